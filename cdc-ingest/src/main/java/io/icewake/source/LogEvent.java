@@ -1,0 +1,47 @@
+package io.icewake.source;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the log says, not yet interpreted: whole transactions in commit order, each ending in a
+ * {@link Commit}. Only a {@link TableDecoder} can give a table's events their meaning, so they can
+ * be put aside while the table is copied.
+ */
+public sealed interface LogEvent {
+  /** An event that belongs to one table. */
+  sealed interface TableEvent extends LogEvent {
+    /** The table's {@link SourceTable#id}. */
+    String tableId();
+
+    /** When the transaction committed. */
+    long timeMicros();
+  }
+
+  /** The kinds of row event. */
+  enum Operation {
+    INSERT,
+    UPDATE,
+    DELETE
+  }
+
+  /**
+   * A changed row. Each value is null, a {@code String}, or {@link
+   * io.icewake.writer.Unchanged#VALUE}.
+   *
+   * @param layout the source's own account of the columns; the same instance until it sends another
+   */
+  record Row(
+      String tableId,
+      long timeMicros,
+      Operation operation,
+      String layout,
+      @Nullable Object @Nullable [] before,
+      @Nullable Object @Nullable [] after)
+      implements TableEvent {}
+
+  /** The removal of all of a table's rows. */
+  record Truncate(String tableId, long timeMicros) implements TableEvent {}
+
+  /** The end of a transaction, or a heartbeat. A replay has the same ones at the same positions. */
+  record Commit(Position position, long timeMicros) implements LogEvent {}
+}

@@ -1,0 +1,84 @@
+package io.icewake.source;
+
+import java.util.List;
+import java.util.OptionalLong;
+
+/**
+ * A database to mirror, safe for use by several threads. It connects when first used and never
+ * retries: its methods throw {@link io.icewake.failure.OutageException} if another source opened
+ * later may do better, and {@link io.icewake.failure.SetupException} if not.
+ */
+public interface Source extends AutoCloseable {
+  /** Checks the server, the privileges and the included tables. Changes nothing. */
+  Inventory inspect();
+
+  /**
+   * Claims the pipeline until this source is closed or its process dies.
+   *
+   * @return false if another process holds the claim
+   */
+  boolean claim();
+
+  /**
+   * Makes the source keep its log from now on, giving up whatever it kept for this pipeline before.
+   *
+   * @return where that log starts
+   */
+  Position establish();
+
+  /** Describes the included tables, and makes the log carry exactly those that can be mirrored. */
+  Inventory survey();
+
+  /**
+   * Writes an empty transaction to the log.
+   *
+   * @return a position after everything that was committed before this call, and which the
+   *     heartbeat's own {@link LogEvent.Commit} reaches
+   */
+  Position heartbeat();
+
+  /** The bytes of log that the source keeps for this pipeline, if it can tell. */
+  OptionalLong retainedLogBytes();
+
+  /**
+   * Reads the transactions after a position.
+   *
+   * @throws io.icewake.failure.SetupException if the source no longer has them all, or is not the
+   *     server that the position names
+   */
+  Log openLog(Position after);
+
+  /**
+   * Holds on to the log that is not yet acknowledged, for a reader beside the pipeline's own.
+   * Nothing that is done with it affects the pipeline.
+   */
+  SideLog holdLog();
+
+  /** Opens a view of the present. It may wait for transactions that are under way. */
+  View openView();
+
+  TableDecoder decoder(SourceTable table);
+
+  /** Reads {@link Position#text}. Needs no connection. */
+  Position position(String text);
+
+  /**
+   * Removes what {@link #establish} and {@link #survey} made.
+   *
+   * @return what was removed and what was left, a sentence each
+   */
+  List<String> teardown();
+
+  /** Disconnects, and fails any call under way. */
+  @Override
+  void close();
+
+  /** Log that is held for a second reader. */
+  interface SideLog extends AutoCloseable {
+    /** As {@link Source#openLog}, once. */
+    Log open(Position after);
+
+    @Override
+    void close();
+  }
+}

@@ -1,0 +1,34 @@
+package io.icewake.source;
+
+import io.icewake.writer.RowChange;
+import java.util.Optional;
+
+/**
+ * Follows one table through the log, from a description that was true at some position. One thread
+ * uses it at a time.
+ */
+public interface TableDecoder {
+  /** The table as of the last thing followed. The same instance until something changes. */
+  SourceTable table();
+
+  /**
+   * Takes account of a row's layout. Call it before decoding a row whose layout is another instance
+   * than the last one's.
+   *
+   * @return why the mirror's rows can no longer be trusted, if so; the decoder then carries on with
+   *     its best match of columns, which serves a table that only appends
+   */
+  Optional<String> follow(String layout);
+
+  /**
+   * Takes account of a description from {@link Source#survey}, between two transactions and once
+   * the log has passed a heartbeat sent after the survey. One that the log has overtaken is
+   * ignored.
+   *
+   * @return as for {@link #follow}
+   */
+  Optional<String> reconcile(SourceTable surveyed);
+
+  /** The change in the shape of {@link #table}. Any value may be {@link Rejected}. */
+  RowChange decode(LogEvent.Row row);
+}

@@ -1,0 +1,43 @@
+package io.icewake.source;
+
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Tables as they were at one position of the log. */
+public interface View extends AutoCloseable {
+  /** The view holds exactly the transactions at or before this. */
+  Position position();
+
+  /**
+   * Prepares to read a table, and keeps it from being rewritten until the scan is closed.
+   *
+   * @throws ScanException if this view cannot give the table's rows
+   */
+  Scan scan(TableName table);
+
+  /** Ends the view, and fails any read under way. Any thread may call it. */
+  @Override
+  void close();
+
+  /** One table in a view. */
+  interface Scan extends AutoCloseable {
+    SourceTable table();
+
+    /** Parts that together hold each row once, and that different threads may read at once. */
+    List<Chunk> chunks();
+
+    @Override
+    void close();
+  }
+
+  /** Some of a table's rows. */
+  interface Chunk {
+    /**
+     * Hands over each row as {@link TableDecoder#decode} would give it, in an array of its own.
+     *
+     * @throws ScanException if this view cannot give the rows
+     */
+    void read(Consumer<@Nullable Object[]> rows);
+  }
+}

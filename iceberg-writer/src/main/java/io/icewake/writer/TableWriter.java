@@ -1,0 +1,71 @@
+package io.icewake.writer;
+
+import java.time.Instant;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Keeps one Iceberg table in step with a stream of changes. One thread uses it at a time.
+ *
+ * <p>Nothing shows in the table, schema changes included, until {@link #commit}. After any
+ * exception the writer is spent: close it, open another, and feed that from its {@link #stamp}.
+ *
+ * @see TableStateException
+ * @see StaleWriterException
+ */
+public interface TableWriter extends AutoCloseable {
+  /** Where the table stands, or empty if this pipeline has not created it yet. */
+  Optional<Stamp> stamp();
+
+  /**
+   * Starts a new copy. The first commit after it creates the table if need be. It is the one way on
+   * from a table that another writer has changed, and takes any change of columns, key or mode.
+   *
+   * @param time when the source had these rows
+   */
+  Load load(TableShape shape, Instant time);
+
+  /**
+   * Sets the shape of the rows that follow; needed before the first change unless a copy came
+   * first. Columns are matched by id, so they can be added, renamed, widened and dropped, also in
+   * the middle of a transaction.
+   *
+   * @return false, with nothing changed, if only a new copy can reach this shape; a history table
+   *     reaches any shape, and keeps a column whose type cannot follow under another name
+   */
+  boolean reshape(TableShape shape);
+
+  /**
+   * Takes one change.
+   *
+   * @param sourceTimeMicros when its transaction committed
+   */
+  void apply(RowChange change, long sourceTimeMicros);
+
+  /** The heap that {@link #spill} would free. Cheap enough to ask after every change. */
+  long bufferedBytes();
+
+  /** Moves buffered rows to files that the next commit publishes. The hottest keys may stay. */
+  void spill();
+
+  /** Whether rows, columns, partitioning or properties wait for a commit. */
+  boolean hasChanges();
+
+  /**
+   * Publishes everything since the last commit as one snapshot. With no changed rows, an existing
+   * table gets no snapshot, and only its metadata changes.
+   */
+  Stamp commit(String position, Map<String, String> notes);
+
+  /**
+   * Takes account of what other engines have done to the table, and hands back index memory that
+   * busier tables need. A commit does the same; this is for idle tables.
+   */
+  void refresh();
+
+  WriterStats stats();
+
+  /** Drops whatever is not committed. */
+  @Override
+  void close();
+}

@@ -1,0 +1,27 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+    xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>io.icewake</groupId>
+    <artifactId>icewake</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>it</artifactId>
+  <description>Tests of the packaged product against real servers, and benchmarks.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.icewake</groupId>
+      <artifactId>cdc-ingest</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.tngtech.archunit</groupId>
+      <artifactId>archunit</artifactId>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+</project>
