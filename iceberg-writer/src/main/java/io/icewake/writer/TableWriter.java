@@ -63,6 +63,21 @@ public interface TableWriter extends AutoCloseable {
    */
   void refresh();
 
+  /**
+   * The next piece of upkeep, or empty if none is due or the last job is neither finished nor
+   * abandoned. Cheap when nothing is due.
+   *
+   * @param thorough do now what would otherwise wait; asked again and again, it ends in empty
+   */
+  Optional<MaintenanceJob> planMaintenance(MaintenanceOptions options, boolean thorough);
+
+  /**
+   * Publishes a job that has run, and none of the changes that wait for a commit, so it may be
+   * called at any point between two changes. A job that a truncate, a copy or another engine has
+   * overtaken is dropped. The {@link #stamp} keeps its position, and may name a new snapshot.
+   */
+  void finishMaintenance(MaintenanceJob job);
+
   WriterStats stats();
 
   /** Drops whatever is not committed. */
