@@ -1,0 +1,67 @@
+package io.icewake.config;
+
+import java.util.Arrays;
+
+/**
+ * A pattern over {@code schema.table}. {@code *} is any run of characters, dots included, and
+ * {@code ?} is one character. A backslash makes the next character literal. Case matters.
+ */
+public record Glob(String pattern) {
+  private static final int ANY_RUN = -1;
+  private static final int ANY_ONE = -2;
+
+  public boolean matches(String schema, String table) {
+    int[] tokens = tokens();
+    int[] text = (schema + "." + table).codePoints().toArray();
+    int token = 0;
+    int at = 0;
+    // Only the latest star is ever retried, which keeps many stars from taking exponential time.
+    int star = -1;
+    int starAt = 0;
+    while (at < text.length) {
+      if (token < tokens.length && tokens[token] == ANY_RUN) {
+        star = token++;
+        starAt = at;
+      } else if (token < tokens.length && (tokens[token] == ANY_ONE || tokens[token] == text[at])) {
+        token++;
+        at++;
+      } else if (star >= 0) {
+        token = star + 1;
+        at = ++starAt;
+      } else {
+        return false;
+      }
+    }
+    while (token < tokens.length && tokens[token] == ANY_RUN) {
+      token++;
+    }
+    return token == tokens.length;
+  }
+
+  /** Whether the pattern has no wildcard, and so names one table. */
+  public boolean isExact() {
+    return Arrays.stream(tokens()).allMatch(token -> token >= 0);
+  }
+
+  private int[] tokens() {
+    int[] points = pattern.codePoints().toArray();
+    int count = 0;
+    int at = 0;
+    while (at < points.length) {
+      int point = points[at++];
+      points[count++] =
+          switch (point) {
+            case '*' -> ANY_RUN;
+            case '?' -> ANY_ONE;
+            case '\\' -> at < points.length ? points[at++] : point;
+            default -> point;
+          };
+    }
+    return Arrays.copyOf(points, count);
+  }
+
+  @Override
+  public String toString() {
+    return pattern;
+  }
+}

@@ -1,0 +1,65 @@
+package io.icewake.config;
+
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * One pipeline's settings, checked and with every default filled in.
+ *
+ * @param tables in the order of the file
+ * @param hashSecret always present if a column is hashed
+ */
+public record Settings(
+    String name,
+    SourceSettings source,
+    TargetSettings target,
+    CommitSettings commit,
+    IndexSettings index,
+    MaintenanceSettings maintenance,
+    HttpSettings http,
+    RetrySettings retry,
+    List<TableRule> tables,
+    Optional<Secret> hashSecret) {
+  public Settings {
+    tables = List.copyOf(tables);
+  }
+
+  /**
+   * The settings of one source table. Matching globs apply in the order of the file, and the entry
+   * with the table's exact name last. Columns and properties add up; other settings replace.
+   */
+  public TableSettings table(String schema, String table) {
+    String template = "{table}";
+    Mode mode = Mode.MIRROR;
+    List<String> key = List.of();
+    List<String> partitionBy = List.of();
+    Map<String, ColumnRule> columns = new HashMap<>();
+    Map<String, String> properties = new HashMap<>();
+    for (TableRule rule : rulesFor(schema, table)) {
+      template = rule.name().orElse(template);
+      mode = rule.mode().orElse(mode);
+      key = rule.key().orElse(key);
+      partitionBy = rule.partitionBy().orElse(partitionBy);
+      columns.putAll(rule.columns());
+      properties.putAll(rule.properties());
+    }
+    List<String> levels =
+        NameTemplate.expand(
+            template.contains(".") ? template : target.namespace() + "." + template,
+            Map.of(
+                "schema", schema, "table", table, "database", source.url().database(), "name", name));
+    int last = levels.size() - 1;
+    return new TableSettings(
+        levels.subList(0, last), levels.get(last), mode, key, partitionBy, columns, properties);
+  }
+
+  private List<TableRule> rulesFor(String schema, String table) {
+    return tables.stream()
+        .filter(rule -> rule.tables().matches(schema, table))
+        .sorted(Comparator.comparing(rule -> rule.tables().isExact()))
+        .toList();
+  }
+}

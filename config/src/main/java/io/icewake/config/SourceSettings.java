@@ -1,0 +1,39 @@
+package io.icewake.config;
+
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The {@code source} section.
+ *
+ * @param debezium connector properties, which may hold secrets
+ */
+public record SourceSettings(
+    SourceUrl url,
+    List<Glob> include,
+    List<Glob> exclude,
+    String publication,
+    String slot,
+    Map<String, String> debezium,
+    OnBadValue onBadValue,
+    int copyThreads) {
+  public SourceSettings {
+    include = List.copyOf(include);
+    exclude = List.copyOf(exclude);
+    debezium = Map.copyOf(debezium);
+  }
+
+  /** Whether some {@code include} pattern matches the table and no {@code exclude} pattern does. */
+  public boolean includes(String schema, String table) {
+    return include.stream().anyMatch(glob -> glob.matches(schema, table))
+        && exclude.stream().noneMatch(glob -> glob.matches(schema, table));
+  }
+
+  @Override
+  public String toString() {
+    return ("SourceSettings[url=%s, include=%s, exclude=%s, publication=%s, slot=%s, debezium=%s,"
+            + " onBadValue=%s, copyThreads=%d]")
+        .formatted(
+            url, include, exclude, publication, slot, debezium.keySet(), onBadValue, copyThreads);
+  }
+}

@@ -1,0 +1,29 @@
+package io.icewake.config;
+
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Everything that the settings say about one source table.
+ *
+ * @param namespace the levels of the Iceberg namespace
+ * @param name the Iceberg table's name
+ * @param key empty to use the source's own key
+ * @param partitionBy terms such as {@code day(created_at)}; an odd column name is in double quotes
+ */
+public record TableSettings(
+    List<String> namespace,
+    String name,
+    Mode mode,
+    List<String> key,
+    List<String> partitionBy,
+    Map<String, ColumnRule> columns,
+    Map<String, String> properties) {
+  public TableSettings {
+    namespace = List.copyOf(namespace);
+    key = List.copyOf(key);
+    partitionBy = List.copyOf(partitionBy);
+    columns = Map.copyOf(columns);
+    properties = Map.copyOf(properties);
+  }
+}
