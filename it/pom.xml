@@ -19,6 +19,13 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>io.icewake</groupId>
+      <artifactId>cdc-ingest</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <scope>test</scope>

@@ -50,7 +50,14 @@ public record Settings(
         NameTemplate.expand(
             template.contains(".") ? template : target.namespace() + "." + template,
             Map.of(
-                "schema", schema, "table", table, "database", source.url().database(), "name", name));
+                "schema",
+                schema,
+                "table",
+                table,
+                "database",
+                source.url().database(),
+                "name",
+                name));
     int last = levels.size() - 1;
     return new TableSettings(
         levels.subList(0, last), levels.get(last), mode, key, partitionBy, columns, properties);

@@ -31,7 +31,9 @@ final class SourceUrlParser {
 
   private final UnaryOperator<String> reveal;
 
-  /** {@code reveal} puts the values of variables into a part, after the URL is split and decoded. */
+  /**
+   * {@code reveal} puts the values of variables into a part, after the URL is split and decoded.
+   */
   SourceUrlParser(UnaryOperator<String> reveal) {
     this.reveal = reveal;
   }
