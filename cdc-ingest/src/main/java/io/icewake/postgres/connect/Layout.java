@@ -1,0 +1,49 @@
+package io.icewake.postgres.connect;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.UncheckedIOException;
+import java.util.List;
+
+/**
+ * What the log says of a table before its rows: pgoutput's Relation message.
+ *
+ * @param replicaIdentity as {@code pg_class.relreplident}: d, n, f or i
+ * @param columns in the order of a row's values
+ */
+public record Layout(String schema, String name, char replicaIdentity, List<Column> columns) {
+  private static final String VERSION = "1:";
+  private static final ObjectMapper JSON = new ObjectMapper();
+
+  /**
+   * One column.
+   *
+   * @param key whether it is part of the replica identity
+   */
+  public record Column(String name, long typeOid, int typeModifier, boolean key) {}
+
+  public Layout {
+    columns = List.copyOf(columns);
+  }
+
+  /** Reads {@link #text}. */
+  public static Layout parse(String text) {
+    if (!text.startsWith(VERSION)) {
+      throw new IllegalArgumentException("Not a layout of a known version: " + text);
+    }
+    try {
+      return JSON.readValue(text.substring(VERSION.length()), Layout.class);
+    } catch (JsonProcessingException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** The form that {@link io.icewake.source.LogEvent.Row#layout} has. */
+  public String text() {
+    try {
+      return VERSION + JSON.writeValueAsString(this);
+    } catch (JsonProcessingException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}
