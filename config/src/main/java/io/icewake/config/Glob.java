@@ -7,12 +7,27 @@ import java.util.Arrays;
  * {@code ?} is one character. A backslash makes the next character literal. Case matters.
  */
 public record Glob(String pattern) {
+  static final String LACKS_SCHEMA =
+      "matches no table, since it has no schema. Write schema.table, such as public.orders.";
+
   private static final int ANY_RUN = -1;
   private static final int ANY_ONE = -2;
 
   public boolean matches(String schema, String table) {
+    return matchesText((schema + "." + table).codePoints().toArray());
+  }
+
+  /** Whether this matches the one table that an exact pattern names. */
+  boolean covers(Glob exact) {
+    return matchesText(exact.tokens());
+  }
+
+  boolean lacksSchema() {
+    return isExact() && !pattern.contains(".");
+  }
+
+  private boolean matchesText(int[] text) {
     int[] tokens = tokens();
-    int[] text = (schema + "." + table).codePoints().toArray();
     int token = 0;
     int at = 0;
     // Only the latest star is ever retried, which keeps many stars from taking exponential time.

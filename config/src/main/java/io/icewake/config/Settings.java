@@ -1,7 +1,6 @@
 package io.icewake.config;
 
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -32,20 +31,12 @@ public record Settings(
    * with the table's exact name last. Columns and properties add up; other settings replace.
    */
   public TableSettings table(String schema, String table) {
-    String template = "{table}";
-    Mode mode = Mode.MIRROR;
-    List<String> key = List.of();
-    List<String> partitionBy = List.of();
-    Map<String, ColumnRule> columns = new HashMap<>();
-    Map<String, String> properties = new HashMap<>();
-    for (TableRule rule : rulesFor(schema, table)) {
-      template = rule.name().orElse(template);
-      mode = rule.mode().orElse(mode);
-      key = rule.key().orElse(key);
-      partitionBy = rule.partitionBy().orElse(partitionBy);
-      columns.putAll(rule.columns());
-      properties.putAll(rule.properties());
-    }
+    TableRule rule =
+        tables.stream()
+            .filter(each -> each.tables().matches(schema, table))
+            .sorted(Comparator.comparing(each -> each.tables().isExact()))
+            .reduce(TableRule.NONE, TableRule::then);
+    String template = rule.name().orElse("{table}");
     List<String> levels =
         NameTemplate.expand(
             template.contains(".") ? template : target.namespace() + "." + template,
@@ -60,13 +51,6 @@ public record Settings(
                 name));
     int last = levels.size() - 1;
     return new TableSettings(
-        levels.subList(0, last), levels.get(last), mode, key, partitionBy, columns, properties);
-  }
-
-  private List<TableRule> rulesFor(String schema, String table) {
-    return tables.stream()
-        .filter(rule -> rule.tables().matches(schema, table))
-        .sorted(Comparator.comparing(rule -> rule.tables().isExact()))
-        .toList();
+        levels.subList(0, last), levels.get(last), rule.mode().orElse(Mode.MIRROR), rule.key().orElse(List.of()), rule.partitionBy().orElse(List.of()), rule.columns(), rule.properties());
   }
 }

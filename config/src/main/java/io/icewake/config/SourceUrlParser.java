@@ -27,7 +27,9 @@ final class SourceUrlParser {
       Pattern.compile("[\\p{L}\\p{N}_.-]+|\\[[0-9A-Fa-f:.]+(?:%[\\w.-]+)?]");
   private static final Pattern WITH_QUERY =
       Pattern.compile(
-          "(?s)(?:\\[[^\\]/?@]*]|[^:/?@]+)(?::[0-9\\x{F0000}-\\x{10FFFF}]+)?/[^?@]*\\?[\\w.-]+=.*");
+          "(?s)(?:\\[[^\\]/?@]*]|[^:/?@]+)(?::[0-9\\x{F0000}-\\x{10FFFF}]+)?/[^?@]*\\?[\\w.-]+[=&].*");
+  private static final Pattern SECOND_HOST = Pattern.compile("@[^/?&@]++/");
+  private static final int MAX_LENGTH = 8192;
 
   private final UnaryOperator<String> reveal;
 
@@ -38,7 +40,15 @@ final class SourceUrlParser {
     this.reveal = reveal;
   }
 
+  static void checkLength(int characters) {
+    if (characters > MAX_LENGTH) {
+      throw new IllegalArgumentException(
+          "The URL is longer than " + MAX_LENGTH + " characters. Shorten it.");
+    }
+  }
+
   SourceUrl parse(String text) {
+    checkLength(text.length());
     Matcher scheme = SCHEME.matcher(text.strip());
     if (!scheme.matches()) {
       throw new IllegalArgumentException("The URL does not start with a scheme. " + FORM);
@@ -71,6 +81,9 @@ final class SourceUrlParser {
     if (database.isEmpty()) {
       throw new IllegalArgumentException("The URL names no database. " + FORM);
     }
+    if (part(location, 3).matches("(?is).*[;&](user|password)=.*")) {
+      throw new IllegalArgumentException("The URL's options do not start with ?. Put it first.");
+    }
     return new SourceUrl(kind, host, number, database, user, password.map(Secret::new), options);
   }
 
@@ -84,6 +97,11 @@ final class SourceUrlParser {
         break;
       }
       at = next;
+    }
+    if (SECOND_HOST.matcher(rest).find(at + 1)) {
+      throw new IllegalArgumentException(
+          "The URL can be read with two hosts. In the password write / as %2F, and in an option"
+              + " write @ as %40.");
     }
     return at;
   }

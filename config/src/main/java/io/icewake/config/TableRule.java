@@ -1,5 +1,6 @@
 package io.icewake.config;
 
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -13,10 +14,31 @@ public record TableRule(
     Optional<List<String>> partitionBy,
     Map<String, ColumnRule> columns,
     Map<String, String> properties) {
+  static final TableRule NONE =
+      new TableRule(new Glob("*"), Optional.empty(), Optional.empty(), Optional.empty(), Optional.empty(), Map.of(), Map.of());
+
   public TableRule {
     key = key.map(List::copyOf);
     partitionBy = partitionBy.map(List::copyOf);
     columns = Map.copyOf(columns);
     properties = Map.copyOf(properties);
+  }
+
+  /** This rule with a later one laid over it. Columns and properties add up; the rest replace. */
+  TableRule then(TableRule later) {
+    return new TableRule(
+        later.tables,
+        later.name.or(() -> name),
+        later.mode.or(() -> mode),
+        later.key.or(() -> key),
+        later.partitionBy.or(() -> partitionBy),
+        union(columns, later.columns),
+        union(properties, later.properties));
+  }
+
+  private static <V> Map<String, V> union(Map<String, V> earlier, Map<String, V> later) {
+    Map<String, V> union = new HashMap<>(earlier);
+    union.putAll(later);
+    return union;
   }
 }

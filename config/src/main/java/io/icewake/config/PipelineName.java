@@ -1,0 +1,57 @@
+package io.icewake.config;
+
+import java.nio.charset.StandardCharsets;
+import java.util.HexFormat;
+import java.util.Locale;
+
+/** The pipeline's name, and the names in PostgreSQL that come from it. */
+final class PipelineName {
+  static final String PREFIX = "icewake_";
+
+  private static final int MAX_IDENTIFIER_BYTES = 63;
+  private static final int MAX_LENGTH = MAX_IDENTIFIER_BYTES - PREFIX.length();
+
+  private PipelineName() {}
+
+  /**
+   * The default name. Slots belong to the whole server, so where letters are lost, a hash keeps the
+   * names of two databases apart. Running pipelines depend on this rule: it must never change.
+   */
+  static String ofDatabase(String database) {
+    String name = simplify(database);
+    if (name.length() <= MAX_LENGTH && database.matches("\\p{ASCII}*")) {
+      return name;
+    }
+    String suffix = "_" + HexFormat.of().toHexDigits(database.hashCode());
+    return name.substring(0, Math.min(name.length(), MAX_LENGTH - suffix.length())) + suffix;
+  }
+
+  static String parse(String text) {
+    if (text.length() > MAX_LENGTH || !text.matches("[\\w .-]+")) {
+      throw new IllegalArgumentException(
+          "cannot name a slot. Use up to " + MAX_LENGTH + " ASCII letters, digits, _ and -.");
+    }
+    return simplify(text);
+  }
+
+  static String slot(String text) {
+    if (text.length() > MAX_IDENTIFIER_BYTES || !text.matches("[a-z0-9_]+")) {
+      throw new IllegalArgumentException(
+          "is not a slot's name. Use up to 63 lower-case letters, digits and _.");
+    }
+    return text;
+  }
+
+  static String publication(String text) {
+    if (text.getBytes(StandardCharsets.UTF_8).length > MAX_IDENTIFIER_BYTES
+        || !text.matches("\\P{Cc}+")) {
+      throw new IllegalArgumentException(
+          "is not a publication's name. Use up to 63 bytes, with no control characters.");
+    }
+    return text;
+  }
+
+  private static String simplify(String text) {
+    return text.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9]", "_");
+  }
+}

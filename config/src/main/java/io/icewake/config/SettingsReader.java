@@ -1,0 +1,164 @@
+package io.icewake.config;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+
+/** Gives each setting its meaning and its default. */
+final class SettingsReader {
+  private static final List<String> NAMESPACE_PLACEHOLDERS = List.of("schema", "database", "name");
+
+  private final Faults faults;
+  private final Setting top;
+  private final Path home;
+
+  SettingsReader(Node document, Map<String, String> environment, Faults faults) {
+    this.faults = faults;
+    this.top = new Setting("", 1, document, new Variables(environment, faults), faults);
+    this.home = Path.of(environment.getOrDefault("HOME", System.getProperty("user.home")));
+  }
+
+  Settings read(Path folder, long maxHeapBytes) {
+    top.section(Keys.TOP);
+    Setting source = section("source");
+    Optional<SourceUrl> url = url(source.at("url"));
+    String name =
+        top.at("name")
+            .value(PipelineName::parse)
+            .orElse(PipelineName.ofDatabase(url.map(SourceUrl::database).orElse("")));
+    Optional<SourceSettings> sourceSettings = source(source, url, name);
+    TargetSettings target = target(section("target"), folder);
+    Setting commit = section("commit");
+    Setting index = section("index");
+    MemoryBudget memory = MemoryBudget.read(commit.at("buffer"), index.at("memory"), maxHeapBytes);
+    Duration interval =
+        commit.at("interval").value(Quantities.duration("10ms", "1d")).orElse(Duration.ofSeconds(10));
+    Deletes deletes =
+        index.at("deletes").value(text -> Choices.parse(Deletes.class, text)).orElse(Deletes.ADAPTIVE);
+    MaintenanceSettings maintenance = maintenance(section("maintenance"));
+    HttpSettings http = HttpSection.read(section("http"));
+    Duration giveUpAfter =
+        section("retry")
+            .at("give-up-after")
+            .value(Quantities.duration("0s", "3650d"))
+            .orElse(Duration.ofMinutes(10));
+    TablesSection tables = new TablesSection(top.at("tables"));
+    Optional<Secret> hashSecret = hashSecret(top.at("hash-secret"), tables.hashesAColumn());
+    faults.throwIfAny();
+    return new Settings(
+        name,
+        sourceSettings.orElseThrow(),
+        target,
+        new CommitSettings(interval, memory.bufferBytes()),
+        new IndexSettings(deletes, memory.indexBytes()),
+        maintenance,
+        http,
+        new RetrySettings(giveUpAfter),
+        tables.rules(),
+        hashSecret);
+  }
+
+  private Setting section(String name) {
+    return top.at(name).section(Objects.requireNonNull(Keys.SECTIONS.get(name)));
+  }
+
+  private static Optional<SourceUrl> url(Setting setting) {
+    try {
+      Optional<SourceUrl> url = setting.pieces().map(UrlTemplate::parse);
+      if (url.isEmpty()) {
+        setting.missing("is required. Set it to postgresql://user:password@host:5432/database.");
+      }
+      return url;
+    } catch (IllegalArgumentException malformed) {
+      setting.fault("is not valid. " + malformed.getMessage());
+      return Optional.empty();
+    }
+  }
+
+  private static Optional<SourceSettings> source(
+      Setting source, Optional<SourceUrl> url, String name) {
+    List<Glob> include =
+        source.at("include").list(SettingsReader::glob).orElse(List.of(new Glob("*")));
+    if (include.isEmpty()) {
+      source.at("include").fault("is empty, so nothing would be mirrored. Use \"*\" for all.");
+    }
+    List<Glob> exclude = source.at("exclude").list(SettingsReader::glob).orElse(List.of());
+    String own = PipelineName.PREFIX + name;
+    String publication = source.at("publication").value(PipelineName::publication).orElse(own);
+    String slot = source.at("slot").value(PipelineName::slot).orElse(own);
+    Map<String, String> debezium = source.at("debezium").properties();
+    OnBadValue onBadValue =
+        source
+            .at("on-bad-value")
+            .value(text -> Choices.parse(OnBadValue.class, text))
+            .orElse(OnBadValue.RECORD);
+    int copyThreads =
+        source
+            .at("copy-threads")
+            .value(Quantities.count(1, 64))
+            .orElse(Math.min(Runtime.getRuntime().availableProcessors(), 4));
+    return url.map(
+        valid ->
+            new SourceSettings(
+                valid, include, exclude, publication, slot, debezium, onBadValue, copyThreads));
+  }
+
+  private static Glob glob(String pattern) {
+    Glob glob = new Glob(pattern);
+    if (glob.lacksSchema()) {
+      throw new IllegalArgumentException(Glob.LACKS_SCHEMA);
+    }
+    return glob;
+  }
+
+  private TargetSettings target(Setting target, Path folder) {
+    Setting setting = target.at("warehouse");
+    Optional<String> warehouse = setting.value(text -> Warehouse.locate(text, folder, home));
+    Map<String, String> catalog = new HashMap<>(target.at("catalog").properties());
+    catalog.computeIfPresent("type", (key, type) -> type.strip().toLowerCase(Locale.ROOT));
+    if (warehouse.isEmpty()) {
+      setting.missing("is required. Set it to a folder, such as ./warehouse, or to s3://bucket.");
+    } else if (!Warehouse.isLocal(warehouse.get())
+        && !catalog.containsKey("type")
+        && !catalog.containsKey("catalog-impl")) {
+      setting.fault(
+          "is not on this machine, so it cannot hold the default catalog, which is a SQLite file."
+              + " Set target.catalog.type.");
+    }
+    if (catalog.containsKey("type") && catalog.containsKey("catalog-impl")) {
+      target.at("catalog").fault("has both type and catalog-impl. Keep one.");
+    }
+    return new TargetSettings(
+        warehouse.orElse(""),
+        catalog,
+        target
+            .at("namespace")
+            .value(text -> NameTemplate.check(text, NAMESPACE_PLACEHOLDERS))
+            .orElse("{schema}"),
+        target.at("format-version").value(Quantities.count(2, 3)).orElse(2));
+  }
+
+  private static MaintenanceSettings maintenance(Setting maintenance) {
+    return new MaintenanceSettings(
+        maintenance.at("enabled").value(Quantities::flag).orElse(true),
+        maintenance
+            .at("keep-snapshots")
+            .value(Quantities.duration("0s", "3650d"))
+            .orElse(Duration.ofDays(1)),
+        maintenance.at("max-snapshots").value(Quantities.count(1, 1_000_000)).orElse(200));
+  }
+
+  private static Optional<Secret> hashSecret(Setting setting, boolean required) {
+    Optional<Secret> secret = setting.text().filter(text -> !text.isBlank()).map(Secret::new);
+    if (required && secret.isEmpty()) {
+      setting.missing(
+          "is required, since a column is hashed. Set it, at the top level, to a long random text.");
+    }
+    return secret;
+  }
+}

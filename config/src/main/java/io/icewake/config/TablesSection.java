@@ -1,0 +1,113 @@
+package io.icewake.config;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** Reads the {@code tables} section. */
+final class TablesSection {
+  private static final List<String> PLACEHOLDERS = List.of("table", "schema", "database", "name");
+
+  private final List<TableRule> rules = new ArrayList<>();
+  private final List<Setting> entries = new ArrayList<>();
+
+  TablesSection(Setting tables) {
+    tables.entries().forEach(this::read);
+    List<TableRule> globs = rules.stream().filter(rule -> !rule.tables().isExact()).toList();
+    for (int at = 0; at < rules.size(); at++) {
+      refuseDropped(entries.get(at), inherit(rules.get(at), globs));
+    }
+  }
+
+  List<TableRule> rules() {
+    return rules;
+  }
+
+  boolean hashesAColumn() {
+    return rules.stream().anyMatch(rule -> rule.columns().containsValue(ColumnRule.HASH));
+  }
+
+  private void read(String pattern, Setting entry) {
+    Glob glob = new Glob(pattern);
+    if (glob.lacksSchema()) {
+      entry.fault(Glob.LACKS_SCHEMA);
+    }
+    entry.section(Keys.TABLE);
+    entries.add(entry);
+    rules.add(
+        new TableRule(
+            glob,
+            entry.at("name").value(text -> NameTemplate.check(text, PLACEHOLDERS)),
+            entry.at("mode").value(text -> Choices.parse(Mode.class, text)),
+            key(entry.at("key")),
+            partitionBy(entry.at("partition-by")),
+            columns(entry.at("columns")),
+            entry.at("properties").properties()));
+  }
+
+  private static Optional<List<String>> key(Setting setting) {
+    Optional<List<String>> key = setting.list(Function.identity());
+    if (key.isPresent() && key.get().stream().distinct().count() < key.get().size()) {
+      setting.fault("names a column twice. Keep one.");
+    }
+    return key;
+  }
+
+  private static Optional<List<String>> partitionBy(Setting setting) {
+    Optional<List<PartitionTerm>> read = setting.list(PartitionTerm::parse);
+    List<PartitionTerm> terms = read.orElse(List.of());
+    if (terms.stream().map(PartitionTerm::kind).distinct().count() < terms.size()) {
+      setting.fault("has a term twice, or two units of time for one column. Keep one.");
+    }
+    return read.map(all -> all.stream().map(PartitionTerm::toString).toList());
+  }
+
+  private static Map<String, ColumnRule> columns(Setting setting) {
+    Map<String, ColumnRule> columns = new HashMap<>();
+    setting
+        .entries()
+        .forEach(
+            (column, rule) ->
+                rule.value(text -> Choices.parse(ColumnRule.class, text))
+                    .ifPresentOrElse(
+                        chosen -> columns.put(column, chosen),
+                        () -> rule.missing("has no value. Use drop or hash.")));
+    return columns;
+  }
+
+  /** An exact entry with what the globs add to it. Which globs overlap depends on the database. */
+  private static TableRule inherit(TableRule rule, List<TableRule> globs) {
+    if (!rule.tables().isExact()) {
+      return rule;
+    }
+    TableRule merged = TableRule.NONE;
+    for (TableRule glob : globs) {
+      if (glob.tables().covers(rule.tables())) {
+        merged = merged.then(glob);
+      }
+    }
+    return merged.then(rule);
+  }
+
+  private static void refuseDropped(Setting entry, TableRule rule) {
+    refuseDropped(entry.at("key"), rule.key().orElse(List.of()), rule);
+    List<String> partitioned =
+        rule.partitionBy().orElse(List.of()).stream()
+            .map(term -> PartitionTerm.parse(term).column())
+            .toList();
+    refuseDropped(entry.at("partition-by"), partitioned, rule);
+  }
+
+  private static void refuseDropped(Setting setting, List<String> used, TableRule rule) {
+    for (String column : used) {
+      if (rule.columns().get(column) == ColumnRule.DROP) {
+        setting.fault(
+            "needs the column \"%s\", which is dropped. Hash it instead, or use another."
+                .formatted(Faults.excerpt(column)));
+      }
+    }
+  }
+}

@@ -1,0 +1,221 @@
+package io.icewake.config;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.snakeyaml.engine.v2.api.LoadSettings;
+import org.snakeyaml.engine.v2.api.lowlevel.Parse;
+import org.snakeyaml.engine.v2.events.AliasEvent;
+import org.snakeyaml.engine.v2.events.CollectionStartEvent;
+import org.snakeyaml.engine.v2.events.Event;
+import org.snakeyaml.engine.v2.events.NodeEvent;
+import org.snakeyaml.engine.v2.events.ScalarEvent;
+import org.snakeyaml.engine.v2.exceptions.Mark;
+import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
+import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
+
+/**
+ * Builds {@link Node}s from the parser's events. The library's own composer bounds neither nesting
+ * nor the size to which aliases expand, and stops at the first duplicate key.
+ */
+final class YamlReader {
+  private static final int MAX_DEPTH = 20;
+  private static final long MAX_EXPANDED_CHARACTERS = 4 << 20;
+  private static final String TAB_INDENT = "The line is indented with a tab. Use spaces.";
+  private static final Pattern CURLY_QUOTED = Pattern.compile("(?s)[“”„‘’].*[“”‘’]");
+
+  private record Anchored(Node node, long characters) {}
+
+  private final YamlText text;
+  private final Faults faults;
+  private final Iterator<Event> events;
+  private final Map<String, Anchored> anchors = new HashMap<>();
+  private long characters;
+  private int openBrackets;
+  private int line = 1;
+
+  private YamlReader(YamlText text, Faults faults) {
+    this.text = text;
+    this.faults = faults;
+    // With a smaller buffer the parser copies a long value once for each refill.
+    LoadSettings settings =
+        LoadSettings.builder().setBufferSize(text.forParser().length() + 2).build();
+    this.events = new Parse(settings).parseString(text.forParser()).iterator();
+  }
+
+  /** The file's one document. Faults that leave the rest readable are only recorded. */
+  static Node read(String raw, Faults faults) {
+    YamlReader reader = new YamlReader(new YamlText(raw, faults), faults);
+    try {
+      return reader.document();
+    } catch (MarkedYamlEngineException malformed) {
+      throw reader.explain(malformed);
+    } catch (YamlEngineException | IllegalArgumentException malformed) {
+      throw faults.fatal(reader.line, "This is not valid YAML. Put odd values in single quotes.");
+    }
+  }
+
+  private Node document() {
+    Node document = new Node.Scalar(1, "", true);
+    while (events.hasNext()) {
+      if (events.next() instanceof NodeEvent start) {
+        Node next = node(start, 0);
+        if (document.isNull()) {
+          document = next;
+        } else if (!next.isNull()) {
+          faults.add(next.line(), "A second YAML document starts here. Keep one in each file.");
+        }
+      }
+    }
+    return document;
+  }
+
+  private Node node(NodeEvent event, int depth) {
+    line = lineOf(event.getStartMark());
+    if (depth > MAX_DEPTH) {
+      throw faults.fatal(line, "Values are nested over " + MAX_DEPTH + " deep. Flatten them.");
+    }
+    if (openBrackets == 0 && depth > 0 && text.isIndentedByTab(line)) {
+      throw faults.fatal(line, TAB_INDENT);
+    }
+    if (event instanceof AliasEvent alias) {
+      return alias(alias);
+    }
+    long before = characters;
+    Node node =
+        event instanceof ScalarEvent scalar
+            ? scalar(scalar)
+            : collection((CollectionStartEvent) event, depth);
+    count(1);
+    event
+        .getAnchor()
+        .ifPresent(name -> anchors.put(name.getValue(), new Anchored(node, characters - before)));
+    return node;
+  }
+
+  private Node alias(AliasEvent alias) {
+    Anchored anchored = anchors.get(alias.getAlias().getValue());
+    if (anchored == null) {
+      throw faults.fatal(
+          line, "YAML reads a leading * as an alias, and this one has no anchor. Put it in quotes.");
+    }
+    count(anchored.characters());
+    return anchored.node();
+  }
+
+  private void count(long more) {
+    characters += more;
+    if (characters > MAX_EXPANDED_CHARACTERS) {
+      throw faults.fatal(line, "Aliases expand the file past 4 MiB. Use a glob in place of them.");
+    }
+  }
+
+  private Node scalar(ScalarEvent event) {
+    String value = YamlText.restoreBraces(event.getValue());
+    count(value.length());
+    if (event.getTag().filter(tag -> !tag.startsWith("tag:yaml.org,2002:")).isPresent()
+        || (event.getAnchor().isPresent() && event.isPlain() && value.isEmpty())) {
+      faults.add(line, "YAML does not read a leading ! or & as text. Put the value in quotes.");
+    }
+    if (value.indexOf('\uFFFD') >= 0) {
+      faults.add(line, "The line is not in UTF-8 or UTF-16. Save the file as UTF-8.");
+    }
+    if (event.isPlain() && CURLY_QUOTED.matcher(value).matches()) {
+      faults.add(line, "The value is in curly quotes. Use straight ones.");
+    }
+    if (text.hasTab(indexOf(event.getStartMark()), indexOf(event.getEndMark()))) {
+      faults.add(line, "The value holds a tab. Remove it, or write \\t within double quotes.");
+    }
+    return new Node.Scalar(line, value, event.isPlain() && event.getTag().isEmpty());
+  }
+
+  private Node collection(CollectionStartEvent start, int depth) {
+    int firstLine = line;
+    int brackets = start.isFlow() ? 1 : 0;
+    openBrackets += brackets;
+    List<Node> children = new ArrayList<>();
+    while (events.next() instanceof NodeEvent child) {
+      children.add(node(child, depth + 1));
+    }
+    openBrackets -= brackets;
+    return start.getEventId() == Event.ID.SequenceStart
+        ? new Node.Sequence(firstLine, children)
+        : new Node.Mapping(firstLine, entries(children));
+  }
+
+  private Map<String, Node.Entry> entries(List<Node> keysAndValues) {
+    Map<String, Node.Entry> entries = new LinkedHashMap<>();
+    List<Node> merged = new ArrayList<>();
+    for (int at = 0; at < keysAndValues.size(); at += 2) {
+      Node value = keysAndValues.get(at + 1);
+      if (!(keysAndValues.get(at) instanceof Node.Scalar key)) {
+        faults.add(keysAndValues.get(at).line(), "A key is not text. Put it in quotes.");
+      } else if (key.plain() && key.text().equals("<<")) {
+        merged.addAll(value instanceof Node.Sequence list ? list.items() : List.of(value));
+      } else {
+        Node.Entry first =
+            entries.putIfAbsent(key.text(), new Node.Entry(key.line(), key.text(), value));
+        if (first != null) {
+          faults.add(
+              key.line(),
+              "\"%s\" is already set on line %d. Keep one."
+                  .formatted(Faults.excerpt(key.text()), first.line()));
+        }
+      }
+    }
+    for (Node node : merged) {
+      if (node instanceof Node.Mapping mapping) {
+        mapping.entries().forEach(entries::putIfAbsent);
+      } else {
+        faults.add(node.line(), "<< merges only mappings. Give it the alias of one.");
+      }
+    }
+    return entries;
+  }
+
+  /** The parser's own words are never passed on, since they quote the text. */
+  private SettingsException explain(MarkedYamlEngineException malformed) {
+    int found = lineOf(malformed.getProblemMark());
+    int begun = malformed.getContextMark().isPresent() ? lineOf(malformed.getContextMark()) : found;
+    String said = malformed.getContext() + " " + malformed.getProblem();
+    if (openBrackets == 0 && text.isIndentedByTab(found)) {
+      return faults.fatal(found, TAB_INDENT);
+    }
+    if (said.contains("escape")) {
+      return faults.fatal(
+          found, "A backslash within double quotes starts an escape. Use single quotes, or \\\\.");
+    }
+    if (said.contains("quoted scalar")) {
+      return faults.fatal(begun, "A quote is never closed. Close it.");
+    }
+    if (said.contains("simple key")) {
+      return faults.fatal(begun, "The line has no key. Write key: value, with the space.");
+    }
+    if (said.contains("while scanning")) {
+      return faults.fatal(
+          found, "A value starts with a mark of YAML's, such as * @ % ! & | >. Put it in quotes.");
+    }
+    if (said.contains("flow")) {
+      return faults.fatal(
+          found,
+          "The brackets opened on line " + begun + " lack a comma or their end. Add what is missing.");
+    }
+    return faults.fatal(
+        found,
+        "This is not valid YAML. Check the indentation and the space after each colon, here and on"
+            + " the line above, and put quotes around a value that holds \": \" or brackets.");
+  }
+
+  private int lineOf(Optional<Mark> mark) {
+    return mark.map(found -> found.getLine() + 1).orElse(line);
+  }
+
+  private static int indexOf(Optional<Mark> mark) {
+    return mark.orElseThrow().getIndex();
+  }
+}
