@@ -1,0 +1,137 @@
+package io.icewake.writer.files;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.StructLike;
+import org.apache.iceberg.io.FileAppender;
+import org.apache.iceberg.io.OutputFile;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Writes one data file. Ask {@link #hasRoomFor} before each row, and start another if not. */
+public final class DataFileWriter implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(DataFileWriter.class);
+
+  /** Rows are held back up to this size, where they take less heap than an open file would. */
+  private static final long HELD_BYTES = 32 << 10;
+
+  /** Parquet checks its size every hundred rows. From this size, it must check after each. */
+  private static final long LARGE_ROW_BYTES = 256 << 10;
+
+  private static final long BYTES_BETWEEN_CHECKS = 128 << 10;
+
+  private final FileWriters writers;
+  private final PartitionSpec spec;
+  private final @Nullable StructLike partition;
+  private final boolean hot;
+  private final long targetBytes;
+  private final Row view = new Row();
+  private final List<@Nullable Object[]> held = new ArrayList<>();
+  private @Nullable OutputFile file;
+  private @Nullable FileAppender<StructLike> appender;
+  private boolean largeRows;
+  private long uncheckedBytes;
+  private boolean full;
+  private int rows;
+
+  DataFileWriter(
+      FileWriters writers,
+      PartitionSpec spec,
+      @Nullable StructLike partition,
+      boolean hot,
+      long targetBytes) {
+    this.writers = writers;
+    this.spec = spec;
+    this.partition = partition;
+    this.hot = hot;
+    this.targetBytes = targetBytes;
+  }
+
+  /**
+   * Whether the next row belongs in this file.
+   *
+   * @param rowBytes as {@link RowSize} gives it
+   */
+  public boolean hasRoomFor(long rowBytes) {
+    return !full && (appender == null || largeRows || rowBytes < LARGE_ROW_BYTES);
+  }
+
+  /** Takes the array over, and returns the row's position. */
+  public int add(@Nullable Object[] row, long rowBytes) {
+    uncheckedBytes += rowBytes;
+    if (appender != null) {
+      appender.add(view.wrap(row));
+    } else {
+      held.add(row);
+      if (uncheckedBytes > HELD_BYTES) {
+        largeRows = rowBytes >= LARGE_ROW_BYTES;
+        open();
+      }
+    }
+    if (appender != null && uncheckedBytes > Math.min(BYTES_BETWEEN_CHECKS, targetBytes)) {
+      uncheckedBytes = 0;
+      full = appender.length() >= targetBytes || rows > 1 << 30;
+    }
+    return rows++;
+  }
+
+  /** Whether the rows so far are few, and only in memory. */
+  public boolean isTiny() {
+    return appender == null;
+  }
+
+  /** Closes the file, which must have a row. */
+  public DataFile finish() {
+    FileAppender<StructLike> written = appender == null ? open() : appender;
+    String location = requireNonNull(file).location();
+    appender = null;
+    try {
+      written.close();
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot write " + location, e);
+    }
+    return DataFiles.builder(spec)
+        .withPath(location)
+        .withFormat(FileFormat.PARQUET)
+        .withPartition(partition)
+        .withFileSizeInBytes(written.length())
+        .withMetrics(written.metrics())
+        .withSplitOffsets(written.splitOffsets())
+        .build();
+  }
+
+  /** Abandons the file unless it is finished. */
+  @Override
+  public void close() {
+    FileAppender<StructLike> abandoned = appender;
+    appender = null;
+    if (abandoned != null) {
+      try {
+        abandoned.close();
+      } catch (IOException | RuntimeException e) {
+        LOG.debug("Cannot close an abandoned data file", e);
+      }
+      writers.store().discard(requireNonNull(file).location());
+    }
+  }
+
+  private FileAppender<StructLike> open() {
+    file = writers.store().newFile(hot ? FileWriters.HOT_SUFFIX : ".parquet");
+    FileAppender<StructLike> opened = writers.dataAppender(file, largeRows);
+    appender = opened;
+    for (@Nullable Object[] row : held) {
+      opened.add(view.wrap(row));
+    }
+    held.clear();
+    return opened;
+  }
+}

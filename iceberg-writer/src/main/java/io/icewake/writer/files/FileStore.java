@@ -1,0 +1,70 @@
+package io.icewake.writer.files;
+
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.LocationProvider;
+import org.apache.iceberg.io.OutputFile;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Names a table's new files and remembers them until they are committed or discarded. Any thread
+ * may use it.
+ *
+ * <p>Files of all partitions share one folder: a partition's value could be too long for a folder's
+ * name, and no reader needs it there.
+ */
+public final class FileStore {
+  private static final Logger LOG = LoggerFactory.getLogger(FileStore.class);
+
+  private final FileIO io;
+  private final LocationProvider locations;
+  private final String prefix = UUID.randomUUID().toString();
+  private final AtomicLong count = new AtomicLong();
+  private final Set<String> uncommitted = ConcurrentHashMap.newKeySet();
+
+  public FileStore(FileIO io, LocationProvider locations) {
+    this.io = io;
+    this.locations = locations;
+  }
+
+  public FileIO io() {
+    return io;
+  }
+
+  /** How the name of every file made here begins. */
+  public String prefix() {
+    return prefix;
+  }
+
+  OutputFile newFile(String suffix) {
+    String location = locations.newDataLocation(prefix + "-" + count.incrementAndGet() + suffix);
+    uncommitted.add(location);
+    return io.newOutputFile(location);
+  }
+
+  /** Gives up files that a commit has published, or may yet publish. */
+  public void release(Collection<String> published) {
+    published.forEach(uncommitted::remove);
+  }
+
+  /** Deletes a file that no snapshot names. One that will not go is left to orphan removal. */
+  public void discard(String location) {
+    uncommitted.remove(location);
+    try {
+      io.deleteFile(location);
+    } catch (RuntimeException e) {
+      LOG.debug("Cannot delete the unused file {}", location, e);
+    }
+  }
+
+  /** Deletes every file that was not released. */
+  public void discardAll() {
+    List.copyOf(uncommitted).forEach(this::discard);
+  }
+}

@@ -1,0 +1,252 @@
+package io.icewake.writer.files;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.FileMetadata;
+import org.apache.iceberg.MetricsConfig;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.StructLike;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.avro.AvroSchemaUtil;
+import org.apache.iceberg.data.parquet.InternalWriter;
+import org.apache.iceberg.deletes.DVFileWriter;
+import org.apache.iceberg.deletes.Deletes;
+import org.apache.iceberg.encryption.EncryptedFiles;
+import org.apache.iceberg.io.DeleteSchemaUtil;
+import org.apache.iceberg.io.FileAppender;
+import org.apache.iceberg.io.OutputFile;
+import org.apache.iceberg.parquet.Parquet;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
+import org.roaringbitmap.IntIterator;
+import org.roaringbitmap.RoaringBitmap;
+
+/** Writes the files of one table under one schema. Any thread may use it. */
+public final class FileWriters {
+  static final String HOT_SUFFIX = "-hot.parquet";
+
+  private final FileStore store;
+  private final Schema schema;
+  private final Map<String, String> properties;
+
+  /**
+   * Writes rows of this schema.
+   *
+   * @param properties the table's
+   */
+  public FileWriters(FileStore store, Schema schema, Map<String, String> properties) {
+    this.store = store;
+    this.schema = withDistinctParquetNames(schema);
+    Map<String, String> settings = new HashMap<>();
+    settings.put(TableProperties.PARQUET_ROW_GROUP_CHECK_MIN_RECORD_COUNT, "1");
+    settings.put(TableProperties.PARQUET_ROW_GROUP_CHECK_MAX_RECORD_COUNT, "100");
+    properties.forEach(
+        (key, value) -> {
+          if (key.startsWith("write.")) {
+            settings.put(key, value);
+          }
+        });
+    this.properties = Map.copyOf(settings);
+  }
+
+  /** Whether a data file was written for keys that change often. */
+  public static boolean isHot(DataFile file) {
+    return file.location().endsWith(HOT_SUFFIX);
+  }
+
+  public FileStore store() {
+    return store;
+  }
+
+  /** Starts a data file. Nothing is created until it has more than a few rows, or is finished. */
+  public DataFileWriter data(PartitionSpec spec, @Nullable StructLike partition, boolean hot) {
+    long target =
+        PropertyUtil.propertyAsLong(
+            properties,
+            TableProperties.WRITE_TARGET_FILE_SIZE_BYTES,
+            TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT);
+    return new DataFileWriter(this, spec, partition, hot, target);
+  }
+
+  /**
+   * Writes one position delete file for each data file on format 2, and one file of deletion
+   * vectors on format 3.
+   *
+   * @param positions for each data file, all of its deleted rows, old and new
+   * @return in no order; {@code referencedDataFile} tells them apart
+   */
+  public List<DeleteFile> positionDeletes(
+      int formatVersion,
+      Map<Integer, PartitionSpec> specs,
+      Map<DataFile, RoaringBitmap> positions) {
+    try {
+      if (formatVersion >= 3 && !positions.isEmpty()) {
+        return vectors(specs, positions);
+      }
+      List<DeleteFile> files = new ArrayList<>();
+      for (Map.Entry<DataFile, RoaringBitmap> entry : positions.entrySet()) {
+        DataFile data = entry.getKey();
+        files.add(positionFile(data, specOf(data, specs), entry.getValue()));
+      }
+      return files;
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot write position deletes", e);
+    }
+  }
+
+  /**
+   * Writes keys as an equality delete that reaches every partition.
+   *
+   * @param keys sorted rows of {@code keySchema}
+   * @param unpartitioned a spec of the table that has no fields
+   */
+  public DeleteFile equalityDeletes(
+      Schema keySchema, List<@Nullable Object[]> keys, PartitionSpec unpartitioned) {
+    OutputFile file = store.newFile("-equality-deletes.parquet");
+    Map<String, String> settings = new HashMap<>(properties);
+    settings.put(TableProperties.DEFAULT_WRITE_METRICS_MODE, "full");
+    FileAppender<StructLike> appender =
+        appender(file, withDistinctParquetNames(keySchema), settings);
+    try (appender) {
+      Row row = new Row();
+      for (@Nullable Object[] key : keys) {
+        appender.add(row.wrap(key));
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot write " + file.location(), e);
+    }
+    int[] fieldIds = keySchema.columns().stream().mapToInt(NestedField::fieldId).toArray();
+    return describe(FileMetadata.deleteFileBuilder(unpartitioned), file, appender)
+        .ofEqualityDeletes(fieldIds)
+        .build();
+  }
+
+  FileAppender<StructLike> dataAppender(OutputFile file, boolean largeRows) {
+    if (!largeRows) {
+      return appender(file, schema, properties);
+    }
+    // Parquet would keep whole values as dictionary entries and as bounds until the file is closed.
+    Map<String, String> settings = new HashMap<>(properties);
+    settings.put(TableProperties.PARQUET_ROW_GROUP_CHECK_MAX_RECORD_COUNT, "1");
+    settings.put(TableProperties.PARQUET_ROW_GROUP_SIZE_TRACK_UNCOMPRESSED, "true");
+    settings.put("parquet.enable.dictionary", "false");
+    for (Map.Entry<Integer, String> column : schema.idToName().entrySet()) {
+      NestedField field = schema.findField(column.getKey());
+      boolean unbounded =
+          switch (field.type().typeId()) {
+            case STRING, BINARY -> !schema.identifierFieldIds().contains(field.fieldId());
+            default -> false;
+          };
+      if (unbounded) {
+        settings.put(
+            TableProperties.PARQUET_COLUMN_STATS_ENABLED_PREFIX + column.getValue(), "false");
+      }
+    }
+    return appender(file, schema, settings);
+  }
+
+  private DeleteFile positionFile(DataFile data, PartitionSpec spec, RoaringBitmap positions)
+      throws IOException {
+    OutputFile file = store.newFile("-position-deletes.parquet");
+    FileAppender<StructLike> appender =
+        builder(file, DeleteSchemaUtil.pathPosSchema(), properties)
+            .metricsConfig(MetricsConfig.forPositionDelete())
+            .withDictionaryEncoding("pos", false)
+            .build();
+    try (appender) {
+      Object[] values = {data.location(), 0L};
+      Row row = new Row().wrap(values);
+      for (IntIterator each = positions.getIntIterator(); each.hasNext(); ) {
+        values[1] = (long) each.next();
+        appender.add(row);
+      }
+    }
+    return describe(FileMetadata.deleteFileBuilder(spec), file, appender)
+        .ofPositionDeletes()
+        .withPartition(data.partition())
+        .withReferencedDataFile(data.location())
+        .build();
+  }
+
+  private List<DeleteFile> vectors(
+      Map<Integer, PartitionSpec> specs, Map<DataFile, RoaringBitmap> positions)
+      throws IOException {
+    OutputFile file = store.newFile("-vectors.puffin");
+    DVFileWriter writer =
+        Deletes.writeDVs(EncryptedFiles.plainAsEncryptedOutput(file), path -> null);
+    try (writer) {
+      for (Map.Entry<DataFile, RoaringBitmap> entry : positions.entrySet()) {
+        DataFile data = entry.getKey();
+        PartitionSpec spec = specOf(data, specs);
+        String location = data.location();
+        for (IntIterator each = entry.getValue().getIntIterator(); each.hasNext(); ) {
+          writer.delete(location, each.next(), spec, data.partition());
+        }
+      }
+    }
+    return writer.result().deleteFiles();
+  }
+
+  private static PartitionSpec specOf(DataFile file, Map<Integer, PartitionSpec> specs) {
+    return requireNonNull(specs.get(file.specId()), file.location());
+  }
+
+  private static FileMetadata.Builder describe(
+      FileMetadata.Builder builder, OutputFile file, FileAppender<?> closed) {
+    return builder
+        .withPath(file.location())
+        .withFormat(FileFormat.PARQUET)
+        .withFileSizeInBytes(closed.length())
+        .withMetrics(closed.metrics())
+        .withSplitOffsets(closed.splitOffsets());
+  }
+
+  private static FileAppender<StructLike> appender(
+      OutputFile file, Schema schema, Map<String, String> settings) {
+    try {
+      return builder(file, schema, settings)
+          .metricsConfig(MetricsConfig.from(settings, schema, null))
+          .build();
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot write " + file.location(), e);
+    }
+  }
+
+  private static Parquet.WriteBuilder builder(
+      OutputFile file, Schema schema, Map<String, String> settings) {
+    return Parquet.write(file)
+        .schema(schema)
+        .setAll(settings)
+        .createWriterFunc((iceberg, parquet) -> InternalWriter.createWriter(iceberg, parquet));
+  }
+
+  /** Parquet spells "a.b" as "a_x2Eb", which may be another column's name. Readers go by id. */
+  private static Schema withDistinctParquetNames(Schema schema) {
+    Set<String> taken = new HashSet<>();
+    List<NestedField> fields = new ArrayList<>();
+    for (NestedField field : schema.columns()) {
+      String name = field.name();
+      // Trino folds the case of the names in a file.
+      while (!taken.add(AvroSchemaUtil.makeCompatibleName(name).toLowerCase(Locale.ROOT))
+          || (!name.equals(field.name()) && schema.findField(name) != null)) {
+        name += "_" + field.fieldId();
+      }
+      fields.add(NestedField.from(field).withName(name).build());
+    }
+    return new Schema(schema.schemaId(), fields, schema.identifierFieldIds());
+  }
+}
