@@ -12,6 +12,10 @@
   <artifactId>cdc-ingest</artifactId>
   <description>Sources, the pipeline and the command line.</description>
 
+  <properties>
+    <maven.build.timestamp.format>yyyy-MM-dd HH:mm:ss.SSS Z</maven.build.timestamp.format>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.icewake</groupId>
@@ -61,6 +65,19 @@
         <artifactId>maven-jar-plugin</artifactId>
         <executions>
           <execution>
+            <id>default-jar</id>
+            <configuration>
+              <archive>
+                <manifest>
+                  <!-- Gives the libraries a fixed order, which lib/* would not. -->
+                  <addClasspath>true</addClasspath>
+                  <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
+                </manifest>
+              </archive>
+              <forceCreation>true</forceCreation>
+            </configuration>
+          </execution>
+          <execution>
             <id>fixtures</id>
             <goals>
               <goal>test-jar</goal>
@@ -69,6 +86,66 @@
               <includes>
                 <include>io/icewake/testing/**</include>
               </includes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-assembly-plugin</artifactId>
+        <configuration>
+          <descriptors>
+            <descriptor>src/main/assembly/product.xml</descriptor>
+          </descriptors>
+          <appendAssemblyId>false</appendAssemblyId>
+          <attach>false</attach>
+        </configuration>
+        <executions>
+          <execution>
+            <id>folder</id>
+            <phase>package</phase>
+            <goals>
+              <goal>single</goal>
+            </goals>
+            <configuration>
+              <formats>dir</formats>
+              <finalName>staging</finalName>
+            </configuration>
+          </execution>
+          <execution>
+            <id>tarball</id>
+            <phase>package</phase>
+            <goals>
+              <goal>single</goal>
+            </goals>
+            <configuration>
+              <formats>tar.gz</formats>
+              <finalName>icewake-${project.version}</finalName>
+              <tarLongFileMode>posix</tarLongFileMode>
+              <skipAssembly>${quick}</skipAssembly>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <executions>
+          <execution>
+            <!-- A running daemon keeps its open jars if they are replaced, but not if they are overwritten. -->
+            <id>replace-folder</id>
+            <phase>package</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <target>
+                <delete file="${project.build.directory}/icewake.stamp"/>
+                <delete dir="${project.build.directory}/icewake"/>
+                <move file="${project.build.directory}/staging/staging" tofile="${project.build.directory}/icewake"/>
+                <delete dir="${project.build.directory}/staging"/>
+                <!-- bin/icewake builds again when a source is newer than this. -->
+                <touch file="${project.build.directory}/icewake.stamp" datetime="${maven.build.timestamp}"
+                    pattern="${maven.build.timestamp.format}"/>
+              </target>
             </configuration>
           </execution>
         </executions>
