@@ -32,6 +32,15 @@ public final class Tools {
     return tools.resolve(name);
   }
 
+  /** The home of a JDK of this version. */
+  public static Path jdk(int version) {
+    Path home = folder("jdk-" + version);
+    if (!Files.isExecutable(home.resolve("bin/java"))) {
+      throw missing("JDK " + version);
+    }
+    return home;
+  }
+
   /** What to throw when a tool is missing: it fails the test on CI, and skips it elsewhere. */
   public static RuntimeException missing(String what) {
     String reason = what + " is not installed. bin/test installs it where it can.";
