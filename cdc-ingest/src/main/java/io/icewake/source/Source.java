@@ -63,6 +63,15 @@ public interface Source extends AutoCloseable {
   Position position(String text);
 
   /**
+   * Whether a position lies in this server's past. After a failover, a table that is ahead of the
+   * checkpoint may hold transactions that the new server never had, although {@link #openLog}
+   * accepts the checkpoint. Such a table must be copied again.
+   */
+  default boolean continues(Position position) {
+    return true;
+  }
+
+  /**
    * Removes what {@link #establish} and {@link #survey} made.
    *
    * @return what was removed and what was left, a sentence each

@@ -37,6 +37,7 @@ public final class Connections implements AutoCloseable {
       SET statement_timeout = 0;
       SET lock_timeout = 0;
       SET idle_in_transaction_session_timeout = 0;
+      SET synchronous_commit = local;
       SET jit = off;
       SET tcp_keepalives_idle = %d;
       SET tcp_keepalives_interval = %d;
