@@ -1,0 +1,32 @@
+package io.icewake.postgres.catalog;
+
+import io.icewake.postgres.types.ColumnType;
+import com.fasterxml.jackson.annotation.JsonFormat;
+import com.fasterxml.jackson.annotation.JsonPropertyOrder;
+
+/**
+ * A column that the log carries.
+ *
+ * @param number its {@code attnum}
+ * @param baseOid the type under any domains
+ * @param version the transaction that last altered the column; 0 if not known
+ */
+@JsonFormat(shape = JsonFormat.Shape.ARRAY)
+@JsonPropertyOrder({"number", "name", "typeOid", "modifier", "baseOid", "type", "version"})
+public record Attribute(
+    int number,
+    String name,
+    long typeOid,
+    int modifier,
+    long baseOid,
+    ColumnType type,
+    long version) {
+
+  public boolean hasType(long otherOid, int otherModifier) {
+    return typeOid == otherOid && modifier == otherModifier;
+  }
+
+  public Attribute renamed(String newName) {
+    return new Attribute(number, newName, typeOid, modifier, baseOid, type, 0);
+  }
+}

@@ -1,0 +1,204 @@
+package io.icewake.postgres.catalog;
+
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import io.icewake.postgres.connect.Sql;
+import io.icewake.source.TableName;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.ResultSet;
+import io.icewake.postgres.catalog.Definition.Membership;
+
+/**
+ * Reads any number of tables in a fixed number of queries. It uses no function that walks the
+ * catalog, since those ignore the transaction's snapshot, and it locks no table.
+ */
+final class CatalogRows {
+  private static final String NAMES =
+      """
+      SELECT c.oid, n.nspname, c.relname
+      FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+      WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence <> 't'
+        AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+        AND NOT EXISTS (SELECT FROM pg_depend d
+          WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e')
+      """;
+
+  // ATTACH PARTITION updates every column's row. So a column whose row comes from the same command
+  // as that of ctid shows that the table was created as a partition, with no rows in it.
+  private static final String RELATIONS =
+      """
+      WITH RECURSIVE tree(root, oid, link) AS (
+        SELECT oid, oid, 0::int8 FROM pg_class WHERE oid = ANY (?::int8[]::oid[])
+        UNION ALL
+        SELECT t.root, i.inhrelid, i.xmin::text::int8
+        FROM tree t JOIN pg_inherits i ON i.inhparent = t.oid JOIN pg_class c ON c.oid = i.inhrelid
+        WHERE c.relispartition AND NOT i.inhdetachpending)
+      SELECT t.root, c.oid, n.nspname, c.relname, c.relkind, c.relpersistence = 'u' AS unlogged,
+        c.relreplident, c.relfilenode, c.reltoastrelid, t.link,
+        c.relispartition AND EXISTS (SELECT FROM pg_attribute s JOIN pg_attribute a USING (attrelid)
+          WHERE attrelid = c.oid AND s.attnum = -1 AND a.attnum > 0 AND NOT a.attisdropped
+            AND a.xmin = s.xmin AND a.cmin = s.cmin) AS born,
+        has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') AS readable,
+        c.relrowsecurity AND row_security_active(c.oid) AS filtered,
+        greatest(c.reltuples, 0)::int8 AS estimate,
+        ARRAY(SELECT attname::text FROM pg_attribute
+          WHERE attrelid = c.oid AND attnum > 0 AND atthasmissing) AS filled
+      FROM tree t JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace
+      ORDER BY c.oid
+      """;
+
+  private static final String INDEXES =
+      """
+      SELECT i.indrelid, i.indexrelid, c.relname, i.indisprimary, i.indisreplident,
+        ARRAY(SELECT a.attname::text FROM unnest(i.indkey) WITH ORDINALITY k(attnum, place)
+          JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = k.attnum
+          WHERE k.place <= i.indnkeyatts ORDER BY k.place) AS columns
+      FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+      WHERE i.indisunique AND i.indimmediate AND i.indisvalid AND i.indislive
+        AND i.indpred IS NULL AND i.indexprs IS NULL
+        AND (i.indrelid = ANY (?::int8[]::oid[]) OR c.relispartition
+          OR i.indrelid IN (SELECT inhrelid FROM pg_inherits))
+      ORDER BY i.indexrelid
+      """;
+
+  private static final String FIELDS =
+      """
+      SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.xmin::text::int8 AS version,
+        a.attisdropped, a.attgenerated::text,
+        a.attnotnull AND (a.attrelid, a.attnum) NOT IN (SELECT conrelid, conkey[1] FROM pg_constraint
+          WHERE contype = 'n' AND NOT convalidated AND conrelid <> 0) AS required
+      FROM pg_attribute a WHERE a.attrelid = ANY (?::int8[]::oid[]) AND a.attnum > 0
+      ORDER BY a.attrelid, a.attnum
+      """;
+
+  private static final String MEMBERS =
+      """
+      SELECT c.oid, r.oid IS NOT NULL AS listed, coalesce(r.oid, %s p.oid) AS entry,
+        to_jsonb(p) ->> 'pubgencols' AS generated
+      FROM pg_publication p CROSS JOIN pg_class c
+        LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = c.oid
+      WHERE p.pubname = ? AND c.oid = ANY (?::int8[]::oid[])
+      """;
+
+  private static final String BY_SCHEMA =
+      "(SELECT oid FROM pg_publication_namespace WHERE pnpubid = p.oid AND pnnspid = c.relnamespace),";
+
+  private record Published(Membership membership, boolean sendsStored) {}
+
+  private final Connection connection;
+
+  CatalogRows(Connection connection) {
+    this.connection = connection;
+  }
+
+  /** The name of each table that a user could want mirrored, by OID. */
+  List<Map.Entry<Long, TableName>> names() throws SQLException {
+    return Sql.list(connection, NAMES, row -> Map.entry(row.getLong("oid"), name(row)));
+  }
+
+  Optional<Long> find(TableName name) throws SQLException {
+    String query = NAMES + "AND n.nspname = ? AND c.relname = ?";
+    return Sql.list(connection, query, row -> row.getLong("oid"), name.schema(), name.table())
+        .stream()
+        .findFirst();
+  }
+
+  /** Those of these tables that exist. */
+  List<Family> families(long[] oids, String publication) throws SQLException {
+    Map<Long, List<Relation.Index>> indexes = grouped(INDEXES, CatalogRows::index, oids);
+    Map<Long, List<Relation>> trees = grouped(RELATIONS, row -> relation(row, indexes), oids);
+    Map<Long, List<Relation.Field>> fields = grouped(FIELDS, CatalogRows::field, oids);
+    int version = Sql.version(connection);
+    Map<Long, List<Published>> published =
+        grouped(
+            MEMBERS.formatted(version >= 15 ? BY_SCHEMA : ""),
+            CatalogRows::published,
+            publication,
+            oids);
+    // With no publication yet, expect the one that icewake would create.
+    List<Published> unpublished = List.of(new Published(new Membership(0, false), version >= 18));
+
+    List<Family> families = new ArrayList<>();
+    trees.forEach(
+        (oid, tree) -> {
+          Published entry = published.getOrDefault(oid, unpublished).get(0);
+          families.add(
+              new Family(
+                  tree.stream().filter(one -> one.oid() == oid).findFirst().orElseThrow(),
+                  tree.stream().filter(one -> one.oid() != oid).toList(),
+                  fields.getOrDefault(oid, List.of()),
+                  entry.membership(),
+                  entry.sendsStored()));
+        });
+    return families;
+  }
+
+  /** Groups a result by the OID in its first column. */
+  private <T> Map<Long, List<T>> grouped(
+      String query, Sql.RowReader<T> reader, Object... parameters) throws SQLException {
+    Map<Long, List<T>> groups = new LinkedHashMap<>();
+    for (Map.Entry<Long, T> entry :
+        Sql.list(connection, query, row -> Map.entry(row.getLong(1), reader.read(row)), parameters)) {
+      groups.computeIfAbsent(entry.getKey(), oid -> new ArrayList<>()).add(entry.getValue());
+    }
+    return groups;
+  }
+
+  private static TableName name(ResultSet row) throws SQLException {
+    return new TableName(row.getString("nspname"), row.getString("relname"));
+  }
+
+  private static Relation relation(ResultSet row, Map<Long, List<Relation.Index>> indexes)
+      throws SQLException {
+    return new Relation(
+        row.getLong("oid"),
+        name(row),
+        row.getString("relkind").charAt(0),
+        row.getBoolean("unlogged"),
+        row.getString("relreplident").charAt(0),
+        row.getLong("relfilenode"),
+        row.getLong("reltoastrelid"),
+        row.getLong("link"),
+        row.getBoolean("born"),
+        row.getBoolean("readable"),
+        row.getBoolean("filtered"),
+        row.getLong("estimate"),
+        strings(row, "filled"),
+        indexes.getOrDefault(row.getLong("oid"), List.of()));
+  }
+
+  private static Relation.Index index(ResultSet row) throws SQLException {
+    return new Relation.Index(
+        row.getLong("indexrelid"),
+        row.getString("relname"),
+        row.getBoolean("indisprimary"),
+        row.getBoolean("indisreplident"),
+        strings(row, "columns"));
+  }
+
+  private static Relation.Field field(ResultSet row) throws SQLException {
+    return new Relation.Field(
+        row.getInt("attnum"),
+        row.getString("attname"),
+        row.getLong("atttypid"),
+        row.getInt("atttypmod"),
+        row.getLong("version"),
+        row.getBoolean("attisdropped"),
+        row.getBoolean("required"),
+        row.getString("attgenerated"));
+  }
+
+  private static Published published(ResultSet row) throws SQLException {
+    return new Published(
+        new Membership(row.getLong("entry"), row.getBoolean("listed")),
+        "s".equals(row.getString("generated")));
+  }
+
+  private static List<String> strings(ResultSet row, String column) throws SQLException {
+    return List.of((String[]) row.getArray(column).getArray());
+  }
+}

@@ -1,0 +1,48 @@
+package io.icewake.postgres.catalog;
+
+import java.util.List;
+import java.util.Map;
+import com.fasterxml.jackson.annotation.JsonFormat;
+import com.fasterxml.jackson.annotation.JsonPropertyOrder;
+
+/**
+ * What the catalog said of a table at one moment.
+ *
+ * @param unsent the numbers of generated columns that the log does not carry
+ * @param filled the numbers of columns that were added with a default, until the next rewrite
+ * @param keyIndex the index that keeps the key unique, if the log would not show it being dropped
+ * @param file the table's {@code relfilenode}
+ * @param toast the OID of its TOAST table, or 0
+ * @param partitions all of them, at any depth
+ * @param typeParts for each enum and composite type in use, hashes of what shapes its text
+ */
+public record Definition(
+    Columns columns,
+    List<Integer> unsent,
+    List<Integer> filled,
+    long keyIndex,
+    long file,
+    long toast,
+    Membership membership,
+    List<Partition> partitions,
+    Map<Long, List<Integer>> typeParts) {
+
+  /**
+   * How the table comes to be in the publication.
+   *
+   * @param oid of the catalog row that puts it there, or 0
+   * @param listed whether by its own name, which keeps it from being made unlogged
+   */
+  public record Membership(long oid, boolean listed) {}
+
+  /**
+   * One partition.
+   *
+   * @param file its {@code relfilenode}
+   * @param link the transaction that attached it
+   * @param bornEmpty whether it was created as a partition and has not been rewritten
+   */
+  @JsonFormat(shape = JsonFormat.Shape.ARRAY)
+  @JsonPropertyOrder({"oid", "file", "link", "bornEmpty"})
+  public record Partition(long oid, long file, long link, boolean bornEmpty) {}
+}

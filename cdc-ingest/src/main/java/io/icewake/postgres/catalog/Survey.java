@@ -1,0 +1,16 @@
+package io.icewake.postgres.catalog;
+
+import io.icewake.source.Inventory;
+import java.util.List;
+import io.icewake.source.TableName;
+/**
+ * The included tables at one moment.
+ *
+ * @param members what the publication must know of each of the inventory's tables
+ * @param unreadable tables that are left out only for want of a privilege, and safe to publish
+ */
+public record Survey(Inventory inventory, List<Member> members, List<Member> unreadable) {
+  /** A table to publish. */
+  public record Member(
+      TableName name, long oid, boolean partitioned, boolean storedGeneratedColumns) {}
+}

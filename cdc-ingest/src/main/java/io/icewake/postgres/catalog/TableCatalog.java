@@ -1,0 +1,185 @@
+package io.icewake.postgres.catalog;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import io.icewake.source.Finding;
+import io.icewake.source.Inventory;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import io.icewake.source.SourceTable;
+import io.icewake.postgres.connect.Sql;
+import io.icewake.source.TableName;
+import java.sql.Connection;
+import java.sql.SQLException;
+import io.icewake.config.Settings;
+
+/** Describes the tables that the settings include. Any thread may use it, with its own connection. */
+public final class TableCatalog {
+  private final Settings settings;
+
+  public TableCatalog(Settings settings) {
+    this.settings = settings;
+  }
+
+  private record Entry(Family family, Description description, Eligibility eligibility) {}
+
+  private interface Reading<T> {
+    T read() throws SQLException;
+  }
+
+  /** All included tables at one moment, in order of name. */
+  public Survey survey(Connection connection) throws SQLException {
+    List<Entry> entries = consistently(connection, () -> read(connection, included(connection)));
+    List<SourceTable> tables = new ArrayList<>();
+    List<Survey.Member> members = new ArrayList<>();
+    List<Survey.Member> unreadable = new ArrayList<>();
+    Map<TableName, Finding> leftOut = new LinkedHashMap<>();
+    List<Finding> findings = new ArrayList<>();
+    Map<TableName, Long> estimates = new LinkedHashMap<>();
+    for (Entry entry : entries) {
+      Family family = entry.family();
+      Relation table = family.table();
+      Optional<Finding> refusal = entry.description().refusal();
+      if (refusal.isPresent()) {
+        leftOut.put(table.name(), refusal.get());
+        if (entry.eligibility().unfitness().isEmpty()) {
+          unreadable.add(member(family));
+        }
+        continue;
+      }
+      tables.add(entry.description().table());
+      members.add(member(family));
+      entry.eligibility().warning().ifPresent(findings::add);
+      estimates.put(
+          table.name(), family.leaves().stream().mapToLong(Relation::estimatedRows).sum());
+    }
+    return new Survey(new Inventory(tables, leftOut, findings, estimates), members, unreadable);
+  }
+
+  /** The table with this OID, even if it cannot be mirrored; empty if it was dropped. */
+  public Optional<SourceTable> describe(Connection connection, long oid) throws SQLException {
+    return consistently(connection, () -> one(connection, oid)).map(Description::table);
+  }
+
+  /** The table of this name, in the connection's transaction if it has one. */
+  public Optional<Description> describe(Connection connection, TableName name) throws SQLException {
+    return consistently(
+        connection,
+        () -> {
+          Optional<Long> oid = new CatalogRows(connection).find(name);
+          return oid.isPresent() ? one(connection, oid.get()) : Optional.empty();
+        });
+  }
+
+  private static Survey.Member member(Family family) {
+    Relation table = family.table();
+    boolean stored = family.fields().stream().anyMatch(field -> field.generated().equals("s"));
+    return new Survey.Member(table.name(), table.oid(), table.isPartitioned(), stored);
+  }
+
+  private long[] included(Connection connection) throws SQLException {
+    return new CatalogRows(connection)
+        .names().stream()
+            .filter(one -> settings.source().includes(one.getValue().schema(), one.getValue().table()))
+            .mapToLong(Map.Entry::getKey)
+            .toArray();
+  }
+
+  private Optional<Description> one(Connection connection, long oid) throws SQLException {
+    return read(connection, new long[] {oid}).stream().findFirst().map(Entry::description);
+  }
+
+  private List<Entry> read(Connection connection, long[] oids) throws SQLException {
+    List<Family> families =
+        new CatalogRows(connection).families(oids, settings.source().publication());
+    TypeCatalog types =
+        TypeCatalog.read(
+            connection, families.stream().flatMap(family -> typeOids(family).stream()).toList());
+    int version = Sql.version(connection);
+    String user = connection.getMetaData().getUserName();
+    List<Entry> entries = new ArrayList<>();
+    for (Family family : families) {
+      TableName name = family.table().name();
+      List<String> key = settings.table(name.schema(), name.table()).key();
+      Eligibility eligibility = new Eligibility(family, key, version, user);
+      entries.add(new Entry(family, description(family, eligibility, types), eligibility));
+    }
+    entries.sort(Comparator.comparing(entry -> entry.family().table().name().toString()));
+    return entries;
+  }
+
+  private static Description description(Family family, Eligibility eligibility, TypeCatalog types) {
+    Relation table = family.table();
+    List<String> filled = family.leaves().stream().flatMap(leaf -> leaf.filled().stream()).distinct().toList();
+    Optional<Relation.Index> keyIndex =
+        eligibility.keyIndex().filter(index -> !table.identityIndex().equals(Optional.of(index)));
+    Definition definition =
+        new Definition(
+            columns(family, eligibility.key(), types),
+            family.unsent().stream().map(Relation.Field::number).toList(),
+            family.numbers(filled).stream().sorted().toList(),
+            keyIndex.map(Relation.Index::oid).orElse(0L),
+            table.file(),
+            table.toast(),
+            family.membership(),
+            family.partitions().stream().map(TableCatalog::partition).toList(),
+            types.parts(typeOids(family)));
+    return new Description(
+        Details.of(definition, definition.columns()).table(table.name(), Long.toString(table.oid())),
+        definition,
+        eligibility.refusal(),
+        table.isPartitioned(),
+        family.leaves().stream()
+            .map(leaf -> new Description.Leaf(leaf.oid(), leaf.name(), leaf.readable() && !leaf.filtered()))
+            .toList());
+  }
+
+  private static Columns columns(Family family, List<String> key, TypeCatalog types) {
+    List<Attribute> attributes = new ArrayList<>();
+    for (Relation.Field field : family.sent()) {
+      attributes.add(
+          new Attribute(
+              field.number(),
+              field.name(),
+              field.typeOid(),
+              field.modifier(),
+              types.base(field.typeOid()),
+              types.columnType(field.typeOid(), field.modifier()),
+              field.version()));
+    }
+    Relation table = family.table();
+    List<String> identity = table.identityIndex().map(Relation.Index::columns).orElse(List.of());
+    return new Columns(
+        attributes,
+        family.fields().size(),
+        new Columns.Identity(table.identity(), family.numbers(identity).stream().distinct().sorted().toList()),
+        family.numbers(key).stream().distinct().toList());
+  }
+
+  /** A relation's file has its OID for a number until it is first rewritten or truncated. */
+  private static Definition.Partition partition(Relation relation) {
+    boolean firstFile = relation.isPartitioned() || relation.file() == relation.oid();
+    return new Definition.Partition(
+        relation.oid(), relation.file(), relation.link(), relation.born() && firstFile);
+  }
+
+  private static List<Long> typeOids(Family family) {
+    return family.sent().stream().map(Relation.Field::typeOid).distinct().toList();
+  }
+
+  private static <T> T consistently(Connection connection, Reading<T> reading) throws SQLException {
+    if (!connection.getAutoCommit()) {
+      return reading.read();
+    }
+    Sql.execute(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY");
+    try {
+      return reading.read();
+    } finally {
+      if (!connection.isClosed()) {
+        Sql.execute(connection, "ROLLBACK");
+      }
+    }
+  }
+}

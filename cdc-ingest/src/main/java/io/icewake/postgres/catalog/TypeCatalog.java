@@ -1,0 +1,124 @@
+package io.icewake.postgres.catalog;
+
+import java.util.Collection;
+import io.icewake.postgres.types.ColumnType;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import io.icewake.postgres.connect.Sql;
+import java.util.stream.Stream;
+import static java.util.Objects.requireNonNull;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.ResultSet;
+import io.icewake.postgres.types.ColumnType.Kind;
+
+/** The types that some columns use, with every type that those are made of. */
+final class TypeCatalog {
+  // A part's hash takes in its row's xmin where that shows a change made and then undone.
+  private static final String TYPES =
+      """
+      SELECT t.oid, t.typbasetype, t.typtypmod, t.typdelim::text, t.typelem,
+        (SELECT proname FROM pg_proc WHERE oid = t.typoutput) AS printer,
+        CASE t.typtype
+          WHEN 'c' THEN ARRAY(SELECT atttypid FROM pg_attribute
+            WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped)
+          WHEN 'r' THEN ARRAY(SELECT rngsubtype FROM pg_range WHERE rngtypid = t.oid)
+          WHEN 'm' THEN ARRAY(SELECT rngsubtype FROM pg_range WHERE rngmultitypid = t.oid)
+          ELSE array_remove(ARRAY[t.typbasetype, t.typelem], 0::oid)
+        END::int8[] AS uses,
+        CASE t.typtype
+          WHEN 'e' THEN ARRAY(SELECT concat_ws(' ', oid, xmin, enumlabel) FROM pg_enum
+            WHERE enumtypid = t.oid ORDER BY oid)
+          WHEN 'c' THEN ARRAY(SELECT coalesce(string_agg(atttypid::text, ' ' ORDER BY attnum), '')
+            FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0)
+          ELSE '{}'
+        END AS parts
+      FROM pg_type t WHERE t.oid = ANY (?::int8[]::oid[])
+      """;
+
+  /**
+   * One type.
+   *
+   * @param base what a domain is over, else 0
+   * @param printer the output function, which tells an extension's type in any schema
+   */
+  private record Entry(
+      long oid,
+      long base,
+      int modifier,
+      String delimiter,
+      long element,
+      String printer,
+      List<Long> uses,
+      List<Integer> parts) {}
+
+  private final Map<Long, Entry> entries = new HashMap<>();
+
+  private TypeCatalog() {}
+
+  /** Takes one query for each level of nesting. */
+  static TypeCatalog read(Connection connection, Collection<Long> oids) throws SQLException {
+    TypeCatalog types = new TypeCatalog();
+    long[] wanted = types.missing(oids.stream());
+    while (wanted.length > 0) {
+      List<Entry> found = Sql.list(connection, TYPES, TypeCatalog::entry, (Object) wanted);
+      found.forEach(entry -> types.entries.put(entry.oid(), entry));
+      wanted = types.missing(found.stream().flatMap(entry -> entry.uses().stream()));
+    }
+    return types;
+  }
+
+  ColumnType columnType(long oid, int modifier) {
+    Entry entry = entry(oid);
+    if (entry.base() != 0) {
+      return columnType(entry.base(), modifier >= 0 ? modifier : entry.modifier());
+    }
+    return switch (entry.printer()) {
+      case "array_out" ->
+          columnType(entry.element(), modifier).array(entry(entry.element()).delimiter());
+      case "hstore_out" -> ColumnType.of(Kind.HSTORE);
+      case "vector_out", "halfvec_out" -> ColumnType.of(Kind.VECTOR);
+      default -> ColumnType.builtIn(oid, modifier).orElse(ColumnType.TEXT);
+    };
+  }
+
+  /** The type under any domains. */
+  long base(long oid) {
+    long base = entry(oid).base();
+    return base == 0 ? oid : base(base);
+  }
+
+  /** See {@link Definition#typeParts}. */
+  Map<Long, List<Integer>> parts(Collection<Long> oids) {
+    Map<Long, List<Integer>> parts = new HashMap<>();
+    for (long oid : oids) {
+      Entry entry = entry(oid);
+      if (!entry.parts().isEmpty()) {
+        parts.put(oid, entry.parts());
+      }
+      parts.putAll(parts(entry.uses()));
+    }
+    return parts;
+  }
+
+  private long[] missing(Stream<Long> oids) {
+    return oids.distinct().filter(oid -> !entries.containsKey(oid)).mapToLong(oid -> oid).toArray();
+  }
+
+  private Entry entry(long oid) {
+    return requireNonNull(entries.get(oid));
+  }
+
+  private static Entry entry(ResultSet row) throws SQLException {
+    return new Entry(
+        row.getLong("oid"),
+        row.getLong("typbasetype"),
+        row.getInt("typtypmod"),
+        row.getString("typdelim"),
+        row.getLong("typelem"),
+        row.getString("printer"),
+        List.of((Long[]) row.getArray("uses").getArray()),
+        Stream.of((String[]) row.getArray("parts").getArray()).map(String::hashCode).toList());
+  }
+}

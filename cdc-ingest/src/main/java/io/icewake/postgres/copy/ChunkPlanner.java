@@ -1,0 +1,180 @@
+package io.icewake.postgres.copy;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import io.icewake.postgres.catalog.Attribute;
+import java.util.stream.Collectors;
+import io.icewake.postgres.types.ColumnType;
+import io.icewake.postgres.catalog.Columns;
+import java.util.Comparator;
+import io.icewake.postgres.catalog.Description;
+import java.util.stream.IntStream;
+import java.util.List;
+import java.util.Optional;
+import io.icewake.postgres.connect.Sql;
+import java.sql.Connection;
+import java.sql.SQLException;
+import io.icewake.postgres.types.ColumnType.Kind;
+
+/**
+ * Cuts a table into chunks, each a few queries.
+ *
+ * <p>Rows in key order make the smallest index and files with narrow bounds. They are cheap to get
+ * if the table lies on disk in about that order, which a sample shows. Any other table is read in
+ * ranges of pages.
+ */
+final class ChunkPlanner {
+  private static final long CHUNK_BYTES = 100L << 20;
+  private static final long SMALL_BYTES = 4L << 20;
+  private static final int SAMPLE_PAGES = 200;
+  private static final int SAMPLE_PAGES_PER_CHUNK = 4;
+  private static final String SIZES =
+      """
+      SELECT pg_relation_size(oid) / current_setting('block_size')::int, pg_table_size(oid)
+      FROM unnest(?::int8[]::oid[]) WITH ORDINALITY leaf(oid, place) ORDER BY place
+      """;
+
+  /**
+   * Rows that one FROM clause gives.
+   *
+   * @param pages the greatest length of the relations in it
+   * @param bytes their size, large values included
+   */
+  private record Heap(String from, String filter, long pages, long bytes) {}
+
+  private record Sampled(long key, long page) {}
+
+  private final Connection connection;
+  private final Description table;
+  private final int threads;
+  private final String select;
+  private final Optional<String> integerKey;
+
+  ChunkPlanner(Connection connection, Description table, int threads) {
+    this.connection = connection;
+    this.table = table;
+    this.threads = threads;
+    Columns columns = table.definition().columns();
+    this.select =
+        columns.attributes().stream()
+            .map(attribute -> Sql.identifier(attribute.name()))
+            .collect(Collectors.joining(", ", "SELECT ", " FROM "));
+    this.integerKey =
+        columns.key().size() == 1
+            ? columns.find(columns.key().get(0)).filter(ChunkPlanner::isInteger).map(key -> Sql.identifier(key.name()))
+            : Optional.empty();
+  }
+
+  /** At least one chunk. Small partitions share one, so that they do not make a small file each. */
+  List<List<String>> plan() throws SQLException {
+    List<Heap> heaps = heaps();
+    long total = heaps.stream().mapToLong(Heap::bytes).sum();
+    long rounds = divideUp(total, CHUNK_BYTES * threads);
+    long target = total <= SMALL_BYTES ? SMALL_BYTES : divideUp(total, rounds * threads);
+
+    List<List<String>> chunks = new ArrayList<>();
+    List<String> shared = new ArrayList<>();
+    long sharedBytes = 0;
+    for (Heap heap : heaps) {
+      if (heap.bytes() > target) {
+        split(heap, (int) divideUp(heap.bytes(), target)).forEach(query -> chunks.add(List.of(query)));
+        continue;
+      }
+      if (sharedBytes + heap.bytes() > target) {
+        chunks.add(List.copyOf(shared));
+        shared.clear();
+        sharedBytes = 0;
+      }
+      shared.addAll(split(heap, 1));
+      sharedBytes += heap.bytes();
+    }
+    if (!shared.isEmpty() || chunks.isEmpty()) {
+      chunks.add(shared);
+    }
+    return chunks;
+  }
+
+  /** Each leaf by itself if the user may read it; a grant on the root does not reach its leaves. */
+  private List<Heap> heaps() throws SQLException {
+    List<Description.Leaf> leaves = table.leaves();
+    long[] oids = leaves.stream().mapToLong(Description.Leaf::oid).toArray();
+    List<Heap> heaps =
+        Sql.list(
+            connection,
+            SIZES,
+            row -> new Heap("ONLY " + Sql.identifier(leaves.get(row.getRow() - 1).name()), "true", row.getLong(1), row.getLong(2)),
+            (Object) oids);
+    if (leaves.stream().allMatch(Description.Leaf::readable)) {
+      return heaps;
+    }
+    // The root also gives the rows of a partition that is attached while it is read.
+    String known = Arrays.stream(oids).mapToObj(Long::toString).collect(Collectors.joining(","));
+    return List.of(
+        new Heap(
+            Sql.identifier(table.table().name()),
+            "tableoid = ANY ('{" + known + "}'::oid[])",
+            heaps.stream().mapToLong(Heap::pages).max().orElse(0),
+            heaps.stream().mapToLong(Heap::bytes).sum()));
+  }
+
+  private List<String> split(Heap heap, int parts) throws SQLException {
+    if (integerKey.isPresent()) {
+      String key = integerKey.get();
+      if (parts == 1 && heap.bytes() <= SMALL_BYTES) {
+        return ranges(heap, key, List.of(), " ORDER BY " + key);
+      }
+      List<Sampled> sample = sample(heap, key, parts);
+      if (sample.size() >= parts && isClustered(sample)) {
+        List<String> bounds = new ArrayList<>();
+        for (long i = 1; i < parts; i++) {
+          bounds.add(Long.toString(sample.get((int) (i * sample.size() / parts)).key()));
+        }
+        return ranges(heap, key, bounds, " ORDER BY " + key);
+      }
+    }
+    List<String> bounds = new ArrayList<>();
+    for (long i = 1; i < parts; i++) {
+      bounds.add("'(" + (i * heap.pages() / parts) + ",0)'::tid");
+    }
+    return ranges(heap, "ctid", bounds, "");
+  }
+
+  /** The rows of some pages, in key order. */
+  private List<Sampled> sample(Heap heap, String key, int parts) throws SQLException {
+    double wanted = Math.max(SAMPLE_PAGES, (double) parts * SAMPLE_PAGES_PER_CHUNK);
+    double percent = Math.min(100, 100 * wanted / Math.max(1, heap.pages()));
+    String query =
+        "SELECT %s::int8, (ctid::text::point)[0]::int8 FROM %s TABLESAMPLE SYSTEM (%s) REPEATABLE (0)"
+            .formatted(key, heap.from(), percent);
+    List<Sampled> sample = Sql.list(connection, query, row -> new Sampled(row.getLong(1), row.getLong(2)));
+    sample.sort(Comparator.comparingLong(Sampled::key));
+    return sample;
+  }
+
+  /** Whether reading in key order mostly stays on a page. */
+  private static boolean isClustered(List<Sampled> sample) {
+    long pages = sample.stream().mapToLong(Sampled::page).distinct().count();
+    long moves =
+        IntStream.range(1, sample.size()).filter(i -> sample.get(i).page() != sample.get(i - 1).page()).count();
+    return moves <= pages + sample.size() / 5;
+  }
+
+  /** The first and last range are open, so that together they have every row whatever the bounds. */
+  private List<String> ranges(Heap heap, String column, List<String> bounds, String order) {
+    List<String> queries = new ArrayList<>();
+    for (int i = 0; i <= bounds.size(); i++) {
+      String lower = i == 0 ? "" : " AND " + column + " >= " + bounds.get(i - 1);
+      String upper = i == bounds.size() ? "" : " AND " + column + " < " + bounds.get(i);
+      queries.add(select + heap.from() + " WHERE " + heap.filter() + lower + upper + order);
+    }
+    return queries;
+  }
+
+  private static boolean isInteger(Attribute attribute) {
+    return attribute.type().equals(ColumnType.of(Kind.INT)) || attribute.type().equals(ColumnType.of(Kind.LONG));
+  }
+
+  private static long divideUp(long amount, long unit) {
+    return (amount + unit - 1) / unit;
+  }
+}

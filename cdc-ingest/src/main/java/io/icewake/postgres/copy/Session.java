@@ -1,0 +1,53 @@
+package io.icewake.postgres.copy;
+
+import io.icewake.postgres.connect.Connections;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import io.icewake.postgres.connect.Sql;
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.postgresql.PGConnection;
+/** A connection that another thread can cut. */
+record Session(Connection connection, int pid) {
+  private static final Logger LOG = LoggerFactory.getLogger(Session.class);
+
+  static Session of(Connection connection) throws SQLException {
+    return new Session(connection, connection.unwrap(PGConnection.class).getBackendPID());
+  }
+
+  /** Begins a transaction that sees an exported snapshot. */
+  void enter(String snapshot) throws SQLException {
+    connection.setAutoCommit(false);
+    Sql.execute(
+        connection,
+        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET TRANSACTION SNAPSHOT "
+            + Sql.literal(snapshot)
+            + "; SET LOCAL row_security = off");
+  }
+
+  void leave() throws SQLException {
+    if (!connection.getAutoCommit()) {
+      connection.rollback();
+      connection.setAutoCommit(true);
+    }
+  }
+
+  /** Cancels first, because a server that waits for a lock does not notice a closed socket. */
+  void cut() {
+    try {
+      connection.unwrap(PGConnection.class).cancelQuery();
+    } catch (SQLException e) {
+      LOG.debug("Cannot cancel a statement", e);
+    }
+    Connections.abort(connection);
+  }
+
+  /** Disconnects a session that runs no statement. */
+  void close() {
+    try {
+      connection.close();
+    } catch (SQLException e) {
+      LOG.debug("Cannot close a connection", e);
+    }
+  }
+}

@@ -1,0 +1,232 @@
+package io.icewake.postgres.copy;
+
+import java.util.ArrayDeque;
+import java.util.function.Consumer;
+import java.util.Deque;
+import io.icewake.postgres.catalog.Description;
+import java.util.HashSet;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import io.icewake.source.ScanException;
+import java.util.Set;
+import io.icewake.source.SourceTable;
+import io.icewake.postgres.connect.Sql;
+import io.icewake.postgres.catalog.TableCatalog;
+import io.icewake.source.TableName;
+import io.icewake.source.View;
+import static java.util.Objects.requireNonNull;
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyOut;
+import org.postgresql.util.PSQLException;
+import org.postgresql.util.ServerErrorMessage;
+
+/**
+ * One table in a view. Its sessions stay in their transactions until it is closed, and the first of
+ * them holds the lock.
+ */
+final class TableScan implements View.Scan {
+  private static final String LOCK_WAIT = "5s";
+
+  // The planner may know nothing of a new table, and would then sort it or read all of it per chunk.
+  private static final String PLAN =
+      "SET LOCAL enable_sort = off; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;"
+          + " SET LOCAL max_parallel_workers_per_gather = 0";
+
+  private final TableName name;
+  private final Sessions sessions;
+  private final String snapshot;
+  private final Consumer<TableScan> onClose;
+  private final Set<Session> held = new HashSet<>();
+  private final Deque<Session> resting = new ArrayDeque<>();
+  private @Nullable String ended;
+  private @Nullable SourceTable table;
+  private List<View.Chunk> chunks = List.of();
+
+  TableScan(TableName name, Sessions sessions, String snapshot, Consumer<TableScan> onClose) {
+    this.name = name;
+    this.sessions = sessions;
+    this.snapshot = snapshot;
+    this.onClose = onClose;
+  }
+
+  /** Locks, checks and plans. The caller closes the scan if this fails. */
+  void prepare(TableCatalog catalog, int threads) {
+    try {
+      Session session = borrow();
+      Connection connection = session.connection();
+      Description then =
+          catalog.describe(connection, name).orElseThrow(() -> later("it did not exist when the copy began"));
+      if (then.refusal().isEmpty()) {
+        String only = then.partitioned() ? "" : "ONLY ";
+        Sql.execute(connection, "LOCK TABLE " + only + Sql.identifier(name) + " IN ACCESS SHARE MODE");
+      }
+      // A rewrite or a truncation hides rows from every earlier snapshot.
+      Description now = describeNow(catalog).orElseThrow(() -> later("it was dropped or renamed"));
+      if (now.refusal().isPresent()) {
+        throw new ScanException(now.refusal().get().advice(), false);
+      }
+      if (!now.equals(then)) {
+        throw later("it was altered, rewritten or truncated after the copy began");
+      }
+      CopyRows parser = new CopyRows(then.definition().columns().converters());
+      chunks =
+          new ChunkPlanner(connection, then, threads)
+              .plan().stream().<View.Chunk>map(queries -> rows -> read(queries, parser, rows)).toList();
+      table = then.table();
+      rest(session);
+    } catch (SQLException e) {
+      throw translate(e);
+    }
+  }
+
+  @Override
+  public SourceTable table() {
+    return requireNonNull(table);
+  }
+
+  @Override
+  public List<View.Chunk> chunks() {
+    return chunks;
+  }
+
+  /** Ends the scan if it has one of these server processes. */
+  void giveWay(Set<Integer> blockers) {
+    synchronized (this) {
+      if (held.stream().noneMatch(session -> blockers.contains(session.pid()))) {
+        return;
+      }
+    }
+    end("the copy gave way to a statement that waited for its lock");
+  }
+
+  @Override
+  public void close() {
+    end("the copy was stopped");
+    onClose.accept(this);
+  }
+
+  private Optional<Description> describeNow(TableCatalog catalog) throws SQLException {
+    Session session = sessions.take();
+    try {
+      return catalog.describe(session.connection(), name);
+    } finally {
+      sessions.giveBack(session);
+    }
+  }
+
+  private void read(List<String> queries, CopyRows parser, Consumer<@Nullable Object[]> rows) {
+    Session session = null;
+    try {
+      session = borrow();
+      Sql.execute(session.connection(), PLAN);
+      PGConnection driver = session.connection().unwrap(PGConnection.class);
+      for (String query : queries) {
+        // The server sends each row in a message of its own.
+        CopyOut copy = driver.getCopyAPI().copyOut("COPY (" + query + ") TO STDOUT");
+        for (byte[] line = copy.readFromCopy(); line != null; line = copy.readFromCopy()) {
+          rows.accept(parser.parse(line));
+        }
+      }
+      rest(session);
+      session = null;
+    } catch (SQLException e) {
+      throw translate(e);
+    } finally {
+      if (session != null) {
+        abandon(session);
+      }
+    }
+  }
+
+  private Session borrow() throws SQLException {
+    synchronized (this) {
+      requireRunning();
+      Session session = resting.poll();
+      if (session != null) {
+        return session;
+      }
+    }
+    Session session = sessions.take();
+    synchronized (this) {
+      if (ended != null) {
+        sessions.giveBack(session);
+      }
+      requireRunning();
+      held.add(session);
+    }
+    session.enter(snapshot);
+    Sql.execute(session.connection(), "SET LOCAL lock_timeout = " + Sql.literal(LOCK_WAIT));
+    return session;
+  }
+
+  /** Rows that were read while the lock was lost do not count. */
+  private synchronized void rest(Session session) {
+    requireRunning();
+    resting.push(session);
+  }
+
+  /** The session may be the one with the lock, so no chunk can be trusted from here on. */
+  private void abandon(Session session) {
+    synchronized (this) {
+      if (ended == null) {
+        ended = "another part of the copy failed";
+      }
+      if (!held.remove(session)) {
+        return;
+      }
+    }
+    sessions.discard(session);
+  }
+
+  private void end(String reason) {
+    List<Session> quiet;
+    List<Session> working;
+    synchronized (this) {
+      if (ended == null) {
+        ended = reason;
+      }
+      quiet = List.copyOf(resting);
+      quiet.forEach(held::remove);
+      working = List.copyOf(held);
+      resting.clear();
+      held.clear();
+    }
+    working.forEach(sessions::discard);
+    quiet.forEach(sessions::giveBack);
+  }
+
+  private synchronized void requireRunning() {
+    if (ended != null) {
+      throw later(ended);
+    }
+  }
+
+  private synchronized RuntimeException translate(SQLException failure) {
+    if (ended != null) {
+      return later(ended);
+    }
+    ServerErrorMessage server = failure instanceof PSQLException e ? e.getServerErrorMessage() : null;
+    String cause = server == null ? "" : String.valueOf(server.getMessage());
+    return switch (String.valueOf(failure.getSQLState())) {
+      case "55P03", "40P01" -> later("another session holds a lock on it");
+      case "42P01", "3F000", "42703", "42809" -> later("it was dropped, renamed or altered");
+      case "40001", "72000", "22023", "42704" -> later(cause);
+      case "42501" -> never(cause, "`icewake check --sql` prints the grants that it needs.");
+      case "22021", "22P05" -> never(cause, "Mend the text that is not valid in the database's encoding.");
+      case "54000" -> never(cause, "Shorten the row whose text exceeds 1 GB, or exclude the table.");
+      case "XX001", "XX002" -> never(cause, "Repair the table in the source.");
+      default -> sessions.failure("copy " + name, failure);
+    };
+  }
+
+  private ScanException later(String cause) {
+    return new ScanException("Cannot copy " + name + " now: " + cause + ".", true);
+  }
+
+  private ScanException never(String cause, String fix) {
+    return new ScanException("Cannot copy " + name + ": " + cause + ". " + fix, false);
+  }
+}

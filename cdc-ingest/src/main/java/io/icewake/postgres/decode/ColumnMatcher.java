@@ -1,0 +1,173 @@
+package io.icewake.postgres.decode;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import io.icewake.postgres.catalog.Attribute;
+import io.icewake.postgres.types.ColumnType;
+import io.icewake.postgres.catalog.Columns;
+import io.icewake.postgres.catalog.Definition;
+import java.util.stream.IntStream;
+import io.icewake.postgres.connect.Layout;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+import io.icewake.postgres.types.ColumnType.Kind;
+
+/**
+ * Finds the numbers of a layout's columns, from the columns at an earlier and at a later moment.
+ *
+ * <p>Names prove little, since columns can swap them. Order proves much: numbers are given out in
+ * sequence and never reused, and a layout is in order of number. So it has every column that both
+ * moments have, lacks a column that still exists only if it lacks all later ones too, and may or may
+ * not have a column that is dropped by now. Mostly that leaves one numbering. If it leaves several
+ * that differ in a column that still exists, the match is in doubt.
+ */
+final class ColumnMatcher {
+  private static final int MAX_STEPS = 100_000;
+
+  /**
+   * The best numbering.
+   *
+   * @param numbers one for each of the layout's columns
+   */
+  record Match(List<Integer> numbers, boolean certain) {}
+
+  /** A number that the layout may have, with what is known of its column at either moment. */
+  private record Candidate(int number, @Nullable Attribute earlier, @Nullable Attribute later, boolean added) {
+    boolean required() {
+      return earlier != null && later != null;
+    }
+
+    Stream<Attribute> accounts() {
+      return Stream.of(earlier, later).filter(Objects::nonNull);
+    }
+  }
+
+  private final List<Layout.Column> columns;
+  private final List<Candidate> candidates;
+  private final int lastRequired;
+  private final int[] chosen;
+  private int @Nullable [] best;
+  private int bestScore;
+  private boolean doubt;
+  private int steps;
+
+  private ColumnMatcher(List<Layout.Column> columns, List<Candidate> candidates) {
+    this.columns = columns;
+    this.candidates = candidates;
+    this.chosen = new int[columns.size()];
+    this.lastRequired =
+        IntStream.range(0, candidates.size()).filter(i -> candidates.get(i).required()).max().orElse(-1);
+  }
+
+  static Match match(Layout layout, Columns earlier, Definition later) {
+    List<Candidate> candidates = new ArrayList<>();
+    for (int number = 1; number <= later.columns().highest(); number++) {
+      Attribute before = earlier.find(number).orElse(null);
+      Attribute after = later.columns().find(number).orElse(null);
+      boolean added = number > earlier.highest();
+      if (before != null || after != null || (added && !later.unsent().contains(number))) {
+        candidates.add(new Candidate(number, before, after, added));
+      }
+    }
+    ColumnMatcher matcher = new ColumnMatcher(layout.columns(), candidates);
+    matcher.search(0, 0, 0);
+    int[] best = matcher.best;
+    if (best == null) {
+      return byName(layout, earlier, later.columns());
+    }
+    List<Integer> numbers = Arrays.stream(best).mapToObj(i -> candidates.get(i).number()).toList();
+    return new Match(numbers, !matcher.doubt && matcher.steps <= MAX_STEPS);
+  }
+
+  /** A guess. A name that neither moment has gets a number that neither has given out. */
+  static Match byName(Layout layout, Columns earlier, Columns later) {
+    List<Integer> numbers = new ArrayList<>();
+    int unused = Math.max(earlier.highest(), later.highest());
+    for (Layout.Column column : layout.columns()) {
+      Optional<Integer> known =
+          Stream.concat(earlier.attributes().stream(), later.attributes().stream())
+              .filter(attribute -> attribute.name().equals(column.name()))
+              .map(Attribute::number)
+              .filter(number -> !numbers.contains(number))
+              .findFirst();
+      if (known.isEmpty()) {
+        unused++;
+      }
+      numbers.add(known.orElse(unused));
+    }
+    return new Match(numbers, false);
+  }
+
+  /** Tries each candidate from {@code first} on for this column, and goes on to the next column. */
+  private void search(int column, int first, int score) {
+    if (column == columns.size()) {
+      if (first > lastRequired) {
+        found(score);
+      }
+      return;
+    }
+    int last = candidates.size() - (columns.size() - column);
+    for (int i = first; i <= last && ++steps <= MAX_STEPS; i++) {
+      Candidate candidate = candidates.get(i);
+      Layout.Column sought = columns.get(column);
+      if (mayBe(candidate, sought)) {
+        chosen[column] = i;
+        search(column + 1, i + 1, score + (hasName(candidate, sought) ? 1 : 0));
+      }
+      if (candidate.required() || (candidate.added() && candidate.later() != null)) {
+        return;
+      }
+    }
+  }
+
+  private void found(int score) {
+    int[] other = best;
+    if (other != null) {
+      for (int i = 0; i < chosen.length; i++) {
+        doubt |= chosen[i] != other[i] && (stillExists(chosen[i]) || stillExists(other[i]));
+      }
+    }
+    if (other == null || score > bestScore) {
+      best = chosen.clone();
+      bestScore = score;
+    }
+  }
+
+  private boolean stillExists(int candidate) {
+    return candidates.get(candidate).later() != null;
+  }
+
+  private static boolean mayBe(Candidate candidate, Layout.Column column) {
+    Attribute earlier = candidate.earlier();
+    if (earlier != null && earlier.equals(candidate.later())) {
+      // Not altered from the one moment to the other.
+      return earlier.name().equals(column.name())
+          && earlier.hasType(column.typeOid(), column.typeModifier());
+    }
+    return candidate.required()
+        || candidate.accounts().findAny().isEmpty()
+        || candidate.accounts().anyMatch(account -> mayShareStorage(account, column));
+  }
+
+  private static boolean hasName(Candidate candidate, Layout.Column column) {
+    return candidate.accounts().anyMatch(account -> account.name().equals(column.name()));
+  }
+
+  /**
+   * Whether one type can become the other with no rewrite. If there was a rewrite, a wrong guess
+   * does no harm: {@link SilentChanges} asks for a new copy.
+   */
+  private static boolean mayShareStorage(Attribute account, Layout.Column column) {
+    Optional<Kind> one = storage(account.baseOid());
+    Optional<Kind> other = storage(column.typeOid());
+    return one.isEmpty() || other.isEmpty() || one.equals(other);
+  }
+
+  private static Optional<Kind> storage(long typeOid) {
+    return ColumnType.builtIn(typeOid, -1)
+        .map(type -> type.kind() == Kind.TIMESTAMPTZ ? Kind.TIMESTAMP : type.kind());
+  }
+}

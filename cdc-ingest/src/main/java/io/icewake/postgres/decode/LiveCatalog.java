@@ -1,0 +1,9 @@
+package io.icewake.postgres.decode;
+
+import java.util.Optional;
+import io.icewake.source.SourceTable;
+/** The source's catalog as it is now. */
+public interface LiveCatalog {
+  /** The table with this OID; empty if it was dropped. */
+  Optional<SourceTable> describe(long oid);
+}

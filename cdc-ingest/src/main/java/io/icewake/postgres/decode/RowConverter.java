@@ -1,0 +1,66 @@
+package io.icewake.postgres.decode;
+
+import io.icewake.postgres.catalog.Columns;
+import io.icewake.postgres.types.Converter;
+import io.icewake.source.LogEvent;
+import org.jspecify.annotations.Nullable;
+import io.icewake.source.Rejected;
+import io.icewake.writer.RowChange;
+import io.icewake.writer.Unchanged;
+import static java.util.Objects.requireNonNull;
+/** Converts the log's rows while the columns stay the same. */
+final class RowConverter {
+  private final Converter[] converters;
+  private final int[] key;
+
+  RowConverter(Columns columns) {
+    this.converters = columns.converters();
+    this.key = columns.shape().key().stream().mapToInt(index -> index).toArray();
+  }
+
+  RowChange convert(LogEvent.Row row) {
+    @Nullable Object[] before = row.before();
+    return switch (row.operation()) {
+      case INSERT -> new RowChange.Insert(whole(requireNonNull(row.after()), null));
+      case DELETE -> new RowChange.Delete(whole(requireNonNull(before), null));
+      case UPDATE -> update(before, whole(requireNonNull(row.after()), before));
+    };
+  }
+
+  private RowChange update(@Nullable Object @Nullable [] before, @Nullable Object[] row) {
+    for (int column : key) {
+      if (row[column] == Unchanged.VALUE) {
+        row[column] = new Rejected("", "the log left out a large key value");
+      }
+    }
+    if (before == null) {
+      return new RowChange.Update(null, row);
+    }
+    return new RowChange.Update(key.length == 0 ? whole(before, null) : keyOnly(before), row);
+  }
+
+  /** An unchanged value is never null, so a null in the old row only means that it was not sent. */
+  private @Nullable Object[] whole(@Nullable Object[] values, @Nullable Object @Nullable [] old) {
+    if (values.length != converters.length) {
+      throw new IllegalStateException(
+          "A row has " + values.length + " values for " + converters.length + " columns");
+    }
+    @Nullable Object[] row = new Object[values.length];
+    for (int i = 0; i < row.length; i++) {
+      Object value = values[i];
+      if (value == Unchanged.VALUE && old != null && old[i] != null) {
+        value = old[i];
+      }
+      row[i] = value instanceof String text ? converters[i].convert(text) : value;
+    }
+    return row;
+  }
+
+  private @Nullable Object[] keyOnly(@Nullable Object[] values) {
+    @Nullable Object[] row = new Object[converters.length];
+    for (int column : key) {
+      row[column] = values[column] instanceof String text ? converters[column].convert(text) : null;
+    }
+    return row;
+  }
+}

@@ -1,0 +1,158 @@
+package io.icewake.postgres.decode;
+
+import io.icewake.postgres.catalog.Attribute;
+import io.icewake.postgres.catalog.Columns;
+import io.icewake.postgres.catalog.Definition;
+import io.icewake.postgres.catalog.Details;
+import io.icewake.postgres.connect.Layout;
+import java.util.List;
+import io.icewake.source.LogEvent;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import io.icewake.writer.RowChange;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableDecoder;
+import io.icewake.source.TableName;
+/**
+ * Follows one PostgreSQL table.
+ *
+ * <p>It keeps two accounts. The columns are those at its place in the log. The catalog's account is
+ * the latest that it has seen, and only ever moves forward, so each silent change is reported once:
+ * as soon as it is seen, even if the log has not reached it, since a new copy is later still.
+ */
+public final class RowDecoder implements TableDecoder {
+  private final LiveCatalog live;
+  private SourceTable table;
+  private Details details;
+  private RowConverter converter;
+
+  // What has been reported ahead of the log, or apart from the table's name.
+  private @Nullable Columns reportedColumns;
+  private @Nullable TableName reportedName;
+
+  public RowDecoder(SourceTable table, LiveCatalog live) {
+    this.live = live;
+    this.table = table;
+    this.details = Details.of(table);
+    this.converter = new RowConverter(details.columns());
+  }
+
+  @Override
+  public SourceTable table() {
+    return table;
+  }
+
+  /** Asks the catalog even about a familiar layout: a column may have been dropped and added. */
+  @Override
+  public Optional<String> follow(String text) {
+    Layout layout = Layout.parse(text);
+    Columns earlier = details.columns();
+    Optional<Definition> now = describe().map(found -> Details.of(found).catalog());
+    Definition later = now.orElse(details.catalog());
+    ColumnMatcher.Match match =
+        now.isPresent() ? ColumnMatcher.match(layout, earlier, later) : matchDropped(layout);
+    Columns logged = LoggedColumns.of(layout, match.numbers(), earlier, later.columns());
+
+    Optional<String> renamed = rename(new TableName(layout.schema(), layout.name()));
+    Optional<String> changed = advance(table.name(), later, logged);
+    if (!match.certain() && changed.isEmpty()) {
+      changed = Optional.of("its columns changed in a way that the log leaves in doubt");
+    }
+    return renamed.isPresent() ? renamed : changed;
+  }
+
+  /**
+   * A survey that the catalog still agrees with is true of this place in the log, which lies between
+   * the two. Any other may have been overtaken.
+   */
+  @Override
+  public Optional<String> reconcile(SourceTable surveyed) {
+    boolean sameTable = surveyed.id().equals(table.id());
+    if (sameTable && surveyed.name().equals(table.name()) && surveyed.details().equals(table.details())) {
+      return Optional.empty();
+    }
+    Optional<SourceTable> now = describe();
+    Definition then = Details.of(surveyed).catalog();
+    if (!sameTable) {
+      if (now.isPresent() && now.get().name().equals(surveyed.name())) {
+        return Optional.empty();
+      }
+      table = surveyed;
+      details = Details.of(surveyed);
+      converter = new RowConverter(details.columns());
+      reportedColumns = null;
+      return Optional.of("it was replaced by another table of the same name");
+    }
+    if (now.isEmpty()) {
+      return Optional.empty();
+    }
+    Definition later = Details.of(now.get()).catalog();
+    TableName name = now.get().name().equals(surveyed.name()) ? surveyed.name() : table.name();
+    Columns logged = then.columns().equals(later.columns()) ? then.columns() : details.columns();
+    Optional<String> renamed = rename(name);
+    Optional<String> changed = advance(name, later, logged);
+    return renamed.isPresent() ? renamed : changed;
+  }
+
+  @Override
+  public RowChange decode(LogEvent.Row row) {
+    return converter.convert(row);
+  }
+
+  private Optional<SourceTable> describe() {
+    return live.describe(Long.parseLong(table.id()));
+  }
+
+  /** With the table gone from the catalog, only the same names in the same order are trusted. */
+  private ColumnMatcher.Match matchDropped(Layout layout) {
+    Columns earlier = details.columns();
+    List<Integer> numbers = ColumnMatcher.byName(layout, earlier, details.catalog().columns()).numbers();
+    return new ColumnMatcher.Match(
+        numbers, numbers.equals(earlier.attributes().stream().map(Attribute::number).toList()));
+  }
+
+  private Optional<String> rename(TableName name) {
+    if (name.equals(table.name()) || name.equals(reportedName)) {
+      return Optional.empty();
+    }
+    reportedName = name;
+    return Optional.of("it was renamed to " + name);
+  }
+
+  private Optional<String> advance(TableName name, Definition catalog, Columns logged) {
+    Details next = Details.of(catalog, logged);
+    if (next.equals(details) && name.equals(table.name())) {
+      return Optional.empty();
+    }
+    Optional<String> cause = SilentChanges.between(details.catalog(), catalog);
+    if (cause.isPresent()) {
+      reportedColumns = catalog.columns();
+    } else {
+      cause = unreported(details.columns(), logged);
+    }
+    details = next;
+    table = next.table(name, table.id());
+    converter = new RowConverter(logged);
+    return cause;
+  }
+
+  /** Finds a change that the log shows and the catalog did not, as it was undone or built upon. */
+  private Optional<String> unreported(Columns before, Columns logged) {
+    Columns reported = reportedColumns;
+    for (Attribute column : logged.attributes()) {
+      Optional<String> cause = SilentChanges.column(before, column);
+      boolean known =
+          reported != null
+              && reported.find(column.number())
+                  .filter(same -> same.hasType(column.typeOid(), column.modifier()))
+                  .isPresent();
+      if (cause.isPresent() && !known) {
+        return cause;
+      }
+    }
+    boolean keyKnown = reported != null && SilentChanges.sameKey(reported, logged);
+    return SilentChanges.sameKey(before, logged) || keyKnown
+        ? Optional.empty()
+        : Optional.of(SilentChanges.KEY_CHANGED);
+  }
+}

@@ -1,0 +1,127 @@
+package io.icewake.postgres.decode;
+
+import io.icewake.postgres.catalog.Attribute;
+import io.icewake.postgres.catalog.Columns;
+import io.icewake.postgres.catalog.Definition;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import io.icewake.postgres.catalog.Definition.Partition;
+import org.postgresql.core.Oid;
+
+/** Finds what may have changed a table's rows with no event in the log. */
+final class SilentChanges {
+  static final String KEY_CHANGED = "its key or replica identity changed";
+
+  private static final Set<Long> PLAIN_TEXT = Set.of((long) Oid.TEXT, (long) Oid.VARCHAR);
+
+  private SilentChanges() {}
+
+  /** Compares two accounts of the catalog, the earlier one first. */
+  static Optional<String> between(Definition before, Definition now) {
+    return between(before.columns(), now.columns())
+        .or(() -> defaults(before, now))
+        .or(() -> rewrite(before, now))
+        .or(() -> partitions(before, now))
+        .or(() -> types(before, now))
+        .or(() -> when(before.keyIndex() != now.keyIndex(), "the index of its key was replaced"))
+        .or(() -> when(!before.membership().equals(now.membership()), "it was out of the publication for a time"));
+  }
+
+  static Optional<String> between(Columns before, Columns now) {
+    for (Attribute column : now.attributes()) {
+      Optional<String> change = column(before, column);
+      if (change.isPresent()) {
+        return change;
+      }
+    }
+    return when(!sameKey(before, now), KEY_CHANGED);
+  }
+
+  static boolean sameKey(Columns one, Columns other) {
+    return one.identity().equals(other.identity()) && one.key().equals(other.key());
+  }
+
+  /** Why the mirror's values of this column would be wrong. */
+  static Optional<String> column(Columns before, Attribute column) {
+    Attribute old = before.find(column.number()).orElse(null);
+    if (old == null) {
+      return when(
+          column.number() <= before.highest(), "the log began to carry column " + column.name());
+    }
+    boolean printsAlike =
+        old.baseOid() == column.baseOid()
+            || (PLAIN_TEXT.contains(old.baseOid()) && PLAIN_TEXT.contains(column.baseOid()));
+    return when(
+        !printsAlike || !old.type().widensTo(column.type()),
+        "the type of column " + column.name() + " changed");
+  }
+
+  private static Optional<String> defaults(Definition before, Definition now) {
+    return added(before, now)
+        .filter(column -> now.filled().contains(column.number()))
+        .findFirst()
+        .map(column -> "column " + column.name() + " was added with a default");
+  }
+
+  /**
+   * TRUNCATE and VACUUM FULL give a table a new file too, and are harmless, except that they erase
+   * the trace of a new column's default. They keep its TOAST table, as ALTER TABLE does not.
+   */
+  private static Optional<String> rewrite(Definition before, Definition now) {
+    if (before.file() == now.file()) {
+      return Optional.empty();
+    }
+    Optional<Attribute> added = added(before, now).findFirst();
+    if (added.isPresent()) {
+      return Optional.of("it was rewritten when or after column " + added.get().name() + " was added");
+    }
+    if (before.toast() != 0 && before.toast() == now.toast()) {
+      return Optional.empty();
+    }
+    return now.columns().attributes().stream()
+        .filter(column -> !before.columns().attributes().contains(column))
+        .findFirst()
+        .map(column -> "it was rewritten, and column " + column.name() + " was altered")
+        .or(() -> when(!now.membership().listed(), "it was rewritten, and may have been unlogged"));
+  }
+
+  private static Optional<String> partitions(Definition before, Definition now) {
+    Map<Long, Partition> fresh = new HashMap<>();
+    now.partitions().forEach(partition -> fresh.put(partition.oid(), partition));
+    for (Partition old : before.partitions()) {
+      Partition same = fresh.remove(old.oid());
+      if (same == null || same.link() != old.link()) {
+        return Optional.of("a partition was detached or dropped");
+      }
+      if (same.file() != old.file()) {
+        return Optional.of("a partition was truncated or rewritten");
+      }
+    }
+    return when(
+        !fresh.values().stream().allMatch(Partition::bornEmpty),
+        "a partition was attached, or a new one was rewritten");
+  }
+
+  private static Optional<String> types(Definition before, Definition now) {
+    for (Map.Entry<Long, List<Integer>> type : before.typeParts().entrySet()) {
+      List<Integer> parts = now.typeParts().get(type.getKey());
+      if (parts != null && !Set.copyOf(parts).containsAll(type.getValue())) {
+        return Optional.of("an enum or composite type that it uses was altered");
+      }
+    }
+    return Optional.empty();
+  }
+
+  private static Stream<Attribute> added(Definition before, Definition now) {
+    return now.columns().attributes().stream()
+        .filter(column -> column.number() > before.columns().highest());
+  }
+
+  private static Optional<String> when(boolean condition, String cause) {
+    return condition ? Optional.of(cause) : Optional.empty();
+  }
+}

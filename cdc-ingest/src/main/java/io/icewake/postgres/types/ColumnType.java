@@ -1,0 +1,117 @@
+package io.icewake.postgres.types;
+
+import java.util.Optional;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import com.fasterxml.jackson.annotation.JsonFormat;
+import org.postgresql.core.Oid;
+import com.fasterxml.jackson.annotation.JsonPropertyOrder;
+
+/**
+ * How a column's text is read, and the Iceberg type that it gets.
+ *
+ * @param kind of the value, or of an array's elements
+ * @param precision of a decimal, else 0
+ * @param scale of a decimal, else 0
+ * @param delimiter what parts an array's elements; empty if the column is no array
+ */
+@JsonFormat(shape = JsonFormat.Shape.ARRAY)
+@JsonPropertyOrder({"kind", "precision", "scale", "delimiter"})
+public record ColumnType(Kind kind, int precision, int scale, String delimiter) {
+  public static final ColumnType TEXT = of(Kind.TEXT);
+
+  private static final int MAX_PRECISION = 38;
+  private static final int MODIFIER_OFFSET = 4;
+
+  /** The forms of text. Their names are stored. */
+  public enum Kind {
+    BOOLEAN,
+    INT,
+    LONG,
+    FLOAT,
+    DOUBLE,
+    DECIMAL,
+    MONEY,
+    DATE,
+    TIMESTAMP,
+    TIMESTAMPTZ,
+    BINARY,
+    HSTORE,
+    VECTOR,
+    TEXT
+  }
+
+  public static ColumnType of(Kind kind) {
+    return new ColumnType(kind, 0, 0, "");
+  }
+
+  /** A common type that has the same OID on every server. */
+  public static Optional<ColumnType> builtIn(long oid, int modifier) {
+    return Optional.ofNullable(
+        switch ((int) oid) {
+          case Oid.BOOL -> of(Kind.BOOLEAN);
+          case Oid.INT2, Oid.INT4 -> of(Kind.INT);
+          case Oid.INT8 -> of(Kind.LONG);
+          case Oid.FLOAT4 -> of(Kind.FLOAT);
+          case Oid.FLOAT8 -> of(Kind.DOUBLE);
+          case Oid.NUMERIC -> numeric(modifier);
+          case Oid.MONEY -> new ColumnType(Kind.MONEY, 19, 2, "");
+          case Oid.DATE -> of(Kind.DATE);
+          case Oid.TIMESTAMP -> of(Kind.TIMESTAMP);
+          case Oid.TIMESTAMPTZ -> of(Kind.TIMESTAMPTZ);
+          case Oid.BYTEA -> of(Kind.BINARY);
+          case Oid.TEXT, Oid.VARCHAR, Oid.BPCHAR, Oid.UUID, Oid.JSON, Oid.JSONB -> TEXT;
+          default -> null;
+        });
+  }
+
+  /** Iceberg has no negative scale and none above the precision, so those take more digits. */
+  private static ColumnType numeric(int modifier) {
+    if (modifier < MODIFIER_OFFSET) {
+      return TEXT;
+    }
+    int packed = modifier - MODIFIER_OFFSET;
+    int scale = ((packed & 0x7ff) ^ 0x400) - 0x400;
+    int precision = scale < 0 ? (packed >>> 16) - scale : Math.max(packed >>> 16, scale);
+    return precision > MAX_PRECISION
+        ? TEXT
+        : new ColumnType(Kind.DECIMAL, precision, Math.max(scale, 0), "");
+  }
+
+  /** An array of this type. Elements that are collections themselves stay text. */
+  public ColumnType array(String between) {
+    boolean collection = !delimiter.isEmpty() || kind == Kind.HSTORE || kind == Kind.VECTOR;
+    return collection
+        ? new ColumnType(Kind.TEXT, 0, 0, between)
+        : new ColumnType(kind, precision, scale, between);
+  }
+
+  /** Whether Iceberg can read values that were written as this type as the other one. */
+  public boolean widensTo(ColumnType other) {
+    return kind == other.kind
+        && delimiter.equals(other.delimiter)
+        && scale == other.scale
+        && precision <= other.precision;
+  }
+
+  public Type iceberg() {
+    Type type =
+        switch (kind) {
+          case BOOLEAN -> Types.BooleanType.get();
+          case INT -> Types.IntegerType.get();
+          case LONG -> Types.LongType.get();
+          case FLOAT -> Types.FloatType.get();
+          case DOUBLE -> Types.DoubleType.get();
+          case DECIMAL, MONEY -> Types.DecimalType.of(precision, scale);
+          case DATE -> Types.DateType.get();
+          case TIMESTAMP -> Types.TimestampType.withoutZone();
+          case TIMESTAMPTZ -> Types.TimestampType.withZone();
+          case BINARY -> Types.BinaryType.get();
+          case HSTORE ->
+              Types.MapType.ofOptional(1, 2, Types.StringType.get(), Types.StringType.get());
+          case VECTOR -> Types.ListType.ofOptional(1, Types.FloatType.get());
+          case TEXT -> Types.StringType.get();
+        };
+    return delimiter.isEmpty() ? type : Types.ListType.ofOptional(1, type);
+  }
+}

@@ -1,0 +1,73 @@
+package io.icewake.postgres.types;
+
+import java.nio.ByteBuffer;
+import java.util.HexFormat;
+import io.icewake.source.Rejected;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import io.icewake.postgres.types.ColumnType.Kind;
+
+/**
+ * Turns one column's text into the values of {@link io.icewake.writer.RowChange}, or into {@link
+ * Rejected}. Any thread may use it.
+ */
+public final class Converter {
+  private final Kind kind;
+  private final int scale;
+  private final byte delimiter;
+  private final boolean key;
+
+  /** A key is never clamped, since it could then equal another row's. */
+  public Converter(ColumnType type, boolean key) {
+    this.kind = type.kind();
+    this.scale = type.scale();
+    this.delimiter = type.delimiter().isEmpty() ? 0 : (byte) type.delimiter().charAt(0);
+    this.key = key;
+  }
+
+  public Object convert(String text) {
+    if (kind == Kind.TEXT && delimiter == 0) {
+      return text;
+    }
+    byte[] bytes = text.getBytes(UTF_8);
+    return convert(bytes, 0, bytes.length);
+  }
+
+  /** Converts a range of UTF-8, which it neither changes nor keeps. */
+  public Object convert(byte[] text, int from, int to) {
+    try {
+      return delimiter == 0
+          ? single(text, from, to)
+          : Containers.array(text, from, to, delimiter, this::single);
+    } catch (UnfitValueException e) {
+      return new Rejected(new String(text, from, to - from, UTF_8), e.reason());
+    }
+  }
+
+  private Object single(byte[] text, int from, int to) {
+    return switch (kind) {
+      case BOOLEAN -> Boolean.valueOf(text[from] == 't');
+      case INT -> Integer.valueOf((int) Numbers.integer(text, from, to));
+      case LONG -> Long.valueOf(Numbers.integer(text, from, to));
+      case FLOAT -> Numbers.real(text, from, to);
+      case DOUBLE -> Numbers.doublePrecision(text, from, to);
+      case DECIMAL -> Numbers.decimal(text, from, to, scale);
+      case MONEY -> Numbers.money(text, from, to);
+      case DATE -> Integer.valueOf(Times.days(text, from, to, !key));
+      case TIMESTAMP, TIMESTAMPTZ -> Long.valueOf(Times.micros(text, from, to, !key));
+      case BINARY -> binary(text, from, to);
+      case HSTORE -> Containers.hstore(text, from, to);
+      case VECTOR -> Containers.vector(text, from, to);
+      case TEXT -> new String(text, from, to - from, UTF_8);
+    };
+  }
+
+  private static ByteBuffer binary(byte[] text, int from, int to) {
+    int at = from + "\\x".length();
+    byte[] bytes = new byte[(to - at) / 2];
+    for (int i = 0; i < bytes.length; i++, at += 2) {
+      bytes[i] =
+          (byte) (HexFormat.fromHexDigit(text[at]) << 4 | HexFormat.fromHexDigit(text[at + 1]));
+    }
+    return ByteBuffer.wrap(bytes);
+  }
+}

@@ -1,0 +1,9 @@
+/**
+ * PostgreSQL's types as Iceberg's, and the one conversion of its text output that the copy and the
+ * log share. It relies on the session settings that {@link io.icewake.postgres.connect.Connections}
+ * fixes.
+ */
+@NullMarked
+package io.icewake.postgres.types;
+
+import org.jspecify.annotations.NullMarked;
