@@ -1,0 +1,44 @@
+package io.icewake.writer.retention;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.SupportsBulkOperations;
+
+/** Deletes files in batches where the store can. */
+final class Deleter {
+  private static final int BATCH = 250;
+
+  private final FileIO io;
+  private final Runnable pause;
+  private final List<String> batch = new ArrayList<>();
+  private long count;
+
+  Deleter(FileIO io, Runnable pause) {
+    this.io = io;
+    this.pause = pause;
+  }
+
+  void delete(String location) {
+    batch.add(location);
+    if (batch.size() == BATCH) {
+      flush();
+    }
+  }
+
+  /** Deletes what is waiting, and returns the number of files deleted so far. */
+  long flush() {
+    if (io instanceof SupportsBulkOperations bulk && !batch.isEmpty()) {
+      pause.run();
+      bulk.deleteFiles(batch);
+    } else {
+      for (String location : batch) {
+        pause.run();
+        io.deleteFile(location);
+      }
+    }
+    count += batch.size();
+    batch.clear();
+    return count;
+  }
+}

@@ -1,0 +1,111 @@
+package io.icewake.writer.retention;
+
+import io.icewake.writer.MaintenanceOptions;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Objects;
+import java.util.Set;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotRef;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.util.PropertyUtil;
+import org.apache.iceberg.util.SnapshotUtil;
+
+/**
+ * Chooses the snapshots to expire.
+ *
+ * <p>Iceberg's own expiry counts a snapshot's age from its commit, so the first change after a
+ * quiet week would take the files of a query that began a second ago. Here age runs from the moment
+ * that a snapshot was replaced.
+ */
+final class ExpiryPolicy {
+  /** No setting shortens this: a reader must have time to open what was current when it planned. */
+  static final Duration READER_GRACE = Duration.ofMinutes(1);
+
+  /** Expiry works in batches of this part of the limits, since each costs a catalog commit. */
+  private static final double BATCH = 0.1;
+
+  private final TableMetadata table;
+  private final long keepFromSequence;
+  private final long now;
+
+  /**
+   * @param keepFromSequence snapshots with this sequence number or a later one stay
+   */
+  ExpiryPolicy(TableMetadata table, long keepFromSequence, long now) {
+    this.table = table;
+    this.keepFromSequence = keepFromSequence;
+    this.now = now;
+  }
+
+  /** The ids to expire now: none until a batch has gathered, unless {@code eager}. */
+  Set<Long> due(MaintenanceOptions options, boolean eager) {
+    long keep = options.keepSnapshots().toMillis();
+    int most = options.maxSnapshots();
+    if (eager) {
+      return beyond(keep, most, 1);
+    }
+    if (beyond(keep, most, 1 + BATCH).isEmpty()) {
+      return Set.of();
+    }
+    return beyond(keep, most - (int) (most * BATCH), 1);
+  }
+
+  /**
+   * @param patience what to multiply the limits of age by
+   */
+  private Set<Long> beyond(long keepMillis, int most, double patience) {
+    Set<Long> onBranches = new HashSet<>();
+    Set<Long> kept = new HashSet<>();
+    for (SnapshotRef ref : table.refs().values()) {
+      kept.add(ref.snapshotId());
+      if (ref.isBranch()) {
+        keepOnBranch(ref, keepMillis, most, patience, kept);
+        SnapshotUtil.ancestorIdsBetween(ref.snapshotId(), null, table::snapshot)
+            .forEach(onBranches::add);
+      }
+    }
+    long stagedLimit = Math.max(keepMillis, READER_GRACE.toMillis());
+    Set<Long> expired = new HashSet<>();
+    for (Snapshot snapshot : table.snapshots()) {
+      long id = snapshot.snapshotId();
+      boolean staged = !onBranches.contains(id) && now - time(snapshot) < stagedLimit * patience;
+      if (!kept.contains(id) && !staged && snapshot.sequenceNumber() < keepFromSequence) {
+        expired.add(id);
+      }
+    }
+    return expired;
+  }
+
+  /** What a user has set on the branch wins over our limits. */
+  private void keepOnBranch(
+      SnapshotRef ref, long keepMillis, int most, double patience, Set<Long> kept) {
+    int least =
+        Objects.requireNonNullElse(
+            ref.minSnapshotsToKeep(),
+            table.propertyAsInt(TableProperties.MIN_SNAPSHOTS_TO_KEEP, 1));
+    Long branchAge = ref.maxSnapshotAgeMs();
+    long ageLimit = branchAge == null ? keepMillis : branchAge;
+    int countLimit = branchAge == null ? most : Integer.MAX_VALUE;
+    int count = 0;
+    long replacedAt = Long.MAX_VALUE;
+    for (Snapshot snapshot : SnapshotUtil.ancestorsOf(ref.snapshotId(), table::snapshot)) {
+      double age = count == 0 ? 0 : (now - replacedAt) / patience;
+      boolean withinLimits = count < countLimit && age < ageLimit;
+      if (count >= least && !withinLimits && age >= READER_GRACE.toMillis()) {
+        return;
+      }
+      kept.add(snapshot.snapshotId());
+      replacedAt = time(snapshot);
+      count++;
+    }
+  }
+
+  private static long time(Snapshot snapshot) {
+    return snapshot.summary() == null
+        ? snapshot.timestampMillis()
+        : PropertyUtil.propertyAsLong(
+            snapshot.summary(), Retention.COMMITTED_AT, snapshot.timestampMillis());
+  }
+}
