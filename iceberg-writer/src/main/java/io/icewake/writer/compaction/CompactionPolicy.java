@@ -1,0 +1,161 @@
+package io.icewake.writer.compaction;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.util.PartitionMap;
+
+/**
+ * Chooses the data files to rewrite, within each partition.
+ *
+ * <p>Small files merge in tiers: the smallest ones, as far as none outweighs the rest together. A
+ * row's file thus at least doubles each time that the row is copied, which bounds the copies by the
+ * logarithm of the target size, and the sizes of the files that wait grow geometrically, which
+ * bounds their number alike. A file with many deleted rows is rewritten too, at a cost of at most
+ * {@code 1 / DELETED_SHARE} copies for each row that it sheds.
+ */
+final class CompactionPolicy {
+  private static final int FILES_TO_MERGE = 8;
+  private static final double DELETED_SHARE = 0.15;
+
+  /** Deleted rows wait until they are this part of their partition, or a quarter of a full file. */
+  private static final double PARTITION_WASTE = 0.05;
+
+  /**
+   * Less waste than this costs a reader nothing, and a tiny table would be rewritten constantly.
+   */
+  private static final long LEAST_WASTED_ROWS = 1000;
+
+  private static final long LEAST_WASTED_BYTES = 1 << 20;
+
+  /** After this many commits elsewhere, a partition is not expected to gather more small files. */
+  private static final int QUIET_COMMITS = 100;
+
+  private static final int FILES_PER_JOB = 256;
+  private static final int TARGETS_PER_JOB = 4;
+
+  /**
+   * Files of one partition that become one run of new files.
+   *
+   * @param settled whether the result should last, so that hot keys are not worth a file
+   */
+  record Group(List<Candidate> files, boolean settled) {}
+
+  private final Map<Integer, PartitionSpec> specs;
+  private final int currentSpec;
+  private final long targetBytes;
+  private final long headSequence;
+
+  CompactionPolicy(
+      Map<Integer, PartitionSpec> specs, int currentSpec, long targetBytes, long headSequence) {
+    this.specs = specs;
+    this.currentSpec = currentSpec;
+    this.targetBytes = targetBytes;
+    this.headSequence = headSequence;
+  }
+
+  /** One job's worth of what is due; several partitions share it, and so share one snapshot. */
+  List<Group> due(Collection<Candidate> files, boolean thorough) {
+    List<Group> groups = new ArrayList<>();
+    for (List<Candidate> partition : partitions(files)) {
+      partition.sort(Comparator.comparingLong(Candidate::liveBytes));
+      boolean quiet = partition.stream().allMatch(f -> f.sequence() + QUIET_COMMITS < headSequence);
+      List<Candidate> chosen = thorough ? everything(partition) : worthwhile(partition, quiet);
+      if (!chosen.isEmpty()) {
+        groups.add(new Group(withinOneJob(chosen), thorough || quiet));
+      }
+    }
+    groups.sort(Comparator.comparingInt(group -> -group.files().size()));
+    List<Candidate> all = groups.stream().flatMap(group -> group.files().stream()).toList();
+    int room = withinOneJob(all).size();
+    List<Group> job = new ArrayList<>();
+    for (Group group : groups) {
+      room -= group.files().size();
+      if (room >= 0) {
+        job.add(group);
+      }
+    }
+    return job;
+  }
+
+  private List<List<Candidate>> partitions(Collection<Candidate> files) {
+    PartitionMap<List<Candidate>> byPartition = PartitionMap.create(specs);
+    List<List<Candidate>> partitions = new ArrayList<>();
+    for (Candidate file : files) {
+      DataFile data = file.data();
+      List<Candidate> partition =
+          byPartition.computeIfAbsent(data.specId(), data.partition(), ArrayList::new);
+      if (partition.isEmpty()) {
+        partitions.add(partition);
+      }
+      partition.add(file);
+    }
+    return partitions;
+  }
+
+  private List<Candidate> everything(List<Candidate> partition) {
+    Predicate<Candidate> stale = f -> f.deletedRows() > 0 || f.data().specId() != currentSpec;
+    List<Candidate> chosen = partition.stream().filter(stale.or(this::isSmall)).toList();
+    return chosen.size() > 1 || chosen.stream().anyMatch(stale) ? chosen : List.of();
+  }
+
+  private List<Candidate> worthwhile(List<Candidate> partition, boolean quiet) {
+    List<Candidate> wasteful = wasteful(partition, quiet);
+    long wastefulBytes = wasteful.stream().mapToLong(Candidate::liveBytes).sum();
+    int least = quiet ? 2 : FILES_TO_MERGE;
+    int tier = 0;
+    long smaller = 0;
+    for (int i = 0; i < partition.size() && isSmall(partition.get(i)); i++) {
+      long bytes = partition.get(i).liveBytes();
+      boolean doubles = i + 1 >= least && bytes <= smaller;
+      smaller += bytes;
+      // Small files ride along with a rewrite that is due anyway, up to its own size.
+      if (doubles || (!wasteful.isEmpty() && smaller <= wastefulBytes)) {
+        tier = i + 1;
+      }
+    }
+    Set<Candidate> chosen = new LinkedHashSet<>(partition.subList(0, tier));
+    chosen.addAll(wasteful);
+    return List.copyOf(chosen);
+  }
+
+  private List<Candidate> wasteful(List<Candidate> partition, boolean quiet) {
+    List<Candidate> files = new ArrayList<>();
+    long totalBytes = 0;
+    long wastedBytes = 0;
+    long wastedRows = 0;
+    for (Candidate file : partition) {
+      totalBytes += file.data().fileSizeInBytes();
+      if (file.deletedShare() >= DELETED_SHARE) {
+        files.add(file);
+        wastedBytes += file.data().fileSizeInBytes() - file.liveBytes();
+        wastedRows += file.deletedRows();
+      }
+    }
+    files.sort(Comparator.comparingDouble(file -> -file.deletedShare()));
+    boolean noticeable =
+        quiet || wastedRows >= LEAST_WASTED_ROWS || wastedBytes >= LEAST_WASTED_BYTES;
+    boolean enough = wastedBytes >= Math.min(totalBytes * PARTITION_WASTE, targetBytes / 4.0);
+    return noticeable && enough ? files : List.of();
+  }
+
+  private boolean isSmall(Candidate file) {
+    return file.liveBytes() < targetBytes / 2;
+  }
+
+  private List<Candidate> withinOneJob(List<Candidate> files) {
+    int count = 0;
+    long bytes = 0;
+    while (count < Math.min(files.size(), FILES_PER_JOB) && bytes / TARGETS_PER_JOB < targetBytes) {
+      bytes += files.get(count++).liveBytes();
+    }
+    return files.subList(0, count);
+  }
+}

@@ -1,0 +1,133 @@
+package io.icewake.writer.compaction;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.icewake.writer.compaction.CompactionPolicy.Group;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.IntStream;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Types;
+import org.junit.jupiter.api.Test;
+
+class CompactionPolicyTest {
+  private static final long TARGET = 128 << 20;
+  private static final long ROW_BYTES = 100;
+  private static final Schema SCHEMA =
+      new Schema(Types.NestedField.required(1, "day", Types.IntegerType.get()));
+  private static final PartitionSpec OLD = PartitionSpec.unpartitioned();
+  private static final PartitionSpec BY_DAY =
+      PartitionSpec.builderFor(SCHEMA).withSpecId(1).identity("day").build();
+
+  private final List<Candidate> files = new ArrayList<>();
+  private long sequence = 1;
+  private int names;
+
+  @Test
+  void eightSmallFilesMergeAndALargerOneWaitsForItsLike() {
+    add(1, 100_000, 0);
+    IntStream.range(0, 7).forEach(i -> add(1, 100, 0));
+    assertThat(due(false)).isEmpty();
+    add(1, 100, 0);
+    assertThat(due(false)).singleElement().extracting(Group::files).isEqualTo(files.subList(1, 9));
+  }
+
+  @Test
+  void filesOfDifferentPartitionsNeverMergeButShareAJob() {
+    IntStream.range(0, 14).forEach(i -> add(i % 2, 100, 0));
+    assertThat(due(false)).isEmpty();
+    add(0, 100, 0);
+    add(1, 100, 0);
+    assertThat(due(false)).hasSize(2).allSatisfy(group -> assertThat(group.files()).hasSize(8));
+  }
+
+  @Test
+  void aFullFileIsRewrittenOnceEnoughOfItIsDeleted() {
+    add(1, 1_000_000, 140_000);
+    assertThat(due(false)).isEmpty();
+    Candidate wasteful = add(1, 1_000_000, 160_000);
+    Candidate rider = add(1, 100, 0);
+    assertThat(due(false).get(0).files()).containsExactly(rider, wasteful);
+  }
+
+  @Test
+  void aLittleWasteWaits() {
+    add(1, 10, 9);
+    add(2, 1_000_000, 0);
+    add(2, 5_000, 4_000);
+    assertThat(due(false)).isEmpty();
+  }
+
+  @Test
+  void aQuietPartitionSettles() {
+    add(1, 100, 0);
+    add(1, 100, 0);
+    add(2, 10, 10);
+    assertThat(due(false)).isEmpty();
+    sequence += 101;
+    assertThat(due(false)).hasSize(2).allMatch(Group::settled);
+  }
+
+  @Test
+  void aThoroughRunTakesEveryDeleteAndOldPartitioningButNoFileThatIsFine() {
+    add(1, 1_000_000, 0);
+    add(1, 10, 0);
+    assertThat(due(true)).isEmpty();
+    Candidate touched = add(2, 1_000_000, 1);
+    Candidate old = new Candidate(file(DataFiles.builder(OLD), 1_000_000), 1, 0);
+    files.add(old);
+    assertThat(due(false)).isEmpty();
+    assertThat(due(true)).flatExtracting(Group::files).containsExactlyInAnyOrder(touched, old);
+  }
+
+  @Test
+  void aBacklogIsWorkedOffInJobsOfBoundedSize() {
+    IntStream.range(0, 1000).forEach(i -> add(1, 100, 0));
+    assertThat(due(false).get(0).files()).hasSize(256);
+    files.clear();
+    IntStream.range(0, 100).forEach(i -> add(i % 2, 1_000_000, 500_000));
+    assertThat(due(false).stream().flatMap(g -> g.files().stream()).mapToLong(Candidate::liveBytes))
+        .hasSizeBetween(8, 12);
+  }
+
+  @Test
+  void fileCountAndCopiesStayLowOverThousandsOfCommits() {
+    Random random = new Random(1);
+    long written = 0;
+    long copied = 0;
+    for (; sequence < 5000; sequence++) {
+      written += add(1, 1 + random.nextInt(1000), 0).liveRows();
+      for (Group group : due(false)) {
+        files.removeAll(group.files());
+        copied += add(1, group.files().stream().mapToLong(Candidate::liveRows).sum(), 0).liveRows();
+      }
+      assertThat(files).hasSizeLessThan(20);
+    }
+    assertThat((double) copied / written).isBetween(1.0, 7.0);
+  }
+
+  private List<Group> due(boolean thorough) {
+    return new CompactionPolicy(Map.of(0, OLD, 1, BY_DAY), 1, TARGET, sequence)
+        .due(files, thorough);
+  }
+
+  private Candidate add(int day, long rows, long deleted) {
+    DataFile data = file(DataFiles.builder(BY_DAY).withPartitionPath("day=" + day), rows);
+    Candidate file = new Candidate(data, sequence, deleted);
+    files.add(file);
+    return file;
+  }
+
+  private DataFile file(DataFiles.Builder builder, long rows) {
+    return builder
+        .withPath(names++ + ".parquet")
+        .withRecordCount(rows)
+        .withFileSizeInBytes(rows * ROW_BYTES)
+        .build();
+  }
+}
