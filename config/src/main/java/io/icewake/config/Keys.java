@@ -8,21 +8,41 @@ import java.util.Map;
 final class Keys {
   static final List<String> TOP =
       List.of(
-          "name", "source", "target", "commit", "index", "maintenance", "http", "retry", "tables",
+          "name",
+          "source",
+          "target",
+          "commit",
+          "index",
+          "maintenance",
+          "http",
+          "retry",
+          "tables",
           "hash-secret");
 
   static final Map<String, List<String>> SECTIONS =
       Map.of(
           "source",
           List.of(
-              "url", "include", "exclude", "publication", "slot", "debezium", "on-bad-value",
+              "url",
+              "include",
+              "exclude",
+              "publication",
+              "slot",
+              "debezium",
+              "on-bad-value",
               "copy-threads"),
-          "target", List.of("warehouse", "catalog", "namespace", "format-version"),
-          "commit", List.of("interval", "buffer"),
-          "index", List.of("deletes", "memory"),
-          "maintenance", List.of("enabled", "keep-snapshots", "max-snapshots"),
-          "http", List.of("listen", "token"),
-          "retry", List.of("give-up-after"));
+          "target",
+          List.of("warehouse", "catalog", "namespace", "format-version"),
+          "commit",
+          List.of("interval", "buffer"),
+          "index",
+          List.of("deletes", "memory"),
+          "maintenance",
+          List.of("enabled", "keep-snapshots", "max-snapshots"),
+          "http",
+          List.of("listen", "token"),
+          "retry",
+          List.of("give-up-after"));
 
   static final List<String> TABLE =
       List.of("name", "mode", "key", "partition-by", "columns", "properties");
@@ -48,6 +68,7 @@ final class Keys {
     }
     return homes.stream()
         .findFirst()
-        .orElse("Did you mean \"%s\"? Valid here: %s.".formatted(nearest, String.join(", ", valid)));
+        .orElse(
+            "Did you mean \"%s\"? Valid here: %s.".formatted(nearest, String.join(", ", valid)));
   }
 }

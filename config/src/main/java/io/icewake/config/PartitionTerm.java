@@ -59,7 +59,8 @@ record PartitionTerm(String transform, int width, String column) {
 
   @Override
   public String toString() {
-    String name = column.matches("[A-Za-z_]\\w*") ? column : '"' + column.replace("\"", "\"\"") + '"';
+    String name =
+        column.matches("[A-Za-z_]\\w*") ? column : '"' + column.replace("\"", "\"\"") + '"';
     return transform.equals("identity")
         ? name
         : transform + "(" + (width > 0 ? width + ", " : "") + name + ")";
@@ -71,6 +72,8 @@ record PartitionTerm(String transform, int width, String column) {
 
   private static String unquote(String argument) {
     String name = argument.strip();
-    return name.startsWith("\"") ? name.substring(1, name.length() - 1).replace("\"\"", "\"") : name;
+    return name.startsWith("\"")
+        ? name.substring(1, name.length() - 1).replace("\"\"", "\"")
+        : name;
   }
 }

@@ -72,7 +72,9 @@ final class Quantities {
   static String describe(long bytes) {
     long amount = bytes;
     int unit = 0;
-    while (unit < SIZE_UNITS.size() - 1 && amount >= 1024 && (amount % 1024 == 0 || amount > 9999)) {
+    while (unit < SIZE_UNITS.size() - 1
+        && amount >= 1024
+        && (amount % 1024 == 0 || amount > 9999)) {
       amount /= 1024;
       unit++;
     }

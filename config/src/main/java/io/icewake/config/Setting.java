@@ -16,7 +16,7 @@ import java.util.function.Function;
  * "The value ...".
  */
 final class Setting {
-  private static final int MAX_KEY_LENGTH = 1024;
+  private static final int MAX_KEY_LENGTH = 256;
 
   private final String path;
   private final int line;
@@ -60,7 +60,8 @@ final class Setting {
   /** A key of this section. An absent one has the line of the section. */
   Setting at(String key) {
     Node.Entry entry = node instanceof Node.Mapping mapping ? mapping.entries().get(key) : null;
-    return child(entry != null ? entry : new Node.Entry(line, key, new Node.Scalar(line, "", true)));
+    return child(
+        entry != null ? entry : new Node.Entry(line, key, new Node.Scalar(line, "", true)));
   }
 
   /** Reads a mapping whose keys are the user's own, in the order of the file. */

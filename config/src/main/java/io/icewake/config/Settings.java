@@ -51,6 +51,12 @@ public record Settings(
                 name));
     int last = levels.size() - 1;
     return new TableSettings(
-        levels.subList(0, last), levels.get(last), rule.mode().orElse(Mode.MIRROR), rule.key().orElse(List.of()), rule.partitionBy().orElse(List.of()), rule.columns(), rule.properties());
+        levels.subList(0, last),
+        levels.get(last),
+        rule.mode().orElse(Mode.MIRROR),
+        rule.key().orElse(List.of()),
+        rule.partitionBy().orElse(List.of()),
+        rule.columns(),
+        rule.properties());
   }
 }

@@ -32,7 +32,8 @@ public final class SettingsFile {
       throw new SettingsException(List.of(file + ": " + explain(file, failure)));
     }
     checkSize(file.toString(), bytes.length);
-    // Bytes that do not decode are refused later, and only in a value: in a comment they do no harm.
+    // Bytes that do not decode are refused later, and only in a value: in a comment they do no
+    // harm.
     String text = new String(bytes, encoding(bytes));
     Path folder = file.toAbsolutePath().resolveSibling(".");
     return load(file.toString(), text, folder, environment, maxHeapBytes);

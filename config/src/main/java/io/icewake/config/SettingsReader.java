@@ -37,9 +37,15 @@ final class SettingsReader {
     Setting index = section("index");
     MemoryBudget memory = MemoryBudget.read(commit.at("buffer"), index.at("memory"), maxHeapBytes);
     Duration interval =
-        commit.at("interval").value(Quantities.duration("10ms", "1d")).orElse(Duration.ofSeconds(10));
+        commit
+            .at("interval")
+            .value(Quantities.duration("10ms", "1d"))
+            .orElse(Duration.ofSeconds(10));
     Deletes deletes =
-        index.at("deletes").value(text -> Choices.parse(Deletes.class, text)).orElse(Deletes.ADAPTIVE);
+        index
+            .at("deletes")
+            .value(text -> Choices.parse(Deletes.class, text))
+            .orElse(Deletes.ADAPTIVE);
     MaintenanceSettings maintenance = maintenance(section("maintenance"));
     HttpSettings http = HttpSection.read(section("http"));
     Duration giveUpAfter =

@@ -15,7 +15,14 @@ public record TableRule(
     Map<String, ColumnRule> columns,
     Map<String, String> properties) {
   static final TableRule NONE =
-      new TableRule(new Glob("*"), Optional.empty(), Optional.empty(), Optional.empty(), Optional.empty(), Map.of(), Map.of());
+      new TableRule(
+          new Glob("*"),
+          Optional.empty(),
+          Optional.empty(),
+          Optional.empty(),
+          Optional.empty(),
+          Map.of(),
+          Map.of());
 
   public TableRule {
     key = key.map(List::copyOf);

@@ -11,12 +11,18 @@ import java.util.function.Function;
 final class TablesSection {
   private static final List<String> PLACEHOLDERS = List.of("table", "schema", "database", "name");
 
+  private static final int MAX_GLOBS = 1000;
+
   private final List<TableRule> rules = new ArrayList<>();
   private final List<Setting> entries = new ArrayList<>();
 
   TablesSection(Setting tables) {
     tables.entries().forEach(this::read);
     List<TableRule> globs = rules.stream().filter(rule -> !rule.tables().isExact()).toList();
+    if (globs.size() > MAX_GLOBS) {
+      tables.fault("has over " + MAX_GLOBS + " globs. Use fewer and wider ones.");
+      return;
+    }
     for (int at = 0; at < rules.size(); at++) {
       refuseDropped(entries.get(at), inherit(rules.get(at), globs));
     }

@@ -25,17 +25,19 @@ import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
  */
 final class YamlReader {
   private static final int MAX_DEPTH = 20;
-  private static final long MAX_EXPANDED_CHARACTERS = 4 << 20;
+  private static final long MAX_ALIASED_BYTES = 4 << 20;
+  private static final int BYTES_PER_NODE = 32;
   private static final String TAB_INDENT = "The line is indented with a tab. Use spaces.";
   private static final Pattern CURLY_QUOTED = Pattern.compile("(?s)[“”„‘’].*[“”‘’]");
 
-  private record Anchored(Node node, long characters) {}
+  private record Anchored(Node node, long bytes) {}
 
   private final YamlText text;
   private final Faults faults;
   private final Iterator<Event> events;
   private final Map<String, Anchored> anchors = new HashMap<>();
-  private long characters;
+  private long bytes;
+  private long aliasedBytes;
   private int openBrackets;
   private int line = 1;
 
@@ -86,15 +88,15 @@ final class YamlReader {
     if (event instanceof AliasEvent alias) {
       return alias(alias);
     }
-    long before = characters;
+    long before = bytes;
     Node node =
         event instanceof ScalarEvent scalar
             ? scalar(scalar)
             : collection((CollectionStartEvent) event, depth);
-    count(1);
+    bytes += BYTES_PER_NODE;
     event
         .getAnchor()
-        .ifPresent(name -> anchors.put(name.getValue(), new Anchored(node, characters - before)));
+        .ifPresent(name -> anchors.put(name.getValue(), new Anchored(node, bytes - before)));
     return node;
   }
 
@@ -102,22 +104,20 @@ final class YamlReader {
     Anchored anchored = anchors.get(alias.getAlias().getValue());
     if (anchored == null) {
       throw faults.fatal(
-          line, "YAML reads a leading * as an alias, and this one has no anchor. Put it in quotes.");
+          line,
+          "YAML reads a leading * as an alias, and this one has no anchor. Put it in quotes.");
     }
-    count(anchored.characters());
-    return anchored.node();
-  }
-
-  private void count(long more) {
-    characters += more;
-    if (characters > MAX_EXPANDED_CHARACTERS) {
+    bytes += anchored.bytes();
+    aliasedBytes += anchored.bytes();
+    if (aliasedBytes > MAX_ALIASED_BYTES) {
       throw faults.fatal(line, "Aliases expand the file past 4 MiB. Use a glob in place of them.");
     }
+    return anchored.node();
   }
 
   private Node scalar(ScalarEvent event) {
     String value = YamlText.restoreBraces(event.getValue());
-    count(value.length());
+    bytes += value.length();
     if (event.getTag().filter(tag -> !tag.startsWith("tag:yaml.org,2002:")).isPresent()
         || (event.getAnchor().isPresent() && event.isPlain() && value.isEmpty())) {
       faults.add(line, "YAML does not read a leading ! or & as text. Put the value in quotes.");
@@ -145,16 +145,25 @@ final class YamlReader {
     openBrackets -= brackets;
     return start.getEventId() == Event.ID.SequenceStart
         ? new Node.Sequence(firstLine, children)
-        : new Node.Mapping(firstLine, entries(children));
+        : new Node.Mapping(firstLine, entries(children, start.isFlow()));
   }
 
-  private Map<String, Node.Entry> entries(List<Node> keysAndValues) {
+  private Map<String, Node.Entry> entries(List<Node> keysAndValues, boolean inBraces) {
     Map<String, Node.Entry> entries = new LinkedHashMap<>();
     List<Node> merged = new ArrayList<>();
     for (int at = 0; at < keysAndValues.size(); at += 2) {
       Node value = keysAndValues.get(at + 1);
       if (!(keysAndValues.get(at) instanceof Node.Scalar key)) {
         faults.add(keysAndValues.get(at).line(), "A key is not text. Put it in quotes.");
+      } else if (inBraces
+          && value instanceof Node.Scalar blank
+          && blank.plain()
+          && blank.text().isEmpty()) {
+        // The key is not shown: in {token: abc,def} it is the rest of a secret.
+        faults.add(
+            key.line(),
+            "A key within { } has no value. Write key: value, with the space, and put quotes around"
+                + " a value that holds a comma or starts with {.");
       } else if (key.plain() && key.text().equals("<<")) {
         merged.addAll(value instanceof Node.Sequence list ? list.items() : List.of(value));
       } else {
@@ -203,7 +212,9 @@ final class YamlReader {
     if (said.contains("flow")) {
       return faults.fatal(
           found,
-          "The brackets opened on line " + begun + " lack a comma or their end. Add what is missing.");
+          "The brackets opened on line "
+              + begun
+              + " lack a comma or their end. Add what is missing.");
     }
     return faults.fatal(
         found,

@@ -64,9 +64,7 @@ final class YamlText {
   }
 
   private static boolean isUnreadable(int point) {
-    return point == OPEN
-        || point == CLOSE
-        || !StreamReader.isPrintable(point);
+    return point == OPEN || point == CLOSE || !StreamReader.isPrintable(point);
   }
 
   private static boolean isOddSpace(int point) {
