@@ -1,6 +1,7 @@
 package io.icewake.config;
 
 import java.nio.charset.StandardCharsets;
+import java.text.Normalizer;
 import java.util.HexFormat;
 import java.util.Locale;
 
@@ -14,24 +15,25 @@ final class PipelineName {
   private PipelineName() {}
 
   /**
-   * The default name. Slots belong to the whole server, so where letters are lost, a hash keeps the
-   * names of two databases apart. Running pipelines depend on this rule: it must never change.
+   * A name that fits a slot. Slots belong to the whole server, so where letters are lost, a hash
+   * keeps the names of two pipelines apart. Running pipelines depend on this rule: it must never
+   * change.
    */
-  static String ofDatabase(String database) {
-    String name = simplify(database);
-    if (name.length() <= MAX_LENGTH && database.matches("\\p{ASCII}*")) {
+  static String of(String text) {
+    String name = text.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9]", "_");
+    if (name.length() <= MAX_LENGTH && text.matches("\\p{ASCII}*")) {
       return name;
     }
-    String suffix = "_" + HexFormat.of().toHexDigits(database.hashCode());
+    String suffix = "_" + HexFormat.of().toHexDigits(text.hashCode());
     return name.substring(0, Math.min(name.length(), MAX_LENGTH - suffix.length())) + suffix;
   }
 
   static String parse(String text) {
-    if (text.length() > MAX_LENGTH || !text.matches("[\\w .-]+")) {
-      throw new IllegalArgumentException(
-          "cannot name a slot. Use up to " + MAX_LENGTH + " ASCII letters, digits, _ and -.");
+    // The name is printed and stored, so a URL that strayed here must not become one.
+    if (!text.matches("[^:@=\\p{Cc}]+")) {
+      throw new IllegalArgumentException("is not a name. Leave out : @ = and control characters.");
     }
-    return simplify(text);
+    return of(Normalizer.normalize(text, Normalizer.Form.NFC));
   }
 
   static String slot(String text) {
@@ -49,9 +51,5 @@ final class PipelineName {
           "is not a publication's name. Use up to 63 bytes, with no control characters.");
     }
     return text;
-  }
-
-  private static String simplify(String text) {
-    return text.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9]", "_");
   }
 }

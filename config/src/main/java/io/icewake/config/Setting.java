@@ -36,7 +36,7 @@ final class Setting {
   /** Records a fault, in words that continue the setting's name. */
   void fault(String text) {
     faulty = true;
-    faults.add(line, (path.isEmpty() ? "The file" : path) + " " + text);
+    faults.add(line, path + " " + text);
   }
 
   /** Records a fault for an absent value, unless another fault has explained the absence. */

@@ -50,6 +50,11 @@ public final class SettingsFile {
       String name, String text, Path folder, Map<String, String> environment, long maxHeapBytes) {
     Faults faults = new Faults(name);
     Node document = YamlReader.read(text, faults);
+    if (!(document instanceof Node.Mapping) && !document.isNull()) {
+      throw faults.fatal(
+          document.line(),
+          "The file holds no keys. Write each setting as key: value, with the space.");
+    }
     return new SettingsReader(document, environment, faults).read(folder, maxHeapBytes);
   }
 

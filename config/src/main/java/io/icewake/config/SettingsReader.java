@@ -30,7 +30,7 @@ final class SettingsReader {
     String name =
         top.at("name")
             .value(PipelineName::parse)
-            .orElse(PipelineName.ofDatabase(url.map(SourceUrl::database).orElse("")));
+            .orElse(PipelineName.of(url.map(SourceUrl::database).orElse("")));
     Optional<SourceSettings> sourceSettings = source(source, url, name);
     TargetSettings target = target(section("target"), folder);
     Setting commit = section("commit");

@@ -128,8 +128,11 @@ final class YamlReader {
     if (event.isPlain() && CURLY_QUOTED.matcher(value).matches()) {
       faults.add(line, "The value is in curly quotes. Use straight ones.");
     }
-    if (text.hasTab(indexOf(event.getStartMark()), indexOf(event.getEndMark()))) {
-      faults.add(line, "The value holds a tab. Remove it, or write \\t within double quotes.");
+    if (text.hasReplacedSpace(indexOf(event.getStartMark()), indexOf(event.getEndMark()))) {
+      faults.add(
+          line,
+          "The value holds a tab or a no-break space. Type it again, or write \\t or \\_ within"
+              + " double quotes.");
     }
     return new Node.Scalar(line, value, event.isPlain() && event.getTag().isEmpty());
   }
@@ -194,6 +197,10 @@ final class YamlReader {
     String said = malformed.getContext() + " " + malformed.getProblem();
     if (openBrackets == 0 && text.isIndentedByTab(found)) {
       return faults.fatal(found, TAB_INDENT);
+    }
+    if (said.contains("character '`'")) {
+      return faults.fatal(
+          found, "YAML allows no backtick here. Remove a Markdown fence, or use quotes.");
     }
     if (said.contains("escape")) {
       return faults.fatal(

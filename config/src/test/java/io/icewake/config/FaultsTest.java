@@ -61,8 +61,8 @@ class FaultsTest {
       index: {deletes: equality}                        | mixed, adaptive, position
       http: {listen: ":8181"}                           | 0.0.0.0:8181 for all
       http: {listen: 70000}                             | 65535
-      name: größe                                       | ASCII
-      name: “shop                                       | ASCII
+      name: a@b                                         | not a name
+      name: `shop`                                      | backtick
       name: ${A B}                                      | malformed variable
       hash-secret: “pepper”                             | curly quotes
       hash-secret: &pepper                              | leading ! or &
@@ -152,6 +152,25 @@ class FaultsTest {
     String rest = text.matches("(source|target).*") ? "" : MINIMAL;
 
     assertThat(faults(rest + text)).isNotEmpty().noneMatch(fault -> fault.contains("hunter2"));
+  }
+
+  @Test
+  void aFileOfAnotherKindGetsOneFault() {
+    assertThat(faults("source.url=postgres://db/shop"))
+        .singleElement()
+        .asString()
+        .contains("holds no keys");
+  }
+
+  @Test
+  void globsAreBounded() {
+    StringBuilder text = new StringBuilder(MINIMAL + "tables:\n");
+    for (int glob = 0; glob < 1000; glob++) {
+      text.append("  s").append(glob).append(".*:\n");
+    }
+
+    assertThat(parse(text.toString()).tables()).hasSize(1000);
+    assertThat(faults(text + "  last.*:")).singleElement().asString().contains("over 1000 globs");
   }
 
   @Test

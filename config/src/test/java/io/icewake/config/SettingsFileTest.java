@@ -50,10 +50,12 @@ class SettingsFileTest {
   }
 
   @Test
-  void jsonIndentedWithTabsIsRead() {
+  void jsonWithTabsAndCommentLinesIsRead() {
     String json =
         """
+        // Saved by an editor: with comments
         \t{
+        \t// "name": "other",
         \t"$schema":\t"settings.schema.json",
         \t"source": {
         \t\t"url":"postgresql:\\/\\/cdc@db\\/shop", "slot": null
@@ -69,6 +71,8 @@ class SettingsFileTest {
   @Test
   void whiteSpaceAndMarkersThatMeanNothingAreIgnored() {
     assertThat(parse(PLAIN.replace(": ", ":\t").replace("\n", "\t# 😀\t\n\t\n")))
+        .isEqualTo(parse(PLAIN));
+    assertThat(parse(PLAIN.replace(' ', '\u00a0').replace("\n", "\u00a0\n")))
         .isEqualTo(parse(PLAIN));
     assertThat(parse(PLAIN.replace('\n', '\r') + "\u001a")).isEqualTo(parse(PLAIN));
     assertThat(parse("---\n" + PLAIN + "commit:\n---\n")).isEqualTo(parse(PLAIN));
@@ -88,10 +92,10 @@ class SettingsFileTest {
         .singleElement()
         .asString()
         .contains(":3: ", "holds a tab");
-    assertThat(faults(MINIMAL + "commit:\n\u00a0 interval: 5s"))
+    assertThat(faults(MINIMAL + "commit:\n\u200b interval: 5s"))
         .singleElement()
         .asString()
-        .contains(":4: ", "U+00A0");
+        .contains(":4: ", "U+200B");
   }
 
   @Test
@@ -107,7 +111,7 @@ class SettingsFileTest {
   @ParameterizedTest
   @CsvSource({
     "10 s,10000",
-    "10S,10000",
+    "10\u00a0S,10000",
     "500ms,500",
     "1.5 Minutes,90000",
     "1h 30m,5400000",

@@ -182,7 +182,8 @@ class SettingsTest {
         .startsWith("icewake_my_shop")
         .doesNotHaveDuplicates()
         .allMatch(slot -> slot.matches("[a-z0-9_]{1,63}"));
-    assertThat(PipelineName.ofDatabase("é")).isEqualTo("__000000e9");
+    assertThat(parse(MINIMAL + "name: é").name()).isEqualTo("__000000e9");
+    assertThat(parse(MINIMAL + "name: e\u0301").name()).isEqualTo("__000000e9");
   }
 
   @ParameterizedTest
