@@ -186,6 +186,11 @@
         <version>3.20.0</version>
       </dependency>
       <dependency>
+        <groupId>org.tukaani</groupId>
+        <artifactId>xz</artifactId>
+        <version>1.10</version>
+      </dependency>
+      <dependency>
         <groupId>com.tngtech.archunit</groupId>
         <artifactId>archunit</artifactId>
         <version>1.5.1</version>
@@ -243,6 +248,10 @@
           <version>3.5.4</version>
           <configuration>
             <argLine>-Xmx2g -XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
+            <environmentVariables>
+              <!-- The JVM takes the encoding of file names from the locale. -->
+              <LC_ALL>C.UTF-8</LC_ALL>
+            </environmentVariables>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
           </configuration>
           <executions>

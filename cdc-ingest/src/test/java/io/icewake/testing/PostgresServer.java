@@ -1,7 +1,10 @@
 package io.icewake.testing;
 
 import io.icewake.demo.LocalPostgres;
+import io.icewake.demo.MavenPostgres;
 import io.icewake.demo.PostgresPrograms;
+import io.icewake.failure.SetupException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -16,6 +19,7 @@ public final class PostgresServer implements AutoCloseable {
   private static final List<String> SETTINGS =
       List.of("max_replication_slots = 100", "max_wal_senders = 40", "shared_buffers = 64MB");
   private static final AtomicInteger DATABASES = new AtomicInteger();
+  private static MavenPostgres fromMaven;
 
   private final LocalPostgres server;
 
@@ -43,11 +47,25 @@ public final class PostgresServer implements AutoCloseable {
   private static PostgresPrograms programs(int major) {
     return PostgresPrograms.in(Tools.folder("postgresql-" + major).resolve("bin"))
         .or(() -> installed(major))
+        .or(() -> major == 14 ? fromMaven() : Optional.empty())
         .orElseThrow(() -> Tools.missing("PostgreSQL " + major));
   }
 
   private static Optional<PostgresPrograms> installed(int major) {
     return PostgresPrograms.installed().stream().filter(one -> one.major() == major).findFirst();
+  }
+
+  /** Only the server's own three programs, unpacked once and removed when this JVM ends. */
+  private static synchronized Optional<PostgresPrograms> fromMaven() {
+    try {
+      if (fromMaven == null) {
+        fromMaven = new MavenPostgres();
+      }
+      return Optional.of(fromMaven.programs());
+    } catch (SetupException e) {
+      System.err.println(e.getMessage());
+      return Optional.empty();
+    }
   }
 
   /** Creates an empty database with a name of its own, and so with its own slot name. */
@@ -107,6 +125,9 @@ public final class PostgresServer implements AutoCloseable {
 
   /** Takes a base backup, as a stopped server on its own port. Start it with {@link #resume}. */
   public PostgresServer backup(String... backupOptions) {
+    if (!Files.exists(bin().resolve("pg_basebackup"))) {
+      throw Tools.missing("pg_basebackup " + major());
+    }
     LocalPostgres copy = new LocalPostgres(server.programs(), password());
     List<String> arguments = new ArrayList<>(List.of(backupOptions));
     arguments.addAll(List.of("--pgdata=" + copy.data(), "--checkpoint=fast", "--no-sync"));

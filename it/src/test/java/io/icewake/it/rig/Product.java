@@ -23,6 +23,7 @@ public final class Product {
   private final Mirror mirror;
   private final ObjectNode settings = JSON.createObjectNode();
   private final Map<String, String> environment = new HashMap<>();
+  private Path launcher = Rig.launcher();
 
   Product(Rig rig, Database source, Path folder) {
     this.rig = rig;
@@ -59,9 +60,15 @@ public final class Product {
     return this;
   }
 
+  /** Runs another copy of the product from now on. */
+  public Product launcher(Path other) {
+    launcher = other;
+    return this;
+  }
+
   /** Starts any command with these settings, and does not wait for it. */
   public Command command(String... arguments) {
-    List<String> words = new ArrayList<>(List.of(Rig.launcher().toString()));
+    List<String> words = new ArrayList<>(List.of(launcher.toString()));
     words.addAll(List.of(arguments));
     words.addAll(List.of("--config", settingsFile().toString()));
     ProcessBuilder builder = new ProcessBuilder(words).directory(folder.toFile());
