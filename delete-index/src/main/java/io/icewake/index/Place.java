@@ -29,4 +29,11 @@ public final class Place {
   public static long row(long place) {
     return place & MAX_ROW;
   }
+
+  static long checked(long place) {
+    if (place >>> ROW_BITS > MAX_FILE) {
+      throw new IllegalArgumentException("Not a place: " + place);
+    }
+    return place;
+  }
 }

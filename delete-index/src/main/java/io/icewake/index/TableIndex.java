@@ -121,7 +121,7 @@ public interface TableIndex extends AutoCloseable {
   /** Stands for an empty table again: after a truncate, or before loading anew. Keeps counts. */
   void clear();
 
-  /** Tells whether every row is indexed. */
+  /** Tells whether every live row is indexed. */
   boolean isComplete();
 
   /**
@@ -143,7 +143,7 @@ public interface TableIndex extends AutoCloseable {
   /** Tells whether the key has lately changed often. */
   boolean isHot(long high, long low);
 
-  /** Returns at most this many hot keys, the hottest first. The first ten have labels. */
+  /** Returns at most this many hot keys, the hottest first. About ten have labels. */
   List<HotKey> hottest(int limit);
 
   /**

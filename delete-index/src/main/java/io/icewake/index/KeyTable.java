@@ -1,0 +1,197 @@
+package io.icewake.index;
+
+import io.icewake.synopsis.KeyHash;
+import java.util.Arrays;
+import java.util.function.IntUnaryOperator;
+
+/**
+ * Maps keys to places by extendible hashing. It grows, evicts and shrinks one {@link Segment} at a
+ * time, and only when told to, so its owner can pay for each step first.
+ */
+final class KeyTable {
+  private static final Segment[] EMPTY = {};
+  private static final int REFERENCE_BYTES = 8;
+  private static final int ARRAY_BYTES = 16;
+
+  private final int stride;
+  private final int maxCopies;
+  private final int splitCapacity;
+  private final RowSink evicted;
+  private Segment[] directory = EMPTY;
+  private int segments;
+  private long slots;
+  private long size;
+
+  KeyTable(KeyKind kind, int splitCapacity, RowSink evicted) {
+    this.stride = kind == KeyKind.INTEGER ? 2 : 3;
+    this.maxCopies = kind == KeyKind.MULTISET ? Segment.MAX_COPIES : 1;
+    this.splitCapacity = splitCapacity;
+    this.evicted = evicted;
+  }
+
+  /** See {@link Segment#find}. */
+  long find(long hash, long high, long low, long place, boolean remove) {
+    if (size == 0) {
+      return Segment.NONE;
+    }
+    long found = directory[indexOf(hash)].find(hash, high, low, place, remove);
+    if (remove && found >= 0) {
+      size--;
+    }
+    return found;
+  }
+
+  Segment.Outcome put(long hash, long high, long low, long place, Touch touch) {
+    if (segments == 0) {
+      return Segment.Outcome.FULL;
+    }
+    Segment.Outcome outcome =
+        directory[indexOf(hash)].put(hash, high, low, place, touch, maxCopies);
+    if (outcome == Segment.Outcome.STORED) {
+      size++;
+    }
+    return outcome;
+  }
+
+  /** Returns the most that {@link #grow} adds, or 0 if {@link #sweep} would evict nothing. */
+  long growthBytes(long hash) {
+    if (segments == 0) {
+      return ARRAY_BYTES + REFERENCE_BYTES + Segment.OVERHEAD + slotBytes(Segment.MIN_CAPACITY);
+    }
+    Segment segment = directory[indexOf(hash)];
+    if (segment.live() <= keptBySweep(segment.capacity())) {
+      return 0;
+    }
+    long bytes = slotBytes(grownCapacity(segment) - segment.capacity());
+    if (splits(segment)) {
+      bytes += Segment.OVERHEAD + slotBytes(2 * Segment.MIN_CAPACITY);
+      bytes += span(segment) == 1 ? (long) directory.length * REFERENCE_BYTES : 0;
+    }
+    return bytes;
+  }
+
+  /** Makes room for the hash by taking more memory. */
+  void grow(long hash) {
+    if (segments == 0) {
+      directory = new Segment[] {new Segment(stride, 0, Segment.MIN_CAPACITY)};
+      segments = 1;
+      slots = Segment.MIN_CAPACITY;
+      return;
+    }
+    Segment segment = directory[indexOf(hash)];
+    if (!splits(segment)) {
+      rebuild(segment, grownCapacity(segment), segment.live());
+      return;
+    }
+    if (span(segment) == 1) {
+      Segment[] old = directory;
+      directory = new Segment[2 * old.length];
+      Arrays.setAll(directory, index -> old[index / 2]);
+    }
+    int span = span(segment);
+    int first = indexOf(hash) & -span;
+    Segment[] halves = segment.split();
+    Arrays.fill(directory, first, first + span / 2, halves[0]);
+    Arrays.fill(directory, first + span / 2, first + span, halves[1]);
+    segments++;
+    slots += halves[0].capacity() + halves[1].capacity() - segment.capacity();
+  }
+
+  /** Makes room for the hash by dropping removed entries, and then the coldest live ones. */
+  void sweep(long hash) {
+    if (segments > 0) {
+      Segment segment = directory[indexOf(hash)];
+      int capacity = Math.min(segment.capacity(), Segment.roomy(segment.live() * 3 / 2));
+      rebuild(segment, capacity, keptBySweep(capacity));
+    }
+  }
+
+  /** Gives up the slack, and evicts nothing. */
+  void trim() {
+    for (int index = 0; index < directory.length; index += span(directory[index])) {
+      Segment segment = directory[index];
+      int tight = Math.max(Segment.MIN_CAPACITY, segment.live() * 5 / 4 + 2);
+      rebuild(segment, Math.min(segment.capacity(), tight), segment.live());
+    }
+  }
+
+  /** Evicts the coldest entries of each segment, in the order of their hashes, until it fits. */
+  void shrinkTo(long bytes) {
+    if (bytes() <= bytes) {
+      return;
+    }
+    long spare = slots - (long) segments * Segment.MIN_CAPACITY;
+    long spareAfter = spare - (bytes() - bytes + slotBytes(1) - 1) / slotBytes(1);
+    if (spareAfter < 0) {
+      resizeAll(capacity -> 0);
+      clear();
+    } else {
+      resizeAll(
+          capacity ->
+              Segment.MIN_CAPACITY
+                  + (int) ((capacity - Segment.MIN_CAPACITY) * spareAfter / spare));
+    }
+  }
+
+  void clear() {
+    directory = EMPTY;
+    segments = 0;
+    slots = 0;
+    size = 0;
+  }
+
+  long size() {
+    return size;
+  }
+
+  long bytes() {
+    if (segments == 0) {
+      return 0;
+    }
+    return ARRAY_BYTES
+        + (long) directory.length * REFERENCE_BYTES
+        + (long) segments * Segment.OVERHEAD
+        + slotBytes(slots);
+  }
+
+  private void resizeAll(IntUnaryOperator newCapacity) {
+    for (int index = 0; index < directory.length; index += span(directory[index])) {
+      int capacity = newCapacity.applyAsInt(directory[index].capacity());
+      rebuild(directory[index], capacity, Segment.limit(capacity));
+    }
+  }
+
+  private void rebuild(Segment segment, int capacity, int keep) {
+    slots += capacity - segment.capacity();
+    size -= segment.live();
+    segment.rebuild(capacity, keep, evicted);
+    size += segment.live();
+  }
+
+  /** Keys chosen to share their top bits must not double the directory without end. */
+  private boolean splits(Segment segment) {
+    return segment.capacity() >= splitCapacity
+        && (span(segment) > 1 || directory.length < 8L * segments);
+  }
+
+  private static int grownCapacity(Segment segment) {
+    return Math.max(segment.capacity() + 2, Segment.roomy(segment.live()));
+  }
+
+  private static int keptBySweep(int capacity) {
+    return Segment.limit(capacity) * 7 / 8;
+  }
+
+  /** Returns how many neighbours in the directory name the segment. */
+  private int span(Segment segment) {
+    return directory.length >>> segment.depth();
+  }
+
+  private int indexOf(long hash) {
+    return KeyHash.scale((int) (hash >>> Integer.SIZE), directory.length);
+  }
+
+  private long slotBytes(long count) {
+    return count * stride * Long.BYTES;
+  }
+}
