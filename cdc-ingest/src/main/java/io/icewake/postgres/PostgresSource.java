@@ -1,0 +1,280 @@
+package io.icewake.postgres;
+
+import io.icewake.config.Settings;
+import io.icewake.config.SourceSettings;
+import io.icewake.failure.SetupException;
+import io.icewake.postgres.catalog.TableCatalog;
+import io.icewake.postgres.connect.Connections;
+import io.icewake.postgres.connect.Gap;
+import io.icewake.postgres.connect.Lineage;
+import io.icewake.postgres.connect.LogPosition;
+import io.icewake.postgres.connect.Session;
+import io.icewake.postgres.copy.SnapshotView;
+import io.icewake.postgres.decode.RowDecoder;
+import io.icewake.postgres.log.DebeziumSettings;
+import io.icewake.postgres.log.LogStart;
+import io.icewake.postgres.log.PostgresLog;
+import io.icewake.postgres.setup.Heartbeat;
+import io.icewake.postgres.setup.PipelineSlot;
+import io.icewake.postgres.setup.Publisher;
+import io.icewake.postgres.setup.ServerChecks;
+import io.icewake.source.Finding;
+import io.icewake.source.Inventory;
+import io.icewake.source.Log;
+import io.icewake.source.Position;
+import io.icewake.source.Source;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableDecoder;
+import io.icewake.source.View;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A PostgreSQL database, followed through one publication and one slot. */
+public final class PostgresSource implements Source {
+  private static final Logger LOG = LoggerFactory.getLogger(PostgresSource.class);
+
+  private final SourceSettings settings;
+  private final DebeziumSettings debezium;
+  private final Connections connections;
+  private final TableCatalog catalog;
+  private final Publisher publisher;
+  private final PipelineSlot slot;
+
+  /** Holds the claim, and never waits for a table's lock. */
+  private final Session control;
+
+  private final Session surveys;
+  private final Set<SnapshotView> openingViews = ConcurrentHashMap.newKeySet();
+  private volatile @Nullable Lineage lineage;
+
+  /** Does not connect yet. */
+  public PostgresSource(Settings settings) {
+    this.settings = settings.source();
+    this.debezium = new DebeziumSettings(settings.source());
+    this.connections = new Connections(settings.source().url(), debezium.driverOptions());
+    this.catalog = new TableCatalog(settings);
+    this.publisher = new Publisher(settings.source(), catalog);
+    this.slot = new PipelineSlot(settings, debezium.failover());
+    this.control = new Session(connections);
+    this.surveys = new Session(connections);
+  }
+
+  @Override
+  public Inventory inspect() {
+    return surveys.call(
+        "check the database",
+        connection -> {
+          List<Finding> findings = new ArrayList<>(debezium.findings());
+          findings.addAll(ServerChecks.run(connection, settings.slot()));
+          if (!ServerChecks.isSupported(connection)) {
+            return new Inventory(List.of(), Map.of(), findings, Map.of());
+          }
+          if (findings.stream().noneMatch(one -> one.severity() == Finding.Severity.ERROR)) {
+            // Only trying shows whether a proxy lets replication through.
+            lineage();
+          }
+          Inventory tables = publisher.inspect(connection);
+          findings.addAll(tables.findings());
+          return new Inventory(tables.tables(), tables.leftOut(), findings, tables.estimatedRows());
+        });
+  }
+
+  @Override
+  public boolean claim() {
+    return control.call("claim the pipeline", slot::claim);
+  }
+
+  @Override
+  public Position establish() {
+    requireClaim();
+    Lineage server = lineage();
+    try (Connection connection = connections.open()) {
+      publisher.establish(connection);
+      return server.at(slot.establish(connection));
+    } catch (SQLException e) {
+      throw connections.failure("create the publication and the slot " + settings.slot(), e);
+    }
+  }
+
+  @Override
+  public Inventory survey() {
+    return surveys.call("survey the tables", publisher::survey);
+  }
+
+  @Override
+  public Position heartbeat() {
+    return lineage().at(control.call("write a heartbeat", Heartbeat::send));
+  }
+
+  @Override
+  public OptionalLong retainedLogBytes() {
+    return control.call("look at the slot", slot::retainedBytes);
+  }
+
+  @Override
+  public Log openLog(Position after) {
+    LogPosition position = (LogPosition) after;
+    return read(
+        connections.openWatchedReplication(),
+        settings.slot(),
+        position,
+        connection -> slot.confirmedUpTo(connection, position),
+        this::awaitConfirmed);
+  }
+
+  @Override
+  public SideLog holdLog() {
+    Connection connection = connections.openWatchedReplication();
+    try {
+      return new HeldLog(connection, slot.copy(connection));
+    } catch (SQLException e) {
+      Connections.abort(connection);
+      throw connections.failure("copy the slot " + settings.slot(), e);
+    } catch (RuntimeException e) {
+      Connections.abort(connection);
+      throw e;
+    }
+  }
+
+  @Override
+  public View openView() {
+    Lineage server = lineage();
+    SnapshotView view = new SnapshotView(connections, catalog, settings.copyThreads());
+    openingViews.add(view);
+    try {
+      view.open(server::at);
+      return view;
+    } catch (RuntimeException e) {
+      view.close();
+      throw e;
+    } finally {
+      openingViews.remove(view);
+    }
+  }
+
+  @Override
+  public TableDecoder decoder(SourceTable table) {
+    return new RowDecoder(
+        table,
+        oid -> surveys.call("describe " + table.name(), with -> catalog.describe(with, oid)));
+  }
+
+  @Override
+  public Position position(String text) {
+    return LogPosition.parse(text);
+  }
+
+  @Override
+  public boolean continues(Position position) {
+    long end = control.call("look at the log", Lineage::endOfLog);
+    return lineage().gap((LogPosition) position, end).isEmpty();
+  }
+
+  @Override
+  public List<String> teardown() {
+    requireClaim();
+    return surveys.call(
+        "drop the slot and the publication",
+        connection -> List.of(slot.teardown(connection), publisher.teardown(connection)));
+  }
+
+  @Override
+  public void close() {
+    openingViews.forEach(SnapshotView::close);
+    connections.close();
+  }
+
+  private void requireClaim() {
+    if (!claim()) {
+      throw new SetupException(
+          "Another icewake process is using the slot " + settings.slot() + ". Stop it first.");
+    }
+  }
+
+  private Lineage lineage() {
+    Lineage known = lineage;
+    if (known == null) {
+      try (Connection connection = connections.openWatchedReplication()) {
+        known = Lineage.of(connection);
+      } catch (SQLException e) {
+        throw connections.failure("identify the server", e);
+      }
+      lineage = known;
+    }
+    return known;
+  }
+
+  private Log read(
+      Connection connection,
+      String slotName,
+      LogPosition after,
+      Session.Work<Long> confirmed,
+      LongConsumer awaitConfirmed) {
+    try {
+      Lineage server = Lineage.of(connection);
+      Optional<String> gap = server.gap(after, Lineage.endOfLog(connection));
+      if (gap.isPresent()) {
+        throw Gap.after(after, settings.slot(), gap.get());
+      }
+      LogStart start = new LogStart(slotName, confirmed.with(connection), server, after);
+      publisher.check(connection);
+      return PostgresLog.open(
+          connections,
+          connection,
+          debezium,
+          start,
+          table -> settings.includes(table.schema(), table.table()),
+          awaitConfirmed);
+    } catch (SQLException e) {
+      Connections.abort(connection);
+      throw connections.failure("read the slot " + settings.slot(), e);
+    } catch (RuntimeException e) {
+      Connections.abort(connection);
+      throw e;
+    }
+  }
+
+  private void awaitConfirmed(long lsn) {
+    if (!control.call("look at the slot", connection -> slot.awaitConfirmed(connection, lsn))) {
+      LOG.debug("The server did not take the last acknowledgement in time");
+    }
+  }
+
+  /** A temporary slot belongs to its connection, so that one must also read it. */
+  private final class HeldLog implements SideLog {
+    private final Connection connection;
+    private final String copy;
+
+    HeldLog(Connection connection, String copy) {
+      this.connection = connection;
+      this.copy = copy;
+    }
+
+    @Override
+    public Log open(Position after) {
+      LogPosition position = (LogPosition) after;
+      return read(
+          connection,
+          copy,
+          position,
+          with -> slot.copyConfirmedUpTo(with, copy, position),
+          lsn -> {});
+    }
+
+    @Override
+    public void close() {
+      Connections.abort(connection);
+    }
+  }
+}

@@ -1,0 +1,108 @@
+package io.icewake.postgres.log;
+
+import io.icewake.source.LogEvent;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Events on their way from the reader's thread to the consumer. The reader stops while the queue is
+ * full, so the queue holds at most its limit and one batch.
+ */
+final class Batches {
+  private static final long OLDEST_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
+
+  private final int batchEvents;
+  private final long queueBytes;
+
+  private List<LogEvent> filling = new ArrayList<>();
+  private long fillingBytes;
+  private long fillingSince;
+
+  private final Queue<Batch> queue = new ArrayDeque<>();
+  private long queuedBytes;
+  private @Nullable Throwable failure;
+  private volatile @Nullable Thread stalled;
+
+  private record Batch(List<LogEvent> events, long bytes) {}
+
+  Batches(int batchEvents, long queueBytes) {
+    this.batchEvents = batchEvents;
+    this.queueBytes = queueBytes;
+  }
+
+  /** For the reader; {@code bytes} is the event's rough size on the heap. */
+  void add(LogEvent event, long bytes) {
+    if (filling.isEmpty()) {
+      fillingSince = System.nanoTime();
+    }
+    filling.add(event);
+    fillingBytes += bytes;
+    if (filling.size() >= batchEvents
+        || fillingBytes >= queueBytes / 4
+        || (event instanceof LogEvent.Commit && System.nanoTime() - fillingSince > OLDEST_NANOS)) {
+      handOver();
+    }
+  }
+
+  /** For the reader: lets the consumer have what was added. */
+  void handOver() {
+    if (filling.isEmpty()) {
+      return;
+    }
+    Batch batch = new Batch(filling, fillingBytes);
+    filling = new ArrayList<>(filling.size());
+    fillingBytes = 0;
+    synchronized (this) {
+      queue.add(batch);
+      queuedBytes += batch.bytes;
+      if (queuedBytes >= queueBytes) {
+        stalled = Thread.currentThread();
+      }
+      notifyAll();
+    }
+  }
+
+  /** For the reader, which is unparked once this is no longer so. */
+  boolean isFull() {
+    return stalled != null;
+  }
+
+  /** Makes {@link #poll} throw this, once the queue is empty. The first failure counts. */
+  synchronized void fail(Throwable cause) {
+    if (failure == null) {
+      failure = cause;
+    }
+    notifyAll();
+  }
+
+  synchronized List<LogEvent> poll(Duration wait) throws InterruptedException {
+    long deadline = System.nanoTime() + wait.toNanos();
+    while (queue.isEmpty()) {
+      if (failure instanceof RuntimeException unchecked) {
+        throw unchecked;
+      }
+      if (failure != null) {
+        throw new IllegalStateException("The log's reader failed", failure);
+      }
+      long left = deadline - System.nanoTime();
+      if (left <= 0) {
+        return List.of();
+      }
+      TimeUnit.NANOSECONDS.timedWait(this, left);
+    }
+    Batch batch = queue.remove();
+    queuedBytes -= batch.bytes;
+    Thread reader = stalled;
+    if (reader != null && queuedBytes < queueBytes) {
+      stalled = null;
+      LockSupport.unpark(reader);
+    }
+    return batch.events;
+  }
+}

@@ -1,0 +1,164 @@
+package io.icewake.postgres.log;
+
+import io.debezium.connector.postgresql.PostgresConnectorConfig;
+import io.debezium.connector.postgresql.TypeRegistry;
+import io.debezium.connector.postgresql.connection.MessageDecoder;
+import io.debezium.connector.postgresql.connection.MessageDecoderContext;
+import io.debezium.connector.postgresql.connection.ReplicationMessage;
+import io.debezium.connector.postgresql.connection.ReplicationStream.ReplicationMessageProcessor;
+import io.debezium.connector.postgresql.connection.pgoutput.PgOutputMessageDecoder;
+import io.icewake.failure.SetupException;
+import io.icewake.postgres.connect.Gap;
+import io.icewake.postgres.connect.LogPosition;
+import io.icewake.source.LogEvent;
+import io.icewake.source.TableName;
+import io.icewake.writer.Unchanged;
+import java.nio.ByteBuffer;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.List;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.replication.fluent.logical.ChainedLogicalStreamBuilder;
+
+/** Turns pgoutput's messages into events, through Debezium's decoder. */
+final class EventDecoder {
+  /** Room for an update of a 64 MiB value that is sent twice, in hexadecimal. */
+  static final int LARGEST_CHANGE_BYTES = 300 << 20;
+
+  private static final int EVENT_BYTES = 80;
+  private static final int VALUE_BYTES = 48;
+
+  /** Where a Commit message has the end of its record: after kind, flags and the record's start. */
+  private static final int END_OF_COMMIT = 10;
+
+  private final Relations relations;
+  private final MessageDecoder debezium;
+  private final TypeRegistry types;
+  private final LogStart start;
+  private final Predicate<TableName> included;
+  private final Batches batches;
+  private final ReplicationMessageProcessor processor = this::accept;
+  private boolean replaying;
+  private long commitMicros;
+  private long commitEnd;
+  private int messageBytes;
+
+  @SuppressWarnings("NullAway") // The decoder needs a connection only for Relation messages.
+  EventDecoder(
+      PostgresConnectorConfig config,
+      TypeRegistry types,
+      LogStart start,
+      Predicate<TableName> included,
+      Batches batches) {
+    this.relations = new Relations(config);
+    this.debezium = new PgOutputMessageDecoder(new MessageDecoderContext(config, relations), null);
+    this.types = types;
+    this.start = start;
+    this.included = included;
+    this.batches = batches;
+    this.replaying = start.lsn() < start.after().lsn();
+  }
+
+  /** Asks the server for what the decoder understands. */
+  ChainedLogicalStreamBuilder withOptions(ChainedLogicalStreamBuilder stream) {
+    return debezium.defaultOptions(stream, version -> true);
+  }
+
+  void decode(ByteBuffer message) throws SQLException, InterruptedException {
+    messageBytes = message.remaining();
+    boolean wanted =
+        switch (message.get(message.position())) {
+          case 'R' -> {
+            relations.describe(message);
+            yield false;
+          }
+          case 'C' -> {
+            commitEnd = message.getLong(message.position() + END_OF_COMMIT);
+            yield true;
+          }
+          case 'I', 'U', 'D' -> !replaying && isWithinLimit(message);
+          case 'T' -> !replaying;
+          // Types, origins and applications' own messages change no row.
+          case 'Y', 'O', 'M' -> false;
+          default -> true;
+        };
+    if (wanted) {
+      debezium.processMessage(message, processor, types);
+    }
+  }
+
+  private boolean isWithinLimit(ByteBuffer message) {
+    if (messageBytes <= LARGEST_CHANGE_BYTES) {
+      return true;
+    }
+    TableName table = relations.withOid(message.getInt(message.position() + 1)).name();
+    if (!included.test(table)) {
+      return false;
+    }
+    throw new SetupException(
+        ("A change to one row of %s takes %s MiB in the log, and the limit is %s MiB. Add the"
+                + " table to source.exclude, or shrink the row and run `icewake resync --all`.")
+            .formatted(table, messageBytes >> 20, LARGEST_CHANGE_BYTES >> 20));
+  }
+
+  private void accept(ReplicationMessage message) {
+    switch (message.getOperation()) {
+      case BEGIN -> commitMicros = micros(message.getCommitTime());
+      case INSERT -> row(message, LogEvent.Operation.INSERT);
+      case UPDATE -> row(message, LogEvent.Operation.UPDATE);
+      case DELETE -> row(message, LogEvent.Operation.DELETE);
+      case TRUNCATE ->
+          batches.add(
+              new LogEvent.Truncate(relations.named(message.getTable()).id(), commitMicros),
+              EVENT_BYTES);
+      case COMMIT -> commit();
+      default -> throw new IllegalStateException("Unexpected message " + message.getOperation());
+    }
+  }
+
+  private void row(ReplicationMessage message, LogEvent.Operation operation) {
+    Relations.Relation relation = relations.named(message.getTable());
+    @Nullable Object[] before = values(message.getOldTupleList());
+    @Nullable Object[] after = values(message.getNewTupleList());
+    int count = (before == null ? 0 : before.length) + (after == null ? 0 : after.length);
+    batches.add(
+        new LogEvent.Row(relation.id(), commitMicros, operation, relation.layout(), before, after),
+        EVENT_BYTES + messageBytes + (long) count * VALUE_BYTES);
+  }
+
+  @SuppressWarnings("NullAway") // Only arrays need a connection, and every column is text.
+  private static @Nullable Object @Nullable [] values(
+      @Nullable List<ReplicationMessage.Column> columns) {
+    if (columns == null) {
+      return null;
+    }
+    @Nullable Object[] values = new Object[columns.size()];
+    for (int i = 0; i < values.length; i++) {
+      ReplicationMessage.Column column = columns.get(i);
+      values[i] = column.isToastedColumn() ? Unchanged.VALUE : column.getValue(null, true);
+    }
+    return values;
+  }
+
+  private void commit() {
+    LogPosition after = start.after();
+    if (!replaying) {
+      batches.add(
+          new LogEvent.Commit(start.lineage().commit(commitEnd, commitMicros), commitMicros),
+          EVENT_BYTES);
+    } else if (commitEnd == after.lsn() && commitMicros == after.commitMicros()) {
+      replaying = false;
+    } else if (commitEnd >= after.lsn()) {
+      throw Gap.after(
+          after,
+          start.slot(),
+          "the log has no such transaction, so the server was restored or the publication is"
+              + " another");
+    }
+  }
+
+  private static long micros(Instant time) {
+    return time.getEpochSecond() * 1_000_000 + time.getNano() / 1_000;
+  }
+}

@@ -1,0 +1,21 @@
+package io.icewake.postgres.log;
+
+import io.icewake.postgres.connect.Lineage;
+import io.icewake.postgres.connect.LogPosition;
+
+/**
+ * Where reading begins.
+ *
+ * @param confirmed how far the slot is confirmed, which is not past {@code after}
+ */
+public record LogStart(String slot, long confirmed, Lineage lineage, LogPosition after) {
+
+  /**
+   * Where the server is asked to begin. A server restored from a disk image keeps its identifier,
+   * timeline and slot, and may have written past the position since. Only reading up to the
+   * position's own commit shows that the log is the same.
+   */
+  long lsn() {
+    return after.commitMicros() == 0 ? after.lsn() : confirmed;
+  }
+}

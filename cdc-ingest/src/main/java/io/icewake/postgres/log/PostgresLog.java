@@ -1,0 +1,211 @@
+package io.icewake.postgres.log;
+
+import io.debezium.connector.postgresql.PostgresConnectorConfig;
+import io.icewake.failure.OutageException;
+import io.icewake.failure.SetupException;
+import io.icewake.postgres.connect.Connections;
+import io.icewake.postgres.connect.Gap;
+import io.icewake.postgres.connect.LogPosition;
+import io.icewake.postgres.connect.Sql;
+import io.icewake.source.Log;
+import io.icewake.source.LogEvent;
+import io.icewake.source.Position;
+import io.icewake.source.TableName;
+import java.nio.ByteBuffer;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongConsumer;
+import java.util.function.Predicate;
+import org.postgresql.PGConnection;
+import org.postgresql.replication.LogSequenceNumber;
+import org.postgresql.replication.PGReplicationStream;
+
+/**
+ * A slot's stream, read by a thread of its own.
+ *
+ * <p>That thread alone uses the connection. It never blocks in a read between messages, since the
+ * driver cannot send an acknowledgement meanwhile. Its regular status reports keep the server from
+ * giving up while the queue is full, and each asks for a reply, so that silence means trouble.
+ */
+public final class PostgresLog implements Log {
+  private static final long CLOSE_MILLIS = 5_000;
+
+  private final Connections connections;
+  private final Connection connection;
+  private final LogStart start;
+  private final LongConsumer awaitConfirmed;
+  private final Batches batches;
+  private final EventDecoder decoder;
+  private final PGReplicationStream stream;
+  private final long statusNanos;
+  private final long pauseNanos;
+  private final Thread reader = new Thread(this::run, "icewake-log");
+  private final AtomicLong acknowledged = new AtomicLong();
+  private volatile boolean closing;
+  private long reported;
+  private long reportedAt = System.nanoTime();
+
+  /**
+   * Starts reading.
+   *
+   * @param connection from {@link Connections#openWatchedReplication}; the log closes it
+   * @param awaitConfirmed waits briefly until the server has taken note of an LSN
+   */
+  public static Log open(
+      Connections connections,
+      Connection connection,
+      DebeziumSettings settings,
+      LogStart start,
+      Predicate<TableName> included,
+      LongConsumer awaitConfirmed)
+      throws SQLException {
+    PostgresLog log =
+        new PostgresLog(
+            connections, connection, settings.connectorConfig(), start, included, awaitConfirmed);
+    log.reader.setDaemon(true);
+    log.reader.start();
+    return log;
+  }
+
+  private PostgresLog(
+      Connections connections,
+      Connection connection,
+      PostgresConnectorConfig config,
+      LogStart start,
+      Predicate<TableName> included,
+      LongConsumer awaitConfirmed)
+      throws SQLException {
+    this.connections = connections;
+    this.connection = connection;
+    this.start = start;
+    this.awaitConfirmed = awaitConfirmed;
+    this.batches = new Batches(config.getMaxBatchSize(), config.getMaxQueueSizeInBytes());
+    this.decoder = new EventDecoder(config, new TextTypes(connection), start, included, batches);
+    this.statusNanos =
+        TimeUnit.MILLISECONDS.toNanos(
+            config.getConfig().getLong(PostgresConnectorConfig.STATUS_UPDATE_INTERVAL_MS));
+    this.pauseNanos = config.getPollInterval().toNanos();
+    // A busy sender answers only once in half this time, and never if it is 0.
+    Sql.execute(connection, "SET wal_sender_timeout = '60s'");
+    this.stream =
+        decoder
+            .withOptions(
+                connection
+                    .unwrap(PGConnection.class)
+                    .getReplicationAPI()
+                    .replicationStream()
+                    .logical()
+                    .withSlotName(Sql.identifier(start.slot()))
+                    .withStartPosition(LogSequenceNumber.valueOf(start.lsn()))
+                    .withAutomaticFlush(false)
+                    // The driver makes this its read timeout, and with 0 it is slow to see TLS
+                    // data.
+                    .withStatusInterval(Integer.MAX_VALUE, TimeUnit.MILLISECONDS))
+            .start();
+  }
+
+  @Override
+  public List<LogEvent> poll(Duration wait) {
+    try {
+      return batches.poll(wait);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new OutageException("Reading the log was interrupted.", e);
+    }
+  }
+
+  @Override
+  public void acknowledge(Position position) {
+    long lsn = ((LogPosition) position).lsn();
+    if (lsn > start.confirmed()) {
+      acknowledged.accumulateAndGet(lsn, Math::max);
+      LockSupport.unpark(reader);
+    }
+  }
+
+  @Override
+  public void close() {
+    closing = true;
+    LockSupport.unpark(reader);
+    try {
+      reader.join(CLOSE_MILLIS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    Connections.abort(connection);
+  }
+
+  private void run() {
+    try (connection) {
+      read();
+      report();
+      if (reported != 0) {
+        // A sender that is busy writing would meet the closed socket before the report.
+        awaitConfirmed.accept(reported);
+      }
+      batches.fail(new OutageException("The log is closed."));
+    } catch (SQLException e) {
+      batches.fail(translate(e));
+    } catch (OutOfMemoryError e) {
+      batches.fail(
+          new SetupException(
+              "Memory ran out while reading the log. A row needs about three times its size as"
+                  + " text. Give icewake a larger heap.",
+              e));
+    } catch (InterruptedException | RuntimeException | Error e) {
+      batches.fail(e);
+    }
+  }
+
+  private void read() throws SQLException, InterruptedException {
+    long lastMessageAt = System.nanoTime();
+    while (!closing) {
+      long now = System.nanoTime();
+      if (acknowledged.get() != reported || now - reportedAt >= statusNanos) {
+        report();
+      }
+      if (batches.isFull()) {
+        LockSupport.parkNanos(statusNanos);
+        continue;
+      }
+      ByteBuffer message = stream.readPending();
+      if (message != null) {
+        decoder.decode(message);
+        lastMessageAt = now;
+      } else if (stream.isClosed()) {
+        throw new OutageException("The server ended the log's stream. It may be shutting down.");
+      } else {
+        batches.handOver();
+        LockSupport.parkNanos(Math.min(pauseNanos, now - lastMessageAt));
+      }
+    }
+  }
+
+  /**
+   * Confirms each position once, and then reports none. A server that is shutting down waits until
+   * a reader's confirmed position reaches the end of the log, unless the reader reports none.
+   */
+  private void report() throws SQLException {
+    long lsn = acknowledged.get();
+    if (lsn != reported) {
+      stream.setFlushedLSN(LogSequenceNumber.valueOf(lsn));
+      stream.forceUpdateStatus();
+      stream.setFlushedLSN(LogSequenceNumber.INVALID_LSN);
+      reported = lsn;
+    }
+    stream.forceUpdateStatus();
+    reportedAt = System.nanoTime();
+  }
+
+  private RuntimeException translate(SQLException cause) {
+    String undefinedObject = "42704";
+    return undefinedObject.equals(cause.getSQLState())
+        ? Gap.after(start.after(), start.slot(), "the publication did not exist at some of them")
+        : connections.failure("read the log", cause);
+  }
+}

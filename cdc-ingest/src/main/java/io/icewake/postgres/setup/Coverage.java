@@ -1,0 +1,225 @@
+package io.icewake.postgres.setup;
+
+import io.icewake.config.SourceSettings;
+import io.icewake.postgres.catalog.Survey;
+import io.icewake.postgres.connect.Sql;
+import io.icewake.source.Finding;
+import io.icewake.source.Finding.Severity;
+import io.icewake.source.Inventory;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableName;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Which tables a publication carries whole, and what an administrator can do about the rest. */
+final class Coverage {
+  private static final String OWNED =
+      "SELECT oid FROM pg_class WHERE relkind IN ('r', 'p') AND pg_has_role(relowner, 'USAGE')";
+  private static final String CREATE_FOR_USER =
+      "BEGIN IF NOT EXISTS (SELECT FROM pg_catalog.pg_publication WHERE pubname = %s)"
+          + " THEN %s; ALTER PUBLICATION %s OWNER TO %s; END IF; END";
+
+  private final SourceSettings source;
+  private final boolean exists;
+  private final Publication publication;
+  private final Role role;
+  private final Set<Long> owned;
+  private final int version;
+
+  Coverage(Connection connection, SourceSettings source, Optional<Publication> publication)
+      throws SQLException {
+    this.source = source;
+    this.exists = publication.isPresent();
+    this.publication = publication.orElseGet(Publication::planned);
+    this.role = Role.of(connection);
+    this.owned = Set.copyOf(Sql.list(connection, OWNED, row -> row.getLong(1)));
+    this.version = Sql.version(connection);
+  }
+
+  static String alterSql(SourceSettings source, String verb, TableName table) {
+    return "ALTER PUBLICATION %s %s TABLE ONLY %s"
+        .formatted(Sql.identifier(source.publication()), verb, Sql.identifier(table));
+  }
+
+  static Finding incomplete(SourceSettings source) {
+    return new Finding(
+        Severity.ERROR,
+        null,
+        "The publication %s leaves out inserts, updates, deletes or truncates."
+            .formatted(source.publication()),
+        "Make it publish all four, and run `icewake resync --all` if it was in use.",
+        List.of(setSql(source, "publish = 'insert, update, delete, truncate'")));
+  }
+
+  boolean canAdd(Survey.Member member) {
+    return publication.managed() && owned.contains(member.oid());
+  }
+
+  /** Counts a table that icewake can add as carried. */
+  Inventory expected(Survey survey) {
+    Map<TableName, Finding> faults = new HashMap<>();
+    for (Survey.Member member : survey.members()) {
+      fault(member).ifPresent(finding -> faults.put(member.name(), finding));
+    }
+    return without(survey, faults, List.of(summary()));
+  }
+
+  /** Counts only what is carried now; {@code failures} says why a table's change failed. */
+  Inventory actual(Survey survey, Map<TableName, String> failures) {
+    Map<TableName, Finding> faults = new HashMap<>();
+    Map<TableName, String> others = new HashMap<>(failures);
+    for (Survey.Member member : survey.members()) {
+      TableName table = member.name();
+      String reason = Optional.ofNullable(others.remove(table)).orElse("it has only just appeared");
+      Optional<Finding> fault = fault(member);
+      if (fault.isPresent()) {
+        faults.put(table, fault.get());
+      } else if (!publication.carried().contains(table)) {
+        faults.put(table, pending(table, "is not yet in", reason));
+      }
+    }
+    others.keySet().retainAll(publication.listed());
+    List<Finding> findings = new ArrayList<>();
+    others.forEach((table, reason) -> findings.add(pending(table, "is not yet out of", reason)));
+    return without(survey, faults, findings);
+  }
+
+  private Finding summary() {
+    String name = "The publication " + source.publication();
+    if (!exists && !role.createsPublications()) {
+      return new Finding(
+          Severity.ERROR,
+          null,
+          name + " does not exist, and " + role.name() + " may not create it.",
+          "Grant CREATE on the database, or name an existing one in source.publication.",
+          List.of(role.grantCreateSql()));
+    }
+    if (!publication.complete()) {
+      return incomplete(source);
+    }
+    String state =
+        !exists
+            ? " can be created."
+            : publication.managed() ? " is icewake's own." : " exists and is used as it is.";
+    return new Finding(Severity.OK, null, name + state, "", List.of());
+  }
+
+  private Optional<Finding> fault(Survey.Member member) {
+    TableName table = member.name();
+    String named = "the publication " + source.publication();
+    if (publication.filtered().contains(table)) {
+      return leftOut(
+          table,
+          named + " has a row filter or a column list for it",
+          "Publish the whole table, or use another publication.",
+          List.of(alterSql(source, "DROP", table), alterSql(source, "ADD", table)));
+    }
+    if (member.partitioned() && !publication.viaRoot()) {
+      return leftOut(
+          table,
+          named + " sends its changes under its partitions' names",
+          "Turn on publish_via_partition_root, or use another publication.",
+          viaRootSql(member));
+    }
+    if (publication.carried().contains(table) || canAdd(member)) {
+      return Optional.empty();
+    }
+    return leftOut(
+        table,
+        publication.managed()
+            ? "only its owner can add it to " + named + ", and " + role.name() + " is not"
+            : named + " does not have it",
+        "Have its owner or an administrator run: " + alterSql(source, "ADD", table) + ";",
+        addSql(table));
+  }
+
+  private List<String> viaRootSql(Survey.Member member) {
+    // Whether the table is in the publication shows only once the option is on.
+    String addIfMissing =
+        ("BEGIN IF NOT EXISTS (SELECT FROM pg_catalog.pg_publication_tables WHERE pubname = %s"
+                + " AND schemaname = %s AND tablename = %s) THEN %s; END IF; END")
+            .formatted(
+                Sql.literal(source.publication()),
+                Sql.literal(member.name().schema()),
+                Sql.literal(member.name().table()),
+                alterSql(source, "ADD", member.name()));
+    return List.of(
+        setSql(source, "publish_via_partition_root = true"), "DO " + Sql.literal(addIfMissing));
+  }
+
+  /** Complete in itself, and harmless beside the same statements for other tables. */
+  private List<String> addSql(TableName table) {
+    List<String> sql = new ArrayList<>();
+    if (!exists) {
+      if (!role.createsPublications()) {
+        sql.add(role.grantCreateSql());
+      }
+      sql.add(
+          "DO "
+              + Sql.literal(
+                  CREATE_FOR_USER.formatted(
+                      Sql.literal(source.publication()),
+                      Publication.createSql(source, version),
+                      Sql.identifier(source.publication()),
+                      Sql.identifier(role.name()))));
+    }
+    sql.add(alterSql(source, "ADD", table));
+    return sql;
+  }
+
+  private static String setSql(SourceSettings source, String option) {
+    return "ALTER PUBLICATION %s SET (%s)".formatted(Sql.identifier(source.publication()), option);
+  }
+
+  private Finding pending(TableName table, String state, String reason) {
+    return new Finding(
+        Severity.WARNING,
+        table,
+        "%s %s the publication %s: %s.".formatted(table, state, source.publication(), reason),
+        "icewake tries again by itself.",
+        List.of());
+  }
+
+  private static Optional<Finding> leftOut(
+      TableName table, String reason, String fix, List<String> sql) {
+    return Optional.of(
+        new Finding(Severity.WARNING, table, table + " is left out: " + reason + ".", fix, sql));
+  }
+
+  /** So that one run of the administrator's script mends both faults. */
+  private static Finding both(Finding first, Finding second) {
+    List<String> sql = new ArrayList<>(first.sql());
+    sql.addAll(second.sql());
+    return new Finding(
+        first.severity(), first.table(), first.message(), first.fix() + " " + second.fix(), sql);
+  }
+
+  private Inventory without(Survey survey, Map<TableName, Finding> faults, List<Finding> more) {
+    Inventory all = survey.inventory();
+    Map<TableName, Finding> leftOut = new LinkedHashMap<>(all.leftOut());
+    for (Survey.Member member : survey.unreadable()) {
+      fault(member).ifPresent(fault -> leftOut.merge(member.name(), fault, Coverage::both));
+    }
+    Map<TableName, Long> estimatedRows = new LinkedHashMap<>(all.estimatedRows());
+    List<SourceTable> tables = new ArrayList<>();
+    for (SourceTable table : all.tables()) {
+      Finding fault = faults.get(table.name());
+      if (fault == null) {
+        tables.add(table);
+      } else {
+        leftOut.put(table.name(), fault);
+        estimatedRows.remove(table.name());
+      }
+    }
+    List<Finding> findings = new ArrayList<>(more);
+    findings.addAll(all.findings());
+    return new Inventory(tables, leftOut, findings, estimatedRows);
+  }
+}

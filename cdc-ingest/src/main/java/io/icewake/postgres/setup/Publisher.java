@@ -1,0 +1,181 @@
+package io.icewake.postgres.setup;
+
+import io.icewake.config.SourceSettings;
+import io.icewake.failure.SetupException;
+import io.icewake.postgres.catalog.Survey;
+import io.icewake.postgres.catalog.TableCatalog;
+import io.icewake.postgres.connect.Sql;
+import io.icewake.source.Inventory;
+import io.icewake.source.TableName;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Keeps icewake's own publication in step with the tables, and only reads anybody else's. */
+public final class Publisher {
+  static final String LOCK_NOT_AVAILABLE = "55P03";
+
+  /** Tables may change between a survey and the statements that follow it. */
+  private static final int ROUNDS = 3;
+
+  private static final String BRIEF_WAIT = "100";
+  private static final String OUTLAST_AUTOVACUUM =
+      "extract(epoch FROM current_setting('deadlock_timeout')::interval)::int * 1000 + 500";
+  private static final String HELD_BY_AUTOVACUUM =
+      """
+      SELECT bool_and(a.usesysid IS NULL AND l.mode = 'ShareUpdateExclusiveLock')
+      FROM pg_locks l LEFT JOIN pg_stat_activity a USING (pid)
+      WHERE l.relation = to_regclass(?) AND l.mode NOT LIKE 'Row%' AND l.mode <> 'AccessShareLock'
+      """;
+
+  private final SourceSettings source;
+  private final TableCatalog catalog;
+
+  public Publisher(SourceSettings source, TableCatalog catalog) {
+    this.source = source;
+    this.catalog = catalog;
+  }
+
+  /** What {@link #survey} would find once the publication is made. Changes nothing. */
+  public Inventory inspect(Connection connection) throws SQLException {
+    Optional<Publication> publication = Publication.find(connection, source);
+    Coverage coverage = new Coverage(connection, source, publication);
+    return coverage.expected(catalog.survey(connection));
+  }
+
+  /** Makes the publication unless there is one. */
+  public void establish(Connection connection) throws SQLException {
+    if (Publication.find(connection, source).isEmpty()) {
+      Sql.execute(connection, Publication.createSql(source, Sql.version(connection)));
+    }
+    require(connection);
+  }
+
+  /** Refuses a publication that is gone or leaves out a kind of change. */
+  public void check(Connection connection) throws SQLException {
+    require(connection);
+  }
+
+  /** Adds and withdraws tables, and describes those that the log then carries. */
+  public Inventory survey(Connection connection) throws SQLException {
+    Map<TableName, String> failures = new HashMap<>();
+    for (int round = 0; ; round++) {
+      Publication publication = require(connection);
+      Survey survey = catalog.survey(connection);
+      Coverage coverage = new Coverage(connection, source, Optional.of(publication));
+      if (!publication.managed()
+          || round == ROUNDS
+          || !align(connection, publication, survey, coverage, failures)) {
+        return coverage.actual(survey, failures);
+      }
+    }
+  }
+
+  /** Drops the publication if it is icewake's, and says what it did. */
+  public String teardown(Connection connection) throws SQLException {
+    String name = source.publication();
+    Optional<Publication> publication = Publication.find(connection, source);
+    if (publication.isEmpty()) {
+      return "There is no publication " + name + ".";
+    }
+    if (!publication.get().managed()) {
+      return "Left the publication " + name + ", which this pipeline did not make.";
+    }
+    Sql.execute(connection, "DROP PUBLICATION " + Sql.identifier(name));
+    return "Dropped the publication " + name + ".";
+  }
+
+  private Publication require(Connection connection) throws SQLException {
+    Publication publication =
+        Publication.find(connection, source)
+            .orElseThrow(
+                () ->
+                    new SetupException(
+                        ("The publication %s is gone, so the slot %s misses changes. Run"
+                                + " `icewake resync --all`.")
+                            .formatted(source.publication(), source.slot())));
+    if (!publication.complete()) {
+      throw new SetupException(Coverage.incomplete(source).advice());
+    }
+    return publication;
+  }
+
+  /** Returns whether the publication changed. Tries no table that has failed already. */
+  private boolean align(
+      Connection connection,
+      Publication publication,
+      Survey survey,
+      Coverage coverage,
+      Map<TableName, String> failures)
+      throws SQLException {
+    Set<TableName> unwanted = new HashSet<>(publication.listed());
+    survey.members().forEach(member -> unwanted.remove(member.name()));
+    boolean changed = false;
+    // These go first: the updates of one that lost its key fail until it is withdrawn.
+    for (TableName table : unwanted) {
+      changed |= alter(connection, table, List.of(alterSql("DROP", table)), failures);
+    }
+    for (Survey.Member member : survey.members()) {
+      if (!publication.listed().contains(member.name()) && coverage.canAdd(member)) {
+        changed |= alter(connection, member.name(), addSql(connection, member.name()), failures);
+      }
+    }
+    return changed;
+  }
+
+  private List<String> addSql(Connection connection, TableName table) throws SQLException {
+    String add = alterSql("ADD", table);
+    return ServerChecks.losesAddedTables(connection)
+        ? List.of("LOCK TABLE " + Sql.identifier(table) + " IN SHARE MODE", add)
+        : List.of(add);
+  }
+
+  private String alterSql(String verb, TableName table) {
+    return Coverage.alterSql(source, verb, table);
+  }
+
+  private static boolean alter(
+      Connection connection, TableName table, List<String> sql, Map<TableName, String> failures)
+      throws SQLException {
+    if (failures.containsKey(table)) {
+      return false;
+    }
+    Optional<String> failure = attempt(connection, BRIEF_WAIT, sql);
+    // Autovacuum gives way only to one who has waited for deadlock_timeout. The lock that ALTER
+    // PUBLICATION waits for holds up neither readers nor writers.
+    if (failure.isPresent()
+        && sql.size() == 1
+        && Sql.one(
+            connection, HELD_BY_AUTOVACUUM, row -> row.getBoolean(1), Sql.identifier(table))) {
+      failure = attempt(connection, OUTLAST_AUTOVACUUM, sql);
+    }
+    failure.ifPresent(reason -> failures.put(table, reason));
+    return failure.isEmpty();
+  }
+
+  /** Runs the statements as one transaction. Returns the reason if the fault is the table's own. */
+  private static Optional<String> attempt(Connection connection, String millis, List<String> sql)
+      throws SQLException {
+    try {
+      Sql.execute(
+          connection,
+          "SELECT set_config('lock_timeout', least(%s, 5000)::text, true); %s"
+              .formatted(millis, String.join("; ", sql)));
+      return Optional.empty();
+    } catch (SQLException e) {
+      String state = String.valueOf(e.getSQLState());
+      if (state.equals(LOCK_NOT_AVAILABLE) || state.startsWith("40")) {
+        return Optional.of("another session holds a lock on it");
+      }
+      if (state.matches("(42|3F|22|0A).*")) {
+        return Optional.of(String.valueOf(e.getMessage()).lines().findFirst().orElse(state));
+      }
+      throw e;
+    }
+  }
+}

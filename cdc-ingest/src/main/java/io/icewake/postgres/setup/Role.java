@@ -1,0 +1,45 @@
+package io.icewake.postgres.setup;
+
+import io.icewake.postgres.connect.Sql;
+import java.sql.Connection;
+import java.sql.SQLException;
+
+/**
+ * What the connected role may do in its database.
+ *
+ * @param onRds whether replication is granted through Amazon RDS's role
+ */
+record Role(
+    String name, String database, boolean replicates, boolean createsPublications, boolean onRds) {
+  private static final String QUERY =
+      """
+      SELECT me.rolname, current_database(),
+        me.rolsuper OR me.rolreplication OR pg_has_role(rds.oid, 'MEMBER'),
+        has_database_privilege(current_database(), 'CREATE'), rds.oid IS NOT NULL
+      FROM pg_roles me LEFT JOIN pg_roles rds ON rds.rolname = 'rds_replication'
+      WHERE me.rolname = current_user
+      """;
+
+  static Role of(Connection connection) throws SQLException {
+    return Sql.one(
+        connection,
+        QUERY,
+        row ->
+            new Role(
+                row.getString(1),
+                row.getString(2),
+                row.getBoolean(3),
+                row.getBoolean(4),
+                row.getBoolean(5)));
+  }
+
+  String grantCreateSql() {
+    return "GRANT CREATE ON DATABASE " + Sql.identifier(database) + " TO " + Sql.identifier(name);
+  }
+
+  String grantReplicationSql() {
+    return onRds
+        ? "GRANT rds_replication TO " + Sql.identifier(name)
+        : "ALTER ROLE " + Sql.identifier(name) + " REPLICATION";
+  }
+}

@@ -1,0 +1,88 @@
+package io.icewake.postgres.setup;
+
+import io.icewake.postgres.connect.LogPosition;
+import io.icewake.postgres.connect.Sql;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Predicate;
+
+/**
+ * A replication slot as the server lists it.
+ *
+ * @param here whether it is a logical slot of this database
+ * @param plain whether it decodes with pgoutput, and only committed transactions
+ * @param reader the process that uses it, or 0
+ * @param lost whether the server has removed log that it needs
+ * @param retainedBytes how much log it holds back
+ */
+record Slot(
+    String name,
+    boolean here,
+    boolean plain,
+    int reader,
+    boolean lost,
+    long confirmed,
+    long retainedBytes) {
+  private static final String QUERY =
+      """
+      SELECT database = current_database(), plugin = 'pgoutput' AND NOT two_phase, active_pid,
+        wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL,
+        coalesce(confirmed_flush_lsn, '0/0'),
+        CASE WHEN NOT pg_is_in_recovery() THEN (pg_current_wal_lsn() - restart_lsn)::int8 END
+      FROM pg_replication_slots s WHERE slot_name = ?
+      """;
+
+  static Optional<Slot> find(Connection connection, String name) throws SQLException {
+    return Sql.list(
+            connection,
+            QUERY,
+            row ->
+                new Slot(
+                    name,
+                    row.getBoolean(1),
+                    row.getBoolean(2),
+                    row.getInt(3),
+                    row.getBoolean(4),
+                    LogPosition.parseLsn(row.getString(5)),
+                    row.getLong(6)),
+            name)
+        .stream()
+        .findFirst();
+  }
+
+  /** As {@link #find}, once the slot is gone or meets the condition, or the time is over. */
+  static Optional<Slot> await(
+      Connection connection, String name, int seconds, Predicate<Slot> condition)
+      throws SQLException {
+    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(seconds);
+    long pause = TimeUnit.MILLISECONDS.toNanos(1);
+    while (true) {
+      Optional<Slot> slot = find(connection, name);
+      if (slot.isEmpty()
+          || condition.test(slot.get())
+          || System.nanoTime() - deadline > 0
+          || Thread.currentThread().isInterrupted()) {
+        return slot;
+      }
+      LockSupport.parkNanos(pause);
+      pause = Math.min(pause * 2, TimeUnit.MILLISECONDS.toNanos(100));
+    }
+  }
+
+  /** Why icewake cannot read this slot, whatever its position. */
+  Optional<String> fault() {
+    if (!here) {
+      return Optional.of("The slot " + name + " belongs to another database or to a standby.");
+    }
+    return plain
+        ? Optional.empty()
+        : Optional.of("The slot " + name + " does not use pgoutput, or has two_phase on.");
+  }
+
+  String dropSql() {
+    return "SELECT pg_drop_replication_slot(" + Sql.literal(name) + ")";
+  }
+}

@@ -1,0 +1,313 @@
+package io.icewake.postgres;
+
+import static io.icewake.postgres.Follower.await;
+import static io.icewake.postgres.Follower.changes;
+import static io.icewake.postgres.Follower.drain;
+import static io.icewake.postgres.Follower.end;
+import static io.icewake.postgres.Follower.establish;
+import static io.icewake.postgres.Follower.readOn;
+import static io.icewake.postgres.Follower.readTo;
+import static io.icewake.postgres.Follower.rows;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.icewake.failure.OutageException;
+import io.icewake.failure.SetupException;
+import io.icewake.postgres.connect.Layout;
+import io.icewake.source.Log;
+import io.icewake.source.LogEvent;
+import io.icewake.source.Position;
+import io.icewake.source.Source;
+import io.icewake.testing.PostgresServer;
+import io.icewake.writer.Unchanged;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class LogIT {
+  private static PostgresServer server;
+  private Follower follower;
+
+  @BeforeAll
+  static void startServer() {
+    server = PostgresServer.start();
+  }
+
+  @AfterAll
+  static void stopServer() {
+    if (server != null) {
+      server.close();
+    }
+  }
+
+  @BeforeEach
+  void createDatabase() {
+    follower = new Follower(server);
+    follower.asOwner("create table t (id int primary key, v text)");
+  }
+
+  @AfterEach
+  void disconnect() {
+    follower.close();
+  }
+
+  @Test
+  void rowsCarryTheServersTextWhateverTheRolesDefaults() {
+    follower.asOwner(
+        "create table v (id int primary key, a timestamptz, b interval, c bytea, d float8, e int[],"
+            + " f regclass)");
+    for (String setting :
+        List.of(
+            "DateStyle = German",
+            "TimeZone = 'Asia/Tokyo'",
+            "IntervalStyle = iso_8601",
+            "bytea_output = escape",
+            "extra_float_digits = -5",
+            "quote_all_identifiers = on",
+            "idle_session_timeout = 300")) {
+      follower.database.execute("alter role " + follower.user + " set " + setting);
+    }
+    Source source = follower.source();
+    Log log = follower.open(source, establish(source));
+    follower.asOwner(
+        "insert into v values (1, '2024-03-02 01:00+00', '1 day', 'A', 0.1234567890123, '{1,null}',"
+            + " 'v')",
+        "select pg_sleep(0.5)");
+
+    assertThat(rows(drain(source, log)).get(0).after())
+        .containsExactly(
+            "1",
+            "2024-03-02 01:00:00+00",
+            "1 day",
+            "\\x41",
+            "0.1234567890123",
+            "{1,NULL}",
+            "public.v");
+  }
+
+  @Test
+  void anUntouchedLargeValueDiffersFromOneThatEqualsDebeziumsPlaceholder() {
+    follower.asOwner("alter table t alter v set storage external");
+    Source source = follower.source();
+    Log log = follower.open(source, establish(source));
+    follower.asOwner(
+        "insert into t values (1, repeat('é', 9000))",
+        "update t set id = 2",
+        "update t set v = '__debezium_unavailable_value'",
+        "update t set v = null");
+
+    assertThat(rows(drain(source, log)))
+        .extracting(row -> row.after()[1])
+        .containsExactly("é".repeat(9000), Unchanged.VALUE, "__debezium_unavailable_value", null);
+  }
+
+  @Test
+  void oddNamesAndDroppedTypesAndTablesAreReadAsTheLogDescribedThem() {
+    follower.database.execute("create publication \"All's, \"\"x\" for all tables");
+    Source source = follower.source("publication: 'All''s, \"x'");
+    Position start = establish(source);
+    follower.asOwner(
+        "create type mood as enum ('ok')",
+        "create table \"a.\"\"b\" (id int primary key, \"ID\" numeric(5,2), \"é \"\"\" mood)",
+        "insert into \"a.\"\"b\" values (1, 2, 'ok')");
+    String table = follower.database.value("select '\"a.\"\"b\"'::regclass::oid");
+    long type = Long.parseLong(follower.database.value("select 'mood'::regtype::oid"));
+    follower.asOwner("drop table \"a.\"\"b\"", "drop type mood");
+
+    LogEvent.Row row = rows(drain(source, follower.open(source, start))).get(0);
+
+    assertThat(row.tableId()).isEqualTo(table);
+    assertThat(row.after()).containsExactly("1", "2.00", "ok");
+    assertThat(Layout.parse(row.layout()))
+        .isEqualTo(
+            new Layout(
+                "public",
+                "a.\"b",
+                'd',
+                List.of(
+                    new Layout.Column("id", 23, -1, true),
+                    new Layout.Column("ID", 1700, (5 << 16 | 2) + 4, false),
+                    new Layout.Column("é \"", type, -1, false))));
+  }
+
+  @Test
+  void aPartitionsRowsComeUnderItsRootWithOneLayoutUntilItChanges() {
+    follower.asOwner(
+        "create table p (id int primary key, v text) partition by range (id)",
+        "create table leaf (v text, id int not null)",
+        "alter table p attach partition leaf default");
+    Source source = follower.source();
+    Log log = follower.open(source, establish(source));
+    follower.asOwner(
+        "insert into p values (1, 'a'), (2, 'b'); alter table p add w int; insert into p values (3)");
+
+    List<LogEvent.Row> rows = rows(drain(source, log));
+
+    assertThat(rows)
+        .extracting(LogEvent.Row::tableId)
+        .containsOnly(follower.database.value("select 'p'::regclass::oid"));
+    assertThat(rows.get(0).after()).containsExactly("1", "a");
+    assertThat(rows.get(1).layout()).isSameAs(rows.get(0).layout());
+    assertThat(Layout.parse(rows.get(2).layout()).columns()).hasSize(3);
+  }
+
+  @Test
+  void aReplayFromAnyCommitHasTheSameLaterCommitsAtTheSamePositions() throws SQLException {
+    Source source = follower.source();
+    Position start = establish(source);
+    Log log = follower.open(source, start);
+    try (Connection slow = follower.database.connect()) {
+      slow.createStatement().execute("begin; insert into t values (0)");
+      follower.asOwner("insert into t values (1)", "insert into t values (2)");
+      follower.asOwner("select pg_logical_emit_message(false, 'other', 'x')");
+      slow.createStatement().execute("commit");
+    }
+    List<LogEvent> first = drain(source, log);
+    log.close();
+    List<LogEvent> commits = first.stream().filter(LogEvent.Commit.class::isInstance).toList();
+    assertThat(commits).hasSize(4);
+
+    for (int i = 0; i < 3; i++) {
+      String stored = ((LogEvent.Commit) commits.get(i)).position().text();
+      try (Log replay = source.openLog(source.position(stored))) {
+        List<LogEvent> events = readTo(replay, end(first));
+        assertThat(events)
+            .filteredOn(LogEvent.Commit.class::isInstance)
+            .isEqualTo(commits.subList(i + 1, 4));
+        assertThat(changes(events)).isEqualTo(changes(first).subList(i + 1, 3));
+      }
+    }
+  }
+
+  @Test
+  void theSlotMovesOnlyWhenAcknowledgedAndClosingSendsTheLastAcknowledgement() {
+    Source source = follower.source("debezium: {status.update.interval.ms: 20}");
+    Position start = establish(source);
+    Log log = follower.open(source, start);
+    follower.asOwner("insert into t values (1)");
+    Position end = end(drain(source, log));
+    await(follower.database, "select bool_or(write_lsn >= '" + end + "') from pg_stat_replication");
+    assertThat(follower.slotColumn("confirmed_flush_lsn")).isEqualTo(start.toString());
+    assertThat(source.retainedLogBytes().orElseThrow()).isPositive();
+
+    log.acknowledge(end);
+    log.acknowledge(start);
+    log.close();
+
+    assertThat(follower.slotColumn("confirmed_flush_lsn")).isEqualTo(end.toString());
+  }
+
+  @Test
+  void aFullQueueHoldsTheServerBackWhileReportsAndAcknowledgementsGoOn() {
+    Source source =
+        follower.sourceAt(
+            follower.url() + "?socketTimeout=2",
+            "debezium: {max.queue.size.in.bytes: 65536, status.update.interval.ms: 50}");
+    Log log = follower.open(source, establish(source));
+    Position early = end(drain(source, log));
+    follower.asOwner("insert into t select g, repeat('x', 1000) from generate_series(1, 40000) g");
+    Position end = source.heartbeat();
+    String sender =
+        "select %s from pg_stat_replication where pid = " + follower.slotColumn("active_pid");
+    String later = follower.database.value("select now() + '3 s'");
+    await(follower.database, sender.formatted("reply_time > '" + later + "'"));
+    assertThat(follower.database.value(sender.formatted("write_lsn < '" + end + "'")))
+        .isEqualTo("t");
+
+    log.acknowledge(early);
+
+    await(
+        follower.database,
+        "select bool_or(confirmed_flush_lsn = '%s') from pg_replication_slots".formatted(early));
+    assertThat(rows(readTo(log, end))).hasSize(40000);
+  }
+
+  @Test
+  void aValueOf64MibPasses() {
+    Source source = follower.source();
+    Log log = follower.open(source, establish(source));
+    follower.asOwner("insert into t values (1, repeat('0123456789abcdef', 4 * 1024 * 1024))");
+
+    String value = (String) rows(drain(source, log)).get(0).after()[1];
+
+    assertThat(value.equals("0123456789abcdef".repeat(4 << 20))).isTrue();
+  }
+
+  @Test
+  void aChangePastTheLimitIsRefusedUntilItsTableIsExcluded() {
+    follower.asOwner("create table big (id int primary key, b bytea compression lz4)");
+    Source source = follower.source();
+    Position start = establish(source);
+    follower.asOwner(
+        "insert into big values (1, repeat(repeat('x', 1024), 151 * 1024)::bytea)",
+        "insert into t values (1)");
+
+    try (Log log = source.openLog(start)) {
+      assertThatThrownBy(() -> readOn(log))
+          .isInstanceOf(SetupException.class)
+          .hasMessageContainingAll("public.big", "302 MiB", "300 MiB", "source.exclude");
+    }
+    Source without = follower.source("exclude: public.big");
+    assertThat(changes(drain(without, follower.open(without, start))))
+        .containsExactly("INSERT null [1, null]");
+  }
+
+  @Test
+  void anEndedSenderIsAnOutage() {
+    Source source = follower.source();
+    Log log = follower.open(source, establish(source));
+    follower.slotColumn("pg_terminate_backend(active_pid)");
+
+    assertThatThrownBy(() -> readOn(log)).isInstanceOf(OutageException.class);
+  }
+
+  @Test
+  void anIdleServerIsNoOutageButASilentOneIs() throws Exception {
+    try (Relay relay = new Relay(server.port())) {
+      Source source =
+          follower.sourceAt(
+              follower.url().replace(":" + server.port(), ":" + relay.port()) + "?socketTimeout=2",
+              "debezium: {status.update.interval.ms: 100}");
+      Log log = follower.open(source, establish(source));
+      assertThat(log.poll(Duration.ofSeconds(3))).isEmpty();
+
+      relay.fallSilent();
+
+      assertThatThrownBy(() -> readOn(log))
+          .isInstanceOf(OutageException.class)
+          .hasMessageContaining("silent for 2 s");
+      assertThatThrownBy(source::heartbeat).isInstanceOf(OutageException.class);
+    }
+  }
+
+  @Test
+  void heldLogOutlivesThePipelinesAcknowledgementsAndLeavesNothingBehind() {
+    Source source = follower.source();
+    Position start = establish(source);
+    Log log = follower.open(source, start);
+    follower.asOwner("insert into t values (1)");
+    Position end = end(drain(source, log));
+    Source beside = follower.source();
+
+    try (Source.SideLog held = beside.holdLog()) {
+      log.acknowledge(end);
+      log.close();
+      try (Log side = held.open(start)) {
+        List<LogEvent> events = drain(beside, side);
+        side.acknowledge(end(events));
+        assertThat(changes(events)).containsExactly("INSERT null [1, null]");
+      }
+    }
+    beside.holdLog();
+    beside.close();
+
+    await(follower.database, "select count(*) = 0 from pg_replication_slots where temporary");
+    assertThat(follower.slotColumn("confirmed_flush_lsn")).isEqualTo(end.toString());
+  }
+}
