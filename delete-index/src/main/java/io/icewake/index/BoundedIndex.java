@@ -212,6 +212,11 @@ final class BoundedIndex implements TableIndex {
   }
 
   @Override
+  public KeySet hotKeys() {
+    return rows.counts().hotKeys();
+  }
+
+  @Override
   public List<HotKey> hottest(int limit) {
     return rows.counts().hottest(limit);
   }

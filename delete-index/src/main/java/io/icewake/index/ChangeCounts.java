@@ -92,6 +92,16 @@ final class ChangeCounts {
         || (counter != null && counter.atLeast(high, low) >= hotCount(counter));
   }
 
+  KeySet hotKeys() {
+    if (counter == null) {
+      return (high, low) -> mode == Mode.SATURATED;
+    }
+    LossyCounter copy = new LossyCounter(counter.window());
+    copy.merge(counter);
+    long least = mode == Mode.SATURATED ? 0 : hotCount(counter);
+    return (high, low) -> copy.atLeast(high, low) >= least;
+  }
+
   List<HotKey> hottest(int limit) {
     if (counter == null) {
       return List.of();

@@ -143,6 +143,9 @@ public interface TableIndex extends AutoCloseable {
   /** Tells whether the key has lately changed often. */
   boolean isHot(long high, long low);
 
+  /** A copy of the keys that are hot now, for work on another thread. */
+  KeySet hotKeys();
+
   /** Returns at most this many hot keys, the hottest first. About ten have labels. */
   List<HotKey> hottest(int limit);
 
