@@ -1,7 +1,7 @@
 package io.icewake.failure;
 
 /** The user must change something. The message names the cause and the fix. */
-public final class SetupException extends RuntimeException {
+public class SetupException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
   public SetupException(String message) {

@@ -1,0 +1,110 @@
+package io.icewake.catalog;
+
+import io.icewake.config.TargetSettings;
+import io.icewake.failure.SetupException;
+import io.icewake.writer.files.LocalFileIO;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.iceberg.CatalogProperties;
+import org.apache.iceberg.CatalogUtil;
+import org.apache.iceberg.catalog.Catalog;
+
+/** Turns the {@code target} settings into a catalog. */
+public final class Catalogs {
+  /** The catalog's name, which readers of a JDBC catalog must use too. */
+  public static final String NAME = "icewake";
+
+  private static final String FILE_SCHEME = "file:";
+
+  private Catalogs() {}
+
+  /** Opens the catalog, making the warehouse folder and the embedded catalog if need be. */
+  public static Catalog open(TargetSettings target) {
+    Map<String, String> properties = new HashMap<>(target.catalog());
+    properties.putIfAbsent(CatalogProperties.WAREHOUSE_LOCATION, target.warehouse());
+    Optional<Path> folder = localFolder(target);
+    folder.ifPresent(Catalogs::createFolder);
+    if (folder.isPresent()) {
+      properties.putIfAbsent(CatalogProperties.FILE_IO_IMPL, LocalFileIO.class.getName());
+    }
+    if (isEmbedded(target)) {
+      properties.put(CatalogUtil.ICEBERG_CATALOG_TYPE, CatalogUtil.ICEBERG_CATALOG_TYPE_JDBC);
+      // A URI, so that no character of the path is taken for the start of the driver's options.
+      properties.put(CatalogProperties.URI, "jdbc:sqlite:" + embeddedFile(target).toUri());
+      properties.putIfAbsent("jdbc.busy_timeout", "30000");
+      properties.putIfAbsent(CatalogProperties.CLIENT_POOL_SIZE, "1");
+    }
+    try {
+      return CatalogUtil.buildIcebergCatalog(NAME, properties, new Configuration(false));
+    } catch (IllegalArgumentException | UnsupportedOperationException | NullPointerException e) {
+      // Iceberg reports a missing property as a NullPointerException with a message.
+      throw new SetupException(
+          "The catalog cannot be opened: " + e.getMessage() + ". Correct target.catalog.", e);
+    }
+  }
+
+  /** Opens the catalog for a command that must create nothing; empty if it is not there yet. */
+  public static Optional<Catalog> openExisting(TargetSettings target) {
+    boolean missing =
+        isEmbedded(target)
+            ? !Files.exists(embeddedFile(target))
+            : "hadoop".equalsIgnoreCase(target.catalog().get(CatalogUtil.ICEBERG_CATALOG_TYPE))
+                && localFolder(target).filter(Files::notExists).isPresent();
+    return missing ? Optional.empty() : Optional.of(open(target));
+  }
+
+  /** Whether the settings name no catalog, so that icewake keeps one in the warehouse. */
+  public static boolean isEmbedded(TargetSettings target) {
+    return Stream.of(
+            CatalogUtil.ICEBERG_CATALOG_TYPE, CatalogProperties.CATALOG_IMPL, CatalogProperties.URI)
+        .noneMatch(target.catalog()::containsKey);
+  }
+
+  /** The warehouse, if it is on this machine. */
+  public static Optional<Path> localFolder(TargetSettings target) {
+    return target.warehouse().startsWith(FILE_SCHEME)
+        ? Optional.of(Path.of(target.warehouse().substring(FILE_SCHEME.length())))
+        : Optional.empty();
+  }
+
+  public static void close(Catalog catalog) {
+    if (catalog instanceof Closeable closeable) {
+      try {
+        closeable.close();
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+  }
+
+  private static Path embeddedFile(TargetSettings target) {
+    return localFolder(target)
+        .orElseThrow(
+            () ->
+                new SetupException(
+                    "The embedded catalog needs a local warehouse. For a warehouse in an object"
+                        + " store, set target.catalog to a REST, JDBC, Hive or Glue catalog."))
+        .resolve("catalog.db");
+  }
+
+  private static void createFolder(Path folder) {
+    try {
+      if (!Files.isDirectory(folder)) {
+        Files.createDirectories(folder);
+      }
+    } catch (IOException e) {
+      throw new SetupException(
+          "The warehouse folder %s cannot be made (%s). Set target.warehouse to a folder that this user can write."
+              .formatted(folder, e.getClass().getSimpleName()),
+          e);
+    }
+  }
+}

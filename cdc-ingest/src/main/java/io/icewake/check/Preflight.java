@@ -1,0 +1,101 @@
+package io.icewake.check;
+
+import io.icewake.config.Settings;
+import io.icewake.failure.SetupException;
+import io.icewake.rows.TableRules;
+import io.icewake.source.Finding;
+import io.icewake.source.Finding.Severity;
+import io.icewake.source.Inventory;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableName;
+import io.icewake.state.PipelineState;
+import io.icewake.state.Request;
+import io.icewake.state.TableState;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** The checks that a pipeline passes before it changes anything. */
+public final class Preflight {
+  private Preflight() {}
+
+  /**
+   * Checks the source and the settings against each other and against a pipeline's state.
+   *
+   * @param inspected from {@link Source#inspect}
+   */
+  public static List<Finding> findings(
+      Settings settings, Inventory inspected, PipelineState state) {
+    Inventory inventory = TableChecks.review(settings, inspected, mirrored(settings, state));
+    List<Finding> findings = new ArrayList<>(inventory.findings());
+    for (Finding finding : inventory.leftOut().values()) {
+      // Once a pipeline runs, one table's trouble must not keep the others from starting.
+      boolean soften = state.position() != null && finding.severity() == Severity.ERROR;
+      findings.add(
+          soften
+              ? new Finding(
+                  Severity.WARNING,
+                  finding.table(),
+                  finding.message(),
+                  finding.fix(),
+                  finding.sql())
+              : finding);
+    }
+    for (SourceTable table : inventory.tables()) {
+      state
+          .table(table.name())
+          .filter(line -> hasNewRules(settings, line) && !awaitsCopy(state, line))
+          .ifPresent(line -> findings.add(newRules(line.source())));
+    }
+    return findings;
+  }
+
+  /** Throws if any finding is an error, naming all that are. */
+  public static void require(List<Finding> findings) {
+    List<String> errors =
+        findings.stream()
+            .filter(finding -> finding.severity() == Severity.ERROR)
+            .map(Finding::advice)
+            .distinct()
+            .toList();
+    if (!errors.isEmpty()) {
+      throw new SetupException(String.join(System.lineSeparator(), errors));
+    }
+  }
+
+  private static Set<TableName> mirrored(Settings settings, PipelineState state) {
+    return state.tables().stream()
+        .filter(line -> line.published() != null)
+        .map(TableState::source)
+        .filter(name -> settings.source().includes(name.schema(), name.table()))
+        .collect(Collectors.toSet());
+  }
+
+  private static boolean hasNewRules(Settings settings, TableState line) {
+    TableRules rules = new TableRules(settings, line.source());
+    return line.published() != null
+        && line.identifier().equals(rules.identifier())
+        && !line.published().rules().equals(rules.digest());
+  }
+
+  private static boolean awaitsCopy(PipelineState state, TableState line) {
+    return line.needsResync()
+        || state.requests().stream()
+            .anyMatch(
+                request ->
+                    request.kind() == Request.Kind.RESYNC
+                        && request.progress() != Request.Progress.DONE
+                        && request.covers(line.source()));
+  }
+
+  private static Finding newRules(TableName table) {
+    return new Finding(
+        Severity.ERROR,
+        table,
+        "The `key`, `mode` or `columns` of %s, or the hash secret, changed since it was copied."
+            .formatted(table),
+        "Undo the change, or run `icewake resync %s` to copy it again.".formatted(table),
+        List.of());
+  }
+}

@@ -1,0 +1,62 @@
+package io.icewake.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.LoggerContext;
+import ch.qos.logback.classic.spi.Configurator;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.ConsoleAppender;
+import ch.qos.logback.core.LayoutBase;
+import ch.qos.logback.core.encoder.LayoutWrappingEncoder;
+import ch.qos.logback.core.spi.ContextAwareBase;
+import java.time.ZoneId;
+import java.time.format.DateTimeFormatter;
+import java.util.Locale;
+
+/**
+ * Sets up the log: one line for each event, on standard error. Libraries are silent, because every
+ * failure of theirs that matters reaches icewake as an exception, and their own messages can hold
+ * rows and credentials. {@code ICEWAKE_LOG} sets icewake's level and {@code ICEWAKE_LIBRARY_LOG}
+ * theirs.
+ */
+public final class Logging extends ContextAwareBase implements Configurator {
+  @Override
+  public ExecutionStatus configure(LoggerContext context) {
+    LayoutWrappingEncoder<ILoggingEvent> encoder = new LayoutWrappingEncoder<>();
+    encoder.setLayout(new Line());
+    encoder.setCharset(UTF_8);
+    ConsoleAppender<ILoggingEvent> console = new ConsoleAppender<>();
+    console.setContext(context);
+    console.setTarget("System.err");
+    console.setEncoder(encoder);
+    console.start();
+    context.getLogger("ROOT").addAppender(console);
+    context
+        .getLogger("ROOT")
+        .setLevel(Level.toLevel(System.getenv("ICEWAKE_LIBRARY_LOG"), Level.OFF));
+    context
+        .getLogger("io.icewake")
+        .setLevel(Level.toLevel(System.getenv("ICEWAKE_LOG"), Level.INFO));
+    return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
+  }
+
+  private static final class Line extends LayoutBase<ILoggingEvent> {
+    private final DateTimeFormatter time =
+        DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.ROOT)
+            .withZone(ZoneId.systemDefault());
+    private final String start = Terminal.isInteractive() ? Terminal.ERASE_LINE : "";
+
+    @Override
+    public String doLayout(ILoggingEvent event) {
+      String cause =
+          event.getThrowableProxy() == null ? "" : ": " + event.getThrowableProxy().getMessage();
+      return "%s%s %-5s %s%n"
+          .formatted(
+              start,
+              time.format(event.getInstant()),
+              event.getLevel(),
+              Terminal.plain(event.getFormattedMessage() + cause));
+    }
+  }
+}

@@ -1,0 +1,96 @@
+package io.icewake.failure;
+
+import io.icewake.config.SettingsException;
+import io.icewake.writer.StaleWriterException;
+import io.icewake.writer.TableStateException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.apache.iceberg.exceptions.CleanableFailure;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.apache.iceberg.exceptions.ForbiddenException;
+import org.apache.iceberg.exceptions.NotAuthorizedException;
+import org.apache.iceberg.exceptions.RESTException;
+
+/** Decides, in one place, whose fault an exception is. */
+public final class Failures {
+  private static final int MAX_CAUSES = 16;
+
+  /** Clients that are optional on the class path, whose exceptions wrap no {@code IOException}. */
+  private static final List<String> CLIENT_PACKAGES =
+      List.of(
+          "software.amazon.",
+          "org.apache.thrift.",
+          "org.apache.iceberg.hive.",
+          "org.apache.iceberg.jdbc.",
+          "org.apache.parquet.",
+          "org.apache.avro.",
+          "com.google.cloud.",
+          "com.azure.");
+
+  /** Whose fault a failure is. */
+  public enum Kind {
+    /** The user must change something. */
+    SETUP,
+    /** An outside service failed. */
+    OUTAGE,
+    BUG
+  }
+
+  private Failures() {}
+
+  public static Kind kind(Throwable failure) {
+    for (Throwable cause : causes(failure)) {
+      if (cause instanceof SetupException
+          || cause instanceof SettingsException
+          || cause instanceof TableStateException
+          || cause instanceof NotAuthorizedException
+          || cause instanceof ForbiddenException) {
+        return Kind.SETUP;
+      }
+      if (isOutage(cause)) {
+        return Kind.OUTAGE;
+      }
+    }
+    return Kind.BUG;
+  }
+
+  /** The messages of a failure and its causes, each said once. */
+  public static String describe(Throwable failure) {
+    if (failure instanceof SetupException || failure instanceof SettingsException) {
+      return String.valueOf(failure.getMessage());
+    }
+    StringBuilder text = new StringBuilder();
+    for (Throwable cause : causes(failure)) {
+      String message = Objects.requireNonNullElse(cause.getMessage(), cause.toString());
+      if (text.indexOf(message) < 0) {
+        text.append(text.isEmpty() ? "" : ": ").append(message);
+      }
+      if (cause instanceof OutageException || cause instanceof SetupException) {
+        break;
+      }
+    }
+    return text.toString();
+  }
+
+  private static boolean isOutage(Throwable cause) {
+    return cause instanceof OutageException
+        || cause instanceof IOException
+        || cause instanceof UncheckedIOException
+        || cause instanceof SQLException
+        || cause instanceof StaleWriterException
+        || cause instanceof CleanableFailure
+        || cause instanceof CommitStateUnknownException
+        || cause instanceof RESTException
+        || CLIENT_PACKAGES.stream().anyMatch(cause.getClass().getName()::startsWith);
+  }
+
+  private static List<Throwable> causes(Throwable failure) {
+    return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+        .limit(MAX_CAUSES)
+        .toList();
+  }
+}

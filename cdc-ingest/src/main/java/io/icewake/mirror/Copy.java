@@ -1,0 +1,244 @@
+package io.icewake.mirror;
+
+import io.icewake.config.ColumnRule;
+import io.icewake.rows.RejectedValues;
+import io.icewake.rows.RowMapper;
+import io.icewake.rows.TableRules;
+import io.icewake.source.LogEvent;
+import io.icewake.source.Position;
+import io.icewake.source.ScanException;
+import io.icewake.source.SourceTable;
+import io.icewake.source.View;
+import io.icewake.spool.Spool;
+import io.icewake.writer.Load;
+import io.icewake.writer.TableWriter;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Supplier;
+import org.apache.iceberg.util.DateTimeUtil;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One attempt to copy a table, and the table's changes meanwhile.
+ *
+ * <p>The log does not wait for a copy. The table's events go to a spool from before the view is
+ * opened; those of transactions that the view holds are dropped, and the rest are applied on top of
+ * the copied rows. Only {@link #read} runs in the background.
+ */
+final class Copy implements AutoCloseable {
+  private final Session session;
+  private final TableRules rules;
+  private final String name = UUID.randomUUID().toString();
+  private final String sourceId;
+  private final LongAdder rows = new LongAdder();
+  private final CompletableFuture<Feed> loaded = new CompletableFuture<>();
+  private Spool spool;
+  private final @Nullable Feed earlier;
+  private final AtomicBoolean claimed = new AtomicBoolean();
+  private @Nullable Position position;
+  private boolean inTransaction;
+  private boolean trimmed;
+
+  /**
+   * Starts to spool.
+   *
+   * @param earlier for a history, which may skip no change: takes the events before the view, and
+   *     gives its writer to the copy
+   */
+  Copy(Session session, TableRules rules, String sourceId, @Nullable Feed earlier) {
+    this.session = session;
+    this.rules = rules;
+    this.sourceId = sourceId;
+    this.earlier = earlier;
+    spool = newSpool();
+  }
+
+  String name() {
+    return name;
+  }
+
+  long rows() {
+    return rows.sum();
+  }
+
+  /** Returns whether the event starts a transaction, whose end the caller must report. */
+  boolean add(LogEvent.TableEvent event) {
+    spool.add(event);
+    boolean first = !inTransaction;
+    inTransaction = true;
+    return first;
+  }
+
+  void endTransaction(LogEvent.Commit commit) {
+    if (!inTransaction) {
+      return;
+    }
+    inTransaction = false;
+    if (earlier == null && position != null && !position.isBefore(commit.position())) {
+      spool.close();
+      spool = newSpool();
+    } else {
+      spool.add(commit);
+    }
+  }
+
+  void viewOpened(Position view) {
+    position = view;
+  }
+
+  /** Whether {@link #read} may start, with the log read this far. */
+  boolean prepare(Position log) {
+    return earlier == null || trim(log);
+  }
+
+  /** Copies the rows. The outcome shows in {@link #catchUp}. */
+  void read(View view, long bufferBytes) {
+    if (claimed.getAndSet(true)) {
+      return;
+    }
+    TableWriter writer = earlier == null ? null : earlier.writer();
+    try {
+      if (writer == null) {
+        writer = session.writers().open(rules.identifier(), rules.options());
+      }
+      if (loaded.complete(load(view, writer, bufferBytes))) {
+        return;
+      }
+    } catch (RuntimeException e) {
+      loaded.completeExceptionally(e);
+    }
+    if (writer != null) {
+      writer.close();
+    }
+  }
+
+  /**
+   * Applies some of the spooled changes, once the rows are copied and the log has passed the view.
+   *
+   * @return the table's feed once nothing is left to apply; the caller then owns it
+   * @throws RuntimeException what {@link #read} failed with
+   */
+  Optional<Feed> catchUp(Position log, int limit) {
+    if (!loaded.isDone()) {
+      return Optional.empty();
+    }
+    Feed feed = Workers.result(loaded);
+    if (!trim(log)) {
+      return Optional.empty();
+    }
+    replay(limit, feed);
+    if (!spool.isEmpty()) {
+      return Optional.empty();
+    }
+    spool.close();
+    return Optional.of(feed);
+  }
+
+  /** Whether {@link #catchUp} has work that it could do at once. */
+  boolean isCatchingUp() {
+    return trimmed && loaded.isDone();
+  }
+
+  boolean isAbandoned() {
+    return loaded.isCancelled();
+  }
+
+  @Override
+  public void close() {
+    spool.close();
+    if (!loaded.cancel(false) && !loaded.isCompletedExceptionally()) {
+      loaded.join().close();
+    }
+    // Once read has begun, the earlier feed's writer is its to close.
+    if (!claimed.getAndSet(true) && earlier != null) {
+      earlier.close();
+    }
+  }
+
+  /** Removes the events that the view holds, which is possible once the log has passed it. */
+  private boolean trim(Position log) {
+    if (!trimmed && position != null && !log.isBefore(position)) {
+      replay(spool.countThrough(position), earlier);
+      trimmed = true;
+    }
+    return trimmed;
+  }
+
+  private void replay(long events, @Nullable Feed feed) {
+    long share = session.settings().commit().bufferBytes() / 4;
+    for (long i = 0; i < events && !spool.isEmpty(); i++) {
+      if (spool.take() instanceof LogEvent.TableEvent event && feed != null) {
+        feed.apply(event);
+        if (feed.writer().bufferedBytes() > share) {
+          feed.writer().spill();
+        }
+      }
+    }
+  }
+
+  private Feed load(View view, TableWriter writer, long bufferBytes) {
+    try (View.Scan scan = view.scan(rules.name())) {
+      SourceTable table = scan.table();
+      if (!table.id().equals(sourceId)) {
+        throw new ScanException("it was replaced as its copy began", true);
+      }
+      Map<Integer, ColumnRule> columnRules = rules.columnRules(table.shape(), earlierRules(writer));
+      RejectedValues rejected =
+          earlier != null
+              ? earlier.rejected()
+              : new RejectedValues(session.catalog(), session.settings().name(), rules.name(), 0);
+      Notes notes =
+          new Notes(
+              name, rules.digest(), Notes.StoredTable.of(table), columnRules, 0, List.of(), null);
+      Supplier<RowMapper> mappers =
+          () -> new RowMapper(rules, table.shape(), columnRules, rejected);
+      Instant time = session.clock().instant();
+      Load load = writer.load(mappers.get().shape(), time);
+      int threads = session.settings().source().copyThreads();
+      List<Runnable> parts = new ArrayList<>();
+      for (View.Chunk chunk : scan.chunks()) {
+        parts.add(() -> readChunk(chunk, load.part(bufferBytes / threads), mappers.get(), time));
+      }
+      session.workers().inParallel(parts, threads);
+      load.finish();
+      return new Feed(session, rules, writer, notes, rejected);
+    }
+  }
+
+  private void readChunk(View.Chunk chunk, Load.Part part, RowMapper mapper, Instant time) {
+    long micros = DateTimeUtil.microsFromInstant(time);
+    try (part) {
+      chunk.read(
+          row -> {
+            if (loaded.isCancelled()) {
+              throw new CancellationException();
+            }
+            part.add(mapper.map(row, micros));
+            rows.increment();
+          });
+      part.finish();
+    }
+  }
+
+  private Map<Integer, ColumnRule> earlierRules(TableWriter writer) {
+    return writer
+        .stamp()
+        .map(Notes::of)
+        .filter(
+            notes -> notes.rules().equals(rules.digest()) && notes.source().id().equals(sourceId))
+        .map(Notes::columnRules)
+        .orElse(Map.of());
+  }
+
+  private Spool newSpool() {
+    return new Spool(sourceId, session.source()::position);
+  }
+}

@@ -1,0 +1,175 @@
+package io.icewake.mirror;
+
+import io.icewake.config.ColumnRule;
+import io.icewake.rows.RejectedValues;
+import io.icewake.rows.RowMapper;
+import io.icewake.rows.TableRules;
+import io.icewake.source.LogEvent;
+import io.icewake.source.Position;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableDecoder;
+import io.icewake.writer.Column;
+import io.icewake.writer.RowChange;
+import io.icewake.writer.Stamp;
+import io.icewake.writer.TableMode;
+import io.icewake.writer.TableWriter;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Takes one table's log events through decoder and column rules into its writer. */
+final class Feed implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Feed.class);
+  private static final RowChange TRUNCATE = new RowChange.Truncate();
+
+  private final TableRules rules;
+  private final TableWriter writer;
+  private final TableDecoder decoder;
+  private final RejectedValues rejected;
+  private final String copy;
+  private Map<Integer, ColumnRule> columnRules;
+  private SourceTable mapped;
+  private RowMapper mapper;
+  private @Nullable String layout;
+  private @Nullable String missed;
+  private boolean notesChanged;
+
+  Feed(
+      Session session, TableRules rules, TableWriter writer, Notes notes, RejectedValues rejected) {
+    this.rules = rules;
+    this.writer = writer;
+    this.rejected = rejected;
+    copy = notes.copy();
+    columnRules = notes.columnRules();
+    missed = notes.missed();
+    decoder = session.source().decoder(notes.source().table());
+    mapped = decoder.table();
+    mapper = new RowMapper(rules, mapped.shape(), columnRules, rejected);
+  }
+
+  /** Carries on from a writer's last commit. */
+  static Feed resume(Session session, TableRules rules, TableWriter writer, Notes notes) {
+    RejectedValues rejected =
+        new RejectedValues(
+            session.catalog(), session.settings().name(), rules.name(), notes.rejectedValues());
+    Feed feed = new Feed(session, rules, writer, notes, rejected);
+    feed.reshapeWriter();
+    return feed;
+  }
+
+  /**
+   * Takes one event.
+   *
+   * @throws CopyNeeded if the table can follow the log no further
+   */
+  @SuppressWarnings("ReferenceEquality") // The source promises one instance for each layout.
+  void apply(LogEvent.TableEvent event) {
+    if (event instanceof LogEvent.Row row) {
+      if (row.layout() != layout) {
+        follow(decoder.follow(row.layout()));
+        layout = row.layout();
+      }
+      writer.apply(mapper.map(decoder.decode(row), row.timeMicros()), row.timeMicros());
+    } else {
+      writer.apply(TRUNCATE, event.timeMicros());
+    }
+  }
+
+  /**
+   * Takes a description from the source's catalog.
+   *
+   * @throws CopyNeeded if the table can follow the log no further
+   */
+  void reconcile(SourceTable surveyed) {
+    follow(decoder.reconcile(surveyed));
+    layout = null;
+  }
+
+  boolean hasChanges() {
+    return notesChanged || writer.hasChanges();
+  }
+
+  Stamp commit(Position position) {
+    List<String> rejectedFiles = rejected.stage();
+    Notes notes =
+        new Notes(
+            copy,
+            rules.digest(),
+            Notes.StoredTable.of(mapped),
+            columnRules,
+            rejected.count(),
+            rejectedFiles,
+            missed);
+    Stamp stamp = writer.commit(position.text(), notes.stored());
+    notesChanged = false;
+    rejected.publish(rejectedFiles);
+    return stamp;
+  }
+
+  TableWriter writer() {
+    return writer;
+  }
+
+  RejectedValues rejected() {
+    return rejected;
+  }
+
+  String copy() {
+    return copy;
+  }
+
+  String sourceId() {
+    return mapped.id();
+  }
+
+  Optional<String> warning() {
+    return Optional.ofNullable(missed)
+        .map(
+            reason ->
+                "The history lacks a change that the log does not carry: %s. `icewake resync %s` appends the present rows."
+                    .formatted(reason, rules.name()));
+  }
+
+  @Override
+  public void close() {
+    writer.close();
+  }
+
+  private void follow(Optional<String> divergence) {
+    divergence.ifPresent(this::diverge);
+    SourceTable table = decoder.table();
+    if (table.equals(mapped)) {
+      return;
+    }
+    Map<Integer, ColumnRule> nextRules = rules.columnRules(table.shape(), columnRules);
+    for (Column column : mapped.shape().columns()) {
+      ColumnRule rule = nextRules.get(column.id());
+      if (rule != null && rule != columnRules.get(column.id())) {
+        diverge("column " + column.name() + " was renamed to one that is dropped or hashed");
+      }
+    }
+    mapped = table;
+    columnRules = nextRules;
+    mapper = new RowMapper(rules, table.shape(), columnRules, rejected);
+    notesChanged = true;
+    reshapeWriter();
+  }
+
+  private void reshapeWriter() {
+    if (!writer.reshape(mapper.shape())) {
+      throw new CopyNeeded("its columns or key changed in a way that Iceberg cannot follow");
+    }
+  }
+
+  private void diverge(String reason) {
+    if (rules.mode() != TableMode.HISTORY) {
+      throw new CopyNeeded(reason);
+    }
+    missed = reason;
+    notesChanged = true;
+    LOG.warn("{}: {}", rules.name(), warning().orElseThrow());
+  }
+}

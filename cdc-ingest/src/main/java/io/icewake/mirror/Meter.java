@@ -1,0 +1,127 @@
+package io.icewake.mirror;
+
+import io.icewake.catalog.OwnTables;
+import io.icewake.source.TableName;
+import io.icewake.state.TableFigures;
+import io.icewake.synopsis.Moments;
+import io.icewake.writer.WriterStats;
+import java.time.Duration;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Keeps one table's {@link TableFigures} up to date across writers and restarts. */
+final class Meter {
+  private static final Logger LOG = LoggerFactory.getLogger(Meter.class);
+  private static final long NONE = Long.MIN_VALUE;
+
+  private final TableName name;
+  private final Moments lags = new Moments();
+  private WriterStats earlier;
+  private WriterStats atLastCommit;
+  private WriterStats stats;
+  private long rejectedValues;
+  private @Nullable Instant lastCommit;
+  private Instant lastCut;
+  private long oldestChangeMicros = NONE;
+  private double lag;
+  private double rate;
+
+  Meter(TableName name, TableFigures stored, Instant now) {
+    this.name = name;
+    earlier = stored.writer();
+    atLastCommit = earlier;
+    stats = earlier;
+    rejectedValues = stored.rejectedValues();
+    lastCommit = stored.lastCommit();
+    lastCut = now;
+  }
+
+  void changed(long sourceTimeMicros) {
+    if (oldestChangeMicros == NONE) {
+      oldestChangeMicros = sourceTimeMicros;
+    }
+  }
+
+  /** The next writer counts from nothing. */
+  void writerClosed() {
+    earlier = atLastCommit;
+    oldestChangeMicros = NONE;
+  }
+
+  void read(Feed feed) {
+    WriterStats now = feed.writer().stats();
+    stats =
+        new WriterStats(
+            now.rows(),
+            now.dataFiles(),
+            now.deleteFiles(),
+            earlier.changes() + now.changes(),
+            earlier.positionDeletes() + now.positionDeletes(),
+            earlier.equalityDeletes() + now.equalityDeletes(),
+            earlier.deletesAvoided() + now.deletesAvoided(),
+            now.indexBytes(),
+            earlier.indexHits() + now.indexHits(),
+            earlier.indexMisses() + now.indexMisses(),
+            now.hotKeys());
+  }
+
+  void committed(Feed feed, boolean copy, Instant start, Instant end) {
+    WriterStats before = atLastCommit;
+    long rejectedBefore = rejectedValues;
+    read(feed);
+    atLastCommit = stats;
+    rejectedValues = feed.rejected().count();
+    long changes = stats.changes() - before.changes();
+    lastCommit = end;
+    rate = changes * 1e3 / Math.max(1, Duration.between(lastCut, end).toMillis());
+    lastCut = end;
+    lag =
+        oldestChangeMicros == NONE
+            ? 0
+            : Math.max(0, end.toEpochMilli() / 1e3 - oldestChangeMicros / 1e6);
+    oldestChangeMicros = NONE;
+    if (copy) {
+      LOG.info("{}: copy published, {} rows", name, stats.rows());
+    } else {
+      lags.add(lag);
+      LOG.info(
+          "{}: {} changes, {} position and {} equality deletes, in {} ms, lag {} s",
+          name,
+          changes,
+          stats.positionDeletes() - before.positionDeletes(),
+          stats.equalityDeletes() - before.equalityDeletes(),
+          Duration.between(start, end).toMillis(),
+          Math.round(lag * 10) / 10.0);
+    }
+    if (rejectedValues > rejectedBefore) {
+      LOG.warn(
+          "{}: {} values do not fit their columns and are null; the originals are in {}",
+          name,
+          rejectedValues - rejectedBefore,
+          OwnTables.REJECTED_VALUES);
+    }
+  }
+
+  /** A cut found nothing to commit, with the log known up to a time of the source. */
+  void idle(Instant now, Instant logTime) {
+    rate = 0;
+    lastCut = now;
+    lag = Math.max(0, Duration.between(logTime, now).toMillis() / 1e3);
+  }
+
+  TableFigures figures(long copiedRows, long rowsToCopy) {
+    boolean known = lags.count() > 0;
+    return new TableFigures(
+        stats,
+        rejectedValues,
+        lastCommit,
+        lag,
+        known ? lags.mean() : 0,
+        lags.count() > 1 ? lags.standardDeviation() : 0,
+        rate,
+        copiedRows,
+        rowsToCopy);
+  }
+}

@@ -1,0 +1,389 @@
+package io.icewake.mirror;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.failure.OutageException;
+import io.icewake.failure.SetupException;
+import io.icewake.rows.TableRules;
+import io.icewake.source.Finding;
+import io.icewake.source.LogEvent;
+import io.icewake.source.Position;
+import io.icewake.source.ScanException;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableName;
+import io.icewake.state.TableFigures;
+import io.icewake.state.TableState;
+import io.icewake.state.TableState.Phase;
+import io.icewake.state.TableState.Published;
+import io.icewake.writer.StaleWriterException;
+import io.icewake.writer.Stamp;
+import io.icewake.writer.TableMode;
+import io.icewake.writer.TableStateException;
+import io.icewake.writer.TableWriter;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One source table and its phase. A table's own trouble ends here, in a new copy or a suspension;
+ * only failures of shared services get out. The pipeline's thread owns it.
+ */
+public final class Mirror implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Mirror.class);
+  private static final int MAX_RETRY_SECONDS = 60;
+
+  private final Session session;
+  private final TableRules rules;
+  private final Meter meter;
+  private Phase phase = Phase.LEFT_OUT;
+  private @Nullable String reason;
+  private boolean needsResync;
+  private @Nullable Published published;
+  private String sourceId = "";
+  private long estimatedRows;
+
+  /** Takes events as they come. While {@link #copy} is set too, its copy is not yet committed. */
+  private @Nullable Feed feed;
+
+  private @Nullable Copy copy;
+  private @Nullable Instant copyDue;
+  private int copyAttempts;
+
+  /** Set while the table already holds the transactions that the log is replaying. */
+  private @Nullable Position ahead;
+
+  public Mirror(Session session, TableRules rules, @Nullable TableState line) {
+    this.session = session;
+    this.rules = rules;
+    meter =
+        new Meter(
+            rules.name(),
+            line == null ? TableFigures.NONE : line.figures(),
+            session.clock().instant());
+    if (line != null) {
+      published = line.published() == null ? null : line.published().withThrough(null);
+      if (line.needsResync() || line.phase() == Phase.ENDED) {
+        phase = line.phase();
+        reason = line.reason();
+        needsResync = line.needsResync();
+      }
+    }
+  }
+
+  /** Takes the table up where a checkpoint left it. If it cannot be, it waits for a new copy. */
+  public void resume(TableState line, Position log) {
+    try {
+      Resumption found = Resumption.find(session, rules, line).orElse(null);
+      if (found != null) {
+        feed = found.feed();
+        published = found.published();
+        sourceId = feed.sourceId();
+        phase = Phase.STREAMING;
+        meter.read(feed);
+        ahead = covered().filter(log::isBefore).orElse(null);
+        if (found.copyWanted()) {
+          copyAgain(sourceId, null);
+        }
+      }
+    } catch (CopyNeeded e) {
+      LOG.info("{} will be copied again: {}", name(), e.getMessage());
+    } catch (RuntimeException e) {
+      handle(e);
+    }
+  }
+
+  public TableName name() {
+    return rules.name();
+  }
+
+  public Phase phase() {
+    return phase;
+  }
+
+  public boolean needsResync() {
+    return needsResync;
+  }
+
+  public String sourceId() {
+    return sourceId;
+  }
+
+  /** Takes an event. Returns whether {@link #endTransaction} must hear of the next commit. */
+  public boolean accept(LogEvent.TableEvent event) {
+    if (ahead != null) {
+      return false;
+    }
+    try {
+      if (feed != null) {
+        meter.changed(event.timeMicros());
+        feed.apply(event);
+        return false;
+      }
+    } catch (RuntimeException e) {
+      handle(e);
+    }
+    return copy != null && copy.add(event);
+  }
+
+  public boolean isAhead() {
+    return ahead != null;
+  }
+
+  /** Hears of a commit, as it must of each one while it {@link #isAhead}. */
+  public void endTransaction(LogEvent.Commit commit) {
+    if (ahead != null && !commit.position().isBefore(ahead)) {
+      boolean skippedTooMuch = ahead.isBefore(commit.position());
+      ahead = null;
+      if (skippedTooMuch) {
+        handle(new CopyNeeded("the replayed log lacks the transaction of its last commit"));
+      }
+    } else if (copy != null && feed == null) {
+      copy.endTransaction(commit);
+    }
+  }
+
+  /** Takes a description that the log has caught up with. */
+  public void reconcile(SourceTable surveyed) {
+    withFeed(live -> live.reconcile(surveyed));
+  }
+
+  public void estimateRows(long rows) {
+    estimatedRows = rows;
+  }
+
+  /**
+   * Starts a new copy, and drops uncommitted changes. A history keeps its place in the log instead,
+   * so it must have none.
+   */
+  public void copyAgain(String id, @Nullable String why) {
+    if (phase == Phase.COPYING && covered().isPresent() && id.equals(sourceId)) {
+      return;
+    }
+    Feed earlier = null;
+    if (rules.mode() == TableMode.HISTORY && phase == Phase.STREAMING && id.equals(sourceId)) {
+      earlier = feed;
+      feed = null;
+    }
+    startCopy(id, why, earlier);
+    copyAttempts = 0;
+  }
+
+  /** Finishes a copy whose rows are read, a part at a time. Call it between transactions. */
+  public void catchUp(Position log, int limit) {
+    if (copy != null && feed == null) {
+      try {
+        feed = copy.catchUp(log, limit).orElse(null);
+      } catch (RuntimeException e) {
+        handle(e);
+      }
+    }
+  }
+
+  public boolean isCatchingUp() {
+    return copy != null && feed == null && copy.isCatchingUp();
+  }
+
+  public boolean hasCopyToPublish() {
+    return copy != null && feed != null;
+  }
+
+  public boolean hasChanges() {
+    return feed != null && ahead == null && (copy != null || feed.hasChanges());
+  }
+
+  /** Commits the table's changes up to a cut. Tables may do this at once on different threads. */
+  public void commit(Position cut) {
+    withFeed(
+        live -> {
+          Instant start = session.clock().instant();
+          Stamp stamp = live.commit(cut);
+          published =
+              new Published(
+                  stamp.tableUuid(),
+                  stamp.snapshotId(),
+                  live.copy(),
+                  cut.text(),
+                  cut.text(),
+                  rules.digest());
+          meter.committed(live, copy != null, start, session.clock().instant());
+          copy = null;
+          reason = null;
+          phase = Phase.STREAMING;
+        });
+  }
+
+  /** Notes that a cut found no changes, with the log known up to a time of the source. */
+  public void passCut(Position cut, Instant logTime) {
+    if (phase == Phase.STREAMING && ahead == null) {
+      published = requireNonNull(published).withThrough(cut.text());
+      meter.idle(session.clock().instant(), logTime);
+    }
+  }
+
+  /** The position after which the table needs the log if the process dies now, if it needs it. */
+  public Optional<Position> covered() {
+    return Optional.ofNullable(published).map(Published::through).map(session.source()::position);
+  }
+
+  public long bufferedBytes() {
+    return feed == null ? 0 : feed.writer().bufferedBytes();
+  }
+
+  public void spill() {
+    withFeed(live -> live.writer().spill());
+  }
+
+  /** Lends the writer of a streaming table, for work that publishes none of its changes. */
+  public void withWriter(Consumer<TableWriter> work) {
+    if (phase == Phase.STREAMING) {
+      withFeed(
+          live -> {
+            work.accept(live.writer());
+            long head = live.writer().stamp().orElseThrow().snapshotId();
+            published = requireNonNull(published).withSnapshot(head);
+            meter.read(live);
+          });
+    }
+  }
+
+  /** Stops a table until {@code resync}, or until the next start if nothing was ever published. */
+  public void suspend(String cause) {
+    stop(Phase.SUSPENDED, "%s Then run `icewake resync %s`.".formatted(cause, name()));
+    needsResync = true;
+  }
+
+  /** Stops a table that the source cannot give at present. It is copied anew once it can. */
+  public void leaveOut(Finding finding) {
+    boolean harmless = published == null && finding.severity() != Finding.Severity.ERROR;
+    stop(harmless ? Phase.LEFT_OUT : Phase.SUSPENDED, finding.advice());
+  }
+
+  public void end() {
+    stop(Phase.ENDED, "The source no longer has this table. Its last rows are kept.");
+  }
+
+  /** Names the copy that the Iceberg table's rows descend from, if it has any. */
+  public Optional<String> publishedCopy() {
+    return Optional.ofNullable(published).map(Published::copy);
+  }
+
+  public TableState line(List<String> warnings) {
+    List<String> all = new ArrayList<>(warnings);
+    if (feed != null) {
+      feed.warning().ifPresent(all::add);
+    }
+    TableIdentifier target = rules.identifier();
+    return new TableState(
+        name(),
+        Stream.concat(Stream.of(target.namespace().levels()), Stream.of(target.name())).toList(),
+        phase,
+        reason,
+        needsResync && published != null,
+        published,
+        copy == null ? null : copy.name(),
+        copy == null ? meter.figures(0, 0) : meter.figures(copy.rows(), estimatedRows),
+        all);
+  }
+
+  @Override
+  public void close() {
+    if (feed != null) {
+      feed.close();
+    } else if (copy != null) {
+      copy.close();
+    }
+    feed = null;
+    copy = null;
+    copyDue = null;
+  }
+
+  Optional<Copy> takeWaitingCopy() {
+    if (copyDue == null || session.clock().instant().isBefore(copyDue)) {
+      return Optional.empty();
+    }
+    copyDue = null;
+    return Optional.ofNullable(copy);
+  }
+
+  boolean prepareCopy(Position log) {
+    try {
+      return copy == null || copy.prepare(log);
+    } catch (RuntimeException e) {
+      handle(e);
+      return true;
+    }
+  }
+
+  private void startCopy(String id, @Nullable String why, @Nullable Feed earlier) {
+    if (why != null) {
+      LOG.info("{} is copied again: {}", name(), why);
+    }
+    close();
+    if (earlier == null) {
+      uncover();
+    }
+    sourceId = id;
+    phase = Phase.COPYING;
+    reason = why;
+    needsResync = false;
+    copy = new Copy(session, rules, id, earlier);
+    copyDue = session.clock().instant();
+  }
+
+  private void stop(Phase next, String why) {
+    if (phase != next || !why.equals(reason)) {
+      LOG.warn("{} is {}: {}", name(), next.label(), why);
+    }
+    close();
+    uncover();
+    phase = next;
+    reason = why;
+    needsResync = false;
+  }
+
+  private void uncover() {
+    meter.writerClosed();
+    ahead = null;
+    published = published == null ? null : published.withThrough(null);
+  }
+
+  private void withFeed(Consumer<Feed> work) {
+    try {
+      if (feed != null) {
+        work.accept(feed);
+      }
+    } catch (RuntimeException e) {
+      handle(e);
+    }
+  }
+
+  private void handle(RuntimeException failure) {
+    String message = String.valueOf(failure.getMessage());
+    if (failure instanceof CopyNeeded) {
+      startCopy(sourceId, message, null);
+    } else if (failure instanceof ScanException scan && scan.isTemporary()) {
+      if (covered().isPresent()) {
+        // A history's spooled changes went into a writer that is now spent. The log still has them.
+        throw new OutageException("The copy of " + name() + " must start again: " + message);
+      }
+      startCopy(sourceId, message, null);
+      long seconds = Math.min(MAX_RETRY_SECONDS, 1L << Math.min(copyAttempts++, 6));
+      copyDue = session.clock().instant().plusSeconds(seconds);
+    } else if (failure instanceof ScanException || failure instanceof TableStateException) {
+      suspend(message.endsWith(".") ? message : message + ".");
+    } else if (failure instanceof OutageException
+        || failure instanceof SetupException
+        || failure instanceof StaleWriterException) {
+      throw failure;
+    } else {
+      throw new TableFailure(name(), failure);
+    }
+  }
+}

@@ -1,0 +1,84 @@
+package io.icewake.mirror;
+
+import io.icewake.rows.TableRules;
+import io.icewake.source.Source;
+import io.icewake.state.TableState;
+import io.icewake.state.TableState.Published;
+import io.icewake.writer.Stamp;
+import io.icewake.writer.TableStateException;
+import io.icewake.writer.TableWriter;
+import java.util.Optional;
+
+/**
+ * Where a table takes up the log after a restart, worked out from its line in the checkpoint and
+ * the stamp in the table itself, which may be later.
+ *
+ * @param published with the position up to which the table drops transactions
+ */
+record Resumption(Feed feed, Published published, boolean copyWanted) {
+
+  /**
+   * Opens a table that the checkpoint lists.
+   *
+   * @return empty if only a new copy can carry on
+   * @throws TableStateException if the table is not the one that the checkpoint saw
+   */
+  static Optional<Resumption> find(Session session, TableRules rules, TableState line) {
+    TableWriter writer = session.writers().open(rules.identifier(), rules.options());
+    Optional<Resumption> found = Optional.empty();
+    try {
+      found = find(session, rules, line, writer);
+      return found;
+    } finally {
+      if (found.isEmpty()) {
+        writer.close();
+      }
+    }
+  }
+
+  private static Optional<Resumption> find(
+      Session session, TableRules rules, TableState line, TableWriter writer) {
+    Stamp stamp = writer.stamp().orElse(null);
+    Notes notes = stamp == null ? null : Notes.of(stamp);
+    Published known = line.published();
+    // A copy that the checkpoint has not seen was published after it, so the log still has the
+    // rest.
+    boolean copyLanded = notes != null && notes.copy().equals(line.nextCopy());
+    String covered = copyLanded || known == null ? null : known.through();
+    if (!copyLanded && covered == null) {
+      return Optional.empty();
+    }
+    if (stamp == null || notes == null) {
+      throw new TableStateException("Its Iceberg table " + rules.identifier() + " is gone.");
+    }
+    Source source = session.source();
+    String through = stamp.position();
+    if (known != null && covered != null) {
+      if (!stamp.tableUuid().equals(known.uuid())
+          || !notes.copy().equals(known.copy())
+          || source.position(through).isBefore(source.position(known.position()))) {
+        throw new TableStateException("Its Iceberg table was replaced, or restored from a backup.");
+      }
+      if (source.position(through).isBefore(source.position(covered))) {
+        through = covered;
+      }
+    }
+    if (!notes.rules().equals(rules.digest()) || !source.continues(source.position(through))) {
+      return Optional.empty();
+    }
+    writer.refresh();
+    Feed feed = Feed.resume(session, rules, writer, notes);
+    if (known == null || !known.position().equals(stamp.position())) {
+      feed.rejected().publish(notes.rejectedFiles());
+    }
+    Published published =
+        new Published(
+            stamp.tableUuid(),
+            stamp.snapshotId(),
+            notes.copy(),
+            stamp.position(),
+            through,
+            notes.rules());
+    return Optional.of(new Resumption(feed, published, !copyLanded && line.nextCopy() != null));
+  }
+}

@@ -1,0 +1,270 @@
+package io.icewake.pipeline;
+
+import io.icewake.failure.Failures;
+import io.icewake.mirror.Copier;
+import io.icewake.mirror.Mirror;
+import io.icewake.mirror.Session;
+import io.icewake.source.Log;
+import io.icewake.source.LogEvent;
+import io.icewake.source.Position;
+import io.icewake.source.Source;
+import io.icewake.source.TableName;
+import io.icewake.state.Lease;
+import io.icewake.state.PipelineState;
+import io.icewake.state.TableState.Phase;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One unbroken run of a pipeline, driven a {@link #step} at a time by one thread.
+ *
+ * <p>It recovers from nothing. After any exception, close it and start another, which rebuilds
+ * itself from the catalog exactly as it would after {@code kill -9}. That leaves one path of
+ * recovery to get right, and every failure exercises it.
+ */
+public final class Pipeline implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Pipeline.class);
+  private static final Duration POLL = Duration.ofMillis(25);
+  private static final Duration SOON = Duration.ofSeconds(1);
+  private static final Duration MIN_SURVEY_PERIOD = Duration.ofSeconds(2);
+  private static final Duration MAX_SURVEY_PERIOD = Duration.ofSeconds(10);
+  private static final int COMMIT_THREADS = 4;
+  private static final int CATCH_UP_EVENTS = 10_000;
+
+  private final Session session;
+  private final Roster roster;
+  private final Surveyor surveyor;
+  private final Copier copier;
+  private final Upkeep upkeep;
+  private final Requests requests;
+  private final Checkpoints checkpoints;
+  private final Timer cuts;
+  private final Timer earlyCuts;
+  private final Log log;
+  private Position position;
+  private Position lastCut;
+  private Instant logTime;
+  private boolean inTransaction;
+  private boolean cutWanted;
+
+  private Pipeline(
+      Session session, Lease lease, PipelineState state, LogStart start, boolean once) {
+    this.session = session;
+    Clock clock = session.clock();
+    Duration interval = session.settings().commit().interval();
+    Duration period =
+        Collections.max(
+            List.of(MIN_SURVEY_PERIOD, Collections.min(List.of(interval, MAX_SURVEY_PERIOD))));
+    roster = new Roster(session);
+    surveyor = new Surveyor(session, roster, period);
+    copier = new Copier(session);
+    upkeep = new Upkeep(session, session.settings().maintenance().enabled() && !once);
+    requests = new Requests(session, roster, upkeep);
+    checkpoints =
+        new Checkpoints(
+            lease,
+            state,
+            roster,
+            surveyor,
+            requests,
+            new Timer(clock, period),
+            new Timer(clock, SOON));
+    cuts = new Timer(clock, interval);
+    earlyCuts = new Timer(clock, SOON);
+    log = start.log();
+    position = start.position();
+    lastCut = position;
+    logTime = clock.instant();
+  }
+
+  /**
+   * Takes the lease and picks up at the checkpoint.
+   *
+   * @param source closed with the pipeline, or at once if it cannot start
+   * @param once leaves maintenance to {@link #maintain}
+   * @param hopeless tables to suspend, with the cause
+   */
+  public static Pipeline start(
+      Surroundings world,
+      Source source,
+      Lease lease,
+      boolean once,
+      Map<TableName, String> hopeless) {
+    Pipeline pipeline = null;
+    try {
+      PipelineState state = lease.acquire(source.claim());
+      LogStart start = LogStart.open(source, state);
+      pipeline =
+          new Pipeline(Sessions.open(world, source, lease.epoch()), lease, state, start, once);
+      pipeline.roster.restore(
+          state.tables(), start.continues() ? start.position() : null, hopeless);
+      pipeline.surveyor.start();
+      pipeline.requests.advance(() -> {});
+      pipeline.checkpoints.store(start.position(), start.log());
+      return pipeline;
+    } catch (RuntimeException e) {
+      if (pipeline == null) {
+        source.close();
+      } else {
+        pipeline.close();
+      }
+      throw e;
+    }
+  }
+
+  /** Takes one batch from the log, and does whatever else is due. */
+  public void step() {
+    boolean catchingUp = !inTransaction && roster.all().stream().anyMatch(Mirror::isCatchingUp);
+    List<LogEvent> events = log.poll(catchingUp ? Duration.ZERO : POLL);
+    int end = events.size();
+    while (end > 0 && !(events.get(end - 1) instanceof LogEvent.Commit)) {
+      end--;
+    }
+    apply(events.subList(0, end));
+    if (!inTransaction) {
+      if (events.isEmpty()) {
+        logTime = session.clock().instant();
+      }
+      betweenTransactions(events.size());
+    }
+    apply(events.subList(end, events.size()));
+    keepWithinBuffer();
+    surveyor.advance();
+    copier.advance(roster.all(), position);
+    upkeep.advance(
+        roster.all(), !events.isEmpty() && logTime.plus(SOON).isBefore(session.clock().instant()));
+    checkpoints.advance(lastCut, log);
+  }
+
+  /** Whether all that the source had done at the start is committed, and all requests are met. */
+  public boolean hasCaughtUp() {
+    return !requests.anyOpen()
+        && roster.all().stream().noneMatch(mirror -> mirror.phase() == Phase.COPYING)
+        && surveyor.hasCaughtUp();
+  }
+
+  /** Commits at the next end of a source transaction, unless that takes too long to come. */
+  public void finishTransaction(Duration patience) {
+    Timer deadline = new Timer(session.clock(), patience);
+    cutWanted = true;
+    while (cutWanted && !deadline.isDue()) {
+      step();
+    }
+  }
+
+  /** Does the maintenance that is due, on this thread. */
+  public void maintain() {
+    for (Mirror mirror : roster.all()) {
+      mirror.withWriter(writer -> Upkeep.runToEnd(writer, session.settings(), false));
+    }
+  }
+
+  /** Stores the checkpoint as of the last cut. */
+  public void storeCheckpoint() {
+    checkpoints.store(lastCut, log);
+  }
+
+  /** The state as of now, which may be ahead of the stored one. */
+  public PipelineState state() {
+    return checkpoints.present(lastCut);
+  }
+
+  /** Drops whatever is not committed. */
+  @Override
+  public void close() {
+    List<Runnable> parts =
+        List.of(
+            upkeep::close,
+            copier::close,
+            roster::close,
+            log::close,
+            session.source()::close,
+            session.workers()::close);
+    for (Runnable part : parts) {
+      try {
+        part.run();
+      } catch (RuntimeException e) {
+        LOG.debug(
+            "Cleaning up failed, which leaves at most orphan files: {}", Failures.describe(e));
+      }
+    }
+  }
+
+  private void apply(List<LogEvent> events) {
+    for (LogEvent event : events) {
+      if (event instanceof LogEvent.TableEvent change) {
+        inTransaction = true;
+        roster.route(change);
+      } else if (event instanceof LogEvent.Commit commit) {
+        inTransaction = false;
+        position = commit.position();
+        logTime = Instant.EPOCH.plusMillis(commit.timeMicros() / 1000);
+        roster.endTransaction(commit);
+      }
+    }
+  }
+
+  private void betweenTransactions(int batchSize) {
+    // More than arrived, so that a spool always drains.
+    roster.all().forEach(mirror -> mirror.catchUp(position, 2 * batchSize + CATCH_UP_EVENTS));
+    // Catching up with the start is worth a commit at once, and is what `run --once` waits for.
+    boolean wasBehind = !surveyor.hasCaughtUp();
+    surveyor.logReached(position, this::cut);
+    cutWanted |= wasBehind && surveyor.hasCaughtUp();
+    boolean copyWaits = roster.all().stream().anyMatch(Mirror::hasCopyToPublish);
+    if (cutWanted || cuts.isDue() || (copyWaits && (!copier.isBusy() || earlyCuts.isDue()))) {
+      cut();
+    }
+    if (requests.advance(this::cut)) {
+      storeCheckpoint();
+    }
+  }
+
+  /** Commits every changed table at the present position, and then the checkpoint. */
+  private void cut() {
+    cutWanted = false;
+    cuts.restart();
+    earlyCuts.restart();
+    Position cut = position;
+    List<Mirror> changed = new ArrayList<>();
+    List<Mirror> idle = new ArrayList<>();
+    roster.all().forEach(mirror -> (mirror.hasChanges() ? changed : idle).add(mirror));
+    if (!changed.isEmpty()) {
+      checkpoints.beforeCommits(lastCut, log);
+      List<Runnable> commits = new ArrayList<>();
+      changed.forEach(mirror -> commits.add(() -> mirror.commit(cut)));
+      session.workers().inParallel(commits, COMMIT_THREADS);
+      changed.forEach(upkeep::committed);
+    }
+    idle.forEach(mirror -> mirror.passCut(cut, logTime));
+    lastCut = cut;
+    if (!changed.isEmpty()) {
+      storeCheckpoint();
+    }
+  }
+
+  private void keepWithinBuffer() {
+    long limit = session.settings().commit().bufferBytes() - copier.reservedBytes();
+    long total = roster.all().stream().mapToLong(Mirror::bufferedBytes).sum();
+    if (total <= limit) {
+      return;
+    }
+    List<Mirror> largestFirst = new ArrayList<>(roster.all());
+    largestFirst.sort(Comparator.comparingLong(Mirror::bufferedBytes).reversed());
+    // Well below the limit, or many small tables would each spill at every step.
+    for (int i = 0; i < largestFirst.size() && total > limit / 2; i++) {
+      Mirror mirror = largestFirst.get(i);
+      total -= mirror.bufferedBytes();
+      mirror.spill();
+      total += mirror.bufferedBytes();
+    }
+  }
+}

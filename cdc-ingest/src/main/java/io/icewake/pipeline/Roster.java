@@ -1,0 +1,232 @@
+package io.icewake.pipeline;
+
+import io.icewake.check.TableChecks;
+import io.icewake.mirror.Mirror;
+import io.icewake.mirror.Session;
+import io.icewake.rows.TableRules;
+import io.icewake.source.Finding;
+import io.icewake.source.Inventory;
+import io.icewake.source.LogEvent;
+import io.icewake.source.Position;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableName;
+import io.icewake.state.Request;
+import io.icewake.state.TableState;
+import io.icewake.state.TableState.Phase;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The pipeline's tables: which there are, and which of them each event goes to. */
+final class Roster implements AutoCloseable {
+  private static final int OPENING_THREADS = 8;
+
+  private final Session session;
+  private final Map<TableName, Mirror> mirrors = new LinkedHashMap<>();
+
+  /** A list, because a renamed table has two mirrors until the log reaches the rename. */
+  private final Map<String, List<Mirror>> routes = new HashMap<>();
+
+  private final List<Mirror> awaitingCommit = new ArrayList<>();
+  private Inventory inventory = new Inventory(List.of(), Map.of(), List.of(), Map.of());
+
+  Roster(Session session) {
+    this.session = session;
+  }
+
+  /**
+   * Takes up the tables of a checkpoint.
+   *
+   * @param log where the log goes on from the checkpoint; null if it does not, and all are copied
+   * @param hopeless tables to suspend, with the cause
+   */
+  void restore(List<TableState> lines, @Nullable Position log, Map<TableName, String> hopeless) {
+    List<Runnable> resumptions = new ArrayList<>();
+    for (TableState line : lines) {
+      TableName name = line.source();
+      TableRules rules = new TableRules(session.settings(), name);
+      if (session.settings().source().includes(name.schema(), name.table())
+          && line.identifier().equals(rules.identifier())) {
+        Mirror mirror = new Mirror(session, rules, line);
+        mirrors.put(name, mirror);
+        String cause = hopeless.get(name);
+        if (cause != null) {
+          mirror.suspend(cause);
+        } else if (log != null && line.isActive()) {
+          resumptions.add(() -> mirror.resume(line, log));
+        }
+      }
+    }
+    session.workers().inParallel(resumptions, OPENING_THREADS);
+    mirrors.values().stream().filter(Mirror::isAhead).forEach(awaitingCommit::add);
+  }
+
+  Collection<Mirror> all() {
+    return mirrors.values();
+  }
+
+  void route(LogEvent.TableEvent event) {
+    List<Mirror> targets = routes.getOrDefault(event.tableId(), List.of());
+    for (int i = 0; i < targets.size(); i++) {
+      if (targets.get(i).accept(event)) {
+        awaitingCommit.add(targets.get(i));
+      }
+    }
+  }
+
+  void endTransaction(LogEvent.Commit commit) {
+    if (!awaitingCommit.isEmpty()) {
+      awaitingCommit.forEach(mirror -> mirror.endTransaction(commit));
+      awaitingCommit.removeIf(mirror -> !mirror.isAhead());
+    }
+  }
+
+  /** The streaming tables, each with the copy that it descends from. */
+  Map<TableName, String> streaming() {
+    Map<TableName, String> copies = new HashMap<>();
+    for (Mirror mirror : all()) {
+      if (mirror.phase() == Phase.STREAMING) {
+        copies.put(mirror.name(), mirror.publishedCopy().orElseThrow());
+      }
+    }
+    return copies;
+  }
+
+  /** Applies a survey to the tables that are not streaming, which need not wait for the log. */
+  void admit(Inventory surveyed) {
+    Set<TableName> mirrored = new HashSet<>();
+    all().forEach(mirror -> mirror.publishedCopy().ifPresent(copy -> mirrored.add(mirror.name())));
+    inventory = TableChecks.review(session.settings(), surveyed, mirrored);
+    Map<TableName, SourceTable> present = byName(inventory);
+    Stream.concat(present.keySet().stream(), inventory.leftOut().keySet().stream())
+        .filter(name -> !mirrors.containsKey(name))
+        .forEach(
+            name ->
+                mirrors.put(
+                    name, new Mirror(session, new TableRules(session.settings(), name), null)));
+    for (Mirror mirror : List.copyOf(all())) {
+      SourceTable table = present.get(mirror.name());
+      mirror.estimateRows(inventory.estimatedRows().getOrDefault(mirror.name(), 0L));
+      if (mirror.phase() == Phase.STREAMING || (table != null && mirror.needsResync())) {
+        continue;
+      }
+      if (table == null) {
+        retire(mirror, inventory);
+      } else if (mirror.phase() != Phase.COPYING || !table.id().equals(mirror.sourceId())) {
+        mirror.copyAgain(table.id(), null);
+      }
+    }
+    reroute();
+  }
+
+  /** The last survey, as reviewed against the settings. */
+  Inventory inventory() {
+    return inventory;
+  }
+
+  /**
+   * Applies a survey to the streaming tables, now that the log has caught up with it.
+   *
+   * @param before {@link #streaming} as the survey began; a table copied since is newer than it
+   * @param cut commits the changes so far, which a table keeps when it leaves
+   */
+  void reconcile(Inventory surveyed, Map<TableName, String> before, Runnable cut) {
+    Map<TableName, SourceTable> present = byName(surveyed);
+    Map<TableName, String> now = streaming();
+    List<Mirror> leaving = new ArrayList<>();
+    for (Mirror mirror : all()) {
+      String copy = now.get(mirror.name());
+      if (copy != null && copy.equals(before.get(mirror.name()))) {
+        SourceTable table = present.get(mirror.name());
+        if (table != null && table.id().equals(mirror.sourceId())) {
+          mirror.reconcile(table);
+        } else {
+          leaving.add(mirror);
+        }
+      }
+    }
+    if (leaving.isEmpty()) {
+      return;
+    }
+    cut.run();
+    for (Mirror mirror : leaving) {
+      SourceTable table = present.get(mirror.name());
+      if (table == null) {
+        retire(mirror, surveyed);
+      } else if (!mirror.needsResync()) {
+        mirror.copyAgain(table.id(), "another table has taken its name");
+      }
+    }
+    reroute();
+  }
+
+  /** Starts a new copy of each table that a request covers and that the source can give. */
+  void resync(Request request) {
+    for (SourceTable table : inventory.tables()) {
+      Mirror mirror = mirrors.get(table.name());
+      if (mirror != null && request.covers(table.name())) {
+        mirror.copyAgain(table.id(), null);
+      }
+    }
+    reroute();
+  }
+
+  List<TableState> lines() {
+    Map<TableName, List<String>> warnings = new HashMap<>();
+    for (Finding finding : inventory.findings()) {
+      if (finding.table() != null && finding.severity() != Finding.Severity.OK) {
+        warnings.computeIfAbsent(finding.table(), name -> new ArrayList<>()).add(finding.advice());
+      }
+    }
+    return all().stream()
+        .map(mirror -> mirror.line(warnings.getOrDefault(mirror.name(), List.of())))
+        .toList();
+  }
+
+  List<String> warnings() {
+    return inventory.findings().stream()
+        .filter(finding -> finding.table() == null && finding.severity() != Finding.Severity.OK)
+        .map(Finding::advice)
+        .toList();
+  }
+
+  @Override
+  public void close() {
+    all().forEach(Mirror::close);
+  }
+
+  private void retire(Mirror mirror, Inventory surveyed) {
+    Finding finding = surveyed.leftOut().get(mirror.name());
+    if (finding != null) {
+      if (!mirror.needsResync()) {
+        mirror.leaveOut(finding);
+      }
+    } else if (mirror.publishedCopy().isPresent()) {
+      mirror.end();
+    } else {
+      mirror.close();
+      mirrors.remove(mirror.name());
+    }
+  }
+
+  private void reroute() {
+    routes.clear();
+    all()
+        .forEach(
+            mirror ->
+                routes.computeIfAbsent(mirror.sourceId(), id -> new ArrayList<>()).add(mirror));
+  }
+
+  private static Map<TableName, SourceTable> byName(Inventory inventory) {
+    Map<TableName, SourceTable> tables = new LinkedHashMap<>();
+    inventory.tables().forEach(table -> tables.put(table.name(), table));
+    return tables;
+  }
+}

@@ -1,0 +1,38 @@
+package io.icewake.pipeline;
+
+import io.icewake.config.Settings;
+import io.icewake.index.DeleteStrategy;
+import io.icewake.index.IndexBudget;
+import io.icewake.mirror.Session;
+import io.icewake.source.Source;
+import io.icewake.writer.table.TableWriters;
+import io.icewake.writer.table.WriterOptions;
+import java.time.Clock;
+import org.apache.iceberg.catalog.Catalog;
+
+/** Wires the settings to the writer library. */
+public final class Sessions {
+  private Sessions() {}
+
+  /** Writers that commit under an owner's epoch and share the index memory. */
+  public static TableWriters writers(Settings settings, Catalog catalog, long epoch, Clock clock) {
+    WriterOptions options =
+        new WriterOptions(
+            settings.name(),
+            epoch,
+            settings.target().formatVersion(),
+            DeleteStrategy.valueOf(settings.index().deletes().name()));
+    return new TableWriters(
+        catalog, options, new IndexBudget(settings.index().memoryBytes()), clock);
+  }
+
+  static Session open(Surroundings world, Source source, long epoch) {
+    return new Session(
+        world.settings(),
+        world.catalog(),
+        source,
+        writers(world.settings(), world.catalog(), epoch, world.clock()),
+        world.workers().get(),
+        world.clock());
+  }
+}

@@ -1,0 +1,94 @@
+package io.icewake.pipeline;
+
+import io.icewake.mirror.Session;
+import io.icewake.mirror.Workers;
+import io.icewake.source.Inventory;
+import io.icewake.source.Position;
+import io.icewake.source.Source;
+import io.icewake.source.TableName;
+import java.time.Duration;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Looks at the source's catalog every few seconds, for what the log does not say: new and dropped
+ * tables, and schema changes that no row has followed.
+ *
+ * <p>The catalog is ahead of the log. Each survey is therefore followed by a heartbeat, and applies
+ * to a streaming table only once the log has reached that. The heartbeats also move the position on
+ * while all tables are quiet.
+ */
+final class Surveyor {
+  private final Session session;
+  private final Roster roster;
+  private final Timer timer;
+  private @Nullable CompletableFuture<Survey> running;
+  private @Nullable Survey awaitingLog;
+  private OptionalLong retainedLogBytes = OptionalLong.empty();
+  private boolean caughtUp;
+
+  private record Survey(
+      Inventory inventory,
+      Position heartbeat,
+      Map<TableName, String> streaming,
+      OptionalLong retainedLogBytes) {}
+
+  Surveyor(Session session, Roster roster, Duration period) {
+    this.session = session;
+    this.roster = roster;
+    timer = new Timer(session.clock(), period);
+  }
+
+  /** Makes the first survey, without which no table can start. */
+  void start() {
+    admit(survey(roster.streaming()));
+  }
+
+  void advance() {
+    if (running == null && timer.fires()) {
+      Map<TableName, String> streaming = roster.streaming();
+      running = session.workers().inBackground(() -> survey(streaming));
+    }
+    if (running != null && running.isDone()) {
+      admit(Workers.result(running));
+      running = null;
+    }
+  }
+
+  /** Applies the survey that waits for this position, if one does. Call it between transactions. */
+  void logReached(Position log, Runnable cut) {
+    Survey survey = awaitingLog;
+    if (survey != null && !log.isBefore(survey.heartbeat)) {
+      awaitingLog = null;
+      roster.reconcile(survey.inventory, survey.streaming, cut);
+      caughtUp = true;
+    }
+  }
+
+  /** Whether the log has been read up to where the source was at the start. */
+  boolean hasCaughtUp() {
+    return caughtUp;
+  }
+
+  OptionalLong retainedLogBytes() {
+    return retainedLogBytes;
+  }
+
+  private Survey survey(Map<TableName, String> streaming) {
+    Source source = session.source();
+    Inventory inventory = source.survey();
+    return new Survey(inventory, source.heartbeat(), streaming, source.retainedLogBytes());
+  }
+
+  private void admit(Survey survey) {
+    roster.admit(survey.inventory);
+    retainedLogBytes = survey.retainedLogBytes;
+    // The oldest one stays, or a log that lags by more than a period would never reach any.
+    if (awaitingLog == null) {
+      awaitingLog =
+          new Survey(roster.inventory(), survey.heartbeat, survey.streaming, retainedLogBytes);
+    }
+  }
+}

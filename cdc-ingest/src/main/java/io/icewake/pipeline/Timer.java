@@ -1,0 +1,38 @@
+package io.icewake.pipeline;
+
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+
+/** Says when something periodic is due. */
+final class Timer {
+  private final Clock clock;
+  private final Duration period;
+  private Instant due;
+
+  /** First due one period from now. */
+  Timer(Clock clock, Duration period) {
+    this.clock = clock;
+    this.period = period;
+    due = clock.instant().plus(period);
+  }
+
+  boolean isDue() {
+    Instant now = clock.instant();
+    // The second case is a clock that was set back.
+    return !now.isBefore(due) || now.plus(period).isBefore(due);
+  }
+
+  void restart() {
+    due = clock.instant().plus(period);
+  }
+
+  /** Whether it was due, in which case it starts again. */
+  boolean fires() {
+    boolean fired = isDue();
+    if (fired) {
+      restart();
+    }
+    return fired;
+  }
+}

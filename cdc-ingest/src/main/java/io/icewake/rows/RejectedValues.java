@@ -1,0 +1,178 @@
+package io.icewake.rows;
+
+import io.icewake.catalog.OwnTables;
+import io.icewake.source.Rejected;
+import io.icewake.source.TableName;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.iceberg.AppendFiles;
+import org.apache.iceberg.ContentFileParser;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.data.GenericFileWriterFactory;
+import org.apache.iceberg.data.GenericRecord;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.io.DataWriter;
+import org.apache.iceberg.io.OutputFileFactory;
+import org.apache.iceberg.types.Types;
+import org.apache.iceberg.util.DateTimeUtil;
+import org.apache.iceberg.util.JsonUtil;
+
+/**
+ * Takes one table's rejected values to {@code icewake.rejected_values}, each exactly once.
+ *
+ * <p>The values go to files first. The mirror's commit stores a list of those files, and then they
+ * are appended together with a mark, so that after a crash the mirror's last list can simply be
+ * published again.
+ */
+public final class RejectedValues implements RowMapper.Rejections {
+  private static final Schema SCHEMA =
+      new Schema(
+          Types.NestedField.required(1, "pipeline", Types.StringType.get()),
+          Types.NestedField.required(2, "source_table", Types.StringType.get()),
+          Types.NestedField.required(3, "row_key", Types.StringType.get()),
+          Types.NestedField.required(4, "column_name", Types.StringType.get()),
+          Types.NestedField.required(5, "value", Types.StringType.get()),
+          Types.NestedField.required(6, "reason", Types.StringType.get()),
+          Types.NestedField.required(7, "source_time", Types.TimestampType.withZone()));
+  private static final String BATCH = "icewake.batch";
+  private static final long BUFFER_BYTES = 4 << 20;
+  private static final int RECORD_OVERHEAD = 250;
+  private static final int KEPT_SNAPSHOTS = 100;
+
+  private final Catalog catalog;
+  private final String pipeline;
+  private final TableName source;
+  private final List<Record> buffer = new ArrayList<>();
+  private final List<String> files = new ArrayList<>();
+  private long bufferedBytes;
+  private long count;
+
+  /**
+   * Starts with nothing to publish.
+   *
+   * @param count how many values the table has had rejected before
+   */
+  public RejectedValues(Catalog catalog, String pipeline, TableName source, long count) {
+    this.catalog = catalog;
+    this.pipeline = pipeline;
+    this.source = source;
+    this.count = count;
+  }
+
+  @Override
+  public synchronized void add(String key, String column, Rejected value, long sourceTimeMicros) {
+    Record record = GenericRecord.create(SCHEMA);
+    List<Object> fields =
+        List.of(
+            pipeline,
+            source.toString(),
+            key,
+            column,
+            value.original(),
+            value.reason(),
+            DateTimeUtil.timestamptzFromMicros(sourceTimeMicros));
+    for (int i = 0; i < fields.size(); i++) {
+      record.set(i, fields.get(i));
+    }
+    buffer.add(record);
+    count++;
+    bufferedBytes += RECORD_OVERHEAD + key.length() + value.original().length();
+    if (bufferedBytes > BUFFER_BYTES) {
+      flush();
+    }
+  }
+
+  public synchronized long count() {
+    return count;
+  }
+
+  /** Writes out what was added since the last call, and lists it for {@link #publish}. */
+  public synchronized List<String> stage() {
+    if (!buffer.isEmpty()) {
+      flush();
+    }
+    List<String> staged = List.copyOf(files);
+    files.clear();
+    return staged;
+  }
+
+  /** Appends staged files, unless a recent commit has done so. */
+  public void publish(List<String> staged) {
+    if (staged.isEmpty()) {
+      return;
+    }
+    Table table = table();
+    List<DataFile> added =
+        staged.stream()
+            .map(
+                json ->
+                    JsonUtil.parse(json, node -> ContentFileParser.fromJson(node, table.specs())))
+            .map(DataFile.class::cast)
+            .toList();
+    String batch = added.get(0).location();
+    if (holds(table.snapshots(), batch)) {
+      return;
+    }
+    // A commit can land and still be reported as a conflict. It must then be neither repeated
+    // nor cleaned up.
+    AppendFiles append =
+        table
+            .newAppend()
+            .set(BATCH, batch)
+            .validateWith(ancestors -> !holds(ancestors, batch))
+            .deleteWith(path -> {});
+    added.forEach(append::appendFile);
+    append.commit();
+    if (table.history().size() > 2 * KEPT_SNAPSHOTS) {
+      table
+          .expireSnapshots()
+          .retainLast(KEPT_SNAPSHOTS)
+          .expireOlderThan(table.currentSnapshot().timestampMillis())
+          .commit();
+    }
+  }
+
+  private static boolean holds(Iterable<Snapshot> snapshots, String batch) {
+    for (Snapshot snapshot : snapshots) {
+      if (batch.equals(snapshot.summary().get(BATCH))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private void flush() {
+    Table table = table();
+    DataWriter<Record> writer =
+        new GenericFileWriterFactory.Builder(table)
+            .dataSchema(SCHEMA)
+            .dataFileFormat(FileFormat.PARQUET)
+            .build()
+            .newDataWriter(
+                OutputFileFactory.builderFor(table, 0, 0)
+                    .format(FileFormat.PARQUET)
+                    .build()
+                    .newOutputFile(),
+                table.spec(),
+                null);
+    try (writer) {
+      writer.write(buffer);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    files.add(ContentFileParser.toJson(writer.toDataFile().copyWithoutStats(), table.spec()));
+    buffer.clear();
+    bufferedBytes = 0;
+  }
+
+  private Table table() {
+    return OwnTables.findOrCreate(catalog, OwnTables.REJECTED_VALUES, SCHEMA);
+  }
+}

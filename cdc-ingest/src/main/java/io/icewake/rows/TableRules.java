@@ -1,0 +1,118 @@
+package io.icewake.rows;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.icewake.config.ColumnRule;
+import io.icewake.config.OnBadValue;
+import io.icewake.config.Secret;
+import io.icewake.config.Settings;
+import io.icewake.config.TableRule;
+import io.icewake.config.TableSettings;
+import io.icewake.source.TableName;
+import io.icewake.state.Json;
+import io.icewake.writer.Column;
+import io.icewake.writer.TableMode;
+import io.icewake.writer.TableOptions;
+import io.icewake.writer.TableShape;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.types.Types;
+
+/** The settings that bear on one source table, in the terms of the writer. */
+public final class TableRules {
+  private final TableName name;
+  private final Settings settings;
+  private final TableSettings table;
+  private final String digest;
+
+  public TableRules(Settings settings, TableName name) {
+    this.name = name;
+    this.settings = settings;
+    this.table = settings.table(name.schema(), name.table());
+    String secret =
+        table.columns().containsValue(ColumnRule.HASH)
+            ? fingerprint(settings.hashSecret().orElseThrow())
+            : "";
+    this.digest = sha256(Json.write(List.of(table.mode(), table.key(), table.columns(), secret)));
+  }
+
+  /** Equal for two settings files only if they name and copy all tables alike. */
+  public static String digest(Settings settings) {
+    List<Object> parts = new ArrayList<>(List.of(settings.target().namespace()));
+    for (TableRule rule : settings.tables()) {
+      parts.add(
+          List.of(
+              rule.tables().pattern(),
+              rule.name() + " " + rule.mode() + " " + rule.key(),
+              rule.columns()));
+    }
+    settings.hashSecret().ifPresent(secret -> parts.add(fingerprint(secret)));
+    return sha256(Json.write(parts));
+  }
+
+  /** Changes with whatever only a new copy can change: mode, key, columns and the hash secret. */
+  public String digest() {
+    return digest;
+  }
+
+  public TableName name() {
+    return name;
+  }
+
+  public TableIdentifier identifier() {
+    return TableIdentifier.of(Namespace.of(table.namespace().toArray(String[]::new)), table.name());
+  }
+
+  public TableMode mode() {
+    return TableMode.valueOf(table.mode().name());
+  }
+
+  public TableOptions options() {
+    return new TableOptions(name.toString(), mode(), table.partitionBy(), table.properties());
+  }
+
+  /**
+   * The rule of each column that has one, by column id. A rule stays with its column through a
+   * rename, which must not expose the column's values.
+   *
+   * @param earlier what this gave for the same source table before
+   */
+  public Map<Integer, ColumnRule> columnRules(TableShape shape, Map<Integer, ColumnRule> earlier) {
+    Map<Integer, ColumnRule> rules = new HashMap<>();
+    for (Column column : shape.columns()) {
+      ColumnRule rule = table.columns().getOrDefault(column.name(), earlier.get(column.id()));
+      if (rule != null) {
+        rules.put(column.id(), rule);
+      }
+    }
+    return rules;
+  }
+
+  boolean stopsOnBadValue() {
+    return settings.source().onBadValue() == OnBadValue.STOP;
+  }
+
+  KeyedHash hash() {
+    return new KeyedHash(settings.hashSecret().orElseThrow());
+  }
+
+  private static String fingerprint(Secret secret) {
+    return new KeyedHash(secret).of("settings", Types.StringType.get());
+  }
+
+  private static String sha256(String text) {
+    try {
+      byte[] hash = MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8));
+      return HexFormat.of().formatHex(hash, 0, 12);
+    } catch (NoSuchAlgorithmException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+}

@@ -1,0 +1,114 @@
+package io.icewake.spool;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.icewake.source.LogEvent;
+import io.icewake.source.Position;
+import io.icewake.writer.Unchanged;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Log events to and from bytes. An instance serves one direction of one sequence of events. */
+final class EventCodec {
+  private static final int COMMIT = 0;
+  private static final int TRUNCATE = 1;
+  private static final int LAYOUT = 2;
+  private static final int FIRST_OPERATION = 3;
+  private static final List<LogEvent.Operation> OPERATIONS = List.of(LogEvent.Operation.values());
+  private static final int NULL = -1;
+  private static final int UNCHANGED = -2;
+
+  private String layout = "";
+
+  void write(LogEvent event, DataOutputStream out) throws IOException {
+    if (event instanceof LogEvent.Row row) {
+      if (!row.layout().equals(layout)) {
+        layout = row.layout();
+        out.writeByte(LAYOUT);
+        writeValue(layout, out);
+      }
+      out.writeByte(FIRST_OPERATION + OPERATIONS.indexOf(row.operation()));
+      out.writeLong(row.timeMicros());
+      writeTuple(row.before(), out);
+      writeTuple(row.after(), out);
+    } else if (event instanceof LogEvent.Truncate truncate) {
+      out.writeByte(TRUNCATE);
+      out.writeLong(truncate.timeMicros());
+    } else if (event instanceof LogEvent.Commit commit) {
+      out.writeByte(COMMIT);
+      out.writeLong(commit.timeMicros());
+      writeValue(commit.position().text(), out);
+    }
+  }
+
+  LogEvent read(DataInputStream in, String tableId, Function<String, Position> positions)
+      throws IOException {
+    int kind = in.readByte();
+    if (kind == LAYOUT) {
+      layout = readText(in.readInt(), in);
+      kind = in.readByte();
+    }
+    long time = in.readLong();
+    return switch (kind) {
+      case COMMIT -> new LogEvent.Commit(positions.apply(readText(in.readInt(), in)), time);
+      case TRUNCATE -> new LogEvent.Truncate(tableId, time);
+      default ->
+          new LogEvent.Row(
+              tableId,
+              time,
+              OPERATIONS.get(kind - FIRST_OPERATION),
+              layout,
+              readTuple(in),
+              readTuple(in));
+    };
+  }
+
+  private static void writeTuple(@Nullable Object @Nullable [] tuple, DataOutputStream out)
+      throws IOException {
+    if (tuple == null) {
+      out.writeInt(NULL);
+      return;
+    }
+    out.writeInt(tuple.length);
+    for (Object value : tuple) {
+      writeValue(value, out);
+    }
+  }
+
+  private static void writeValue(@Nullable Object value, DataOutputStream out) throws IOException {
+    if (value == null) {
+      out.writeInt(NULL);
+    } else if (value instanceof Unchanged) {
+      out.writeInt(UNCHANGED);
+    } else {
+      byte[] bytes = ((String) value).getBytes(UTF_8);
+      out.writeInt(bytes.length);
+      out.write(bytes);
+    }
+  }
+
+  private static @Nullable Object @Nullable [] readTuple(DataInputStream in) throws IOException {
+    int size = in.readInt();
+    if (size == NULL) {
+      return null;
+    }
+    @Nullable Object[] tuple = new Object[size];
+    for (int i = 0; i < size; i++) {
+      int length = in.readInt();
+      if (length != NULL) {
+        tuple[i] = length == UNCHANGED ? Unchanged.VALUE : readText(length, in);
+      }
+    }
+    return tuple;
+  }
+
+  private static String readText(int length, DataInputStream in) throws IOException {
+    byte[] bytes = new byte[length];
+    in.readFully(bytes);
+    return new String(bytes, UTF_8);
+  }
+}

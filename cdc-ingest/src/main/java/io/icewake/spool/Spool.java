@@ -1,0 +1,86 @@
+package io.icewake.spool;
+
+import io.icewake.failure.OutageException;
+import io.icewake.source.LogEvent;
+import io.icewake.source.Position;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.util.function.Function;
+
+/** A queue of one table's events and the commits that end them, as long as the disk allows. */
+public final class Spool implements AutoCloseable {
+  private final String tableId;
+  private final Function<String, Position> positions;
+  private final ScratchFile file = new ScratchFile();
+  private final DataOutputStream out = new DataOutputStream(file);
+  private final DataInputStream in = new DataInputStream(file.reader());
+  private final EventCodec encoder = new EventCodec();
+  private final EventCodec decoder = new EventCodec();
+  private long added;
+  private long taken;
+
+  public Spool(String tableId, Function<String, Position> positions) {
+    this.tableId = tableId;
+    this.positions = positions;
+  }
+
+  public void add(LogEvent event) {
+    try {
+      encoder.write(event, out);
+      added++;
+    } catch (IOException e) {
+      throw failed(e);
+    }
+  }
+
+  public boolean isEmpty() {
+    return taken == added;
+  }
+
+  /** Removes the oldest event, of which there must be one. */
+  public LogEvent take() {
+    try {
+      taken++;
+      return decoder.read(in, tableId, positions);
+    } catch (IOException e) {
+      throw failed(e);
+    }
+  }
+
+  /** How many of the events ever added belong to transactions at or before a position. */
+  public long countThrough(Position position) {
+    EventCodec codec = new EventCodec();
+    DataInputStream again = new DataInputStream(file.reader());
+    long count = 0;
+    try {
+      for (long seen = 1; seen <= added; seen++) {
+        if (codec.read(again, tableId, positions) instanceof LogEvent.Commit commit) {
+          if (position.isBefore(commit.position())) {
+            break;
+          }
+          count = seen;
+        }
+      }
+      return count;
+    } catch (IOException e) {
+      throw failed(e);
+    }
+  }
+
+  @Override
+  public void close() {
+    try {
+      file.close();
+    } catch (IOException e) {
+      throw failed(e);
+    }
+  }
+
+  private static OutageException failed(IOException cause) {
+    return new OutageException(
+        "Changes made during a copy cannot be kept in %s: %s"
+            .formatted(System.getProperty("java.io.tmpdir"), cause.getMessage()),
+        cause);
+  }
+}

@@ -1,0 +1,16 @@
+package io.icewake.state;
+
+import io.icewake.failure.SetupException;
+import org.jspecify.annotations.Nullable;
+
+/** Another process runs this pipeline. */
+public final class PipelineBusyException extends SetupException {
+  private static final long serialVersionUID = 1L;
+
+  PipelineBusyException(@Nullable Owner owner) {
+    super(
+        "Another icewake is already running this pipeline"
+            + (owner == null ? "" : " (process %d on %s)".formatted(owner.pid(), owner.host()))
+            + ". Stop it first, or give this one another `name`.");
+  }
+}

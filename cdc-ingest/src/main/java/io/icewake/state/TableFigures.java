@@ -1,0 +1,30 @@
+package io.icewake.state;
+
+import io.icewake.writer.WriterStats;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What {@code status} shows of a table. The counts run over the pipeline's whole life.
+ *
+ * @param lagSeconds how long the oldest change in the last commit took to become visible
+ * @param copiedRows of the copy under way
+ * @param rowsToCopy the source's estimate for that copy
+ */
+public record TableFigures(
+    WriterStats writer,
+    long rejectedValues,
+    @Nullable Instant lastCommit,
+    double lagSeconds,
+    double meanLagSeconds,
+    double lagDeviationSeconds,
+    double changesPerSecond,
+    long copiedRows,
+    long rowsToCopy) {
+
+  /** The figures of a table that nothing has been done for. */
+  public static final TableFigures NONE =
+      new TableFigures(
+          new WriterStats(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, List.of()), 0, null, 0, 0, 0, 0, 0, 0);
+}

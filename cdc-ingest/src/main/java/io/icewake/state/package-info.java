@@ -1,0 +1,8 @@
+/**
+ * A pipeline's own state, which is one document in one small Iceberg table: checkpoint, owner,
+ * requests and status.
+ */
+@NullMarked
+package io.icewake.state;
+
+import org.jspecify.annotations.NullMarked;
