@@ -111,6 +111,7 @@ final class BoundedIndex implements TableIndex {
     for (int at = 0; at < count; at++) {
       live.set(at, remove(high(highs, at), lows[at], oldPlaces[at]));
     }
+    rows.trim();
     store(Place.of(file, firstRow), highs, lows, count, live);
   }
 
@@ -165,6 +166,7 @@ final class BoundedIndex implements TableIndex {
       forgetAll();
     } else {
       rows.endCommit();
+      rows.trim();
     }
   }
 

@@ -106,6 +106,15 @@ final class KeyTable {
     }
   }
 
+  /** Gives up the slots of removed entries if they are most of the table. */
+  void trimIfSparse() {
+    if (size == 0) {
+      clear();
+    } else if (slots > 4 * size + 16L * segments) {
+      trim();
+    }
+  }
+
   /** Gives up the slack, and evicts nothing. */
   void trim() {
     for (int index = 0; index < directory.length; index += span(directory[index])) {

@@ -118,6 +118,12 @@ final class Rows {
     expected = rows;
   }
 
+  /** Frees what deleted and moved keys left. Within a commit, most are about to be put again. */
+  void trim() {
+    table.trimIfSparse();
+    settle();
+  }
+
   void endCommit() {
     firstOpenPlace = Long.MAX_VALUE;
     forgottenOpenKeys.clear();

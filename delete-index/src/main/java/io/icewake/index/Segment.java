@@ -100,7 +100,7 @@ final class Segment {
     long threshold = live > keep ? valueOfRank(live - keep - 1) : 0;
     evictedSinceCooling += Math.max(0, live - keep);
     // Without this, keys that were once hot would keep newer ones out for good.
-    boolean cool = evictedSinceCooling > 2 * capacity;
+    boolean cool = evictedSinceCooling > capacity;
     if (cool) {
       evictedSinceCooling = 0;
     }
