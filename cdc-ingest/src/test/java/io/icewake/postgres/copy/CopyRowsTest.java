@@ -1,0 +1,32 @@
+package io.icewake.postgres.copy;
+
+import java.util.Arrays;
+import io.icewake.postgres.types.ColumnType;
+import io.icewake.postgres.types.Converter;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static java.nio.charset.StandardCharsets.UTF_8;
+class CopyRowsTest {
+  private static Object[] parse(int columns, String line) {
+    Converter[] converters = new Converter[columns];
+    Arrays.fill(converters, new Converter(ColumnType.TEXT, false));
+    return new CopyRows(converters).parse(line.getBytes(UTF_8));
+  }
+
+  @Test
+  void tellsNullFromEmptyAndFromItsOwnSpelling() {
+    assertThat(parse(5, "\\N\t\t\\\\N\tN\t\\N\n")).containsExactly(null, "", "\\N", "N", null);
+    assertThat(parse(1, "\n")).containsExactly("");
+  }
+
+  @Test
+  void removesEscapes() {
+    assertThat(parse(2, "a\\tb\\n\\r\\b\\f\\v\\\\\t日\\\\\n")).containsExactly("a\tb\n\r\b\f\013\\", "日\\");
+  }
+
+  @Test
+  void refusesARowOfAnotherWidth() {
+    assertThatThrownBy(() -> parse(1, "a\tb\n")).isInstanceOf(IllegalStateException.class);
+  }
+}

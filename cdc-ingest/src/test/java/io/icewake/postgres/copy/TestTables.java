@@ -1,0 +1,98 @@
+package io.icewake.postgres.copy;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import io.icewake.postgres.connect.Connections;
+import java.util.List;
+import io.icewake.postgres.connect.LogPosition;
+import java.util.Map;
+import java.util.Optional;
+import java.nio.file.Path;
+import io.icewake.source.Position;
+import io.icewake.source.SourceTable;
+import io.icewake.postgres.catalog.Survey;
+import io.icewake.postgres.catalog.TableCatalog;
+import io.icewake.source.TableName;
+import io.icewake.source.View;
+import java.sql.Connection;
+import java.sql.SQLException;
+import io.icewake.testing.Database;
+import io.icewake.config.Settings;
+import io.icewake.config.SettingsFile;
+
+/** A database's catalog and views, with no log reader. Its publication is named {@code pub}. */
+public final class TestTables implements AutoCloseable {
+  public static final TableName T = new TableName("public", "t");
+  static final int THREADS = 3;
+
+  private final Connections connections;
+  private final Connection connection;
+  private final TableCatalog catalog;
+
+  public TestTables(Database database) {
+    this(database.url(), "");
+  }
+
+  /** Takes more YAML, which continues the {@code source} section if it is indented. */
+  public TestTables(String url, String more) {
+    String yaml = "target: {warehouse: w}\nsource:\n  url: '" + url + "'\n  publication: pub\n" + more;
+    Settings settings = SettingsFile.parse(yaml, Path.of("."), Map.of(), 1L << 32);
+    connections = new Connections(settings.source().url());
+    connection = connections.open();
+    catalog = new TableCatalog(settings);
+  }
+
+  /** Has the session settings of every connection that the product opens. */
+  public Connection connection() {
+    return connection;
+  }
+
+  public Survey survey() {
+    try {
+      return catalog.survey(connection);
+    } catch (SQLException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  public Optional<SourceTable> describe(long oid) {
+    try {
+      return catalog.describe(connection, oid);
+    } catch (SQLException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  SnapshotView newView() {
+    return new SnapshotView(connections, catalog, THREADS);
+  }
+
+  public View openView() {
+    SnapshotView view = newView();
+    view.open(TestTables::position);
+    return view;
+  }
+
+  static Position position(long lsn) {
+    return new LogPosition(1, 1, 1, lsn, 0);
+  }
+
+  public static List<List<Object>> rows(View.Scan scan) {
+    List<List<Object>> rows = new ArrayList<>();
+    scan.chunks().forEach(chunk -> chunk.read(row -> rows.add(Arrays.asList(row))));
+    return rows;
+  }
+
+  /** The rows of {@link #T} as they are now. */
+  public List<List<Object>> copy() {
+    try (View view = openView();
+        View.Scan scan = view.scan(T)) {
+      return rows(scan);
+    }
+  }
+
+  @Override
+  public void close() {
+    connections.close();
+  }
+}

@@ -1,0 +1,78 @@
+package io.icewake.postgres.decode;
+
+import java.util.ArrayList;
+import io.icewake.postgres.catalog.Attribute;
+import io.icewake.postgres.types.ColumnType;
+import io.icewake.postgres.catalog.Columns;
+import io.icewake.postgres.catalog.Definition;
+import io.icewake.postgres.connect.Layout;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.postgresql.core.Oid;
+class ColumnMatcherTest {
+  /** Columns are in order of number; - is a dropped one, and a name in capitals is an int. */
+  @ParameterizedTest
+  @CsvSource({
+    "id a b, id a b, id a b, 1 2 3",
+    "id a b, id b a, id b a, 1 2 3",
+    "id a b, id x y, id b a, 1 2 3",
+    "id a, id a, id a b c, 1 2",
+    "id a, id a c, id a c b, 1 2 3",
+    "id a b, id b, id - b, 1 3",
+    "id a b, id b a, id - b a, 1 3 4",
+    "id a b, id a b, id - b a, 1 2 3",
+    "id a b c, id b c, id - b -, 1 3 4",
+    "id a b, id b, id - -, 1 3",
+    "id a, id B, id - B, 1 3",
+    "id, id a, id -, 1 2"
+  })
+  void orderDecidesWhereNamesWouldMislead(String earlier, String logged, String later, String numbers) {
+    ColumnMatcher.Match match = match(earlier, logged, later);
+    assertThat(match.certain()).isTrue();
+    assertThat(match.numbers()).map(String::valueOf).containsExactly(numbers.split(" ", -1));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "id a, id a, id - a, 1 2",
+    "id a, id b, id - b, 1 3",
+    "id, id a, id - a, 1 3",
+    "id a b, id b, id a b, 1 3",
+    "id a, id a x, id a, 1 2 3"
+  })
+  void guessesByNameAndSaysSoWhenSeveralNumberingsOrNoneFit(String earlier, String logged, String later, String numbers) {
+    ColumnMatcher.Match match = match(earlier, logged, later);
+    assertThat(match.certain()).isFalse();
+    assertThat(match.numbers()).map(String::valueOf).containsExactly(numbers.split(" ", -1));
+  }
+
+  @Test
+  void givesUpWhenThereAreTooManyNumberingsToTry() {
+    assertThat(match("id", "id" + " a".repeat(40), "id" + " -".repeat(80)).certain()).isFalse();
+  }
+
+  private static ColumnMatcher.Match match(String earlier, String logged, String later) {
+    List<Layout.Column> columns =
+        columns(logged).attributes().stream().map(one -> new Layout.Column(one.name(), one.typeOid(), -1, false)).toList();
+    return ColumnMatcher.match(
+        new Layout("public", "t", 'd', columns),
+        columns(earlier),
+        new Definition(columns(later), List.of(), List.of(), 0, 1, 0, new Definition.Membership(1, true), List.of(), Map.of()));
+  }
+
+  private static Columns columns(String text) {
+    String[] names = text.split(" ", -1);
+    List<Attribute> attributes = new ArrayList<>();
+    for (int i = 0; i < names.length; i++) {
+      long oid = Character.isUpperCase(names[i].charAt(0)) ? Oid.INT4 : Oid.TEXT;
+      if (!names[i].equals("-")) {
+        attributes.add(new Attribute(i + 1, names[i], oid, -1, oid, ColumnType.builtIn(oid, -1).orElseThrow(), 1));
+      }
+    }
+    return new Columns(attributes, names.length, new Columns.Identity('d', List.of(1)), List.of(1));
+  }
+}

@@ -1,0 +1,96 @@
+package io.icewake.postgres.decode;
+
+import java.util.ArrayList;
+import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import io.icewake.postgres.connect.Layout;
+import java.util.List;
+import io.icewake.source.LogEvent;
+import java.util.Map;
+import io.icewake.postgres.connect.Sql;
+import io.icewake.writer.Unchanged;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.sql.Connection;
+import java.sql.SQLException;
+import io.icewake.source.LogEvent.Operation;
+
+/** Takes the server's real pgoutput messages from a slot, by SQL, exactly when a test asks. */
+final class PgOutput {
+  private final Connection connection;
+  private final String slot;
+  private final Map<Integer, String> layouts = new HashMap<>();
+
+  PgOutput(Connection connection, String slot) throws SQLException {
+    this.connection = connection;
+    this.slot = slot;
+    Sql.execute(connection, "SELECT pg_create_logical_replication_slot('" + slot + "', 'pgoutput', true)");
+  }
+
+  List<LogEvent.TableEvent> drain() throws SQLException {
+    List<LogEvent.TableEvent> events = new ArrayList<>();
+    String query =
+        "SELECT data FROM pg_logical_slot_get_binary_changes(?, NULL, NULL,"
+            + " 'proto_version', '1', 'publication_names', 'pub')";
+    for (ByteBuffer message : Sql.list(connection, query, row -> ByteBuffer.wrap(row.getBytes(1)), slot)) {
+      switch (message.get()) {
+        case 'R' -> layouts.put(message.getInt(), layout(message).text());
+        case 'I' -> events.add(row(Operation.INSERT, message));
+        case 'U' -> events.add(row(Operation.UPDATE, message));
+        case 'D' -> events.add(row(Operation.DELETE, message));
+        case 'T' -> events.add(new LogEvent.Truncate(Integer.toString(message.getInt(6)), 0));
+        default -> {}
+      }
+    }
+    return events;
+  }
+
+  private static Layout layout(ByteBuffer message) {
+    String schema = string(message);
+    String name = string(message);
+    char identity = (char) message.get();
+    List<Layout.Column> columns = new ArrayList<>();
+    for (int left = message.getShort(); left > 0; left--) {
+      boolean key = message.get() != 0;
+      columns.add(new Layout.Column(string(message), message.getInt(), message.getInt(), key));
+    }
+    return new Layout(schema, name, identity, columns);
+  }
+
+  private LogEvent.Row row(Operation operation, ByteBuffer message) {
+    int oid = message.getInt();
+    Object[] before = null;
+    Object[] after = null;
+    while (message.hasRemaining()) {
+      if (message.get() == 'N') {
+        after = tuple(message);
+      } else {
+        before = tuple(message);
+      }
+    }
+    return new LogEvent.Row(Integer.toString(oid), 0, operation, layouts.get(oid), before, after);
+  }
+
+  private static Object[] tuple(ByteBuffer message) {
+    Object[] values = new Object[message.getShort()];
+    for (int i = 0; i < values.length; i++) {
+      byte kind = message.get();
+      if (kind == 't') {
+        byte[] text = new byte[message.getInt()];
+        message.get(text);
+        values[i] = new String(text, UTF_8);
+      } else if (kind == 'u') {
+        values[i] = Unchanged.VALUE;
+      }
+    }
+    return values;
+  }
+
+  private static String string(ByteBuffer message) {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    for (byte next = message.get(); next != 0; next = message.get()) {
+      bytes.write(next);
+    }
+    return bytes.toString(UTF_8);
+  }
+}

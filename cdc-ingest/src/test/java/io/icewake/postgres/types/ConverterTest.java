@@ -1,0 +1,105 @@
+package io.icewake.postgres.types;
+
+import java.util.Arrays;
+import java.math.BigDecimal;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import io.icewake.source.Rejected;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+import java.time.LocalDate;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
+import io.icewake.postgres.types.ColumnType.Kind;
+import java.time.temporal.ChronoUnit;
+
+class ConverterTest {
+  private static final ColumnType PRICE = new ColumnType(Kind.DECIMAL, 30, 2, "");
+
+  private static Object convert(Kind kind, String text) {
+    return convert(ColumnType.of(kind), text);
+  }
+
+  private static Object convert(ColumnType type, String text) {
+    return new Converter(type, false).convert(text);
+  }
+
+  @Test
+  void readsNumbersAtTheirLimits() {
+    assertThat(convert(Kind.INT, "-2147483648")).isEqualTo(Integer.MIN_VALUE);
+    assertThat(convert(Kind.LONG, "-9223372036854775808")).isEqualTo(Long.MIN_VALUE);
+    assertThat(convert(Kind.FLOAT, "1e-45")).isEqualTo(Float.MIN_VALUE);
+    assertThat(convert(Kind.FLOAT, "NaN")).isEqualTo(Float.NaN);
+    assertThat(convert(Kind.DOUBLE, "-Infinity")).isEqualTo(Double.NEGATIVE_INFINITY);
+    assertThat(convert(Kind.DOUBLE, "-0")).isEqualTo(-0.0);
+    assertThat(convert(Kind.MONEY, "-$92,233,720,368,547,758.08")).isEqualTo(BigDecimal.valueOf(Long.MIN_VALUE, 2));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"0.00", "-0.01", "7", "999999999999999999", "-99999999999999999.99"})
+  void givesDecimalsTheirColumnsScale(String text) {
+    assertThat(convert(PRICE, text)).isEqualTo(new BigDecimal(text).setScale(2));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "1969-12-31 23:59:59.999999, 1969-12-31T23:59:59.999999Z",
+    "2024-03-31 02:30:00.5+00, 2024-03-31T02:30:00.5Z",
+    "1900-01-01 00:00:00-00:19:32, 1900-01-01T00:19:32Z",
+    "1582-10-10 12:00:00, 1582-10-10T12:00:00Z",
+    "0001-02-29 01:02:03.04+00 BC, 0000-02-29T01:02:03.04Z",
+    "4713-01-01 00:00:00 BC, -4712-01-01T00:00:00Z",
+    "200000-01-01 00:00:00, +200000-01-01T00:00:00Z",
+    "infinity, 9999-12-31T23:59:59.999999Z",
+    "-infinity, 0001-01-01T00:00:00Z"
+  })
+  void readsTimestampsOfAnyEra(String text, Instant expected) {
+    long micros = (Long) convert(Kind.TIMESTAMPTZ, text);
+    assertThat(Instant.EPOCH.plus(micros, ChronoUnit.MICROS)).isEqualTo(expected);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0044-03-15 BC, -0043-03-15", "5874897-12-31, +5874897-12-31", "infinity, 9999-12-31", "-infinity, 0001-01-01"})
+  void readsDatesOfAnyEra(String text, LocalDate expected) {
+    assertThat(convert(Kind.DATE, text)).isEqualTo((int) expected.toEpochDay());
+  }
+
+  @Test
+  void readsCollections() {
+    assertThat(convert(ColumnType.TEXT.array(","), "{\"a,b\",\"\",NULL,\"NULL\",\"\\\"\\\\\",日}"))
+        .isEqualTo(Arrays.asList("a,b", "", null, "NULL", "\"\\", "日"));
+    assertThat(convert(ColumnType.TEXT.array(";"), "{(1,1),(0,0);(2,2),(0,0)}")).isEqualTo(List.of("(1,1),(0,0)", "(2,2),(0,0)"));
+    assertThat(convert(PRICE.array(","), "{}")).isEqualTo(List.of());
+    assertThat(convert(ColumnType.of(Kind.BINARY).array(","), "{\"\\\\x00ff\"}")).isEqualTo(List.of(ByteBuffer.wrap(new byte[] {0, -1})));
+    assertThat(convert(Kind.VECTOR, "[1,-2.5e-07]")).isEqualTo(List.of(1f, -2.5e-7f));
+    assertThat(convert(Kind.HSTORE, "")).isEqualTo(Map.of());
+    Map<String, String> entries = new HashMap<>(Map.of("=>\"", "NULL", "", ""));
+    entries.put("none", null);
+    assertThat(convert(Kind.HSTORE, "\"=>\\\"\"=>\"NULL\", \"none\"=>NULL, \"\"=>\"\"")).isEqualTo(entries);
+  }
+
+  @Test
+  void rejectsWhatAColumnCannotHoldAndKeepsTheOriginal() {
+    assertRejected(new Converter(PRICE, false), "NaN");
+    assertRejected(new Converter(PRICE, false), "1.005");
+    assertRejected(new Converter(PRICE.array(","), false), "{1.00,NaN}");
+    assertRejected(new Converter(PRICE.array(","), false), "{{1.00},{2.00}}");
+    assertRejected(new Converter(PRICE.array(","), false), "[0:0]={1.00}");
+    assertRejected(new Converter(ColumnType.of(Kind.TIMESTAMP), false), "294276-12-31 23:59:59");
+  }
+
+  @Test
+  void neverClampsAKey() {
+    assertRejected(new Converter(ColumnType.of(Kind.DATE), true), "infinity");
+    assertRejected(new Converter(ColumnType.of(Kind.TIMESTAMP).array(","), true), "{-infinity}");
+  }
+
+  private static void assertRejected(Converter converter, String text) {
+    assertThat(converter.convert(text))
+        .isInstanceOfSatisfying(Rejected.class, rejected -> assertThat(rejected.original()).isEqualTo(text));
+  }
+}
