@@ -26,6 +26,11 @@ public record Attribute(
     return typeOid == otherOid && modifier == otherModifier;
   }
 
+  /** Whether the log would say the same of both. */
+  public boolean looksLike(Attribute other) {
+    return name.equals(other.name) && hasType(other.typeOid, other.modifier);
+  }
+
   public Attribute renamed(String newName) {
     return new Attribute(number, newName, typeOid, modifier, baseOid, type, 0);
   }

@@ -27,9 +27,7 @@ final class CatalogRows {
           WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e')
       """;
 
-  // ATTACH PARTITION updates every column's row. So a column whose row comes from the same command
-  // as that of ctid shows that the table was created as a partition, with no rows in it.
-  private static final String RELATIONS =
+  private static final String TREE =
       """
       WITH RECURSIVE tree(root, oid, link) AS (
         SELECT oid, oid, 0::int8 FROM pg_class WHERE oid = ANY (?::int8[]::oid[])
@@ -37,6 +35,12 @@ final class CatalogRows {
         SELECT t.root, i.inhrelid, i.xmin::text::int8
         FROM tree t JOIN pg_inherits i ON i.inhparent = t.oid JOIN pg_class c ON c.oid = i.inhrelid
         WHERE c.relispartition AND NOT i.inhdetachpending)
+      """;
+
+  // ATTACH PARTITION updates every column's row. So a column whose row comes from the same command
+  // as that of ctid shows that the table was created as a partition, with no rows in it.
+  private static final String RELATIONS =
+      """
       SELECT t.root, c.oid, n.nspname, c.relname, c.relkind, c.relpersistence = 'u' AS unlogged,
         c.relreplident, c.relfilenode, c.reltoastrelid, t.link,
         c.relispartition AND EXISTS (SELECT FROM pg_attribute s JOIN pg_attribute a USING (attrelid)
@@ -60,8 +64,7 @@ final class CatalogRows {
       FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
       WHERE i.indisunique AND i.indimmediate AND i.indisvalid AND i.indislive
         AND i.indpred IS NULL AND i.indexprs IS NULL
-        AND (i.indrelid = ANY (?::int8[]::oid[]) OR c.relispartition
-          OR i.indrelid IN (SELECT inhrelid FROM pg_inherits))
+        AND i.indrelid = ANY (ARRAY(SELECT oid FROM tree))
       ORDER BY i.indexrelid
       """;
 
@@ -69,8 +72,8 @@ final class CatalogRows {
       """
       SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.xmin::text::int8 AS version,
         a.attisdropped, a.attgenerated::text,
-        a.attnotnull AND (a.attrelid, a.attnum) NOT IN (SELECT conrelid, conkey[1] FROM pg_constraint
-          WHERE contype = 'n' AND NOT convalidated AND conrelid <> 0) AS required
+        a.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = a.attrelid
+          AND conkey[1] = a.attnum AND contype = 'n' AND NOT convalidated) AS required
       FROM pg_attribute a WHERE a.attrelid = ANY (?::int8[]::oid[]) AND a.attnum > 0
       ORDER BY a.attrelid, a.attnum
       """;
@@ -109,8 +112,8 @@ final class CatalogRows {
 
   /** Those of these tables that exist. */
   List<Family> families(long[] oids, String publication) throws SQLException {
-    Map<Long, List<Relation.Index>> indexes = grouped(INDEXES, CatalogRows::index, oids);
-    Map<Long, List<Relation>> trees = grouped(RELATIONS, row -> relation(row, indexes), oids);
+    Map<Long, List<Relation.Index>> indexes = grouped(TREE + INDEXES, CatalogRows::index, oids);
+    Map<Long, List<Relation>> trees = grouped(TREE + RELATIONS, row -> relation(row, indexes), oids);
     Map<Long, List<Relation.Field>> fields = grouped(FIELDS, CatalogRows::field, oids);
     int version = Sql.version(connection);
     Map<Long, List<Published>> published =

@@ -1,9 +1,15 @@
 package io.icewake.postgres.copy;
 
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
 import io.icewake.postgres.types.Converter;
 import org.jspecify.annotations.Nullable;
 /** Parses rows of COPY's text format. Any thread may use it. */
 final class CopyRows {
+  private static final VarHandle WORDS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+  private static final long ONES = 0x0101_0101_0101_0101L;
+
   private final Converter[] converters;
 
   CopyRows(Converter[] converters) {
@@ -17,9 +23,7 @@ final class CopyRows {
     int at = 0;
     for (int column = 0; column < row.length; column++, at++) {
       int from = at;
-      while (at < last && line[at] != '\t' && line[at] != '\\') {
-        at++;
-      }
+      at = nextTabOrBackslash(line, at, last);
       int to = at;
       if (line[at] == '\\') {
         if (line[at + 1] == 'N') {
@@ -36,6 +40,27 @@ final class CopyRows {
       throw new IllegalStateException("A copied row has more than " + row.length + " values");
     }
     return row;
+  }
+
+  /** Tests eight bytes at a time, as most of a row's bytes are neither. */
+  private static int nextTabOrBackslash(byte[] line, int from, int last) {
+    int at = from;
+    for (; at + Long.BYTES <= last; at += Long.BYTES) {
+      long word = (long) WORDS.get(line, at);
+      long found = zeroBytes(word ^ (ONES * '\t')) | zeroBytes(word ^ (ONES * '\\'));
+      if (found != 0) {
+        return at + Long.numberOfTrailingZeros(found) / Byte.SIZE;
+      }
+    }
+    while (at < last && line[at] != '\t' && line[at] != '\\') {
+      at++;
+    }
+    return at;
+  }
+
+  /** The lowest set bit, if any, is in the first byte that is zero. */
+  private static long zeroBytes(long word) {
+    return (word - ONES) & ~word & (ONES << 7);
   }
 
   private static byte unescape(byte escaped) {

@@ -94,8 +94,8 @@ public final class SnapshotView implements View {
   @Override
   public void close() {
     closed.countDown();
-    scans.forEach(TableScan::close);
     sessions.close();
+    scans.forEach(TableScan::close);
   }
 
   /** Returns the slot's consistent point. */

@@ -1,5 +1,6 @@
 package io.icewake.postgres.decode;
 
+import java.util.stream.IntStream;
 import io.icewake.postgres.catalog.Attribute;
 import io.icewake.postgres.catalog.Columns;
 import io.icewake.postgres.catalog.Definition;
@@ -21,6 +22,8 @@ import io.icewake.source.TableName;
  * as soon as it is seen, even if the log has not reached it, since a new copy is later still.
  */
 public final class RowDecoder implements TableDecoder {
+  private static final String IN_DOUBT = "its columns changed in a way that the log leaves in doubt";
+
   private final LiveCatalog live;
   private SourceTable table;
   private Details details;
@@ -54,11 +57,7 @@ public final class RowDecoder implements TableDecoder {
     Columns logged = LoggedColumns.of(layout, match.numbers(), earlier, later.columns());
 
     Optional<String> renamed = rename(new TableName(layout.schema(), layout.name()));
-    Optional<String> changed = advance(table.name(), later, logged);
-    if (!match.certain() && changed.isEmpty()) {
-      changed = Optional.of("its columns changed in a way that the log leaves in doubt");
-    }
-    return renamed.isPresent() ? renamed : changed;
+    return first(renamed, advance(table.name(), later, logged), match.certain());
   }
 
   /**
@@ -89,14 +88,29 @@ public final class RowDecoder implements TableDecoder {
     Definition later = Details.of(now.get()).catalog();
     TableName name = now.get().name().equals(surveyed.name()) ? surveyed.name() : table.name();
     Columns logged = then.columns().equals(later.columns()) ? then.columns() : details.columns();
-    Optional<String> renamed = rename(name);
-    Optional<String> changed = advance(name, later, logged);
-    return renamed.isPresent() ? renamed : changed;
+    boolean certain = !isRenumbered(details.columns(), logged);
+    return first(rename(name), advance(name, later, logged), certain);
   }
 
   @Override
   public RowChange decode(LogEvent.Row row) {
     return converter.convert(row);
+  }
+
+  private static Optional<String> first(Optional<String> renamed, Optional<String> changed, boolean certain) {
+    return renamed.or(() -> changed).or(() -> certain ? Optional.empty() : Optional.of(IN_DOUBT));
+  }
+
+  /**
+   * The log can deliver a transaction a moment before the catalog shows it, or long before under
+   * synchronous replication. Rows may then have been taken for those of a column that looks the same.
+   */
+  private static boolean isRenumbered(Columns before, Columns after) {
+    List<Attribute> old = before.attributes();
+    List<Attribute> fresh = after.attributes();
+    return old.size() == fresh.size()
+        && IntStream.range(0, old.size()).allMatch(i -> old.get(i).looksLike(fresh.get(i)))
+        && IntStream.range(0, old.size()).anyMatch(i -> old.get(i).number() != fresh.get(i).number());
   }
 
   private Optional<SourceTable> describe() {

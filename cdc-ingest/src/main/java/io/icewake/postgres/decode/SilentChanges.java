@@ -26,6 +26,7 @@ final class SilentChanges {
         .or(() -> defaults(before, now))
         .or(() -> rewrite(before, now))
         .or(() -> partitions(before, now))
+        .or(() -> attachment(before.columns(), now.columns()))
         .or(() -> types(before, now))
         .or(() -> when(before.keyIndex() != now.keyIndex(), "the index of its key was replaced"))
         .or(() -> when(!before.membership().equals(now.membership()), "it was out of the publication for a time"));
@@ -104,6 +105,18 @@ final class SilentChanges {
     return when(
         !fresh.values().stream().allMatch(Partition::bornEmpty),
         "a partition was attached, or a new one was rewritten");
+  }
+
+  /**
+   * While a table is a partition, the log gives its rows to its root. Detaching it leaves one trace:
+   * every column has been altered, and none is different.
+   */
+  private static Optional<String> attachment(Columns before, Columns now) {
+    boolean touched = !now.attributes().isEmpty();
+    for (Attribute column : now.attributes()) {
+      touched &= before.find(column.number()).filter(old -> old.looksLike(column) && !old.equals(column)).isPresent();
+    }
+    return when(touched, "it may have been a partition for a time");
   }
 
   private static Optional<String> types(Definition before, Definition now) {

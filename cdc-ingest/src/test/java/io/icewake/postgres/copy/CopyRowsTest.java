@@ -26,6 +26,14 @@ class CopyRowsTest {
   }
 
   @Test
+  void findsTabsAndEscapesAtEveryOffset() {
+    for (int length = 0; length < 20; length++) {
+      String text = "é" + "]".repeat(length);
+      assertThat(parse(3, text + "\t" + text + "\\t" + text + "\t" + text + "\n")).containsExactly(text, text + "\t" + text, text);
+    }
+  }
+
+  @Test
   void refusesARowOfAnotherWidth() {
     assertThatThrownBy(() -> parse(1, "a\tb\n")).isInstanceOf(IllegalStateException.class);
   }

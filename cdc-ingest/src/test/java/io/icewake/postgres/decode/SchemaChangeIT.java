@@ -202,6 +202,14 @@ class SchemaChangeIT {
   }
 
   @Test
+  void reportsATableThatWasAPartitionForATime() throws SQLException {
+    given(PLAIN);
+    run("create table root (like t) partition by list (id); alter table root attach partition t default;"
+        + " alter table root detach partition t");
+    assertReportedOnce("partition");
+  }
+
+  @Test
   void reportsAReplacedTable() throws SQLException {
     given(PLAIN);
     run("+; drop table t; create table t (id int primary key)");

@@ -15,6 +15,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import java.util.TimeZone;
+import io.icewake.postgres.copy.TestTables;
 
 class ValuesIT {
   /** Type, Iceberg type, and an expression that makes random values. */
@@ -86,10 +87,10 @@ class ValuesIT {
     List<String> expected = new ArrayList<>(List.of("int"));
     for (String line : TYPES.lines().toList()) {
       String[] parts = line.split(" \\| ", -1);
-      String value = "case when random() < 0.9 then (" + parts[2] + ")::" + parts[0] + " end";
+      String value = "(case when random() < 0.9 then (" + parts[2] + ")::" + parts[0] + " end)::" + parts[0];
       columns.add("c" + columns.size() + " " + parts[0]);
       columns.add("c" + columns.size() + " " + parts[0] + "[]");
-      values.addAll(List.of(value, "array[" + value + ", " + value + "]"));
+      values.addAll(List.of(value, "array[" + value + ", " + value + "]::" + parts[0] + "[]"));
       expected.addAll(List.of(parts[1], "list<" + (parts[1].contains("<") ? "string" : parts[1]) + ">"));
     }
     Database database = server.newDatabase();
@@ -129,12 +130,13 @@ class ValuesIT {
           (hashint8extended(g, 2)::numeric / 100)::money as m from generate_series(1, 500) g) made;
         create publication pub for table t
         """);
+    String url = database.url();
     TimeZone zone = TimeZone.getDefault();
     Locale locale = Locale.getDefault();
     TimeZone.setDefault(TimeZone.getTimeZone("Pacific/Chatham"));
     Locale.setDefault(Locale.forLanguageTag("ar-EG"));
-    try (MemoryMirror mirror = new MemoryMirror(database)) {
-      assertThat(mirror.rows())
+    try (TestTables tables = new TestTables(url, "")) {
+      assertThat(tables.copy())
           .hasSize(500)
           .allSatisfy(row -> assertThat(List.of(row.get(1), row.get(3), row.get(5))).containsExactly(row.get(2), row.get(4), row.get(6)));
     } finally {
