@@ -1,8 +1,8 @@
 package io.icewake.postgres.catalog;
 
-import io.icewake.postgres.types.ColumnType;
 import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonPropertyOrder;
+import io.icewake.postgres.types.ColumnType;
 
 /**
  * A column that the log carries.

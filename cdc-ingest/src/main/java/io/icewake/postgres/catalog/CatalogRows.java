@@ -1,16 +1,16 @@
 package io.icewake.postgres.catalog;
 
+import io.icewake.postgres.catalog.Definition.Membership;
+import io.icewake.postgres.connect.Sql;
+import io.icewake.source.TableName;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import io.icewake.postgres.connect.Sql;
-import io.icewake.source.TableName;
-import java.sql.Connection;
-import java.sql.SQLException;
-import java.sql.ResultSet;
-import io.icewake.postgres.catalog.Definition.Membership;
 
 /**
  * Reads any number of tables in a fixed number of queries. It uses no function that walks the
@@ -113,7 +113,8 @@ final class CatalogRows {
   /** Those of these tables that exist. */
   List<Family> families(long[] oids, String publication) throws SQLException {
     Map<Long, List<Relation.Index>> indexes = grouped(TREE + INDEXES, CatalogRows::index, oids);
-    Map<Long, List<Relation>> trees = grouped(TREE + RELATIONS, row -> relation(row, indexes), oids);
+    Map<Long, List<Relation>> trees =
+        grouped(TREE + RELATIONS, row -> relation(row, indexes), oids);
     Map<Long, List<Relation.Field>> fields = grouped(FIELDS, CatalogRows::field, oids);
     int version = Sql.version(connection);
     Map<Long, List<Published>> published =
@@ -145,7 +146,8 @@ final class CatalogRows {
       String query, Sql.RowReader<T> reader, Object... parameters) throws SQLException {
     Map<Long, List<T>> groups = new LinkedHashMap<>();
     for (Map.Entry<Long, T> entry :
-        Sql.list(connection, query, row -> Map.entry(row.getLong(1), reader.read(row)), parameters)) {
+        Sql.list(
+            connection, query, row -> Map.entry(row.getLong(1), reader.read(row)), parameters)) {
       groups.computeIfAbsent(entry.getKey(), oid -> new ArrayList<>()).add(entry.getValue());
     }
     return groups;

@@ -1,10 +1,11 @@
 package io.icewake.postgres.catalog;
 
-import io.icewake.writer.Column;
 import io.icewake.postgres.types.Converter;
+import io.icewake.writer.Column;
+import io.icewake.writer.TableShape;
 import java.util.List;
 import java.util.Optional;
-import io.icewake.writer.TableShape;
+
 /**
  * A table's columns at one moment, in order of number, which is also their order in the log.
  *

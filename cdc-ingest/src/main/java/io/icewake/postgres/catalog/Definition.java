@@ -1,9 +1,9 @@
 package io.icewake.postgres.catalog;
 
-import java.util.List;
-import java.util.Map;
 import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonPropertyOrder;
+import java.util.List;
+import java.util.Map;
 
 /**
  * What the catalog said of a table at one moment.

@@ -1,10 +1,11 @@
 package io.icewake.postgres.catalog;
 
 import io.icewake.source.Finding;
-import java.util.List;
-import java.util.Optional;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
+import java.util.List;
+import java.util.Optional;
+
 /**
  * One table, whether or not it can be mirrored.
  *

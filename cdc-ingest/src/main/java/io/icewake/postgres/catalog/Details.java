@@ -1,15 +1,15 @@
 package io.icewake.postgres.catalog;
 
-import org.jspecify.annotations.Nullable;
-import io.icewake.failure.SetupException;
-import io.icewake.source.SourceTable;
-import io.icewake.source.TableName;
-import java.io.UncheckedIOException;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.SerializationFeature;
+import io.icewake.failure.SetupException;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableName;
+import java.io.UncheckedIOException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The content of {@link SourceTable#details}. Equal details have equal text.

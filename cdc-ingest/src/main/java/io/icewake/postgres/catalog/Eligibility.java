@@ -1,13 +1,13 @@
 package io.icewake.postgres.catalog;
 
-import java.util.stream.Collectors;
+import io.icewake.postgres.connect.Sql;
 import io.icewake.source.Finding;
+import io.icewake.source.Finding.Severity;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import io.icewake.postgres.connect.Sql;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import io.icewake.source.Finding.Severity;
 
 /** Chooses a table's key, and says why the table cannot be mirrored if it cannot. */
 final class Eligibility {
@@ -98,7 +98,8 @@ final class Eligibility {
           "the user " + user + " may not read it",
           "Grant SELECT on it and USAGE on its schema, or exclude it.",
           List.of(
-              "GRANT USAGE ON SCHEMA %s TO %s".formatted(Sql.identifier(table.name().schema()), role),
+              "GRANT USAGE ON SCHEMA %s TO %s"
+                  .formatted(Sql.identifier(table.name().schema()), role),
               "GRANT SELECT ON %s TO %s".formatted(Sql.identifier(table.name()), role)));
     }
     if (table.filtered()) {
@@ -224,7 +225,9 @@ final class Eligibility {
         Stream.concat(relation.primaryKey().stream(), relation.indexes().stream())
             .filter(index -> Set.copyOf(index.columns()).equals(Set.copyOf(key)))
             .findFirst()
-            .map(index -> index.primary() ? "DEFAULT" : "USING INDEX " + Sql.identifier(index.name()))
+            .map(
+                index ->
+                    index.primary() ? "DEFAULT" : "USING INDEX " + Sql.identifier(index.name()))
             .orElse("FULL");
     return alter(List.of(relation), "REPLICA IDENTITY " + identity).get(0);
   }

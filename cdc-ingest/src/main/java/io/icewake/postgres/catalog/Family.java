@@ -3,6 +3,7 @@ package io.icewake.postgres.catalog;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
+
 /**
  * A table with everything that the catalog has about it.
  *

@@ -1,8 +1,9 @@
 package io.icewake.postgres.catalog;
 
+import io.icewake.source.TableName;
 import java.util.List;
 import java.util.Optional;
-import io.icewake.source.TableName;
+
 /**
  * A table or partition, as the catalog's rows have it.
  *

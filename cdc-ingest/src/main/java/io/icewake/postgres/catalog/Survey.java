@@ -1,8 +1,9 @@
 package io.icewake.postgres.catalog;
 
 import io.icewake.source.Inventory;
-import java.util.List;
 import io.icewake.source.TableName;
+import java.util.List;
+
 /**
  * The included tables at one moment.
  *

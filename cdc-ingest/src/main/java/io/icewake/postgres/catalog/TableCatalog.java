@@ -1,21 +1,23 @@
 package io.icewake.postgres.catalog;
 
-import java.util.ArrayList;
-import java.util.Comparator;
+import io.icewake.config.Settings;
+import io.icewake.postgres.connect.Sql;
 import io.icewake.source.Finding;
 import io.icewake.source.Inventory;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableName;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import io.icewake.source.SourceTable;
-import io.icewake.postgres.connect.Sql;
-import io.icewake.source.TableName;
-import java.sql.Connection;
-import java.sql.SQLException;
-import io.icewake.config.Settings;
 
-/** Describes the tables that the settings include. Any thread may use it, with its own connection. */
+/**
+ * Describes the tables that the settings include. Any thread may use it, with its own connection.
+ */
 public final class TableCatalog {
   private final Settings settings;
 
@@ -82,7 +84,8 @@ public final class TableCatalog {
   private long[] included(Connection connection) throws SQLException {
     return new CatalogRows(connection)
         .names().stream()
-            .filter(one -> settings.source().includes(one.getValue().schema(), one.getValue().table()))
+            .filter(
+                one -> settings.source().includes(one.getValue().schema(), one.getValue().table()))
             .mapToLong(Map.Entry::getKey)
             .toArray();
   }
@@ -110,9 +113,11 @@ public final class TableCatalog {
     return entries;
   }
 
-  private static Description description(Family family, Eligibility eligibility, TypeCatalog types) {
+  private static Description description(
+      Family family, Eligibility eligibility, TypeCatalog types) {
     Relation table = family.table();
-    List<String> filled = family.leaves().stream().flatMap(leaf -> leaf.filled().stream()).distinct().toList();
+    List<String> filled =
+        family.leaves().stream().flatMap(leaf -> leaf.filled().stream()).distinct().toList();
     Optional<Relation.Index> keyIndex =
         eligibility.keyIndex().filter(index -> !table.identityIndex().equals(Optional.of(index)));
     Definition definition =
@@ -127,12 +132,16 @@ public final class TableCatalog {
             family.partitions().stream().map(TableCatalog::partition).toList(),
             types.parts(typeOids(family)));
     return new Description(
-        Details.of(definition, definition.columns()).table(table.name(), Long.toString(table.oid())),
+        Details.of(definition, definition.columns())
+            .table(table.name(), Long.toString(table.oid())),
         definition,
         eligibility.refusal(),
         table.isPartitioned(),
         family.leaves().stream()
-            .map(leaf -> new Description.Leaf(leaf.oid(), leaf.name(), leaf.readable() && !leaf.filtered()))
+            .map(
+                leaf ->
+                    new Description.Leaf(
+                        leaf.oid(), leaf.name(), leaf.readable() && !leaf.filtered()))
             .toList());
   }
 
@@ -154,7 +163,8 @@ public final class TableCatalog {
     return new Columns(
         attributes,
         family.fields().size(),
-        new Columns.Identity(table.identity(), family.numbers(identity).stream().distinct().sorted().toList()),
+        new Columns.Identity(
+            table.identity(), family.numbers(identity).stream().distinct().sorted().toList()),
         family.numbers(key).stream().distinct().toList());
   }
 

@@ -1,17 +1,18 @@
 package io.icewake.postgres.catalog;
 
-import java.util.Collection;
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.postgres.connect.Sql;
 import io.icewake.postgres.types.ColumnType;
+import io.icewake.postgres.types.ColumnType.Kind;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import io.icewake.postgres.connect.Sql;
 import java.util.stream.Stream;
-import static java.util.Objects.requireNonNull;
-import java.sql.Connection;
-import java.sql.SQLException;
-import java.sql.ResultSet;
-import io.icewake.postgres.types.ColumnType.Kind;
 
 /** The types that some columns use, with every type that those are made of. */
 final class TypeCatalog {

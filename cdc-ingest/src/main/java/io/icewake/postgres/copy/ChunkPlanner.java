@@ -1,20 +1,20 @@
 package io.icewake.postgres.copy;
 
-import java.util.ArrayList;
-import java.util.Arrays;
 import io.icewake.postgres.catalog.Attribute;
-import java.util.stream.Collectors;
-import io.icewake.postgres.types.ColumnType;
 import io.icewake.postgres.catalog.Columns;
-import java.util.Comparator;
 import io.icewake.postgres.catalog.Description;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.Optional;
 import io.icewake.postgres.connect.Sql;
+import io.icewake.postgres.types.ColumnType;
+import io.icewake.postgres.types.ColumnType.Kind;
 import java.sql.Connection;
 import java.sql.SQLException;
-import io.icewake.postgres.types.ColumnType.Kind;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /**
  * Cuts a table into chunks, each a few queries.
@@ -61,7 +61,10 @@ final class ChunkPlanner {
             .collect(Collectors.joining(", ", "SELECT ", " FROM "));
     this.integerKey =
         columns.key().size() == 1
-            ? columns.find(columns.key().get(0)).filter(ChunkPlanner::isInteger).map(key -> Sql.identifier(key.name()))
+            ? columns
+                .find(columns.key().get(0))
+                .filter(ChunkPlanner::isInteger)
+                .map(key -> Sql.identifier(key.name()))
             : Optional.empty();
   }
 
@@ -77,7 +80,8 @@ final class ChunkPlanner {
     long sharedBytes = 0;
     for (Heap heap : heaps) {
       if (heap.bytes() > target) {
-        split(heap, (int) divideUp(heap.bytes(), target)).forEach(query -> chunks.add(List.of(query)));
+        split(heap, (int) divideUp(heap.bytes(), target))
+            .forEach(query -> chunks.add(List.of(query)));
         continue;
       }
       if (sharedBytes + heap.bytes() > target) {
@@ -102,7 +106,12 @@ final class ChunkPlanner {
         Sql.list(
             connection,
             SIZES,
-            row -> new Heap("ONLY " + Sql.identifier(leaves.get(row.getRow() - 1).name()), "true", row.getLong(1), row.getLong(2)),
+            row ->
+                new Heap(
+                    "ONLY " + Sql.identifier(leaves.get(row.getRow() - 1).name()),
+                    "true",
+                    row.getLong(1),
+                    row.getLong(2)),
             (Object) oids);
     if (leaves.stream().allMatch(Description.Leaf::readable)) {
       return heaps;
@@ -146,7 +155,8 @@ final class ChunkPlanner {
     String query =
         "SELECT %s::int8, (ctid::text::point)[0]::int8 FROM %s TABLESAMPLE SYSTEM (%s) REPEATABLE (0)"
             .formatted(key, heap.from(), percent);
-    List<Sampled> sample = Sql.list(connection, query, row -> new Sampled(row.getLong(1), row.getLong(2)));
+    List<Sampled> sample =
+        Sql.list(connection, query, row -> new Sampled(row.getLong(1), row.getLong(2)));
     sample.sort(Comparator.comparingLong(Sampled::key));
     return sample;
   }
@@ -155,11 +165,15 @@ final class ChunkPlanner {
   private static boolean isClustered(List<Sampled> sample) {
     long pages = sample.stream().mapToLong(Sampled::page).distinct().count();
     long moves =
-        IntStream.range(1, sample.size()).filter(i -> sample.get(i).page() != sample.get(i - 1).page()).count();
+        IntStream.range(1, sample.size())
+            .filter(i -> sample.get(i).page() != sample.get(i - 1).page())
+            .count();
     return moves <= pages + sample.size() / 5;
   }
 
-  /** The first and last range are open, so that together they have every row whatever the bounds. */
+  /**
+   * The first and last range are open, so that together they have every row whatever the bounds.
+   */
   private List<String> ranges(Heap heap, String column, List<String> bounds, String order) {
     List<String> queries = new ArrayList<>();
     for (int i = 0; i <= bounds.size(); i++) {
@@ -171,7 +185,8 @@ final class ChunkPlanner {
   }
 
   private static boolean isInteger(Attribute attribute) {
-    return attribute.type().equals(ColumnType.of(Kind.INT)) || attribute.type().equals(ColumnType.of(Kind.LONG));
+    return attribute.type().equals(ColumnType.of(Kind.INT))
+        || attribute.type().equals(ColumnType.of(Kind.LONG));
   }
 
   private static long divideUp(long amount, long unit) {

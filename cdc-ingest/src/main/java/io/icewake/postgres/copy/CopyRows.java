@@ -1,13 +1,15 @@
 package io.icewake.postgres.copy;
 
+import io.icewake.postgres.types.Converter;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
-import io.icewake.postgres.types.Converter;
 import org.jspecify.annotations.Nullable;
+
 /** Parses rows of COPY's text format. Any thread may use it. */
 final class CopyRows {
-  private static final VarHandle WORDS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+  private static final VarHandle WORDS =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
   private static final long ONES = 0x0101_0101_0101_0101L;
 
   private final Converter[] converters;

@@ -1,12 +1,13 @@
 package io.icewake.postgres.copy;
 
 import io.icewake.postgres.connect.Connections;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import io.icewake.postgres.connect.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import org.postgresql.PGConnection;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /** A connection that another thread can cut. */
 record Session(Connection connection, int pid) {
   private static final Logger LOG = LoggerFactory.getLogger(Session.class);

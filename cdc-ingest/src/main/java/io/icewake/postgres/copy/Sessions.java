@@ -1,14 +1,15 @@
 package io.icewake.postgres.copy;
 
-import java.util.ArrayDeque;
+import io.icewake.failure.OutageException;
 import io.icewake.postgres.connect.Connections;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.List;
-import io.icewake.failure.OutageException;
 import java.util.Set;
-import java.sql.Connection;
-import java.sql.SQLException;
+
 /** The connections of one view. Ordinary ones are used again, table after table. */
 final class Sessions implements AutoCloseable {
   private final Connections connections;

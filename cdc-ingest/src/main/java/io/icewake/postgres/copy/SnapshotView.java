@@ -1,25 +1,27 @@
 package io.icewake.postgres.copy;
 
-import java.util.concurrent.ConcurrentHashMap;
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.postgres.catalog.TableCatalog;
 import io.icewake.postgres.connect.Connections;
-import java.util.concurrent.CountDownLatch;
 import io.icewake.postgres.connect.LogPosition;
+import io.icewake.postgres.connect.Sql;
+import io.icewake.source.Position;
+import io.icewake.source.TableName;
+import io.icewake.source.View;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.LongFunction;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.jspecify.annotations.Nullable;
-import io.icewake.source.Position;
-import java.util.Set;
-import io.icewake.postgres.connect.Sql;
-import io.icewake.postgres.catalog.TableCatalog;
-import io.icewake.source.TableName;
-import java.util.concurrent.TimeUnit;
-import java.util.UUID;
-import io.icewake.source.View;
-import static java.util.Objects.requireNonNull;
-import java.sql.SQLException;
-import java.sql.ResultSet;
-import java.sql.Statement;
-import java.util.function.LongFunction;
+
 /**
  * The database as a new replication slot finds it, which is the only snapshot whose place in the
  * log is known. The slot is dropped at once; a transaction keeps its snapshot for the scans.
@@ -55,7 +57,8 @@ public final class SnapshotView implements View {
     try {
       Session holder = sessions.take();
       long lsn = importSlotSnapshot(holder);
-      String snapshot = Sql.one(holder.connection(), "SELECT pg_export_snapshot()", row -> row.getString(1));
+      String snapshot =
+          Sql.one(holder.connection(), "SELECT pg_export_snapshot()", row -> row.getString(1));
       opened = new Opened(positionOfLsn.apply(lsn), snapshot);
       Thread watcher = new Thread(() -> watch(holder), "icewake-copy-locks");
       watcher.setDaemon(true);
@@ -105,7 +108,8 @@ public final class SnapshotView implements View {
     try (Statement statement = replication.connection().createStatement()) {
       long lsn;
       try (ResultSet created =
-          statement.executeQuery("CREATE_REPLICATION_SLOT " + slot + " TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT")) {
+          statement.executeQuery(
+              "CREATE_REPLICATION_SLOT " + slot + " TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT")) {
         created.next();
         lsn = LogPosition.parseLsn(created.getString("consistent_point"));
         holder.enter(created.getString("snapshot_name"));
@@ -123,7 +127,8 @@ public final class SnapshotView implements View {
     try {
       while (!closed.await(WATCH_MILLIS, TimeUnit.MILLISECONDS)) {
         if (!scans.isEmpty()) {
-          Set<Integer> blockers = Set.copyOf(Sql.list(holder.connection(), BLOCKERS, row -> row.getInt(1)));
+          Set<Integer> blockers =
+              Set.copyOf(Sql.list(holder.connection(), BLOCKERS, row -> row.getInt(1)));
           scans.forEach(scan -> scan.giveWay(blockers));
         }
       }

@@ -1,23 +1,24 @@
 package io.icewake.postgres.copy;
 
-import java.util.ArrayDeque;
-import java.util.function.Consumer;
-import java.util.Deque;
+import static java.util.Objects.requireNonNull;
+
 import io.icewake.postgres.catalog.Description;
-import java.util.HashSet;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import io.icewake.source.ScanException;
-import java.util.Set;
-import io.icewake.source.SourceTable;
-import io.icewake.postgres.connect.Sql;
 import io.icewake.postgres.catalog.TableCatalog;
+import io.icewake.postgres.connect.Sql;
+import io.icewake.source.ScanException;
+import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.source.View;
-import static java.util.Objects.requireNonNull;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyOut;
 import org.postgresql.util.PSQLException;
@@ -30,7 +31,8 @@ import org.postgresql.util.ServerErrorMessage;
 final class TableScan implements View.Scan {
   private static final String LOCK_WAIT = "5s";
 
-  // The planner may know nothing of a new table, and would then sort it or read all of it per chunk.
+  // The planner may know nothing of a new table, and would then sort it or read all of it per
+  // chunk.
   private static final String PLAN =
       "SET LOCAL enable_sort = off; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;"
           + " SET LOCAL max_parallel_workers_per_gather = 0";
@@ -58,10 +60,13 @@ final class TableScan implements View.Scan {
       Session session = borrow();
       Connection connection = session.connection();
       Description then =
-          catalog.describe(connection, name).orElseThrow(() -> later("it did not exist when the copy began"));
+          catalog
+              .describe(connection, name)
+              .orElseThrow(() -> later("it did not exist when the copy began"));
       if (then.refusal().isEmpty()) {
         String only = then.partitioned() ? "" : "ONLY ";
-        Sql.execute(connection, "LOCK TABLE " + only + Sql.identifier(name) + " IN ACCESS SHARE MODE");
+        Sql.execute(
+            connection, "LOCK TABLE " + only + Sql.identifier(name) + " IN ACCESS SHARE MODE");
       }
       // A rewrite or a truncation hides rows from every earlier snapshot.
       Description now = describeNow(catalog).orElseThrow(() -> later("it was dropped or renamed"));
@@ -74,7 +79,9 @@ final class TableScan implements View.Scan {
       CopyRows parser = new CopyRows(then.definition().columns().converters());
       chunks =
           new ChunkPlanner(connection, then, threads)
-              .plan().stream().<View.Chunk>map(queries -> rows -> read(queries, parser, rows)).toList();
+              .plan().stream()
+                  .<View.Chunk>map(queries -> rows -> read(queries, parser, rows))
+                  .toList();
       table = then.table();
       rest(session);
     } catch (SQLException e) {
@@ -208,15 +215,18 @@ final class TableScan implements View.Scan {
     if (ended != null) {
       return later(ended);
     }
-    ServerErrorMessage server = failure instanceof PSQLException e ? e.getServerErrorMessage() : null;
+    ServerErrorMessage server =
+        failure instanceof PSQLException e ? e.getServerErrorMessage() : null;
     String cause = server == null ? "" : String.valueOf(server.getMessage());
     return switch (String.valueOf(failure.getSQLState())) {
       case "55P03", "40P01" -> later("another session holds a lock on it");
       case "42P01", "3F000", "42703", "42809" -> later("it was dropped, renamed or altered");
       case "40001", "72000", "22023", "42704" -> later(cause);
       case "42501" -> never(cause, "`icewake check --sql` prints the grants that it needs.");
-      case "22021", "22P05" -> never(cause, "Mend the text that is not valid in the database's encoding.");
-      case "54000" -> never(cause, "Shorten the row whose text exceeds 1 GB, or exclude the table.");
+      case "22021", "22P05" ->
+          never(cause, "Mend the text that is not valid in the database's encoding.");
+      case "54000" ->
+          never(cause, "Shorten the row whose text exceeds 1 GB, or exclude the table.");
       case "XX001", "XX002" -> never(cause, "Repair the table in the source.");
       default -> sessions.failure("copy " + name, failure);
     };

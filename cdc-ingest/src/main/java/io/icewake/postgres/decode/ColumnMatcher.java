@@ -1,28 +1,28 @@
 package io.icewake.postgres.decode;
 
-import java.util.ArrayList;
-import java.util.Arrays;
 import io.icewake.postgres.catalog.Attribute;
-import io.icewake.postgres.types.ColumnType;
 import io.icewake.postgres.catalog.Columns;
 import io.icewake.postgres.catalog.Definition;
-import java.util.stream.IntStream;
 import io.icewake.postgres.connect.Layout;
+import io.icewake.postgres.types.ColumnType;
+import io.icewake.postgres.types.ColumnType.Kind;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import io.icewake.postgres.types.ColumnType.Kind;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the numbers of a layout's columns, from the columns at an earlier and at a later moment.
  *
  * <p>Names prove little, since columns can swap them. Order proves much: numbers are given out in
  * sequence and never reused, and a layout is in order of number. So it has every column that both
- * moments have, lacks a column that still exists only if it lacks all later ones too, and may or may
- * not have a column that is dropped by now. Mostly that leaves one numbering. If it leaves several
- * that differ in a column that still exists, the match is in doubt.
+ * moments have, lacks a column that still exists only if it lacks all later ones too, and may or
+ * may not have a column that is dropped by now. Mostly that leaves one numbering. If it leaves
+ * several that differ in a column that still exists, the match is in doubt.
  */
 final class ColumnMatcher {
   private static final int MAX_STEPS = 100_000;
@@ -35,7 +35,8 @@ final class ColumnMatcher {
   record Match(List<Integer> numbers, boolean certain) {}
 
   /** A number that the layout may have, with what is known of its column at either moment. */
-  private record Candidate(int number, @Nullable Attribute earlier, @Nullable Attribute later, boolean added) {
+  private record Candidate(
+      int number, @Nullable Attribute earlier, @Nullable Attribute later, boolean added) {
     boolean required() {
       return earlier != null && later != null;
     }
@@ -59,7 +60,10 @@ final class ColumnMatcher {
     this.candidates = candidates;
     this.chosen = new int[columns.size()];
     this.lastRequired =
-        IntStream.range(0, candidates.size()).filter(i -> candidates.get(i).required()).max().orElse(-1);
+        IntStream.range(0, candidates.size())
+            .filter(i -> candidates.get(i).required())
+            .max()
+            .orElse(-1);
   }
 
   static Match match(Layout layout, Columns earlier, Definition later) {

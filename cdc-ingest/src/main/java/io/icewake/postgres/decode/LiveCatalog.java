@@ -1,7 +1,8 @@
 package io.icewake.postgres.decode;
 
-import java.util.Optional;
 import io.icewake.source.SourceTable;
+import java.util.Optional;
+
 /** The source's catalog as it is now. */
 public interface LiveCatalog {
   /** The table with this OID; empty if it was dropped. */

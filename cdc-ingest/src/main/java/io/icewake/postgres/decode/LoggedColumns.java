@@ -1,12 +1,13 @@
 package io.icewake.postgres.decode;
 
-import java.util.ArrayList;
 import io.icewake.postgres.catalog.Attribute;
-import io.icewake.postgres.types.ColumnType;
 import io.icewake.postgres.catalog.Columns;
 import io.icewake.postgres.connect.Layout;
+import io.icewake.postgres.types.ColumnType;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+
 /** Builds the columns that a layout stands for, once they have their numbers. */
 final class LoggedColumns {
   private LoggedColumns() {}
@@ -33,7 +34,8 @@ final class LoggedColumns {
     return new Columns(attributes, highest, identity, key);
   }
 
-  private static Attribute attribute(int number, Layout.Column column, Columns earlier, Columns later) {
+  private static Attribute attribute(
+      int number, Layout.Column column, Columns earlier, Columns later) {
     long oid = column.typeOid();
     int modifier = column.typeModifier();
     List<Attribute> typed =

@@ -1,13 +1,15 @@
 package io.icewake.postgres.decode;
 
+import static java.util.Objects.requireNonNull;
+
 import io.icewake.postgres.catalog.Columns;
 import io.icewake.postgres.types.Converter;
 import io.icewake.source.LogEvent;
-import org.jspecify.annotations.Nullable;
 import io.icewake.source.Rejected;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.Unchanged;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
+
 /** Converts the log's rows while the columns stay the same. */
 final class RowConverter {
   private final Converter[] converters;

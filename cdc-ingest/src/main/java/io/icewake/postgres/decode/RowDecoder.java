@@ -1,19 +1,20 @@
 package io.icewake.postgres.decode;
 
-import java.util.stream.IntStream;
 import io.icewake.postgres.catalog.Attribute;
 import io.icewake.postgres.catalog.Columns;
 import io.icewake.postgres.catalog.Definition;
 import io.icewake.postgres.catalog.Details;
 import io.icewake.postgres.connect.Layout;
-import java.util.List;
 import io.icewake.source.LogEvent;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import io.icewake.writer.RowChange;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.source.TableName;
+import io.icewake.writer.RowChange;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Follows one PostgreSQL table.
  *
@@ -22,7 +23,8 @@ import io.icewake.source.TableName;
  * as soon as it is seen, even if the log has not reached it, since a new copy is later still.
  */
 public final class RowDecoder implements TableDecoder {
-  private static final String IN_DOUBT = "its columns changed in a way that the log leaves in doubt";
+  private static final String IN_DOUBT =
+      "its columns changed in a way that the log leaves in doubt";
 
   private final LiveCatalog live;
   private SourceTable table;
@@ -61,13 +63,15 @@ public final class RowDecoder implements TableDecoder {
   }
 
   /**
-   * A survey that the catalog still agrees with is true of this place in the log, which lies between
-   * the two. Any other may have been overtaken.
+   * A survey that the catalog still agrees with is true of this place in the log, which lies
+   * between the two. Any other may have been overtaken.
    */
   @Override
   public Optional<String> reconcile(SourceTable surveyed) {
     boolean sameTable = surveyed.id().equals(table.id());
-    if (sameTable && surveyed.name().equals(table.name()) && surveyed.details().equals(table.details())) {
+    if (sameTable
+        && surveyed.name().equals(table.name())
+        && surveyed.details().equals(table.details())) {
       return Optional.empty();
     }
     Optional<SourceTable> now = describe();
@@ -97,20 +101,23 @@ public final class RowDecoder implements TableDecoder {
     return converter.convert(row);
   }
 
-  private static Optional<String> first(Optional<String> renamed, Optional<String> changed, boolean certain) {
+  private static Optional<String> first(
+      Optional<String> renamed, Optional<String> changed, boolean certain) {
     return renamed.or(() -> changed).or(() -> certain ? Optional.empty() : Optional.of(IN_DOUBT));
   }
 
   /**
    * The log can deliver a transaction a moment before the catalog shows it, or long before under
-   * synchronous replication. Rows may then have been taken for those of a column that looks the same.
+   * synchronous replication. Rows may then have been taken for those of a column that looks the
+   * same.
    */
   private static boolean isRenumbered(Columns before, Columns after) {
     List<Attribute> old = before.attributes();
     List<Attribute> fresh = after.attributes();
     return old.size() == fresh.size()
         && IntStream.range(0, old.size()).allMatch(i -> old.get(i).looksLike(fresh.get(i)))
-        && IntStream.range(0, old.size()).anyMatch(i -> old.get(i).number() != fresh.get(i).number());
+        && IntStream.range(0, old.size())
+            .anyMatch(i -> old.get(i).number() != fresh.get(i).number());
   }
 
   private Optional<SourceTable> describe() {
@@ -120,7 +127,8 @@ public final class RowDecoder implements TableDecoder {
   /** With the table gone from the catalog, only the same names in the same order are trusted. */
   private ColumnMatcher.Match matchDropped(Layout layout) {
     Columns earlier = details.columns();
-    List<Integer> numbers = ColumnMatcher.byName(layout, earlier, details.catalog().columns()).numbers();
+    List<Integer> numbers =
+        ColumnMatcher.byName(layout, earlier, details.catalog().columns()).numbers();
     return new ColumnMatcher.Match(
         numbers, numbers.equals(earlier.attributes().stream().map(Attribute::number).toList()));
   }
@@ -157,7 +165,8 @@ public final class RowDecoder implements TableDecoder {
       Optional<String> cause = SilentChanges.column(before, column);
       boolean known =
           reported != null
-              && reported.find(column.number())
+              && reported
+                  .find(column.number())
                   .filter(same -> same.hasType(column.typeOid(), column.modifier()))
                   .isPresent();
       if (cause.isPresent() && !known) {

@@ -3,13 +3,13 @@ package io.icewake.postgres.decode;
 import io.icewake.postgres.catalog.Attribute;
 import io.icewake.postgres.catalog.Columns;
 import io.icewake.postgres.catalog.Definition;
+import io.icewake.postgres.catalog.Definition.Partition;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
-import io.icewake.postgres.catalog.Definition.Partition;
 import org.postgresql.core.Oid;
 
 /** Finds what may have changed a table's rows with no event in the log. */
@@ -29,7 +29,11 @@ final class SilentChanges {
         .or(() -> attachment(before.columns(), now.columns()))
         .or(() -> types(before, now))
         .or(() -> when(before.keyIndex() != now.keyIndex(), "the index of its key was replaced"))
-        .or(() -> when(!before.membership().equals(now.membership()), "it was out of the publication for a time"));
+        .or(
+            () ->
+                when(
+                    !before.membership().equals(now.membership()),
+                    "it was out of the publication for a time"));
   }
 
   static Optional<String> between(Columns before, Columns now) {
@@ -78,7 +82,8 @@ final class SilentChanges {
     }
     Optional<Attribute> added = added(before, now).findFirst();
     if (added.isPresent()) {
-      return Optional.of("it was rewritten when or after column " + added.get().name() + " was added");
+      return Optional.of(
+          "it was rewritten when or after column " + added.get().name() + " was added");
     }
     if (before.toast() != 0 && before.toast() == now.toast()) {
       return Optional.empty();
@@ -108,13 +113,17 @@ final class SilentChanges {
   }
 
   /**
-   * While a table is a partition, the log gives its rows to its root. Detaching it leaves one trace:
-   * every column has been altered, and none is different.
+   * While a table is a partition, the log gives its rows to its root. Detaching it leaves one
+   * trace: every column has been altered, and none is different.
    */
   private static Optional<String> attachment(Columns before, Columns now) {
     boolean touched = !now.attributes().isEmpty();
     for (Attribute column : now.attributes()) {
-      touched &= before.find(column.number()).filter(old -> old.looksLike(column) && !old.equals(column)).isPresent();
+      touched &=
+          before
+              .find(column.number())
+              .filter(old -> old.looksLike(column) && !old.equals(column))
+              .isPresent();
     }
     return when(touched, "it may have been a partition for a time");
   }

@@ -1,11 +1,11 @@
 package io.icewake.postgres.types;
 
+import com.fasterxml.jackson.annotation.JsonFormat;
+import com.fasterxml.jackson.annotation.JsonPropertyOrder;
 import java.util.Optional;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
-import com.fasterxml.jackson.annotation.JsonFormat;
 import org.postgresql.core.Oid;
-import com.fasterxml.jackson.annotation.JsonPropertyOrder;
 
 /**
  * How a column's text is read, and the Iceberg type that it gets.

@@ -1,12 +1,14 @@
 package io.icewake.postgres.types;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import static java.nio.charset.StandardCharsets.UTF_8;
+
 /** Reads the values that hold other values: arrays, hstore and vectors. */
 final class Containers {
   private static final byte[] NULL = "NULL".getBytes(UTF_8);

@@ -1,10 +1,11 @@
 package io.icewake.postgres.types;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.icewake.postgres.types.ColumnType.Kind;
+import io.icewake.source.Rejected;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
-import io.icewake.source.Rejected;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import io.icewake.postgres.types.ColumnType.Kind;
 
 /**
  * Turns one column's text into the values of {@link io.icewake.writer.RowChange}, or into {@link

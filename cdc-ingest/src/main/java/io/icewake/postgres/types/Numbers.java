@@ -1,8 +1,9 @@
 package io.icewake.postgres.types;
 
-import java.math.BigDecimal;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import com.fasterxml.jackson.core.io.NumberInput;
+import java.math.BigDecimal;
 import java.math.RoundingMode;
 
 /** Reads numbers as PostgreSQL prints them. */

@@ -1,6 +1,7 @@
 package io.icewake.postgres.types;
 
 import java.time.LocalDate;
+
 /**
  * Reads dates and timestamps in the ISO style: {@code 2024-03-31 02:30:00.5+00}, with a year of
  * four digits or more, and {@code BC} at the very end. Both sides use the proleptic Gregorian

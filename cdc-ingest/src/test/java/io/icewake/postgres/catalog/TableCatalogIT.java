@@ -1,28 +1,29 @@
 package io.icewake.postgres.catalog;
 
-import org.junit.jupiter.api.BeforeEach;
-import io.icewake.writer.Column;
-import io.icewake.source.Finding;
-import io.icewake.source.Inventory;
-import java.util.List;
-import io.icewake.postgres.connect.Sql;
-import io.icewake.writer.TableShape;
-import org.junit.jupiter.api.Test;
+import static io.icewake.postgres.copy.TestTables.T;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.icewake.postgres.connect.Sql;
+import io.icewake.postgres.copy.TestTables;
+import io.icewake.source.Finding;
+import io.icewake.source.Inventory;
+import io.icewake.testing.Database;
+import io.icewake.testing.PostgresServer;
+import io.icewake.writer.Column;
+import io.icewake.writer.TableShape;
 import java.sql.Connection;
 import java.sql.SQLException;
-import io.icewake.testing.PostgresServer;
-import io.icewake.testing.Database;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.params.provider.CsvSource;
-import static io.icewake.postgres.copy.TestTables.T;
-import io.icewake.postgres.copy.TestTables;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @ParameterizedClass
 @ValueSource(ints = {14, 18})
@@ -76,7 +77,9 @@ class TableCatalogIT {
     try (Connection other = database.connect()) {
       Sql.execute(other, "create temporary table scratch (id int primary key)");
       Inventory inventory = inventory("  exclude: [public.skipped]");
-      assertThat(inventory.tables()).map(table -> table.name().table()).containsExactly("a\"b", "t");
+      assertThat(inventory.tables())
+          .map(table -> table.name().table())
+          .containsExactly("a\"b", "t");
       assertThat(inventory.leftOut()).isEmpty();
     }
   }
@@ -92,7 +95,8 @@ class TableCatalogIT {
           []     | add primary key (a) deferrable, replica identity full
           """)
   void choosesTheKey(String key, String change) {
-    database.execute("create table t (a int, b int not null unique, c int)", "alter table t " + change);
+    database.execute(
+        "create table t (a int, b int not null unique, c int)", "alter table t " + change);
     assertThat(key(inventory(""))).hasToString(key);
   }
 
@@ -119,7 +123,9 @@ class TableCatalogIT {
     assertThat(finding.advice()).contains(word);
     finding.sql().forEach(database::execute);
     assertThat(inventory("").tables()).hasSize(1);
-    database.execute("create publication pub for table t with (publish_via_partition_root)", "insert into t values (1); update t set a = 2; delete from t");
+    database.execute(
+        "create publication pub for table t with (publish_via_partition_root)",
+        "insert into t values (1); update t set a = 2; delete from t");
   }
 
   @Test
@@ -135,7 +141,9 @@ class TableCatalogIT {
 
   @Test
   void leavesOutWhatTheUserCannotReadInFull() {
-    database.execute("create table t (a int primary key); alter table t enable row level security", "create role " + database.name() + " login password 'pw'");
+    database.execute(
+        "create table t (a int primary key); alter table t enable row level security",
+        "create role " + database.name() + " login password 'pw'");
     String url = database.url(database.name(), "pw");
     for (String word : List.of("may not read", "row security")) {
       Survey survey = survey(url, "");
@@ -150,7 +158,9 @@ class TableCatalogIT {
   @ParameterizedTest
   @CsvSource({"nope, no column nope", "c, may be null", "d, unique", "b, replica identity"})
   void refusesAKeySettingThatCouldLoseRows(String column, String reason) {
-    database.execute("create table t (a int primary key, b int not null unique, c int unique, d int not null)", "create unique index on t (d) where d > 0");
+    database.execute(
+        "create table t (a int primary key, b int not null unique, c int unique, d int not null)",
+        "create unique index on t (d) where d > 0");
     Finding finding = inventory("tables: {public.t: {key: [" + column + "]}}").leftOut().get(T);
     assertThat(finding.severity()).isEqualTo(Finding.Severity.ERROR);
     assertThat(finding.message()).contains(reason);
@@ -158,16 +168,23 @@ class TableCatalogIT {
 
   @Test
   void takesAKeySettingThatTheLogCarries() {
-    database.execute("create table t (a int primary key, b int not null unique); alter table t replica identity full");
+    database.execute(
+        "create table t (a int primary key, b int not null unique); alter table t replica identity full");
     assertThat(key(inventory("tables: {public.t: {key: [b]}}"))).containsExactly("b");
   }
 
   @Test
   void namesTheGeneratedColumnsThatTheLogLacks() {
-    database.execute("create table t (a int primary key, twice int generated always as (a * 2) stored, c int)", "create publication pub");
+    database.execute(
+        "create table t (a int primary key, twice int generated always as (a * 2) stored, c int)",
+        "create publication pub");
     Inventory inventory = inventory("");
     assertThat(inventory.tables().get(0).shape().columns()).map(Column::id).containsExactly(1, 3);
-    assertThat(inventory.findings()).singleElement().extracting(Finding::message).asString().contains("twice");
+    assertThat(inventory.findings())
+        .singleElement()
+        .extracting(Finding::message)
+        .asString()
+        .contains("twice");
   }
 
   @Test
@@ -176,7 +193,8 @@ class TableCatalogIT {
         "create table t (a int, twice int generated always as (a * 2) stored); alter table t replica identity full",
         "create publication pub for table t");
     if (major >= 18) {
-      assertThatThrownBy(() -> database.execute("update t set a = 1")).hasMessageContaining("generated");
+      assertThatThrownBy(() -> database.execute("update t set a = 1"))
+          .hasMessageContaining("generated");
       assertThat(inventory("").leftOut().get(T).message()).contains("twice");
       database.execute("alter publication pub set (publish_generated_columns = stored)");
     }

@@ -1,12 +1,14 @@
 package io.icewake.postgres.copy;
 
-import java.util.Arrays;
-import io.icewake.postgres.types.ColumnType;
-import io.icewake.postgres.types.Converter;
-import org.junit.jupiter.api.Test;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.icewake.postgres.types.ColumnType;
+import io.icewake.postgres.types.Converter;
+import java.util.Arrays;
+import org.junit.jupiter.api.Test;
+
 class CopyRowsTest {
   private static Object[] parse(int columns, String line) {
     Converter[] converters = new Converter[columns];
@@ -22,14 +24,16 @@ class CopyRowsTest {
 
   @Test
   void removesEscapes() {
-    assertThat(parse(2, "a\\tb\\n\\r\\b\\f\\v\\\\\t日\\\\\n")).containsExactly("a\tb\n\r\b\f\013\\", "日\\");
+    assertThat(parse(2, "a\\tb\\n\\r\\b\\f\\v\\\\\t日\\\\\n"))
+        .containsExactly("a\tb\n\r\b\f\013\\", "日\\");
   }
 
   @Test
   void findsTabsAndEscapesAtEveryOffset() {
     for (int length = 0; length < 20; length++) {
       String text = "é" + "]".repeat(length);
-      assertThat(parse(3, text + "\t" + text + "\\t" + text + "\t" + text + "\n")).containsExactly(text, text + "\t" + text, text);
+      assertThat(parse(3, text + "\t" + text + "\\t" + text + "\t" + text + "\n"))
+          .containsExactly(text, text + "\t" + text, text);
     }
   }
 

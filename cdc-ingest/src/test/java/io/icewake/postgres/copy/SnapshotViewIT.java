@@ -1,31 +1,32 @@
 package io.icewake.postgres.copy;
 
-import org.junit.jupiter.api.AfterEach;
-import java.util.concurrent.atomic.AtomicBoolean;
-import org.junit.jupiter.api.BeforeEach;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.HashSet;
-import java.util.List;
-import io.icewake.postgres.connect.LogPosition;
-import io.icewake.failure.OutageException;
-import java.util.Queue;
-import io.icewake.source.ScanException;
-import io.icewake.postgres.connect.Sql;
-import io.icewake.source.TableName;
-import org.junit.jupiter.api.Test;
-import java.util.concurrent.TimeUnit;
-import io.icewake.source.View;
+import static io.icewake.postgres.copy.TestTables.T;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import java.sql.Connection;
-import io.icewake.testing.PostgresServer;
+
+import io.icewake.failure.OutageException;
+import io.icewake.postgres.connect.LogPosition;
+import io.icewake.postgres.connect.Sql;
+import io.icewake.source.ScanException;
+import io.icewake.source.TableName;
+import io.icewake.source.View;
 import io.icewake.testing.Database;
-import org.junit.jupiter.api.BeforeAll;
+import io.icewake.testing.PostgresServer;
+import java.sql.Connection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static io.icewake.postgres.copy.TestTables.T;
 
 class SnapshotViewIT {
   private static final String WIDE =
@@ -77,7 +78,11 @@ class SnapshotViewIT {
     try (View view = tables.openView();
         View.Scan scan = view.scan(T)) {
       assertThat(scan.chunks()).hasSize(TestTables.THREADS);
-      assertThat(ids(scan).stream().map(String::valueOf).toList()).isEqualTo(database.query("select id from t order by id").stream().map(row -> row.get(0)).toList());
+      assertThat(ids(scan).stream().map(String::valueOf).toList())
+          .isEqualTo(
+              database.query("select id from t order by id").stream()
+                  .map(row -> row.get(0))
+                  .toList());
     }
   }
 
@@ -106,7 +111,8 @@ class SnapshotViewIT {
         create table c partition of t default;
         insert into t select g, repeat('x', 200) from generate_series(1, 40000) g
         """,
-        "create role %s login replication password 'pw'; grant select on %s to %s".formatted(user, granted, user));
+        "create role %s login replication password 'pw'; grant select on %s to %s"
+            .formatted(user, granted, user));
     try (TestTables limited = new TestTables(database.url(user, "pw"), "");
         View view = limited.openView();
         View.Scan scan = view.scan(T)) {
@@ -117,21 +123,30 @@ class SnapshotViewIT {
 
   @Test
   void leavesOutTheRowsOfInheritingTables() {
-    database.execute("create table t (id int primary key); create table child () inherits (t); insert into t values (1); insert into child values (2)");
+    database.execute(
+        "create table t (id int primary key); create table child () inherits (t); insert into t values (1); insert into child values (2)");
     assertThat(tables.copy()).containsExactly(List.of(1));
   }
 
   @Test
   void readsARowOf64MiB() {
-    database.execute("create table t (id int primary key, v text); insert into t values (1, repeat('x', 64 << 20))");
+    database.execute(
+        "create table t (id int primary key, v text); insert into t values (1, repeat('x', 64 << 20))");
     assertThat(((String) tables.copy().get(0).get(1)).length()).isEqualTo(64 << 20);
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"truncate t", "alter table t alter id type bigint", "alter table t add v int", "drop table t",
-        "alter table t rename to u; create table t (id int primary key)"})
+  @ValueSource(
+      strings = {
+        "truncate t",
+        "alter table t alter id type bigint",
+        "alter table t add v int",
+        "drop table t",
+        "alter table t rename to u; create table t (id int primary key)"
+      })
   void aTableThatChangedSinceTheSnapshotIsLeftForALaterView(String change) {
-    database.execute("create table t (id int primary key); create table other (id int primary key)");
+    database.execute(
+        "create table t (id int primary key); create table other (id int primary key)");
     try (View view = tables.openView()) {
       database.execute(change);
       assertTemporary(() -> view.scan(T));
@@ -164,17 +179,22 @@ class SnapshotViewIT {
         View.Scan scan = view.scan(T)) {
       AtomicBoolean first = new AtomicBoolean(true);
       assertTemporary(
-          () -> scan.chunks().get(0).read(row -> {
-                    if (first.getAndSet(false)) {
-                      database.execute("set lock_timeout = '30s'; alter table t add w int");
-                    }
-                  }));
+          () ->
+              scan.chunks()
+                  .get(0)
+                  .read(
+                      row -> {
+                        if (first.getAndSet(false)) {
+                          database.execute("set lock_timeout = '30s'; alter table t add w int");
+                        }
+                      }));
     }
   }
 
   @Test
   void outlastsTheServersTimeouts() throws InterruptedException {
-    database.execute("create table t (id int primary key); insert into t values (1)",
+    database.execute(
+        "create table t (id int primary key); insert into t values (1)",
         "alter database " + database.name() + " set idle_in_transaction_session_timeout = 200");
     try (View view = tables.openView();
         View.Scan scan = view.scan(T)) {
@@ -189,10 +209,12 @@ class SnapshotViewIT {
       writer.setAutoCommit(false);
       Sql.execute(writer, "select pg_current_xact_id()");
       SnapshotView view = tables.newView();
-      CompletableFuture<Void> opening = CompletableFuture.runAsync(() -> view.open(TestTables::position));
+      CompletableFuture<Void> opening =
+          CompletableFuture.runAsync(() -> view.open(TestTables::position));
       await("select count(*) = 1 from pg_locks where not granted");
       view.close();
-      assertThatThrownBy(() -> opening.get(30, TimeUnit.SECONDS)).hasCauseInstanceOf(OutageException.class);
+      assertThatThrownBy(() -> opening.get(30, TimeUnit.SECONDS))
+          .hasCauseInstanceOf(OutageException.class);
       await("select count(*) = 0 from pg_replication_slots");
     }
   }
@@ -209,6 +231,7 @@ class SnapshotViewIT {
   }
 
   private static void assertTemporary(Runnable action) {
-    assertThatThrownBy(action::run).isInstanceOfSatisfying(ScanException.class, e -> assertThat(e.isTemporary()).isTrue());
+    assertThatThrownBy(action::run)
+        .isInstanceOfSatisfying(ScanException.class, e -> assertThat(e.isTemporary()).isTrue());
   }
 }

@@ -1,24 +1,24 @@
 package io.icewake.postgres.copy;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import io.icewake.postgres.connect.Connections;
-import java.util.List;
-import io.icewake.postgres.connect.LogPosition;
-import java.util.Map;
-import java.util.Optional;
-import java.nio.file.Path;
-import io.icewake.source.Position;
-import io.icewake.source.SourceTable;
-import io.icewake.postgres.catalog.Survey;
-import io.icewake.postgres.catalog.TableCatalog;
-import io.icewake.source.TableName;
-import io.icewake.source.View;
-import java.sql.Connection;
-import java.sql.SQLException;
-import io.icewake.testing.Database;
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
+import io.icewake.postgres.catalog.Survey;
+import io.icewake.postgres.catalog.TableCatalog;
+import io.icewake.postgres.connect.Connections;
+import io.icewake.postgres.connect.LogPosition;
+import io.icewake.source.Position;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableName;
+import io.icewake.source.View;
+import io.icewake.testing.Database;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 
 /** A database's catalog and views, with no log reader. Its publication is named {@code pub}. */
 public final class TestTables implements AutoCloseable {
@@ -35,7 +35,8 @@ public final class TestTables implements AutoCloseable {
 
   /** Takes more YAML, which continues the {@code source} section if it is indented. */
   public TestTables(String url, String more) {
-    String yaml = "target: {warehouse: w}\nsource:\n  url: '" + url + "'\n  publication: pub\n" + more;
+    String yaml =
+        "target: {warehouse: w}\nsource:\n  url: '" + url + "'\n  publication: pub\n" + more;
     Settings settings = SettingsFile.parse(yaml, Path.of("."), Map.of(), 1L << 32);
     connections = new Connections(settings.source().url());
     connection = connections.open();

@@ -1,18 +1,20 @@
 package io.icewake.postgres.decode;
 
-import java.util.ArrayList;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.icewake.postgres.catalog.Attribute;
-import io.icewake.postgres.types.ColumnType;
 import io.icewake.postgres.catalog.Columns;
 import io.icewake.postgres.catalog.Definition;
 import io.icewake.postgres.connect.Layout;
+import io.icewake.postgres.types.ColumnType;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.postgresql.core.Oid;
+
 class ColumnMatcherTest {
   /** Columns are in order of number; - is a dropped one, and a name in capitals is an int. */
   @ParameterizedTest
@@ -30,7 +32,8 @@ class ColumnMatcherTest {
     "id a, id B, id - B, 1 3",
     "id, id a, id -, 1 2"
   })
-  void orderDecidesWhereNamesWouldMislead(String earlier, String logged, String later, String numbers) {
+  void orderDecidesWhereNamesWouldMislead(
+      String earlier, String logged, String later, String numbers) {
     ColumnMatcher.Match match = match(earlier, logged, later);
     assertThat(match.certain()).isTrue();
     assertThat(match.numbers()).map(String::valueOf).containsExactly(numbers.split(" ", -1));
@@ -44,7 +47,8 @@ class ColumnMatcherTest {
     "id a b, id b, id a b, 1 3",
     "id a, id a x, id a, 1 2 3"
   })
-  void guessesByNameAndSaysSoWhenSeveralNumberingsOrNoneFit(String earlier, String logged, String later, String numbers) {
+  void guessesByNameAndSaysSoWhenSeveralNumberingsOrNoneFit(
+      String earlier, String logged, String later, String numbers) {
     ColumnMatcher.Match match = match(earlier, logged, later);
     assertThat(match.certain()).isFalse();
     assertThat(match.numbers()).map(String::valueOf).containsExactly(numbers.split(" ", -1));
@@ -57,11 +61,22 @@ class ColumnMatcherTest {
 
   private static ColumnMatcher.Match match(String earlier, String logged, String later) {
     List<Layout.Column> columns =
-        columns(logged).attributes().stream().map(one -> new Layout.Column(one.name(), one.typeOid(), -1, false)).toList();
+        columns(logged).attributes().stream()
+            .map(one -> new Layout.Column(one.name(), one.typeOid(), -1, false))
+            .toList();
     return ColumnMatcher.match(
         new Layout("public", "t", 'd', columns),
         columns(earlier),
-        new Definition(columns(later), List.of(), List.of(), 0, 1, 0, new Definition.Membership(1, true), List.of(), Map.of()));
+        new Definition(
+            columns(later),
+            List.of(),
+            List.of(),
+            0,
+            1,
+            0,
+            new Definition.Membership(1, true),
+            List.of(),
+            Map.of()));
   }
 
   private static Columns columns(String text) {
@@ -70,7 +85,9 @@ class ColumnMatcherTest {
     for (int i = 0; i < names.length; i++) {
       long oid = Character.isUpperCase(names[i].charAt(0)) ? Oid.INT4 : Oid.TEXT;
       if (!names[i].equals("-")) {
-        attributes.add(new Attribute(i + 1, names[i], oid, -1, oid, ColumnType.builtIn(oid, -1).orElseThrow(), 1));
+        attributes.add(
+            new Attribute(
+                i + 1, names[i], oid, -1, oid, ColumnType.builtIn(oid, -1).orElseThrow(), 1));
       }
     }
     return new Columns(attributes, names.length, new Columns.Identity('d', List.of(1)), List.of(1));

@@ -1,26 +1,29 @@
 package io.icewake.postgres.decode;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.icewake.postgres.copy.TestTables;
+import io.icewake.source.LogEvent;
+import io.icewake.source.SourceTable;
+import io.icewake.source.View;
+import io.icewake.testing.Database;
+import io.icewake.writer.RowChange;
+import io.icewake.writer.Unchanged;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
-import java.util.stream.IntStream;
 import java.util.List;
-import io.icewake.source.LogEvent;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import io.icewake.writer.RowChange;
 import java.util.Set;
-import io.icewake.source.SourceTable;
-import io.icewake.writer.Unchanged;
-import io.icewake.source.View;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.sql.SQLException;
-import io.icewake.testing.Database;
-import io.icewake.postgres.copy.TestTables;
+import java.util.stream.IntStream;
 
-/** Mirrors the table {@code t} into memory. Like Iceberg, it keeps each value by its column's id. */
+/**
+ * Mirrors the table {@code t} into memory. Like Iceberg, it keeps each value by its column's id.
+ */
 final class MemoryMirror implements AutoCloseable {
   private final TestTables tables;
   private final PgOutput log;
@@ -122,7 +125,8 @@ final class MemoryMirror implements AutoCloseable {
 
   private Map<Integer, Object> remove(Object[] values) {
     List<Integer> key = table().shape().key();
-    List<Integer> compared = key.isEmpty() ? IntStream.range(0, values.length).boxed().toList() : key;
+    List<Integer> compared =
+        key.isEmpty() ? IntStream.range(0, values.length).boxed().toList() : key;
     for (int at = 0; at < rows.size(); at++) {
       Map<Integer, Object> row = rows.get(at);
       if (compared.stream().allMatch(i -> Objects.equals(row.get(id(i)), values[i]))) {

@@ -1,19 +1,20 @@
 package io.icewake.postgres.decode;
 
-import java.util.ArrayList;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.icewake.postgres.connect.Layout;
+import io.icewake.postgres.connect.Sql;
+import io.icewake.source.LogEvent;
+import io.icewake.source.LogEvent.Operation;
+import io.icewake.writer.Unchanged;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
-import java.util.HashMap;
-import io.icewake.postgres.connect.Layout;
-import java.util.List;
-import io.icewake.source.LogEvent;
-import java.util.Map;
-import io.icewake.postgres.connect.Sql;
-import io.icewake.writer.Unchanged;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import java.sql.Connection;
 import java.sql.SQLException;
-import io.icewake.source.LogEvent.Operation;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 
 /** Takes the server's real pgoutput messages from a slot, by SQL, exactly when a test asks. */
 final class PgOutput {
@@ -24,7 +25,8 @@ final class PgOutput {
   PgOutput(Connection connection, String slot) throws SQLException {
     this.connection = connection;
     this.slot = slot;
-    Sql.execute(connection, "SELECT pg_create_logical_replication_slot('" + slot + "', 'pgoutput', true)");
+    Sql.execute(
+        connection, "SELECT pg_create_logical_replication_slot('" + slot + "', 'pgoutput', true)");
   }
 
   List<LogEvent.TableEvent> drain() throws SQLException {
@@ -32,7 +34,8 @@ final class PgOutput {
     String query =
         "SELECT data FROM pg_logical_slot_get_binary_changes(?, NULL, NULL,"
             + " 'proto_version', '1', 'publication_names', 'pub')";
-    for (ByteBuffer message : Sql.list(connection, query, row -> ByteBuffer.wrap(row.getBytes(1)), slot)) {
+    for (ByteBuffer message :
+        Sql.list(connection, query, row -> ByteBuffer.wrap(row.getBytes(1)), slot)) {
       switch (message.get()) {
         case 'R' -> layouts.put(message.getInt(), layout(message).text());
         case 'I' -> events.add(row(Operation.INSERT, message));

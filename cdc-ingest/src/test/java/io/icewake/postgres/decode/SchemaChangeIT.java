@@ -1,23 +1,24 @@
 package io.icewake.postgres.decode;
 
-import org.junit.jupiter.api.AfterEach;
-import java.util.stream.Collectors;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.icewake.source.SourceTable;
+import io.icewake.testing.Database;
+import io.icewake.testing.PostgresServer;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Random;
-import io.icewake.source.SourceTable;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.sql.SQLException;
-import io.icewake.testing.PostgresServer;
-import io.icewake.testing.Database;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @ParameterizedClass
 @ValueSource(ints = {14, 18})
@@ -204,8 +205,9 @@ class SchemaChangeIT {
   @Test
   void reportsATableThatWasAPartitionForATime() throws SQLException {
     given(PLAIN);
-    run("create table root (like t) partition by list (id); alter table root attach partition t default;"
-        + " alter table root detach partition t");
+    run(
+        "create table root (like t) partition by list (id); alter table root attach partition t default;"
+            + " alter table root detach partition t");
     assertReportedOnce("partition");
   }
 
@@ -271,14 +273,18 @@ class SchemaChangeIT {
 
   private List<String> columns() {
     return database
-        .query("select attname from pg_attribute where attrelid = 't'::regclass and attnum > 1"
+        .query(
+            "select attname from pg_attribute where attrelid = 't'::regclass and attnum > 1"
                 + " and not attisdropped order by attnum")
-        .stream().map(row -> row.get(0)).toList();
+        .stream()
+        .map(row -> row.get(0))
+        .toList();
   }
 
   private String randomChange(Random random) {
     List<String> used = columns();
-    List<String> free = Stream.of("v", "w", "x", "y", "z").filter(name -> !used.contains(name)).toList();
+    List<String> free =
+        Stream.of("v", "w", "x", "y", "z").filter(name -> !used.contains(name)).toList();
     String fresh = free.get(random.nextInt(free.size()));
     String type = random.nextBoolean() ? " text" : " int";
     if (used.isEmpty() || (free.size() > 1 && random.nextInt(3) == 0)) {
@@ -286,7 +292,14 @@ class SchemaChangeIT {
     }
     String column = used.get(random.nextInt(used.size()));
     return switch (random.nextInt(16)) {
-      case 0 -> "alter table t alter " + column + " drop default, alter " + column + " type" + type + " using id";
+      case 0 ->
+          "alter table t alter "
+              + column
+              + " drop default, alter "
+              + column
+              + " type"
+              + type
+              + " using id";
       case 1 -> "vacuum full t";
       case 2 -> "truncate t";
       case 3, 4, 5, 6, 7 -> "alter table t drop " + column;
@@ -296,7 +309,8 @@ class SchemaChangeIT {
 
   private String randomRow(Random random) {
     int id = random.nextInt(20);
-    String values = columns().stream().map(column -> ", " + random.nextInt(1000)).collect(Collectors.joining());
+    String values =
+        columns().stream().map(column -> ", " + random.nextInt(1000)).collect(Collectors.joining());
     return "delete from t where id = " + id + "; insert into t values (" + id + values + ")";
   }
 }

@@ -1,21 +1,22 @@
 package io.icewake.postgres.decode;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.icewake.postgres.copy.TestTables;
+import io.icewake.source.Rejected;
+import io.icewake.testing.Database;
+import io.icewake.testing.PostgresServer;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Random;
-import io.icewake.source.Rejected;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.sql.SQLException;
-import io.icewake.testing.PostgresServer;
-import io.icewake.testing.Database;
-import org.junit.jupiter.api.BeforeAll;
+import java.util.TimeZone;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import java.util.TimeZone;
-import io.icewake.postgres.copy.TestTables;
 
 class ValuesIT {
   /** Type, Iceberg type, and an expression that makes random values. */
@@ -67,8 +68,12 @@ class ValuesIT {
   static void start() {
     server =
         PostgresServer.start(
-            18, "timezone = 'Asia/Kathmandu'", "datestyle = 'German, DMY'", "bytea_output = escape",
-            "extra_float_digits = -3", "intervalstyle = sql_standard");
+            18,
+            "timezone = 'Asia/Kathmandu'",
+            "datestyle = 'German, DMY'",
+            "bytea_output = escape",
+            "extra_float_digits = -3",
+            "intervalstyle = sql_standard");
   }
 
   @AfterAll
@@ -87,11 +92,13 @@ class ValuesIT {
     List<String> expected = new ArrayList<>(List.of("int"));
     for (String line : TYPES.lines().toList()) {
       String[] parts = line.split(" \\| ", -1);
-      String value = "(case when random() < 0.9 then (" + parts[2] + ")::" + parts[0] + " end)::" + parts[0];
+      String value =
+          "(case when random() < 0.9 then (" + parts[2] + ")::" + parts[0] + " end)::" + parts[0];
       columns.add("c" + columns.size() + " " + parts[0]);
       columns.add("c" + columns.size() + " " + parts[0] + "[]");
       values.addAll(List.of(value, "array[" + value + ", " + value + "]::" + parts[0] + "[]"));
-      expected.addAll(List.of(parts[1], "list<" + (parts[1].contains("<") ? "string" : parts[1]) + ">"));
+      expected.addAll(
+          List.of(parts[1], "list<" + (parts[1].contains("<") ? "string" : parts[1]) + ">"));
     }
     Database database = server.newDatabase();
     database.execute(
@@ -107,12 +114,17 @@ class ValuesIT {
         "create table t (" + String.join(", ", columns) + "); create publication pub for table t");
     try (MemoryMirror mirror = new MemoryMirror(database)) {
       database.execute(
-          "select setseed(" + new Random(seed).nextDouble() + "); insert into t select "
-              + String.join(", ", values) + " from generate_series(1, 120) g");
+          "select setseed("
+              + new Random(seed).nextDouble()
+              + "); insert into t select "
+              + String.join(", ", values)
+              + " from generate_series(1, 120) g");
       assertThat(mirror.catchUp()).isEmpty();
       assertThat(mirror.table().shape().columns().stream().map(column -> column.type().toString()))
           .containsExactlyElementsOf(expected);
-      assertThat(mirror.rows()).hasSize(120).allSatisfy(row -> assertThat(row).noneMatch(Rejected.class::isInstance));
+      assertThat(mirror.rows())
+          .hasSize(120)
+          .allSatisfy(row -> assertThat(row).noneMatch(Rejected.class::isInstance));
       mirror.assertEqualsSource();
     }
   }
@@ -138,7 +150,10 @@ class ValuesIT {
     try (TestTables tables = new TestTables(url, "")) {
       assertThat(tables.copy())
           .hasSize(500)
-          .allSatisfy(row -> assertThat(List.of(row.get(1), row.get(3), row.get(5))).containsExactly(row.get(2), row.get(4), row.get(6)));
+          .allSatisfy(
+              row ->
+                  assertThat(List.of(row.get(1), row.get(3), row.get(5)))
+                      .containsExactly(row.get(2), row.get(4), row.get(6)));
     } finally {
       TimeZone.setDefault(zone);
       Locale.setDefault(locale);
@@ -147,9 +162,13 @@ class ValuesIT {
 
   @Test
   void aDatabaseInAnotherEncodingGivesTheSameText() throws SQLException {
-    server.database("postgres").execute("create database latin encoding 'LATIN1' template template0");
+    server
+        .database("postgres")
+        .execute("create database latin encoding 'LATIN1' template template0");
     Database database = server.database("latin");
-    database.execute("create table t (größe text primary key); insert into t values ('Åÿ')", "create publication pub for table t");
+    database.execute(
+        "create table t (größe text primary key); insert into t values ('Åÿ')",
+        "create publication pub for table t");
     try (MemoryMirror mirror = new MemoryMirror(database)) {
       assertThat(mirror.rows()).containsExactly(List.of("Åÿ"));
       assertThat(mirror.table().shape().columns().get(0).name()).isEqualTo("größe");
@@ -158,7 +177,8 @@ class ValuesIT {
 
   @ParameterizedTest
   @ValueSource(strings = {"default", "full"})
-  void keysThatOnlyLookDifferentAndUntouchedLargeValuesAreFollowed(String identity) throws SQLException {
+  void keysThatOnlyLookDifferentAndUntouchedLargeValuesAreFollowed(String identity)
+      throws SQLException {
     Database database = server.newDatabase();
     database.execute(
         """
@@ -170,7 +190,11 @@ class ValuesIT {
         """,
         "alter table t replica identity " + identity);
     try (MemoryMirror mirror = new MemoryMirror(database)) {
-      database.execute("update t set v = 1", "update t set n = 1.00", "update t set c = 'A'", "update t set f = '-0'");
+      database.execute(
+          "update t set v = 1",
+          "update t set n = 1.00",
+          "update t set c = 'A'",
+          "update t set f = '-0'");
       assertThat(mirror.catchUp()).isEmpty();
       mirror.assertEqualsSource();
     }
@@ -187,7 +211,8 @@ class ValuesIT {
         create publication pub for table t with (publish_generated_columns = stored)
         """);
     try (MemoryMirror mirror = new MemoryMirror(database)) {
-      database.execute("delete from t where ctid = '(0,1)'", "update t set a = 2 where ctid = '(0,2)'");
+      database.execute(
+          "delete from t where ctid = '(0,1)'", "update t set a = 2 where ctid = '(0,2)'");
       assertThat(mirror.catchUp()).isEmpty();
       assertThat(mirror.rows()).extracting(row -> row.get(2)).containsExactly(2, 4);
       mirror.assertEqualsSource();

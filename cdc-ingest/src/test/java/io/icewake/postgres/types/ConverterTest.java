@@ -1,21 +1,22 @@
 package io.icewake.postgres.types;
 
-import java.util.Arrays;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.icewake.postgres.types.ColumnType.Kind;
+import io.icewake.source.Rejected;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
-import java.util.HashMap;
 import java.time.Instant;
+import java.time.LocalDate;
+import java.time.temporal.ChronoUnit;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import io.icewake.source.Rejected;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.time.LocalDate;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 import org.junit.jupiter.params.provider.CsvSource;
-import io.icewake.postgres.types.ColumnType.Kind;
-import java.time.temporal.ChronoUnit;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ConverterTest {
   private static final ColumnType PRICE = new ColumnType(Kind.DECIMAL, 30, 2, "");
@@ -36,7 +37,8 @@ class ConverterTest {
     assertThat(convert(Kind.FLOAT, "NaN")).isEqualTo(Float.NaN);
     assertThat(convert(Kind.DOUBLE, "-Infinity")).isEqualTo(Double.NEGATIVE_INFINITY);
     assertThat(convert(Kind.DOUBLE, "-0")).isEqualTo(-0.0);
-    assertThat(convert(Kind.MONEY, "-$92,233,720,368,547,758.08")).isEqualTo(BigDecimal.valueOf(Long.MIN_VALUE, 2));
+    assertThat(convert(Kind.MONEY, "-$92,233,720,368,547,758.08"))
+        .isEqualTo(BigDecimal.valueOf(Long.MIN_VALUE, 2));
   }
 
   @ParameterizedTest
@@ -63,7 +65,12 @@ class ConverterTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"0044-03-15 BC, -0043-03-15", "5874897-12-31, +5874897-12-31", "infinity, 9999-12-31", "-infinity, 0001-01-01"})
+  @CsvSource({
+    "0044-03-15 BC, -0043-03-15",
+    "5874897-12-31, +5874897-12-31",
+    "infinity, 9999-12-31",
+    "-infinity, 0001-01-01"
+  })
   void readsDatesOfAnyEra(String text, LocalDate expected) {
     assertThat(convert(Kind.DATE, text)).isEqualTo((int) expected.toEpochDay());
   }
@@ -72,14 +79,17 @@ class ConverterTest {
   void readsCollections() {
     assertThat(convert(ColumnType.TEXT.array(","), "{\"a,b\",\"\",NULL,\"NULL\",\"\\\"\\\\\",日}"))
         .isEqualTo(Arrays.asList("a,b", "", null, "NULL", "\"\\", "日"));
-    assertThat(convert(ColumnType.TEXT.array(";"), "{(1,1),(0,0);(2,2),(0,0)}")).isEqualTo(List.of("(1,1),(0,0)", "(2,2),(0,0)"));
+    assertThat(convert(ColumnType.TEXT.array(";"), "{(1,1),(0,0);(2,2),(0,0)}"))
+        .isEqualTo(List.of("(1,1),(0,0)", "(2,2),(0,0)"));
     assertThat(convert(PRICE.array(","), "{}")).isEqualTo(List.of());
-    assertThat(convert(ColumnType.of(Kind.BINARY).array(","), "{\"\\\\x00ff\"}")).isEqualTo(List.of(ByteBuffer.wrap(new byte[] {0, -1})));
+    assertThat(convert(ColumnType.of(Kind.BINARY).array(","), "{\"\\\\x00ff\"}"))
+        .isEqualTo(List.of(ByteBuffer.wrap(new byte[] {0, -1})));
     assertThat(convert(Kind.VECTOR, "[1,-2.5e-07]")).isEqualTo(List.of(1f, -2.5e-7f));
     assertThat(convert(Kind.HSTORE, "")).isEqualTo(Map.of());
     Map<String, String> entries = new HashMap<>(Map.of("=>\"", "NULL", "", ""));
     entries.put("none", null);
-    assertThat(convert(Kind.HSTORE, "\"=>\\\"\"=>\"NULL\", \"none\"=>NULL, \"\"=>\"\"")).isEqualTo(entries);
+    assertThat(convert(Kind.HSTORE, "\"=>\\\"\"=>\"NULL\", \"none\"=>NULL, \"\"=>\"\""))
+        .isEqualTo(entries);
   }
 
   @Test
@@ -100,6 +110,7 @@ class ConverterTest {
 
   private static void assertRejected(Converter converter, String text) {
     assertThat(converter.convert(text))
-        .isInstanceOfSatisfying(Rejected.class, rejected -> assertThat(rejected.original()).isEqualTo(text));
+        .isInstanceOfSatisfying(
+            Rejected.class, rejected -> assertThat(rejected.original()).isEqualTo(text));
   }
 }
