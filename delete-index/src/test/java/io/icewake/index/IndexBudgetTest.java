@@ -85,6 +85,21 @@ class IndexBudgetTest {
   }
 
   @Test
+  void anIdleTableGivesUpPackedKeysAndNeverCallsThemAbsent() {
+    IndexBudget budget = new IndexBudget(64 << 10);
+    TableIndex idle = new Traffic(budget).load(150_000, row -> row).index();
+    assertThat(idle.isComplete()).isTrue();
+    Traffic busy = new Traffic(budget);
+    for (long key = 0; key < 100_000; key++) {
+      busy.upsert(key);
+      idle.rebalance();
+    }
+    assertThat(idle.stats().bytes()).isLessThan(budget.bytes() / 4);
+    assertThat(LongStream.range(0, 150_000).anyMatch(key -> idle.peek(0, key) == TableIndex.ABSENT))
+        .isFalse();
+  }
+
+  @Test
   void tablesThatFitTogetherForgetNothingHoweverUnequal() {
     IndexBudget budget = new IndexBudget(1 << 20);
     List<Traffic> small = Stream.generate(() -> new Traffic(budget)).limit(20).toList();

@@ -107,6 +107,17 @@ class TableIndexTest {
   }
 
   @Test
+  void anOldRowOfAKeyNeverStandsForItsPackedLiveRow() {
+    TableIndex index = budget.open(KeyKind.INTEGER, DeleteStrategy.ADAPTIVE);
+    index.hide(0, 7);
+    index.load(1, 0, null, LongStream.range(0, 100).toArray(), 100, row -> false);
+    index.move(2, 0, null, new long[] {7}, 1, new long[] {Place.of(0, 3)});
+    index.removed(0, 7, Place.of(2, 0));
+    assertThat(index.peek(0, 7)).isEqualTo(Place.of(1, 7));
+    assertThat(index.stats().forgotten()).isZero();
+  }
+
+  @Test
   void aHandoverPacksUpdatedKeysAgain() {
     TableIndex index = budget.open(KeyKind.INTEGER, DeleteStrategy.ADAPTIVE);
     long[] keys = LongStream.range(0, 20_000).toArray();
