@@ -74,7 +74,7 @@ public final class DataFileWriter implements AutoCloseable {
       held.add(row);
       if (uncheckedBytes > HELD_BYTES) {
         largeRows = rowBytes >= LARGE_ROW_BYTES;
-        open();
+        open(false);
       }
     }
     if (appender != null && uncheckedBytes > Math.min(BYTES_BETWEEN_CHECKS, targetBytes)) {
@@ -91,7 +91,7 @@ public final class DataFileWriter implements AutoCloseable {
 
   /** Closes the file, which must have a row. */
   public DataFile finish() {
-    FileAppender<StructLike> written = appender == null ? open() : appender;
+    FileAppender<StructLike> written = appender == null ? open(true) : appender;
     String location = requireNonNull(file).location();
     appender = null;
     try {
@@ -124,9 +124,10 @@ public final class DataFileWriter implements AutoCloseable {
     }
   }
 
-  private FileAppender<StructLike> open() {
+  private FileAppender<StructLike> open(boolean fewRows) {
     file = writers.store().newFile(hot ? FileWriters.HOT_SUFFIX : ".parquet");
-    FileAppender<StructLike> opened = writers.dataAppender(file, largeRows);
+    FileAppender<StructLike> opened =
+        largeRows ? writers.largeRowAppender(file) : writers.dataAppender(file, fewRows);
     appender = opened;
     for (@Nullable Object[] row : held) {
       opened.add(view.wrap(row));

@@ -1,7 +1,12 @@
 package io.icewake.writer.files;
 
 import static java.util.Objects.requireNonNull;
+import static org.apache.iceberg.TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES;
+import static org.apache.iceberg.TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES_DEFAULT;
+import static org.apache.iceberg.TableProperties.WRITE_TARGET_FILE_SIZE_BYTES;
+import static org.apache.iceberg.TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT;
 
+import io.icewake.writer.TableStateException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -72,13 +77,19 @@ public final class FileWriters {
     return store;
   }
 
+  /** For a writer that must hold less memory than the table's row groups would take. */
+  public FileWriters withRowGroupsOfAtMost(long bytes) {
+    Map<String, String> settings = new HashMap<>(properties);
+    long limit = Math.max(bytes, 64 << 10);
+    if (limit < size(PARQUET_ROW_GROUP_SIZE_BYTES, PARQUET_ROW_GROUP_SIZE_BYTES_DEFAULT)) {
+      settings.put(PARQUET_ROW_GROUP_SIZE_BYTES, Long.toString(limit));
+    }
+    return new FileWriters(store, schema, settings);
+  }
+
   /** Starts a data file. Nothing is created until it has more than a few rows, or is finished. */
   public DataFileWriter data(PartitionSpec spec, @Nullable StructLike partition, boolean hot) {
-    long target =
-        PropertyUtil.propertyAsLong(
-            properties,
-            TableProperties.WRITE_TARGET_FILE_SIZE_BYTES,
-            TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT);
+    long target = size(WRITE_TARGET_FILE_SIZE_BYTES, WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT);
     return new DataFileWriter(this, spec, partition, hot, target);
   }
 
@@ -117,7 +128,7 @@ public final class FileWriters {
   public DeleteFile equalityDeletes(
       Schema keySchema, List<@Nullable Object[]> keys, PartitionSpec unpartitioned) {
     OutputFile file = store.newFile("-equality-deletes.parquet");
-    Map<String, String> settings = new HashMap<>(properties);
+    Map<String, String> settings = withoutBloomFilters();
     settings.put(TableProperties.DEFAULT_WRITE_METRICS_MODE, "full");
     FileAppender<StructLike> appender =
         appender(file, withDistinctParquetNames(keySchema), settings);
@@ -135,10 +146,11 @@ public final class FileWriters {
         .build();
   }
 
-  FileAppender<StructLike> dataAppender(OutputFile file, boolean largeRows) {
-    if (!largeRows) {
-      return appender(file, schema, properties);
-    }
+  FileAppender<StructLike> dataAppender(OutputFile file, boolean fewRows) {
+    return appender(file, schema, fewRows ? withoutBloomFilters() : properties);
+  }
+
+  FileAppender<StructLike> largeRowAppender(OutputFile file) {
     // Parquet would keep whole values as dictionary entries and as bounds until the file is closed.
     Map<String, String> settings = new HashMap<>(properties);
     settings.put(TableProperties.PARQUET_ROW_GROUP_CHECK_MAX_RECORD_COUNT, "1");
@@ -163,7 +175,7 @@ public final class FileWriters {
       throws IOException {
     OutputFile file = store.newFile("-position-deletes.parquet");
     FileAppender<StructLike> appender =
-        builder(file, DeleteSchemaUtil.pathPosSchema(), properties)
+        builder(file, DeleteSchemaUtil.pathPosSchema(), withoutBloomFilters())
             .metricsConfig(MetricsConfig.forPositionDelete())
             .withDictionaryEncoding("pos", false)
             .build();
@@ -201,6 +213,27 @@ public final class FileWriters {
     return writer.result().deleteFiles();
   }
 
+  private Map<String, String> withoutBloomFilters() {
+    Map<String, String> settings = new HashMap<>(properties);
+    settings.keySet().removeIf(key -> key.startsWith("write.parquet.bloom-filter"));
+    return settings;
+  }
+
+  private long size(String property, long otherwise) {
+    try {
+      return PropertyUtil.propertyAsLong(properties, property, otherwise);
+    } catch (NumberFormatException e) {
+      throw badProperty(e);
+    }
+  }
+
+  private static TableStateException badProperty(IllegalArgumentException cause) {
+    return new TableStateException(
+        "Iceberg refuses a write property of the table. Correct it under properties. "
+            + cause.getMessage(),
+        cause);
+  }
+
   private static PartitionSpec specOf(DataFile file, Map<Integer, PartitionSpec> specs) {
     return requireNonNull(specs.get(file.specId()), file.location());
   }
@@ -221,6 +254,8 @@ public final class FileWriters {
       return builder(file, schema, settings)
           .metricsConfig(MetricsConfig.from(settings, schema, null))
           .build();
+    } catch (IllegalArgumentException e) {
+      throw badProperty(e);
     } catch (IOException e) {
       throw new UncheckedIOException("Cannot write " + file.location(), e);
     }

@@ -1,0 +1,172 @@
+package io.icewake.writer.buffer;
+
+import io.icewake.index.Place;
+import io.icewake.index.TableIndex;
+import io.icewake.writer.TableMode;
+import io.icewake.writer.Unchanged;
+import io.icewake.writer.files.RowReader;
+import io.icewake.writer.lookup.KeyLookup;
+import io.icewake.writer.schema.Layout;
+import io.icewake.writer.schema.Promotion;
+import io.icewake.writer.schema.RowKeys;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.List;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.Schema;
+import org.jspecify.annotations.Nullable;
+
+/** Completes one flush's rows with unchanged values from the table's own files. */
+final class Filler {
+  /** Values can be far larger than the buffer that lacked them, so they are written in batches. */
+  private static final long BATCH_BYTES = 32 << 20;
+
+  private final OpenCommit commit;
+  private final Layout layout;
+  private final List<Entry> incomplete = new ArrayList<>();
+
+  Filler(OpenCommit commit) {
+    this.commit = commit;
+    this.layout = commit.layout();
+  }
+
+  /** Finds the old rows, by the index where it knows them and by one look-up for the rest. */
+  void locate(List<Entry> entries) {
+    RowKeys keys = commit.keys();
+    KeyLookup lookup = new KeyLookup(commit.files(), keys);
+    List<Entry> unknown = new ArrayList<>();
+    boolean history = layout.mode() == TableMode.HISTORY;
+    for (Entry entry : entries) {
+      if (entry.source != null) {
+        incomplete.add(entry);
+        entry.sourcePlace = history ? TableIndex.LOOK_UP : peek(entry.source);
+        if (entry.sourcePlace < 0 && entry.sourcePlace != TableIndex.ABSENT) {
+          entry.sourcePlace = lookup.add(entry.source);
+          unknown.add(entry);
+        }
+      }
+    }
+    if (incomplete.isEmpty()) {
+      return;
+    }
+    commit.seal();
+    if (!unknown.isEmpty()) {
+      long[] places = history ? lookup.latestEvents(layout) : lookup.liveRows();
+      unknown.forEach(entry -> entry.sourcePlace = places[(int) entry.sourcePlace]);
+    }
+    incomplete.removeIf(this::isLost);
+    incomplete.sort(Comparator.comparingLong(entry -> entry.sourcePlace));
+  }
+
+  private long peek(@Nullable Object[] row) {
+    TableIndex index = commit.loadedIndex();
+    commit.readKey(row);
+    return index.peek(commit.keys().high(), commit.keys().low());
+  }
+
+  /** A soft delete of a row that another engine has removed leaves nothing to mark. */
+  private boolean isLost(Entry entry) {
+    if (entry.sourcePlace >= 0) {
+      return false;
+    }
+    if (layout.mode() != TableMode.SOFT_DELETE || !Boolean.TRUE.equals(entry.row[layout.width()])) {
+      throw UnchangedValues.missingRow();
+    }
+    entry.count = 0;
+    return true;
+  }
+
+  /**
+   * Writes all the entries.
+   *
+   * @param entries in the given order
+   */
+  void fillAndWrite(List<Entry> entries, Comparator<Entry> order) {
+    if (incomplete.isEmpty()) {
+      commit.appender().write(entries);
+      return;
+    }
+    int[] wanted = wantedPositions();
+    Schema projection = layout.projection(wanted);
+    @Nullable Object[] old = new Object[layout.schema().columns().size()];
+    List<Entry> ready = new ArrayList<>(entries);
+    ready.removeIf(entry -> entry.source != null);
+    long filledBytes = 0;
+    for (int next = 0; next < incomplete.size(); ) {
+      int fileId = Place.file(incomplete.get(next).sourcePlace);
+      DataFile file = commit.files().byId(fileId).file();
+      try (RowReader reader = RowReader.open(commit.files().store().io(), file, projection)) {
+        while (next < incomplete.size() && Place.file(incomplete.get(next).sourcePlace) == fileId) {
+          Entry entry = incomplete.get(next++);
+          reader.seek(Place.row(entry.sourcePlace));
+          @Nullable Object[] read = reader.row();
+          for (int i = 0; i < wanted.length; i++) {
+            old[wanted[i]] = read[i];
+          }
+          filledBytes += fill(entry, old);
+          ready.add(entry);
+          if (filledBytes > BATCH_BYTES) {
+            write(ready, order);
+            filledBytes = 0;
+          }
+        }
+      }
+    }
+    write(ready, order);
+  }
+
+  private long fill(Entry entry, @Nullable Object[] old) {
+    for (int position = 0; position < layout.width(); position++) {
+      if (entry.row[position] instanceof Unchanged) {
+        boolean retyped = old[position] == null && !layout.columns().retired().isEmpty();
+        entry.row[position] = retyped ? fromPredecessor(position, old) : old[position];
+      }
+    }
+    entry.source = null;
+    return entry.measure();
+  }
+
+  private @Nullable Object fromPredecessor(int position, @Nullable Object[] old) {
+    for (int earlier : predecessors(position)) {
+      Object value = old[earlier];
+      if (value != null) {
+        Object converted =
+            Promotion.convert(value, layout.field(earlier).type(), layout.field(position).type());
+        if (converted == null) {
+          throw UnchangedValues.missingRow();
+        }
+        return converted;
+      }
+    }
+    return null;
+  }
+
+  /** Only a history has rows from before a change of type that no copy has followed yet. */
+  private int[] predecessors(int position) {
+    return layout.mode() == TableMode.HISTORY ? layout.predecessors(position) : new int[0];
+  }
+
+  private int[] wantedPositions() {
+    BitSet wanted = new BitSet();
+    for (Entry entry : incomplete) {
+      for (int position = 0; position < layout.width(); position++) {
+        if (entry.row[position] instanceof Unchanged && !wanted.get(position)) {
+          wanted.set(position);
+          Arrays.stream(predecessors(position)).forEach(wanted::set);
+        }
+      }
+    }
+    // Parquet cannot read no column at all, as a soft delete of a bare key would ask it to.
+    return wanted.isEmpty() ? new int[] {0} : wanted.stream().toArray();
+  }
+
+  private void write(List<Entry> ready, Comparator<Entry> order) {
+    ready.sort(order);
+    commit.appender().write(ready);
+    @Nullable Object[] nothing = new Object[0];
+    ready.forEach(entry -> entry.row = nothing);
+    ready.clear();
+  }
+}

@@ -1,0 +1,153 @@
+package io.icewake.writer.buffer;
+
+import io.icewake.index.KeyKind;
+import io.icewake.index.TableIndex;
+import io.icewake.writer.RowChange;
+import io.icewake.writer.TableMode;
+import io.icewake.writer.Unchanged;
+import io.icewake.writer.lookup.KeySlots;
+import io.icewake.writer.schema.ModeColumns;
+import io.icewake.writer.schema.RowKeys;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps the last state of each changed key. The index is asked only at a flush, in key order, so
+ * that a key which changes again and again costs one delete and one row.
+ */
+final class KeyedBuffer implements ChangeBuffer {
+  /** Hot keys may keep one part in this many of the buffer, so that a spill frees most of it. */
+  private static final int HOT_SHARE = 4;
+
+  private final OpenCommit commit;
+  private final RowKeys keys;
+  private final TableIndex index;
+  private final int width;
+  private final boolean soft;
+  private final Comparator<Entry> order;
+  private KeySlots slots = new KeySlots();
+  private List<Entry> entries = new ArrayList<>();
+  private long bytes;
+
+  KeyedBuffer(OpenCommit commit) {
+    this.commit = commit;
+    this.keys = commit.keys();
+    this.index = commit.index().open(keys);
+    this.width = commit.layout().width();
+    this.soft = commit.layout().mode() == TableMode.SOFT_DELETE;
+    Comparator<@Nullable Object[]> rows = keys.order();
+    this.order =
+        keys.kind() == KeyKind.INTEGER
+            ? (left, right) -> Long.compare(left.low, right.low)
+            : (left, right) -> rows.compare(left.row, right.row);
+  }
+
+  @Override
+  public void apply(RowChange change, long sourceTimeMicros) {
+    if (change instanceof RowChange.Insert insert) {
+      put(UnchangedValues.whole(insert.row()), null, false);
+    } else if (change instanceof RowChange.Update update) {
+      update(update.before(), update.row());
+    } else {
+      delete(((RowChange.Delete) change).before());
+    }
+  }
+
+  private void update(@Nullable Object @Nullable [] before, @Nullable Object[] row) {
+    boolean keyChanged = before != null && commit.changesKey(before, row);
+    @Nullable Object[] old = before == null ? row : before;
+    @Nullable Object[] source = UnchangedValues.anyIn(row) ? inherit(row, old) : null;
+    if (keyChanged) {
+      delete(old);
+    }
+    put(row, source, false);
+  }
+
+  private void delete(@Nullable Object[] before) {
+    if (soft) {
+      @Nullable Object[] last = keys.withKeyOnly(before, Unchanged.VALUE);
+      put(last, inherit(last, before), true);
+    } else {
+      put(keys.withKeyOnly(before, null), null, true);
+    }
+  }
+
+  /**
+   * Fills a row from what is buffered under the old key.
+   *
+   * @return the key under which the files have whatever is still unchanged, or null if nothing is
+   */
+  private @Nullable Object @Nullable [] inherit(@Nullable Object[] row, @Nullable Object[] old) {
+    commit.readKey(old);
+    int slot = slots.find(keys.high(), keys.low());
+    if (slot < 0) {
+      return keys.withKeyOnly(old, null);
+    }
+    Entry buffered = entries.get(slot);
+    if (buffered.count == 0) {
+      throw UnchangedValues.missingRow();
+    }
+    UnchangedValues.fill(row, buffered.row, width);
+    return UnchangedValues.anyIn(row) ? buffered.source : null;
+  }
+
+  private void put(@Nullable Object[] row, @Nullable Object @Nullable [] source, boolean deleted) {
+    commit.readKey(row);
+    long high = keys.high();
+    long low = keys.low();
+    if (index.countChange(high, low)) {
+      index.label(high, low, keys.label(row));
+    }
+    int slot = slots.add(high, low);
+    if (slot == entries.size()) {
+      entries.add(new Entry(high, low, row));
+    } else {
+      commit.counters().deletesAvoided++;
+    }
+    Entry entry = entries.get(slot);
+    entry.row = soft ? ModeColumns.marked(row, width, deleted) : row;
+    entry.source = source;
+    entry.count = deleted && !soft ? 0 : 1;
+    bytes += entry.measure();
+  }
+
+  @Override
+  public long bytes() {
+    return bytes;
+  }
+
+  @Override
+  public void flush(boolean keepHot) {
+    List<Entry> all = entries;
+    long hotBytes = keepHot ? bytes / HOT_SHARE : 0;
+    slots = new KeySlots();
+    entries = new ArrayList<>();
+    bytes = 0;
+    all.removeIf(entry -> bytes + entry.bytes <= hotBytes && keep(entry));
+    if (all.isEmpty()) {
+      return;
+    }
+    all.sort(order);
+    // Old values are found before any delete, since a key change deletes the row that has them.
+    Filler filler = new Filler(commit);
+    filler.locate(all);
+    commit.remover().removeKeys(all);
+    filler.fillAndWrite(all, order);
+  }
+
+  private boolean keep(Entry entry) {
+    if (!index.isHot(entry.high, entry.low)) {
+      return false;
+    }
+    // Values under another key will not be there after this flush.
+    if (entry.source != null && commit.changesKey(entry.source, entry.row)) {
+      return false;
+    }
+    slots.add(entry.high, entry.low);
+    entries.add(entry);
+    bytes += entry.bytes;
+    return true;
+  }
+}

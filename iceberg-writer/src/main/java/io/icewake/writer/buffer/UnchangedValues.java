@@ -1,0 +1,56 @@
+package io.icewake.writer.buffer;
+
+import io.icewake.writer.RowChange;
+import io.icewake.writer.TableStateException;
+import io.icewake.writer.Unchanged;
+import org.jspecify.annotations.Nullable;
+
+/** Fills in unchanged values from rows that are in memory. */
+final class UnchangedValues {
+  private UnchangedValues() {}
+
+  static boolean anyIn(@Nullable Object[] row) {
+    for (Object value : row) {
+      if (value instanceof Unchanged) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The older row may have unchanged values of its own. */
+  static void fill(@Nullable Object[] row, @Nullable Object[] older, int width) {
+    for (int position = 0; position < width; position++) {
+      if (row[position] instanceof Unchanged) {
+        row[position] = older[position];
+      }
+    }
+  }
+
+  /** Completes the new row of a table with no key, where the old row is the only source. */
+  static @Nullable Object[] fillFromBefore(RowChange.Update update) {
+    @Nullable Object[] before = update.before();
+    if (before != null) {
+      fill(update.row(), before, before.length);
+    }
+    return whole(update.row());
+  }
+
+  static @Nullable Object[] whole(@Nullable Object @Nullable [] row) {
+    if (row == null || anyIn(row)) {
+      throw new TableStateException(
+          "A change lacks part of its row. Give the source table a key, or have its log carry whole old rows.");
+    }
+    return row;
+  }
+
+  static TableStateException missingRow() {
+    return new TableStateException(
+        "An update leaves a large value unchanged, but the table has no older row to take it from. Run resync.");
+  }
+
+  static TableStateException missingKey() {
+    return new TableStateException(
+        "A change has a null in its key, or lacks part of it. Choose a key that is never null and that the log carries.");
+  }
+}

@@ -1,0 +1,163 @@
+package io.icewake.writer.commit;
+
+import io.icewake.writer.schema.Layout;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotUpdate;
+import org.apache.iceberg.SortOrder;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.LocationProvider;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The next version of a table's metadata, built up in memory. Unlike a transaction, it is never
+ * replayed on a head that its writer has not seen, and never cleans up by itself.
+ */
+public final class Draft {
+  private static final Logger LOG = LoggerFactory.getLogger(Draft.class);
+
+  private final TableOperations catalog;
+  private final TableMetadata base;
+  private final Owner owner;
+  private final Table table;
+  private TableMetadata metadata;
+
+  Draft(String name, TableOperations catalog, TableMetadata base, Owner owner) {
+    this.catalog = catalog;
+    this.base = base;
+    this.metadata = base;
+    this.owner = owner;
+    this.table = new BaseTable(new InMemory(), name, report -> {});
+  }
+
+  public TableMetadata metadata() {
+    return metadata;
+  }
+
+  /** A table whose updates change this draft alone. */
+  public Table table() {
+    return table;
+  }
+
+  /** Adds the snapshot of an update that was begun on {@link #table}. */
+  public Snapshot add(SnapshotUpdate<?> update, String position) {
+    update.set(TableRecord.PIPELINE, owner.pipeline());
+    update.set(TableRecord.EPOCH, Long.toString(owner.epoch()));
+    update.set(TableRecord.POSITION, position);
+    update.scanManifestsWith(new SameThread());
+    update.writeManifestsWith(new SameThread(), 1);
+    update.commit();
+    return metadata.currentSnapshot();
+  }
+
+  /** Sets the schema, spec and properties, and raises the format version. */
+  public void evolve(Layout layout, Map<String, String> properties, int formatVersion) {
+    TableMetadata.Builder next = TableMetadata.buildFrom(metadata);
+    next.upgradeFormatVersion(Math.max(formatVersion, metadata.formatVersion()));
+    if (!layout.schema().sameSchema(metadata.schema())) {
+      next.setCurrentSchema(
+          layout.schema(), Math.max(layout.lastFieldId(), metadata.lastColumnId()));
+      if (!sortOrderFits(layout.schema())) {
+        next.setDefaultSortOrder(SortOrder.unsorted());
+      }
+    }
+    if (!layout.spec().compatibleWith(metadata.spec())) {
+      next.setDefaultPartitionSpec(layout.spec().toUnbound().bind(layout.schema()));
+    }
+    Set<String> removed = new HashSet<>(metadata.properties().keySet());
+    removed.removeAll(properties.keySet());
+    metadata = next.removeProperties(removed).build();
+    setProperties(properties);
+  }
+
+  /** The table's own form of a spec. It is added if need be, since expiry may drop unused specs. */
+  public PartitionSpec register(PartitionSpec spec) {
+    if (metadata.specs().stream().noneMatch(spec::compatibleWith)) {
+      metadata = TableMetadata.buildFrom(metadata).addPartitionSpec(spec.toUnbound()).build();
+    }
+    return metadata.specs().stream().filter(spec::compatibleWith).findFirst().orElseThrow();
+  }
+
+  TableMetadata base() {
+    return base;
+  }
+
+  void setProperties(Map<String, String> properties) {
+    Map<String, String> changed = new HashMap<>(properties);
+    changed.entrySet().removeAll(metadata.properties().entrySet());
+    metadata = TableMetadata.buildFrom(metadata).setProperties(changed).build();
+  }
+
+  /** Deletes the manifests of a draft that is known not to have landed. */
+  void discard() {
+    FileIO io = catalog.io();
+    try {
+      for (Snapshot snapshot : metadata.snapshots()) {
+        if (base.snapshot(snapshot.snapshotId()) == null) {
+          for (ManifestFile manifest : snapshot.allManifests(io)) {
+            if (manifest.snapshotId() == snapshot.snapshotId()) {
+              io.deleteFile(manifest.path());
+            }
+          }
+          io.deleteFile(snapshot.manifestListLocation());
+        }
+      }
+    } catch (RuntimeException e) {
+      LOG.debug("Leaving the manifests of a failed commit to orphan removal", e);
+    }
+  }
+
+  /** An administrator may have given the table a sort order, whose column is now leaving. */
+  private boolean sortOrderFits(Schema schema) {
+    return metadata.sortOrder().fields().stream()
+        .allMatch(field -> schema.findField(field.sourceId()) != null);
+  }
+
+  private final class InMemory implements TableOperations {
+    @Override
+    public TableMetadata current() {
+      return metadata;
+    }
+
+    @Override
+    public TableMetadata refresh() {
+      return metadata;
+    }
+
+    @Override
+    public void commit(TableMetadata from, TableMetadata to) {
+      metadata = to;
+    }
+
+    @Override
+    public FileIO io() {
+      return catalog.io();
+    }
+
+    @Override
+    public String metadataFileLocation(String fileName) {
+      return catalog.temp(metadata).metadataFileLocation(fileName);
+    }
+
+    @Override
+    public LocationProvider locationProvider() {
+      return catalog.temp(metadata).locationProvider();
+    }
+
+    @Override
+    public long newSnapshotId() {
+      return catalog.newSnapshotId();
+    }
+  }
+}

@@ -1,0 +1,281 @@
+package io.icewake.writer.commit;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.writer.StaleWriterException;
+import io.icewake.writer.TableStateException;
+import java.util.Arrays;
+import java.util.Map;
+import org.apache.iceberg.BaseTransaction;
+import org.apache.iceberg.HasTableOperations;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.catalog.SupportsNamespaces;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.exceptions.AlreadyExistsException;
+import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.exceptions.NoSuchNamespaceException;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.io.FileIO;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One writer's line to the catalog. It knows the last commit that this writer saw or made, and
+ * refuses to go on past any other commit of the pipeline.
+ */
+public final class TableLog {
+  private final Catalog catalog;
+  private final TableIdentifier name;
+  private final Owner owner;
+  private @Nullable TableOperations operations;
+  private @Nullable TableMetadata metadata;
+  private @Nullable TableRecord record;
+
+  /**
+   * Reads the table, if it exists.
+   *
+   * @throws TableStateException if it is not this owner's
+   */
+  public TableLog(Catalog catalog, TableIdentifier name, Owner owner) {
+    this.catalog = catalog;
+    this.name = name;
+    this.owner = owner;
+    this.operations = find();
+    if (operations != null) {
+      this.metadata = operations.current();
+      this.record = recordOf(metadata);
+    }
+  }
+
+  public TableIdentifier name() {
+    return name;
+  }
+
+  public Owner owner() {
+    return owner;
+  }
+
+  /** The pipeline's last commit, or null if the table is yet to be created. */
+  public @Nullable TableRecord record() {
+    return record;
+  }
+
+  /** The table as last seen, or as {@link #prepare} has planned it. */
+  public TableMetadata metadata() {
+    return requireNonNull(metadata);
+  }
+
+  public FileIO io() {
+    return requireNonNull(operations).io();
+  }
+
+  /** Asks the catalog where a table that does not exist would be, so that files can go there. */
+  public void prepare(Schema schema, int formatVersion) {
+    if (operations != null) {
+      return;
+    }
+    BaseTransaction creation;
+    try {
+      creation = beginCreation(schema, formatVersion);
+    } catch (AlreadyExistsException e) {
+      look();
+      throw e;
+    } catch (RuntimeException e) {
+      // Some catalogs place a table by its namespace, and each reports a missing one in its own
+      // way.
+      if (!createNamespace()) {
+        throw e;
+      }
+      creation = beginCreation(schema, formatVersion);
+    }
+    operations = creation.underlyingOps();
+    metadata = creation.currentMetadata();
+  }
+
+  /**
+   * Reads the table's present metadata.
+   *
+   * @throws StaleWriterException if the pipeline has committed since, or has a newer owner
+   * @throws TableStateException if the table was dropped or replaced
+   */
+  public void refresh() {
+    if (record != null) {
+      TableMetadata present = requireNonNull(read());
+      checkExpected(recordOf(present));
+      metadata = present;
+    }
+  }
+
+  /** Begins a commit on the metadata of the last {@link #refresh}. */
+  public Draft draft() {
+    return new Draft(name.toString(), requireNonNull(operations), metadata(), owner);
+  }
+
+  /**
+   * Commits a draft, on condition that the table has not moved. After an exception the commit may
+   * have landed, or may yet land, so its files must be kept.
+   *
+   * @return false if the table had moved and the draft has certainly not landed
+   */
+  public boolean publish(Draft draft, TableRecord next) {
+    draft.setProperties(next.toProperties());
+    draft.setProperties(
+        Map.of(
+            TableRecord.PIPELINE, owner.pipeline(), TableRecord.SOURCE_TABLE, owner.sourceTable()));
+    if (record == null) {
+      createNamespace();
+    }
+    try {
+      requireNonNull(operations).commit(record == null ? null : draft.base(), draft.metadata());
+    } catch (RuntimeException failure) {
+      // Even a conflict may be the echo of this very commit, sent twice by a proxy or a retry.
+      if (!hasLanded(next, failure)) {
+        if (!(failure instanceof CommitFailedException) || record == null) {
+          throw failure;
+        }
+        draft.discard();
+        return false;
+      }
+    }
+    metadata = draft.metadata();
+    record = next;
+    return true;
+  }
+
+  private boolean hasLanded(TableRecord attempt, RuntimeException failure) {
+    TableMetadata present;
+    try {
+      present = read();
+    } catch (TableStateException e) {
+      throw e;
+    } catch (RuntimeException e) {
+      if (e != failure) {
+        failure.addSuppressed(e);
+      }
+      throw failure;
+    }
+    if (present == null) {
+      return false;
+    }
+    TableRecord found = recordOf(present);
+    if (found.commitId().equals(attempt.commitId())) {
+      return true;
+    }
+    checkExpected(found);
+    return false;
+  }
+
+  /** Explains a table that has appeared since this writer found none. */
+  private void look() {
+    TableOperations found = find();
+    if (found != null) {
+      checkExpected(recordOf(found.current()));
+    }
+  }
+
+  private @Nullable TableMetadata read() {
+    if (record == null) {
+      TableOperations found = find();
+      if (found == null) {
+        return null;
+      }
+      operations = found;
+      return found.current();
+    }
+    TableMetadata present;
+    try {
+      present = requireNonNull(operations).refresh();
+    } catch (NoSuchTableException e) {
+      throw replaced();
+    } catch (IllegalStateException | ValidationException e) {
+      // Catalogs report a changed UUID or a lost version file with no type of their own.
+      TableOperations found = find();
+      if (found == null || !found.current().uuid().equals(metadata().uuid())) {
+        throw replaced();
+      }
+      throw e;
+    }
+    if (present == null || !present.uuid().equals(metadata().uuid())) {
+      throw replaced();
+    }
+    return present;
+  }
+
+  private @Nullable TableOperations find() {
+    try {
+      return ((HasTableOperations) catalog.loadTable(name)).operations();
+    } catch (NoSuchTableException | NoSuchNamespaceException e) {
+      return null;
+    }
+  }
+
+  private void checkExpected(TableRecord found) {
+    if (found.epoch() > owner.epoch()) {
+      throw new StaleWriterException(
+          "The table %s has a newer owner: epoch %d, and this is %d"
+              .formatted(name, found.epoch(), owner.epoch()));
+    }
+    if (record == null || !found.commitId().equals(record.commitId())) {
+      throw new StaleWriterException(
+          "The table %s has a commit of this pipeline that this writer did not expect"
+              .formatted(name));
+    }
+  }
+
+  private TableRecord recordOf(TableMetadata table) {
+    String pipeline = table.properties().get(TableRecord.PIPELINE);
+    String source = table.properties().get(TableRecord.SOURCE_TABLE);
+    if (!owner.pipeline().equals(pipeline) || !owner.sourceTable().equals(source)) {
+      throw new TableStateException(
+          "The table %s exists and %s. Drop it, or give %s another name under tables."
+              .formatted(
+                  name,
+                  pipeline == null
+                      ? "was not made by icewake"
+                      : "holds " + source + " of the pipeline " + pipeline,
+                  owner.sourceTable()));
+    }
+    return TableRecord.parse(name.toString(), table.properties());
+  }
+
+  private TableStateException replaced() {
+    return new TableStateException(
+        "The table %s was dropped or replaced by another engine. Drop what is left of it, and resync %s."
+            .formatted(name, owner.sourceTable()));
+  }
+
+  /** Unpartitioned at birth, so that the table has a spec for global equality deletes. */
+  private BaseTransaction beginCreation(Schema schema, int formatVersion) {
+    return (BaseTransaction)
+        catalog
+            .buildTable(name, schema)
+            .withProperty(TableProperties.FORMAT_VERSION, Integer.toString(formatVersion))
+            .createTransaction();
+  }
+
+  /** Tells whether any level was missing. */
+  private boolean createNamespace() {
+    boolean missing = false;
+    String[] levels = name.namespace().levels();
+    for (int depth = 1; depth <= levels.length; depth++) {
+      Namespace namespace = Namespace.of(Arrays.copyOf(levels, depth));
+      if (catalog instanceof SupportsNamespaces spaces && !spaces.namespaceExists(namespace)) {
+        missing = true;
+        try {
+          spaces.createNamespace(namespace);
+        } catch (RuntimeException e) {
+          // The writers of other tables race to create it too.
+          if (!spaces.namespaceExists(namespace)) {
+            throw e;
+          }
+        }
+      }
+    }
+    return missing;
+  }
+}

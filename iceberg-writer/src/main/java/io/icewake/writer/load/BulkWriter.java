@@ -1,0 +1,128 @@
+package io.icewake.writer.load;
+
+import io.icewake.writer.files.FileWriters;
+import io.icewake.writer.files.RowSize;
+import io.icewake.writer.schema.Layout;
+import io.icewake.writer.schema.Partitions;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.PartitionKey;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes any number of stored rows into any number of partitions, in bounded memory and with one
+ * data file open. Rows keep their order within a partition.
+ *
+ * <p>A full buffer whose partitions are too small for files of their own is set aside as a run, in
+ * partition order. Runs are then merged, which makes one file for each partition out of many
+ * buffers.
+ */
+final class BulkWriter implements AutoCloseable {
+  private static final int MOST_RUNS = 16;
+  private static final long WORTH_A_FILE_BYTES = 8 << 20;
+
+  private final Layout layout;
+  private final FileWriters writers;
+  private final long bufferBytes;
+  private final FileSeries output;
+  private final List<Run> runs = new ArrayList<>();
+
+  /** The order in which the runs have their partitions. */
+  private final Set<PartitionKey> order = new LinkedHashSet<>();
+
+  private Partitions<@Nullable Object[]> buffer;
+  private long buffered;
+
+  BulkWriter(Layout layout, FileWriters writers, long memoryBytes) {
+    this.layout = layout;
+    this.writers = writers;
+    this.bufferBytes = memoryBytes * 3 / 4;
+    long rowGroupBytes = layout.spec().fields().isEmpty() ? memoryBytes / 2 : memoryBytes / 4;
+    this.output = new FileSeries(writers.withRowGroupsOfAtMost(rowGroupBytes), layout.spec());
+    this.buffer = new Partitions<>(layout);
+  }
+
+  void add(@Nullable Object[] row) {
+    if (layout.spec().fields().isEmpty()) {
+      output.add(row);
+      return;
+    }
+    buffer.add(row, row);
+    buffered += RowSize.of(row) + Long.BYTES;
+    if (buffered <= bufferBytes) {
+      return;
+    }
+    if (buffered / buffer.groups().size() >= WORTH_A_FILE_BYTES) {
+      writeBuffer();
+      return;
+    }
+    setAside();
+    if (runs.size() == MOST_RUNS) {
+      merge();
+    }
+  }
+
+  /** The files, which {@link #close} would still delete. */
+  List<DataFile> finish() {
+    if (runs.isEmpty()) {
+      writeBuffer();
+    } else {
+      setAside();
+      merge();
+    }
+    return output.finish();
+  }
+
+  private void writeBuffer() {
+    takeBuffer()
+        .forEach(
+            (partition, rows) -> {
+              output.enter(partition);
+              rows.forEach(output::add);
+            });
+  }
+
+  private void setAside() {
+    Map<PartitionKey, List<@Nullable Object[]>> groups = takeBuffer();
+    order.addAll(groups.keySet());
+    Run run = new Run(layout, writers.withRowGroupsOfAtMost(bufferBytes / (4 * MOST_RUNS)));
+    runs.add(run);
+    run.write(order.stream().map(partition -> groups.getOrDefault(partition, List.of())).toList());
+  }
+
+  private void merge() {
+    int group = 0;
+    for (PartitionKey partition : order) {
+      output.enter(partition);
+      for (Run run : runs) {
+        run.copy(group, output);
+      }
+      group++;
+    }
+    closeRuns();
+  }
+
+  private Map<PartitionKey, List<@Nullable Object[]>> takeBuffer() {
+    Map<PartitionKey, List<@Nullable Object[]>> groups = buffer.groups();
+    buffer = new Partitions<>(layout);
+    buffered = 0;
+    return groups;
+  }
+
+  private void closeRuns() {
+    runs.forEach(Run::close);
+    runs.clear();
+    order.clear();
+  }
+
+  /** Deletes all that was written. */
+  @Override
+  public void close() {
+    closeRuns();
+    output.close();
+  }
+}

@@ -1,0 +1,118 @@
+package io.icewake.writer.load;
+
+import io.icewake.writer.Load;
+import io.icewake.writer.TableStateException;
+import io.icewake.writer.files.FileWriters;
+import io.icewake.writer.schema.Layout;
+import io.icewake.writer.schema.ModeColumns;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import java.util.function.UnaryOperator;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.util.DateTimeUtil;
+import org.jspecify.annotations.Nullable;
+
+/** Gathers the files of a copy's parts. It touches nothing else of its writer until it ends. */
+public final class Copy implements Load {
+  private final Layout layout;
+  private final FileWriters writers;
+  private final UnaryOperator<@Nullable Object[]> stored;
+  private final Consumer<List<DataFile>> finished;
+  private final List<DataFile> files = new ArrayList<>();
+  private int openParts;
+  private boolean ended;
+
+  /**
+   * Starts a copy.
+   *
+   * @param sequence gives a history's next {@code _sequence}, on any thread
+   * @param finished takes the files, on the thread that calls {@link #finish}
+   */
+  public Copy(
+      Layout layout,
+      FileWriters writers,
+      Instant time,
+      LongSupplier sequence,
+      Consumer<List<DataFile>> finished) {
+    this.layout = layout;
+    this.writers = writers;
+    this.finished = finished;
+    int width = layout.width();
+    long micros = DateTimeUtil.microsFromInstant(time);
+    this.stored =
+        switch (layout.mode()) {
+          case MIRROR -> row -> row;
+          case SOFT_DELETE -> row -> ModeColumns.marked(row, width, false);
+          case HISTORY ->
+              row -> ModeColumns.event(row, width, "copy", micros, sequence.getAsLong());
+        };
+  }
+
+  @Override
+  public synchronized Part part(long bufferBytes) {
+    if (ended) {
+      throw new IllegalStateException("The copy has ended");
+    }
+    openParts++;
+    return new CopyPart(new BulkWriter(layout, writers, bufferBytes));
+  }
+
+  @Override
+  public synchronized void finish() {
+    if (ended || openParts > 0) {
+      throw new IllegalStateException("The copy has ended, or has an unfinished part");
+    }
+    ended = true;
+    finished.accept(files);
+  }
+
+  private synchronized void partEnded(List<DataFile> written) {
+    files.addAll(written);
+    openParts--;
+  }
+
+  private final class CopyPart implements Part {
+    private final BulkWriter writer;
+    private final int[] required =
+        layout.schema().identifierFieldIds().stream().mapToInt(layout::position).toArray();
+    private boolean open = true;
+
+    CopyPart(BulkWriter writer) {
+      this.writer = writer;
+    }
+
+    @Override
+    public void add(@Nullable Object[] row) {
+      for (int position : required) {
+        if (row[position] == null) {
+          throw new TableStateException(
+              "The key column \"%s\" has a null. Choose a key that is never null."
+                  .formatted(layout.field(position).name()));
+        }
+      }
+      writer.add(stored.apply(row));
+    }
+
+    @Override
+    public void finish() {
+      if (!open) {
+        throw new IllegalStateException("The part has ended");
+      }
+      List<DataFile> written = writer.finish();
+      open = false;
+      partEnded(written);
+    }
+
+    @Override
+    public void close() {
+      if (open) {
+        open = false;
+        writer.close();
+        partEnded(List.of());
+      }
+    }
+  }
+}

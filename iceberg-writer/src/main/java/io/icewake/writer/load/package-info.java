@@ -1,0 +1,5 @@
+/** Writes whole copies of a table, and carries a soft-delete table's gone rows across them. */
+@NullMarked
+package io.icewake.writer.load;
+
+import org.jspecify.annotations.NullMarked;

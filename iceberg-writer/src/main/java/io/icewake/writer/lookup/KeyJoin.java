@@ -1,0 +1,163 @@
+package io.icewake.writer.lookup;
+
+import io.icewake.index.KeyKind;
+import io.icewake.writer.TableStateException;
+import io.icewake.writer.files.Probe;
+import io.icewake.writer.files.RowReader;
+import io.icewake.writer.inventory.KeyFile;
+import io.icewake.writer.inventory.StoredFile;
+import io.icewake.writer.inventory.TableFiles;
+import io.icewake.writer.schema.RowKeys;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.types.Comparators;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
+import org.roaringbitmap.RoaringBitmap;
+
+/**
+ * Finds the rows of data files whose keys are listed in other files. It takes the listed keys a
+ * chunk at a time, and for each chunk reads the key columns of the files that its bounds overlap.
+ */
+public final class KeyJoin {
+  private static final int CHUNK_KEYS = 1 << 19;
+
+  private final FileIO io;
+  private final RowKeys keys;
+  private final Collection<StoredFile> targets;
+  private final int chunkKeys;
+  private final Map<StoredFile, RoaringBitmap> matches = new LinkedHashMap<>();
+  private final @Nullable Comparator<Object> order;
+  private KeySlots chunk = new KeySlots();
+
+  /** For each key, its highest sequence number; or in a table with no key, its count. */
+  private long[] values = new long[16];
+
+  private long newest;
+  private @Nullable Object lowest;
+  private @Nullable Object highest;
+  private boolean unbounded;
+
+  KeyJoin(FileIO io, RowKeys keys, Collection<StoredFile> targets, int chunkKeys) {
+    this.io = io;
+    this.keys = keys;
+    this.targets = targets;
+    this.chunkKeys = chunkKeys;
+    Type type = keys.probeField().type();
+    this.order = Probe.hasBounds(type) ? Comparators.forType(type.asPrimitiveType()) : null;
+  }
+
+  /**
+   * The rows that the listed keys reach and that no position delete covers. In a table with no key,
+   * each listed row is matched once.
+   */
+  public static Map<StoredFile, RoaringBitmap> match(
+      FileIO io, RowKeys keys, List<KeyFile> listed, Collection<StoredFile> targets) {
+    return new KeyJoin(io, keys, targets, CHUNK_KEYS).match(listed);
+  }
+
+  /** The rows that only an equality delete hides. */
+  public static Map<StoredFile, RoaringBitmap> hidden(TableFiles files, RowKeys keys) {
+    Set<Integer> keyFields =
+        keys.projection().columns().stream().map(NestedField::fieldId).collect(Collectors.toSet());
+    for (KeyFile deletes : files.equalityDeletes()) {
+      if (!keyFields.equals(Set.copyOf(deletes.file().equalityFieldIds()))) {
+        throw new TableStateException(
+            "Another engine has deleted rows by other columns than the key. Compact the table with that engine.");
+      }
+    }
+    return match(files.store().io(), keys, files.equalityDeletes(), files.all());
+  }
+
+  Map<StoredFile, RoaringBitmap> match(List<KeyFile> listed) {
+    long oldest = targets.stream().mapToLong(StoredFile::sequence).min().orElse(Long.MAX_VALUE);
+    @Nullable Object[] keyRow = new Object[keys.projection().columns().size()];
+    for (KeyFile source : listed) {
+      if (source.sequence() <= oldest) {
+        continue;
+      }
+      try (RowReader reader = RowReader.open(io, source.file(), keys.projection())) {
+        while (reader.next()) {
+          if (keys.readKey(reader.row(keyRow))) {
+            add(keys.probeValueOfKey(keyRow), source.sequence());
+          }
+          if (chunk.size() == chunkKeys) {
+            joinChunk();
+          }
+        }
+      }
+    }
+    joinChunk();
+    return matches;
+  }
+
+  private void add(@Nullable Object probeValue, long sequence) {
+    int slot = chunk.add(keys.high(), keys.low());
+    if (slot == values.length) {
+      values = Arrays.copyOf(values, 2 * slot);
+    }
+    values[slot] =
+        keys.kind() == KeyKind.MULTISET ? values[slot] + 1 : Math.max(values[slot], sequence);
+    newest = Math.max(newest, sequence);
+    if (order == null || probeValue == null) {
+      unbounded = true;
+      return;
+    }
+    if (lowest == null || order.compare(probeValue, lowest) < 0) {
+      lowest = probeValue;
+    }
+    if (highest == null || order.compare(probeValue, highest) > 0) {
+      highest = probeValue;
+    }
+  }
+
+  private void joinChunk() {
+    for (StoredFile target : targets) {
+      if (target.sequence() < newest && overlaps(target.file())) {
+        join(target, matches.computeIfAbsent(target, file -> new RoaringBitmap()));
+      }
+    }
+    chunk = new KeySlots();
+    Arrays.fill(values, 0);
+    newest = 0;
+    lowest = null;
+    highest = null;
+    unbounded = false;
+  }
+
+  private boolean overlaps(DataFile file) {
+    if (unbounded || order == null) {
+      return true;
+    }
+    Object lower = Probe.bound(file.lowerBounds(), keys.probeField());
+    Object upper = Probe.bound(file.upperBounds(), keys.probeField());
+    return (lower == null || order.compare(lower, highest) <= 0)
+        && (upper == null || order.compare(upper, lowest) >= 0);
+  }
+
+  private void join(StoredFile target, RoaringBitmap matched) {
+    boolean counted = keys.kind() == KeyKind.MULTISET;
+    @Nullable Object[] keyRow = new Object[keys.projection().columns().size()];
+    try (RowReader reader = RowReader.open(io, target.file(), keys.projection())) {
+      while (reader.next()) {
+        int slot = keys.readKey(reader.row(keyRow)) ? chunk.find(keys.high(), keys.low()) : -1;
+        if (slot >= 0
+            && values[slot] > (counted ? 0 : target.sequence())
+            && !target.isDeleted(reader.position())
+            && matched.checkedAdd((int) reader.position())
+            && counted) {
+          values[slot]--;
+        }
+      }
+    }
+  }
+}

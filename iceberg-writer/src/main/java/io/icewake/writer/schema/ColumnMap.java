@@ -1,0 +1,42 @@
+package io.icewake.writer.schema;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.icewake.writer.TableMode;
+import java.util.List;
+import java.util.Map;
+import java.util.zip.CRC32;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Types.NestedField;
+
+/**
+ * What the schema alone cannot say about a table's columns. It is stored with the table.
+ *
+ * @param fields the field id of each source column id
+ * @param retired the source column id of each field that only holds older values
+ * @param key field ids
+ * @param terms the field id that each partition term was found to mean, which a rename keeps
+ * @param fingerprint of the schema, to tell whether another engine has changed it
+ */
+public record ColumnMap(
+    TableMode mode,
+    Map<Integer, Integer> fields,
+    Map<Integer, Integer> retired,
+    List<Integer> key,
+    List<Term> terms,
+    int fingerprint) {
+
+  /** A partition term as the user wrote it, and the field that it names. */
+  public record Term(String text, int field) {}
+
+  /** Covers ids, names and types, and so not comments or the order of columns. */
+  public static int fingerprint(Schema schema) {
+    int sum = 0;
+    for (NestedField field : schema.columns()) {
+      CRC32 checksum = new CRC32();
+      checksum.update((field.fieldId() + " " + field.type() + " " + field.name()).getBytes(UTF_8));
+      sum += (int) checksum.getValue();
+    }
+    return sum;
+  }
+}

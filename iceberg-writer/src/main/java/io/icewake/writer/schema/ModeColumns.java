@@ -1,0 +1,60 @@
+package io.icewake.writer.schema;
+
+import io.icewake.writer.TableMode;
+import io.icewake.writer.TableStateException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.MetadataColumns;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+
+/** The columns that each mode adds after the source's. */
+public final class ModeColumns {
+  public static final String DELETED = "_deleted";
+  public static final String OPERATION = "_op";
+  public static final String SOURCE_TIME = "_source_time";
+  public static final String SEQUENCE = "_sequence";
+
+  private ModeColumns() {}
+
+  /** A soft-delete table's stored row. */
+  public static @Nullable Object[] marked(@Nullable Object[] row, int width, boolean deleted) {
+    @Nullable Object[] stored = Arrays.copyOf(row, width + 1);
+    stored[width] = deleted;
+    return stored;
+  }
+
+  /** A history table's stored row. */
+  public static @Nullable Object[] event(
+      @Nullable Object[] row, int width, String operation, long sourceTimeMicros, long sequence) {
+    @Nullable Object[] stored = Arrays.copyOf(row, width + 3);
+    stored[width] = operation;
+    stored[width + 1] = sourceTimeMicros;
+    stored[width + 2] = sequence;
+    return stored;
+  }
+
+  static List<Map.Entry<String, Type>> of(TableMode mode) {
+    return switch (mode) {
+      case MIRROR -> List.of();
+      case SOFT_DELETE -> List.of(Map.entry(DELETED, Types.BooleanType.get()));
+      case HISTORY ->
+          List.of(
+              Map.entry(OPERATION, Types.StringType.get()),
+              Map.entry(SOURCE_TIME, Types.TimestampType.withZone()),
+              Map.entry(SEQUENCE, Types.LongType.get()));
+    };
+  }
+
+  static void checkName(String column, TableMode mode) {
+    // Iceberg's readers add this column to the schema in order to apply position deletes.
+    boolean reserved = column.equals(MetadataColumns.ROW_POSITION.name());
+    if (reserved || of(mode).stream().anyMatch(added -> added.getKey().equalsIgnoreCase(column))) {
+      throw new TableStateException(
+          "The source column \"%s\" has the name of a column that %s adds. Rename it, or drop it under columns."
+              .formatted(column, reserved ? "Iceberg" : "the table's mode"));
+    }
+  }
+}

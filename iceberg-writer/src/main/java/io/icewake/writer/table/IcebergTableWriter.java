@@ -1,0 +1,313 @@
+package io.icewake.writer.table;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.index.TableIndex;
+import io.icewake.writer.Load;
+import io.icewake.writer.MaintenanceJob;
+import io.icewake.writer.MaintenanceOptions;
+import io.icewake.writer.RowChange;
+import io.icewake.writer.Stamp;
+import io.icewake.writer.TableMode;
+import io.icewake.writer.TableOptions;
+import io.icewake.writer.TableShape;
+import io.icewake.writer.TableWriter;
+import io.icewake.writer.WriterStats;
+import io.icewake.writer.buffer.ChangeBuffer;
+import io.icewake.writer.buffer.Counters;
+import io.icewake.writer.commit.TableLog;
+import io.icewake.writer.commit.TableRecord;
+import io.icewake.writer.inventory.TableFiles;
+import io.icewake.writer.load.Copy;
+import io.icewake.writer.load.GoneRows;
+import io.icewake.writer.schema.ColumnMap;
+import io.icewake.writer.schema.Evolution;
+import io.icewake.writer.schema.Layout;
+import io.icewake.writer.schema.Partitioning;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotSummary;
+import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
+
+/** Routes changes, copies and commits to the parts that do the work, and guards their order. */
+final class IcebergTableWriter implements TableWriter {
+  private static final int HOT_KEYS = 10;
+
+  private final TableState state;
+  private final TableLog log;
+  private final TableOptions options;
+  private final int formatVersion;
+  private final AtomicLong nextSequence;
+  private @Nullable TableShape shape;
+  private @Nullable ChangeBuffer buffer;
+  private long changes;
+  private boolean copying;
+
+  /** Set on entering a method and cleared on leaving it, so an exception leaves it set. */
+  private boolean spent;
+
+  IcebergTableWriter(TableState state, TableOptions options, int formatVersion) {
+    this.state = state;
+    this.log = state.log();
+    this.options = options;
+    this.formatVersion = formatVersion;
+    TableRecord record = log.record();
+    this.nextSequence = new AtomicLong(record == null ? 1 : record.nextSequence());
+  }
+
+  @Override
+  public Optional<Stamp> stamp() {
+    return Optional.ofNullable(log.record())
+        .map(
+            record ->
+                new Stamp(
+                    UUID.fromString(log.metadata().uuid()),
+                    state.headId(),
+                    record.position(),
+                    record.notes()));
+  }
+
+  @Override
+  public Load load(TableShape next, Instant time) {
+    enter();
+    state.beginRepair();
+    Layout layout = Evolution.forCopy(state.layout(), next, options);
+    log.prepare(layout.schema(), formatVersion);
+    if (keepsOldRows() && bufferedBytes() > 0) {
+      state.sync(true);
+      flush(false);
+    }
+    buffer = null;
+    copying = true;
+    Load copy =
+        new Copy(
+            layout,
+            state.writers(layout),
+            time,
+            nextSequence::getAndIncrement,
+            files -> {
+              enter();
+              replaceRows(layout, files);
+              shape = next;
+              copying = false;
+              leave();
+            });
+    leave();
+    return copy;
+  }
+
+  @Override
+  public boolean reshape(TableShape next) {
+    checkNotCopying();
+    if (next.equals(shape)) {
+      return true;
+    }
+    enter();
+    state.sync(bufferedBytes() > 0);
+    Layout old = state.layout();
+    Optional<Layout> layout =
+        old == null
+            ? Optional.of(Evolution.forCopy(null, next, options))
+            : Evolution.inPlace(old, next, options);
+    if (layout.isPresent()) {
+      log.prepare(layout.get().schema(), formatVersion);
+      // Files name their columns by id, so rows on disk need no converting.
+      flush(false);
+      use(layout.get());
+      if (next.key().isEmpty()) {
+        state.index().unload();
+      }
+      shape = next;
+    }
+    leave();
+    return layout.isPresent();
+  }
+
+  @Override
+  public void apply(RowChange change, long sourceTimeMicros) {
+    checkNotCopying();
+    if (shape == null) {
+      throw new IllegalStateException("A shape or a copy must come before the first change");
+    }
+    enter();
+    changes++;
+    if (change instanceof RowChange.Truncate && options.mode() != TableMode.HISTORY) {
+      if (options.mode() == TableMode.SOFT_DELETE) {
+        state.sync(true);
+        flush(false);
+      }
+      replaceRows(state.open().layout(), List.of());
+    } else {
+      if (buffer == null) {
+        buffer = ChangeBuffer.of(state.open(), nextSequence::getAndIncrement);
+      }
+      buffer.apply(change, sourceTimeMicros);
+    }
+    leave();
+  }
+
+  @Override
+  public long bufferedBytes() {
+    return buffer == null ? 0 : buffer.bytes();
+  }
+
+  @Override
+  public void spill() {
+    if (bufferedBytes() > 0) {
+      enter();
+      // Files that another engine has rewritten may be gone, and a flush may have to read some.
+      state.sync(true);
+      flush(true);
+      state.open().spill();
+      leave();
+    }
+  }
+
+  @Override
+  public boolean hasChanges() {
+    TableRecord record = log.record();
+    Layout layout = state.layout();
+    if (record == null || layout == null) {
+      return layout != null;
+    }
+    return bufferedBytes() > 0
+        || state.isRepairing()
+        || state.hasPendingRows()
+        || !layout.columns().equals(record.columns())
+        || !hasWantedTerms(layout)
+        || !state.wanted(layout).equals(record.applied())
+        || formatVersion > log.metadata().formatVersion();
+  }
+
+  @Override
+  public Stamp commit(String position, Map<String, String> notes) {
+    checkNotCopying();
+    if (state.layout() == null) {
+      throw new IllegalStateException("A shape or a copy must come before the first commit");
+    }
+    enter();
+    state.sync(true);
+    if (shape == null) {
+      use(Partitioning.apply(requireNonNull(state.layout()), options.partitionBy()));
+    }
+    flush(false);
+    new Publisher(state, formatVersion).publish(position, notes, nextSequence.get());
+    leave();
+    return stamp().orElseThrow();
+  }
+
+  @Override
+  public void refresh() {
+    enter();
+    state.sync(false);
+    state.index().ifOpen().ifPresent(TableIndex::rebalance);
+    leave();
+  }
+
+  @Override
+  public Optional<MaintenanceJob> planMaintenance(MaintenanceOptions limits, boolean thorough) {
+    return Optional.empty();
+  }
+
+  @Override
+  public void finishMaintenance(MaintenanceJob job) {
+    job.abandon();
+  }
+
+  @Override
+  public WriterStats stats() {
+    Snapshot head = log.record() == null ? null : log.metadata().currentSnapshot();
+    Map<String, String> summary = head == null ? Map.of() : head.summary();
+    Counters counters = state.counters();
+    Optional<TableIndex> index = state.index().ifOpen();
+    return new WriterStats(
+        state.rows(),
+        PropertyUtil.propertyAsLong(summary, SnapshotSummary.TOTAL_DATA_FILES_PROP, 0),
+        PropertyUtil.propertyAsLong(summary, SnapshotSummary.TOTAL_DELETE_FILES_PROP, 0),
+        changes,
+        counters.positionDeletes(),
+        counters.equalityDeletes(),
+        counters.deletesAvoided(),
+        index.map(open -> open.stats().bytes()).orElse(0L),
+        counters.indexHits(),
+        counters.indexMisses(),
+        index.stream()
+            .flatMap(open -> open.hottest(HOT_KEYS).stream())
+            .map(key -> new WriterStats.HotKey(key.label(), key.atLeast(), key.atMost()))
+            .toList());
+  }
+
+  @Override
+  public void close() {
+    spent = true;
+    buffer = null;
+    state.close();
+  }
+
+  /** Puts a copy in the place of the table's rows, as far as the mode lets go of those. */
+  private void replaceRows(Layout layout, List<DataFile> copy) {
+    TableFiles files = state.files();
+    List<DataFile> added = new ArrayList<>(copy);
+    boolean keepsOldRows = keepsOldRows();
+    if (keepsOldRows && layout.mode() == TableMode.SOFT_DELETE) {
+      state.sync(true);
+      state.open().seal();
+      added.addAll(
+          new GoneRows(layout, state.writers(layout)).write(files, state.open().layout(), copy));
+    }
+    use(layout);
+    if (!keepsOldRows || layout.mode() != TableMode.HISTORY) {
+      files.replaceAll();
+    }
+    added.forEach(file -> files.add(layout.spec()).written(file));
+    state.index().unload();
+  }
+
+  private boolean keepsOldRows() {
+    Layout old = state.layout();
+    return old != null && old.mode() == options.mode() && old.mode() != TableMode.MIRROR;
+  }
+
+  private boolean hasWantedTerms(Layout layout) {
+    return layout.columns().terms().stream()
+        .map(ColumnMap.Term::text)
+        .toList()
+        .equals(options.partitionBy());
+  }
+
+  private void use(Layout layout) {
+    buffer = null;
+    state.use(layout);
+  }
+
+  private void flush(boolean keepHot) {
+    if (buffer != null && buffer.bytes() > 0) {
+      buffer.flush(keepHot);
+    }
+  }
+
+  private void checkNotCopying() {
+    if (copying) {
+      throw new IllegalStateException("The copy of " + log.name() + " is not finished");
+    }
+  }
+
+  private void enter() {
+    if (spent) {
+      throw new IllegalStateException("The writer of " + log.name() + " has failed or is closed");
+    }
+    spent = true;
+  }
+
+  private void leave() {
+    spent = false;
+  }
+}

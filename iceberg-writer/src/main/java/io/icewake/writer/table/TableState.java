@@ -1,0 +1,236 @@
+package io.icewake.writer.table;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.writer.StaleWriterException;
+import io.icewake.writer.TableMode;
+import io.icewake.writer.buffer.Counters;
+import io.icewake.writer.buffer.OpenCommit;
+import io.icewake.writer.commit.Lineage;
+import io.icewake.writer.commit.TableLog;
+import io.icewake.writer.commit.TableRecord;
+import io.icewake.writer.files.FileStore;
+import io.icewake.writer.files.FileWriters;
+import io.icewake.writer.inventory.TableFiles;
+import io.icewake.writer.lookup.LazyIndex;
+import io.icewake.writer.schema.ColumnMap;
+import io.icewake.writer.schema.Layout;
+import io.icewake.writer.schema.ModeColumns;
+import io.icewake.writer.schema.RowKeys;
+import io.icewake.writer.schema.TableSettings;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import org.apache.iceberg.LocationProviders;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One writer's picture of its table: the head that it has vouched for, the files, the index and the
+ * open commit. It keeps them in step with the catalog.
+ */
+final class TableState implements AutoCloseable {
+  private final TableLog log;
+  private final TableSettings settings;
+  private final LazyIndex index;
+  private final Counters counters = new Counters();
+  private @Nullable TableFiles files;
+  private @Nullable OpenCommit open;
+  private @Nullable Layout layout;
+  private boolean listed;
+  private long listedHead;
+  private long listedRows;
+  private boolean repairing;
+
+  TableState(TableLog log, TableSettings settings, LazyIndex index) {
+    this.log = log;
+    this.settings = settings;
+    this.index = index;
+    TableRecord record = log.record();
+    if (record != null) {
+      this.layout = Layout.of(log.metadata(), record.columns());
+    }
+  }
+
+  TableLog log() {
+    return log;
+  }
+
+  LazyIndex index() {
+    return index;
+  }
+
+  Counters counters() {
+    return counters;
+  }
+
+  /** The layout that the next commit publishes, or null if there is no table and no shape yet. */
+  @Nullable Layout layout() {
+    return layout;
+  }
+
+  TableFiles files() {
+    if (files == null) {
+      TableMetadata table = log.metadata();
+      Map<String, String> properties = new HashMap<>(table.properties());
+      properties.putAll(settings.chosen());
+      files =
+          new TableFiles(
+              new FileStore(
+                  log.io(), LocationProviders.locationsFor(table.location(), properties)));
+    }
+    return files;
+  }
+
+  OpenCommit open() {
+    if (open == null) {
+      Layout current = requireNonNull(layout);
+      open = new OpenCommit(current, files(), writers(current), index, counters);
+    }
+    return open;
+  }
+
+  boolean hasPendingRows() {
+    return open != null ? open.hasChanges() : files != null && files.hasChanges();
+  }
+
+  /** Takes a new layout for the rows that follow. */
+  void use(Layout next) {
+    if (open != null) {
+      open.finish();
+      open = null;
+    }
+    layout = next;
+    files().keepBoundsOf(boundedFields());
+  }
+
+  FileWriters writers(Layout of) {
+    return new FileWriters(files().store(), of.schema(), properties(of));
+  }
+
+  /** The table's properties once the next commit has applied the settings. */
+  Map<String, String> properties(Layout of) {
+    return TableSettings.merge(log.metadata().properties(), applied(), wanted(of));
+  }
+
+  Map<String, String> wanted(Layout of) {
+    return settings.properties(of);
+  }
+
+  boolean isRepairing() {
+    return repairing;
+  }
+
+  /** From now until the next commit, accepts the table whatever other engines have done to it. */
+  void beginRepair() {
+    repairing = true;
+    log.refresh();
+    TableRecord record = log.record();
+    if (record != null
+        && ColumnMap.fingerprint(log.metadata().schema()) != record.columns().fingerprint()) {
+      use(Layout.of(log.metadata(), record.columns()));
+    }
+  }
+
+  /**
+   * Reads the catalog, checks what others have done, and follows the rows that they have moved.
+   *
+   * @param needsFiles whether to list the table's files even if nothing has happened
+   */
+  void sync(boolean needsFiles) {
+    log.refresh();
+    TableRecord record = log.record();
+    if (record == null) {
+      return;
+    }
+    Lineage lineage = new Lineage(log, record);
+    boolean accounted = repairing || lineage.check();
+    if (listed ? headId() != listedHead : needsFiles || headId() != record.snapshotId()) {
+      follow();
+    }
+    if (!accounted) {
+      lineage.checkRows(files().committedRows());
+    }
+  }
+
+  private void follow() {
+    boolean first = !listed;
+    long rowsBefore = listedRows;
+    boolean moved = list(log.metadata());
+    if (first) {
+      return;
+    }
+    if (moved) {
+      open().mend();
+    }
+    boolean carriesRows =
+        files().isReplacing() && requireNonNull(layout).mode() == TableMode.SOFT_DELETE;
+    if (carriesRows && listedRows < rowsBefore) {
+      throw new StaleWriterException(
+          "Another engine deleted rows from " + log.name() + " while they were being carried over");
+    }
+  }
+
+  /** Reads the head's manifests under this metadata's specs, and tells whether rows have moved. */
+  boolean list(TableMetadata table) {
+    files().keepBoundsOf(boundedFields());
+    boolean moved = files().reload(table.currentSnapshot(), table.specsById());
+    listed = true;
+    listedHead = headId();
+    listedRows = files().committedRows();
+    return moved;
+  }
+
+  /** Takes note of this writer's own commit, which the files already reflect. */
+  void committed(TableRecord record) {
+    repairing = false;
+    listed = true;
+    listedHead = record.snapshotId();
+    listedRows = record.rows();
+    if (open != null) {
+      open.committed();
+    }
+  }
+
+  /** The committed rows that no position delete covers. */
+  long rows() {
+    TableRecord record = log.record();
+    return listed || record == null ? listedRows : record.rows();
+  }
+
+  /** Zero for a table with no snapshot. */
+  long headId() {
+    Snapshot head = log.metadata().currentSnapshot();
+    return head == null ? 0 : head.snapshotId();
+  }
+
+  private Set<Integer> boundedFields() {
+    Layout current = requireNonNull(layout);
+    Set<Integer> fields = new HashSet<>(current.columns().key());
+    fields.add(new RowKeys(current).probeField().fieldId());
+    NestedField sequence = current.schema().findField(ModeColumns.SEQUENCE);
+    if (sequence != null) {
+      fields.add(sequence.fieldId());
+    }
+    return fields;
+  }
+
+  private Map<String, String> applied() {
+    TableRecord record = log.record();
+    return record == null ? Map.of() : record.applied();
+  }
+
+  @Override
+  public void close() {
+    index.close();
+    if (open != null) {
+      open.close();
+    }
+    if (files != null) {
+      files.store().discardAll();
+    }
+  }
+}
