@@ -21,6 +21,8 @@ import io.icewake.testing.PostgresServer;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import io.icewake.failure.SetupException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -73,6 +75,24 @@ class VersionsIT {
       }
       log.close();
       assertThat(source.teardown()).allMatch(line -> line.startsWith("Dropped"));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {14, 18})
+  void changesMadeWhileThePublicationWasAwayAreAGap(int version) {
+    try (PostgresServer server = PostgresServer.start(version);
+        Follower follower = new Follower(server)) {
+      String create = "create publication " + follower.slot + " for all tables";
+      follower.database.execute("create table t (id int primary key)", create);
+      Source source = follower.source();
+      Position start = establish(source);
+      follower.database.execute(
+          "drop publication " + follower.slot, "insert into t values (1)", create);
+
+      assertThatThrownBy(() -> drain(source, follower.open(source, start)))
+          .isInstanceOf(SetupException.class)
+          .hasMessageContainingAll("publication did not exist", "icewake resync --all");
     }
   }
 }

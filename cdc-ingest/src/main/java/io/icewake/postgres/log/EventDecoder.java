@@ -65,6 +65,10 @@ final class EventDecoder {
     return debezium.defaultOptions(stream, version -> true);
   }
 
+  static boolean isCommit(ByteBuffer message) {
+    return message.get(message.position()) == 'C';
+  }
+
   void decode(ByteBuffer message) throws SQLException, InterruptedException {
     messageBytes = message.remaining();
     boolean wanted =

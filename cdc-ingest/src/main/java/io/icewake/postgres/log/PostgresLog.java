@@ -14,6 +14,7 @@ import io.icewake.source.TableName;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLWarning;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -34,6 +35,8 @@ import org.postgresql.replication.PGReplicationStream;
  */
 public final class PostgresLog implements Log {
   private static final long CLOSE_MILLIS = 5_000;
+  private static final String UNDEFINED_OBJECT = "42704";
+  private static final String NOT_IN_PREREQUISITE_STATE = "55000";
 
   private final Connections connections;
   private final Connection connection;
@@ -92,6 +95,8 @@ public final class PostgresLog implements Log {
     this.pauseNanos = config.getPollInterval().toNanos();
     // A busy sender answers only once in half this time, and never if it is 0.
     Sql.execute(connection, "SET wal_sender_timeout = '60s'");
+    Sql.execute(connection, "SET client_min_messages = warning");
+    connection.clearWarnings();
     this.stream =
         decoder
             .withOptions(
@@ -175,6 +180,9 @@ public final class PostgresLog implements Log {
       }
       ByteBuffer message = stream.readPending();
       if (message != null) {
+        if (EventDecoder.isCommit(message)) {
+          checkWarnings();
+        }
         decoder.decode(message);
         lastMessageAt = now;
       } else if (stream.isClosed()) {
@@ -202,10 +210,23 @@ public final class PostgresLog implements Log {
     reportedAt = System.nanoTime();
   }
 
+  /** From version 18, the server only warns when it drops changes for want of the publication. */
+  private void checkWarnings() throws SQLException {
+    for (SQLWarning one = connection.getWarnings(); one != null; one = one.getNextWarning()) {
+      if (NOT_IN_PREREQUISITE_STATE.equals(one.getSQLState())) {
+        throw missingPublication();
+      }
+    }
+    connection.clearWarnings();
+  }
+
   private RuntimeException translate(SQLException cause) {
-    String undefinedObject = "42704";
-    return undefinedObject.equals(cause.getSQLState())
-        ? Gap.after(start.after(), start.slot(), "the publication did not exist at some of them")
+    return UNDEFINED_OBJECT.equals(cause.getSQLState())
+        ? missingPublication()
         : connections.failure("read the log", cause);
+  }
+
+  private SetupException missingPublication() {
+    return Gap.after(start.after(), start.slot(), "the publication did not exist for some of them");
   }
 }

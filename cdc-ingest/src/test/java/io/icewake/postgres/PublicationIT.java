@@ -1,0 +1,245 @@
+package io.icewake.postgres;
+
+import static io.icewake.postgres.Follower.await;
+import static io.icewake.postgres.Follower.changes;
+import static io.icewake.postgres.Follower.drain;
+import static io.icewake.postgres.Follower.establish;
+import static io.icewake.postgres.Follower.readOn;
+import static io.icewake.postgres.Follower.tables;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.icewake.failure.SetupException;
+import io.icewake.source.Finding.Severity;
+import io.icewake.source.Inventory;
+import io.icewake.source.Log;
+import io.icewake.source.Position;
+import io.icewake.source.Source;
+import io.icewake.source.TableName;
+import io.icewake.testing.PostgresServer;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class PublicationIT {
+  private static PostgresServer server;
+  private Follower follower;
+
+  @BeforeAll
+  static void startServer() {
+    server = PostgresServer.start();
+  }
+
+  @AfterAll
+  static void stopServer() {
+    if (server != null) {
+      server.close();
+    }
+  }
+
+  @BeforeEach
+  void createDatabase() {
+    follower = new Follower(server);
+    follower.asOwner("create table t (id int primary key, v text)");
+  }
+
+  @AfterEach
+  void disconnect() {
+    follower.close();
+  }
+
+  private static TableName table(String name) {
+    return new TableName("public", name);
+  }
+
+  private List<String> published() {
+    return follower.database.query("select tablename from pg_publication_tables").stream()
+        .map(row -> row.get(0))
+        .toList();
+  }
+
+  private void runScript(Inventory inventory) {
+    follower.database.execute(
+        Stream.concat(inventory.findings().stream(), inventory.leftOut().values().stream())
+            .flatMap(finding -> finding.sql().stream())
+            .toArray(String[]::new));
+  }
+
+  @Test
+  void tablesJoinWhenTheyAppearAndLeaveWhenTheyLoseTheirKeyOrAreExcluded() {
+    Source source = follower.source();
+    establish(source);
+    follower.asOwner("create table u (id int primary key)", "create table loose (id int)");
+    Inventory grown = source.survey();
+    assertThat(tables(grown)).containsExactly("t", "u");
+    assertThat(source.survey().tables()).isEqualTo(grown.tables());
+    assertThat(published()).containsExactlyInAnyOrder("t", "u");
+
+    follower.asOwner("alter table t drop constraint t_pkey");
+    assertThat(source.survey().leftOut()).containsOnlyKeys(table("t"), table("loose"));
+    assertThat(published()).containsExactly("u");
+    follower.asOwner("insert into t values (1)", "update t set id = 2");
+
+    follower.source("exclude: public.u").survey();
+    assertThat(published()).isEmpty();
+  }
+
+  @Test
+  void aLockedTableWaitsWhileTheOthersJoin() throws SQLException {
+    Source source = follower.source();
+    source.establish();
+    follower.asOwner("create table u (id int primary key)");
+    try (Connection other = follower.database.connect()) {
+      other.createStatement().execute("begin; lock t in share mode; insert into u values (1)");
+
+      Inventory inventory = source.survey();
+
+      assertThat(tables(inventory)).containsExactly("u");
+      assertThat(inventory.leftOut().get(table("t")).message()).contains("holds a lock");
+    }
+    assertThat(tables(source.survey())).containsExactly("t", "u");
+  }
+
+  @Test
+  void aTableThatAutovacuumHoldsJoinsAllTheSame() {
+    Source source = follower.source();
+    source.establish();
+    follower.database.execute(
+        "alter table t set (autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1)",
+        "insert into t select generate_series(1, 100000); delete from t",
+        "alter system set autovacuum_naptime = 1",
+        "select pg_reload_conf()");
+    await(
+        follower.database,
+        "select count(*) > 0 from pg_stat_progress_vacuum where relid = 't'::regclass");
+    follower.database.execute("alter system reset autovacuum_naptime", "select pg_reload_conf()");
+
+    assertThat(tables(source.survey())).containsExactly("t");
+  }
+
+  @Test
+  void oneRunOfTheScriptServesARoleWithNoPrivilegeAtAll() {
+    follower.database.execute(
+        "create table \"it's $$ \\ \"\"odd\" (id int primary key)",
+        "create role bare login password 'word'");
+    String url = follower.database.url("bare", "word");
+    Inventory before = follower.sourceAt(url).inspect();
+    assertThat(before.tables()).isEmpty();
+    assertThat(before.findings())
+        .filteredOn(finding -> finding.severity() == Severity.ERROR)
+        .hasSize(2);
+    assertThat(follower.database.query("select from pg_publication")).isEmpty();
+
+    runScript(before);
+
+    Source source = follower.sourceAt(url);
+    assertThat(source.inspect().findings()).noneMatch(one -> one.severity() == Severity.ERROR);
+    Log log = follower.open(source, source.establish());
+    assertThat(tables(source.survey())).containsExactly("it's $$ \\ \"odd", "t");
+    follower.asOwner("insert into t values (1)");
+    assertThat(changes(drain(source, log))).hasSize(1);
+
+    follower.asOwner("alter table t drop constraint t_pkey");
+    source.survey();
+    assertThat(published()).doesNotContain("t");
+  }
+
+  @Test
+  void aTableOfAnotherOwnerIsLeftOutUntilAnAdministratorAddsIt() {
+    follower.database.execute(
+        "create table theirs (id int primary key)", "grant select on theirs to public");
+    Source source = follower.source();
+    source.establish();
+
+    Inventory inventory = source.survey();
+
+    assertThat(tables(inventory)).containsExactly("t");
+    assertThat(inventory.leftOut().get(table("theirs")).message()).contains("only its owner");
+    runScript(inventory);
+    assertThat(tables(source.survey())).containsExactly("t", "theirs");
+  }
+
+  @Test
+  void anAdministratorsPublicationIsNeverAlteredAndItsFaultsHaveFixes() {
+    follower.asOwner(
+        "create table missing (id int primary key)",
+        "create table filtered (id int primary key)",
+        "create table narrow (id int primary key, v int)",
+        "create table parted (id int primary key) partition by range (id)",
+        "create table leaf partition of parted default",
+        "create table unwanted (id int primary key)",
+        "grant select on t to public");
+    follower.database.execute(
+        "create publication theirs for table t, parted, unwanted, filtered where (id > 0),"
+            + " narrow (id)",
+        "revoke create on database %s from %s".formatted(follower.database.name(), follower.user));
+    List<String> before = published();
+    Source source = follower.source("publication: theirs", "exclude: public.unwanted");
+    source.establish();
+
+    Inventory inventory = source.survey();
+
+    assertThat(tables(inventory)).containsExactly("t");
+    assertThat(inventory.leftOut()).isEqualTo(source.inspect().leftOut());
+    assertThat(published()).isEqualTo(before);
+    runScript(inventory);
+    assertThat(tables(source.survey()))
+        .containsExactly("filtered", "missing", "narrow", "parted", "t");
+    assertThat(source.teardown().get(1)).startsWith("Left the publication theirs");
+    assertThat(published()).contains("unwanted");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"all tables", "tables in schema public"})
+  void aPublicationOfManyTablesCarriesNewOnes(String scope) {
+    follower.database.execute("create publication %s for %s".formatted(follower.slot, scope));
+    Source source = follower.source();
+    Log log = follower.open(source, establish(source));
+    follower.asOwner("create table u (id int primary key)", "insert into u values (1)");
+
+    assertThat(tables(source.survey())).containsExactly("t", "u");
+    assertThat(changes(drain(source, log))).containsExactly("INSERT null [1]");
+  }
+
+  @Test
+  void aSecondPipelineLeavesTheFirstOnesPublicationAlone() {
+    establish(follower.source());
+
+    establish(follower.source("slot: second", "exclude: public.t"));
+
+    assertThat(published()).containsExactly("t");
+  }
+
+  @Test
+  void aPublicationWithoutDeletesIsAnError() {
+    follower.database.execute("create publication theirs for table t with (publish = 'insert')");
+    Source source = follower.source("publication: theirs");
+
+    assertThatThrownBy(source::establish)
+        .isInstanceOf(SetupException.class)
+        .hasMessageContaining("all four");
+    runScript(source.inspect());
+    source.establish();
+    assertThat(tables(source.survey())).containsExactly("t");
+  }
+
+  @Test
+  void aDroppedPublicationIsAGap() {
+    Source source = follower.source();
+    Position start = establish(source);
+    Log log = follower.open(source, start);
+    follower.database.execute("drop publication " + follower.slot, "insert into t values (1)");
+
+    assertThatThrownBy(() -> readOn(log)).hasMessageContaining("icewake resync --all");
+    assertThatThrownBy(source::survey).hasMessageContaining("icewake resync --all");
+    assertThatThrownBy(() -> source.openLog(start)).hasMessageContaining("is gone");
+  }
+}
