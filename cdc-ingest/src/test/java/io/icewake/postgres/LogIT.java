@@ -153,6 +153,8 @@ class LogIT {
         .extracting(LogEvent.Row::tableId)
         .containsOnly(follower.database.value("select 'p'::regclass::oid"));
     assertThat(rows.get(0).after()).containsExactly("1", "a");
+    assertThat(Layout.parse(rows.get(0).layout()).partition())
+        .isEqualTo(Long.parseLong(follower.database.value("select 'leaf'::regclass::oid")));
     assertThat(rows.get(1).layout()).isSameAs(rows.get(0).layout());
     assertThat(Layout.parse(rows.get(2).layout()).columns()).hasSize(3);
   }

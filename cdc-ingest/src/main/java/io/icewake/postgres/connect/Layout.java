@@ -10,8 +10,10 @@ import java.util.List;
  *
  * @param replicaIdentity as {@code pg_class.relreplident}: d, n, f or i
  * @param columns in the order of a row's values
+ * @param partition the OID of the partition that the first row with this layout is in, or 0. The
+ *     log names a partition only before its first row on a connection, or after a change to it.
  */
-public record Layout(String schema, String name, char replicaIdentity, List<Column> columns) {
+public record Layout(String schema, String name, char replicaIdentity, List<Column> columns, long partition) {
   private static final String VERSION = "1:";
   private static final ObjectMapper JSON = new ObjectMapper();
 
@@ -24,6 +26,11 @@ public record Layout(String schema, String name, char replicaIdentity, List<Colu
 
   public Layout {
     columns = List.copyOf(columns);
+  }
+
+  /** A layout that names no partition. */
+  public Layout(String schema, String name, char replicaIdentity, List<Column> columns) {
+    this(schema, name, replicaIdentity, columns, 0);
   }
 
   /** Reads {@link #text}. */

@@ -43,6 +43,7 @@ final class EventDecoder {
   private long commitMicros;
   private long commitEnd;
   private int messageBytes;
+  private int described;
 
   @SuppressWarnings("NullAway") // The decoder needs a connection only for Relation messages.
   EventDecoder(
@@ -71,17 +72,19 @@ final class EventDecoder {
 
   void decode(ByteBuffer message) throws SQLException, InterruptedException {
     messageBytes = message.remaining();
+    int justDescribed = described;
+    described = 0;
     boolean wanted =
         switch (message.get(message.position())) {
           case 'R' -> {
-            relations.describe(message);
+            described = relations.describe(message);
             yield false;
           }
           case 'C' -> {
             commitEnd = message.getLong(message.position() + END_OF_COMMIT);
             yield true;
           }
-          case 'I', 'U', 'D' -> !replaying && isWithinLimit(message);
+          case 'I', 'U', 'D' -> !replaying && prepareRow(message, justDescribed);
           case 'T' -> !replaying;
           // Types, origins and applications' own messages change no row.
           case 'Y', 'O', 'M' -> false;
@@ -92,11 +95,17 @@ final class EventDecoder {
     }
   }
 
-  private boolean isWithinLimit(ByteBuffer message) {
+  /** Returns whether the row is to be decoded. */
+  private boolean prepareRow(ByteBuffer message, int justDescribed) {
+    int oid = message.getInt(message.position() + 1);
+    // A partition is described right after its root, under whose OID the row then comes.
+    if (justDescribed != 0 && justDescribed != oid) {
+      relations.notePartition(oid, justDescribed);
+    }
     if (messageBytes <= LARGEST_CHANGE_BYTES) {
       return true;
     }
-    TableName table = relations.withOid(message.getInt(message.position() + 1)).name();
+    TableName table = relations.withOid(oid).name();
     if (!included.test(table)) {
       return false;
     }

@@ -41,8 +41,8 @@ final class Relations extends PostgresSchema {
         new CustomConverterRegistry(List.of()));
   }
 
-  /** Takes a Relation message. */
-  void describe(ByteBuffer message) {
+  /** Takes a Relation message, and returns the OID that it describes. */
+  int describe(ByteBuffer message) {
     message.get();
     int oid = message.getInt();
     String id = Integer.toUnsignedString(oid);
@@ -59,7 +59,20 @@ final class Relations extends PostgresSchema {
       table.addColumn(Column.editor().name("c" + i).type("text", "text").optional(true).create());
     }
     String layout = new Layout(name.schema(), name.table(), identity, columns).text();
-    Relation relation = new Relation(id, name, layout, table.create());
+    put(oid, new Relation(id, name, layout, table.create()));
+    return oid;
+  }
+
+  /** Names a partition in the layout of its root's next rows. */
+  void notePartition(int rootOid, int partitionOid) {
+    Relation root = withOid(rootOid);
+    Layout plain = Layout.parse(root.layout);
+    Layout layout =
+        new Layout(plain.schema(), plain.name(), plain.replicaIdentity(), plain.columns(), Integer.toUnsignedLong(partitionOid));
+    put(rootOid, new Relation(root.id, root.name, layout.text(), root.table));
+  }
+
+  private void put(int oid, Relation relation) {
     byOid.put(oid, relation);
     byDebeziumName.put(relation.table.id().toDoubleQuotedString(), relation);
   }
