@@ -176,10 +176,11 @@ class PublicationIT {
         "create table parted (id int primary key) partition by range (id)",
         "create table leaf partition of parted default",
         "create table unwanted (id int primary key)",
-        "grant select on t to public");
+        "grant select on t, missing, filtered, narrow, parted to " + follower.user);
     follower.database.execute(
         "create publication theirs for table t, parted, unwanted, filtered where (id > 0),"
             + " narrow (id)",
+        "revoke owner_%s from %s".formatted(follower.user, follower.user),
         "revoke create on database %s from %s".formatted(follower.database.name(), follower.user));
     List<String> before = published();
     Source source = follower.source("publication: theirs", "exclude: public.unwanted");

@@ -8,7 +8,9 @@ import static io.icewake.postgres.Follower.readTo;
 import static io.icewake.postgres.Follower.rows;
 import static io.icewake.postgres.Follower.tables;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.icewake.failure.SetupException;
 import io.icewake.source.Finding.Severity;
 import io.icewake.source.Inventory;
 import io.icewake.source.Log;
@@ -21,8 +23,6 @@ import io.icewake.testing.PostgresServer;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import io.icewake.failure.SetupException;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 

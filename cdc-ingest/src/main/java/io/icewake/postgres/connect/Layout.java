@@ -13,7 +13,8 @@ import java.util.List;
  * @param partition the OID of the partition that the first row with this layout is in, or 0. The
  *     log names a partition only before its first row on a connection, or after a change to it.
  */
-public record Layout(String schema, String name, char replicaIdentity, List<Column> columns, long partition) {
+public record Layout(
+    String schema, String name, char replicaIdentity, List<Column> columns, long partition) {
   private static final String VERSION = "1:";
   private static final ObjectMapper JSON = new ObjectMapper();
 

@@ -68,7 +68,12 @@ final class Relations extends PostgresSchema {
     Relation root = withOid(rootOid);
     Layout plain = Layout.parse(root.layout);
     Layout layout =
-        new Layout(plain.schema(), plain.name(), plain.replicaIdentity(), plain.columns(), Integer.toUnsignedLong(partitionOid));
+        new Layout(
+            plain.schema(),
+            plain.name(),
+            plain.replicaIdentity(),
+            plain.columns(),
+            Integer.toUnsignedLong(partitionOid));
     put(rootOid, new Relation(root.id, root.name, layout.text(), root.table));
   }
 

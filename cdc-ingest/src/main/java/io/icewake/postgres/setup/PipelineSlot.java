@@ -37,7 +37,7 @@ public final class PipelineSlot {
       // The server needs a moment to end the session of an owner that was just killed.
       Sql.execute(
           connection,
-          "SET LOCAL lock_timeout = 500; SELECT pg_advisory_lock(hashtextextended(%s, 0))"
+          "SELECT set_config('lock_timeout', '500', true), pg_advisory_lock(hashtextextended(%s, 0))"
               .formatted(Sql.literal("icewake slot " + name)));
       return true;
     } catch (SQLException e) {

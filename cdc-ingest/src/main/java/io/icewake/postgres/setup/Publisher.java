@@ -164,8 +164,8 @@ public final class Publisher {
     try {
       Sql.execute(
           connection,
-          "SELECT set_config('lock_timeout', least(%s, 5000)::text, true); %s"
-              .formatted(millis, String.join("; ", sql)));
+          "SELECT set_config('lock_timeout', least(%s, 5000)::text, true); DO %s"
+              .formatted(millis, Sql.literal("BEGIN " + String.join("; ", sql) + "; END")));
       return Optional.empty();
     } catch (SQLException e) {
       String state = String.valueOf(e.getSQLState());
