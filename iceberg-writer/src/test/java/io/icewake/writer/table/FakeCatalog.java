@@ -1,0 +1,128 @@
+package io.icewake.writer.table;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import org.apache.iceberg.BaseMetastoreCatalog;
+import org.apache.iceberg.BaseMetastoreTableOperations;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.inmemory.InMemoryFileIO;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.io.OutputFile;
+
+/** A catalog and a store in memory, whose next commit a test can intercept. */
+final class FakeCatalog extends BaseMetastoreCatalog {
+  private final String warehouse = "memory://" + UUID.randomUUID();
+  private final Map<TableIdentifier, String> pointers = new ConcurrentHashMap<>();
+  private final Deque<Consumer<Runnable>> interceptors = new ArrayDeque<>();
+  final Set<String> files = ConcurrentHashMap.newKeySet();
+  final List<String> reads = Collections.synchronizedList(new ArrayList<>());
+
+  final FileIO io =
+      new InMemoryFileIO() {
+        @Override
+        public OutputFile newOutputFile(String location) {
+          files.add(location);
+          return super.newOutputFile(location);
+        }
+
+        @Override
+        public InputFile newInputFile(String location) {
+          reads.add(location);
+          return super.newInputFile(location);
+        }
+
+        @Override
+        public void deleteFile(String location) {
+          files.remove(location);
+          super.deleteFile(location);
+        }
+      };
+
+  /** Runs this in place of the next commit, which it is given to perform or not. */
+  void aroundNextCommit(Consumer<Runnable> interceptor) {
+    interceptors.add(interceptor);
+  }
+
+  @Override
+  protected TableOperations newTableOps(TableIdentifier table) {
+    return new BaseMetastoreTableOperations() {
+      @Override
+      protected void doRefresh() {
+        if (pointers.containsKey(table) || currentMetadataLocation() != null) {
+          if (!pointers.containsKey(table)) {
+            throw new NoSuchTableException("Dropped: %s", table);
+          }
+          refreshFromMetadataLocation(pointers.get(table));
+        } else {
+          disableRefresh();
+        }
+      }
+
+      @Override
+      protected void doCommit(TableMetadata base, TableMetadata metadata) {
+        String location = writeNewMetadataIfRequired(base == null, metadata);
+        Runnable swap =
+            () -> {
+              if (!Objects.equals(
+                  pointers.get(table), base == null ? null : base.metadataFileLocation())) {
+                throw new CommitFailedException("Not the present metadata of %s", table);
+              }
+              pointers.put(table, location);
+            };
+        Objects.requireNonNullElse(interceptors.poll(), (Consumer<Runnable>) Runnable::run)
+            .accept(swap);
+      }
+
+      @Override
+      public FileIO io() {
+        return io;
+      }
+
+      @Override
+      protected String tableName() {
+        return table.toString();
+      }
+    };
+  }
+
+  @Override
+  protected String defaultWarehouseLocation(TableIdentifier table) {
+    return warehouse + "/" + table;
+  }
+
+  @Override
+  public List<TableIdentifier> listTables(Namespace namespace) {
+    return List.copyOf(pointers.keySet());
+  }
+
+  @Override
+  public boolean dropTable(TableIdentifier table, boolean purge) {
+    return pointers.remove(table) != null;
+  }
+
+  @Override
+  public void renameTable(TableIdentifier from, TableIdentifier to) {
+    pointers.put(to, pointers.remove(from));
+  }
+
+  /** The store's contents are static, and would pile up from test to test. */
+  @Override
+  public void close() {
+    List.copyOf(files).stream().filter(((InMemoryFileIO) io)::fileExists).forEach(io::deleteFile);
+  }
+}

@@ -1,0 +1,91 @@
+package io.icewake.writer.table;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.Predicate;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.PartitionKey;
+import org.apache.iceberg.RewriteFiles;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.data.GenericFileWriterFactory;
+import org.apache.iceberg.data.InternalRecordWrapper;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.io.FanoutDataWriter;
+import org.apache.iceberg.io.OutputFileFactory;
+
+/** Does to a table what Spark or Trino would, with Iceberg's stock readers and writers. */
+final class OtherEngine {
+  private final Bench bench;
+
+  OtherEngine(Bench bench) {
+    this.bench = bench;
+  }
+
+  /** Rewrites all data files with their rows in another order, and leaves dead delete files. */
+  void compact() {
+    Table table = bench.table();
+    List<FileScanTask> tasks = bench.tasks();
+    if (tasks.isEmpty()) {
+      return;
+    }
+    List<Record> rows = new ArrayList<>(Bench.records(table));
+    Collections.reverse(rows);
+    RewriteFiles rewrite =
+        table
+            .newRewrite()
+            .validateFromSnapshot(table.currentSnapshot().snapshotId())
+            .dataSequenceNumber(table.currentSnapshot().sequenceNumber());
+    tasks.forEach(task -> rewrite.deleteFile(task.file()));
+    write(table, rows).forEach(rewrite::addFile);
+    rewrite.commit();
+  }
+
+  /** Keeps the head alone, and deletes all other files. */
+  void expire() {
+    bench
+        .table()
+        .expireSnapshots()
+        .expireOlderThan(Long.MAX_VALUE)
+        .cleanExpiredMetadata(true)
+        .commit();
+  }
+
+  void appendCopyOfFirstRow() {
+    Table table = bench.table();
+    table.newAppend().appendFile(write(table, Bench.records(table).subList(0, 1)).get(0)).commit();
+  }
+
+  /** Deletes by rewriting files. */
+  void delete(Predicate<Record> doomed) {
+    Table table = bench.table();
+    var overwrite = table.newOverwrite();
+    bench.tasks().forEach(task -> overwrite.deleteFile(task.file()));
+    write(table, Bench.records(table).stream().filter(doomed.negate()).toList())
+        .forEach(overwrite::addFile);
+    overwrite.commit();
+  }
+
+  private static List<DataFile> write(Table table, List<Record> rows) {
+    FanoutDataWriter<Record> writer =
+        new FanoutDataWriter<>(
+            new GenericFileWriterFactory.Builder(table).build(),
+            OutputFileFactory.builderFor(table, 0, 0).build(),
+            table.io(),
+            Long.MAX_VALUE);
+    PartitionKey key = new PartitionKey(table.spec(), table.schema());
+    InternalRecordWrapper internal = new InternalRecordWrapper(table.schema().asStruct());
+    try (writer) {
+      for (Record row : rows) {
+        key.partition(internal.wrap(row));
+        writer.write(row, table.spec(), table.spec().isPartitioned() ? key : null);
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return writer.result().dataFiles();
+  }
+}
