@@ -27,9 +27,10 @@ public final class Rig implements BeforeEachCallback, AfterEachCallback {
   private ExtensionContext.Store suite;
   private Path folder;
 
-  /** The launcher of the package that {@code mvn verify} has just laid out. */
+  /** The launcher that {@code mvn verify} has laid out; else the checkout's, which builds. */
   public static Path launcher() {
-    return CHECKOUT.resolve("cdc-ingest/target/icewake/bin/icewake");
+    Path packaged = CHECKOUT.resolve("cdc-ingest/target/icewake/bin/icewake");
+    return Files.exists(packaged) ? packaged : CHECKOUT.resolve("bin/icewake");
   }
 
   @Override
