@@ -13,7 +13,7 @@ import picocli.CommandLine.ScopeType;
     scope = ScopeType.INHERIT,
     versionProvider = Main.Version.class,
     synopsisSubcommandLabel = "COMMAND",
-    subcommands = {RunCommand.class, ResyncCommand.class, CompactCommand.class})
+    subcommands = {DemoCommand.class, RunCommand.class, ResyncCommand.class, CompactCommand.class})
 public final class Main {
   private final Termination termination = new Termination();
 

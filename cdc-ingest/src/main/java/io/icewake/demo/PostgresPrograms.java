@@ -47,6 +47,7 @@ public record PostgresPrograms(Path bin, int major) {
     Pattern.compile(File.pathSeparator).splitAsStream(path).map(Path::of).forEach(folders::add);
     return folders.stream()
         .filter(Path::isAbsolute)
+        .distinct()
         .flatMap(folder -> in(folder).stream())
         .sorted(Comparator.comparingInt(PostgresPrograms::major).reversed())
         .toList();

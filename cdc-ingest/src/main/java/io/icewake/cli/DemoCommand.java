@@ -1,0 +1,39 @@
+package io.icewake.cli;
+
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import io.icewake.demo.Demo;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.concurrent.Callable;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParentCommand;
+import picocli.CommandLine.Spec;
+
+/** {@code icewake demo}. */
+@Command(
+    name = "demo",
+    description = "Mirrors a small shop from a throwaway PostgreSQL, and checks the result.",
+    footer = "%nExample:%n  icewake demo --keep")
+@SuppressWarnings("NullAway.Init") // Set by picocli.
+final class DemoCommand implements Callable<Integer> {
+  @ParentCommand private Main main;
+  @Spec private CommandSpec spec;
+
+  @Option(names = "--keep", description = "Keep running until Ctrl-C, so that you can query it.")
+  private boolean keep;
+
+  @Override
+  public Integer call() throws IOException, SQLException {
+    // The demo's own figures stand in for the line that each commit logs.
+    if (LoggerFactory.getLogger("io.icewake") instanceof Logger log) {
+      log.setLevel(Level.toLevel(System.getenv("ICEWAKE_LOG"), Level.WARN));
+    }
+    Demo demo = new Demo(spec.commandLine().getOut(), keep);
+    main.termination().onSignal(demo::stop);
+    return demo.run() ? ExitCode.DONE : ExitCode.DIFFERENT;
+  }
+}

@@ -1,0 +1,67 @@
+package io.icewake.demo;
+
+import io.icewake.catalog.Catalogs;
+import io.icewake.config.Settings;
+import io.icewake.launch.Launch;
+import io.icewake.pipeline.Runner;
+import io.icewake.state.PipelineState;
+import io.icewake.state.TableState;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.Catalog;
+
+/** What {@code icewake run} does, on a thread of its own. */
+final class ShopMirror implements AutoCloseable {
+  private final Settings settings;
+  private final Catalog catalog;
+  private Runner runner;
+  private CompletableFuture<PipelineState> run =
+      CompletableFuture.completedFuture(PipelineState.EMPTY);
+
+  ShopMirror(Settings settings) {
+    this.settings = settings;
+    this.catalog = Catalogs.open(settings.target());
+    this.runner = Launch.runner(settings, catalog);
+  }
+
+  void start() {
+    Runner started = runner;
+    run =
+        CompletableFuture.supplyAsync(
+            () -> started.run(false), task -> new Thread(task, "icewake-demo").start());
+  }
+
+  /** The latest state. Throws whatever has ended the pipeline. */
+  PipelineState state() {
+    return run.isDone() ? awaitEnd() : runner.state();
+  }
+
+  /** Stops the pipeline, and then does what {@code run --once} does. */
+  PipelineState catchUp() {
+    runner.stop();
+    awaitEnd();
+    runner = Launch.runner(settings, catalog);
+    return Launch.runner(settings, catalog).run(true);
+  }
+
+  Table table(TableState table) {
+    return catalog.loadTable(table.identifier());
+  }
+
+  private PipelineState awaitEnd() {
+    try {
+      return run.join();
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof RuntimeException cause ? cause : e;
+    }
+  }
+
+  @Override
+  public void close() {
+    runner.stop();
+    // A failure has either been thrown already, or no longer matters.
+    run.exceptionally(failure -> PipelineState.EMPTY).join();
+    Catalogs.close(catalog);
+  }
+}
