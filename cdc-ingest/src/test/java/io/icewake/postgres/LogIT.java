@@ -145,7 +145,8 @@ class LogIT {
     Source source = follower.source();
     Log log = follower.open(source, establish(source));
     follower.asOwner(
-        "insert into p values (1, 'a'), (2, 'b'); alter table p add w int; insert into p values (3)");
+        "insert into p values (1, 'a'), (2, 'b'), (3, 'c')",
+        "alter table p add w int; insert into p values (4)");
 
     List<LogEvent.Row> rows = rows(drain(source, log));
 
@@ -155,8 +156,9 @@ class LogIT {
     assertThat(rows.get(0).after()).containsExactly("1", "a");
     assertThat(Layout.parse(rows.get(0).layout()).partition())
         .isEqualTo(Long.parseLong(follower.database.value("select 'leaf'::regclass::oid")));
-    assertThat(rows.get(1).layout()).isSameAs(rows.get(0).layout());
-    assertThat(Layout.parse(rows.get(2).layout()).columns()).hasSize(3);
+    assertThat(Layout.parse(rows.get(1).layout()).partition()).isZero();
+    assertThat(rows.get(2).layout()).isSameAs(rows.get(1).layout());
+    assertThat(Layout.parse(rows.get(3).layout()).columns()).hasSize(3);
   }
 
   @Test

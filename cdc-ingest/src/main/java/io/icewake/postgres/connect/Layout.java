@@ -10,8 +10,7 @@ import java.util.List;
  *
  * @param replicaIdentity as {@code pg_class.relreplident}: d, n, f or i
  * @param columns in the order of a row's values
- * @param partition the OID of the partition that the first row with this layout is in, or 0. The
- *     log names a partition only before its first row on a connection, or after a change to it.
+ * @param partition for the one row with which the log introduces a partition, its OID; else 0
  */
 public record Layout(
     String schema, String name, char replicaIdentity, List<Column> columns, long partition) {
@@ -29,9 +28,12 @@ public record Layout(
     columns = List.copyOf(columns);
   }
 
-  /** A layout that names no partition. */
   public Layout(String schema, String name, char replicaIdentity, List<Column> columns) {
     this(schema, name, replicaIdentity, columns, 0);
+  }
+
+  public Layout withPartition(long oid) {
+    return new Layout(schema, name, replicaIdentity, columns, oid);
   }
 
   /** Reads {@link #text}. */

@@ -10,8 +10,10 @@ import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.source.TableName;
 import io.icewake.writer.RowChange;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -31,15 +33,18 @@ public final class RowDecoder implements TableDecoder {
   private Details details;
   private RowConverter converter;
 
+  private final Set<Long> partitionsSeen = new HashSet<>();
+
+  // The layout that returns, with no news, after a row that introduced a partition.
+  private @Nullable Layout interrupted;
+
   // What has been reported ahead of the log, or apart from the table's name.
   private @Nullable Columns reportedColumns;
   private @Nullable TableName reportedName;
 
   public RowDecoder(SourceTable table, LiveCatalog live) {
     this.live = live;
-    this.table = table;
-    this.details = Details.of(table);
-    this.converter = new RowConverter(details.columns());
+    adopt(table, Details.of(table));
   }
 
   @Override
@@ -51,6 +56,11 @@ public final class RowDecoder implements TableDecoder {
   @Override
   public Optional<String> follow(String text) {
     Layout layout = Layout.parse(text);
+    boolean resumed = layout.equals(interrupted);
+    interrupted = layout.partition() == 0 ? null : layout.withPartition(0);
+    if (resumed) {
+      return Optional.empty();
+    }
     Columns earlier = details.columns();
     Optional<Definition> now = describe().map(found -> Details.of(found).catalog());
     Definition later = now.orElse(details.catalog());
@@ -59,7 +69,11 @@ public final class RowDecoder implements TableDecoder {
     Columns logged = LoggedColumns.of(layout, match.numbers(), earlier, later.columns());
 
     Optional<String> renamed = rename(new TableName(layout.schema(), layout.name()));
-    return first(renamed, advance(table.name(), later, logged), match.certain());
+    Optional<String> changed = advance(table.name(), later, logged);
+    if (layout.partition() != 0 && partitionsSeen.add(layout.partition()) && now.isPresent()) {
+      changed = changed.or(() -> Optional.of("rows were written to a partition that is gone"));
+    }
+    return first(renamed, changed, match.certain());
   }
 
   /**
@@ -80,9 +94,7 @@ public final class RowDecoder implements TableDecoder {
       if (now.isPresent() && now.get().name().equals(surveyed.name())) {
         return Optional.empty();
       }
-      table = surveyed;
-      details = Details.of(surveyed);
-      converter = new RowConverter(details.columns());
+      adopt(surveyed, Details.of(surveyed));
       reportedColumns = null;
       return Optional.of("it was replaced by another table of the same name");
     }
@@ -152,10 +164,15 @@ public final class RowDecoder implements TableDecoder {
     } else {
       cause = unreported(details.columns(), logged);
     }
-    details = next;
-    table = next.table(name, table.id());
-    converter = new RowConverter(logged);
+    adopt(next.table(name, table.id()), next);
     return cause;
+  }
+
+  private void adopt(SourceTable described, Details parsed) {
+    table = described;
+    details = parsed;
+    converter = new RowConverter(parsed.columns());
+    parsed.catalog().partitions().forEach(partition -> partitionsSeen.add(partition.oid()));
   }
 
   /** Finds a change that the log shows and the catalog did not, as it was undone or built upon. */

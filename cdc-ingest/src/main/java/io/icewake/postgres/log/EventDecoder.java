@@ -43,7 +43,6 @@ final class EventDecoder {
   private long commitMicros;
   private long commitEnd;
   private int messageBytes;
-  private int described;
 
   @SuppressWarnings("NullAway") // The decoder needs a connection only for Relation messages.
   EventDecoder(
@@ -72,19 +71,18 @@ final class EventDecoder {
 
   void decode(ByteBuffer message) throws SQLException, InterruptedException {
     messageBytes = message.remaining();
-    int justDescribed = described;
-    described = 0;
+    relations.observe(message);
     boolean wanted =
         switch (message.get(message.position())) {
           case 'R' -> {
-            described = relations.describe(message);
+            relations.describe(message);
             yield false;
           }
           case 'C' -> {
             commitEnd = message.getLong(message.position() + END_OF_COMMIT);
             yield true;
           }
-          case 'I', 'U', 'D' -> !replaying && prepareRow(message, justDescribed);
+          case 'I', 'U', 'D' -> !replaying && isWithinLimit(message);
           case 'T' -> !replaying;
           // Types, origins and applications' own messages change no row.
           case 'Y', 'O', 'M' -> false;
@@ -95,17 +93,11 @@ final class EventDecoder {
     }
   }
 
-  /** Returns whether the row is to be decoded. */
-  private boolean prepareRow(ByteBuffer message, int justDescribed) {
-    int oid = message.getInt(message.position() + 1);
-    // A partition is described right after its root, under whose OID the row then comes.
-    if (justDescribed != 0 && justDescribed != oid) {
-      relations.notePartition(oid, justDescribed);
-    }
+  private boolean isWithinLimit(ByteBuffer message) {
     if (messageBytes <= LARGEST_CHANGE_BYTES) {
       return true;
     }
-    TableName table = relations.withOid(oid).name();
+    TableName table = relations.withOid(message.getInt(message.position() + 1)).name();
     if (!included.test(table)) {
       return false;
     }
@@ -136,7 +128,8 @@ final class EventDecoder {
     @Nullable Object[] after = values(message.getNewTupleList());
     int count = (before == null ? 0 : before.length) + (after == null ? 0 : after.length);
     batches.add(
-        new LogEvent.Row(relation.id(), commitMicros, operation, relation.layout(), before, after),
+        new LogEvent.Row(
+            relation.id(), commitMicros, operation, relations.layout(relation), before, after),
         EVENT_BYTES + messageBytes + (long) count * VALUE_BYTES);
   }
 

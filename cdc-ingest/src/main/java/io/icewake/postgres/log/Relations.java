@@ -28,6 +28,8 @@ import java.util.Objects;
 final class Relations extends PostgresSchema {
   private final Map<Integer, Relation> byOid = new HashMap<>();
   private final Map<String, Relation> byDebeziumName = new HashMap<>();
+  private long justDescribed;
+  private long describedBefore;
 
   record Relation(String id, TableName name, String layout, Table table) {}
 
@@ -41,8 +43,22 @@ final class Relations extends PostgresSchema {
         new CustomConverterRegistry(List.of()));
   }
 
-  /** Takes a Relation message, and returns the OID that it describes. */
-  int describe(ByteBuffer message) {
+  /** Takes each message first, to know which of them directly follow a Relation message. */
+  void observe(ByteBuffer message) {
+    int at = message.position();
+    describedBefore = justDescribed;
+    justDescribed = message.get(at) == 'R' ? Integer.toUnsignedLong(message.getInt(at + 1)) : 0;
+  }
+
+  /** The layout of the row just observed. A partition is described right before its first row. */
+  String layout(Relation relation) {
+    return describedBefore == 0 || relation.id.equals(Long.toString(describedBefore))
+        ? relation.layout
+        : Layout.parse(relation.layout).withPartition(describedBefore).text();
+  }
+
+  /** Takes a Relation message. */
+  void describe(ByteBuffer message) {
     message.get();
     int oid = message.getInt();
     String id = Integer.toUnsignedString(oid);
@@ -59,25 +75,7 @@ final class Relations extends PostgresSchema {
       table.addColumn(Column.editor().name("c" + i).type("text", "text").optional(true).create());
     }
     String layout = new Layout(name.schema(), name.table(), identity, columns).text();
-    put(oid, new Relation(id, name, layout, table.create()));
-    return oid;
-  }
-
-  /** Names a partition in the layout of its root's next rows. */
-  void notePartition(int rootOid, int partitionOid) {
-    Relation root = withOid(rootOid);
-    Layout plain = Layout.parse(root.layout);
-    Layout layout =
-        new Layout(
-            plain.schema(),
-            plain.name(),
-            plain.replicaIdentity(),
-            plain.columns(),
-            Integer.toUnsignedLong(partitionOid));
-    put(rootOid, new Relation(root.id, root.name, layout.text(), root.table));
-  }
-
-  private void put(int oid, Relation relation) {
+    Relation relation = new Relation(id, name, layout, table.create());
     byOid.put(oid, relation);
     byDebeziumName.put(relation.table.id().toDoubleQuotedString(), relation);
   }
