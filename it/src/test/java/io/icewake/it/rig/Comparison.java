@@ -51,10 +51,13 @@ public final class Comparison {
       }
       String fields =
           columns.stream().map(column -> column.quoted() + "::text").collect(joining(", "));
-      return difference(
-          table,
-          query(connection, "select " + fields + " from " + table, List.of()),
-          parse(connection, columns, mirror));
+      List<List<String>> rows = query(connection, "select " + fields + " from " + table, List.of());
+      try {
+        return difference(table, rows, parse(connection, columns, mirror));
+      } catch (SQLException e) {
+        // As while the mirror has not yet followed a change of type.
+        return "%s cannot parse its mirror's values: %s".formatted(table, e.getMessage());
+      }
     } catch (SQLException e) {
       throw new IllegalStateException("Cannot compare " + table, e);
     }
