@@ -27,21 +27,27 @@ public final class Preflight {
    */
   public static List<Finding> findings(
       Settings settings, Inventory inspected, PipelineState state) {
-    Inventory inventory = TableChecks.review(settings, inspected, mirrored(settings, state));
+    Inventory inventory = review(settings, inspected, state);
+    List<Finding> findings = new ArrayList<>(ofReviewed(settings, inventory, state));
+    findings.add(IndexSize.check(settings, inventory));
+    return findings;
+  }
+
+  static Inventory review(Settings settings, Inventory inspected, PipelineState state) {
+    return TableChecks.review(settings, inspected, mirrored(settings, state));
+  }
+
+  /** Once a pipeline runs, one table's trouble must not keep the others from starting. */
+  static Finding softened(Finding finding, PipelineState state) {
+    return state.position() != null && finding.severity() == Severity.ERROR
+        ? new Finding(
+            Severity.WARNING, finding.table(), finding.message(), finding.fix(), finding.sql())
+        : finding;
+  }
+
+  static List<Finding> ofReviewed(Settings settings, Inventory inventory, PipelineState state) {
     List<Finding> findings = new ArrayList<>(inventory.findings());
-    for (Finding finding : inventory.leftOut().values()) {
-      // Once a pipeline runs, one table's trouble must not keep the others from starting.
-      boolean soften = state.position() != null && finding.severity() == Severity.ERROR;
-      findings.add(
-          soften
-              ? new Finding(
-                  Severity.WARNING,
-                  finding.table(),
-                  finding.message(),
-                  finding.fix(),
-                  finding.sql())
-              : finding);
-    }
+    inventory.leftOut().values().forEach(finding -> findings.add(softened(finding, state)));
     for (SourceTable table : inventory.tables()) {
       state
           .table(table.name())

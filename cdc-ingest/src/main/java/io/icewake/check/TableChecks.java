@@ -148,8 +148,10 @@ public final class TableChecks {
         String column =
             parts.group(2) != null ? parts.group(2) : parts.group(1).replace("\"\"", "\"");
         if (!has(table, column) && !column.startsWith("_")) {
+          // In a mirrored table, the term has followed a renamed column or lapsed with a dropped
+          // one.
           add(
-              Severity.ERROR,
+              mirrored.contains(name) ? Severity.WARNING : Severity.ERROR,
               "`partition-by` of %s names %s, and there is no such column to mirror."
                   .formatted(name, column),
               "Write it in the source's own spelling, or remove it.");

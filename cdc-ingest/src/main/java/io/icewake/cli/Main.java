@@ -1,6 +1,8 @@
 package io.icewake.cli;
 
+import java.io.PrintWriter;
 import java.util.Objects;
+import java.util.stream.Stream;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ScopeType;
@@ -12,8 +14,19 @@ import picocli.CommandLine.ScopeType;
     mixinStandardHelpOptions = true,
     scope = ScopeType.INHERIT,
     versionProvider = Main.Version.class,
+    footer =
+        "%nExample:%n  icewake init postgresql://cdc@db:5432/shop%n  icewake check%n  icewake run",
     synopsisSubcommandLabel = "COMMAND",
-    subcommands = {DemoCommand.class, RunCommand.class, ResyncCommand.class, CompactCommand.class})
+    subcommands = {
+      DemoCommand.class,
+      InitCommand.class,
+      CheckCommand.class,
+      RunCommand.class,
+      StatusCommand.class,
+      ResyncCommand.class,
+      CompactCommand.class,
+      TeardownCommand.class
+    })
 public final class Main {
   private final Termination termination = new Termination();
 
@@ -25,6 +38,7 @@ public final class Main {
         new CommandLine(main)
             .setCaseInsensitiveEnumValuesAllowed(true)
             .setExpandAtFiles(false)
+            .setParameterExceptionHandler(Main::refuse)
             .setExecutionExceptionHandler(
                 (failure, command, parsed) -> ExitCode.report(failure, command.getErr()));
     int code;
@@ -35,6 +49,24 @@ public final class Main {
     }
     commands.getOut().flush();
     main.termination.exit(code);
+  }
+
+  /** Picocli's own message quotes the arguments, and a misplaced URL may hold a password. */
+  private static int refuse(CommandLine.ParameterException fault, String[] arguments) {
+    CommandLine command = fault.getCommandLine();
+    PrintWriter err = command.getErr();
+    String message = String.valueOf(fault.getMessage());
+    // An unquoted URL may have been split anywhere, so no argument is safe to show.
+    boolean secret =
+        Stream.of(arguments).anyMatch(word -> word.matches("(?is).*(://|@|password).*"));
+    if (arguments.length > 0) {
+      err.println(secret ? "The arguments do not fit this usage." : Terminal.plain(message));
+    }
+    if (secret || !CommandLine.UnmatchedArgumentException.printSuggestions(fault, err)) {
+      command.usage(err);
+    }
+    err.flush();
+    return ExitCode.SETUP;
   }
 
   Termination termination() {

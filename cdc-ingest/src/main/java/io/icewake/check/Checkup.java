@@ -1,0 +1,194 @@
+package io.icewake.check;
+
+import io.icewake.catalog.Catalogs;
+import io.icewake.check.CheckReport.Item;
+import io.icewake.check.CheckReport.Result;
+import io.icewake.check.CheckReport.Stage;
+import io.icewake.config.Settings;
+import io.icewake.config.SettingsException;
+import io.icewake.failure.Failures;
+import io.icewake.failure.SetupException;
+import io.icewake.source.Finding;
+import io.icewake.source.Inventory;
+import io.icewake.source.Source;
+import io.icewake.source.SourceTable;
+import io.icewake.state.PipelineState;
+import io.icewake.state.StateTable;
+import io.icewake.state.TableState;
+import io.icewake.text.Units;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.iceberg.catalog.Catalog;
+
+/** Every check, in stages. A stage that fails stops only those that need what it finds. */
+public final class Checkup {
+  /** For a pipeline that has run, at a source that has nothing for it to go on from. */
+  public static final Finding NO_LOG =
+      new Finding(
+          Finding.Severity.ERROR,
+          null,
+          "The source no longer keeps the log that follows the mirror, as after `teardown` or a lost slot.",
+          "To mirror again, run `icewake resync --all`.",
+          List.of());
+
+  private final Settings settings;
+  private final Source source;
+  private Optional<Catalog> catalog = Optional.empty();
+  private PipelineState state = PipelineState.EMPTY;
+  private Optional<Inventory> inspected = Optional.empty();
+  private Optional<Inventory> reviewed = Optional.empty();
+
+  private Checkup(Settings settings, Source source) {
+    this.settings = settings;
+    this.source = source;
+  }
+
+  /** Reads the settings, and checks all that they name. */
+  public static CheckReport run(Supplier<Settings> file, Function<Settings, Source> sources) {
+    Settings settings;
+    Source source;
+    try {
+      settings = file.get();
+      source = sources.apply(settings);
+    } catch (SettingsException | SetupException e) {
+      List<Item> faults =
+          Failures.describe(e).lines().map(fault -> Item.of(Result.ERROR, fault, "")).toList();
+      return CheckReport.of(List.of(Stage.of("settings", faults)));
+    }
+    Checkup checkup = new Checkup(settings, source);
+    try (source) {
+      return checkup.stages();
+    } finally {
+      checkup.catalog.ifPresent(Catalogs::close);
+    }
+  }
+
+  private CheckReport stages() {
+    Item valid = Item.ok("The settings of the pipeline %s are valid.".formatted(settings.name()));
+    // The catalog goes first, since what the source must offer depends on the state.
+    Stage catalogStage = stage("catalog", this::catalog);
+    Stage sourceStage = stage("source", this::source);
+    Stage tables = stage("tables", () -> inspected.map(this::tables).orElseGet(Checkup::skipped));
+    Stage store = stage("store", () -> StoreChecks.run(settings, catalog));
+    Stage memory =
+        stage(
+            "memory",
+            () ->
+                reviewed
+                    .map(inventory -> List.of(Item.of(IndexSize.check(settings, inventory))))
+                    .orElseGet(Checkup::skipped));
+    return CheckReport.of(
+        List.of(
+            Stage.of("settings", List.of(valid)),
+            sourceStage,
+            tables,
+            catalogStage,
+            store,
+            memory));
+  }
+
+  private List<Item> catalog() {
+    Optional<Catalog> opened = Catalogs.openExisting(settings.target());
+    if (opened.isEmpty()) {
+      return List.of(Item.ok("The catalog does not exist yet; the first run makes it."));
+    }
+    try {
+      state = new StateTable(opened.get(), settings.name()).read();
+    } catch (RuntimeException e) {
+      Catalogs.close(opened.get());
+      throw e;
+    }
+    catalog = opened;
+    return List.of(
+        Item.ok(
+            state.position() == null
+                ? "The catalog answers. This pipeline has not run yet."
+                : "The catalog answers, and has this pipeline's checkpoint."));
+  }
+
+  private List<Item> source() {
+    Inventory inventory = source.inspect();
+    inspected = Optional.of(inventory);
+    List<Item> items = new ArrayList<>();
+    items.add(Item.ok("Connected to " + settings.source().url() + "."));
+    inventory.findings().stream()
+        .filter(finding -> finding.table() == null)
+        .forEach(finding -> items.add(Item.of(finding)));
+    String position = state.position();
+    if (position != null && items.stream().noneMatch(item -> item.result() == Result.ERROR)) {
+      if (!source.continues(source.position(position))) {
+        items.add(
+            Item.of(
+                Result.ERROR,
+                "This is not the server that the mirror was made from, or it was restored to an earlier time.",
+                "Correct source.url, or run `icewake resync --all`."));
+      } else if (source.retainedLogBytes().isEmpty()) {
+        items.add(Item.of(NO_LOG));
+      }
+    }
+    return items;
+  }
+
+  private List<Item> tables(Inventory inventory) {
+    Inventory fit = Preflight.review(settings, inventory, state);
+    reviewed = Optional.of(fit);
+    List<Finding> findings = new ArrayList<>(Preflight.ofReviewed(settings, fit, state));
+    findings.removeIf(finding -> finding.table() == null && inventory.findings().contains(finding));
+    int usable = 0;
+    for (SourceTable table : fit.tables()) {
+      Optional<TableState> line = state.table(table.name());
+      Optional<Finding> fault =
+          line.filter(TableState::needsResync)
+              .map(
+                  suspended ->
+                      new Finding(
+                          Finding.Severity.WARNING,
+                          table.name(),
+                          suspended.summary(),
+                          "",
+                          List.of()))
+              .or(() -> TargetChecks.run(settings, catalog, table))
+              .map(finding -> Preflight.softened(finding, state));
+      fault.ifPresent(findings::add);
+      usable += fault.isEmpty() ? 1 : 0;
+    }
+    int included = fit.tables().size() + fit.leftOut().size();
+    Item summary =
+        included == 0
+            ? Item.of(
+                Result.WARNING,
+                "No table is included.",
+                "Check source.include, source.exclude and the database in source.url.")
+            : Item.ok(
+                "%d of %s can be mirrored."
+                    .formatted(usable, Units.count(included, "included table")));
+    return Stream.concat(Stream.of(summary), findings.stream().distinct().map(Item::of)).toList();
+  }
+
+  private static List<Item> skipped() {
+    return List.of(Item.of(Result.SKIPPED, "Not checked without the source.", ""));
+  }
+
+  private static Stage stage(String name, Supplier<List<Item>> checks) {
+    try {
+      return Stage.of(name, checks.get());
+    } catch (RuntimeException e) {
+      String cause = Failures.describe(e);
+      Item item =
+          switch (Failures.kind(e)) {
+            case SETUP -> Item.of(Result.ERROR, cause, "");
+            case OUTAGE ->
+                Item.of(
+                    Result.OUTAGE,
+                    cause,
+                    "Check its address in the settings, and that this machine can reach it.");
+            case BUG -> throw e;
+          };
+      return Stage.of(name, List.of(item));
+    }
+  }
+}

@@ -1,0 +1,61 @@
+package io.icewake.cli;
+
+import io.icewake.check.CheckReport;
+import io.icewake.check.Checkup;
+import io.icewake.failure.SetupException;
+import io.icewake.launch.Launch;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** {@code icewake check}. */
+@Command(
+    name = "check",
+    description = "Tests the settings, the source and the warehouse, and changes nothing.",
+    footer = "%nExamples:%n  icewake check%n  icewake check --sql > setup.sql")
+@SuppressWarnings("NullAway.Init") // Set by picocli.
+final class CheckCommand implements Callable<Integer> {
+  @Mixin private ConfigOption config;
+
+  @Option(names = "--json", description = "Print the report as one line of JSON.")
+  private boolean json;
+
+  @Option(names = "--sql", description = "Print the script that an administrator must run.")
+  private boolean sql;
+
+  @Override
+  public Integer call() {
+    if (json && sql) {
+      throw new SetupException("Give --json or --sql, not both. The JSON has the statements too.");
+    }
+    CheckReport report = Checkup.run(config::read, Launch::source);
+    if (json) {
+      System.out.println(JsonLine.of(report));
+    } else if (sql) {
+      printScript(report);
+    } else {
+      CheckText.lines(report).forEach(System.out::println);
+    }
+    return switch (report.result()) {
+      case OK, SKIPPED, WARNING -> ExitCode.DONE;
+      case OUTAGE -> ExitCode.OUTAGE;
+      case ERROR -> ExitCode.SETUP;
+    };
+  }
+
+  private static void printScript(CheckReport report) {
+    List<String> script = CheckText.script(report);
+    // A statement must spell a name exactly, so it cannot be made safe as other text is.
+    if (Terminal.isInteractive()
+        && !script.stream().allMatch(line -> Terminal.plain(line).equals(line))) {
+      throw new SetupException(
+          "A name in the script has control characters. Send it to a file: icewake check --sql > setup.sql");
+    }
+    script.forEach(System.out::println);
+    if (report.result().compareTo(CheckReport.Result.OUTAGE) >= 0) {
+      System.err.println("The check found errors. `icewake check` lists them.");
+    }
+  }
+}

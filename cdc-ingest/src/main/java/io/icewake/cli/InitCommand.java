@@ -1,0 +1,130 @@
+package io.icewake.cli;
+
+import io.icewake.check.TableChecks;
+import io.icewake.config.Settings;
+import io.icewake.config.SettingsFile;
+import io.icewake.config.SourceUrl;
+import io.icewake.failure.SetupException;
+import io.icewake.launch.Launch;
+import io.icewake.source.Finding;
+import io.icewake.source.Inventory;
+import io.icewake.source.Source;
+import io.icewake.text.Units;
+import java.io.IOException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code icewake init}. */
+@Command(
+    name = "init",
+    description = "Looks at a database, and writes a settings file for it.",
+    footer = "%nExample:%n  export DB_PASSWORD=...%n  icewake init postgresql://cdc@db:5432/shop")
+@SuppressWarnings("NullAway.Init") // Set by picocli.
+final class InitCommand implements Callable<Integer> {
+  @Mixin private ConfigOption config;
+
+  @Parameters(
+      paramLabel = "URL",
+      description = "The database. The password may be in it, or in DB_PASSWORD; it is not stored.")
+  private String url;
+
+  @Option(
+      names = "--warehouse",
+      paramLabel = "FOLDER",
+      description = "Where the tables go, relative to the file (default: ./warehouse).")
+  private String warehouse = "./warehouse";
+
+  @Option(names = "--force", description = "Replace the file if it exists.")
+  private boolean force;
+
+  @Override
+  public Integer call() {
+    Path file = config.file();
+    if (!force && Files.exists(file, LinkOption.NOFOLLOW_LINKS)) {
+      throw exists(file);
+    }
+    if (warehouse.contains("://") && !warehouse.startsWith("file:")) {
+      throw new SetupException(
+          "--warehouse takes a folder. For an object store, leave it out, and then set"
+              + " target.warehouse and target.catalog in the file.");
+    }
+    StarterFile starter = new StarterFile(parse(url), warehouse, System.getenv());
+    Settings settings =
+        SettingsFile.parse(
+            starter.draft(),
+            file.toAbsolutePath().resolveSibling("."),
+            starter.environment(),
+            Runtime.getRuntime().maxMemory());
+    Inventory inventory;
+    try (Source source = Launch.source(settings)) {
+      inventory = TableChecks.review(settings, source.inspect(), Set.of());
+    }
+    write(file, starter.text(settings.name(), inventory));
+    say(
+        "Wrote %s for %s: %s to mirror, %d left out."
+            .formatted(
+                file,
+                settings.source().url(),
+                Units.count(inventory.tables().size(), "table"),
+                inventory.leftOut().size()));
+    inventory.findings().stream()
+        .filter(finding -> finding.severity() == Finding.Severity.ERROR)
+        .forEach(finding -> say("The source is not ready: " + finding.advice()));
+    say("Next:");
+    for (String variable : starter.variablesToSet()) {
+      say("  export " + variable + "=...  # the file holds no secret");
+    }
+    String option = file.equals(Path.of("icewake.yaml")) ? "" : " --config " + shellWord(file);
+    say("  icewake check" + option);
+    say("  icewake run" + option);
+    return ExitCode.DONE;
+  }
+
+  private static SourceUrl parse(String url) {
+    try {
+      return SourceUrl.parse(url);
+    } catch (IllegalArgumentException e) {
+      throw new SetupException(String.valueOf(e.getMessage()), e);
+    }
+  }
+
+  private void write(Path file, String text) {
+    try {
+      if (force) {
+        Files.writeString(file, text);
+      } else {
+        Files.writeString(file, text, StandardOpenOption.CREATE_NEW);
+      }
+    } catch (FileAlreadyExistsException e) {
+      throw exists(file);
+    } catch (IOException e) {
+      throw new SetupException(
+          "%s cannot be written (%s). Name a file in a folder that this user can write with --config."
+              .formatted(file, e.getClass().getSimpleName()),
+          e);
+    }
+  }
+
+  private static SetupException exists(Path file) {
+    return new SetupException(
+        file + " exists already. Name another file with --config, or replace it with --force.");
+  }
+
+  private static String shellWord(Path file) {
+    String name = file.toString();
+    return name.matches("[\\w./-]+") ? name : "'" + name.replace("'", "'\\''") + "'";
+  }
+
+  private static void say(String line) {
+    System.out.println(Terminal.plain(line));
+  }
+}

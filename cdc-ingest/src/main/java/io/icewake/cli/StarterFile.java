@@ -1,0 +1,187 @@
+package io.icewake.cli;
+
+import io.icewake.config.Secret;
+import io.icewake.config.SourceUrl;
+import io.icewake.failure.SetupException;
+import io.icewake.source.Finding;
+import io.icewake.source.Inventory;
+import io.icewake.source.TableName;
+import io.icewake.text.Units;
+import java.net.URLEncoder;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The settings file that {@code init} writes. Every secret in it is a variable. */
+final class StarterFile {
+  private static final String PASSWORD = "DB_PASSWORD";
+  private static final Pattern VARIABLE = Pattern.compile("\\$\\{([A-Za-z_]\\w*)}");
+  private static final Pattern SECRET_OPTION =
+      Pattern.compile("(?i).*(pass|pwd|secret|token|credential).*");
+  private static final int MAX_LISTED = 8;
+
+  private final Map<String, String> environment;
+  private final Map<String, String> secrets = new LinkedHashMap<>();
+  private final String url;
+  private final String warehouse;
+
+  StarterFile(SourceUrl source, String warehouse, Map<String, String> environment) {
+    this.environment = environment;
+    this.url = template(source);
+    this.warehouse = warehouse;
+  }
+
+  /** The environment in which the file can be read. */
+  Map<String, String> environment() {
+    Map<String, String> all = new HashMap<>(environment);
+    all.putAll(secrets);
+    return all;
+  }
+
+  /** The variables that the user has yet to set. */
+  List<String> variablesToSet() {
+    return secrets.keySet().stream()
+        .filter(name -> !Objects.equals(secrets.get(name), environment.get(name)))
+        .toList();
+  }
+
+  /** Enough to connect with. */
+  String draft() {
+    return "source:\n  url: %s\ntarget:\n  warehouse: %s\n"
+        .formatted(quoted(url), quoted(literal(warehouse)));
+  }
+
+  /** The whole file. It excludes the tables that would keep the pipeline from starting. */
+  String text(String name, Inventory inventory) {
+    StringBuilder notes = new StringBuilder();
+    List<String> excluded = new ArrayList<>();
+    int listed = 0;
+    for (Map.Entry<TableName, Finding> entry : inventory.leftOut().entrySet()) {
+      if (entry.getValue().severity() == Finding.Severity.ERROR) {
+        excluded.add(exactly(entry.getKey()));
+      }
+      if (listed++ < MAX_LISTED) {
+        notes.append("  # ").append(printable(entry.getValue().advice())).append('\n');
+      }
+    }
+    if (listed > MAX_LISTED) {
+      notes.append(
+          "  # And %d more, which `icewake check` lists.\n".formatted(listed - MAX_LISTED));
+    }
+    String example =
+        inventory.tables().stream()
+            .findFirst()
+            .map(table -> exactly(table.name()))
+            .orElse("public.orders");
+    return """
+        # Test these settings with `icewake check`, and start with `icewake run`.
+        name: %s  # Names the pipeline's state and what it makes at the source.
+
+        source:
+        %s  url: %s
+          # Globs over schema.table. Found %s to mirror; later ones are picked up.
+          include: ["*"]
+        %s  exclude: [%s]
+
+        target:
+          warehouse: %s  # A folder, relative to this file. It also holds the catalog.
+
+        commit:
+          interval: 10s  # How often changes become visible.
+
+        # tables:
+        #   %s:
+        #     mode: mirror  # Or soft-delete, or history.
+        """
+        .formatted(
+            quoted(name),
+            secrets.isEmpty()
+                ? ""
+                : "  # Set %s in the environment.\n"
+                    .formatted(String.join(" and ", secrets.keySet())),
+            quoted(url),
+            Units.count(inventory.tables().size(), "table"),
+            notes,
+            String.join(", ", excluded),
+            quoted(literal(warehouse)),
+            example);
+  }
+
+  private String template(SourceUrl source) {
+    Optional<String> password =
+        source
+            .password()
+            .map(Secret::reveal)
+            .or(() -> Optional.ofNullable(environment.get(PASSWORD)));
+    String login =
+        source.user().map(StarterFile::encoded).orElse("")
+            + password.map(value -> ":" + variable(PASSWORD, value)).orElse("");
+    List<String> options = new ArrayList<>();
+    new TreeMap<>(source.options())
+        .forEach(
+            (name, value) ->
+                options.add(
+                    name
+                        + "="
+                        + (SECRET_OPTION.matcher(name).matches()
+                            ? variable(
+                                "DB_" + name.toUpperCase(Locale.ROOT).replaceAll("\\W", "_"), value)
+                            : encoded(value).replace("%2F", "/"))));
+    return "%s://%s%s:%s/%s%s"
+        .formatted(
+            source.kind().name().toLowerCase(Locale.ROOT),
+            login.isEmpty() ? "" : login + "@",
+            source.host(),
+            source.port(),
+            encoded(source.database()),
+            options.isEmpty() ? "" : "?" + String.join("&", options));
+  }
+
+  /** Stands for a secret, unless the user has already written a variable in its place. */
+  private String variable(String name, String value) {
+    Matcher own = VARIABLE.matcher(value);
+    if (!own.matches()) {
+      secrets.put(name, value);
+      return "${" + name + "}";
+    }
+    String set = environment.get(own.group(1));
+    if (set == null) {
+      throw new SetupException("The URL uses a variable that is not set. Export it.");
+    }
+    secrets.put(own.group(1), set);
+    return value;
+  }
+
+  private static String encoded(String part) {
+    return URLEncoder.encode(part, StandardCharsets.UTF_8).replace("+", "%20");
+  }
+
+  private static String exactly(TableName table) {
+    return quoted(literal(table.toString().replaceAll("[\\\\*?]", "\\\\$0")));
+  }
+
+  private static String literal(String text) {
+    return text.replace("${", "$${");
+  }
+
+  private static String quoted(String text) {
+    return '"' + printable(text.replace("\\", "\\\\").replace("\"", "\\\"")) + '"';
+  }
+
+  /** Escapes what YAML forbids, or takes for the end of a line. */
+  private static String printable(String text) {
+    return Pattern.compile("[\\p{Cc}\\p{Zl}\\p{Zp}\\x{FEFF}\\x{FFFE}\\x{FFFF}]")
+        .matcher(text)
+        .replaceAll(found -> "\\\\u" + HexFormat.of().toHexDigits(found.group().charAt(0)));
+  }
+}

@@ -1,0 +1,111 @@
+package io.icewake.cli;
+
+import io.icewake.catalog.Catalogs;
+import io.icewake.check.Checkup;
+import io.icewake.config.Settings;
+import io.icewake.failure.Failures;
+import io.icewake.launch.Launch;
+import io.icewake.source.Source;
+import io.icewake.state.Owner;
+import io.icewake.state.PipelineState;
+import io.icewake.state.StateTable;
+import io.icewake.status.StatusReport;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.apache.iceberg.catalog.Catalog;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParentCommand;
+
+/** {@code icewake status}. */
+@Command(
+    name = "status",
+    description = "Shows where each table stands. Needs no running daemon.",
+    footer = "%nExample:%n  icewake status --watch")
+@SuppressWarnings("NullAway.Init") // Set by picocli.
+final class StatusCommand implements Callable<Integer> {
+  private static final Duration REFRESH = Duration.ofSeconds(2);
+  private static final String CLEAR_SCREEN = "\033[H\033[J";
+
+  @ParentCommand private Main main;
+  @Mixin private ConfigOption config;
+
+  @Option(names = "--json", description = "Print the report as one line of JSON.")
+  private boolean json;
+
+  @Option(names = "--watch", description = "Report again every 2 seconds, until stopped.")
+  private boolean watch;
+
+  private final Clock clock = Clock.systemUTC();
+  private final Owner self = Owner.thisProcess(clock);
+  private Optional<StateTable> table = Optional.empty();
+
+  @Override
+  public Integer call() throws InterruptedException {
+    Settings settings = config.read();
+    if (!watch) {
+      show(report(settings));
+      return ExitCode.DONE;
+    }
+    CountDownLatch stopped = new CountDownLatch(1);
+    main.termination().onSignal(stopped::countDown);
+    show(report(settings));
+    // The error is that of a closed pipe, as after `head`.
+    while (!System.out.checkError() && !stopped.await(REFRESH.toMillis(), TimeUnit.MILLISECONDS)) {
+      try {
+        show(report(settings));
+      } catch (RuntimeException e) {
+        if (Failures.kind(e) != Failures.Kind.OUTAGE) {
+          throw e;
+        }
+        System.err.println(Terminal.plain("The catalog does not answer: " + Failures.describe(e)));
+      }
+    }
+    return ExitCode.DONE;
+  }
+
+  private StatusReport report(Settings settings) {
+    if (table.isEmpty()) {
+      Optional<Catalog> catalog = Catalogs.openExisting(settings.target());
+      table = catalog.map(found -> new StateTable(found, settings.name()));
+    }
+    PipelineState state = table.map(StateTable::read).orElse(PipelineState.EMPTY);
+    StatusReport report = StatusReport.of(settings, state, self, clock.instant());
+    return report.state() == StatusReport.Activity.STOPPED ? askSource(settings, report) : report;
+  }
+
+  /** The log grows while no daemon runs, which is just when the stored figure stands still. */
+  private static StatusReport askSource(Settings settings, StatusReport report) {
+    try (Source source = Launch.source(settings)) {
+      OptionalLong bytes = source.retainedLogBytes();
+      return bytes.isPresent()
+          ? report.withRetainedLog(bytes.getAsLong())
+          : report.withRetainedLog(null).withWarning(Checkup.NO_LOG.advice());
+    } catch (RuntimeException e) {
+      if (Failures.kind(e) == Failures.Kind.BUG) {
+        throw e;
+      }
+      return report.withWarning(
+          "The retained log is as the last run saw it, and may have grown. "
+              + Failures.describe(e));
+    }
+  }
+
+  private void show(StatusReport report) {
+    if (json) {
+      System.out.println(JsonLine.of(report));
+      return;
+    }
+    String text = String.join(System.lineSeparator(), StatusText.lines(report));
+    if (watch) {
+      text = Terminal.isInteractive() ? CLEAR_SCREEN + text : text + System.lineSeparator();
+    }
+    System.out.println(text);
+  }
+}

@@ -1,0 +1,168 @@
+package io.icewake.cli;
+
+import io.icewake.status.StatusReport;
+import io.icewake.status.StatusReport.Activity;
+import io.icewake.status.TableStatus;
+import io.icewake.text.Units;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** A {@link StatusReport} as lines for a terminal. */
+final class StatusText {
+  private static final int HOT_KEYS = 3;
+  private static final int KEY_WIDTH = 40;
+  private static final String NONE = "-";
+
+  private StatusText() {}
+
+  static List<String> lines(StatusReport report) {
+    List<String> lines = new ArrayList<>();
+    lines.add("%s: %s -> %s".formatted(report.name(), report.source(), report.warehouse()));
+    lines.add(activity(report));
+    if (report.retainedLogBytes() != null) {
+      lines.add("Log retained at the source: " + Units.bytes(report.retainedLogBytes()));
+    }
+    List<TableStatus> tables = report.tables();
+    grid(
+        lines,
+        List.of("TABLE", "PHASE", "ROWS", "LAG", "CHANGES/S", "LAST COMMIT", "REJECTED"),
+        2,
+        tables.stream().map(table -> progress(table, report.time())).toList());
+    grid(
+        lines,
+        List.of("DELETES", "POSITION", "EQUALITY", "AVOIDED", "INDEX", "HIT RATE"),
+        1,
+        tables.stream()
+            .filter(table -> table.snapshotId() != null)
+            .map(StatusText::deletes)
+            .toList());
+    grid(
+        lines,
+        List.of("HOT KEYS", "KEY", "RECENT CHANGES"),
+        2,
+        tables.stream().flatMap(StatusText::hotKeys).toList());
+    if (report.consistent() != null) {
+      lines.add("");
+      lines.add(
+          "Snapshots that agree with each other: %d of %s. `icewake status --json` lists them."
+              .formatted(
+                  report.consistent().snapshots().size(), Units.count(tables.size(), "table")));
+    }
+    List<String> warnings = new ArrayList<>(report.warnings());
+    for (TableStatus table : tables) {
+      String reason = table.reason();
+      if (reason != null) {
+        String start = table.table() + " is " + table.phase() + ": ";
+        warnings.add(reason.startsWith(start) ? reason : start + reason);
+      }
+      warnings.addAll(table.warnings().stream().map(text -> naming(table, text)).toList());
+    }
+    if (!warnings.isEmpty()) {
+      lines.add("");
+      lines.add("WARNINGS");
+      warnings.forEach(warning -> lines.add("- " + warning));
+    }
+    return lines.stream().map(Terminal::plain).toList();
+  }
+
+  private static String activity(StatusReport report) {
+    StatusReport.Daemon daemon = report.daemon();
+    if (daemon == null) {
+      return report.state() == Activity.NEVER_RUN
+          ? "It has never run. Start it with `icewake run`."
+          : "Stopped. The tables are as the last run left them.";
+    }
+    String process =
+        "Running as process %d on %s, last seen %s"
+            .formatted(daemon.pid(), daemon.host(), ago(daemon.lastSeen(), report.time()));
+    return process + (daemon.trouble() == null ? "." : ", but retrying: " + daemon.trouble());
+  }
+
+  private static List<String> progress(TableStatus table, Instant now) {
+    TableStatus.Lag lag = table.lag();
+    return List.of(
+        table.table(),
+        phase(table),
+        table.snapshotId() == null ? NONE : Units.number(table.rows()),
+        lag == null ? NONE : Units.seconds(lag.seconds()),
+        lag == null ? NONE : Units.decimal(table.changesPerSecond()),
+        table.lastCommit() == null ? NONE : ago(table.lastCommit(), now),
+        Units.number(table.rejectedValues()));
+  }
+
+  private static String phase(TableStatus table) {
+    TableStatus.Copy copy = table.copy();
+    if (copy == null) {
+      return table.phase();
+    }
+    String total =
+        copy.estimatedRows() > copy.rows() ? " of about " + Units.number(copy.estimatedRows()) : "";
+    return "%s (%s%s)".formatted(table.phase(), Units.number(copy.rows()), total);
+  }
+
+  private static List<String> deletes(TableStatus table) {
+    Double hitRate = table.index().hitRate();
+    return List.of(
+        table.table(),
+        Units.number(table.deletes().position()),
+        Units.number(table.deletes().equality()),
+        Units.number(table.deletes().avoided()),
+        Units.bytes(table.index().bytes()),
+        hitRate == null ? NONE : Units.percent(hitRate));
+  }
+
+  private static Stream<List<String>> hotKeys(TableStatus table) {
+    return table.hotKeys().stream()
+        .limit(HOT_KEYS)
+        .map(
+            hot ->
+                List.of(
+                    table.table(),
+                    shortened(hot.key()),
+                    Units.number(hot.atLeast())
+                        + (hot.atMost() > hot.atLeast()
+                            ? " to " + Units.number(hot.atMost())
+                            : "")));
+  }
+
+  private static String shortened(String key) {
+    return key.codePointCount(0, key.length()) <= KEY_WIDTH
+        ? key
+        : key.substring(0, key.offsetByCodePoints(0, KEY_WIDTH - 3)) + "...";
+  }
+
+  private static String naming(TableStatus table, String warning) {
+    return warning.contains(table.table()) ? warning : table.table() + ": " + warning;
+  }
+
+  private static String ago(Instant then, Instant now) {
+    return Units.seconds(Duration.between(then, now).toMillis() / 1e3) + " ago";
+  }
+
+  /** Adds rows, if there are any. The first columns are words, and the rest are figures. */
+  private static void grid(
+      List<String> lines, List<String> header, int wordColumns, List<List<String>> body) {
+    if (body.isEmpty()) {
+      return;
+    }
+    List<List<String>> rows =
+        Stream.concat(Stream.of(header), body.stream())
+            .map(row -> row.stream().map(Terminal::plain).toList())
+            .toList();
+    int[] widths = new int[header.size()];
+    rows.forEach(row -> Arrays.setAll(widths, at -> Math.max(widths[at], row.get(at).length())));
+    lines.add("");
+    for (List<String> row : rows) {
+      List<String> cells = new ArrayList<>();
+      for (int at = 0; at < widths.length; at++) {
+        String padding = " ".repeat(widths[at] - row.get(at).length());
+        cells.add(at < wordColumns ? row.get(at) + padding : padding + row.get(at));
+      }
+      lines.add(String.join("  ", cells));
+    }
+  }
+}

@@ -1,0 +1,95 @@
+package io.icewake.cli;
+
+import io.icewake.catalog.Catalogs;
+import io.icewake.config.Settings;
+import io.icewake.config.SourceSettings;
+import io.icewake.failure.SetupException;
+import io.icewake.launch.Launch;
+import io.icewake.source.Source;
+import io.icewake.state.Owner;
+import io.icewake.state.PipelineState;
+import io.icewake.state.StateTable;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
+import java.time.Clock;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.function.Supplier;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** {@code icewake teardown}. */
+@Command(
+    name = "teardown",
+    description = "Drops the slot and the publication that icewake made. Keeps the tables.",
+    footer = "%nExample:%n  icewake teardown --yes")
+@SuppressWarnings("NullAway.Init") // Set by picocli.
+final class TeardownCommand implements Callable<Integer> {
+  @Mixin private ConfigOption config;
+
+  @Option(
+      names = {"-y", "--yes"},
+      description = "Do not ask first.")
+  private boolean yes;
+
+  @Override
+  public Integer call() throws IOException {
+    Settings settings = config.read();
+    Clock clock = Clock.systemUTC();
+    Owner self = Owner.thisProcess(clock);
+    Optional<StateTable> table =
+        Catalogs.openExisting(settings.target())
+            .map(catalog -> new StateTable(catalog, settings.name()));
+    Supplier<PipelineState> state = () -> table.map(StateTable::read).orElse(PipelineState.EMPTY);
+    if (!yes) {
+      requireNoDaemon(state.get(), self, clock);
+      ask(settings);
+    }
+    // The source's claim stops a daemon that is connected, and the lease one that is reconnecting.
+    PipelineState last = state.get();
+    requireNoDaemon(last, self, clock);
+    try (Source source = Launch.source(settings)) {
+      source.teardown().forEach(line -> System.out.println(Terminal.plain(line)));
+    }
+    if (last.position() != null) {
+      System.out.println(
+          "The Iceberg tables are kept as they are. To mirror again, run `icewake resync --all`,"
+              + " and then `icewake run`.");
+    }
+    return ExitCode.DONE;
+  }
+
+  private static void requireNoDaemon(PipelineState state, Owner self, Clock clock) {
+    Owner owner = state.owner();
+    if (owner != null
+        && (owner.mayBeLive(self, clock.instant())
+            || owner.livenessFrom(self) == Owner.Liveness.ALIVE)) {
+      throw new SetupException(
+          Terminal.plain(
+              "icewake is running this pipeline (process %d on %s), so nothing was dropped. Stop it first."
+                  .formatted(owner.pid(), owner.host())));
+    }
+  }
+
+  private static void ask(Settings settings) throws IOException {
+    SourceSettings source = settings.source();
+    System.out.println(
+        Terminal.plain(
+            "This drops the slot %s and the publication %s in %s, if icewake made them."
+                .formatted(source.slot(), source.publication(), source.url())));
+    System.out.println("The Iceberg tables stay, but can only catch up again by a new copy.");
+    System.out.print("Go on? [y/N] ");
+    System.out.flush();
+    String answer =
+        new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8)).readLine();
+    if (answer == null || !Terminal.isInteractive()) {
+      System.out.println();
+    }
+    if (answer == null || !answer.strip().matches("(?i)y|yes")) {
+      throw new SetupException("Nothing was dropped. To go on, answer y or give --yes.");
+    }
+  }
+}

@@ -1,0 +1,120 @@
+package io.icewake.status;
+
+import com.fasterxml.jackson.annotation.JsonValue;
+import io.icewake.config.Settings;
+import io.icewake.state.Owner;
+import io.icewake.state.PipelineState;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A pipeline at one moment. Its components are the public form of {@code status --json}. Names,
+ * keys and messages are users' text, which whoever shows them must escape.
+ *
+ * @param source without password and options
+ * @param daemon null unless one is alive
+ * @param retainedLogBytes null if the source keeps none, or has not said
+ * @param consistent null if no table is known to equal the source at any position
+ * @param warnings about the pipeline as a whole, each with its fix
+ */
+public record StatusReport(
+    String name,
+    String source,
+    String warehouse,
+    Instant time,
+    Activity state,
+    @Nullable Daemon daemon,
+    @Nullable Long retainedLogBytes,
+    List<TableStatus> tables,
+    @Nullable ConsistentSet consistent,
+    List<String> warnings) {
+
+  /** Whether anything is keeping the tables up to date. */
+  public enum Activity {
+    NEVER_RUN,
+    RUNNING,
+    /** The daemon is waiting out an outage. */
+    RETRYING,
+    STOPPED;
+
+    /** The state in the words of reports. */
+    @JsonValue
+    public String label() {
+      return name().toLowerCase(Locale.ROOT).replace('_', ' ');
+    }
+  }
+
+  /**
+   * The process that runs the pipeline.
+   *
+   * @param lastSeen when it last stored its state
+   * @param trouble the outage that it is waiting out
+   */
+  public record Daemon(
+      String host, long pid, Instant started, Instant lastSeen, @Nullable String trouble) {}
+
+  public StatusReport {
+    tables = List.copyOf(tables);
+    warnings = List.copyOf(warnings);
+  }
+
+  /**
+   * Describes a state, and asks no service.
+   *
+   * @param observer this process, which can tell whether a daemon on its own machine has died
+   */
+  public static StatusReport of(
+      Settings settings, PipelineState state, Owner observer, Instant now) {
+    Daemon daemon =
+        Optional.ofNullable(state.owner())
+            .filter(owner -> owner.mayBeLive(observer, now))
+            .map(
+                owner ->
+                    new Daemon(
+                        owner.host(),
+                        owner.pid(),
+                        owner.started(),
+                        owner.renewed(),
+                        owner.trouble()))
+            .orElse(null);
+    Activity activity = activity(state, daemon);
+    return new StatusReport(
+        settings.name(),
+        settings.source().url().toString(),
+        settings.target().warehouse(),
+        now,
+        activity,
+        daemon,
+        state.retainedLogBytes(),
+        state.tables().stream()
+            .map(table -> TableStatus.of(settings, table, activity == Activity.RUNNING))
+            .sorted(Comparator.comparing(TableStatus::table))
+            .toList(),
+        ConsistentSet.of(state).orElse(null),
+        state.warnings());
+  }
+
+  /** With a figure that is newer than the stored one. */
+  public StatusReport withRetainedLog(@Nullable Long bytes) {
+    return new StatusReport(
+        name, source, warehouse, time, state, daemon, bytes, tables, consistent, warnings);
+  }
+
+  public StatusReport withWarning(String warning) {
+    List<String> all = Stream.concat(Stream.of(warning), warnings.stream()).distinct().toList();
+    return new StatusReport(
+        name, source, warehouse, time, state, daemon, retainedLogBytes, tables, consistent, all);
+  }
+
+  private static Activity activity(PipelineState state, @Nullable Daemon daemon) {
+    if (daemon != null) {
+      return daemon.trouble() == null ? Activity.RUNNING : Activity.RETRYING;
+    }
+    return state.position() == null ? Activity.NEVER_RUN : Activity.STOPPED;
+  }
+}

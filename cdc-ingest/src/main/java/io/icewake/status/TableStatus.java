@@ -1,0 +1,126 @@
+package io.icewake.status;
+
+import com.fasterxml.jackson.annotation.JsonFormat;
+import io.icewake.catalog.OwnTables;
+import io.icewake.config.Settings;
+import io.icewake.rows.TableRules;
+import io.icewake.state.TableFigures;
+import io.icewake.state.TableState;
+import io.icewake.state.TableState.Phase;
+import io.icewake.text.Units;
+import io.icewake.writer.WriterStats;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One table's part of a {@link StatusReport}. Counts run over the pipeline's whole life.
+ *
+ * @param table the source's name for it
+ * @param target the Iceberg table
+ * @param phase a {@link Phase#label}
+ * @param reason why it is not streaming, with the fix
+ * @param rows an upper bound while equality deletes are live
+ * @param copy null unless one is under way
+ * @param lag null unless a daemon is streaming it
+ * @param hotKeys the hottest first
+ */
+public record TableStatus(
+    String table,
+    String target,
+    String phase,
+    @Nullable String reason,
+    long rows,
+    @Nullable Copy copy,
+    @Nullable Lag lag,
+    double changesPerSecond,
+    long changes,
+    @Nullable Instant lastCommit,
+    @JsonFormat(shape = JsonFormat.Shape.STRING) @Nullable Long snapshotId,
+    long dataFiles,
+    long deleteFiles,
+    DeleteCounts deletes,
+    Index index,
+    List<WriterStats.HotKey> hotKeys,
+    long rejectedValues,
+    List<String> warnings) {
+
+  /**
+   * How far a copy has got.
+   *
+   * @param estimatedRows the source's guess at the total; 0 if it has none
+   */
+  public record Copy(long rows, long estimatedRows) {}
+
+  /** The time from a change at the source to its commit: the last one, and over this run. */
+  public record Lag(double seconds, double meanSeconds, double deviationSeconds) {}
+
+  /**
+   * How old rows were removed.
+   *
+   * @param avoided changes that needed no delete: replaced in the buffer, or known to be new
+   */
+  public record DeleteCounts(long position, long equality, long avoided) {}
+
+  /**
+   * The key index.
+   *
+   * @param hitRate from 0 to 1; null before the first look-up
+   */
+  public record Index(long bytes, long hits, long misses, @Nullable Double hitRate) {}
+
+  public TableStatus {
+    hotKeys = List.copyOf(hotKeys);
+    warnings = List.copyOf(warnings);
+  }
+
+  static TableStatus of(Settings settings, TableState line, boolean running) {
+    TableFigures figures = line.figures();
+    WriterStats writer = figures.writer();
+    TableState.Published published = line.published();
+    boolean flowing = running && line.phase() == Phase.STREAMING;
+    // Keys that were stored under other rules may hold values that the settings now hide.
+    boolean sameRules =
+        published != null
+            && published.rules().equals(new TableRules(settings, line.source()).digest());
+    long lookUps = writer.indexHits() + writer.indexMisses();
+    List<String> warnings = new ArrayList<>(line.warnings());
+    if (figures.rejectedValues() > 0) {
+      warnings.add(
+          "%s has had %s that Iceberg cannot hold, stored as null. Find the originals in %s, and correct them at the source."
+              .formatted(
+                  line.source(),
+                  Units.count(figures.rejectedValues(), "value"),
+                  OwnTables.REJECTED_VALUES));
+    }
+    return new TableStatus(
+        line.source().toString(),
+        line.identifier().toString(),
+        line.phase().label(),
+        line.reason(),
+        writer.rows(),
+        running && line.phase() == Phase.COPYING
+            ? new Copy(figures.copiedRows(), figures.rowsToCopy())
+            : null,
+        flowing
+            ? new Lag(figures.lagSeconds(), figures.meanLagSeconds(), figures.lagDeviationSeconds())
+            : null,
+        flowing ? figures.changesPerSecond() : 0,
+        writer.changes(),
+        figures.lastCommit(),
+        published == null ? null : Long.valueOf(published.snapshotId()),
+        writer.dataFiles(),
+        writer.deleteFiles(),
+        new DeleteCounts(
+            writer.positionDeletes(), writer.equalityDeletes(), writer.deletesAvoided()),
+        new Index(
+            writer.indexBytes(),
+            writer.indexHits(),
+            writer.indexMisses(),
+            lookUps == 0 ? null : Double.valueOf((double) writer.indexHits() / lookUps)),
+        sameRules ? writer.hotKeys() : List.of(),
+        figures.rejectedValues(),
+        warnings);
+  }
+}

@@ -1,0 +1,5 @@
+/** Figures as people read them. */
+@NullMarked
+package io.icewake.text;
+
+import org.jspecify.annotations.NullMarked;
