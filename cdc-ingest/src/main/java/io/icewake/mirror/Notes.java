@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * @param rejectedFiles the commit's own rejected values, for {@link RejectedValues#publish}
  * @param missed for a history, the last change that the log did not carry
  */
-record Notes(
+public record Notes(
     String copy,
     String rules,
     StoredTable source,
@@ -35,7 +35,7 @@ record Notes(
 
   private static final String KEY = "pipeline";
 
-  static Notes of(Stamp stamp) {
+  public static Notes of(Stamp stamp) {
     return Json.read(
         stamp.notes().getOrDefault(KEY, ""), Notes.class, "a table's icewake properties");
   }
@@ -45,7 +45,7 @@ record Notes(
   }
 
   /** The stored form of a {@link SourceTable}. */
-  record StoredTable(
+  public record StoredTable(
       TableName name, String id, List<StoredColumn> columns, List<Integer> key, String details) {
     static StoredTable of(SourceTable table) {
       return new StoredTable(
@@ -56,7 +56,7 @@ record Notes(
           table.details());
     }
 
-    SourceTable table() {
+    public SourceTable table() {
       return new SourceTable(
           name,
           id,
@@ -68,7 +68,7 @@ record Notes(
   /**
    * A column whose type is the only field of a schema in Iceberg's JSON, unless it is primitive.
    */
-  record StoredColumn(int id, String name, String type) {
+  public record StoredColumn(int id, String name, String type) {
     /** Clear of the ids that a source gives to the elements of lists and maps. */
     private static final int FIELD = 1_000_000;
 
