@@ -23,6 +23,7 @@ import picocli.CommandLine.ScopeType;
       CheckCommand.class,
       RunCommand.class,
       StatusCommand.class,
+      VerifyCommand.class,
       ResyncCommand.class,
       CompactCommand.class,
       TeardownCommand.class

@@ -1,0 +1,91 @@
+package io.icewake.cli;
+
+import io.icewake.catalog.Catalogs;
+import io.icewake.config.Settings;
+import io.icewake.failure.SetupException;
+import io.icewake.launch.Launch;
+import io.icewake.source.Source;
+import io.icewake.source.TableName;
+import io.icewake.state.Json;
+import io.icewake.verify.Report;
+import io.icewake.verify.Verifier;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.apache.iceberg.catalog.Catalog;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code icewake verify}. */
+@Command(
+    name = "verify",
+    description = "Compares source and mirror by value, and prints the keys that differ.",
+    footer = {
+      "%nExits with 0 if they are equal, 1 if they differ, and 3 if it could not tell.",
+      "%nExample:%n  icewake verify public.orders"
+    })
+@SuppressWarnings("NullAway.Init") // Set by picocli.
+final class VerifyCommand implements Callable<Integer> {
+  private static final int MOST_KEYS = 10_000;
+
+  @Mixin private ConfigOption config;
+
+  @Parameters(paramLabel = "TABLE", description = "A source table, as schema.table (default: all).")
+  private List<String> tables = List.of();
+
+  @Option(names = "--json", description = "Print the report as JSON.")
+  private boolean json;
+
+  @Option(
+      names = "--keys",
+      paramLabel = "N",
+      description = "The most keys to print for a table (default: ${DEFAULT-VALUE}).")
+  private int keys = Verifier.Limits.LISTED_KEYS;
+
+  @Option(
+      names = "--wait",
+      paramLabel = "SECONDS",
+      description =
+          "How long to wait for the source's open transactions (default: ${DEFAULT-VALUE}).")
+  private int waitSeconds = Verifier.Limits.PATIENCE_SECONDS;
+
+  @Override
+  public Integer call() {
+    if (keys < 0 || keys > MOST_KEYS) {
+      throw new SetupException("--keys must be from 0 to " + MOST_KEYS + ".");
+    }
+    if (waitSeconds < 1) {
+      throw new SetupException("--wait must be at least 1.");
+    }
+    Report report = verify(config.read());
+    if (json) {
+      System.out.println(Json.write(report));
+    } else {
+      report.lines().forEach(line -> System.out.println(Terminal.plain(line)));
+    }
+    return switch (report.outcome()) {
+      case EQUAL -> ExitCode.DONE;
+      case DIFFERENT -> ExitCode.DIFFERENT;
+      case NOT_COMPARED, SKIPPED -> ExitCode.OUTAGE;
+    };
+  }
+
+  private Report verify(Settings settings) {
+    Catalog catalog = Catalogs.openExisting(settings.target()).orElseThrow(Verifier::neverRan);
+    try (Source source = Launch.source(settings)) {
+      Verifier verifier =
+          new Verifier(
+              settings,
+              catalog,
+              source,
+              Verifier.Limits.of(settings, keys, Duration.ofSeconds(waitSeconds)));
+      List<TableName> known = verifier.tables();
+      return verifier.verify(
+          tables.stream().map(name -> TableArguments.resolve(name, known)).toList());
+    } finally {
+      Catalogs.close(catalog);
+    }
+  }
+}

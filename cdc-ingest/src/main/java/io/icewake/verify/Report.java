@@ -1,0 +1,51 @@
+package io.icewake.verify;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/**
+ * What was found for all the tables asked about.
+ *
+ * @param outcome the worst of the tables', and never {@link Outcome#SKIPPED}
+ */
+public record Report(Outcome outcome, List<TableReport> tables) {
+  static Report of(List<TableReport> tables) {
+    Outcome worst =
+        tables.stream()
+            .map(TableReport::outcome)
+            .filter(outcome -> outcome != Outcome.SKIPPED)
+            .max(Comparator.naturalOrder())
+            .orElse(Outcome.NOT_COMPARED);
+    return new Report(worst, List.copyOf(tables));
+  }
+
+  /** The report for people. Names and keys may hold any character, control characters too. */
+  public List<String> lines() {
+    List<String> lines = new ArrayList<>();
+    Map<Outcome, Long> counts = new TreeMap<>();
+    for (TableReport table : tables) {
+      lines.addAll(table.lines());
+      counts.merge(table.outcome(), 1L, Long::sum);
+    }
+    String summary =
+        counts.entrySet().stream()
+            .map(entry -> entry.getValue() + " " + entry.getKey().label())
+            .collect(Collectors.joining(", "));
+    lines.add(
+        count(tables.size(), "table")
+            + (summary.isEmpty() ? "." : ": " + summary + ".")
+            + (outcome == Outcome.DIFFERENT
+                ? " `icewake resync TABLE` copies a table again."
+                : ""));
+    return lines;
+  }
+
+  static String count(long number, String noun) {
+    return String.format(Locale.ROOT, "%,d %s%s", number, noun, number == 1 ? "" : "s");
+  }
+}

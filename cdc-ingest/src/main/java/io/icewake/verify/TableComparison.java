@@ -1,0 +1,198 @@
+package io.icewake.verify;
+
+import io.icewake.config.ColumnRule;
+import io.icewake.rows.RowMapper;
+import io.icewake.rows.TableRules;
+import io.icewake.source.LogEvent;
+import io.icewake.source.Position;
+import io.icewake.source.Source;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableDecoder;
+import io.icewake.source.View;
+import io.icewake.spool.Spool;
+import io.icewake.writer.Column;
+import io.icewake.writer.RowChange;
+import io.icewake.writer.TableMode;
+import io.icewake.writer.TableShape;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Compares one table in a view with its mirror, which the log's changes bring up to the view. What
+ * each of the three says is sorted by key, and {@link Judge} reads the result once.
+ */
+final class TableComparison {
+  private static final RowMapper.Rejections IGNORED = (key, column, value, time) -> {};
+
+  private final Baseline baseline;
+  private final TableRules rules;
+  private final SourceTable stored;
+  private final Source source;
+  private final Verifier.Limits limits;
+  private long rows;
+  private long rejected;
+
+  TableComparison(Baseline baseline, Source source, Verifier.Limits limits) {
+    this.baseline = baseline;
+    this.rules = baseline.rules();
+    this.stored = baseline.notes().source().table();
+    this.source = source;
+    this.limits = limits;
+  }
+
+  /**
+   * Compares, once.
+   *
+   * @param log the table's events from no later than the baseline to no earlier than the view
+   */
+  TableReport run(View view, Spool log) {
+    Map<Integer, ColumnRule> storedRules = baseline.notes().columnRules();
+    TableShape storedShape = new RowMapper(rules, stored.shape(), storedRules, IGNORED).shape();
+    MirrorRows mirror = new MirrorRows(baseline.table(), rules.mode(), storedShape);
+    List<String> faults = new ArrayList<>(mirror.faultyColumns());
+    boolean readable = faults.isEmpty();
+    faults.addAll(mirror.extraColumns(baseline.retired()));
+    if (!readable) {
+      return TableReport.withoutRows(baseline.name(), Outcome.DIFFERENT, faults);
+    }
+    try (FactSorter facts = new FactSorter(limits.memoryBytes() / 2)) {
+      Target target;
+      Overlay overlay;
+      try (View.Scan scan = view.scan(baseline.name())) {
+        target = new Target(scan.table());
+        overlay = new Overlay(target.digests, facts, limits.memoryBytes() / 2);
+        replay(log, view.position(), target, overlay);
+        readSource(scan, target, facts);
+      }
+      List<BitSet> deletesOfFile =
+          overlay.isTruncated()
+              ? List.of()
+              : mirror.read(
+                  new Projection(storedShape, target.mapper.shape()), target.digests, facts::add);
+      Judge judge = new Judge(target.digests, deletesOfFile, overlay.moves(), limits.listedKeys());
+      facts.drain(judge::hear);
+      TableReport.Totals totals = judge.finish();
+      return new TableReport(
+          baseline.name().toString(),
+          totals.sum() == 0 && faults.isEmpty() ? Outcome.EQUAL : Outcome.DIFFERENT,
+          view.position().text(),
+          rows,
+          overlay.changes(),
+          totals,
+          judge.differences(),
+          Stream.concat(faults.stream(), remarks().stream()).toList());
+    }
+  }
+
+  private void replay(Spool log, Position end, Target target, Overlay overlay) {
+    TableDecoder decoder = source.decoder(stored);
+    Map<Integer, ColumnRule> columnRules = baseline.notes().columnRules();
+    target.requireSameRules(stored.shape(), columnRules);
+    long held = log.countThrough(baseline.position());
+    long wanted = log.countThrough(end);
+    String layout = null;
+    Function<LogEvent.Row, RowChange> decode = null;
+    for (long taken = 1; taken <= wanted; taken++) {
+      LogEvent event = log.take();
+      if (taken > held && event instanceof LogEvent.Row row) {
+        if (decode == null || !row.layout().equals(layout)) {
+          layout = row.layout();
+          requireFollowed(decoder.follow(layout));
+          columnRules = rules.columnRules(decoder.table().shape(), columnRules);
+          decode = target.decoding(decoder, columnRules);
+        }
+        overlay.apply(decode.apply(row));
+      } else if (taken > held && event instanceof LogEvent.Truncate) {
+        overlay.apply(new RowChange.Truncate());
+      }
+    }
+    requireFollowed(decoder.reconcile(target.table));
+  }
+
+  private static void requireFollowed(Optional<String> divergence) {
+    if (divergence.isPresent()) {
+      throw NotComparable.untilCopied(divergence.get());
+    }
+  }
+
+  private void readSource(View.Scan scan, Target target, FactSorter facts) {
+    for (View.Chunk chunk : scan.chunks()) {
+      chunk.read(
+          read -> {
+            @Nullable Object[] row = target.mapper.map(read, 0);
+            facts.add(
+                new Fact(target.digests.key(row), Fact.Kind.SOURCE, 0, target.digests.cells(row)));
+            rows++;
+          });
+    }
+  }
+
+  private List<String> remarks() {
+    List<String> remarks = new ArrayList<>();
+    if (rules.mode() == TableMode.SOFT_DELETE) {
+      remarks.add("Compared the rows that are not marked as deleted.");
+    } else if (rules.mode() == TableMode.HISTORY) {
+      remarks.add("Compared the rows that the history ends in.");
+    }
+    String missed = baseline.notes().missed();
+    if (missed != null) {
+      remarks.add("The history lacks a change that the log does not carry: " + missed + ".");
+    }
+    if (rejected > 0) {
+      remarks.add(
+          "Compared %s that Iceberg cannot hold as null; see icewake.rejected_values."
+              .formatted(Report.count(rejected, "value")));
+    }
+    return remarks;
+  }
+
+  /** The table in the view, whose columns are the ones compared. */
+  private final class Target {
+    private final SourceTable table;
+    private final Map<Integer, ColumnRule> columnRules;
+    private final RowMapper mapper;
+    private final Digests digests;
+
+    Target(SourceTable table) {
+      if (!table.id().equals(stored.id())) {
+        throw NotComparable.untilCopied("it was replaced by another table of the same name");
+      }
+      this.table = table;
+      columnRules = rules.columnRules(table.shape(), baseline.notes().columnRules());
+      mapper =
+          new RowMapper(
+              rules, table.shape(), columnRules, (key, column, value, time) -> rejected++);
+      digests = new Digests(mapper.shape());
+    }
+
+    /** Decodes the log's rows into the compared columns, until the decoder's table changes. */
+    Function<LogEvent.Row, RowChange> decoding(
+        TableDecoder decoder, Map<Integer, ColumnRule> rulesThen) {
+      TableShape shape = decoder.table().shape();
+      requireSameRules(shape, rulesThen);
+      RowMapper then = new RowMapper(rules, shape, rulesThen, IGNORED);
+      Projection projection = new Projection(then.shape(), mapper.shape());
+      return row -> projection.apply(then.map(decoder.decode(row), 0));
+    }
+
+    /** Otherwise a report could show values that a rename has taken out of a rule, or into one. */
+    void requireSameRules(TableShape then, Map<Integer, ColumnRule> rulesThen) {
+      Set<Integer> ids = then.columns().stream().map(Column::id).collect(Collectors.toSet());
+      for (Column column : table.shape().columns()) {
+        if (ids.contains(column.id())
+            && rulesThen.get(column.id()) != columnRules.get(column.id())) {
+          throw NotComparable.untilCopied(
+              "column " + column.name() + " was renamed to or from one that is dropped or hashed");
+        }
+      }
+    }
+  }
+}

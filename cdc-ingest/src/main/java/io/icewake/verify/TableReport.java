@@ -1,0 +1,71 @@
+package io.icewake.verify;
+
+import io.icewake.source.TableName;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What was found for one table.
+ *
+ * @param table as {@code schema.table}
+ * @param position where source and mirror were compared, if they were
+ * @param rows the source's, at that position
+ * @param changesInFlight changes up to that position that the mirror's snapshot does not hold yet
+ * @param differences some or all of those that {@code totals} counts
+ * @param notes why the table was not compared, how its columns differ, and what else bears on the
+ *     outcome; a sentence each
+ */
+public record TableReport(
+    String table,
+    Outcome outcome,
+    @Nullable String position,
+    long rows,
+    long changesInFlight,
+    Totals totals,
+    List<Difference> differences,
+    List<String> notes) {
+
+  /** The number of rows with each {@link Difference.Kind}. */
+  public record Totals(long missing, long extra, long different, long duplicate) {
+    static final Totals NONE = new Totals(0, 0, 0, 0);
+
+    long sum() {
+      return missing + extra + different + duplicate;
+    }
+  }
+
+  static TableReport withoutRows(TableName table, Outcome outcome, List<String> notes) {
+    return new TableReport(table.toString(), outcome, null, 0, 0, Totals.NONE, List.of(), notes);
+  }
+
+  List<String> lines() {
+    List<String> lines = new ArrayList<>();
+    lines.add(table + ": " + outcome.label() + (position == null ? "" : figures()));
+    differences.forEach(difference -> lines.add("  " + difference.line()));
+    long unlisted = totals.sum() - differences.stream().mapToLong(Difference::rows).sum();
+    if (unlisted > 0) {
+      lines.add("  and " + Report.count(unlisted, "more row"));
+    }
+    notes.forEach(note -> lines.add("  " + note));
+    return lines;
+  }
+
+  private String figures() {
+    String text = ", " + Report.count(rows, "row");
+    if (changesInFlight > 0) {
+      text += ", with " + Report.count(changesInFlight, "change") + " in flight";
+    }
+    return totals.sum() == 0
+        ? text
+        : text
+            + String.format(
+                Locale.ROOT,
+                ": %,d missing, %,d extra, %,d different, %,d duplicate",
+                totals.missing,
+                totals.extra,
+                totals.different,
+                totals.duplicate);
+  }
+}
