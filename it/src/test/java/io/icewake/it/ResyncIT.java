@@ -1,0 +1,149 @@
+package io.icewake.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.icewake.it.rig.Command;
+import io.icewake.it.rig.Mirror;
+import io.icewake.it.rig.Product;
+import io.icewake.it.rig.Rig;
+import io.icewake.source.TableName;
+import io.icewake.state.Json;
+import io.icewake.state.PipelineState;
+import io.icewake.testing.Database;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+/** Copies that run beside the log, and tables that stop while the others go on. */
+class ResyncIT {
+  private static final String TWO_TABLES =
+      """
+      create table early (id int primary key, v int);
+      create table late (id int primary key, v int);
+      insert into early select n, 0 from generate_series(1, 100) n;
+      insert into late select n, 0 from generate_series(1, 100) n""";
+
+  @RegisterExtension final Rig rig = new Rig();
+
+  @Test
+  void otherTablesFlowAndReadersKeepTheOldRowsWhileATableIsCopiedAgain() throws SQLException {
+    Database source = rig.database();
+    source.execute(TWO_TABLES, "create table unrelated (id int)");
+    Product product = rig.product(source);
+    Command daemon = product.start();
+    product.awaitMirrored(daemon, "public.early", "public.late");
+
+    Command resync;
+    try (Connection writer = source.connect()) {
+      // A view waits for the transactions that are under way.
+      writer.setAutoCommit(false);
+      writer.createStatement().execute("insert into unrelated values (1)");
+      resync = product.command("resync", "public.late");
+      daemon.await("the copy to begin", () -> phase(product, "late").equals("copying"));
+      source.execute("update early set v = 1", "update late set v = 1 where id < 50");
+      product.awaitMirrored(daemon, "public.early");
+      assertThat(product.mirror().rows("public.late").column("v")).hasSize(100).containsOnly("0");
+      assertThat(resync.isAlive()).isTrue();
+      writer.commit();
+    }
+    resync.assertExit(0);
+    product.assertMirrored("public.late");
+
+    Table table = product.mirror().table("public.late");
+    for (Snapshot snapshot : Mirror.history(table)) {
+      assertThat(Mirror.rows(table, snapshot).values()).hasSize(100);
+    }
+  }
+
+  @Test
+  void anInterruptedFirstCopyKeepsItsFinishedTables() {
+    Database source = rig.database();
+    source.execute(TWO_TABLES, "insert into late select n, n from generate_series(101, 3000000) n");
+    Product product = rig.product(source).set("source.copy-threads", 1);
+    Command daemon = product.start();
+    daemon.awaitOutput("public.early: copy published");
+    daemon.kill();
+    Snapshot first = product.mirror().table("public.early").currentSnapshot();
+    assertThat(product.mirror().find("public.late")).isEmpty();
+
+    source.execute("delete from late where id > 100", "update early set v = 1 where id = 1");
+    assertThat(product.runOnce().err())
+        .contains("public.late: copy published")
+        .doesNotContain("public.early: copy published");
+    product.assertMirrored("public.early", "public.late");
+    assertThat(Mirror.history(product.mirror().table("public.early")).get(0).snapshotId())
+        .isEqualTo(first.snapshotId());
+  }
+
+  @Test
+  void aTableThatCannotGoOnIsSuspendedAloneUntilResync() {
+    Database source = rig.database();
+    source.execute(
+        "create table early (id int primary key, v int)",
+        "create table late (id numeric(5, 2) primary key); insert into late values (1)");
+    Product product = rig.product(source);
+    product.runOnce();
+
+    source.execute("insert into late values ('NaN')", "insert into early values (1, 1)");
+    assertThat(product.command("run", "--once").assertExit(2).err())
+        .contains("public.late is suspended", "id", "icewake resync public.late");
+    product.assertMirrored("public.early");
+    assertThat(product.mirror().rows("public.late").values()).hasSize(1);
+
+    source.execute("update late set id = 2 where id = 'NaN'");
+    product.command("resync", "public.late").assertExit(0);
+    source.execute("insert into late values (3)");
+    product.runOnce();
+    product.assertMirrored("public.early", "public.late");
+  }
+
+  @Test
+  void aTableThatWasExcludedForAWhileIsCopiedAgain() {
+    Database source = rig.database();
+    source.execute(TWO_TABLES);
+    Product product = rig.product(source);
+    product.runOnce();
+
+    product.set("source.exclude", "public.late");
+    source.execute("delete from late where id < 10");
+    product.runOnce();
+    source.execute("update late set v = 2 where id > 90");
+    assertThat(product.mirror().rows("public.late").values()).hasSize(100);
+
+    product.set("source.exclude", List.of()).runOnce();
+    product.assertMirrored("public.early", "public.late");
+  }
+
+  @Test
+  void anotherPipelinesTableIsNeverOverwritten() {
+    Database one = rig.database();
+    Database other = rig.database();
+    one.execute(TWO_TABLES);
+    other.execute("create table late (id int primary key, v int); insert into late values (7, 7)");
+    Product product = rig.product(one);
+    product.runOnce();
+
+    product.set("source.url", other.url());
+    assertThat(product.command("run", "--once").assertExit(2).err()).contains("public.late");
+    product.command("resync", "--all").assertExit(2);
+    product.assertMirrored("public.late");
+  }
+
+  private static String phase(Product product, String table) {
+    String state =
+        product.mirror().tables().stream()
+            .filter(candidate -> candidate.location().contains("/icewake/state_"))
+            .map(candidate -> candidate.currentSnapshot().summary().get("icewake.state"))
+            .findAny()
+            .orElseThrow();
+    return Json.read(state, PipelineState.class, "the state")
+        .table(new TableName("public", table))
+        .orElseThrow()
+        .phase()
+        .label();
+  }
+}
