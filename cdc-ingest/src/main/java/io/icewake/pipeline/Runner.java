@@ -30,18 +30,27 @@ public final class Runner {
   private final Surroundings world;
   private final Lease lease;
   private final Retries retries;
+  private final Wait wait;
   private final CountDownLatch stopping = new CountDownLatch(1);
   private boolean checked;
   private volatile PipelineState state = PipelineState.EMPTY;
   private volatile @Nullable String trouble;
 
+  /** The wait between two attempts, as {@link CountDownLatch#await(long, TimeUnit)} does it. */
+  public interface Wait {
+    boolean until(CountDownLatch stopping, long time, TimeUnit unit) throws InterruptedException;
+  }
+
   public Runner(Surroundings world) {
+    this(world, Owner.thisProcess(world.clock()), CountDownLatch::await);
+  }
+
+  /** A runner that stands for another process and waits in its own way, as a simulated one does. */
+  public Runner(Surroundings world, Owner self, Wait wait) {
     this.world = world;
+    this.wait = wait;
     lease =
-        new Lease(
-            new StateTable(world.catalog(), world.settings().name()),
-            Owner.thisProcess(world.clock()),
-            world.clock());
+        new Lease(new StateTable(world.catalog(), world.settings().name()), self, world.clock());
     retries = new Retries(world.settings().retry().giveUpAfter(), world.clock());
   }
 
@@ -139,15 +148,15 @@ public final class Runner {
   private void waitToRetry(RuntimeException failure) {
     String cause = Failures.describe(failure);
     trouble = cause;
-    Duration wait = retries.afterFailure(failure);
+    Duration time = retries.afterFailure(failure);
     LOG.warn(
         "Attempt {} failed; the next is in {} s. {}",
         retries.attempts(),
-        wait.toMillis() / 1e3,
+        time.toMillis() / 1e3,
         cause);
     ifPossible(() -> lease.renewInTrouble(cause));
     try {
-      if (stopping.await(wait.toMillis(), TimeUnit.MILLISECONDS)) {
+      if (wait.until(stopping, time.toMillis(), TimeUnit.MILLISECONDS)) {
         LOG.info("Stopped while waiting to try again.");
       }
     } catch (InterruptedException e) {
