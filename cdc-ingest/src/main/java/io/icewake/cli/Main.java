@@ -1,6 +1,7 @@
 package io.icewake.cli;
 
 import java.io.PrintWriter;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.stream.Stream;
 import picocli.CommandLine;
@@ -34,6 +35,8 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] arguments) {
+    // Libraries format numbers and change case by the default locale, in file names and SQL too.
+    Locale.setDefault(Locale.ROOT);
     Main main = new Main();
     CommandLine commands =
         new CommandLine(main)

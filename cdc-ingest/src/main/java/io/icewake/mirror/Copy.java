@@ -201,7 +201,12 @@ final class Copy implements AutoCloseable {
       Supplier<RowMapper> mappers =
           () -> new RowMapper(rules, table.shape(), columnRules, rejected);
       Instant time = session.clock().instant();
-      Load load = writer.load(mappers.get().shape(), time);
+      boolean replaced =
+          writer.stamp().filter(last -> !Notes.of(last).source().id().equals(sourceId)).isPresent();
+      Load load =
+          replaced
+              ? writer.loadReplacement(mappers.get().shape(), time)
+              : writer.load(mappers.get().shape(), time);
       int threads = session.settings().source().copyThreads();
       List<Runnable> parts = new ArrayList<>();
       for (View.Chunk chunk : scan.chunks()) {

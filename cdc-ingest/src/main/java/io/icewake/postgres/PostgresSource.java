@@ -9,6 +9,7 @@ import io.icewake.postgres.connect.Gap;
 import io.icewake.postgres.connect.Lineage;
 import io.icewake.postgres.connect.LogPosition;
 import io.icewake.postgres.connect.Session;
+import io.icewake.postgres.connect.SlotWait;
 import io.icewake.postgres.copy.SnapshotView;
 import io.icewake.postgres.decode.RowDecoder;
 import io.icewake.postgres.log.DebeziumSettings;
@@ -101,7 +102,7 @@ public final class PostgresSource implements Source {
     Lineage server = lineage();
     try (Connection connection = connections.open()) {
       publisher.establish(connection);
-      return server.at(slot.establish(connection));
+      return server.at(SlotWait.during(connections, connection, slot::establish));
     } catch (SQLException e) {
       throw connections.failure("create the publication and the slot " + settings.slot(), e);
     }

@@ -26,6 +26,12 @@ public interface TableWriter extends AutoCloseable {
   Load load(TableShape shape, Instant time);
 
   /**
+   * As {@link #load}, for a source table that has taken the last one's place. Its column ids say
+   * nothing of the stored rows, so columns are matched by name.
+   */
+  Load loadReplacement(TableShape shape, Instant time);
+
+  /**
    * Sets the shape of the rows that follow; needed before the first change unless a copy came
    * first. Columns are matched by id, so they can be added, renamed, widened and dropped, also in
    * the middle of a transaction.

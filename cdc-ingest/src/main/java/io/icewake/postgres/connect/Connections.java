@@ -39,9 +39,9 @@ public final class Connections implements AutoCloseable {
       SET idle_in_transaction_session_timeout = 0;
       SET synchronous_commit = local;
       SET jit = off;
-      SET tcp_keepalives_idle = %d;
-      SET tcp_keepalives_interval = %d;
-      SET tcp_keepalives_count = %d;
+      SET tcp_keepalives_idle = %s;
+      SET tcp_keepalives_interval = %s;
+      SET tcp_keepalives_count = %s;
       """
           .formatted(
               WatchedSockets.IDLE_SECONDS, WatchedSockets.PROBE_SECONDS, WatchedSockets.PROBES);

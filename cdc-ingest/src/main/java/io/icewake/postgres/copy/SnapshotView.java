@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.icewake.postgres.catalog.TableCatalog;
 import io.icewake.postgres.connect.Connections;
 import io.icewake.postgres.connect.LogPosition;
+import io.icewake.postgres.connect.SlotWait;
 import io.icewake.postgres.connect.Sql;
 import io.icewake.source.Position;
 import io.icewake.source.TableName;
@@ -37,6 +38,7 @@ public final class SnapshotView implements View {
 
   private record Opened(Position position, String snapshot) {}
 
+  private final Connections connections;
   private final Sessions sessions;
   private final TableCatalog catalog;
   private final int threads;
@@ -47,6 +49,7 @@ public final class SnapshotView implements View {
 
   /** Does not connect, so that another thread can be given the view and cancel {@link #open}. */
   public SnapshotView(Connections connections, TableCatalog catalog, int copyThreads) {
+    this.connections = connections;
     this.sessions = new Sessions(connections);
     this.catalog = catalog;
     this.threads = copyThreads;
@@ -107,9 +110,11 @@ public final class SnapshotView implements View {
     Session replication = sessions.takeReplication();
     try (Statement statement = replication.connection().createStatement()) {
       long lsn;
+      String create =
+          "CREATE_REPLICATION_SLOT " + slot + " TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT";
       try (ResultSet created =
-          statement.executeQuery(
-              "CREATE_REPLICATION_SLOT " + slot + " TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT")) {
+          SlotWait.during(
+              connections, replication.connection(), unused -> statement.executeQuery(create))) {
         created.next();
         lsn = LogPosition.parseLsn(created.getString("consistent_point"));
         holder.enter(created.getString("snapshot_name"));

@@ -71,7 +71,8 @@ final class TableScan implements View.Scan {
       // A rewrite or a truncation hides rows from every earlier snapshot.
       Description now = describeNow(catalog).orElseThrow(() -> later("it was dropped or renamed"));
       if (now.refusal().isPresent()) {
-        throw new ScanException(now.refusal().get().advice(), false);
+        // Not for good: the next survey leaves the table out, until it is mended.
+        throw new ScanException(now.refusal().get().advice(), true);
       }
       if (!now.equals(then)) {
         throw later("it was altered, rewritten or truncated after the copy began");

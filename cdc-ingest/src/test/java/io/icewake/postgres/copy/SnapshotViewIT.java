@@ -155,10 +155,10 @@ class SnapshotViewIT {
   }
 
   @Test
-  void aTableThatCannotBeMirroredIsRefusedWithTheFix() {
+  void aTableThatCannotBeMirroredIsRefusedUntilItIsMended() {
     database.execute("create table t (id int)");
     assertThatThrownBy(tables::copy)
-        .isInstanceOfSatisfying(ScanException.class, e -> assertThat(e.isTemporary()).isFalse())
+        .isInstanceOfSatisfying(ScanException.class, e -> assertThat(e.isTemporary()).isTrue())
         .hasMessageContaining("primary key");
   }
 

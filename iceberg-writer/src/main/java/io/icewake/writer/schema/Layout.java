@@ -1,8 +1,12 @@
 package io.icewake.writer.schema;
 
+import io.icewake.writer.Column;
 import io.icewake.writer.TableMode;
+import io.icewake.writer.TableShape;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -39,6 +43,33 @@ public record Layout(
         table.specs(),
         table.lastColumnId(),
         table.lastAssignedPartitionId());
+  }
+
+  /** This layout with the column ids of another source table, where the names are the same. */
+  public Layout matchedByName(TableShape shape) {
+    Map<Integer, Integer> ids = new HashMap<>();
+    Map<Integer, Integer> fields = new LinkedHashMap<>();
+    columns
+        .fields()
+        .forEach(
+            (id, field) -> {
+              String name = schema.findColumnName(field);
+              // The sign tells a column from its hashed form.
+              int next =
+                  shape.columns().stream()
+                      .filter(column -> column.name().equals(name) && (column.id() < 0) == (id < 0))
+                      .map(Column::id)
+                      .findFirst()
+                      .orElse(Integer.MIN_VALUE + field);
+              ids.put(id, next);
+              fields.put(next, field);
+            });
+    Map<Integer, Integer> retired = new HashMap<>(columns.retired());
+    retired.replaceAll((field, id) -> ids.getOrDefault(id, Integer.MIN_VALUE + field));
+    ColumnMap matched =
+        new ColumnMap(
+            mode(), fields, retired, columns.key(), columns.terms(), columns.fingerprint());
+    return new Layout(schema, matched, spec, specs, lastFieldId, lastPartitionFieldId);
   }
 
   public TableMode mode() {

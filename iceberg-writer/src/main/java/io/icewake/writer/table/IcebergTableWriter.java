@@ -31,6 +31,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
@@ -77,9 +78,19 @@ final class IcebergTableWriter implements TableWriter {
 
   @Override
   public Load load(TableShape next, Instant time) {
+    return load(next, time, old -> old);
+  }
+
+  @Override
+  public Load loadReplacement(TableShape next, Instant time) {
+    return load(next, time, old -> old.matchedByName(next));
+  }
+
+  private Load load(TableShape next, Instant time, Function<Layout, Layout> match) {
     enter();
     state.beginRepair();
-    Layout layout = Evolution.forCopy(state.layout(), next, options);
+    Layout old = state.layout();
+    Layout layout = Evolution.forCopy(old == null ? null : match.apply(old), next, options);
     log.prepare(layout.schema(), formatVersion);
     if (keepsOldRows() && bufferedBytes() > 0) {
       state.sync(true);

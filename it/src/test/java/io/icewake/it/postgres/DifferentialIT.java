@@ -1,0 +1,109 @@
+package io.icewake.it.postgres;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.icewake.it.rig.Command;
+import io.icewake.it.rig.Product;
+import io.icewake.it.rig.Rig;
+import io.icewake.testing.Database;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Random;
+import java.util.SplittableRandom;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/**
+ * Random rows and schema changes, in rounds that each end in equality. {@code -Dseed} gives the
+ * first seed, {@code -Dseeds} their number and {@code -Drounds} their length. A failure keeps the
+ * SQL in the test's folder.
+ */
+class DifferentialIT {
+  private static final int TABLES = 8;
+
+  @RegisterExtension final Rig rig = new Rig();
+
+  /** What becomes of the daemon while a round's changes are made. */
+  private enum Round {
+    RUNNING,
+    BEHIND,
+    KILLED,
+    STOPPED
+  }
+
+  static LongStream seeds() {
+    long first = Long.getLong("seed", 1);
+    return LongStream.range(first, first + Long.getLong("seeds", 3));
+  }
+
+  @ParameterizedTest(name = "seed {0}")
+  @MethodSource("seeds")
+  void theMirrorEqualsTheSourceAfterAnyChanges(long seed) throws Exception {
+    System.out.println("DifferentialIT seed " + seed);
+    Random random = new Random(new SplittableRandom(seed).nextLong());
+    Database database = rig.database();
+    Product product =
+        rig.product(database)
+            .set("index.deletes", List.of("adaptive", "mixed", "position").get((int) (seed % 3)))
+            .set("target.format-version", 2 + seed % 2)
+            .set("index.memory", random.nextBoolean() ? "64KiB" : "16MiB")
+            .setForTable("public.t1*", "partition-by", "p");
+    Path script = rig.folder("script").resolve("changes.sql");
+    try (RandomDatabase source = new RandomDatabase(database, random, TABLES, script)) {
+      Command daemon = product.start();
+      product.awaitMirrored(daemon, source.tables());
+      for (int number = 0; number < Integer.getInteger("rounds", 6); number++) {
+        Round round = round(number, random);
+        source.note("round " + number + ", " + round);
+        daemon = play(round, source, product, daemon, random);
+        product.awaitMirrored(daemon, source.tables());
+      }
+      daemon.terminate().assertExit(0);
+      source.note("before run --once");
+      source.change(30, 0.2);
+      product.runOnce();
+      product.assertMirrored(source.tables());
+    }
+  }
+
+  /** A restart is costly, so only every third round has one. */
+  private static Round round(int number, Random random) {
+    if (number % 3 == 2) {
+      return number % 2 == 0 ? Round.KILLED : Round.STOPPED;
+    }
+    return random.nextBoolean() ? Round.RUNNING : Round.BEHIND;
+  }
+
+  /** Returns the daemon that runs afterwards. */
+  private static Command play(
+      Round round, RandomDatabase source, Product product, Command daemon, Random random)
+      throws InterruptedException {
+    switch (round) {
+      case RUNNING, KILLED -> {
+        for (int burst = 0; burst < 6; burst++) {
+          source.change(5, 0.2);
+          // Spreads the changes over the daemon's surveys, copies and commits.
+          Thread.sleep(random.nextInt(600));
+        }
+      }
+      case BEHIND -> {
+        daemon.signal("STOP");
+        source.releaseLocks();
+        source.change(30, 0.2);
+        daemon.signal("CONT");
+      }
+      case STOPPED -> daemon.terminate().assertExit(0);
+    }
+    if (round == Round.RUNNING || round == Round.BEHIND) {
+      return daemon;
+    }
+    assertThat(daemon.isAlive()).as("%s", daemon).isEqualTo(round == Round.KILLED);
+    daemon.kill();
+    source.change(20, 0.2);
+    Command next = product.start();
+    source.change(10, 0);
+    return next;
+  }
+}
