@@ -64,6 +64,8 @@ final class Meter {
             now.indexBytes(),
             earlier.indexHits() + now.indexHits(),
             earlier.indexMisses() + now.indexMisses(),
+            earlier.bytesWritten() + now.bytesWritten(),
+            earlier.bytesRewritten() + now.bytesRewritten(),
             now.hotKeys());
   }
 

@@ -31,14 +31,14 @@ public final class Upkeep implements AutoCloseable {
   private static final Duration AFTER_FAILURE = Duration.ofMinutes(1);
   private static final Duration LONGEST_REST = Duration.ofMillis(200);
 
-  /** Under constant changes there is always more to do, and {@code compact} must return. */
-  private static final int MAX_BUSY_ROUNDS = 4;
-
   private final Session session;
   private final MaintenanceOptions options;
   private final boolean automatic;
   private final Set<Mirror> due = new LinkedHashSet<>();
-  private final Map<Mirror, Integer> thorough = new LinkedHashMap<>();
+
+  /** For each table to compact, whether it was asked for again while it may have been under way. */
+  private final Map<Mirror, Boolean> thorough = new LinkedHashMap<>();
+
   private final Map<Mirror, Instant> resting = new HashMap<>();
   private final Map<Mirror, String> failures = new HashMap<>();
   private final Timer idleVisits;
@@ -78,7 +78,7 @@ public final class Upkeep implements AutoCloseable {
 
   /** Asks for a thorough job on a table, after which {@link #isCompacting} turns false. */
   void compact(Mirror mirror) {
-    thorough.put(mirror, 0);
+    thorough.put(mirror, thorough.containsKey(mirror));
     failures.remove(mirror);
   }
 
@@ -103,8 +103,8 @@ public final class Upkeep implements AutoCloseable {
     }
     if (running == null && !thorough.isEmpty()) {
       Mirror next = thorough.keySet().iterator().next();
-      if (thorough.getOrDefault(next, 0) >= MAX_BUSY_ROUNDS || !start(next, true)) {
-        thorough.remove(next);
+      if (!start(next, true) && Boolean.TRUE.equals(thorough.remove(next))) {
+        thorough.put(next, false);
       }
     }
     // One table at each step, since a visit costs a call to the catalog.
@@ -184,10 +184,7 @@ public final class Upkeep implements AutoCloseable {
         });
     finished.job.abandon();
     failures.remove(mirror);
-    // Being due already means that a commit came while the job ran.
-    if (!due.add(mirror)) {
-      thorough.computeIfPresent(mirror, (key, rounds) -> rounds + 1);
-    }
+    due.add(mirror);
   }
 
   private void failed(Mirror mirror, RuntimeException failure) {

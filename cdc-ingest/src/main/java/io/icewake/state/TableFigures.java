@@ -26,5 +26,13 @@ public record TableFigures(
   /** The figures of a table that nothing has been done for. */
   public static final TableFigures NONE =
       new TableFigures(
-          new WriterStats(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, List.of()), 0, null, 0, 0, 0, 0, 0, 0);
+          new WriterStats(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, List.of()),
+          0,
+          null,
+          0,
+          0,
+          0,
+          0,
+          0,
+          0);
 }

@@ -73,7 +73,8 @@ public interface TableWriter extends AutoCloseable {
    * The next piece of upkeep, or empty if none is due or the last job is neither finished nor
    * abandoned. Cheap when nothing is due.
    *
-   * @param thorough do now what would otherwise wait; asked again and again, it ends in empty
+   * @param thorough do now what would otherwise wait; asked again and again, it works through what
+   *     the table had when first asked, and ends in empty even while commits go on
    */
   Optional<MaintenanceJob> planMaintenance(MaintenanceOptions options, boolean thorough);
 

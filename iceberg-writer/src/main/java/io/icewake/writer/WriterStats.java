@@ -10,6 +10,8 @@ import java.util.List;
  * @param deletesAvoided changes that needed no delete: replaced in the buffer, or known to be new
  * @param indexHits look-ups of a stored row that the index answered with its place
  * @param indexMisses look-ups that it could not answer either way
+ * @param bytesWritten the data and delete files that commits have published
+ * @param bytesRewritten the data and delete files that maintenance has published
  */
 public record WriterStats(
     long rows,
@@ -22,6 +24,8 @@ public record WriterStats(
     long indexBytes,
     long indexHits,
     long indexMisses,
+    long bytesWritten,
+    long bytesRewritten,
     List<HotKey> hotKeys) {
 
   /** A key that changes often, with bounds on its recent number of changes. */

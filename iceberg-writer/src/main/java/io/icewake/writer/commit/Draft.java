@@ -1,6 +1,8 @@
 package io.icewake.writer.commit;
 
+import io.icewake.writer.retention.Retention;
 import io.icewake.writer.schema.Layout;
+import java.time.Clock;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -30,14 +32,16 @@ public final class Draft {
   private final TableOperations catalog;
   private final TableMetadata base;
   private final Owner owner;
+  private final Clock clock;
   private final Table table;
   private TableMetadata metadata;
 
-  Draft(String name, TableOperations catalog, TableMetadata base, Owner owner) {
+  Draft(String name, TableOperations catalog, TableMetadata base, Owner owner, Clock clock) {
     this.catalog = catalog;
     this.base = base;
     this.metadata = base;
     this.owner = owner;
+    this.clock = clock;
     this.table = new BaseTable(new InMemory(), name, report -> {});
   }
 
@@ -55,6 +59,7 @@ public final class Draft {
     update.set(TableRecord.PIPELINE, owner.pipeline());
     update.set(TableRecord.EPOCH, Long.toString(owner.epoch()));
     update.set(TableRecord.POSITION, position);
+    update.set(Retention.COMMITTED_AT, Long.toString(clock.millis()));
     update.scanManifestsWith(new SameThread());
     update.writeManifestsWith(new SameThread(), 1);
     update.commit();

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.icewake.writer.StaleWriterException;
 import io.icewake.writer.TableStateException;
+import java.time.Clock;
 import java.util.Arrays;
 import java.util.Map;
 import org.apache.iceberg.BaseTransaction;
@@ -70,6 +71,11 @@ public final class TableLog {
     return requireNonNull(metadata);
   }
 
+  /** For changes that leave the head and the properties alone. A {@link #refresh} must follow. */
+  public TableOperations operations() {
+    return requireNonNull(operations);
+  }
+
   public FileIO io() {
     return requireNonNull(operations).io();
   }
@@ -112,8 +118,8 @@ public final class TableLog {
   }
 
   /** Begins a commit on the metadata of the last {@link #refresh}. */
-  public Draft draft() {
-    return new Draft(name.toString(), requireNonNull(operations), metadata(), owner);
+  public Draft draft(Clock clock) {
+    return new Draft(name.toString(), requireNonNull(operations), metadata(), owner, clock);
   }
 
   /**

@@ -7,8 +7,9 @@ import org.apache.iceberg.DataFile;
  *
  * @param sequence its data sequence number
  * @param deletedRows those deleted by position
+ * @param full whether a rewrite had to end it for its size, whatever that turned out to be
  */
-record Candidate(DataFile data, long sequence, long deletedRows) {
+record Candidate(DataFile data, long sequence, long deletedRows, boolean full) {
   long liveRows() {
     return Math.max(0, data.recordCount() - deletedRows);
   }

@@ -65,7 +65,7 @@ final class CompactionPolicy {
   List<Group> due(Collection<Candidate> files, boolean thorough) {
     List<Group> groups = new ArrayList<>();
     for (List<Candidate> partition : partitions(files)) {
-      partition.sort(Comparator.comparingLong(Candidate::liveBytes));
+      partition.sort(Comparator.comparing(Candidate::full).thenComparingLong(Candidate::liveBytes));
       boolean quiet = partition.stream().allMatch(f -> f.sequence() + QUIET_COMMITS < headSequence);
       List<Candidate> chosen = thorough ? everything(partition) : worthwhile(partition, quiet);
       if (!chosen.isEmpty()) {
@@ -147,7 +147,7 @@ final class CompactionPolicy {
   }
 
   private boolean isSmall(Candidate file) {
-    return file.liveBytes() < targetBytes / 2;
+    return !file.full() && file.liveBytes() < targetBytes / 2;
   }
 
   private List<Candidate> withinOneJob(List<Candidate> files) {

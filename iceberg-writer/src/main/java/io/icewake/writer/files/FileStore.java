@@ -6,6 +6,7 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.regex.Pattern;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.LocationProvider;
 import org.apache.iceberg.io.OutputFile;
@@ -21,6 +22,9 @@ import org.slf4j.LoggerFactory;
  */
 public final class FileStore {
   private static final Logger LOG = LoggerFactory.getLogger(FileStore.class);
+  private static final Pattern NAME =
+      Pattern.compile(
+          "\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}-\\d+[-a-z]*\\.(parquet|puffin|trail)");
 
   private final FileIO io;
   private final LocationProvider locations;
@@ -37,12 +41,22 @@ public final class FileStore {
     return io;
   }
 
+  /** A store in the same place, whose files are released and discarded apart from this one's. */
+  public FileStore sibling() {
+    return new FileStore(io, locations);
+  }
+
+  /** Whether a file's name is one that another store of this kind gives. */
+  public boolean isFromAnother(String name) {
+    return NAME.matcher(name).matches() && !name.startsWith(prefix);
+  }
+
   /** How the name of every file made here begins. */
   public String prefix() {
     return prefix;
   }
 
-  OutputFile newFile(String suffix) {
+  public OutputFile newFile(String suffix) {
     String location = locations.newDataLocation(prefix + "-" + count.incrementAndGet() + suffix);
     uncommitted.add(location);
     return io.newOutputFile(location);

@@ -52,7 +52,7 @@ public final class FileDelta {
       }
       RoaringBitmap deleted = file.allDeletes();
       long live = file.file().recordCount() - deleted.getLongCardinality();
-      if (live > 0) {
+      if (live > 0 || files.isHeld(file)) {
         positions.put(keep(file, live), deleted);
         byLocation.put(file.file().location(), file);
       } else {

@@ -93,6 +93,22 @@ public final class StoredFile {
         - (counted ? deleteFiles.get(0).recordCount() : committedDeletes().getLongCardinality());
   }
 
+  /** Whether it has live rows, and at most one delete file, which is its own. */
+  public boolean isTidy() {
+    return deleteFiles.size() <= 1
+        && deleteFiles.stream().allMatch(ContentFileUtil::isFileScoped)
+        && committedRows() > 0;
+  }
+
+  /** The file as it is committed now, for another thread to read. */
+  public StoredFile frozen() {
+    StoredFile copy = new StoredFile(id, io, spec);
+    copy.committed(file(), sequence);
+    copy.deleteFiles = deleteFiles;
+    copy.committedDeletes = committedDeletes;
+    return copy;
+  }
+
   PartitionSpec spec() {
     return spec;
   }
@@ -114,6 +130,13 @@ public final class StoredFile {
   void committed(DataFile published, long newSequence) {
     file = published;
     sequence = newSequence;
+  }
+
+  /** Takes deletes that maintenance has published, and keeps the other pending ones. */
+  void deletesReplaced(RoaringBitmap deleted, @Nullable DeleteFile published) {
+    committedDeletes = deleted;
+    deleteFiles = published == null ? List.of() : List.of(published);
+    pendingDeletes.andNot(deleted);
   }
 
   void deletesCommitted(DeleteFile merged) {

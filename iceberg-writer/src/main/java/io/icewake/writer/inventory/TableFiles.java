@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
@@ -32,6 +33,7 @@ public final class TableFiles {
   private final List<DeleteFile> removedKeys = new ArrayList<>();
   private final List<DeleteFile> listedDeletes = new ArrayList<>();
   private Set<Integer> boundedFields = Set.of();
+  private Predicate<StoredFile> held = file -> false;
   private boolean replacing;
   private int lastId;
 
@@ -58,6 +60,32 @@ public final class TableFiles {
 
   public StoredFile byId(int id) {
     return requireNonNull(files.get(id), "The index names a file that is not live");
+  }
+
+  /** The file with this number, or null if it has left the table. */
+  public @Nullable StoredFile find(int id) {
+    return files.get(id);
+  }
+
+  /**
+   * Keeps these files in the table even when their last row is deleted. Iceberg refuses a rewrite
+   * that adds more rows than it removes, or adds delete files and removes none.
+   */
+  public void hold(Predicate<StoredFile> beingRewritten) {
+    held = beingRewritten;
+  }
+
+  /** Whether some delete file reaches no data file, or some data file is not tidy. */
+  public boolean needsTidying() {
+    long attached =
+        equalityDeletes.stream().filter(keys -> keys.sequence() != StoredFile.PENDING).count();
+    for (StoredFile file : committed()) {
+      if (!file.isTidy()) {
+        return true;
+      }
+      attached += file.deleteFiles().size();
+    }
+    return attached < listedDeletes.size();
   }
 
   /** Committed ones, and those of the open commit that are written. */
@@ -162,6 +190,27 @@ public final class TableFiles {
       }
     }
     return !replacing && (moved || !known.isEmpty());
+  }
+
+  boolean isHeld(StoredFile file) {
+    return held.test(file);
+  }
+
+  /** Adds a file that maintenance has published. */
+  StoredFile addCommitted(DataFile data, PartitionSpec spec, long sequence) {
+    StoredFile file = add(spec);
+    file.committed(data.copyWithStats(boundedFields), sequence);
+    return file;
+  }
+
+  /** Takes the rest of what maintenance has published, once each file has its new deletes. */
+  void swapped(Collection<StoredFile> removed, List<KeyFile> committedKeys) {
+    removed.forEach(file -> files.remove(file.id()));
+    equalityDeletes.removeIf(keys -> keys.sequence() != StoredFile.PENDING);
+    equalityDeletes.addAll(0, committedKeys);
+    listedDeletes.clear();
+    committed().forEach(file -> listedDeletes.addAll(file.deleteFiles()));
+    committedKeys.forEach(keys -> listedDeletes.add((DeleteFile) keys.file()));
   }
 
   List<StoredFile> replaced() {

@@ -31,12 +31,21 @@ import org.roaringbitmap.RoaringBitmap;
 public final class KeyJoin {
   private static final int CHUNK_KEYS = 1 << 19;
 
+  /** Follows a join as it goes. */
+  public interface Watcher {
+    default void rowRead() {}
+
+    /** Hears once of each row that is matched, with its key. */
+    default void matched(StoredFile file, int position, long high, long low) {}
+  }
+
   private final FileIO io;
   private final RowKeys keys;
   private final Collection<StoredFile> targets;
   private final int chunkKeys;
   private final Map<StoredFile, RoaringBitmap> matches = new LinkedHashMap<>();
   private final @Nullable Comparator<Object> order;
+  private Watcher watcher = new Watcher() {};
   private KeySlots chunk = new KeySlots();
 
   /** For each key, its highest sequence number; or in a table with no key, its count. */
@@ -65,6 +74,20 @@ public final class KeyJoin {
     return new KeyJoin(io, keys, targets, CHUNK_KEYS).match(listed);
   }
 
+  /** The same, for work in the background, holding no more keys than fit in the given heap. */
+  public static Map<StoredFile, RoaringBitmap> match(
+      FileIO io,
+      RowKeys keys,
+      List<KeyFile> listed,
+      Collection<StoredFile> targets,
+      long memoryBytes,
+      Watcher watcher) {
+    long fitting = memoryBytes / (KeySlots.BYTES_PER_KEY + 2 * Long.BYTES);
+    KeyJoin join = new KeyJoin(io, keys, targets, (int) Math.max(1024, Math.min(fitting, 1 << 24)));
+    join.watcher = watcher;
+    return join.match(listed);
+  }
+
   /** The rows that only an equality delete hides. */
   public static Map<StoredFile, RoaringBitmap> hidden(TableFiles files, RowKeys keys) {
     Set<Integer> keyFields =
@@ -87,6 +110,7 @@ public final class KeyJoin {
       }
       try (RowReader reader = RowReader.open(io, source.file(), keys.projection())) {
         while (reader.next()) {
+          watcher.rowRead();
           if (keys.readKey(reader.row(keyRow))) {
             add(keys.probeValueOfKey(keyRow), source.sequence());
           }
@@ -149,13 +173,14 @@ public final class KeyJoin {
     @Nullable Object[] keyRow = new Object[keys.projection().columns().size()];
     try (RowReader reader = RowReader.open(io, target.file(), keys.projection())) {
       while (reader.next()) {
+        watcher.rowRead();
         int slot = keys.readKey(reader.row(keyRow)) ? chunk.find(keys.high(), keys.low()) : -1;
         if (slot >= 0
             && values[slot] > (counted ? 0 : target.sequence())
             && !target.isDeleted(reader.position())
-            && matched.checkedAdd((int) reader.position())
-            && counted) {
-          values[slot]--;
+            && matched.checkedAdd((int) reader.position())) {
+          values[slot] -= counted ? 1 : 0;
+          watcher.matched(target, (int) reader.position(), keys.high(), keys.low());
         }
       }
     }

@@ -24,6 +24,7 @@ import io.icewake.writer.schema.ColumnMap;
 import io.icewake.writer.schema.Evolution;
 import io.icewake.writer.schema.Layout;
 import io.icewake.writer.schema.Partitioning;
+import java.time.Clock;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -45,7 +46,9 @@ final class IcebergTableWriter implements TableWriter {
   private final TableState state;
   private final TableLog log;
   private final TableOptions options;
+  private final Maintenance maintenance;
   private final int formatVersion;
+  private final Clock clock;
   private final AtomicLong nextSequence;
   private @Nullable TableShape shape;
   private @Nullable ChangeBuffer buffer;
@@ -55,10 +58,12 @@ final class IcebergTableWriter implements TableWriter {
   /** Set on entering a method and cleared on leaving it, so an exception leaves it set. */
   private boolean spent;
 
-  IcebergTableWriter(TableState state, TableOptions options, int formatVersion) {
+  IcebergTableWriter(TableState state, TableOptions options, int formatVersion, Clock clock) {
     this.state = state;
+    this.clock = clock;
     this.log = state.log();
     this.options = options;
+    this.maintenance = new Maintenance(state, clock);
     this.formatVersion = formatVersion;
     TableRecord record = log.record();
     this.nextSequence = new AtomicLong(record == null ? 1 : record.nextSequence());
@@ -210,7 +215,7 @@ final class IcebergTableWriter implements TableWriter {
       use(Partitioning.apply(requireNonNull(state.layout()), options.partitionBy()));
     }
     flush(false);
-    new Publisher(state, formatVersion).publish(position, notes, nextSequence.get());
+    new Publisher(state, formatVersion, clock).publish(position, notes, nextSequence.get());
     leave();
     return stamp().orElseThrow();
   }
@@ -225,12 +230,17 @@ final class IcebergTableWriter implements TableWriter {
 
   @Override
   public Optional<MaintenanceJob> planMaintenance(MaintenanceOptions limits, boolean thorough) {
-    return Optional.empty();
+    enter();
+    Optional<MaintenanceJob> job = maintenance.plan(limits, thorough);
+    leave();
+    return job;
   }
 
   @Override
   public void finishMaintenance(MaintenanceJob job) {
-    job.abandon();
+    enter();
+    maintenance.finish(job);
+    leave();
   }
 
   @Override
@@ -250,6 +260,8 @@ final class IcebergTableWriter implements TableWriter {
         index.map(open -> open.stats().bytes()).orElse(0L),
         counters.indexHits(),
         counters.indexMisses(),
+        state.bytesWritten(),
+        state.bytesRewritten(),
         index.stream()
             .flatMap(open -> open.hottest(HOT_KEYS).stream())
             .map(key -> new WriterStats.HotKey(key.label(), key.atLeast(), key.atMost()))

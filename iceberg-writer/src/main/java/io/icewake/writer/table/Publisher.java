@@ -6,6 +6,7 @@ import io.icewake.writer.commit.TableRecord;
 import io.icewake.writer.inventory.FileDelta;
 import io.icewake.writer.inventory.TableFiles;
 import io.icewake.writer.schema.Layout;
+import java.time.Clock;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.UUID;
@@ -19,9 +20,11 @@ final class Publisher {
   private final TableState state;
   private final TableLog log;
   private final int formatVersion;
+  private final Clock clock;
 
-  Publisher(TableState state, int formatVersion) {
+  Publisher(TableState state, int formatVersion, Clock clock) {
     this.state = state;
+    this.clock = clock;
     this.log = state.log();
     this.formatVersion = formatVersion;
   }
@@ -41,7 +44,7 @@ final class Publisher {
   private boolean attempt(String position, Map<String, String> notes, long nextSequence) {
     Layout layout = state.open().layout();
     TableFiles files = state.files();
-    Draft draft = log.draft();
+    Draft draft = log.draft(clock);
     draft.evolve(layout, state.properties(layout), formatVersion);
     boolean reshaped = draft.metadata().currentSchemaId() != log.metadata().currentSchemaId();
     if (reshaped || files.isReplacing()) {
@@ -83,7 +86,7 @@ final class Publisher {
       return false;
     }
     delta.landed(snapshot);
-    state.committed(record);
+    state.committed(record, snapshot);
     return true;
   }
 }

@@ -24,8 +24,10 @@ import java.util.Map;
 import java.util.Set;
 import org.apache.iceberg.LocationProviders;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,6 +46,8 @@ final class TableState implements AutoCloseable {
   private long listedHead;
   private long listedRows;
   private boolean repairing;
+  private long bytesWritten;
+  private long bytesRewritten;
 
   TableState(TableLog log, TableSettings settings, LazyIndex index) {
     this.log = log;
@@ -185,7 +189,8 @@ final class TableState implements AutoCloseable {
   }
 
   /** Takes note of this writer's own commit, which the files already reflect. */
-  void committed(TableRecord record) {
+  void committed(TableRecord record, Snapshot snapshot) {
+    bytesWritten += snapshot.snapshotId() == listedHead ? 0 : addedBytes(snapshot);
     repairing = false;
     listed = true;
     listedHead = record.snapshotId();
@@ -193,6 +198,29 @@ final class TableState implements AutoCloseable {
     if (open != null) {
       open.committed();
     }
+  }
+
+  /** Takes note of a snapshot of maintenance, which leaves the open commit open. */
+  void maintained(TableRecord record, Snapshot snapshot) {
+    bytesRewritten += addedBytes(snapshot);
+    listedHead = record.snapshotId();
+    listedRows = record.rows();
+  }
+
+  boolean isListed() {
+    return listed;
+  }
+
+  long bytesWritten() {
+    return bytesWritten;
+  }
+
+  long bytesRewritten() {
+    return bytesRewritten;
+  }
+
+  private static long addedBytes(Snapshot snapshot) {
+    return PropertyUtil.propertyAsLong(snapshot.summary(), SnapshotSummary.ADDED_FILE_SIZE_PROP, 0);
   }
 
   /** The committed rows that no position delete covers. */

@@ -20,16 +20,12 @@ public final class TableWriters {
   private final IndexBudget budget;
   private final Clock clock;
 
-  /** Only maintenance reads the clock. */
+  /** The clock tells the age of snapshots, and when maintenance is due. */
   public TableWriters(Catalog catalog, WriterOptions options, IndexBudget budget, Clock clock) {
     this.catalog = catalog;
     this.options = options;
     this.budget = budget;
     this.clock = clock;
-  }
-
-  public Clock clock() {
-    return clock;
   }
 
   /**
@@ -49,6 +45,6 @@ public final class TableWriters {
     TableState state =
         new TableState(
             new TableLog(catalog, name, owner), settings, new LazyIndex(budget, options.deletes()));
-    return new IcebergTableWriter(state, table, options.formatVersion());
+    return new IcebergTableWriter(state, table, options.formatVersion(), clock);
   }
 }

@@ -79,7 +79,7 @@ class CompactionPolicyTest {
     add(1, 10, 0);
     assertThat(due(true)).isEmpty();
     Candidate touched = add(2, 1_000_000, 1);
-    Candidate old = new Candidate(file(DataFiles.builder(OLD), 1_000_000), 1, 0);
+    Candidate old = new Candidate(file(DataFiles.builder(OLD), 1_000_000), 1, 0, false);
     files.add(old);
     assertThat(due(false)).isEmpty();
     assertThat(due(true)).flatExtracting(Group::files).containsExactlyInAnyOrder(touched, old);
@@ -118,7 +118,7 @@ class CompactionPolicyTest {
 
   private Candidate add(int day, long rows, long deleted) {
     DataFile data = file(DataFiles.builder(BY_DAY).withPartitionPath("day=" + day), rows);
-    Candidate file = new Candidate(data, sequence, deleted);
+    Candidate file = new Candidate(data, sequence, deleted, false);
     files.add(file);
     return file;
   }

@@ -1,0 +1,61 @@
+package io.icewake.writer.compaction;
+
+import io.icewake.index.KeySet;
+import io.icewake.writer.inventory.KeyFile;
+import io.icewake.writer.inventory.StoredFile;
+import io.icewake.writer.inventory.TableFiles;
+import io.icewake.writer.schema.Layout;
+import java.util.List;
+import java.util.Set;
+import org.apache.iceberg.TableMetadata;
+
+/**
+ * All that a compaction knows of its table. Nothing in it changes while the writer goes on.
+ *
+ * @param layout as committed
+ * @param sources frozen files: those to rewrite, and those that an equality delete may reach
+ * @param hot the keys that go to files of their own
+ */
+record Plan(
+    TableMetadata table,
+    Layout layout,
+    List<StoredFile> sources,
+    List<Plan.Merge> merges,
+    List<KeyFile> equalityDeletes,
+    KeySet hot,
+    long memoryBytes) {
+
+  /**
+   * Files of one partition that become one run of new files.
+   *
+   * @param inputs indexes into the sources
+   * @param settled whether hot keys stay with the others
+   */
+  record Merge(List<Integer> inputs, boolean settled) {}
+
+  long sequence() {
+    return table.currentSnapshot().sequenceNumber();
+  }
+
+  /** A table that is upgraded to format 3 gives its rows ids only with its next snapshot. */
+  static boolean hasRowIds(TableMetadata table) {
+    return table.currentSnapshot().firstRowId() != null;
+  }
+
+  /** Whether these are equality deletes as icewake writes them: by the key, in all partitions. */
+  static boolean areByKey(List<KeyFile> deletes, TableMetadata table, Layout layout) {
+    Set<Integer> key = Set.copyOf(layout.columns().key());
+    return deletes.stream()
+        .map(KeyFile::file)
+        .allMatch(
+            file ->
+                key.equals(Set.copyOf(file.equalityFieldIds()))
+                    && table.spec(file.specId()).isUnpartitioned());
+  }
+
+  static List<KeyFile> committedEqualityDeletes(TableFiles files) {
+    return files.equalityDeletes().stream()
+        .filter(keys -> keys.sequence() != StoredFile.PENDING)
+        .toList();
+  }
+}

@@ -1,0 +1,205 @@
+package io.icewake.writer.inventory;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.writer.commit.Draft;
+import io.icewake.writer.files.FileWriters;
+import io.icewake.writer.files.RowReader;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.iceberg.ContentFile;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.RewriteFiles;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.util.DeleteFileSet;
+import org.jspecify.annotations.Nullable;
+import org.roaringbitmap.RoaringBitmap;
+
+/**
+ * One attempt to publish maintenance: other files for the same rows, in one snapshot, and nothing
+ * of the open commit. It leaves each data file at most one delete file, and no dead one behind.
+ */
+public final class FileSwap {
+  /**
+   * A rewritten file, with the deletes that its rows met while it was being written.
+   *
+   * @param pending those of the open commit, which stay unpublished
+   */
+  public record Arrival(DataFile file, RoaringBitmap deleted, RoaringBitmap pending) {}
+
+  private final TableFiles files;
+  private final Draft draft;
+  private final FileWriters writers;
+  private final long sequence;
+  private final List<StoredFile> removed = new ArrayList<>();
+  private final Map<StoredFile, RoaringBitmap> changed = new LinkedHashMap<>();
+  private final List<Arrival> arrivals = new ArrayList<>();
+  private final Map<String, DeleteFile> positionDeletes = new LinkedHashMap<>();
+  private final List<KeyFile> keptKeys = new ArrayList<>();
+  private final List<KeyFile> copiedKeys = new ArrayList<>();
+  private final DeleteFileSet removedDeletes;
+  private long oldestStaying;
+  private long rows;
+
+  /**
+   * Begins a swap, which must hear of each committed file by {@link #remove} or {@link #keep}.
+   *
+   * @param sequence that of the head which the job read. Equality deletes up to it go, and later
+   *     ones reach the new files.
+   */
+  public FileSwap(TableFiles files, Draft draft, FileWriters writers, long sequence) {
+    this.files = files;
+    this.draft = draft;
+    this.writers = writers;
+    this.sequence = sequence;
+    this.removedDeletes = DeleteFileSet.of(files.listedDeletes());
+    this.oldestStaying = draft.metadata().lastSequenceNumber();
+  }
+
+  public void remove(StoredFile file) {
+    removed.add(file);
+  }
+
+  /** Keeps a file, and deletes by position those of its rows that equality deletes hid. */
+  public void keep(StoredFile file, RoaringBitmap hidden) {
+    long live;
+    if (hidden.isEmpty() && file.isTidy()) {
+      live = file.committedRows();
+      file.deleteFiles().forEach(removedDeletes::remove);
+    } else {
+      RoaringBitmap deleted = RoaringBitmap.or(file.committedDeletes(), hidden);
+      live = file.file().recordCount() - deleted.getLongCardinality();
+      if (live == 0) {
+        remove(file);
+        return;
+      }
+      changed.put(file, deleted);
+    }
+    rows += live;
+    oldestStaying = Math.min(oldestStaying, file.sequence());
+  }
+
+  /** Adds a file, unless all its rows are deleted already. */
+  public void add(Arrival arrival) {
+    long live = arrival.file().recordCount() - arrival.deleted().getLongCardinality();
+    if (live > 0) {
+      rows += live;
+      DataFile bound = Rebinding.of(arrival.file(), spec(arrival.file()));
+      arrivals.add(new Arrival(bound, arrival.deleted(), arrival.pending()));
+    }
+  }
+
+  /** Writes the delete files and adds the snapshot, unless there is nothing left to change. */
+  public Optional<Snapshot> stage(String position) {
+    chooseEqualityDeletes();
+    if (removed.isEmpty() && removedDeletes.isEmpty()) {
+      return Optional.empty();
+    }
+    writePositionDeletes();
+    RewriteFiles rewrite =
+        draft
+            .table()
+            .newRewrite()
+            .validateFromSnapshot(draft.metadata().currentSnapshot().snapshotId())
+            .dataSequenceNumber(sequence);
+    removed.forEach(file -> rewrite.deleteFile(file.file()));
+    removedDeletes.forEach(rewrite::deleteFile);
+    arrivals.forEach(arrival -> rewrite.addFile(arrival.file()));
+    positionDeletes.values().forEach(rewrite::addFile);
+    copiedKeys.forEach(keys -> rewrite.addFile((DeleteFile) keys.file(), keys.sequence()));
+    return Optional.of(draft.add(rewrite, position));
+  }
+
+  /** The rows that no position delete will cover. */
+  public long rows() {
+    return rows;
+  }
+
+  /** Whether no equality delete will hide any of {@link #rows}. */
+  public boolean rowsExact() {
+    return keptKeys.isEmpty();
+  }
+
+  /** Spares this swap's files from being discarded, as the commit may have landed. */
+  public void release() {
+    List<String> locations = new ArrayList<>();
+    arrivals.forEach(arrival -> locations.add(arrival.file().location()));
+    positionDeletes.values().forEach(file -> locations.add(file.location()));
+    copiedKeys.forEach(keys -> locations.add(keys.file().location()));
+    writers.store().release(locations);
+  }
+
+  /** Brings the table's files up to date, and returns the new ones by location. */
+  public Map<String, StoredFile> landed() {
+    changed.forEach(
+        (file, deleted) ->
+            file.deletesReplaced(deleted, positionDeletes.get(file.file().location())));
+    Map<String, StoredFile> added = new HashMap<>();
+    for (Arrival arrival : arrivals) {
+      DataFile data = arrival.file();
+      StoredFile file = files.addCommitted(data, spec(data), sequence);
+      file.pendingDeletes().or(arrival.pending());
+      file.deletesReplaced(arrival.deleted(), positionDeletes.get(data.location()));
+      added.put(data.location(), file);
+    }
+    files.swapped(removed, keptKeys);
+    return added;
+  }
+
+  private void writePositionDeletes() {
+    Map<DataFile, RoaringBitmap> positions = new LinkedHashMap<>();
+    changed.forEach((file, deleted) -> positions.put(file.file(), deleted));
+    arrivals.forEach(arrival -> positions.put(arrival.file(), arrival.deleted()));
+    positions.values().removeIf(RoaringBitmap::isEmpty);
+    TableMetadata table = draft.metadata();
+    for (DeleteFile file :
+        writers.positionDeletes(table.formatVersion(), table.specsById(), positions)) {
+      positionDeletes.put(file.referencedDataFile(), file);
+    }
+  }
+
+  private void chooseEqualityDeletes() {
+    for (KeyFile keys : files.equalityDeletes()) {
+      if (keys.sequence() <= sequence || keys.sequence() == StoredFile.PENDING) {
+        continue;
+      }
+      if (keys.sequence() >= oldestStaying) {
+        keptKeys.add(keys);
+        removedDeletes.remove((DeleteFile) keys.file());
+      } else if (!arrivals.isEmpty()) {
+        // Iceberg drops a delete file that is older than every data file that stays, and overlooks
+        // that the new files are older still. Adding the same path again would let another
+        // engine's expiry delete the file, so a copy takes its place.
+        KeyFile copy = new KeyFile(copy((DeleteFile) keys.file()), keys.sequence());
+        keptKeys.add(copy);
+        copiedKeys.add(copy);
+      }
+    }
+  }
+
+  private DeleteFile copy(DeleteFile file) {
+    Schema table = draft.metadata().schema();
+    Schema key =
+        new Schema(
+            file.equalityFieldIds().stream().map(id -> table.findField(id).asOptional()).toList());
+    List<@Nullable Object[]> keys = new ArrayList<>();
+    try (RowReader reader = RowReader.open(files.store().io(), file, key)) {
+      while (reader.next()) {
+        keys.add(reader.row());
+      }
+    }
+    return writers.equalityDeletes(key, keys, spec(file));
+  }
+
+  private PartitionSpec spec(ContentFile<?> file) {
+    return requireNonNull(draft.metadata().spec(file.specId()));
+  }
+}
