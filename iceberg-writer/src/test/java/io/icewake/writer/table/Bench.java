@@ -6,6 +6,8 @@ import io.icewake.index.DeleteStrategy;
 import io.icewake.index.IndexBudget;
 import io.icewake.writer.Column;
 import io.icewake.writer.Load;
+import io.icewake.writer.MaintenanceJob;
+import io.icewake.writer.MaintenanceOptions;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.Stamp;
 import io.icewake.writer.TableMode;
@@ -13,18 +15,22 @@ import io.icewake.writer.TableOptions;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.TableWriter;
 import io.icewake.writer.files.RowReader;
+import io.icewake.writer.retention.ManualClock;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.time.Clock;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.data.GenericRecord;
@@ -41,12 +47,15 @@ final class Bench implements AutoCloseable {
   static final TableShape SHAPE = keyed(ID, VALUE);
 
   final FakeCatalog catalog = new FakeCatalog();
+  final ManualClock clock = new ManualClock();
+  MaintenanceOptions limits = new MaintenanceOptions(Duration.ofMinutes(10), 1000, 8 << 20);
   WriterOptions options = new WriterOptions("shop", 1, 2, DeleteStrategy.ADAPTIVE);
   IndexBudget budget = new IndexBudget(64 << 20);
   TableMode mode = TableMode.MIRROR;
   List<String> partitionBy = List.of();
   Map<String, String> properties = Map.of();
   TableWriter writer;
+  boolean expiredElsewhere;
   private int position;
 
   static TableShape keyed(Column... columns) {
@@ -67,7 +76,7 @@ final class Bench implements AutoCloseable {
 
   /** Another writer, beside the bench's own. */
   TableWriter open() {
-    return new TableWriters(catalog, options, budget, Clock.systemUTC())
+    return new TableWriters(catalog, options, budget, clock)
         .open(NAME, new TableOptions("public.items", mode, partitionBy, properties));
   }
 
@@ -117,6 +126,33 @@ final class Bench implements AutoCloseable {
 
   Stamp commit() {
     return writer.commit("at " + ++position, Map.of());
+  }
+
+  /** Does all the maintenance that is due, and returns the number of jobs. */
+  int maintain(boolean thorough) {
+    for (int jobs = 0; jobs < 1000; jobs++) {
+      MaintenanceJob job = writer.planMaintenance(limits, thorough).orElse(null);
+      if (job == null) {
+        return jobs;
+      }
+      job.run(() -> {});
+      writer.finishMaintenance(job);
+    }
+    throw new AssertionError("Maintenance does not end");
+  }
+
+  /** The data and delete files that any snapshot needs. */
+  Set<String> namedFiles() {
+    Set<String> named = new HashSet<>();
+    Table table = table();
+    for (Snapshot snapshot : table.snapshots()) {
+      for (FileScanTask task :
+          all(table.newScan().useSnapshot(snapshot.snapshotId()).planFiles())) {
+        named.add(task.file().location());
+        task.deletes().forEach(file -> named.add(file.location()));
+      }
+    }
+    return named;
   }
 
   Table table() {

@@ -99,7 +99,9 @@ final class ModelRun implements AutoCloseable {
     bench.reopen();
     load();
     commit();
+    ModelUpkeep upkeep = new ModelUpkeep(bench, setup.seed(), this::note);
     for (int step = 0; step < setup.steps(); step++) {
+      upkeep.step();
       int choice = random.nextInt(100);
       if (choice < 40) {
         changes();
@@ -121,6 +123,9 @@ final class ModelRun implements AutoCloseable {
         compactElsewhere();
       }
     }
+    commit();
+    upkeep.end();
+    changes();
     commit();
     restart();
   }

@@ -46,6 +46,7 @@ final class OtherEngine {
 
   /** Keeps the head alone, and deletes all other files. */
   void expire() {
+    bench.expiredElsewhere = true;
     bench
         .table()
         .expireSnapshots()
