@@ -1,0 +1,195 @@
+package io.icewake.simulation;
+
+import io.icewake.simulation.Timeline.Change;
+import io.icewake.simulation.Timeline.Kind;
+import io.icewake.simulation.Timeline.Step;
+import io.icewake.writer.TableMode;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * What an Iceberg table must hold when it stands at one step of its source table.
+ *
+ * <p>For a mirror, that is the step's rows. The other modes also keep the past, and so depend on
+ * where the table was copied.
+ *
+ * @param index of the step; negative before the first copy
+ * @param kept a soft-delete table's deleted rows, or all of a history
+ */
+record Expectation(Timeline timeline, int index, List<Kept> kept) {
+  private static final String COPY = "copy";
+
+  /** A row, and what its mode adds. */
+  record Kept(Map<Integer, String> row, String operation, long timeMicros) {}
+
+  static Expectation nothing(Timeline timeline) {
+    return new Expectation(timeline, -1, List.of());
+  }
+
+  Step step() {
+    return timeline.step(index);
+  }
+
+  /**
+   * The states that a commit may reach from this one, the latest first.
+   *
+   * @param from this state's position
+   * @param mayHaveGap whether a history may miss the changes before a copy, as after a suspension
+   */
+  List<Expectation> successors(long from, long to, boolean mayHaveGap) {
+    List<Expectation> found = new ArrayList<>();
+    if (index >= 0) {
+      follow(to, found);
+    }
+    for (long view : timeline.copies().subSet(Math.min(from, to), true, to, true)) {
+      int copied = timeline.indexAt(view);
+      if (mode() != TableMode.HISTORY || index < 0 || mayHaveGap) {
+        copy(copied).follow(to, found);
+      }
+      if (mode() == TableMode.HISTORY && index >= 0) {
+        Expectation caughtUp = this;
+        while (caughtUp.index < copied) {
+          caughtUp = caughtUp.next();
+        }
+        caughtUp.copy(copied).follow(to, found);
+      }
+    }
+    found.sort(Comparator.comparingInt(Expectation::index).reversed());
+    return found;
+  }
+
+  /** Names and types. */
+  List<String> columns() {
+    List<String> columns = new ArrayList<>();
+    step().definition().columns().forEach(one -> columns.add(one.name() + " " + one.type()));
+    columns.addAll(
+        switch (mode()) {
+          case MIRROR -> List.of();
+          case SOFT_DELETE -> List.of("_deleted boolean");
+          case HISTORY -> List.of("_op string", "_source_time timestamptz", "_sequence long");
+        });
+    return columns;
+  }
+
+  /** In the form of {@link SnapshotReader.Contents#lines}. */
+  List<String> lines() {
+    Definition definition = step().definition();
+    List<String> lines = new ArrayList<>();
+    if (mode() == TableMode.HISTORY) {
+      for (Kept event : kept) {
+        String row = Arrays.toString(definition.tuple(event.row));
+        lines.add(eventLine(event.operation, row, event.timeMicros));
+      }
+      return sortCopies(lines);
+    }
+    String live = mode() == TableMode.SOFT_DELETE ? " false" : "";
+    step().rows().forEach(row -> lines.add(Arrays.toString(definition.tuple(row)) + live));
+    kept.forEach(gone -> lines.add(Arrays.toString(definition.tuple(gone.row)) + " true"));
+    return lines;
+  }
+
+  /** A copy's time is the daemon's own. */
+  static String eventLine(String operation, String row, long timeMicros) {
+    return operation + " " + row + (operation.equals(COPY) ? "" : " at " + timeMicros);
+  }
+
+  /** Within a history, a copy's rows come in any order. */
+  static List<String> sortCopies(List<String> events) {
+    for (int from = 0, to = 0; from < events.size(); from = ++to) {
+      while (to < events.size() && events.get(to).startsWith(COPY)) {
+        to++;
+      }
+      events.subList(from, to).sort(null);
+    }
+    return events;
+  }
+
+  private TableMode mode() {
+    return timeline.plan().mode();
+  }
+
+  /** Adds the states that the log alone leads to, and that are true at the position. */
+  private void follow(long position, List<Expectation> found) {
+    int last = timeline.indexAt(position);
+    for (Expectation state = this; state.index <= last; state = state.next()) {
+      if (timeline.isQuiet(state.index, position)) {
+        found.add(state);
+      }
+      if (state.index == last || needsCopy(timeline.step(state.index + 1))) {
+        return;
+      }
+    }
+  }
+
+  private boolean needsCopy(Step step) {
+    return step.kind() == Kind.CREATE
+        || (step.kind() == Kind.SILENT && mode() != TableMode.HISTORY);
+  }
+
+  private Expectation next() {
+    Step step = timeline.step(index + 1);
+    List<Kept> next = new ArrayList<>(kept);
+    if (mode() == TableMode.HISTORY && step.kind() == Kind.TRUNCATE) {
+      next.add(new Kept(Map.of(), "truncate", step.timeMicros()));
+    } else if (mode() == TableMode.HISTORY) {
+      step.changes().forEach(change -> append(step, change, next));
+    } else if (mode() == TableMode.SOFT_DELETE) {
+      step.changes().forEach(change -> mark(step.definition(), change, next));
+    }
+    return new Expectation(timeline, index + 1, next);
+  }
+
+  private static void append(Step step, Change change, List<Kept> history) {
+    if (removes(step.definition(), change)) {
+      history.add(
+          new Kept(step.definition().identity(change.before()), "delete", step.timeMicros()));
+    }
+    if (change.after() != null) {
+      String operation = change.before() == null ? "insert" : "update";
+      history.add(new Kept(change.after(), operation, step.timeMicros()));
+    }
+  }
+
+  private static void mark(Definition definition, Change change, List<Kept> deleted) {
+    if (removes(definition, change)) {
+      deleted.add(new Kept(change.before(), "", 0));
+    }
+    if (change.after() != null && definition.hasKey()) {
+      Map<Integer, String> key = definition.identity(change.after());
+      deleted.removeIf(gone -> definition.identity(gone.row).equals(key));
+    }
+  }
+
+  private static boolean removes(Definition definition, Change change) {
+    if (change.before() == null || change.after() == null) {
+      return change.after() == null;
+    }
+    return definition.hasKey()
+        && !definition.identity(change.before()).equals(definition.identity(change.after()));
+  }
+
+  private Expectation copy(int at) {
+    Step step = timeline.step(at);
+    Definition definition = step.definition();
+    List<Kept> next = new ArrayList<>(kept);
+    if (mode() == TableMode.HISTORY) {
+      step.rows().forEach(row -> next.add(new Kept(row, COPY, 0)));
+    } else if (mode() == TableMode.SOFT_DELETE && index >= 0) {
+      Map<Map<Integer, String>, Integer> present = new HashMap<>();
+      step.rows().forEach(row -> present.merge(definition.identity(row), 1, Integer::sum));
+      if (definition.hasKey()) {
+        next.removeIf(gone -> present.containsKey(definition.identity(gone.row)));
+      }
+      for (Map<Integer, String> row : step().rows()) {
+        if (present.merge(definition.identity(row), -1, Integer::sum) < 0) {
+          next.add(new Kept(row, "", 0));
+        }
+      }
+    }
+    return new Expectation(timeline, at, next);
+  }
+}

@@ -1,0 +1,132 @@
+package io.icewake.simulation;
+
+import io.icewake.catalog.OwnTables;
+import io.icewake.source.TableName;
+import io.icewake.state.PipelineState;
+import io.icewake.state.StateTable;
+import io.icewake.state.TableState;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.catalog.TableIdentifier;
+
+/**
+ * Checks the guarantees. Only a commit, the loss of a file and an acknowledgement can break one, so
+ * it looks at each of those as it happens, which is the same as looking after every step.
+ */
+final class Referee {
+  private static final String PIPELINE = "shop";
+
+  private final Map<TableName, TableReferee> tables = new LinkedHashMap<>();
+  private final Database database;
+  private final Store store;
+  private final Journal journal;
+  private final StateTable stateTable;
+  private PipelineState state = PipelineState.EMPTY;
+  private String stateManifestList;
+
+  Referee(Database database, Store store, Metastore metastore, Journal journal) {
+    this.database = database;
+    this.store = store;
+    this.journal = journal;
+    this.stateTable = new StateTable(metastore.catalog(Gate.OPEN), PIPELINE);
+    store.watch(this::losing);
+    metastore.watch(this::landed);
+  }
+
+  /** As stored. */
+  PipelineState state() {
+    return state;
+  }
+
+  TableReferee table(TableName name) {
+    return tables.computeIfAbsent(
+        name, key -> new TableReferee(database.table(name), store, journal));
+  }
+
+  void acknowledged(long position) {
+    journal.note("acknowledged " + position);
+    journal.require(
+        position <= checkpoint(state),
+        () -> "The source heard of " + position + ", and the checkpoint is " + state.position());
+  }
+
+  /** Whether every table has all that the source had done at a position. */
+  boolean mirrorsSourceSince(long position) {
+    return database.tables().stream()
+        .allMatch(table -> table(table.name()).equalsSourceSince(position));
+  }
+
+  /** What {@code run --once} promises, unless it reports a suspended table. */
+  void finishedOnce(long startedAt) {
+    journal.require(
+        mirrorsSourceSince(startedAt) || state.tables().stream().anyMatch(TableState::needsResync),
+        () -> "run --once ended behind position " + startedAt);
+  }
+
+  private void losing(String location) {
+    journal.require(
+        !location.equals(stateManifestList)
+            && tables.values().stream().noneMatch(table -> table.uses(location)),
+        () -> "A file that a snapshot needs was deleted: " + location);
+  }
+
+  private void landed(TableIdentifier name, TableMetadata table) {
+    try {
+      if (name.equals(OwnTables.state(PIPELINE))) {
+        if (table.currentSnapshot() != null) {
+          stateManifestList = table.currentSnapshot().manifestListLocation();
+          journal.require(store.has(stateManifestList), () -> "The state table lacks a file");
+        }
+        stored(stateTable.read());
+      } else {
+        TableReferee mirror = table(new TableName(name.namespace().toString(), name.name()));
+        long before = mirror.position();
+        mirror.landed(table);
+        if (mirror.position() > before && mirror.epoch() < state.epoch()) {
+          journal.count(Milestone.OLD_OWNER_COMMITTED);
+        }
+      }
+    } catch (RuntimeException e) {
+      journal.violate(name.name() + " cannot be read: " + e, e);
+    }
+  }
+
+  private void stored(PipelineState next) {
+    StringBuilder line = new StringBuilder("checkpoint ").append(next.position());
+    next.tables().forEach(table -> line.append(' ').append(table.phase()));
+    journal.note(line.toString());
+    journal.require(next.epoch() >= state.epoch(), () -> "The state went back to an older owner");
+    journal.require(checkpoint(next) >= checkpoint(state), () -> "The checkpoint went back");
+    state = next;
+    next.tables().forEach(this::check);
+  }
+
+  private void check(TableState line) {
+    TableReferee table = table(line.source());
+    if (line.phase() == TableState.Phase.SUSPENDED) {
+      // No one writes rows to these tables, so only repeated failures are a reason.
+      journal.require(line.reason().contains("times in a row"), line::summary);
+      table.excuseGap();
+    }
+    TableState.Published published = line.published();
+    if (published == null) {
+      // A first copy whose commit arrived too late is followed by another.
+      if (table.contents() != null) {
+        table.excuseGap();
+      }
+    } else if (published.through() != null) {
+      long through = Math.max(Long.parseLong(published.through()), checkpoint(state));
+      journal.require(
+          Long.parseLong(published.position()) <= table.position()
+              && table.holdsLogThrough(through),
+          () ->
+              "The checkpoint covers %s through %d, which is not durable"
+                  .formatted(line.source(), through));
+    }
+  }
+
+  private static long checkpoint(PipelineState state) {
+    return state.position() == null ? 0 : Long.parseLong(state.position());
+  }
+}

@@ -1,0 +1,34 @@
+package io.icewake.simulation;
+
+import java.util.Set;
+
+/** Chooses the faults of a run. */
+interface Saboteur {
+  /** The fault that strikes at this call, or null. */
+  Fault choose(Call call);
+
+  /** Strikes now and then, and most often at commits. */
+  static Saboteur atRandom(Set<Fault> faults, Dice dice) {
+    return call -> {
+      for (Fault fault : faults) {
+        if (fault.canStrike(call) && dice.chance(rate(fault, call))) {
+          return fault;
+        }
+      }
+      return null;
+    };
+  }
+
+  private static double rate(Fault fault, Call call) {
+    double weight = call == Call.COMMIT ? 6 : 1;
+    return switch (fault) {
+      case LOST_REPLY, FALSE_CONFLICT -> 0.08;
+      case LATE_COMMIT, COPY_INTERRUPTED -> 0.04;
+      case SOURCE_FAILS_ONCE -> 0.01;
+      case SOURCE_GOES_DOWN -> 0.005;
+      case FOREIGN_REWRITE, FOREIGN_EXPIRY -> 0.004 * weight;
+      case STORAGE_FAILS_ONCE, CATALOG_FAILS_ONCE, DISK_FILLS -> 0.003 * weight;
+      case CRASH, PAUSED_OWNER, STORAGE_GOES_DOWN, CATALOG_GOES_DOWN -> 0.0015 * weight;
+    };
+  }
+}

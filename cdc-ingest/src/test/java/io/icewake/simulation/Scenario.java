@@ -1,0 +1,102 @@
+package io.icewake.simulation;
+
+import io.icewake.config.Deletes;
+import io.icewake.config.Settings;
+import io.icewake.config.SettingsFile;
+import io.icewake.writer.TableMode;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * What a seed decides before the run starts.
+ *
+ * @param tables the last of several may be created only during the run
+ * @param stormyTicks for how long changes and faults go on
+ * @param faults each seed has only some, so that rare combinations are not drowned by common ones
+ */
+record Scenario(
+    long seed,
+    List<Table> tables,
+    int stormyTicks,
+    Set<Fault> faults,
+    int formatVersion,
+    Deletes deletes,
+    int intervalMillis,
+    int bufferKibibytes) {
+
+  /** Rows enough to overflow an index of 64 KiB. */
+  private static final int LARGE = 2500;
+
+  enum Key {
+    INTEGER,
+    TEXT,
+    COMPOSITE,
+    /** Which an equality delete cannot use. */
+    FLOATING,
+    NONE
+  }
+
+  record Table(String name, TableMode mode, Key key, String partitionBy, int rows) {
+    boolean isLarge() {
+      return rows == LARGE;
+    }
+  }
+
+  static Scenario of(long seed) {
+    Dice dice = new Dice(seed);
+    boolean large = dice.chance(0.08);
+    List<Table> tables = new ArrayList<>();
+    for (int i = large ? dice.between(1, 2) : dice.between(1, 3); i > 0; i--) {
+      tables.add(table(dice, "t" + tables.size(), large && tables.isEmpty()));
+    }
+    Set<Fault> faults = EnumSet.allOf(Fault.class);
+    faults.removeIf(fault -> dice.chance(0.6));
+    return new Scenario(
+        seed,
+        tables,
+        dice.chance(0.05) ? 60 : dice.between(10, 22),
+        faults,
+        dice.between(2, 3),
+        large && dice.chance(0.5) ? Deletes.ADAPTIVE : dice.pick(List.of(Deletes.values())),
+        dice.pick(List.of(1000, 2000, 3000)),
+        large ? 64 : dice.pick(List.of(2, 4, 8, 64)));
+  }
+
+  private static Table table(Dice dice, String name, boolean large) {
+    TableMode mode =
+        dice.chance(large ? 0.8 : 0.3) ? TableMode.MIRROR : dice.pick(List.of(TableMode.values()));
+    Key key = dice.pick(large ? List.of(Key.TEXT, Key.COMPOSITE) : List.of(Key.values()));
+    String partitionBy = "";
+    if (dice.chance(0.25)) {
+      partitionBy = key == Key.FLOATING || dice.chance(0.6) ? "region" : "'bucket(2, id)'";
+    }
+    return new Table(name, mode, key, partitionBy, large ? LARGE : dice.between(0, 24));
+  }
+
+  /** The settings of a process. A user may raise the format and change the strategy at a start. */
+  Settings settings(int format, Deletes strategy) {
+    StringBuilder text = new StringBuilder();
+    text.append(
+        """
+        source: {url: 'postgresql://db/shop', copy-threads: 2}
+        target: {warehouse: /warehouse, format-version: %d}
+        commit: {interval: %dms, buffer: %dKiB}
+        index: {deletes: %s, memory: 64KiB}
+        maintenance: {keep-snapshots: 1m, max-snapshots: 3}
+        retry: {give-up-after: 10s}
+        tables:
+          '*': {properties: {write.parquet.compression-codec: uncompressed}}
+        """
+            .formatted(format, intervalMillis, bufferKibibytes, strategy));
+    for (Table table : tables) {
+      text.append(
+          "  shop.%s: {mode: %s, partition-by: [%s]}\n"
+              .formatted(table.name, table.mode, table.partitionBy));
+    }
+    return SettingsFile.parse(text.toString(), Path.of("/"), Map.of(), 1L << 32);
+  }
+}
