@@ -9,10 +9,12 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
+import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.CleanableFailure;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
 import org.apache.iceberg.exceptions.ForbiddenException;
 import org.apache.iceberg.exceptions.NotAuthorizedException;
+import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.exceptions.RESTException;
 
 /** Decides, in one place, whose fault an exception is. */
@@ -84,6 +86,9 @@ public final class Failures {
         || cause instanceof StaleWriterException
         || cause instanceof CleanableFailure
         || cause instanceof CommitStateUnknownException
+        // The echo of a table's own creation, and a file that another engine has just expired.
+        || cause instanceof AlreadyExistsException
+        || cause instanceof NotFoundException
         || cause instanceof RESTException
         || CLIENT_PACKAGES.stream().anyMatch(cause.getClass().getName()::startsWith);
   }
