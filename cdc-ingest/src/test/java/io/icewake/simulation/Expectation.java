@@ -149,7 +149,8 @@ record Expectation(Timeline timeline, int index, List<Kept> kept) {
           new Kept(step.definition().identity(change.before()), "delete", step.timeMicros()));
     }
     if (change.after() != null) {
-      String operation = change.before() == null ? "insert" : "update";
+      String operation =
+          change.before() == null || removes(step.definition(), change) ? "insert" : "update";
       history.add(new Kept(change.after(), operation, step.timeMicros()));
     }
   }

@@ -63,7 +63,7 @@ record Scenario(
         dice.between(2, 3),
         large && dice.chance(0.5) ? Deletes.ADAPTIVE : dice.pick(List.of(Deletes.values())),
         dice.pick(List.of(1000, 2000, 3000)),
-        large ? 64 : dice.pick(List.of(2, 4, 8, 64)));
+        large ? 64 : dice.pick(List.of(4, 8, 16, 64)));
   }
 
   private static Table table(Dice dice, String name, boolean large) {

@@ -1,7 +1,6 @@
 package io.icewake.simulation;
 
 import java.io.ByteArrayOutputStream;
-import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Clock;
@@ -54,7 +53,7 @@ final class Store {
   private byte[] get(String location) {
     Blob blob = files.get(location);
     if (blob == null) {
-      throw new NotFoundException(new FileNotFoundException(location), "No file %s", location);
+      throw new NotFoundException("No file %s", location);
     }
     return blob.bytes;
   }
