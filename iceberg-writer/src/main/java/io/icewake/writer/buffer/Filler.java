@@ -9,13 +9,14 @@ import io.icewake.writer.lookup.KeyLookup;
 import io.icewake.writer.schema.Layout;
 import io.icewake.writer.schema.Promotion;
 import io.icewake.writer.schema.RowKeys;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.List;
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** Completes one flush's rows with unchanged values from the table's own files. */
@@ -89,32 +90,45 @@ final class Filler {
       return;
     }
     int[] wanted = wantedPositions();
-    Schema projection = layout.projection(wanted);
-    @Nullable Object[] old = new Object[layout.schema().columns().size()];
     List<Entry> ready = new ArrayList<>(entries);
     ready.removeIf(entry -> entry.source != null);
+    Deque<Entry> waiting = new ArrayDeque<>(incomplete);
     long filledBytes = 0;
-    for (int next = 0; next < incomplete.size(); ) {
-      int fileId = Place.file(incomplete.get(next).sourcePlace);
-      DataFile file = commit.files().byId(fileId).file();
-      try (RowReader reader = RowReader.open(commit.files().store().io(), file, projection)) {
-        while (next < incomplete.size() && Place.file(incomplete.get(next).sourcePlace) == fileId) {
-          Entry entry = incomplete.get(next++);
-          reader.seek(Place.row(entry.sourcePlace));
-          @Nullable Object[] read = reader.row();
-          for (int i = 0; i < wanted.length; i++) {
-            old[wanted[i]] = read[i];
-          }
-          filledBytes += fill(entry, old);
-          ready.add(entry);
-          if (filledBytes > BATCH_BYTES) {
-            write(ready, order);
-            filledBytes = 0;
-          }
-        }
+    while (!waiting.isEmpty()) {
+      filledBytes += fillFromOneFile(waiting, ready, wanted, BATCH_BYTES - filledBytes);
+      if (filledBytes >= BATCH_BYTES) {
+        write(ready, order);
+        filledBytes = 0;
       }
     }
     write(ready, order);
+  }
+
+  /**
+   * Fills the first waiting entries, and returns by how much they grew. The reader is closed before
+   * any is written, since it holds its own copies of their values.
+   */
+  private long fillFromOneFile(Deque<Entry> waiting, List<Entry> ready, int[] wanted, long room) {
+    int fileId = Place.file(waiting.element().sourcePlace);
+    DataFile file = commit.files().byId(fileId).file();
+    @Nullable Object[] old = new Object[layout.schema().columns().size()];
+    long grown = 0;
+    try (RowReader reader =
+        RowReader.open(commit.files().store().io(), file, layout.projection(wanted))) {
+      while (grown < room
+          && !waiting.isEmpty()
+          && Place.file(waiting.element().sourcePlace) == fileId) {
+        Entry entry = waiting.remove();
+        reader.seek(Place.row(entry.sourcePlace));
+        @Nullable Object[] read = reader.row();
+        for (int i = 0; i < wanted.length; i++) {
+          old[wanted[i]] = read[i];
+        }
+        grown += fill(entry, old);
+        ready.add(entry);
+      }
+    }
+    return grown;
   }
 
   private long fill(Entry entry, @Nullable Object[] old) {

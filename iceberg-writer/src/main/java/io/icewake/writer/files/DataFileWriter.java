@@ -24,8 +24,24 @@ public final class DataFileWriter implements AutoCloseable {
   /** Rows are held back up to this size, where they take less heap than an open file would. */
   private static final long HELD_BYTES = 32 << 10;
 
-  /** Parquet checks its size every hundred rows. From this size, it must check after each. */
-  private static final long LARGE_ROW_BYTES = 256 << 10;
+  /** A file is set up for rows of one size, and takes smaller ones too. */
+  private enum Size {
+    ORDINARY,
+    /** Parquet checks its buffers every hundred rows, and must check them after each of these. */
+    LARGE,
+    /**
+     * Compressing a row takes room for up to three more copies of it, which the heap may lack. So
+     * each such row ends an uncompressed file.
+     */
+    HUGE;
+
+    private static final long LARGE_BYTES = 256 << 10;
+    private static final long HUGE_BYTES = Runtime.getRuntime().maxMemory() / 16;
+
+    static Size of(long rowBytes) {
+      return rowBytes < LARGE_BYTES ? ORDINARY : rowBytes < HUGE_BYTES ? LARGE : HUGE;
+    }
+  }
 
   private static final long BYTES_BETWEEN_CHECKS = 128 << 10;
 
@@ -38,7 +54,7 @@ public final class DataFileWriter implements AutoCloseable {
   private final List<@Nullable Object[]> held = new ArrayList<>();
   private @Nullable OutputFile file;
   private @Nullable FileAppender<StructLike> appender;
-  private boolean largeRows;
+  private Size size = Size.ORDINARY;
   private long uncheckedBytes;
   private boolean full;
   private int rows;
@@ -62,7 +78,7 @@ public final class DataFileWriter implements AutoCloseable {
    * @param rowBytes as {@link RowSize} gives it
    */
   public boolean hasRoomFor(long rowBytes) {
-    return !full && (appender == null || largeRows || rowBytes < LARGE_ROW_BYTES);
+    return !full && (appender == null || Size.of(rowBytes).compareTo(size) <= 0);
   }
 
   /** Takes the array over, and returns the row's position. */
@@ -73,13 +89,13 @@ public final class DataFileWriter implements AutoCloseable {
     } else {
       held.add(row);
       if (uncheckedBytes > HELD_BYTES) {
-        largeRows = rowBytes >= LARGE_ROW_BYTES;
+        size = Size.of(rowBytes);
         open(false);
       }
     }
     if (appender != null && uncheckedBytes > Math.min(BYTES_BETWEEN_CHECKS, targetBytes)) {
       uncheckedBytes = 0;
-      full = appender.length() >= targetBytes || rows > 1 << 30;
+      full = size == Size.HUGE || appender.length() >= targetBytes || rows > 1 << 30;
     }
     return rows++;
   }
@@ -127,7 +143,9 @@ public final class DataFileWriter implements AutoCloseable {
   private FileAppender<StructLike> open(boolean fewRows) {
     file = writers.store().newFile(hot ? FileWriters.HOT_SUFFIX : ".parquet");
     FileAppender<StructLike> opened =
-        largeRows ? writers.largeRowAppender(file) : writers.dataAppender(file, fewRows);
+        size == Size.ORDINARY
+            ? writers.dataAppender(file, fewRows)
+            : writers.largeRowAppender(file, size == Size.LARGE);
     appender = opened;
     for (@Nullable Object[] row : held) {
       opened.add(view.wrap(row));

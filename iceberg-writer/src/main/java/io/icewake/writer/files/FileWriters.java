@@ -30,12 +30,12 @@ import org.apache.iceberg.data.parquet.InternalWriter;
 import org.apache.iceberg.deletes.DVFileWriter;
 import org.apache.iceberg.deletes.Deletes;
 import org.apache.iceberg.encryption.EncryptedFiles;
-import org.apache.iceberg.io.DeleteSchemaUtil;
 import org.apache.iceberg.io.FileAppender;
 import org.apache.iceberg.io.OutputFile;
 import org.apache.iceberg.parquet.Parquet;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.util.PropertyUtil;
+import org.apache.parquet.hadoop.metadata.CompressionCodecName;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.IntIterator;
 import org.roaringbitmap.RoaringBitmap;
@@ -141,21 +141,35 @@ public final class FileWriters {
       throw new UncheckedIOException("Cannot write " + file.location(), e);
     }
     int[] fieldIds = keySchema.columns().stream().mapToInt(NestedField::fieldId).toArray();
-    return describe(FileMetadata.deleteFileBuilder(unpartitioned), file, appender)
+    return FileMetadata.deleteFileBuilder(unpartitioned)
+        .withPath(file.location())
+        .withFormat(FileFormat.PARQUET)
+        .withFileSizeInBytes(appender.length())
+        .withMetrics(appender.metrics())
+        .withSplitOffsets(appender.splitOffsets())
         .ofEqualityDeletes(fieldIds)
         .build();
   }
 
   FileAppender<StructLike> dataAppender(OutputFile file, boolean fewRows) {
-    return appender(file, schema, fewRows ? withoutBloomFilters() : properties);
+    if (!fewRows) {
+      return appender(file, schema, properties);
+    }
+    // Parquet allocates a whole page and a whole Bloom filter at once.
+    Map<String, String> settings = withoutBloomFilters();
+    settings.put(TableProperties.PARQUET_PAGE_SIZE_BYTES, Integer.toString(64 << 10));
+    return appender(file, schema, settings);
   }
 
-  FileAppender<StructLike> largeRowAppender(OutputFile file) {
+  FileAppender<StructLike> largeRowAppender(OutputFile file, boolean compressed) {
     // Parquet would keep whole values as dictionary entries and as bounds until the file is closed.
     Map<String, String> settings = new HashMap<>(properties);
     settings.put(TableProperties.PARQUET_ROW_GROUP_CHECK_MAX_RECORD_COUNT, "1");
     settings.put(TableProperties.PARQUET_ROW_GROUP_SIZE_TRACK_UNCOMPRESSED, "true");
     settings.put("parquet.enable.dictionary", "false");
+    if (!compressed) {
+      settings.put(TableProperties.PARQUET_COMPRESSION, "uncompressed");
+    }
     for (Map.Entry<Integer, String> column : schema.idToName().entrySet()) {
       NestedField field = schema.findField(column.getKey());
       boolean unbounded =
@@ -174,20 +188,12 @@ public final class FileWriters {
   private DeleteFile positionFile(DataFile data, PartitionSpec spec, RoaringBitmap positions)
       throws IOException {
     OutputFile file = store.newFile("-position-deletes.parquet");
-    FileAppender<StructLike> appender =
-        builder(file, DeleteSchemaUtil.pathPosSchema(), withoutBloomFilters())
-            .metricsConfig(MetricsConfig.forPositionDelete())
-            .withDictionaryEncoding("pos", false)
-            .build();
-    try (appender) {
-      Object[] values = {data.location(), 0L};
-      Row row = new Row().wrap(values);
-      for (IntIterator each = positions.getIntIterator(); each.hasNext(); ) {
-        values[1] = (long) each.next();
-        appender.add(row);
-      }
-    }
-    return describe(FileMetadata.deleteFileBuilder(spec), file, appender)
+    long length = PositionFileWriter.write(file, deleteCodec(), data.location(), positions);
+    return FileMetadata.deleteFileBuilder(spec)
+        .withPath(file.location())
+        .withFormat(FileFormat.PARQUET)
+        .withFileSizeInBytes(length)
+        .withMetrics(PositionFileWriter.metrics(data.location(), positions))
         .ofPositionDeletes()
         .withPartition(data.partition())
         .withReferencedDataFile(data.location())
@@ -211,6 +217,18 @@ public final class FileWriters {
       }
     }
     return writer.result().deleteFiles();
+  }
+
+  private CompressionCodecName deleteCodec() {
+    String name =
+        properties.getOrDefault(
+            TableProperties.DELETE_PARQUET_COMPRESSION,
+            properties.getOrDefault(TableProperties.PARQUET_COMPRESSION, "zstd"));
+    try {
+      return CompressionCodecName.fromConf(name);
+    } catch (IllegalArgumentException e) {
+      throw badProperty(e);
+    }
   }
 
   private Map<String, String> withoutBloomFilters() {
@@ -238,20 +256,13 @@ public final class FileWriters {
     return requireNonNull(specs.get(file.specId()), file.location());
   }
 
-  private static FileMetadata.Builder describe(
-      FileMetadata.Builder builder, OutputFile file, FileAppender<?> closed) {
-    return builder
-        .withPath(file.location())
-        .withFormat(FileFormat.PARQUET)
-        .withFileSizeInBytes(closed.length())
-        .withMetrics(closed.metrics())
-        .withSplitOffsets(closed.splitOffsets());
-  }
-
   private static FileAppender<StructLike> appender(
       OutputFile file, Schema schema, Map<String, String> settings) {
     try {
-      return builder(file, schema, settings)
+      return newBuilder(file)
+          .schema(schema)
+          .setAll(settings)
+          .createWriterFunc((iceberg, parquet) -> InternalWriter.createWriter(iceberg, parquet))
           .metricsConfig(MetricsConfig.from(settings, schema, null))
           .build();
     } catch (IllegalArgumentException e) {
@@ -261,12 +272,20 @@ public final class FileWriters {
     }
   }
 
-  private static Parquet.WriteBuilder builder(
-      OutputFile file, Schema schema, Map<String, String> settings) {
-    return Parquet.write(file)
-        .schema(schema)
-        .setAll(settings)
-        .createWriterFunc((iceberg, parquet) -> InternalWriter.createWriter(iceberg, parquet));
+  /**
+   * Iceberg gives each file a new Hadoop configuration, which would spend longer parsing its
+   * default XML than a small file takes to write. Parquet needs none of it, and Hadoop looks for it
+   * through the class loader that the thread has at this moment.
+   */
+  private static Parquet.WriteBuilder newBuilder(OutputFile file) {
+    Thread thread = Thread.currentThread();
+    ClassLoader own = thread.getContextClassLoader();
+    thread.setContextClassLoader(ClassLoader.getPlatformClassLoader());
+    try {
+      return Parquet.write(file);
+    } finally {
+      thread.setContextClassLoader(own);
+    }
   }
 
   /** Parquet spells "a.b" as "a_x2Eb", which may be another column's name. Readers go by id. */

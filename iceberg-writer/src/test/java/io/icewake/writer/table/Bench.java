@@ -35,6 +35,7 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.data.GenericRecord;
 import org.apache.iceberg.data.IcebergGenerics;
+import org.apache.iceberg.data.InternalRecordWrapper;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Types;
@@ -171,6 +172,19 @@ final class Bench implements AutoCloseable {
   List<List<Object>> rows(List<String> columns) {
     return records(table()).stream()
         .map(record -> columns.stream().map(record::getField).toList())
+        .toList();
+  }
+
+  /** With dates and times as the numbers that the writer is given. */
+  List<List<Object>> internalRows() {
+    Table table = table();
+    InternalRecordWrapper internal = new InternalRecordWrapper(table.schema().asStruct());
+    return records(table).stream()
+        .map(
+            record ->
+                IntStream.range(0, record.size())
+                    .mapToObj(at -> internal.wrap(record).get(at, Object.class))
+                    .toList())
         .toList();
   }
 
