@@ -41,6 +41,7 @@ final class TableScan implements View.Scan {
   private final Sessions sessions;
   private final String snapshot;
   private final Consumer<TableScan> onClose;
+  private final RowTurns turns = new RowTurns();
   private final Set<Session> held = new HashSet<>();
   private final Deque<Session> resting = new ArrayDeque<>();
   private @Nullable String ended;
@@ -134,9 +135,7 @@ final class TableScan implements View.Scan {
       for (String query : queries) {
         // The server sends each row in a message of its own.
         CopyOut copy = driver.getCopyAPI().copyOut("COPY (" + query + ") TO STDOUT");
-        for (byte[] line = copy.readFromCopy(); line != null; line = copy.readFromCopy()) {
-          rows.accept(parser.parse(line));
-        }
+        turns.readAll(copy, parser, rows);
       }
       rest(session);
       session = null;

@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Events on their way from the reader's thread to the consumer. The reader stops while the queue is
- * full, so the queue holds at most its limit and one batch.
+ * full, so the queue holds at most its limit and one batch. A batch counts until the consumer asks
+ * for the next, so that a huge row is written before another is read.
  */
 final class Batches {
   private static final long OLDEST_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
@@ -26,6 +27,7 @@ final class Batches {
 
   private final Queue<Batch> queue = new ArrayDeque<>();
   private long queuedBytes;
+  private long lentBytes;
   private @Nullable Throwable failure;
   private volatile @Nullable Thread stalled;
 
@@ -82,6 +84,13 @@ final class Batches {
   }
 
   synchronized List<LogEvent> poll(Duration wait) throws InterruptedException {
+    queuedBytes -= lentBytes;
+    lentBytes = 0;
+    Thread reader = stalled;
+    if (reader != null && queuedBytes < queueBytes) {
+      stalled = null;
+      LockSupport.unpark(reader);
+    }
     long deadline = System.nanoTime() + wait.toNanos();
     while (queue.isEmpty()) {
       if (failure instanceof RuntimeException unchecked) {
@@ -97,12 +106,7 @@ final class Batches {
       TimeUnit.NANOSECONDS.timedWait(this, left);
     }
     Batch batch = queue.remove();
-    queuedBytes -= batch.bytes;
-    Thread reader = stalled;
-    if (reader != null && queuedBytes < queueBytes) {
-      stalled = null;
-      LockSupport.unpark(reader);
-    }
+    lentBytes = batch.bytes;
     return batch.events;
   }
 }

@@ -57,7 +57,7 @@ final class HistoryBuffer implements ChangeBuffer {
     if (keyChanged) {
       delete(old, time);
     }
-    append("update", row, source, time);
+    append(keyChanged ? "insert" : "update", row, source, time);
   }
 
   private void delete(@Nullable Object[] before, long time) {

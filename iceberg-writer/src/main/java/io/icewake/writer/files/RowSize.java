@@ -6,7 +6,10 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Estimates the heap that a row holds. It errs upwards: text counts two bytes a character. */
+/**
+ * Estimates the heap that a row holds. It errs upwards: text counts two bytes a character, and
+ * bytes count twice, as writing them makes a copy.
+ */
 public final class RowSize {
   private RowSize() {}
 
@@ -28,7 +31,7 @@ public final class RowSize {
     } else if (value instanceof Number || value instanceof Boolean) {
       return 24;
     } else if (value instanceof ByteBuffer bytes) {
-      return 72L + bytes.remaining();
+      return 72 + 2L * bytes.remaining();
     }
     long bytes = 48;
     if (value instanceof List<?> list) {

@@ -173,7 +173,7 @@ final class ModelRun implements AutoCloseable {
       model.remove(key);
     }
     model.put(newKey, row);
-    model.record("update", row);
+    model.record(moves ? "insert" : "update", row);
   }
 
   /** A few keys are picked far more often than the rest. */

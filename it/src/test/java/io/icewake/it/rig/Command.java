@@ -36,8 +36,13 @@ public final class Command implements AutoCloseable {
 
   /** Waits for the end, and returns the exit code. */
   public int exitCode() {
+    return exitCode(PATIENCE);
+  }
+
+  /** For a command that has far more to do than most. */
+  public int exitCode(Duration patience) {
     try {
-      if (!process.waitFor(PATIENCE.toSeconds(), TimeUnit.SECONDS)) {
+      if (!process.waitFor(patience.toSeconds(), TimeUnit.SECONDS)) {
         throw new AssertionError("Did not end: " + this);
       }
       return process.exitValue();
