@@ -62,19 +62,15 @@ class DeletesTest {
         .singleElement()
         .satisfies(task -> assertThat(task.deletes()).isEmpty());
     assertThat(bench.writer.stats())
-        .isEqualTo(
-            new WriterStats(
-                1,
-                1,
-                0,
-                6,
-                3,
-                0,
-                3,
-                bench.writer.stats().indexBytes(),
-                3,
-                0,
-                bench.writer.stats().hotKeys()));
+        .returns(1L, WriterStats::rows)
+        .returns(1L, WriterStats::dataFiles)
+        .returns(0L, WriterStats::deleteFiles)
+        .returns(6L, WriterStats::changes)
+        .returns(3L, WriterStats::positionDeletes)
+        .returns(0L, WriterStats::equalityDeletes)
+        .returns(3L, WriterStats::deletesAvoided)
+        .returns(3L, WriterStats::indexHits)
+        .returns(0L, WriterStats::indexMisses);
   }
 
   @ParameterizedTest
