@@ -44,8 +44,39 @@ final class Eligibility {
         .findFirst();
   }
 
+  /** The first fault. If statements can mend every fault, it has them all. */
   Optional<Finding> refusal() {
-    return unfitness().or(this::privileges);
+    List<Finding> faults = faults();
+    if (faults.size() < 2 || !isMendable()) {
+      return faults.stream().findFirst();
+    }
+    Finding first = faults.get(0);
+    return Optional.of(
+        new Finding(
+            first.severity(),
+            first.table(),
+            first.message(),
+            faults.stream().map(Finding::fix).collect(Collectors.joining(" ")),
+            faults.stream().flatMap(fault -> fault.sql().stream()).distinct().toList()));
+  }
+
+  /** Whether the table can be mirrored once the statements of its refusal have run. */
+  boolean isMendable() {
+    // On 18, an identity of whole rows would take in the generated columns that are not sent.
+    return faults().stream().noneMatch(fault -> fault.sql().isEmpty())
+        && (version < 18 || family.unsent().isEmpty() || unfitness().isEmpty());
+  }
+
+  private List<Finding> faults() {
+    return Stream.of(
+            storage(),
+            keySetting().or(this::identity),
+            generatedIdentity(),
+            columns(),
+            grants(),
+            rowSecurity())
+        .flatMap(Optional::stream)
+        .toList();
   }
 
   /** A refusal that no grant would lift. */
@@ -91,7 +122,7 @@ final class Eligibility {
     return Optional.empty();
   }
 
-  private Optional<Finding> privileges() {
+  private Optional<Finding> grants() {
     String role = Sql.identifier(user);
     if (!table.readable()) {
       return leftOut(
@@ -102,11 +133,15 @@ final class Eligibility {
                   .formatted(Sql.identifier(table.name().schema()), role),
               "GRANT SELECT ON %s TO %s".formatted(Sql.identifier(table.name()), role)));
     }
+    return Optional.empty();
+  }
+
+  private Optional<Finding> rowSecurity() {
     if (table.filtered()) {
       return leftOut(
           "row security could hide some of its rows from the user " + user,
           "Let the user bypass row security, or exclude the table.",
-          List.of("ALTER ROLE %s BYPASSRLS".formatted(role)));
+          List.of("ALTER ROLE %s BYPASSRLS".formatted(Sql.identifier(user))));
     }
     return Optional.empty();
   }

@@ -9,8 +9,10 @@ import java.util.List;
  *
  * @param members what the publication must know of each of the inventory's tables
  * @param unreadable tables that are left out only for want of a privilege, and safe to publish
+ * @param mendable other left-out tables, safe to publish only after their finding's statements
  */
-public record Survey(Inventory inventory, List<Member> members, List<Member> unreadable) {
+public record Survey(
+    Inventory inventory, List<Member> members, List<Member> unreadable, List<Member> mendable) {
   /** A table to publish. */
   public record Member(
       TableName name, long oid, boolean partitioned, boolean storedGeneratedColumns) {}

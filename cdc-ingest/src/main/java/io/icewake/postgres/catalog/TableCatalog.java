@@ -37,6 +37,7 @@ public final class TableCatalog {
     List<SourceTable> tables = new ArrayList<>();
     List<Survey.Member> members = new ArrayList<>();
     List<Survey.Member> unreadable = new ArrayList<>();
+    List<Survey.Member> mendable = new ArrayList<>();
     Map<TableName, Finding> leftOut = new LinkedHashMap<>();
     List<Finding> findings = new ArrayList<>();
     Map<TableName, Long> estimates = new LinkedHashMap<>();
@@ -48,6 +49,8 @@ public final class TableCatalog {
         leftOut.put(table.name(), refusal.get());
         if (entry.eligibility().unfitness().isEmpty()) {
           unreadable.add(member(family));
+        } else if (entry.eligibility().isMendable()) {
+          mendable.add(member(family));
         }
         continue;
       }
@@ -57,7 +60,8 @@ public final class TableCatalog {
       estimates.put(
           table.name(), family.leaves().stream().mapToLong(Relation::estimatedRows).sum());
     }
-    return new Survey(new Inventory(tables, leftOut, findings, estimates), members, unreadable);
+    return new Survey(
+        new Inventory(tables, leftOut, findings, estimates), members, unreadable, mendable);
   }
 
   /** The table with this OID, even if it cannot be mirrored; empty if it was dropped. */

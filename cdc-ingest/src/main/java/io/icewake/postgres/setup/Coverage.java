@@ -201,11 +201,25 @@ final class Coverage {
         first.severity(), first.table(), first.message(), first.fix() + " " + second.fix(), sql);
   }
 
+  /** Publishes in the statement that mends the table, since its updates would fail unmended. */
+  private static Finding atOnce(Finding unfit, Finding unpublished) {
+    List<String> sql = new ArrayList<>(unpublished.sql());
+    String publish = sql.remove(sql.size() - 1);
+    sql.add(
+        "DO "
+            + Sql.literal("BEGIN %s; %s; END".formatted(String.join("; ", unfit.sql()), publish)));
+    String fix = unfit.fix() + " It must then be published too, as `icewake check --sql` shows.";
+    return new Finding(unfit.severity(), unfit.table(), unfit.message(), fix, sql);
+  }
+
   private Inventory without(Survey survey, Map<TableName, Finding> faults, List<Finding> more) {
     Inventory all = survey.inventory();
     Map<TableName, Finding> leftOut = new LinkedHashMap<>(all.leftOut());
     for (Survey.Member member : survey.unreadable()) {
       fault(member).ifPresent(fault -> leftOut.merge(member.name(), fault, Coverage::both));
+    }
+    for (Survey.Member member : survey.mendable()) {
+      fault(member).ifPresent(fault -> leftOut.merge(member.name(), fault, Coverage::atOnce));
     }
     Map<TableName, Long> estimatedRows = new LinkedHashMap<>(all.estimatedRows());
     List<SourceTable> tables = new ArrayList<>();
