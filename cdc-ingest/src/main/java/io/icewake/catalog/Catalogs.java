@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -16,6 +17,8 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.CatalogProperties;
 import org.apache.iceberg.CatalogUtil;
 import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.jdbc.JdbcCatalog;
+import org.apache.iceberg.jdbc.UncheckedSQLException;
 
 /** Turns the {@code target} settings into a catalog. */
 public final class Catalogs {
@@ -28,10 +31,15 @@ public final class Catalogs {
 
   /** Opens the catalog, making the warehouse folder and the embedded catalog if need be. */
   public static Catalog open(TargetSettings target) {
+    localFolder(target).ifPresent(Catalogs::createFolder);
+    return build(target, Map.of());
+  }
+
+  private static Catalog build(TargetSettings target, Map<String, String> overrides) {
     Map<String, String> properties = new HashMap<>(target.catalog());
+    properties.putAll(overrides);
     properties.putIfAbsent(CatalogProperties.WAREHOUSE_LOCATION, target.warehouse());
     Optional<Path> folder = localFolder(target);
-    folder.ifPresent(Catalogs::createFolder);
     if (folder.isPresent()) {
       properties.putIfAbsent(CatalogProperties.FILE_IO_IMPL, LocalFileIO.class.getName());
     }
@@ -58,7 +66,30 @@ public final class Catalogs {
             ? !Files.exists(embeddedFile(target))
             : "hadoop".equalsIgnoreCase(target.catalog().get(CatalogUtil.ICEBERG_CATALOG_TYPE))
                 && localFolder(target).filter(Files::notExists).isPresent();
-    return missing ? Optional.empty() : Optional.of(open(target));
+    if (missing) {
+      return Optional.empty();
+    }
+    Catalog catalog = build(target, Map.of("jdbc.init-catalog-tables", "false"));
+    if (catalog instanceof JdbcCatalog jdbc && lacksItsTables(jdbc)) {
+      close(catalog);
+      return Optional.empty();
+    }
+    return Optional.of(catalog);
+  }
+
+  private static boolean lacksItsTables(JdbcCatalog catalog) {
+    try {
+      catalog.tableExists(OwnTables.REJECTED_VALUES);
+      return false;
+    } catch (UncheckedSQLException e) {
+      // As PostgreSQL and MySQL report it. SQLite gives no state.
+      if (e.getCause() instanceof SQLException cause
+          && (String.valueOf(cause.getSQLState()).matches("42P01|42S02")
+              || String.valueOf(cause.getMessage()).contains("no such table"))) {
+        return true;
+      }
+      throw e;
+    }
   }
 
   /** Whether the settings name no catalog, so that icewake keeps one in the warehouse. */

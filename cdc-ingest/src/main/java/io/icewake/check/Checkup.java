@@ -12,10 +12,12 @@ import io.icewake.source.Finding;
 import io.icewake.source.Inventory;
 import io.icewake.source.Source;
 import io.icewake.source.SourceTable;
+import io.icewake.state.Owner;
 import io.icewake.state.PipelineState;
 import io.icewake.state.StateTable;
 import io.icewake.state.TableState;
 import io.icewake.text.Units;
+import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -26,15 +28,6 @@ import org.apache.iceberg.catalog.Catalog;
 
 /** Every check, in stages. A stage that fails stops only those that need what it finds. */
 public final class Checkup {
-  /** For a pipeline that has run, at a source that has nothing for it to go on from. */
-  public static final Finding NO_LOG =
-      new Finding(
-          Finding.Severity.ERROR,
-          null,
-          "The source no longer keeps the log that follows the mirror, as after `teardown` or a lost slot.",
-          "To mirror again, run `icewake resync --all`.",
-          List.of());
-
   private final Settings settings;
   private final Source source;
   private Optional<Catalog> catalog = Optional.empty();
@@ -119,18 +112,26 @@ public final class Checkup {
         .filter(finding -> finding.table() == null)
         .forEach(finding -> items.add(Item.of(finding)));
     String position = state.position();
-    if (position != null && items.stream().noneMatch(item -> item.result() == Result.ERROR)) {
-      if (!source.continues(source.position(position))) {
-        items.add(
-            Item.of(
-                Result.ERROR,
-                "This is not the server that the mirror was made from, or it was restored to an earlier time.",
-                "Correct source.url, or run `icewake resync --all`."));
-      } else if (source.retainedLogBytes().isEmpty()) {
-        items.add(Item.of(NO_LOG));
+    // A live daemon shows that the log goes on, and keeps moving the checkpoint.
+    if (position != null
+        && !hasDaemon()
+        && items.stream().noneMatch(item -> item.result() == Result.ERROR)) {
+      try {
+        source.checkLog(source.position(position));
+        items.add(Item.ok("The log continues from the checkpoint."));
+      } catch (SetupException e) {
+        items.add(Item.of(Result.ERROR, Failures.describe(e), ""));
       }
     }
     return items;
+  }
+
+  private boolean hasDaemon() {
+    Clock clock = Clock.systemUTC();
+    Owner owner = state.owner();
+    return owner != null
+        && owner.trouble() == null
+        && owner.mayBeLive(Owner.thisProcess(clock), clock.instant());
   }
 
   private List<Item> tables(Inventory inventory) {

@@ -20,7 +20,7 @@ public final class ExitCode {
       err.println("This is a bug in icewake. Nothing that was committed is lost.");
       failure.printStackTrace(err);
     } else {
-      err.println(Failures.describe(failure));
+      Failures.describe(failure).lines().map(Terminal::plain).forEach(err::println);
     }
     err.flush();
     return switch (kind) {

@@ -1,7 +1,6 @@
 package io.icewake.cli;
 
 import io.icewake.catalog.Catalogs;
-import io.icewake.check.Checkup;
 import io.icewake.config.Settings;
 import io.icewake.failure.Failures;
 import io.icewake.launch.Launch;
@@ -86,7 +85,10 @@ final class StatusCommand implements Callable<Integer> {
       OptionalLong bytes = source.retainedLogBytes();
       return bytes.isPresent()
           ? report.withRetainedLog(bytes.getAsLong())
-          : report.withRetainedLog(null).withWarning(Checkup.NO_LOG.advice());
+          : report
+              .withRetainedLog(null)
+              .withWarning(
+                  "The source keeps no log for this pipeline, as after `teardown` or a lost slot. To mirror again, run `icewake resync --all`.");
     } catch (RuntimeException e) {
       if (Failures.kind(e) == Failures.Kind.BUG) {
         throw e;

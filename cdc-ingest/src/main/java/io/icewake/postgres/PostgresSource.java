@@ -135,6 +135,23 @@ public final class PostgresSource implements Source {
   }
 
   @Override
+  public void checkLog(Position after) {
+    LogPosition position = (LogPosition) after;
+    Optional<String> gap =
+        lineage().gap(position, control.call("look at the log", Lineage::endOfLog));
+    if (gap.isPresent()) {
+      throw Gap.after(position, settings.slot(), gap.get());
+    }
+    control.call(
+        "look at the slot",
+        connection -> {
+          long confirmed = slot.copyConfirmedUpTo(connection, settings.slot(), position);
+          publisher.check(connection);
+          return confirmed;
+        });
+  }
+
+  @Override
   public SideLog holdLog() {
     Connection connection = connections.openWatchedReplication();
     try {

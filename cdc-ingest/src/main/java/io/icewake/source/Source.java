@@ -1,5 +1,6 @@
 package io.icewake.source;
 
+import io.icewake.failure.SetupException;
 import java.util.List;
 import java.util.OptionalLong;
 
@@ -47,6 +48,17 @@ public interface Source extends AutoCloseable {
    *     server that the position names
    */
   Log openLog(Position after);
+
+  /**
+   * Refuses a position as {@link #openLog} would, but reads no log and changes nothing. While a
+   * daemon runs, it may refuse a checkpoint that has just been passed.
+   */
+  default void checkLog(Position after) {
+    if (!continues(after)) {
+      throw new SetupException(
+          "The source's log does not continue the mirror. Run `icewake resync --all`.");
+    }
+  }
 
   /**
    * Holds on to the log that is not yet acknowledged, for a reader beside the pipeline's own.

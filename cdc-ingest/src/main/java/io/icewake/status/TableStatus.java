@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * @param rows an upper bound while equality deletes are live
  * @param copy null unless one is under way
  * @param lag null unless a daemon is streaming it
+ * @param bytesRewritten by maintenance, beside the {@code bytesWritten} by commits
  * @param hotKeys the hottest first
  */
 public record TableStatus(
@@ -40,6 +41,8 @@ public record TableStatus(
     @JsonFormat(shape = JsonFormat.Shape.STRING) @Nullable Long snapshotId,
     long dataFiles,
     long deleteFiles,
+    long bytesWritten,
+    long bytesRewritten,
     DeleteCounts deletes,
     Index index,
     List<WriterStats.HotKey> hotKeys,
@@ -112,6 +115,8 @@ public record TableStatus(
         published == null ? null : Long.valueOf(published.snapshotId()),
         writer.dataFiles(),
         writer.deleteFiles(),
+        writer.bytesWritten(),
+        writer.bytesRewritten(),
         new DeleteCounts(
             writer.positionDeletes(), writer.equalityDeletes(), writer.deletesAvoided()),
         new Index(

@@ -2,6 +2,7 @@ package io.icewake.check;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.icewake.source.Finding;
 import io.icewake.source.Inventory;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
@@ -66,6 +67,13 @@ class TableChecksTest {
     assertThat(review(settings, Set.of(), PLAIN).findings())
         .singleElement()
         .satisfies(finding -> assertThat(finding.message()).contains("names made at,"));
+  }
+
+  @Test
+  void aPartitionColumnThatAMirroredTableHasLostStopsNothing() {
+    assertThat(review("tables: {'*': {partition-by: gone}}", Set.of(PLAIN), PLAIN).findings())
+        .map(Finding::severity)
+        .containsExactly(Finding.Severity.WARNING);
   }
 
   private static Inventory review(String settings, Set<TableName> mirrored, TableName... names) {

@@ -298,6 +298,30 @@ class CommandsIT {
         .contains("2 of 2 included tables");
   }
 
+  @Test
+  void checkLeavesAnEmptyJdbcCatalogEmpty() {
+    Database source = rig.database();
+    Database catalog = rig.database();
+    Product product =
+        rig.product(source)
+            .set(
+                "target.catalog",
+                Map.of(
+                    "type",
+                    "jdbc",
+                    "uri",
+                    catalog.jdbcUrl(),
+                    "jdbc.user",
+                    "postgres",
+                    "jdbc.password",
+                    catalog.server().password()));
+
+    assertThat(product.command("check").assertExit(0).out())
+        .contains("[ ok ] catalog", "No table is included");
+    assertThat(catalog.query("select from pg_stat_user_tables")).isEmpty();
+    assertThat(product.warehouse()).doesNotExist();
+  }
+
   private Command in(Path folder, Map<String, String> environment, String... arguments) {
     ProcessBuilder builder =
         new ProcessBuilder(Rig.launcher().toString()).directory(folder.toFile());

@@ -151,8 +151,9 @@ class TableCatalogIT {
       Finding finding = survey.inventory().leftOut().get(T);
       assertThat(finding.message()).contains(word);
       finding.sql().forEach(database::execute);
+      assertThat(survey(url, "").members()).map(Survey.Member::name).containsExactly(T);
+      database.execute("alter role " + database.name() + " nobypassrls");
     }
-    assertThat(survey(url, "").members()).map(Survey.Member::name).containsExactly(T);
   }
 
   @ParameterizedTest

@@ -1,0 +1,70 @@
+package io.icewake.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.icewake.config.Secret;
+import io.icewake.config.Settings;
+import io.icewake.config.SettingsFile;
+import io.icewake.config.SourceSettings;
+import io.icewake.config.SourceUrl;
+import io.icewake.source.Finding;
+import io.icewake.source.Inventory;
+import io.icewake.source.TableName;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class StarterFileTest {
+  private static final Inventory EMPTY = new Inventory(List.of(), Map.of(), List.of(), Map.of());
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "postgres://cdc:s3cret@db/shop",
+        "jdbc:postgresql://[::1]:6432/shop?user=cdc&password=s3cret",
+        "postgresql://a%40b:s3cret@p%ss#\"${@db/my%20sh%C3%B6p%2F$%7Bx%7D",
+        "postgresql://cdc@db/shop?sslpassword=s3cret%26&sslrootcert=/a%20b/ca.pem&options=-c%20a%3Db",
+        "postgresql://db/shop?password=s3cret"
+      })
+  void theFileNamesTheSameDatabaseAndHoldsNoSecret(String text) {
+    SourceUrl url = SourceUrl.parse(text);
+    StarterFile starter = new StarterFile(url, "./w #${1}", Map.of());
+
+    assertThat(starter.text("shop", EMPTY)).doesNotContain("s3cret");
+    assertThat(starter.variablesToSet()).hasSize(1);
+    assertThat(read(starter, EMPTY).source().url()).isEqualTo(url);
+    assertThat(read(starter, EMPTY).target().warehouse()).isEqualTo("file:/w #${1}");
+  }
+
+  @Test
+  void aVariableInTheUrlIsKept() {
+    StarterFile starter =
+        new StarterFile(
+            SourceUrl.parse("postgresql://cdc:${MINE}@db/shop"), "w", Map.of("MINE", "s3cret"));
+
+    assertThat(starter.text("shop", EMPTY)).contains("cdc:${MINE}@");
+    assertThat(starter.variablesToSet()).isEmpty();
+    assertThat(read(starter, EMPTY).source().url().password()).contains(new Secret("s3cret"));
+  }
+
+  @Test
+  void excludesExactlyTheTablesThatWouldStopTheStart() {
+    TableName odd = new TableName("public", "a*\"\\\n\u2028${x}: #");
+    Finding fault = new Finding(Finding.Severity.ERROR, odd, odd + " collides.", "", List.of());
+    StarterFile starter = new StarterFile(SourceUrl.parse("postgresql://db/shop"), "w", Map.of());
+
+    SourceSettings source =
+        read(starter, new Inventory(List.of(), Map.of(odd, fault), List.of(), Map.of())).source();
+
+    assertThat(source.includes("public", odd.table())).isFalse();
+    assertThat(source.includes("public", odd.table().replace('*', 'b'))).isTrue();
+  }
+
+  private static Settings read(StarterFile starter, Inventory inventory) {
+    return SettingsFile.parse(
+        starter.text("shop", inventory), Path.of("/"), starter.environment(), 1L << 32);
+  }
+}

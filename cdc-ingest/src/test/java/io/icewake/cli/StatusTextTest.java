@@ -1,0 +1,174 @@
+package io.icewake.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.icewake.config.Settings;
+import io.icewake.rows.TableRules;
+import io.icewake.source.TableName;
+import io.icewake.state.Owner;
+import io.icewake.state.PipelineState;
+import io.icewake.state.TableFigures;
+import io.icewake.state.TableState;
+import io.icewake.state.TableState.Phase;
+import io.icewake.status.ConsistentSet;
+import io.icewake.status.StatusReport;
+import io.icewake.testing.SampleSettings;
+import io.icewake.writer.WriterStats;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.List;
+import java.util.UUID;
+import org.junit.jupiter.api.Test;
+
+class StatusTextTest {
+  private static final Instant NOW = Instant.parse("2030-01-01T12:00:00Z");
+  private static final Settings SETTINGS = SampleSettings.of("", "");
+  private static final Owner OBSERVER = new Owner("me", "here", 1, NOW, NOW, null);
+  private static final Owner DAEMON = new Owner("it", "there", 42, NOW, NOW.minusSeconds(3), null);
+  private static final long SNAPSHOT = 9_007_199_254_740_993L;
+
+  @Test
+  void showsARunningPipeline() {
+    TableState loose =
+        new TableState(
+            new TableName("public", "loose"),
+            List.of("public", "loose"),
+            Phase.LEFT_OUT,
+            "public.loose is left out: it has no key. Add one.",
+            false,
+            null,
+            null,
+            TableFigures.NONE,
+            List.of());
+
+    assertThat(text(report(SETTINGS, DAEMON, table("orders", "P", "7"), loose)))
+        .isEqualTo(
+            """
+            shop: postgresql://db:5432/shop -> file:/w
+            Running as process 42 on there, last seen 3.0 s ago.
+            Log retained at the source: 1.5 MiB
+
+            TABLE          PHASE           ROWS    LAG  CHANGES/S  LAST COMMIT  REJECTED
+            public.loose   left out           -      -          -            -         0
+            public.orders  streaming  1,200,000  1.3 s        250    5 min ago         0
+
+            DELETES        POSITION  EQUALITY  AVOIDED    INDEX  HIT RATE
+            public.orders       999         1    4,000  2.0 KiB       99%
+
+            HOT KEYS       KEY  RECENT CHANGES
+            public.orders  7          90 to 95
+
+            Snapshots that agree with each other: 1 of 2 tables. `icewake status --json` lists them.
+
+            WARNINGS
+            - public.loose is left out: it has no key. Add one.""");
+  }
+
+  @Test
+  void aDaemonWhoseLeaseRanOutHasNeitherLagNorRate() {
+    StatusReport report =
+        report(SETTINGS, DAEMON.renew(NOW.minusSeconds(61), null), table("orders", "P", "7"));
+
+    assertThat(report.state()).isEqualTo(StatusReport.Activity.STOPPED);
+    assertThat(report.tables().get(0).lag()).isNull();
+    assertThat(report.tables().get(0).changesPerSecond()).isZero();
+  }
+
+  @Test
+  void namesTheOutageThatADaemonWaitsOut() {
+    assertThat(
+            text(
+                report(
+                    SETTINGS, DAEMON.renew(NOW, "The source is down."), table("orders", "P", "7"))))
+        .contains("but retrying: The source is down.")
+        .doesNotContain("1.3 s");
+  }
+
+  @Test
+  void onlyTablesAtOnePositionAgree() {
+    StatusReport report =
+        report(
+            SETTINGS,
+            DAEMON,
+            table("a", "P", "1"),
+            table("ahead", "Q", "1"),
+            table("b", "P", "1"),
+            table("copied", null, "1"));
+
+    assertThat(report.consistent().position()).isEqualTo("P");
+    assertThat(report.consistent().snapshots())
+        .map(ConsistentSet.Member::table)
+        .containsExactly("public.a", "public.b");
+  }
+
+  @Test
+  void keysFromBeforeAColumnWasHashedAreWithheld() {
+    Settings hashing =
+        SampleSettings.of("", "hash-secret: s\ntables: {public.people: {columns: {email: hash}}}");
+    StatusReport report = report(hashing, DAEMON, table("people", "P", "ann@example.org"));
+
+    assertThat(text(report) + JsonLine.of(report)).contains("public.people").doesNotContain("ann@");
+  }
+
+  @Test
+  void namesAndKeysStayText() throws IOException {
+    String odd = "é\033[2J\n\u009b\177😀";
+    StatusReport report = report(SETTINGS, DAEMON, table(odd, "P", odd + "😀".repeat(50)));
+
+    assertThat(StatusText.lines(report))
+        .noneMatch(line -> line.chars().anyMatch(Character::isISOControl));
+    assertThat(text(report)).contains("é\\x1b[2J\\x0a\\x9b\\x7f😀", "😀...");
+    assertThat(JsonLine.of(report)).matches("[ -~]+");
+    JsonNode json = new ObjectMapper().readTree(JsonLine.of(report));
+    assertThat(json.at("/tables/0/table").asText()).isEqualTo("public." + odd);
+    assertThat(json.at("/consistent/snapshots/0/snapshotId").textValue())
+        .isEqualTo(Long.toString(SNAPSHOT));
+  }
+
+  private static String text(StatusReport report) {
+    return String.join("\n", StatusText.lines(report));
+  }
+
+  private static StatusReport report(Settings settings, Owner owner, TableState... tables) {
+    PipelineState state =
+        new PipelineState(1, 1, owner, "P", List.of(tables), List.of(), 3L << 19, List.of());
+    return StatusReport.of(settings, state, OBSERVER, NOW);
+  }
+
+  private static TableState table(String table, String through, String hotKey) {
+    TableName name = new TableName("public", table);
+    WriterStats stats =
+        new WriterStats(
+            1_200_000,
+            3,
+            1,
+            5000,
+            999,
+            1,
+            4000,
+            2048,
+            999,
+            1,
+            0,
+            0,
+            List.of(new WriterStats.HotKey(hotKey, 90, 95)));
+    return new TableState(
+        name,
+        List.of("public", table),
+        Phase.STREAMING,
+        null,
+        false,
+        new TableState.Published(
+            new UUID(0, 1),
+            SNAPSHOT,
+            "copy",
+            "O",
+            through,
+            new TableRules(SETTINGS, name).digest()),
+        null,
+        new TableFigures(stats, 0, NOW.minusSeconds(300), 1.3, 1, 0.1, 250, 0, 0),
+        List.of());
+  }
+}
