@@ -67,7 +67,8 @@ public final class Failures {
     }
     StringBuilder text = new StringBuilder();
     for (Throwable cause : causes(failure)) {
-      String message = Objects.requireNonNullElse(cause.getMessage(), cause.toString());
+      String message =
+          withoutSecrets(Objects.requireNonNullElse(cause.getMessage(), cause.toString()));
       if (text.indexOf(message) < 0) {
         text.append(text.isEmpty() ? "" : ": ").append(message);
       }
@@ -76,6 +77,13 @@ public final class Failures {
       }
     }
     return text.toString();
+  }
+
+  /** Libraries quote the addresses that they were given, with login and options. */
+  private static String withoutSecrets(String message) {
+    return message
+        .replaceAll("((?:jdbc:|://)[^\\s?;]*)[?;][\\w.-]+=\\S*", "$1")
+        .replaceAll("(://[^\\s:/@]*):\\S*@", "$1:***@");
   }
 
   private static boolean isOutage(Throwable cause) {
