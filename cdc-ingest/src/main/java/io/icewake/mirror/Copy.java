@@ -10,20 +10,17 @@ import io.icewake.source.ScanException;
 import io.icewake.source.SourceTable;
 import io.icewake.source.View;
 import io.icewake.spool.Spool;
+import io.icewake.state.PartialCopy;
 import io.icewake.writer.Load;
 import io.icewake.writer.TableWriter;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
-import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Supplier;
-import org.apache.iceberg.util.DateTimeUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,8 +35,8 @@ final class Copy implements AutoCloseable {
   private final TableRules rules;
   private final String name = UUID.randomUUID().toString();
   private final String sourceId;
-  private final LongAdder rows = new LongAdder();
   private final CompletableFuture<Feed> loaded = new CompletableFuture<>();
+  private final Chunks chunks;
   private Spool spool;
   private final @Nullable Feed earlier;
   private final AtomicBoolean claimed = new AtomicBoolean();
@@ -52,12 +49,19 @@ final class Copy implements AutoCloseable {
    *
    * @param earlier for a history, which may skip no change: takes the events before the view, and
    *     gives its writer to the copy
+   * @param partial what an earlier attempt finished
    */
-  Copy(Session session, TableRules rules, String sourceId, @Nullable Feed earlier) {
+  Copy(
+      Session session,
+      TableRules rules,
+      String sourceId,
+      @Nullable Feed earlier,
+      @Nullable PartialCopy partial) {
     this.session = session;
     this.rules = rules;
     this.sourceId = sourceId;
     this.earlier = earlier;
+    chunks = new Chunks(session, rules.name(), partial, loaded::isCancelled);
     spool = newSpool();
   }
 
@@ -66,7 +70,11 @@ final class Copy implements AutoCloseable {
   }
 
   long rows() {
-    return rows.sum();
+    return chunks.rows();
+  }
+
+  @Nullable PartialCopy partial() {
+    return chunks.partial();
   }
 
   /** Returns whether the event starts a transaction, whose end the caller must report. */
@@ -207,29 +215,13 @@ final class Copy implements AutoCloseable {
           replaced
               ? writer.loadReplacement(mappers.get().shape(), time)
               : writer.load(mappers.get().shape(), time);
-      int threads = session.settings().source().copyThreads();
-      List<Runnable> parts = new ArrayList<>();
-      for (View.Chunk chunk : scan.chunks()) {
-        parts.add(() -> readChunk(chunk, load.part(bufferBytes / threads), mappers.get(), time));
-      }
-      session.workers().inParallel(parts, threads);
+      chunks.read(
+          view.position(),
+          scan,
+          new Chunks.Target(notes, load, mappers, rejected, time),
+          bufferBytes);
       load.finish();
       return new Feed(session, rules, writer, notes, rejected);
-    }
-  }
-
-  private void readChunk(View.Chunk chunk, Load.Part part, RowMapper mapper, Instant time) {
-    long micros = DateTimeUtil.microsFromInstant(time);
-    try (part) {
-      chunk.read(
-          row -> {
-            if (loaded.isCancelled()) {
-              throw new CancellationException();
-            }
-            part.add(mapper.map(row, micros));
-            rows.increment();
-          });
-      part.finish();
     }
   }
 

@@ -11,6 +11,7 @@ import io.icewake.source.Position;
 import io.icewake.source.ScanException;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
+import io.icewake.state.PartialCopy;
 import io.icewake.state.TableFigures;
 import io.icewake.state.TableState;
 import io.icewake.state.TableState.Phase;
@@ -53,6 +54,10 @@ public final class Mirror implements AutoCloseable {
   private @Nullable Feed feed;
 
   private @Nullable Copy copy;
+
+  /** What earlier attempts left for the next {@link #copy}. */
+  private @Nullable PartialCopy partial;
+
   private @Nullable Instant copyDue;
   private int copyAttempts;
 
@@ -79,6 +84,7 @@ public final class Mirror implements AutoCloseable {
 
   /** Takes the table up where a checkpoint left it. If it cannot be, it waits for a new copy. */
   public void resume(TableState line, Position log) {
+    partial = line.partialCopy();
     try {
       Resumption found = Resumption.find(session, rules, line).orElse(null);
       if (found != null) {
@@ -214,6 +220,7 @@ public final class Mirror implements AutoCloseable {
                   rules.digest());
           meter.committed(live, copy != null, start, session.clock().instant());
           copy = null;
+          partial = null;
           reason = null;
           phase = Phase.STREAMING;
         });
@@ -288,12 +295,14 @@ public final class Mirror implements AutoCloseable {
         needsResync && published != null,
         published,
         copy == null ? null : copy.name(),
+        copy == null ? null : copy.partial(),
         copy == null ? meter.figures(0, 0) : meter.figures(copy.rows(), estimatedRows),
         all);
   }
 
   @Override
   public void close() {
+    partial = copy == null ? partial : copy.partial();
     if (feed != null) {
       feed.close();
     } else if (copy != null) {
@@ -333,7 +342,7 @@ public final class Mirror implements AutoCloseable {
     phase = Phase.COPYING;
     reason = why;
     needsResync = false;
-    copy = new Copy(session, rules, id, earlier);
+    copy = new Copy(session, rules, id, earlier, partial);
     copyDue = session.clock().instant();
   }
 

@@ -1,6 +1,7 @@
 package io.icewake.source;
 
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -27,6 +28,21 @@ public interface View extends AutoCloseable {
     /** Parts that together hold each row once, and that different threads may read at once. */
     List<Chunk> chunks();
 
+    /** What a later view needs to {@link #resume} this scan, if the source can do that. */
+    default Optional<String> bookmark() {
+      return Optional.empty();
+    }
+
+    /**
+     * Cuts the table into the chunks of an earlier scan, which saw an equal {@link #table} in this
+     * server's past.
+     *
+     * @return false, with nothing changed, if it cannot
+     */
+    default boolean resume(String bookmark) {
+      return false;
+    }
+
     @Override
     void close();
   }
@@ -39,5 +55,14 @@ public interface View extends AutoCloseable {
      * @throws ScanException if this view cannot give the rows
      */
     void read(Consumer<@Nullable Object[]> rows);
+
+    /**
+     * Whether it is certain to hold the very rows that it held in the scan that was resumed.
+     *
+     * @param rows how many those were
+     */
+    default boolean isUnchanged(long rows) {
+      return false;
+    }
   }
 }

@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param needsResync whether only {@code resync} can bring a suspended table back
  * @param published what the Iceberg table held at the checkpoint; null before its first copy
  * @param nextCopy names the copy under way, so that a restart can tell whether it was published
+ * @param partialCopy what an unpublished copy has finished, which the next attempt may reuse
  */
 public record TableState(
     TableName source,
@@ -25,6 +26,7 @@ public record TableState(
     boolean needsResync,
     @Nullable Published published,
     @Nullable String nextCopy,
+    @Nullable PartialCopy partialCopy,
     TableFigures figures,
     List<String> warnings) {
 

@@ -40,6 +40,7 @@ class StatusTextTest {
             false,
             null,
             null,
+            null,
             TableFigures.NONE,
             List.of());
 
@@ -167,6 +168,7 @@ class StatusTextTest {
             "O",
             through,
             new TableRules(SETTINGS, name).digest()),
+        null,
         null,
         new TableFigures(stats, 0, NOW.minusSeconds(300), 1.3, 1, 0.1, 250, 0, 0),
         List.of());

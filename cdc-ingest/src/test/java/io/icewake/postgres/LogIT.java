@@ -19,6 +19,7 @@ import io.icewake.source.LogEvent;
 import io.icewake.source.Position;
 import io.icewake.source.Source;
 import io.icewake.testing.PostgresServer;
+import io.icewake.testing.Relay;
 import io.icewake.writer.Unchanged;
 import java.sql.Connection;
 import java.sql.SQLException;

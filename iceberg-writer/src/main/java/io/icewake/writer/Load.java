@@ -1,5 +1,6 @@
 package io.icewake.writer;
 
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +16,14 @@ public interface Load {
    */
   Part part(long bufferBytes);
 
+  /**
+   * Takes a part that an earlier copy of the same shape has {@linkplain Part#keep kept}, as if its
+   * rows were added again.
+   *
+   * @return false if the table has changed since, or the part's files are gone
+   */
+  boolean reuse(String kept);
+
   /** Ends the copy once every part is finished. The writer then takes changes on top of it. */
   void finish();
 
@@ -23,6 +32,15 @@ public interface Load {
     void add(@Nullable Object[] row);
 
     void finish();
+
+    /**
+     * Lets the files of a finished part outlive the writer. Unless a copy publishes them, they are
+     * orphans.
+     *
+     * @return what {@link Load#reuse} needs; empty for a history, whose rows are numbered, and for
+     *     a part with no rows
+     */
+    Optional<String> keep();
 
     @Override
     void close();

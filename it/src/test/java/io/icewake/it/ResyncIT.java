@@ -8,11 +8,16 @@ import io.icewake.it.rig.Product;
 import io.icewake.it.rig.Rig;
 import io.icewake.source.TableName;
 import io.icewake.state.Json;
+import io.icewake.state.PartialCopy;
 import io.icewake.state.PipelineState;
+import io.icewake.state.TableState;
 import io.icewake.testing.Database;
+import io.icewake.testing.Relay;
+import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Set;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.junit.jupiter.api.Test;
@@ -43,7 +48,8 @@ class ResyncIT {
       writer.setAutoCommit(false);
       writer.createStatement().execute("insert into unrelated values (1)");
       resync = product.command("resync", "public.late");
-      daemon.await("the copy to begin", () -> phase(product, "late").equals("copying"));
+      daemon.await(
+          "the copy to begin", () -> line(product, "late").phase() == TableState.Phase.COPYING);
       source.execute("update early set v = 1", "update late set v = 1 where id < 50");
       product.awaitMirrored(daemon, "public.early");
       assertThat(product.mirror().rows("public.late").column("v")).hasSize(100).containsOnly("0");
@@ -60,23 +66,50 @@ class ResyncIT {
   }
 
   @Test
-  void anInterruptedFirstCopyKeepsItsFinishedTables() {
+  void aKilledFirstCopyKeepsItsFinishedTablesAndChunks() throws IOException {
     Database source = rig.database();
-    source.execute(TWO_TABLES, "insert into late select n, n from generate_series(101, 3000000) n");
+    source.execute(
+        TWO_TABLES,
+        "alter table late add wide text",
+        // About 240 MiB, which makes three chunks.
+        "insert into late select n, n, repeat('w', 1900) from generate_series(101, 120000) n");
     Product product = rig.product(source).set("source.copy-threads", 1);
-    Command daemon = product.start();
-    daemon.awaitOutput("public.early: copy published");
-    daemon.kill();
-    Snapshot first = product.mirror().table("public.early").currentSnapshot();
+    try (Relay relay = new Relay(source.server().port())) {
+      relay.fallSilentAfter(200_000_000);
+      product.set(
+          "source.url", source.url().replace(":" + source.server().port(), ":" + relay.port()));
+      Command daemon = product.start();
+      daemon.awaitOutput("public.early: copy published");
+      daemon.await(
+          "two finished chunks",
+          () -> {
+            PartialCopy partial = line(product, "late").partialCopy();
+            return partial != null && partial.parts().size() == 2;
+          });
+      daemon.kill();
+    }
+    long first = product.mirror().table("public.early").currentSnapshot().snapshotId();
+    PartialCopy.Part untouched = line(product, "late").partialCopy().parts().get(1);
     assertThat(product.mirror().find("public.late")).isEmpty();
 
-    source.execute("delete from late where id > 100", "update early set v = 1 where id = 1");
-    assertThat(product.runOnce().err())
-        .contains("public.late: copy published")
+    source.execute(
+        "update late set v = -1 where id = 200; delete from late where id = 119000",
+        "update early set v = 1 where id = 1");
+    assertThat(product.set("source.url", source.url()).runOnce().err())
+        .contains("public.late: " + untouched.rows() + " copied rows are unchanged")
         .doesNotContain("public.early: copy published");
-    product.assertMirrored("public.early", "public.late");
+    source.execute("update late set v = -2 where id % 1000 = 0");
+    product.runOnce();
+
+    product.assertMirrored("public.early");
+    assertThat(product.mirror().rows("public.late").select("id", "v").values())
+        .hasSize(119_999)
+        .satisfies(
+            rows ->
+                assertThat(Set.copyOf(rows))
+                    .isEqualTo(Set.copyOf(source.query("select id, v from late"))));
     assertThat(Mirror.history(product.mirror().table("public.early")).get(0).snapshotId())
-        .isEqualTo(first.snapshotId());
+        .isEqualTo(first);
   }
 
   @Test
@@ -133,7 +166,7 @@ class ResyncIT {
     product.assertMirrored("public.late");
   }
 
-  private static String phase(Product product, String table) {
+  private static TableState line(Product product, String table) {
     String state =
         product.mirror().tables().stream()
             .filter(candidate -> candidate.location().contains("/icewake/state_"))
@@ -142,8 +175,6 @@ class ResyncIT {
             .orElseThrow();
     return Json.read(state, PipelineState.class, "the state")
         .table(new TableName("public", table))
-        .orElseThrow()
-        .phase()
-        .label();
+        .orElseThrow();
   }
 }

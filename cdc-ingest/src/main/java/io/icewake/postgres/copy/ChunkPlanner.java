@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Cuts a table into chunks, each a few queries.
@@ -25,6 +26,7 @@ import java.util.stream.IntStream;
  */
 final class ChunkPlanner {
   private static final long CHUNK_BYTES = 100L << 20;
+  private static final long MOST_CHUNKS = 1000;
   private static final long SMALL_BYTES = 4L << 20;
   private static final int SAMPLE_PAGES = 200;
   private static final int SAMPLE_PAGES_PER_CHUNK = 4;
@@ -37,23 +39,33 @@ final class ChunkPlanner {
   /**
    * Rows that one FROM clause gives.
    *
+   * @param oid of its one relation, or 0 if it reads them all through their root
    * @param pages the greatest length of the relations in it
    * @param bytes their size, large values included
    */
-  private record Heap(String from, String filter, long pages, long bytes) {}
+  private record Heap(long oid, String from, String filter, long pages, long bytes) {}
+
+  /**
+   * The rows of a heap from one key or page up to another. It holds no SQL, since it is stored.
+   *
+   * @param from null for no bound
+   */
+  record Range(long heap, boolean byKey, @Nullable Long from, @Nullable Long until) {}
 
   private record Sampled(long key, long page) {}
 
   private final Connection connection;
   private final Description table;
   private final int threads;
+  private final List<Heap> heaps;
   private final String select;
   private final Optional<String> integerKey;
 
-  ChunkPlanner(Connection connection, Description table, int threads) {
+  ChunkPlanner(Connection connection, Description table, int threads) throws SQLException {
     this.connection = connection;
     this.table = table;
     this.threads = threads;
+    this.heaps = heaps();
     Columns columns = table.definition().columns();
     this.select =
         columns.attributes().stream()
@@ -69,19 +81,18 @@ final class ChunkPlanner {
   }
 
   /** At least one chunk. Small partitions share one, so that they do not make a small file each. */
-  List<List<String>> plan() throws SQLException {
-    List<Heap> heaps = heaps();
+  List<List<Range>> plan() throws SQLException {
     long total = heaps.stream().mapToLong(Heap::bytes).sum();
-    long rounds = divideUp(total, CHUNK_BYTES * threads);
+    long rounds = divideUp(total, Math.max(CHUNK_BYTES, total / MOST_CHUNKS) * threads);
     long target = total <= SMALL_BYTES ? SMALL_BYTES : divideUp(total, rounds * threads);
 
-    List<List<String>> chunks = new ArrayList<>();
-    List<String> shared = new ArrayList<>();
+    List<List<Range>> chunks = new ArrayList<>();
+    List<Range> shared = new ArrayList<>();
     long sharedBytes = 0;
     for (Heap heap : heaps) {
       if (heap.bytes() > target) {
         split(heap, (int) divideUp(heap.bytes(), target))
-            .forEach(query -> chunks.add(List.of(query)));
+            .forEach(range -> chunks.add(List.of(range)));
         continue;
       }
       if (sharedBytes + heap.bytes() > target) {
@@ -98,6 +109,39 @@ final class ChunkPlanner {
     return chunks;
   }
 
+  /** Whether another planner's chunks cover the same heaps. */
+  boolean fits(List<List<Range>> plan) {
+    return plan.stream()
+        .flatMap(List::stream)
+        .map(Range::heap)
+        .collect(Collectors.toSet())
+        .equals(heaps.stream().map(Heap::oid).collect(Collectors.toSet()));
+  }
+
+  /** The query for a range's rows. */
+  String query(Range range) {
+    return select + rowsOf(range) + (range.byKey() ? " ORDER BY " + integerKey.orElseThrow() : "");
+  }
+
+  /** What follows FROM in any query of a range. */
+  String rowsOf(Range range) {
+    Heap heap = heaps.stream().filter(each -> each.oid() == range.heap()).findAny().orElseThrow();
+    return heap.from()
+        + " WHERE "
+        + heap.filter()
+        + bound(range, " >= ", range.from())
+        + bound(range, " < ", range.until());
+  }
+
+  private String bound(Range range, String operator, @Nullable Long value) {
+    if (value == null) {
+      return "";
+    }
+    return range.byKey()
+        ? " AND " + integerKey.orElseThrow() + operator + value
+        : " AND ctid" + operator + "'(" + value + ",0)'::tid";
+  }
+
   /** Each leaf by itself if the user may read it; a grant on the root does not reach its leaves. */
   private List<Heap> heaps() throws SQLException {
     List<Description.Leaf> leaves = table.leaves();
@@ -108,6 +152,7 @@ final class ChunkPlanner {
             SIZES,
             row ->
                 new Heap(
+                    leaves.get(row.getRow() - 1).oid(),
                     "ONLY " + Sql.identifier(leaves.get(row.getRow() - 1).name()),
                     "true",
                     row.getLong(1),
@@ -120,32 +165,33 @@ final class ChunkPlanner {
     String known = Arrays.stream(oids).mapToObj(Long::toString).collect(Collectors.joining(","));
     return List.of(
         new Heap(
+            0,
             Sql.identifier(table.table().name()),
             "tableoid = ANY ('{" + known + "}'::oid[])",
             heaps.stream().mapToLong(Heap::pages).max().orElse(0),
             heaps.stream().mapToLong(Heap::bytes).sum()));
   }
 
-  private List<String> split(Heap heap, int parts) throws SQLException {
+  private List<Range> split(Heap heap, int parts) throws SQLException {
     if (integerKey.isPresent()) {
       String key = integerKey.get();
       if (parts == 1 && heap.bytes() <= SMALL_BYTES) {
-        return ranges(heap, key, List.of(), " ORDER BY " + key);
+        return ranges(heap, true, List.of());
       }
       List<Sampled> sample = sample(heap, key, parts);
       if (sample.size() >= parts && isClustered(sample)) {
-        List<String> bounds = new ArrayList<>();
+        List<Long> bounds = new ArrayList<>();
         for (long i = 1; i < parts; i++) {
-          bounds.add(Long.toString(sample.get((int) (i * sample.size() / parts)).key()));
+          bounds.add(sample.get((int) (i * sample.size() / parts)).key());
         }
-        return ranges(heap, key, bounds, " ORDER BY " + key);
+        return ranges(heap, true, bounds);
       }
     }
-    List<String> bounds = new ArrayList<>();
+    List<Long> bounds = new ArrayList<>();
     for (long i = 1; i < parts; i++) {
-      bounds.add("'(" + (i * heap.pages() / parts) + ",0)'::tid");
+      bounds.add(i * heap.pages() / parts);
     }
-    return ranges(heap, "ctid", bounds, "");
+    return ranges(heap, false, bounds);
   }
 
   /** The rows of some pages, in key order. */
@@ -174,14 +220,13 @@ final class ChunkPlanner {
   /**
    * The first and last range are open, so that together they have every row whatever the bounds.
    */
-  private List<String> ranges(Heap heap, String column, List<String> bounds, String order) {
-    List<String> queries = new ArrayList<>();
+  private static List<Range> ranges(Heap heap, boolean byKey, List<Long> bounds) {
+    List<Range> ranges = new ArrayList<>();
     for (int i = 0; i <= bounds.size(); i++) {
-      String lower = i == 0 ? "" : " AND " + column + " >= " + bounds.get(i - 1);
-      String upper = i == bounds.size() ? "" : " AND " + column + " < " + bounds.get(i);
-      queries.add(select + heap.from() + " WHERE " + heap.filter() + lower + upper + order);
+      Long from = i == 0 ? null : bounds.get(i - 1);
+      ranges.add(new Range(heap.oid(), byKey, from, i == bounds.size() ? null : bounds.get(i)));
     }
-    return queries;
+    return ranges;
   }
 
   private static boolean isInteger(Attribute attribute) {

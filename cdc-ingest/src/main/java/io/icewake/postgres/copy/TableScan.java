@@ -20,6 +20,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyManager;
 import org.postgresql.copy.CopyOut;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
@@ -46,7 +47,10 @@ final class TableScan implements View.Scan {
   private final Deque<Session> resting = new ArrayDeque<>();
   private @Nullable String ended;
   private @Nullable SourceTable table;
-  private List<View.Chunk> chunks = List.of();
+  private @Nullable CopyRows parser;
+  private @Nullable ChunkPlanner planner;
+  private @Nullable Bookmark bookmark;
+  private @Nullable Bookmark resumed;
 
   TableScan(TableName name, Sessions sessions, String snapshot, Consumer<TableScan> onClose) {
     this.name = name;
@@ -78,12 +82,9 @@ final class TableScan implements View.Scan {
       if (!now.equals(then)) {
         throw later("it was altered, rewritten or truncated after the copy began");
       }
-      CopyRows parser = new CopyRows(then.definition().columns().converters());
-      chunks =
-          new ChunkPlanner(connection, then, threads)
-              .plan().stream()
-                  .<View.Chunk>map(queries -> rows -> read(queries, parser, rows))
-                  .toList();
+      parser = new CopyRows(then.definition().columns().converters());
+      planner = new ChunkPlanner(connection, then, threads);
+      bookmark = Bookmark.take(connection, planner.plan());
       table = then.table();
       rest(session);
     } catch (SQLException e) {
@@ -98,7 +99,24 @@ final class TableScan implements View.Scan {
 
   @Override
   public List<View.Chunk> chunks() {
-    return chunks;
+    return requireNonNull(bookmark).chunks().stream().<View.Chunk>map(Ranges::new).toList();
+  }
+
+  @Override
+  public Optional<String> bookmark() {
+    return Optional.of(requireNonNull(bookmark).text());
+  }
+
+  @Override
+  public boolean resume(String text) {
+    Bookmark earlier = Bookmark.parse(text);
+    Bookmark now = requireNonNull(bookmark);
+    if (!now.isSoonAfter(earlier) || !requireNonNull(planner).fits(earlier.chunks())) {
+      return false;
+    }
+    resumed = earlier;
+    bookmark = now.withChunks(earlier.chunks());
+    return true;
   }
 
   /** Ends the scan if it has one of these server processes. */
@@ -126,19 +144,15 @@ final class TableScan implements View.Scan {
     }
   }
 
-  private void read(List<String> queries, CopyRows parser, Consumer<@Nullable Object[]> rows) {
+  private <T> T query(Work<T> work) {
     Session session = null;
     try {
       session = borrow();
       Sql.execute(session.connection(), PLAN);
-      PGConnection driver = session.connection().unwrap(PGConnection.class);
-      for (String query : queries) {
-        // The server sends each row in a message of its own.
-        CopyOut copy = driver.getCopyAPI().copyOut("COPY (" + query + ") TO STDOUT");
-        turns.readAll(copy, parser, rows);
-      }
+      T result = work.on(session.connection());
       rest(session);
       session = null;
+      return result;
     } catch (SQLException e) {
       throw translate(e);
     } finally {
@@ -238,5 +252,39 @@ final class TableScan implements View.Scan {
 
   private ScanException never(String cause, String fix) {
     return new ScanException("Cannot copy " + name + ": " + cause + ". " + fix, false);
+  }
+
+  private interface Work<T> {
+    T on(Connection connection) throws SQLException;
+  }
+
+  private final class Ranges implements View.Chunk {
+    private final ChunkPlanner sql = requireNonNull(planner);
+    private final List<ChunkPlanner.Range> ranges;
+
+    Ranges(List<ChunkPlanner.Range> ranges) {
+      this.ranges = ranges;
+    }
+
+    @Override
+    public void read(Consumer<@Nullable Object[]> rows) {
+      query(
+          connection -> {
+            CopyManager copies = connection.unwrap(PGConnection.class).getCopyAPI();
+            for (ChunkPlanner.Range range : ranges) {
+              // The server sends each row in a message of its own.
+              CopyOut copy = copies.copyOut("COPY (" + sql.query(range) + ") TO STDOUT");
+              turns.readAll(copy, requireNonNull(parser), rows);
+            }
+            return true;
+          });
+    }
+
+    @Override
+    public boolean isUnchanged(long rows) {
+      Bookmark earlier = resumed;
+      List<String> parts = ranges.stream().map(sql::rowsOf).toList();
+      return earlier != null && query(connection -> earlier.sawSameRows(connection, parts, rows));
+    }
   }
 }

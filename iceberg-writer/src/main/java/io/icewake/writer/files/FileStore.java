@@ -24,7 +24,7 @@ public final class FileStore {
   private static final Logger LOG = LoggerFactory.getLogger(FileStore.class);
   private static final Pattern NAME =
       Pattern.compile(
-          "\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}-\\d+[-a-z]*\\.(parquet|puffin|trail)");
+          "\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}-\\d+[-a-z]*\\.(parquet|puffin|trail|part)");
 
   private final FileIO io;
   private final LocationProvider locations;

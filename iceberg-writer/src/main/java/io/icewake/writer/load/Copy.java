@@ -1,6 +1,7 @@
 package io.icewake.writer.load;
 
 import io.icewake.writer.Load;
+import io.icewake.writer.TableMode;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.files.FileWriters;
 import io.icewake.writer.schema.Layout;
@@ -8,6 +9,7 @@ import io.icewake.writer.schema.ModeColumns;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import java.util.function.UnaryOperator;
@@ -21,6 +23,7 @@ public final class Copy implements Load {
   private final FileWriters writers;
   private final UnaryOperator<@Nullable Object[]> stored;
   private final Consumer<List<DataFile>> finished;
+  private final KeptParts kept;
   private final List<DataFile> files = new ArrayList<>();
   private int openParts;
   private boolean ended;
@@ -28,18 +31,21 @@ public final class Copy implements Load {
   /**
    * Starts a copy.
    *
+   * @param base tells the table as it is now from any other table, and from itself at other times
    * @param sequence gives a history's next {@code _sequence}, on any thread
    * @param finished takes the files, on the thread that calls {@link #finish}
    */
   public Copy(
       Layout layout,
       FileWriters writers,
+      String base,
       Instant time,
       LongSupplier sequence,
       Consumer<List<DataFile>> finished) {
     this.layout = layout;
     this.writers = writers;
     this.finished = finished;
+    this.kept = new KeptParts(layout, writers.store(), base);
     int width = layout.width();
     long micros = DateTimeUtil.microsFromInstant(time);
     this.stored =
@@ -61,6 +67,15 @@ public final class Copy implements Load {
   }
 
   @Override
+  public boolean reuse(String part) {
+    List<DataFile> found = kept.read(part);
+    synchronized (this) {
+      files.addAll(found);
+    }
+    return !found.isEmpty();
+  }
+
+  @Override
   public synchronized void finish() {
     if (ended || openParts > 0) {
       throw new IllegalStateException("The copy has ended, or has an unfinished part");
@@ -78,6 +93,7 @@ public final class Copy implements Load {
     private final BulkWriter writer;
     private final int[] required =
         layout.schema().identifierFieldIds().stream().mapToInt(layout::position).toArray();
+    private List<DataFile> written = List.of();
     private boolean open = true;
 
     CopyPart(BulkWriter writer) {
@@ -101,9 +117,16 @@ public final class Copy implements Load {
       if (!open) {
         throw new IllegalStateException("The part has ended");
       }
-      List<DataFile> written = writer.finish();
+      written = writer.finish();
       open = false;
       partEnded(written);
+    }
+
+    @Override
+    public Optional<String> keep() {
+      return written.isEmpty() || layout.mode() == TableMode.HISTORY
+          ? Optional.empty()
+          : Optional.of(kept.write(written));
     }
 
     @Override

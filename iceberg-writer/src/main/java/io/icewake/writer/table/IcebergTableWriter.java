@@ -107,6 +107,7 @@ final class IcebergTableWriter implements TableWriter {
         new Copy(
             layout,
             state.writers(layout),
+            log.metadata().location() + " at " + state.headId(),
             time,
             nextSequence::getAndIncrement,
             files -> {

@@ -1,4 +1,4 @@
-package io.icewake.postgres;
+package io.icewake.testing;
 
 import java.io.IOException;
 import java.net.InetAddress;
@@ -11,13 +11,14 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 
 /** A network path to a test server that can start to lose everything, and close nothing. */
-final class Relay implements AutoCloseable {
+public final class Relay implements AutoCloseable {
   private final ServerSocket listener = new ServerSocket(0, 10, InetAddress.getLoopbackAddress());
   private final ExecutorService threads = Executors.newCachedThreadPool();
   private final List<Socket> sockets = new CopyOnWriteArrayList<>();
   private volatile boolean silent;
+  private volatile long limit = Long.MAX_VALUE;
 
-  Relay(int serverPort) throws IOException {
+  public Relay(int serverPort) throws IOException {
     Callable<Void> accept =
         () -> {
           while (true) {
@@ -31,20 +32,30 @@ final class Relay implements AutoCloseable {
     threads.submit(accept);
   }
 
-  int port() {
+  public int port() {
     return listener.getLocalPort();
   }
 
-  void fallSilent() {
+  public void fallSilent() {
     silent = true;
+  }
+
+  /** From now on, each connection falls silent once it has carried this much one way. */
+  public void fallSilentAfter(long bytes) {
+    limit = bytes;
   }
 
   private Void pass(Socket from, Socket to) throws IOException {
     byte[] bytes = new byte[8192];
+    long passed = 0;
     for (int count; (count = from.getInputStream().read(bytes)) >= 0; ) {
-      if (!silent) {
+      passed += count;
+      if (!silent && passed <= limit) {
         to.getOutputStream().write(bytes, 0, count);
       }
+    }
+    if (!silent) {
+      to.shutdownOutput();
     }
     return null;
   }
