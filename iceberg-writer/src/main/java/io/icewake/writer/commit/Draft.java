@@ -66,6 +66,12 @@ public final class Draft {
     return metadata.currentSnapshot();
   }
 
+  /** Adds a snapshot that has the same rows as its parent, and says so. */
+  public Snapshot addMaintenance(SnapshotUpdate<?> update, String position) {
+    update.set(TableRecord.MAINTENANCE, "true");
+    return add(update, position);
+  }
+
   /** Sets the schema, spec and properties, and raises the format version. */
   public void evolve(Layout layout, Map<String, String> properties, int formatVersion) {
     TableMetadata.Builder next = TableMetadata.buildFrom(metadata);

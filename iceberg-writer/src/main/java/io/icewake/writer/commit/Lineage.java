@@ -8,8 +8,16 @@ import static org.apache.iceberg.SnapshotSummary.REMOVED_DELETE_FILES_PROP;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.schema.ColumnMap;
+import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataOperations;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileContent;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotChanges;
+import org.apache.iceberg.SnapshotSummary;
+import org.apache.iceberg.StaticTableOperations;
+import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.util.PropertyUtil;
 
@@ -51,6 +59,11 @@ public final class Lineage {
         throw broken(
             "was written by another engine (%s, snapshot %d)".formatted(snapshot.operation(), id));
       }
+      if (revivesRows(snapshot)) {
+        throw broken(
+            "was compacted by another engine, which dropped deletes that were still needed (snapshot %d)"
+                .formatted(id));
+      }
       id = snapshot.parentId();
     }
     return true;
@@ -79,6 +92,32 @@ public final class Lineage {
             && !snapshot.summary().containsKey(ADDED_DELETE_FILES_PROP)
             && !snapshot.summary().containsKey(REMOVED_DELETE_FILES_PROP);
     return empty || (onlyDeletes && record.columns().mode() != TableMode.MIRROR);
+  }
+
+  /**
+   * Iceberg's rewrite drops an equality delete that came while it ran, if every file older than
+   * that delete is among those rewritten. The new files still have the deleted rows.
+   */
+  private boolean revivesRows(Snapshot snapshot) {
+    if (!DataOperations.REPLACE.equals(snapshot.operation())
+        || !snapshot.summary().containsKey(SnapshotSummary.REMOVED_EQ_DELETE_FILES_PROP)) {
+      return false;
+    }
+    Table table =
+        new BaseTable(
+            new StaticTableOperations(log.metadata(), log.io(), null), log.name().toString());
+    SnapshotChanges changes = SnapshotChanges.builderFor(table).snapshot(snapshot).build();
+    long oldestAdded = Long.MAX_VALUE;
+    for (DataFile file : changes.addedDataFiles()) {
+      oldestAdded = Math.min(oldestAdded, file.dataSequenceNumber());
+    }
+    for (DeleteFile file : changes.removedDeleteFiles()) {
+      if (file.content() == FileContent.EQUALITY_DELETES
+          && file.dataSequenceNumber() > oldestAdded) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private TableStateException broken(String cause) {

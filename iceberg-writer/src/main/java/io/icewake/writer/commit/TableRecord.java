@@ -44,6 +44,9 @@ public record TableRecord(
   public static final String POSITION = "icewake.position";
   public static final String EPOCH = "icewake.epoch";
 
+  /** In the summary of a snapshot that changes no row, whatever its operation. */
+  public static final String MAINTENANCE = "icewake.maintenance";
+
   private static final String NOTES = "icewake.notes";
   private static final String STATE = "icewake.state";
   private static final String VERSION = "icewake.state-version";

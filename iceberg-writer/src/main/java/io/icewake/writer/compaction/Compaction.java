@@ -18,7 +18,7 @@ import java.util.function.Predicate;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
- * The background half of a compaction. It finds the rows that equality deletes hide, rewrites the
+ * The background half of a compaction. It finds the rows that equality deletes hide, rewrites any
  * chosen files, and leaves a trail of both for the {@link Handover}.
  */
 public final class Compaction {

@@ -55,7 +55,8 @@ public final class Handover {
             files,
             draft,
             new FileWriters(job.store(), table.schema(), table.properties()),
-            plan.sequence());
+            plan.sequence(),
+            plan.converts());
     Map<StoredFile, RoaringBitmap> hidden = new HashMap<>();
     for (int input = 0; input < plan.sources().size(); input++) {
       StoredFile file = files.find(plan.sources().get(input).id());
@@ -157,15 +158,16 @@ public final class Handover {
         || !(hasSameDeletes(then, now) || now.committedDeletes().contains(then.committedDeletes()));
   }
 
-  /** Whether the job saw the equality deletes that are about to go, and every file they reach. */
+  /** Whether the job applied the right equality deletes, and in a conversion to every file. */
   private boolean resolvesEqualityDeletes(TableMetadata table) {
     List<KeyFile> present = Plan.committedEqualityDeletes(files);
-    List<KeyFile> going =
+    List<KeyFile> applied =
         present.stream().filter(keys -> keys.sequence() <= plan.sequence()).toList();
-    long newest = going.stream().mapToLong(KeyFile::sequence).max().orElse(0);
+    long newest =
+        plan.converts() ? applied.stream().mapToLong(KeyFile::sequence).max().orElse(0) : 0;
     Set<Integer> seen = plan.sources().stream().map(StoredFile::id).collect(Collectors.toSet());
     return Plan.areByKey(present, table, plan.layout())
-        && locations(going).equals(locations(plan.equalityDeletes()))
+        && locations(applied).equals(locations(plan.equalityDeletes()))
         && files.committed().stream()
             .allMatch(file -> file.sequence() >= newest || seen.contains(file.id()));
   }

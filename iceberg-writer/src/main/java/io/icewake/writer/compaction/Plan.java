@@ -13,7 +13,7 @@ import org.apache.iceberg.TableMetadata;
  * All that a compaction knows of its table. Nothing in it changes while the writer goes on.
  *
  * @param layout as committed
- * @param sources frozen files: those to rewrite, and those that an equality delete may reach
+ * @param sources frozen files: those to rewrite, or all of them in a conversion
  * @param hot the keys that go to files of their own
  */
 record Plan(
@@ -32,6 +32,11 @@ record Plan(
    * @param settled whether hot keys stay with the others
    */
   record Merge(List<Integer> inputs, boolean settled) {}
+
+  /** A job either rewrites data files or turns equality deletes into positions. */
+  boolean converts() {
+    return merges.isEmpty() && !equalityDeletes.isEmpty();
+  }
 
   long sequence() {
     return table.currentSnapshot().sequenceNumber();

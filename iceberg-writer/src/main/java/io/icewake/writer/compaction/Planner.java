@@ -40,6 +40,7 @@ public final class Planner {
   private final Clock clock;
   private final Set<Integer> fullFiles = new HashSet<>();
   private Instant nextJoin = Instant.MIN;
+  private boolean convertedLast;
   private @Nullable Pass pass;
 
   /**
@@ -57,6 +58,7 @@ public final class Planner {
 
   /** From now until {@link #endPass}, everything that the table has at present is due. */
   public void beginPass(TableMetadata table) {
+    convertedLast = false;
     pass =
         new Pass(
             table.currentSnapshot().sequenceNumber(),
@@ -80,10 +82,16 @@ public final class Planner {
       return Optional.empty();
     }
     Map<Candidate, StoredFile> candidates = candidates();
-    List<CompactionPolicy.Group> groups = policy(table).due(candidates.keySet(), pass != null);
-    if (groups.isEmpty() && !isJoinDue(equalityDeletes) && !files.needsTidying()) {
+    boolean joinDue = isJoinDue(equalityDeletes);
+    // Under constant changes both kinds are always due, so they take turns.
+    List<CompactionPolicy.Group> groups =
+        joinDue && !convertedLast
+            ? List.of()
+            : policy(table).due(candidates.keySet(), pass != null);
+    if (groups.isEmpty() && !joinDue && !files.needsTidying()) {
       return Optional.empty();
     }
+    convertedLast = groups.isEmpty();
     Set<StoredFile> sources = new LinkedHashSet<>();
     List<Plan.Merge> merges = new ArrayList<>();
     for (CompactionPolicy.Group group : groups) {
@@ -92,7 +100,7 @@ public final class Planner {
       merges.add(
           new Plan.Merge(IntStream.range(first, sources.size()).boxed().toList(), group.settled()));
     }
-    if (!equalityDeletes.isEmpty()) {
+    if (groups.isEmpty() && !equalityDeletes.isEmpty()) {
       sources.addAll(files.committed());
     }
     List<StoredFile> frozen = sources.stream().map(StoredFile::frozen).toList();
@@ -108,7 +116,7 @@ public final class Planner {
    * @param added its new files, by location
    */
   public void landed(Compaction job, Map<String, StoredFile> added) {
-    if (!job.plan().equalityDeletes().isEmpty()) {
+    if (job.plan().converts()) {
       nextJoin = clock.instant().plus(BETWEEN_JOINS);
     }
     fullFiles.removeIf(id -> files.find(id) == null);

@@ -16,6 +16,7 @@ import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.RewriteFiles;
+import org.apache.iceberg.RowDelta;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableMetadata;
@@ -39,6 +40,7 @@ public final class FileSwap {
   private final Draft draft;
   private final FileWriters writers;
   private final long sequence;
+  private final boolean converts;
   private final List<StoredFile> removed = new ArrayList<>();
   private final Map<StoredFile, RoaringBitmap> changed = new LinkedHashMap<>();
   private final List<Arrival> arrivals = new ArrayList<>();
@@ -46,22 +48,24 @@ public final class FileSwap {
   private final List<KeyFile> keptKeys = new ArrayList<>();
   private final List<KeyFile> copiedKeys = new ArrayList<>();
   private final DeleteFileSet removedDeletes;
-  private long oldestStaying;
+  private long oldestStaying = StoredFile.PENDING;
   private long rows;
 
   /**
    * Begins a swap, which must hear of each committed file by {@link #remove} or {@link #keep}.
    *
-   * @param sequence that of the head which the job read. Equality deletes up to it go, and later
-   *     ones reach the new files.
+   * @param sequence that of the head which the job read. The new files take it, so that later
+   *     equality deletes reach them.
+   * @param converts whether the equality deletes up to it become positions; no file is added then
    */
-  public FileSwap(TableFiles files, Draft draft, FileWriters writers, long sequence) {
+  public FileSwap(
+      TableFiles files, Draft draft, FileWriters writers, long sequence, boolean converts) {
+    this.converts = converts;
     this.files = files;
     this.draft = draft;
     this.writers = writers;
     this.sequence = sequence;
     this.removedDeletes = DeleteFileSet.of(files.listedDeletes());
-    this.oldestStaying = draft.metadata().lastSequenceNumber();
   }
 
   public void remove(StoredFile file) {
@@ -104,18 +108,7 @@ public final class FileSwap {
       return Optional.empty();
     }
     writePositionDeletes();
-    RewriteFiles rewrite =
-        draft
-            .table()
-            .newRewrite()
-            .validateFromSnapshot(draft.metadata().currentSnapshot().snapshotId())
-            .dataSequenceNumber(sequence);
-    removed.forEach(file -> rewrite.deleteFile(file.file()));
-    removedDeletes.forEach(rewrite::deleteFile);
-    arrivals.forEach(arrival -> rewrite.addFile(arrival.file()));
-    positionDeletes.values().forEach(rewrite::addFile);
-    copiedKeys.forEach(keys -> rewrite.addFile((DeleteFile) keys.file(), keys.sequence()));
-    return Optional.of(draft.add(rewrite, position));
+    return Optional.of(draft.addMaintenance(converts ? asDelete() : asRewrite(), position));
   }
 
   /** The rows that no position delete will cover. */
@@ -154,6 +147,34 @@ public final class FileSwap {
     return added;
   }
 
+  /**
+   * Another engine's rewrite looks for new position deletes only in snapshots that delete. Were
+   * these called a rewrite, it would land with the rows that they remove.
+   */
+  private RowDelta asDelete() {
+    RowDelta delta =
+        draft.table().newRowDelta().validateDeletedFiles().validateFromSnapshot(head());
+    removed.forEach(file -> delta.removeRows(file.file()));
+    removedDeletes.forEach(delta::removeDeletes);
+    positionDeletes.values().forEach(delta::addDeletes);
+    return delta;
+  }
+
+  private RewriteFiles asRewrite() {
+    RewriteFiles rewrite =
+        draft.table().newRewrite().validateFromSnapshot(head()).dataSequenceNumber(sequence);
+    removed.forEach(file -> rewrite.deleteFile(file.file()));
+    removedDeletes.forEach(rewrite::deleteFile);
+    arrivals.forEach(arrival -> rewrite.addFile(arrival.file()));
+    positionDeletes.values().forEach(rewrite::addFile);
+    copiedKeys.forEach(keys -> rewrite.addFile((DeleteFile) keys.file(), keys.sequence()));
+    return rewrite;
+  }
+
+  private long head() {
+    return draft.metadata().currentSnapshot().snapshotId();
+  }
+
   private void writePositionDeletes() {
     Map<DataFile, RoaringBitmap> positions = new LinkedHashMap<>();
     changed.forEach((file, deleted) -> positions.put(file.file(), deleted));
@@ -168,13 +189,14 @@ public final class FileSwap {
 
   private void chooseEqualityDeletes() {
     for (KeyFile keys : files.equalityDeletes()) {
-      if (keys.sequence() <= sequence || keys.sequence() == StoredFile.PENDING) {
+      boolean late = keys.sequence() > sequence;
+      if (keys.sequence() == StoredFile.PENDING || (converts && !late)) {
         continue;
       }
-      if (keys.sequence() >= oldestStaying) {
+      if (keys.sequence() > oldestStaying) {
         keptKeys.add(keys);
         removedDeletes.remove((DeleteFile) keys.file());
-      } else if (!arrivals.isEmpty()) {
+      } else if (late && !arrivals.isEmpty()) {
         // Iceberg drops a delete file that is older than every data file that stays, and overlooks
         // that the new files are older still. Adding the same path again would let another
         // engine's expiry delete the file, so a copy takes its place.

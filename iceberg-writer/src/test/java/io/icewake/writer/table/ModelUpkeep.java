@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.function.BiConsumer;
-import org.apache.iceberg.DataOperations;
 import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
@@ -99,7 +98,7 @@ final class ModelUpkeep {
     Snapshot snapshot = bench.table().currentSnapshot();
     if (snapshot.snapshotId() != head) {
       assertThat(snapshot.parentId()).isEqualTo(head);
-      assertThat(snapshot.operation()).isEqualTo(DataOperations.REPLACE);
+      assertThat(snapshot.summary()).containsEntry("icewake.maintenance", "true");
       assertThat(snapshot.summary()).containsEntry("icewake.position", position);
       assertThat(bench.writer.stamp().orElseThrow().snapshotId()).isEqualTo(snapshot.snapshotId());
       assertSameRows(before);

@@ -27,10 +27,15 @@ final class OtherEngine {
 
   /** Rewrites all data files with their rows in another order, and leaves dead delete files. */
   void compact() {
+    beginCompaction().run();
+  }
+
+  /** Writes the files of {@link #compact}, and leaves the commit to the caller. */
+  Runnable beginCompaction() {
     Table table = bench.table();
     List<FileScanTask> tasks = bench.tasks();
     if (tasks.isEmpty()) {
-      return;
+      return () -> {};
     }
     List<Record> rows = new ArrayList<>(Bench.records(table));
     Collections.reverse(rows);
@@ -41,7 +46,7 @@ final class OtherEngine {
             .dataSequenceNumber(table.currentSnapshot().sequenceNumber());
     tasks.forEach(task -> rewrite.deleteFile(task.file()));
     write(table, rows).forEach(rewrite::addFile);
-    rewrite.commit();
+    return rewrite::commit;
   }
 
   /** Keeps the head alone, and deletes all other files. */
