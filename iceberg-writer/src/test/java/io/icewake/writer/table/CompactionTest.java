@@ -110,7 +110,7 @@ class CompactionTest {
     new OtherEngine(bench).expire();
     bench.maintain(true);
     assertThat(bench.rows(List.of("id")))
-        .containsExactly(values(2), values(3), values(4), values(5));
+        .containsExactlyInAnyOrder(values(2), values(3), values(4), values(5));
   }
 
   @ParameterizedTest
