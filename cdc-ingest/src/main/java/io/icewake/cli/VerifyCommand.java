@@ -6,7 +6,6 @@ import io.icewake.failure.SetupException;
 import io.icewake.launch.Launch;
 import io.icewake.source.Source;
 import io.icewake.source.TableName;
-import io.icewake.state.Json;
 import io.icewake.verify.Report;
 import io.icewake.verify.Verifier;
 import java.time.Duration;
@@ -35,7 +34,7 @@ final class VerifyCommand implements Callable<Integer> {
   @Parameters(paramLabel = "TABLE", description = "A source table, as schema.table (default: all).")
   private List<String> tables = List.of();
 
-  @Option(names = "--json", description = "Print the report as JSON.")
+  @Option(names = "--json", description = "Print the report as one line of JSON.")
   private boolean json;
 
   @Option(
@@ -61,7 +60,7 @@ final class VerifyCommand implements Callable<Integer> {
     }
     Report report = verify(config.read());
     if (json) {
-      System.out.println(Json.write(report));
+      System.out.println(JsonLine.of(report));
     } else {
       report.lines().forEach(line -> System.out.println(Terminal.plain(line)));
     }
