@@ -52,7 +52,7 @@ public final class Main {
       code = ExitCode.report(e, commands.getErr());
     }
     commands.getOut().flush();
-    main.termination.exit(code);
+    System.exit(code);
   }
 
   /** Picocli's own message quotes the arguments, and a misplaced URL may hold a password. */
