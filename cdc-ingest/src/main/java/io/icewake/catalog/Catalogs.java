@@ -13,7 +13,6 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
-import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.CatalogProperties;
 import org.apache.iceberg.CatalogUtil;
 import org.apache.iceberg.catalog.Catalog;
@@ -51,7 +50,7 @@ public final class Catalogs {
       properties.putIfAbsent(CatalogProperties.CLIENT_POOL_SIZE, "1");
     }
     try {
-      return CatalogUtil.buildIcebergCatalog(NAME, properties, new Configuration(false));
+      return CatalogUtil.buildIcebergCatalog(NAME, properties, HadoopLocalFiles.configuration());
     } catch (IllegalArgumentException | UnsupportedOperationException | NullPointerException e) {
       // Iceberg reports a missing property as a NullPointerException with a message.
       throw new SetupException(
