@@ -54,6 +54,8 @@ public final class Pipeline implements AutoCloseable {
   private Instant logTime;
   private boolean inTransaction;
   private boolean cutWanted;
+  private Instant cutBegan = Instant.EPOCH;
+  private Instant cutEnded = Instant.EPOCH;
 
   private Pipeline(
       Session session, Lease lease, PipelineState state, LogStart start, boolean once) {
@@ -220,7 +222,9 @@ public final class Pipeline implements AutoCloseable {
     surveyor.logReached(position, this::cut);
     cutWanted |= wasBehind && surveyor.hasCaughtUp();
     boolean copyWaits = roster.all().stream().anyMatch(Mirror::hasCopyToPublish);
-    if (cutWanted || cuts.isDue() || (copyWaits && (!copier.isBusy() || earlyCuts.isDue()))) {
+    if (cutWanted
+        || (cuts.isDue() && !isClearingBacklog())
+        || (copyWaits && (!copier.isBusy() || earlyCuts.isDue()))) {
       cut();
     }
     if (requests.advance(this::cut)) {
@@ -228,9 +232,22 @@ public final class Pipeline implements AutoCloseable {
     }
   }
 
+  /**
+   * Whether the log that piled up during the last cut is still being read, which may take as long
+   * as that cut did. Otherwise commits slower than the interval would each get one batch of events,
+   * and the lag would grow without end.
+   */
+  private boolean isClearingBacklog() {
+    Instant now = session.clock().instant();
+    return logTime.isBefore(cutEnded)
+        && !now.isBefore(cutEnded)
+        && now.isBefore(cutEnded.plus(Duration.between(cutBegan, cutEnded)));
+  }
+
   /** Commits every changed table at the present position, and then the checkpoint. */
   private void cut() {
     cutWanted = false;
+    cutBegan = session.clock().instant();
     cuts.restart();
     earlyCuts.restart();
     Position cut = position;
@@ -249,6 +266,7 @@ public final class Pipeline implements AutoCloseable {
     if (!changed.isEmpty()) {
       storeCheckpoint();
     }
+    cutEnded = session.clock().instant();
   }
 
   private void keepWithinBuffer() {
