@@ -6,6 +6,8 @@ import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.state.PipelineState;
 import io.icewake.state.TableState;
+import io.icewake.verify.Outcome;
+import io.icewake.verify.Report;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -109,7 +111,7 @@ public final class Demo {
         for (int report = 0; report < RUSH_REPORTS; report++) {
           trade(shop, mirror, RUSH_REPORT_PERIOD, RUSH_PAUSE);
         }
-        if (!check(shop, mirror)) {
+        if (!check(mirror)) {
           return false;
         }
         if (keep) {
@@ -148,19 +150,19 @@ public final class Demo {
     narrator.progress(shop.transactions(), mirror.state());
   }
 
-  private boolean check(Shop shop, ShopMirror mirror) throws IOException, SQLException {
-    narrator.say("%nThe shop pauses. icewake restarts, catches up, and every value is compared.");
-    PipelineState state = mirror.catchUp();
-    boolean equal = true;
-    narrator.verdictsBegin();
-    for (TableState table : state.tables()) {
-      long differences = shop.differences(table.source().table(), mirror.table(table));
-      narrator.verdict(table, differences);
-      equal &= differences == 0;
+  private boolean check(ShopMirror mirror) {
+    narrator.say("%nThe shop pauses. icewake restarts from the catalog and catches up.");
+    narrator.tables(mirror.catchUp());
+    pause(Duration.ZERO);
+    narrator.say("%n`icewake verify` compares every value with the source:%n");
+    Report report = mirror.verify();
+    report.lines().forEach(line -> narrator.say("  %s", line));
+    switch (report.outcome()) {
+      case EQUAL -> narrator.say("%nThe mirror equals the source.");
+      case DIFFERENT -> narrator.say("%nThe mirror differs from the source.");
+      case NOT_COMPARED, SKIPPED -> throw new OutageException("The mirror could not be compared.");
     }
-    narrator.say(
-        equal ? "%nThe mirror equals the source." : "%nThe mirror differs from the source.");
-    return equal;
+    return report.outcome() == Outcome.EQUAL;
   }
 
   private void pause(Duration time) {

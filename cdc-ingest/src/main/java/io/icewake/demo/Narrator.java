@@ -61,16 +61,13 @@ final class Narrator {
     say("%s", figures(number(transactions), figure -> total(state, figure)));
   }
 
-  void verdictsBegin() {
+  void tables(PipelineState state) {
     say("");
     heading("table");
-  }
-
-  void verdict(TableState table, long differences) {
-    say(
-        "%s   %s",
-        figures(table.source().table(), figure -> figure.applyAsLong(table.figures().writer())),
-        differences == 0 ? "equal" : number(differences) + " rows differ");
+    for (TableState table : state.tables()) {
+      WriterStats stats = table.figures().writer();
+      say("%s", figures(table.source().table(), figure -> figure.applyAsLong(stats)));
+    }
   }
 
   void explainHowToQuery() {

@@ -1,21 +1,8 @@
 package io.icewake.demo;
 
-import java.io.IOException;
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.sql.Timestamp;
-import java.time.OffsetDateTime;
-import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
-import org.apache.iceberg.Table;
-import org.apache.iceberg.data.IcebergGenerics;
-import org.apache.iceberg.data.Record;
-import org.apache.iceberg.io.CloseableIterable;
-import org.jspecify.annotations.Nullable;
 
 /** A small shop. Its best sellers change all the time, its orders a few times, its carts vanish. */
 final class Shop implements AutoCloseable {
@@ -87,43 +74,9 @@ final class Shop implements AutoCloseable {
     return transactions;
   }
 
-  /** Counts the rows that only one side has. Iceberg's own reader reads the mirror. */
-  long differences(String table, Table mirror) throws IOException, SQLException {
-    Map<List<String>, Integer> surplus = new HashMap<>();
-    List<String> columns = new ArrayList<>();
-    try (Statement statement = connection.createStatement();
-        ResultSet rows =
-            statement.executeQuery("table " + statement.enquoteIdentifier(table, true))) {
-      for (int column = 1; column <= rows.getMetaData().getColumnCount(); column++) {
-        columns.add(rows.getMetaData().getColumnName(column));
-      }
-      while (rows.next()) {
-        List<String> row = new ArrayList<>();
-        for (String column : columns) {
-          row.add(text(rows.getObject(column)));
-        }
-        surplus.merge(row, 1, Integer::sum);
-      }
-    }
-    try (CloseableIterable<Record> rows = IcebergGenerics.read(mirror).build()) {
-      for (Record row : rows) {
-        surplus.merge(
-            columns.stream().map(row::getField).map(Shop::text).toList(), -1, Integer::sum);
-      }
-    }
-    return surplus.values().stream().mapToLong(Math::abs).sum();
-  }
-
   @Override
   public void close() throws SQLException {
     connection.close();
-  }
-
-  private static String text(@Nullable Object value) {
-    if (value instanceof Timestamp time) {
-      return time.toInstant().toString();
-    }
-    return String.valueOf(value instanceof OffsetDateTime time ? time.toInstant() : value);
   }
 
   private static void execute(Connection connection, String sql) throws SQLException {

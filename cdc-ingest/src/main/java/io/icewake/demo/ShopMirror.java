@@ -4,11 +4,13 @@ import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
 import io.icewake.launch.Launch;
 import io.icewake.pipeline.Runner;
+import io.icewake.source.Source;
 import io.icewake.state.PipelineState;
-import io.icewake.state.TableState;
+import io.icewake.verify.Report;
+import io.icewake.verify.Verifier;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
 
 /** What {@code icewake run} does, on a thread of its own. */
@@ -45,8 +47,11 @@ final class ShopMirror implements AutoCloseable {
     return Launch.runner(settings, catalog).run(true);
   }
 
-  Table table(TableState table) {
-    return catalog.loadTable(table.identifier());
+  /** What {@code icewake verify} does. */
+  Report verify() {
+    try (Source source = Launch.source(settings)) {
+      return new Verifier(settings, catalog, source).verify(List.of());
+    }
   }
 
   private PipelineState awaitEnd() {
