@@ -10,7 +10,12 @@ import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import io.icewake.cli.Main;
+import io.icewake.config.Settings;
+import io.icewake.index.TableIndex;
 import io.icewake.it.rig.Rig;
+import io.icewake.writer.TableWriter;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.Stream;
 import org.jspecify.annotations.NullMarked;
@@ -20,9 +25,9 @@ class ArchitectureTest {
   private static final String[] SOURCE_LIBRARIES = {"io.debezium..", "org.postgresql.."};
   private static final JavaClasses PRODUCT =
       new ClassFileImporter()
-          .importPaths(
-              Stream.of("config", "delete-index", "iceberg-writer", "cdc-ingest")
-                  .map(ArchitectureTest::classesOf)
+          .importUrls(
+              Stream.of(Settings.class, TableIndex.class, TableWriter.class, Main.class)
+                  .map(type -> type.getProtectionDomain().getCodeSource().getLocation())
                   .toList());
 
   @Test
@@ -58,10 +63,10 @@ class ArchitectureTest {
   }
 
   @Test
-  void onlyTheCommandsChooseADatabase() {
+  void thePipelineNeverAsksWhichDatabaseItHas() {
     noClasses()
         .that()
-        .resideOutsideOfPackages("io.icewake.postgres..", "io.icewake.cli..", "io.icewake.demo..")
+        .resideOutsideOfPackages("io.icewake.postgres..", "io.icewake.launch..")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("io.icewake.postgres..")
@@ -96,17 +101,11 @@ class ArchitectureTest {
   }
 
   private static DescribedPredicate<JavaClass> module(String name) {
-    String folder = classesOf(name).toUri().getPath();
+    Path sources = Rig.CHECKOUT.resolve(name).resolve("src/main/java");
     return describe(
         "are in " + name,
         type ->
-            type.getSource()
-                .map(source -> source.getUri().getPath())
-                .filter(path -> path.startsWith(folder))
-                .isPresent());
-  }
-
-  private static Path classesOf(String module) {
-    return Rig.CHECKOUT.resolve(module).resolve("target/classes");
+            type.getPackageName().startsWith("io.icewake.")
+                && Files.isDirectory(sources.resolve(type.getPackageName().replace('.', '/'))));
   }
 }
