@@ -11,6 +11,8 @@ import org.apache.iceberg.AppendFiles;
 import org.apache.iceberg.ContentFileParser;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.ManifestFiles;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
@@ -18,11 +20,13 @@ import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.data.GenericFileWriterFactory;
 import org.apache.iceberg.data.GenericRecord;
 import org.apache.iceberg.data.Record;
+import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.DataWriter;
 import org.apache.iceberg.io.OutputFileFactory;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.util.DateTimeUtil;
 import org.apache.iceberg.util.JsonUtil;
+import org.apache.iceberg.util.SnapshotUtil;
 
 /**
  * Takes one table's rejected values to {@code icewake.rejected_values}, each exactly once.
@@ -44,13 +48,13 @@ public final class RejectedValues implements RowMapper.Rejections {
   private static final String BATCH = "icewake.batch";
   private static final long BUFFER_BYTES = 4 << 20;
   private static final int RECORD_OVERHEAD = 250;
-  private static final int KEPT_SNAPSHOTS = 100;
 
   private final Catalog catalog;
   private final String pipeline;
   private final TableName source;
   private final List<Record> buffer = new ArrayList<>();
   private final List<String> files = new ArrayList<>();
+  private volatile List<String> lastStaged = List.of();
   private long bufferedBytes;
   private long count;
 
@@ -100,10 +104,11 @@ public final class RejectedValues implements RowMapper.Rejections {
     }
     List<String> staged = List.copyOf(files);
     files.clear();
+    lastStaged = staged;
     return staged;
   }
 
-  /** Appends staged files, unless a recent commit has done so. */
+  /** Appends staged files, unless an earlier commit has done so. */
   public void publish(List<String> staged) {
     if (staged.isEmpty()) {
       return;
@@ -117,7 +122,8 @@ public final class RejectedValues implements RowMapper.Rejections {
             .map(DataFile.class::cast)
             .toList();
     String batch = added.get(0).location();
-    if (holds(table.snapshots(), batch)) {
+    if (holds(table.snapshots(), batch)
+        || (!staged.equals(lastStaged) && wasAppendedLongAgo(table, batch))) {
       return;
     }
     // A commit can land and still be reported as a conflict. It must then be neither repeated
@@ -130,13 +136,30 @@ public final class RejectedValues implements RowMapper.Rejections {
             .deleteWith(path -> {});
     added.forEach(append::appendFile);
     append.commit();
-    if (table.history().size() > 2 * KEPT_SNAPSHOTS) {
-      table
-          .expireSnapshots()
-          .retainLast(KEPT_SNAPSHOTS)
-          .expireOlderThan(table.currentSnapshot().timestampMillis())
-          .commit();
+    RejectedUpkeep.tidy(table);
+  }
+
+  /**
+   * Whether a file's append has expired: then the oldest snapshot has it, or it was merged away.
+   */
+  private static boolean wasAppendedLongAgo(Table table, String file) {
+    Snapshot oldest = SnapshotUtil.oldestAncestor(table);
+    if (oldest == null || oldest.parentId() == null) {
+      return false;
     }
+    for (ManifestFile manifest : oldest.dataManifests(table.io())) {
+      try (CloseableIterable<String> paths =
+          ManifestFiles.readPaths(manifest, table.io(), table.specs())) {
+        for (String path : paths) {
+          if (path.equals(file)) {
+            return true;
+          }
+        }
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+    return !table.io().newInputFile(file).exists();
   }
 
   private static boolean holds(Iterable<Snapshot> snapshots, String batch) {
