@@ -20,6 +20,7 @@ import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.data.GenericFileWriterFactory;
 import org.apache.iceberg.data.GenericRecord;
 import org.apache.iceberg.data.Record;
+import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.DataWriter;
 import org.apache.iceberg.io.OutputFileFactory;
@@ -159,7 +160,11 @@ public final class RejectedValues implements RowMapper.Rejections {
         throw new UncheckedIOException(e);
       }
     }
-    return !table.io().newInputFile(file).exists();
+    try {
+      return !table.io().newInputFile(file).exists();
+    } catch (NotFoundException e) {
+      return true;
+    }
   }
 
   private static boolean holds(Iterable<Snapshot> snapshots, String batch) {

@@ -23,7 +23,7 @@ import org.apache.iceberg.util.PartitionMap;
  */
 final class CompactionPolicy {
   private static final int FILES_TO_MERGE = 8;
-  private static final double DELETED_SHARE = 0.15;
+  private static final double DELETED_SHARE = 0.1;
 
   /** Deleted rows wait until they are this part of their partition, or a quarter of a full file. */
   private static final double PARTITION_WASTE = 0.05;
