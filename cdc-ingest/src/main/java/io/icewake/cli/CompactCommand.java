@@ -8,14 +8,19 @@ import io.icewake.rows.TableRules;
 import io.icewake.source.TableName;
 import io.icewake.state.PipelineState;
 import io.icewake.state.Request;
+import io.icewake.state.StateTable;
 import io.icewake.state.TableState;
+import io.icewake.writer.Stamp;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.TableWriter;
 import io.icewake.writer.table.TableWriters;
 import java.time.Clock;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import org.apache.iceberg.catalog.Catalog;
 import picocli.CommandLine.Command;
@@ -59,17 +64,37 @@ final class CompactCommand implements Callable<Integer> {
       Settings settings, Catalog catalog, PipelineState state, List<TableName> names) {
     TableWriters writers = Sessions.writers(settings, catalog, state.epoch(), Clock.systemUTC());
     List<String> failures = new ArrayList<>();
+    Map<UUID, Stamp> stamps = new HashMap<>();
     for (TableState table : state.tables()) {
       if (table.published() != null && (names.isEmpty() || names.contains(table.source()))) {
         try (TableWriter writer =
             writers.open(table.identifier(), new TableRules(settings, table.source()).options())) {
           writer.refresh();
           Upkeep.runToEnd(writer, settings, true);
+          writer.stamp().ifPresent(stamp -> stamps.put(stamp.tableUuid(), stamp));
         } catch (TableStateException e) {
           failures.add(table.source() + " cannot be compacted: " + e.getMessage());
         }
       }
     }
+    if (!stamps.isEmpty()) {
+      new StateTable(catalog, settings.name())
+          .update(
+              now ->
+                  now.epoch() != state.epoch()
+                      ? now
+                      : now.withTables(
+                          now.tables().stream().map(table -> following(table, stamps)).toList()));
+    }
     return failures;
+  }
+
+  /** The checkpoint's snapshots are shown to readers, and the one that it names will now expire. */
+  private static TableState following(TableState table, Map<UUID, Stamp> stamps) {
+    TableState.Published published = table.published();
+    Stamp stamp = published == null ? null : stamps.get(published.uuid());
+    return published != null && stamp != null && stamp.position().equals(published.position())
+        ? table.withSnapshot(stamp.snapshotId())
+        : table;
   }
 }

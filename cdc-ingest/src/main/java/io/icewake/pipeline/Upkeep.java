@@ -100,6 +100,10 @@ public final class Upkeep implements AutoCloseable {
       Running finished = running;
       running = null;
       finish(finished);
+      // A large table's thorough jobs take long, and the other tables must not wait for the last.
+      if (isCompacting(finished.mirror)) {
+        due.stream().filter(mirror -> !isCompacting(mirror)).findFirst().ifPresent(this::visit);
+      }
     }
     if (running == null && !thorough.isEmpty()) {
       Mirror next = thorough.keySet().iterator().next();

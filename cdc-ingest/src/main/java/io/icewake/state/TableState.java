@@ -86,6 +86,22 @@ public record TableState(
     return source + " is " + phase.label() + (reason == null ? "." : ": " + reason);
   }
 
+  /** The same line, once maintenance has put its rows in another snapshot. */
+  public TableState withSnapshot(long snapshotId) {
+    Published moved = published == null ? null : published.withSnapshot(snapshotId);
+    return new TableState(
+        source,
+        target,
+        phase,
+        reason,
+        needsResync,
+        moved,
+        nextCopy,
+        partialCopy,
+        figures,
+        warnings);
+  }
+
   public TableIdentifier identifier() {
     return TableIdentifier.of(target.toArray(String[]::new));
   }

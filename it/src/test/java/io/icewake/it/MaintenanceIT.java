@@ -86,12 +86,19 @@ class MaintenanceIT {
       }
     }
 
+    List<Path> others = files(items(), "data").stream().filter(file -> !file.equals(old)).toList();
+
     product.command("compact").assertExit(0);
 
+    assertThat(stateTable().currentSnapshot().summary().get("icewake.state"))
+        .contains(Long.toString(items().currentSnapshot().snapshotId()));
     assertThat(summary())
         .containsEntry("total-data-files", "1")
         .containsEntry("total-delete-files", "0");
-    assertThat(files(items(), "data")).doesNotContain(old).contains(young, foreign).hasSize(6);
+    assertThat(files(items(), "data"))
+        .doesNotContain(old)
+        .contains(young, foreign)
+        .containsAll(others);
     update();
     product.runOnce();
     product.assertMirrored(ITEMS);

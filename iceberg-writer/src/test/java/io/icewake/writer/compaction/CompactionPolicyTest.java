@@ -48,9 +48,9 @@ class CompactionPolicyTest {
 
   @Test
   void aFullFileIsRewrittenOnceEnoughOfItIsDeleted() {
-    add(1, 1_000_000, 140_000);
+    add(1, 1_000_000, 90_000);
     assertThat(due(false)).isEmpty();
-    Candidate wasteful = add(1, 1_000_000, 160_000);
+    Candidate wasteful = add(1, 1_000_000, 110_000);
     Candidate rider = add(1, 100, 0);
     assertThat(due(false).get(0).files()).containsExactly(rider, wasteful);
   }
