@@ -72,6 +72,7 @@ final class Feed implements AutoCloseable {
         follow(decoder.follow(row.layout()));
         layout = row.layout();
       }
+      follow(decoder.vet(row));
       writer.apply(mapper.map(decoder.decode(row), row.timeMicros()), row.timeMicros());
     } else {
       writer.apply(TRUNCATE, event.timeMicros());
@@ -84,8 +85,11 @@ final class Feed implements AutoCloseable {
    * @throws CopyNeeded if the table can follow the log no further
    */
   void reconcile(SourceTable surveyed) {
+    SourceTable before = mapped;
     follow(decoder.reconcile(surveyed));
-    layout = null;
+    if (!mapped.equals(before)) {
+      layout = null;
+    }
   }
 
   boolean hasChanges() {
@@ -139,7 +143,9 @@ final class Feed implements AutoCloseable {
   }
 
   private void follow(Optional<String> divergence) {
-    divergence.ifPresent(this::diverge);
+    if (divergence.isPresent()) {
+      diverge(divergence.get());
+    }
     SourceTable table = decoder.table();
     if (table.equals(mapped)) {
       return;

@@ -11,6 +11,7 @@ import io.icewake.postgres.connect.LogPosition;
 import io.icewake.postgres.connect.Session;
 import io.icewake.postgres.connect.SlotWait;
 import io.icewake.postgres.copy.SnapshotView;
+import io.icewake.postgres.decode.LiveCatalog;
 import io.icewake.postgres.decode.RowDecoder;
 import io.icewake.postgres.log.DebeziumSettings;
 import io.icewake.postgres.log.LogStart;
@@ -183,9 +184,20 @@ public final class PostgresSource implements Source {
 
   @Override
   public TableDecoder decoder(SourceTable table) {
+    String doing = "describe " + table.name();
     return new RowDecoder(
         table,
-        oid -> surveys.call("describe " + table.name(), with -> catalog.describe(with, oid)));
+        new LiveCatalog() {
+          @Override
+          public Optional<SourceTable> describe(long oid) {
+            return surveys.call(doing, with -> catalog.describe(with, oid));
+          }
+
+          @Override
+          public int highestColumn(long oid) {
+            return surveys.call(doing, with -> TableCatalog.highestColumn(with, oid));
+          }
+        });
   }
 
   @Override

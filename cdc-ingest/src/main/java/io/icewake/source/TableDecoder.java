@@ -29,6 +29,15 @@ public interface TableDecoder {
    */
   Optional<String> reconcile(SourceTable surveyed);
 
+  /**
+   * Looks at a row's values for a sign of a change that neither log nor catalog shows.
+   *
+   * @return as for {@link #follow}
+   */
+  default Optional<String> vet(LogEvent.Row row) {
+    return Optional.empty();
+  }
+
   /** The change in the shape of {@link #table}. Any value may be {@link Rejected}. */
   RowChange decode(LogEvent.Row row);
 }

@@ -2,6 +2,10 @@ package io.icewake.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.icewake.postgres.copy.TestTables;
+import io.icewake.postgres.decode.LiveCatalog;
+import io.icewake.postgres.decode.RowDecoder;
+import io.icewake.source.Log;
 import io.icewake.source.LogEvent;
 import io.icewake.source.Position;
 import io.icewake.source.Source;
@@ -9,6 +13,8 @@ import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.testing.PostgresServer;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
 class PartitionLogIT {
@@ -34,6 +40,49 @@ class PartitionLogIT {
       assertThat(rows.stream().map(row -> decoder.follow(row.layout()).isPresent()))
           .containsExactly(false, false, true, false, false);
       assertThat(source.decoder(table).follow(rows.get(4).layout())).isEmpty();
+    }
+  }
+
+  @Test
+  void theFirstRowsOfManyPartitionsTakeOneDescriptionUntilAColumnIsAddedAgain() {
+    try (PostgresServer server = PostgresServer.start();
+        Follower follower = new Follower(server);
+        TestTables catalog = new TestTables(follower.database.url(), "")) {
+      follower.asOwner("create table t (id int primary key, v text) partition by list (id)");
+      for (int id = 1; id <= 20; id++) {
+        follower.asOwner("create table p%1$s partition of t for values in (%1$s)".formatted(id));
+      }
+      Source source = follower.source();
+      Log log = follower.open(source, Follower.establish(source));
+      SourceTable table = catalog.survey().inventory().tables().get(0);
+      AtomicInteger descriptions = new AtomicInteger();
+      TableDecoder decoder =
+          new RowDecoder(
+              table,
+              new LiveCatalog() {
+                @Override
+                public Optional<SourceTable> describe(long oid) {
+                  descriptions.incrementAndGet();
+                  return catalog.describe(oid);
+                }
+
+                @Override
+                public int highestColumn(long oid) {
+                  return catalog.highestColumn(oid);
+                }
+              });
+
+      follower.asOwner("insert into t select generate_series(1, 20)");
+      assertThat(Follower.rows(Follower.drain(source, log)))
+          .hasSize(20)
+          .allMatch(row -> decoder.follow(row.layout()).isEmpty());
+      assertThat(descriptions).hasValue(1);
+
+      follower.asOwner("alter table t drop v, add v text; update t set v = 'new' where id = 1");
+      assertThat(decoder.follow(Follower.rows(Follower.drain(source, log)).get(0).layout()))
+          .get()
+          .asString()
+          .contains("doubt");
     }
   }
 }

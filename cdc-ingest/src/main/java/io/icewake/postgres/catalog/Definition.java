@@ -15,6 +15,7 @@ import java.util.Map;
  * @param toast the OID of its TOAST table, or 0
  * @param partitions all of them, at any depth
  * @param typeParts for each enum and composite type in use, hashes of what shapes its text
+ * @param labels for each column type that is an enum or an array of one, its labels' hash codes
  */
 public record Definition(
     Columns columns,
@@ -25,15 +26,17 @@ public record Definition(
     long toast,
     Membership membership,
     List<Partition> partitions,
-    Map<Long, List<Integer>> typeParts) {
+    Map<Long, List<Integer>> typeParts,
+    Map<Long, List<Integer>> labels) {
 
   /**
    * How the table comes to be in the publication.
    *
    * @param oid of the catalog row that puts it there, or 0
    * @param listed whether by its own name, which keeps it from being made unlogged
+   * @param version the transaction that last changed the publication's options, name or owner
    */
-  public record Membership(long oid, boolean listed) {}
+  public record Membership(long oid, boolean listed, long version) {}
 
   /**
    * One partition.

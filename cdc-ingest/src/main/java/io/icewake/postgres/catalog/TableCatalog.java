@@ -69,6 +69,12 @@ public final class TableCatalog {
     return consistently(connection, () -> one(connection, oid)).map(Description::table);
   }
 
+  /** The greatest column number that the table has given out; 0 if it was dropped. */
+  public static int highestColumn(Connection connection, long oid) throws SQLException {
+    String query = "SELECT max(relnatts) FROM pg_class WHERE oid = ?::int8::oid";
+    return Sql.one(connection, query, row -> row.getInt(1), oid);
+  }
+
   /** The table of this name, in the connection's transaction if it has one. */
   public Optional<Description> describe(Connection connection, TableName name) throws SQLException {
     return consistently(
@@ -134,7 +140,8 @@ public final class TableCatalog {
             table.toast(),
             family.membership(),
             family.partitions().stream().map(TableCatalog::partition).toList(),
-            types.parts(typeOids(family)));
+            types.parts(typeOids(family)),
+            types.labels(typeOids(family)));
     return new Description(
         Details.of(definition, definition.columns())
             .table(table.name(), Long.toString(table.oid())),

@@ -34,7 +34,8 @@ final class TypeCatalog {
           WHEN 'c' THEN ARRAY(SELECT coalesce(string_agg(atttypid::text, ' ' ORDER BY attnum), '')
             FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0)
           ELSE '{}'
-        END AS parts
+        END AS parts,
+        ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid) AS labels
       FROM pg_type t WHERE t.oid = ANY (?::int8[]::oid[])
       """;
 
@@ -52,7 +53,8 @@ final class TypeCatalog {
       long element,
       String printer,
       List<Long> uses,
-      List<Integer> parts) {}
+      List<Integer> parts,
+      List<Integer> labels) {}
 
   private final Map<Long, Entry> entries = new HashMap<>();
 
@@ -103,6 +105,19 @@ final class TypeCatalog {
     return parts;
   }
 
+  /** See {@link Definition#labels}. */
+  Map<Long, List<Integer>> labels(Collection<Long> oids) {
+    Map<Long, List<Integer>> labels = new HashMap<>();
+    for (long oid : oids) {
+      Entry type = entry(base(oid));
+      Entry value = type.printer().equals("array_out") ? entry(base(type.element())) : type;
+      if (value.printer().equals("enum_out")) {
+        labels.put(oid, value.labels());
+      }
+    }
+    return labels;
+  }
+
   private long[] missing(Stream<Long> oids) {
     return oids.distinct().filter(oid -> !entries.containsKey(oid)).mapToLong(oid -> oid).toArray();
   }
@@ -120,6 +135,11 @@ final class TypeCatalog {
         row.getLong("typelem"),
         row.getString("printer"),
         List.of((Long[]) row.getArray("uses").getArray()),
-        Stream.of((String[]) row.getArray("parts").getArray()).map(String::hashCode).toList());
+        hashes(row, "parts"),
+        hashes(row, "labels"));
+  }
+
+  private static List<Integer> hashes(ResultSet row, String column) throws SQLException {
+    return Stream.of((String[]) row.getArray(column).getArray()).map(String::hashCode).toList();
   }
 }

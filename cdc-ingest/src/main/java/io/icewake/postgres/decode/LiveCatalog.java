@@ -7,4 +7,7 @@ import java.util.Optional;
 public interface LiveCatalog {
   /** The table with this OID; empty if it was dropped. */
   Optional<SourceTable> describe(long oid);
+
+  /** The greatest column number that the table has given out. Far cheaper than a description. */
+  int highestColumn(long oid);
 }

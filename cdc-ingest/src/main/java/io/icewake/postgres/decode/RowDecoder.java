@@ -32,15 +32,16 @@ public final class RowDecoder implements TableDecoder {
   private SourceTable table;
   private Details details;
   private RowConverter converter;
+  private EnumLabels labels;
 
   private final Set<Long> partitionsSeen = new HashSet<>();
 
-  // The layout that returns, with no news, after a row that introduced a partition.
-  private @Nullable Layout interrupted;
+  private @Nullable Layout last;
 
   // What has been reported ahead of the log, or apart from the table's name.
   private @Nullable Columns reportedColumns;
   private @Nullable TableName reportedName;
+  private boolean reportedDoubt;
 
   public RowDecoder(SourceTable table, LiveCatalog live) {
     this.live = live;
@@ -56,9 +57,9 @@ public final class RowDecoder implements TableDecoder {
   @Override
   public Optional<String> follow(String text) {
     Layout layout = Layout.parse(text);
-    boolean resumed = layout.equals(interrupted);
-    interrupted = layout.partition() == 0 ? null : layout.withPartition(0);
-    if (resumed) {
+    boolean familiar = isFamiliar(layout);
+    last = layout;
+    if (familiar) {
       return Optional.empty();
     }
     Columns earlier = details.columns();
@@ -73,6 +74,7 @@ public final class RowDecoder implements TableDecoder {
     if (layout.partition() != 0 && partitionsSeen.add(layout.partition()) && now.isPresent()) {
       changed = changed.or(() -> Optional.of("rows were written to a partition that is gone"));
     }
+    reportedDoubt = !match.certain();
     return first(renamed, changed, match.certain());
   }
 
@@ -88,6 +90,7 @@ public final class RowDecoder implements TableDecoder {
         && surveyed.details().equals(table.details())) {
       return Optional.empty();
     }
+    last = null;
     Optional<SourceTable> now = describe();
     Definition then = Details.of(surveyed).catalog();
     if (!sameTable) {
@@ -104,8 +107,27 @@ public final class RowDecoder implements TableDecoder {
     Definition later = Details.of(now.get()).catalog();
     TableName name = now.get().name().equals(surveyed.name()) ? surveyed.name() : table.name();
     Columns logged = then.columns().equals(later.columns()) ? then.columns() : details.columns();
-    boolean certain = !isRenumbered(details.columns(), logged);
+    boolean certain = reportedDoubt || !isRenumbered(details.columns(), logged);
+    reportedDoubt = false;
     return first(rename(name), advance(name, later, logged), certain);
+  }
+
+  /** A label that was new, used and renamed since the catalog was last read shows only in rows. */
+  @Override
+  public Optional<String> vet(LogEvent.Row row) {
+    @Nullable Object[] values = row.after();
+    if (values == null || !labels.learn(values)) {
+      return Optional.empty();
+    }
+    return describe()
+        .flatMap(
+            now ->
+                advance(table.name(), Details.of(now).catalog(), details.columns())
+                    .or(
+                        () ->
+                            new EnumLabels(details).learn(values)
+                                ? Optional.of("an enum label that it uses was renamed")
+                                : Optional.empty()));
   }
 
   @Override
@@ -130,6 +152,24 @@ public final class RowDecoder implements TableDecoder {
         && IntStream.range(0, old.size()).allMatch(i -> old.get(i).looksLike(fresh.get(i)))
         && IntStream.range(0, old.size())
             .anyMatch(i -> old.get(i).number() != fresh.get(i).number());
+  }
+
+  /**
+   * The log repeats a table's layout for the first row of each partition. Describing all partitions
+   * each time would take quadratic time.
+   */
+  private boolean isFamiliar(Layout layout) {
+    Layout previous = last;
+    if (previous == null || !previous.withPartition(0).equals(layout.withPartition(0))) {
+      return false;
+    }
+    if (layout.partition() == 0) {
+      // Any new description of the table would have come with a partition.
+      return previous.partition() != 0;
+    }
+    return partitionsSeen.contains(layout.partition())
+        && details.behind() == null
+        && live.highestColumn(Long.parseLong(table.id())) == details.columns().highest();
   }
 
   private Optional<SourceTable> describe() {
@@ -172,6 +212,7 @@ public final class RowDecoder implements TableDecoder {
     table = described;
     details = parsed;
     converter = new RowConverter(parsed.columns());
+    labels = new EnumLabels(parsed);
     parsed.catalog().partitions().forEach(partition -> partitionsSeen.add(partition.oid()));
   }
 

@@ -6,6 +6,7 @@ import io.icewake.postgres.catalog.Survey;
 import io.icewake.postgres.catalog.TableCatalog;
 import io.icewake.postgres.connect.Connections;
 import io.icewake.postgres.connect.LogPosition;
+import io.icewake.postgres.decode.LiveCatalog;
 import io.icewake.source.Position;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
@@ -21,7 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** A database's catalog and views, with no log reader. Its publication is named {@code pub}. */
-public final class TestTables implements AutoCloseable {
+public final class TestTables implements LiveCatalog, AutoCloseable {
   public static final TableName T = new TableName("public", "t");
   static final int THREADS = 3;
 
@@ -56,6 +57,16 @@ public final class TestTables implements AutoCloseable {
     }
   }
 
+  @Override
+  public int highestColumn(long oid) {
+    try {
+      return TableCatalog.highestColumn(connection, oid);
+    } catch (SQLException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  @Override
   public Optional<SourceTable> describe(long oid) {
     try {
       return catalog.describe(connection, oid);

@@ -74,8 +74,9 @@ class ColumnMatcherTest {
             0,
             1,
             0,
-            new Definition.Membership(1, true),
+            new Definition.Membership(1, true, 1),
             List.of(),
+            Map.of(),
             Map.of()));
   }
 

@@ -40,14 +40,14 @@ final class MemoryMirror implements AutoCloseable {
     log.drain();
     try (View view = tables.openView();
         View.Scan scan = view.scan(TestTables.T)) {
-      decoder = new RowDecoder(scan.table(), tables::describe);
+      decoder = new RowDecoder(scan.table(), tables);
       rows.clear();
       TestTables.rows(scan).forEach(row -> add(row.toArray(), Map.of()));
     }
   }
 
   void restart() {
-    decoder = new RowDecoder(decoder.table(), tables::describe);
+    decoder = new RowDecoder(decoder.table(), tables);
   }
 
   SourceTable table() {
@@ -74,6 +74,7 @@ final class MemoryMirror implements AutoCloseable {
         if (followed.add(row.layout())) {
           decoder.follow(row.layout()).ifPresent(causes::add);
         }
+        decoder.vet(row).ifPresent(causes::add);
         apply(decoder.decode(row));
       } else {
         rows.clear();

@@ -109,7 +109,7 @@ class SchemaChangeIT {
         "alter table t rename a to x; vacuum full t; +",
         "reindex table concurrently t; +",
         "alter type mood add value 'mid' before 'high'; alter type pair rename attribute n to k; +",
-        "alter publication pub set (publish = 'insert'); +"
+        "alter table t add m mood[]; alter type mood add value 'new'; update t set m = '{new,null}'"
       })
   void followsWithNoNewCopy(String script) throws SQLException {
     given(PLAIN);
@@ -136,6 +136,9 @@ class SchemaChangeIT {
           enum         | alter type mood rename value 'low' to 'down'
           composite    | alter type pair add attribute z int
           publication  | alter publication pub drop table t; +; alter publication pub add table t
+          publication  | alter publication pub set (publish = ''); +; alter publication pub set (publish = 'insert, update, delete')
+          enum         | alter table t add m mood; alter type mood add value 'new'; update t set m = 'new'; alter type mood rename value 'new' to 'old'
+          enum         | create type size as enum ('s'); alter table t add s size[]; update t set s = '{s}'; alter type size rename value 's' to 'm'
           renamed      | +; alter table t rename to u; insert into u values (9)
           """)
   void reportsASilentChangeOnce(String cause, String script) throws SQLException {

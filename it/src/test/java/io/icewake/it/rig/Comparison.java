@@ -104,7 +104,7 @@ public final class Comparison {
   }
 
   private static String cast(Column column) {
-    String through = column.type().endsWith("vector") ? "::real[]" : "";
+    String through = column.type().matches("(.*\\.)?vector") ? "::real[]" : "";
     return column.quoted() + through + "::" + column.type() + "::text";
   }
 

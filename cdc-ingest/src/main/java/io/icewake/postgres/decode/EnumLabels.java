@@ -1,0 +1,46 @@
+package io.icewake.postgres.decode;
+
+import io.icewake.postgres.catalog.Attribute;
+import io.icewake.postgres.catalog.Details;
+import io.icewake.postgres.types.Converter;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The labels that the catalog has for a table's enum columns, and for its arrays of them. */
+final class EnumLabels {
+  private record Column(int index, Converter converter, Set<Integer> hashes) {}
+
+  private final List<Column> columns = new ArrayList<>();
+
+  EnumLabels(Details details) {
+    List<Attribute> attributes = details.columns().attributes();
+    for (int i = 0; i < attributes.size(); i++) {
+      List<Integer> hashes = details.catalog().labels().get(attributes.get(i).typeOid());
+      if (hashes != null) {
+        columns.add(
+            new Column(i, new Converter(attributes.get(i).type(), false), new HashSet<>(hashes)));
+      }
+    }
+  }
+
+  /** Returns whether the row has a label that was unknown until now. */
+  boolean learn(@Nullable Object[] row) {
+    boolean unknown = false;
+    for (int i = 0; i < columns.size(); i++) {
+      Column column = columns.get(i);
+      Object value =
+          row[column.index] instanceof String text ? column.converter.convert(text) : null;
+      if (value instanceof String label) {
+        unknown |= column.hashes.add(label.hashCode());
+      } else if (value instanceof List<?> labels) {
+        for (Object label : labels) {
+          unknown |= label != null && column.hashes.add(label.hashCode());
+        }
+      }
+    }
+    return unknown;
+  }
+}
