@@ -109,6 +109,7 @@ final class TableComparison {
           columnRules = rules.columnRules(decoder.table().shape(), columnRules);
           decode = target.decoding(decoder, columnRules);
         }
+        requireFollowed(decoder.vet(row));
         overlay.apply(decode.apply(row));
       } else if (taken > held && event instanceof LogEvent.Truncate) {
         overlay.apply(new RowChange.Truncate());
