@@ -38,6 +38,11 @@ final class CompactionPolicy {
   /** After this many commits elsewhere, a partition is not expected to gather more small files. */
   private static final int QUIET_COMMITS = 100;
 
+  /**
+   * Merging files of such rows spares a reader little, and holds several rows in the heap at once.
+   */
+  private static final long HUGE_ROW_BYTES = 4 << 20;
+
   private static final int FILES_PER_JOB = 256;
   private static final int TARGETS_PER_JOB = 4;
 
@@ -147,7 +152,8 @@ final class CompactionPolicy {
   }
 
   private boolean isSmall(Candidate file) {
-    return !file.full() && file.liveBytes() < targetBytes / 2;
+    long rowBytes = file.data().fileSizeInBytes() / Math.max(1, file.data().recordCount());
+    return !file.full() && file.liveBytes() < targetBytes / 2 && rowBytes < HUGE_ROW_BYTES;
   }
 
   private List<Candidate> withinOneJob(List<Candidate> files) {

@@ -31,7 +31,7 @@ public final class DataFileWriter implements AutoCloseable {
     LARGE,
     /**
      * Compressing a row takes room for up to three more copies of it, which the heap may lack. So
-     * each such row ends an uncompressed file.
+     * each such row gets an uncompressed file of its own.
      */
     HUGE;
 
@@ -78,7 +78,8 @@ public final class DataFileWriter implements AutoCloseable {
    * @param rowBytes as {@link RowSize} gives it
    */
   public boolean hasRoomFor(long rowBytes) {
-    return !full && (appender == null || Size.of(rowBytes).compareTo(size) <= 0);
+    Size next = Size.of(rowBytes);
+    return !full && next != Size.HUGE && (appender == null || next.compareTo(size) <= 0);
   }
 
   /** Takes the array over, and returns the row's position. */

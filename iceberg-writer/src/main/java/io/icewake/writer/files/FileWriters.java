@@ -59,6 +59,11 @@ public final class FileWriters {
     Map<String, String> settings = new HashMap<>();
     settings.put(TableProperties.PARQUET_ROW_GROUP_CHECK_MIN_RECORD_COUNT, "1");
     settings.put(TableProperties.PARQUET_ROW_GROUP_CHECK_MAX_RECORD_COUNT, "100");
+    if (schema.identifierFieldIds().size() == 1) {
+      // Parquet would try a dictionary in every row group, although no value repeats.
+      String key = this.schema.findColumnName(schema.identifierFieldIds().iterator().next());
+      settings.put(TableProperties.PARQUET_DICT_ENCODING_ENABLED_COLUMN_PREFIX + key, "false");
+    }
     properties.forEach(
         (key, value) -> {
           if (key.startsWith("write.")) {

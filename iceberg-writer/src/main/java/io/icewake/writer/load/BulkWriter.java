@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Writes any number of stored rows into any number of partitions, in bounded memory and with one
- * data file open. Rows keep their order within a partition.
+ * data file open. Rows keep their order within a partition, apart from those of many megabytes.
  *
  * <p>A full buffer whose partitions are too small for files of their own is set aside as a run, in
  * partition order. Runs are then merged, which makes one file for each partition out of many
@@ -51,13 +51,21 @@ final class BulkWriter implements AutoCloseable {
       output.add(row);
       return;
     }
+    long bytes = RowSize.of(row);
+    if (bytes >= WORTH_A_FILE_BYTES) {
+      // In a merge, each run could hold such a row at once.
+      Partitions<@Nullable Object[]> alone = new Partitions<>(layout);
+      alone.add(row, row);
+      write(alone.groups());
+      return;
+    }
     buffer.add(row, row);
-    buffered += RowSize.of(row) + Long.BYTES;
+    buffered += bytes + Long.BYTES;
     if (buffered <= bufferBytes) {
       return;
     }
     if (buffered / buffer.groups().size() >= WORTH_A_FILE_BYTES) {
-      writeBuffer();
+      write(takeBuffer());
       return;
     }
     setAside();
@@ -69,7 +77,7 @@ final class BulkWriter implements AutoCloseable {
   /** The files, which {@link #close} would still delete. */
   List<DataFile> finish() {
     if (runs.isEmpty()) {
-      writeBuffer();
+      write(takeBuffer());
     } else {
       setAside();
       merge();
@@ -77,13 +85,12 @@ final class BulkWriter implements AutoCloseable {
     return output.finish();
   }
 
-  private void writeBuffer() {
-    takeBuffer()
-        .forEach(
-            (partition, rows) -> {
-              output.enter(partition);
-              rows.forEach(output::add);
-            });
+  private void write(Map<PartitionKey, List<@Nullable Object[]>> groups) {
+    groups.forEach(
+        (partition, rows) -> {
+          output.enter(partition);
+          rows.forEach(output::add);
+        });
   }
 
   private void setAside() {

@@ -56,6 +56,16 @@ class CompactionPolicyTest {
   }
 
   @Test
+  void filesOfOneHugeRowEachAreLeftAlone() {
+    for (int i = 0; i < 10; i++) {
+      DataFile small = file(DataFiles.builder(BY_DAY).withPartitionPath("day=1"), 1);
+      DataFile huge = DataFiles.builder(BY_DAY).copy(small).withFileSizeInBytes(20 << 20).build();
+      files.add(new Candidate(huge, sequence, 0, false));
+    }
+    assertThat(due(true)).isEmpty();
+  }
+
+  @Test
   void aLittleWasteWaits() {
     add(1, 10, 9);
     add(2, 1_000_000, 0);

@@ -189,8 +189,9 @@ final class ModelRun implements AutoCloseable {
 
   private Values keyOf(int key) {
     double weight = key == 0 ? Double.NaN : key / 3.0;
-    // Scattered, so that the index cannot pack them.
-    return new Values(Map.of(1, key * 0x9E3779B1, 2, "é" + key % 7, 3, weight));
+    // The index packs serial numbers, and cannot pack scattered ones.
+    int id = setup.seed() % 3 == 0 ? key : key * 0x9E3779B1;
+    return new Values(Map.of(1, id, 2, "é" + key % 7, 3, weight));
   }
 
   private Values fresh(int key) {
@@ -287,9 +288,32 @@ final class ModelRun implements AutoCloseable {
     note("deletes avoided", stats.deletesAvoided());
     note("index hits", stats.indexHits());
     note("index misses", stats.indexMisses());
-    note("rows looked up", stats.positionDeletes() - stats.indexHits());
+    if (setup.key() == Key.INTEGER || setup.key() == Key.COMPOSITE) {
+      // Where an equality delete is allowed, these are rows forgotten within their own commit.
+      note("rows looked up", stats.positionDeletes() - stats.indexHits());
+    }
     model = committed.copy();
+    if (setup.partitioned()) {
+      bench.partitionBy = anyPartitioning();
+    }
     bench.reopen(shape());
+  }
+
+  private List<String> anyPartitioning() {
+    return switch (random.nextInt(4)) {
+      case 0 -> List.of();
+      case 1 -> List.of(nameOf(STATUS));
+      case 2 -> List.of("truncate(50, " + nameOf(COUNT) + ")");
+      default -> List.of("bucket(2, " + nameOf(COUNT) + ")", "truncate(4, " + nameOf(STATUS) + ")");
+    };
+  }
+
+  private String nameOf(int id) {
+    return model.columns.stream()
+        .filter(column -> column.id() == id)
+        .findFirst()
+        .orElseThrow()
+        .name();
   }
 
   private void commit() {

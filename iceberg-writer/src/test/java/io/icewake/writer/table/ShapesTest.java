@@ -26,6 +26,8 @@ import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.data.IcebergGenerics;
+import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
@@ -312,6 +314,18 @@ class ShapesTest {
     assertThat(new HashSet<>(bench.rows()))
         .hasSize(30_000)
         .allMatch(row -> row.get(1).equals("p" + (int) row.get(0) % 50));
+  }
+
+  @Test
+  void aRowOfManyMegabytesReachesItsPartitionInTheMiddleOfACopy() {
+    bench.partitionBy = List.of("truncate(10, id)");
+    bench.start(SHAPE, row(1, "a"), row(11, "x".repeat(5 << 20)), row(12, "b"));
+
+    Expression second = Expressions.greaterThan("id", 10);
+    assertThat(Bench.all(IcebergGenerics.read(bench.table()).where(second).build()))
+        .extracting(record -> record.get(1, String.class).length())
+        .containsExactlyInAnyOrder(5 << 20, 1);
+    assertThat(bench.rows(List.of("id"))).hasSize(3);
   }
 
   @Test

@@ -31,7 +31,7 @@ class WriterModelIT {
               new Setup(
                   random.nextLong(),
                   strategy,
-                  2 + random.nextInt(2),
+                  2 + setups.size() % 2,
                   mode,
                   key,
                   random.nextBoolean(),
