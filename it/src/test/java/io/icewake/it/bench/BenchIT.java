@@ -1,0 +1,47 @@
+package io.icewake.it.bench;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** At a tiny scale, whose timings mean nothing. */
+class BenchIT {
+  @TempDir Path folder;
+
+  @Test
+  void aRunChecksItsResultsAndReportsEachFigureBesideItsTarget() throws IOException {
+    int exit =
+        Bench.run(
+            "synopses", "drain", "--scale=0.001", "--runs=1", "--no-peers", "--results=" + folder);
+
+    assertThat(exit).isZero();
+    assertThat(Files.readString(folder.resolve("targets.md")))
+        .containsPattern("\\| the same, to LRU \\| [\\d.]+ \\| at least 1 \\| (met|missed) \\|")
+        .containsPattern(
+            "\\| drain, to pg_recvlogical \\| [\\d.]+ \\| at least 0.5 \\| (met|missed)")
+        .contains("| drain, to Flink |  | at least 2 | not measured |", "checked and right");
+    assertThat(folder.resolve("ingest.svg")).content().contains(">icewake</text>");
+  }
+
+  @Test
+  void oneStaleRowFailsItsPartAndTheRunButNotTheNextPart() throws IOException {
+    Plan plan = new Plan(Set.of("stale", "next"), 1, 1, 1, false, folder);
+    Report report = new Report(folder, plan);
+    Model model = new Model(1000);
+    try (Lake lake = new Lake(plan, model)) {
+      lake.check(model.digest());
+      model.update(7);
+      report.part("stale", () -> lake.check(model.digest()));
+      report.part("next", () -> report.target("size", 3, Target.atMost(2)));
+    }
+
+    assertThat(report.finish()).isFalse();
+    assertThat(folder.resolve("stale.md")).content().contains("FAILED", "Wrong rows");
+    assertThat(folder.resolve("next.md")).content().contains("| size | 3 | at most 2 | missed |");
+  }
+}
