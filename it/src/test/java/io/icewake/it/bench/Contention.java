@@ -1,5 +1,7 @@
 package io.icewake.it.bench;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.icewake.writer.MaintenanceJob;
 import io.icewake.writer.MaintenanceOptions;
 import io.icewake.writer.RowChange;
@@ -35,9 +37,8 @@ record Contention(
     List<Double> contended = new ArrayList<>();
     for (int run = 0; run <= plan.runs(); run++) {
       Quiet.await();
-      contended.add(rate(true));
-      alone.add(rate(false));
-      maintain(lake.writer(), limits);
+      alone.add(rateAlone(work()));
+      contended.add(rateDuringCompaction(work()));
     }
     double base = Numbers.median(alone.subList(1, alone.size()));
     report.figure("the writer's rate with no compaction, changes/s", base);
@@ -47,39 +48,53 @@ record Contention(
         Target.atLeast(0.7));
   }
 
-  /** The time includes planning and handing over, which fall to the writer's thread. */
-  private double rate(boolean compact) {
-    TableWriter writer = lake.writer();
-    List<List<RowChange>> work = Stream.generate(batches).limit(plan.sized(30, 4)).toList();
-    CompletableFuture<MaintenanceJob> running = null;
-    long start = System.nanoTime();
+  private List<List<RowChange>> work() {
+    return Stream.generate(batches).limit(plan.sized(20, 3)).toList();
+  }
+
+  /** Maintenance runs off the clock, since a growing pile of files would slow the commits. */
+  private double rateAlone(List<List<RowChange>> work) {
+    double seconds = 0;
     for (List<RowChange> batch : work) {
-      if (running != null && running.isDone()) {
-        writer.finishMaintenance(running.join());
-        running = null;
-      }
-      if (compact && running == null) {
-        running =
-            inBackground(
-                writer
-                    .planMaintenance(limits, true)
-                    .orElseThrow(() -> new AssertionError("Nothing to compact")));
-      }
-      lake.commit(batch);
-    }
-    double seconds = Numbers.secondsSince(start);
-    if (running != null) {
-      writer.finishMaintenance(running.join());
+      maintain(lake.writer(), limits);
+      seconds += lake.commit(batch);
     }
     return work.stream().mapToInt(List::size).sum() / seconds;
   }
 
-  private static CompletableFuture<MaintenanceJob> inBackground(MaintenanceJob job) {
+  /** The time includes planning and handing over, which fall to the writer's thread. */
+  private double rateDuringCompaction(List<List<RowChange>> work) {
+    CompletableFuture<MaintenanceJob> running = compactInBackground();
+    long start = System.nanoTime();
+    for (List<RowChange> batch : work) {
+      lake.commit(batch);
+      if (running.isDone()) {
+        finish(running.join());
+        running = compactInBackground();
+      }
+    }
+    double seconds = Numbers.secondsSince(start);
+    finish(running.join());
+    return work.stream().mapToInt(List::size).sum() / seconds;
+  }
+
+  private CompletableFuture<MaintenanceJob> compactInBackground() {
+    // An ordinary plan ends the last thorough pass, and a new pass starts with its compaction.
+    lake.writer().planMaintenance(limits, false).ifPresent(MaintenanceJob::abandon);
+    MaintenanceJob job = lake.writer().planMaintenance(limits, true).orElseThrow();
     return CompletableFuture.supplyAsync(
         () -> {
           job.run(() -> {});
           return job;
         },
         work -> new Thread(work, "compaction").start());
+  }
+
+  private void finish(MaintenanceJob job) {
+    long before = lake.writer().stamp().orElseThrow().snapshotId();
+    lake.writer().finishMaintenance(job);
+    assertThat(lake.writer().stamp().orElseThrow().snapshotId())
+        .as("the head after a compaction")
+        .isNotEqualTo(before);
   }
 }
