@@ -81,7 +81,7 @@ final class CatalogRows {
   private static final String MEMBERS =
       """
       SELECT c.oid, r.oid IS NOT NULL AS listed, coalesce(r.oid, %s p.oid) AS entry,
-        to_jsonb(p) ->> 'pubgencols' AS generated, p.xmin::text::int8 AS version
+        to_jsonb(p) ->> 'pubgencols' AS generated
       FROM pg_publication p CROSS JOIN pg_class c
         LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = c.oid
       WHERE p.pubname = ? AND c.oid = ANY (?::int8[]::oid[])
@@ -124,8 +124,7 @@ final class CatalogRows {
             publication,
             oids);
     // With no publication yet, expect the one that icewake would create.
-    List<Published> unpublished =
-        List.of(new Published(new Membership(0, false, 0), version >= 18));
+    List<Published> unpublished = List.of(new Published(new Membership(0, false), version >= 18));
 
     List<Family> families = new ArrayList<>();
     trees.forEach(
@@ -200,7 +199,7 @@ final class CatalogRows {
 
   private static Published published(ResultSet row) throws SQLException {
     return new Published(
-        new Membership(row.getLong("entry"), row.getBoolean("listed"), row.getLong("version")),
+        new Membership(row.getLong("entry"), row.getBoolean("listed")),
         "s".equals(row.getString("generated")));
   }
 

@@ -34,9 +34,8 @@ public record Definition(
    *
    * @param oid of the catalog row that puts it there, or 0
    * @param listed whether by its own name, which keeps it from being made unlogged
-   * @param version the transaction that last changed the publication's options, name or owner
    */
-  public record Membership(long oid, boolean listed, long version) {}
+  public record Membership(long oid, boolean listed) {}
 
   /**
    * One partition.

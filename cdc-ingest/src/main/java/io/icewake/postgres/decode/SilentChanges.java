@@ -33,7 +33,7 @@ final class SilentChanges {
             () ->
                 when(
                     !before.membership().equals(now.membership()),
-                    "the publication was altered, or was without it for a time"));
+                    "it was out of the publication for a time"));
   }
 
   static Optional<String> between(Columns before, Columns now) {

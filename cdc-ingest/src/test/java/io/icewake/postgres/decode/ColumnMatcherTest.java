@@ -74,7 +74,7 @@ class ColumnMatcherTest {
             0,
             1,
             0,
-            new Definition.Membership(1, true, 1),
+            new Definition.Membership(1, true),
             List.of(),
             Map.of(),
             Map.of()));

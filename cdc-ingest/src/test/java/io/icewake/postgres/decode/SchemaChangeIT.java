@@ -108,6 +108,7 @@ class SchemaChangeIT {
         "+; vacuum full t; analyze t; +",
         "alter table t rename a to x; vacuum full t; +",
         "reindex table concurrently t; +",
+        "alter publication pub set (publish = 'insert'); +",
         "alter type mood add value 'mid' before 'high'; alter type pair rename attribute n to k; +",
         "alter table t add m mood[]; alter type mood add value 'new'; update t set m = '{new,null}'"
       })
@@ -136,7 +137,6 @@ class SchemaChangeIT {
           enum         | alter type mood rename value 'low' to 'down'
           composite    | alter type pair add attribute z int
           publication  | alter publication pub drop table t; +; alter publication pub add table t
-          publication  | alter publication pub set (publish = ''); +; alter publication pub set (publish = 'insert, update, delete')
           enum         | alter table t add m mood; alter type mood add value 'new'; update t set m = 'new'; alter type mood rename value 'new' to 'old'
           enum         | create type size as enum ('s'); alter table t add s size[]; update t set s = '{s}'; alter type size rename value 's' to 'm'
           renamed      | +; alter table t rename to u; insert into u values (9)
