@@ -67,11 +67,11 @@ final class Application {
 
   void truncate() {
     journal.note(Milestone.TRUNCATE, plan.name());
-    List<Change> gone = rows.stream().map(row -> new Change(row, null)).toList();
+
     rows.clear();
     keys.clear();
     database.log(new LogEvent.Truncate(definition.table().id(), database.timeMicros()));
-    record(Kind.TRUNCATE, gone);
+    record(Kind.TRUNCATE, List.of());
   }
 
   /** Adds, drops, renames or widens a column. */

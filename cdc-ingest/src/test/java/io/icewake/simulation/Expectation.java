@@ -18,16 +18,17 @@ import java.util.Map;
  * where the table was copied.
  *
  * @param index of the step; negative before the first copy
+ * @param definition behind the step's only after a truncate, whose event names no columns
  * @param kept a soft-delete table's deleted rows, or all of a history
  */
-record Expectation(Timeline timeline, int index, List<Kept> kept) {
+record Expectation(Timeline timeline, int index, Definition definition, List<Kept> kept) {
   private static final String COPY = "copy";
 
   /** A row, and what its mode adds. */
   record Kept(Map<Integer, String> row, String operation, long timeMicros) {}
 
   static Expectation nothing(Timeline timeline) {
-    return new Expectation(timeline, -1, List.of());
+    return new Expectation(timeline, -1, null, List.of());
   }
 
   Step step() {
@@ -58,14 +59,17 @@ record Expectation(Timeline timeline, int index, List<Kept> kept) {
         caughtUp.copy(copied).follow(to, found);
       }
     }
-    found.sort(Comparator.comparingInt(Expectation::index).reversed());
+    found.sort(
+        Comparator.comparingInt(Expectation::index)
+            .thenComparingInt(state -> state.definition.version())
+            .reversed());
     return found;
   }
 
   /** Names and types. */
   List<String> columns() {
     List<String> columns = new ArrayList<>();
-    step().definition().columns().forEach(one -> columns.add(one.name() + " " + one.type()));
+    definition.columns().forEach(one -> columns.add(one.name() + " " + one.type()));
     columns.addAll(
         switch (mode()) {
           case MIRROR -> List.of();
@@ -77,7 +81,7 @@ record Expectation(Timeline timeline, int index, List<Kept> kept) {
 
   /** In the form of {@link SnapshotReader.Contents#lines}. */
   List<String> lines() {
-    Definition definition = step().definition();
+
     List<String> lines = new ArrayList<>();
     if (mode() == TableMode.HISTORY) {
       for (Kept event : kept) {
@@ -117,30 +121,60 @@ record Expectation(Timeline timeline, int index, List<Kept> kept) {
     int last = timeline.indexAt(position);
     for (Expectation state = this; state.index <= last; state = state.next()) {
       if (timeline.isQuiet(state.index, position)) {
-        found.add(state);
+        state.addWithLaterColumns(found);
       }
-      if (state.index == last || needsCopy(timeline.step(state.index + 1))) {
+      int ahead = state.index + 1;
+      while (ahead < last && timeline.step(ahead).kind().isDdl()) {
+        ahead++;
+      }
+      if (ahead > state.index + 1 && timeline.step(ahead).kind() == Kind.TRUNCATE) {
+        state.truncate(ahead).follow(position, found);
+      }
+      if (state.index == last || state.needsCopy(timeline.step(state.index + 1))) {
         return;
       }
     }
   }
 
+  private void addWithLaterColumns(List<Expectation> found) {
+    for (int version = definition.version(); version <= step().definition().version(); version++) {
+      Definition later = timeline.definition("" + version);
+      if (canFollow(later)) {
+        found.add(new Expectation(timeline, index, later, kept));
+      }
+    }
+  }
+
+  private boolean canFollow(Definition later) {
+    return mode() == TableMode.HISTORY || later.silentChanges() == definition.silentChanges();
+  }
+
+  private Expectation truncate(int at) {
+    List<Kept> next = new ArrayList<>(kept);
+    if (mode() == TableMode.HISTORY) {
+      next.add(new Kept(Map.of(), "truncate", timeline.step(at).timeMicros()));
+    } else if (mode() == TableMode.SOFT_DELETE) {
+      step().rows().forEach(row -> next.add(new Kept(row, "", 0)));
+    }
+    return new Expectation(timeline, at, definition, next);
+  }
+
   private boolean needsCopy(Step step) {
-    return step.kind() == Kind.CREATE
-        || (step.kind() == Kind.SILENT && mode() != TableMode.HISTORY);
+    return step.kind() != Kind.TRUNCATE && !canFollow(step.definition());
   }
 
   private Expectation next() {
     Step step = timeline.step(index + 1);
+    if (step.kind() == Kind.TRUNCATE) {
+      return truncate(index + 1);
+    }
     List<Kept> next = new ArrayList<>(kept);
-    if (mode() == TableMode.HISTORY && step.kind() == Kind.TRUNCATE) {
-      next.add(new Kept(Map.of(), "truncate", step.timeMicros()));
-    } else if (mode() == TableMode.HISTORY) {
+    if (mode() == TableMode.HISTORY) {
       step.changes().forEach(change -> append(step, change, next));
     } else if (mode() == TableMode.SOFT_DELETE) {
       step.changes().forEach(change -> mark(step.definition(), change, next));
     }
-    return new Expectation(timeline, index + 1, next);
+    return new Expectation(timeline, index + 1, step.definition(), next);
   }
 
   private static void append(Step step, Change change, List<Kept> history) {
@@ -191,6 +225,6 @@ record Expectation(Timeline timeline, int index, List<Kept> kept) {
         }
       }
     }
-    return new Expectation(timeline, at, next);
+    return new Expectation(timeline, at, definition, next);
   }
 }

@@ -66,7 +66,10 @@ final class TableReferee {
 
   /** Whether it also has every change of columns, and every silent change. */
   boolean equalsSourceSince(long since) {
-    return state.index() >= timeline.indexAt(since);
+    int index = timeline.indexAt(since);
+    return index < 0
+        || (state.index() >= index
+            && state.definition().version() >= timeline.step(index).definition().version());
   }
 
   boolean uses(String location) {

@@ -15,7 +15,11 @@ final class Timeline {
     /** Rows or columns change, and the log has no event for it. */
     SILENT,
     /** The table is created, perhaps under the name of one that is dropped. */
-    CREATE
+    CREATE;
+
+    boolean isDdl() {
+      return this == LOGGED_DDL || this == SILENT;
+    }
   }
 
   /** Null before an insert, and after a delete. */
