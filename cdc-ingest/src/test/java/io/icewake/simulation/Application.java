@@ -20,7 +20,7 @@ import org.apache.iceberg.types.Types;
 
 /** Changes one source table, a statement at a time, in the model and in the log. */
 final class Application {
-  private static final int ID = 1;
+  static final int ID = 1;
   private static final int REGION = 2;
   private static final int BODY = 3;
   private static final int AMOUNT = 4;

@@ -11,6 +11,8 @@ enum Milestone {
   SILENT_CHANGE,
   REPLACED_TABLE,
   NEW_TABLE,
+  /** A copy took over a chunk from an attempt that had failed. */
+  CHUNK_REUSED,
   RESYNC,
   COMPACT,
   CLEAN_STOP,

@@ -82,7 +82,7 @@ record Scenario(
     StringBuilder text = new StringBuilder();
     text.append(
         """
-        source: {url: 'postgresql://db/shop', copy-threads: 2}
+        source: {url: 'postgresql://db/shop', copy-threads: 1}
         target: {warehouse: /warehouse, format-version: %d}
         commit: {interval: %dms, buffer: %dKiB}
         index: {deletes: %s, memory: 64KiB}

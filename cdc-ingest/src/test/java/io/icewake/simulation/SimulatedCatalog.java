@@ -1,9 +1,13 @@
 package io.icewake.simulation;
 
 import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 import org.apache.iceberg.BaseMetastoreCatalog;
 import org.apache.iceberg.BaseMetastoreTableOperations;
 import org.apache.iceberg.TableMetadata;
@@ -141,12 +145,21 @@ final class SimulatedCatalog extends BaseMetastoreCatalog implements SupportsNam
 
     @Override
     protected void doCommit(TableMetadata base, TableMetadata next) {
-      String location = writeNewMetadata(next, currentVersion() + 1);
+      String json = TableMetadataParser.toJson(next);
+      String location =
+          temp(next)
+              .metadataFileLocation(
+                  "%d-%s.metadata.json".formatted(currentVersion() + 1, UUID.randomUUID()));
+      try (OutputStream file = io.newOutputFile(location).create()) {
+        file.write(json.getBytes(StandardCharsets.UTF_8));
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
       Metastore.Swap swap =
           new Metastore.Swap(
               name,
               base == null ? null : base.metadataFileLocation(),
-              TableMetadataParser.fromJson(location, TableMetadataParser.toJson(next)));
+              TableMetadataParser.fromJson(location, json));
       Fault fault = gate.pass(Call.COMMIT, name.name());
       if (fault == Fault.LATE_COMMIT) {
         server.delay(swap);

@@ -16,22 +16,23 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
-import java.util.function.Consumer;
 import java.util.function.LongConsumer;
-import java.util.stream.IntStream;
 
 /** One connection to the {@link Database}. */
 final class SimulatedSource implements Source {
   private final Database database;
   private final Gate gate;
   private final Dice dice;
+  private final Journal journal;
   private final LongConsumer acknowledged;
   private boolean connected = true;
 
   /** How much of the log had been read ahead when the connection was lost. */
   private int readAhead;
 
-  SimulatedSource(Database database, Gate gate, Dice dice, LongConsumer acknowledged) {
+  SimulatedSource(
+      Database database, Gate gate, Dice dice, Journal journal, LongConsumer acknowledged) {
+    this.journal = journal;
     this.database = database;
     this.gate = gate;
     this.dice = dice;
@@ -202,39 +203,12 @@ final class SimulatedSource implements Source {
         throw new ScanException("it was rewritten after the view was taken", true);
       }
       table.copies().add(position.value());
-      return new Rows(step, dice.between(1, 2));
-    }
-
-    @Override
-    public void close() {}
-  }
-
-  private final class Rows implements View.Scan {
-    private final Timeline.Step step;
-    private final int parts;
-
-    Rows(Timeline.Step step, int parts) {
-      this.step = step;
-      this.parts = parts;
-    }
-
-    @Override
-    public SourceTable table() {
-      return step.definition().table();
-    }
-
-    @Override
-    public List<View.Chunk> chunks() {
-      return IntStream.range(0, parts).<View.Chunk>mapToObj(part -> to -> read(part, to)).toList();
-    }
-
-    private void read(int part, Consumer<Object[]> to) {
-      Definition definition = step.definition();
-      int size = step.rows().size();
-      step.rows()
-          .subList(size * part / parts, size * (part + 1) / parts)
-          .forEach(row -> to.accept(definition.decode(definition.tuple(row))));
-      pass(Call.SCAN, table().name().table());
+      return new SimulatedScan(
+          table,
+          position.value(),
+          dice.between(1, 3),
+          () -> pass(Call.SCAN, name.table()),
+          journal);
     }
 
     @Override

@@ -88,7 +88,7 @@ final class Simulation {
   }
 
   SimulatedSource source(Gate gate) {
-    return new SimulatedSource(database, gate, dice, referee::acknowledged);
+    return new SimulatedSource(database, gate, dice, journal, referee::acknowledged);
   }
 
   SimulatedWorkers workers() {
