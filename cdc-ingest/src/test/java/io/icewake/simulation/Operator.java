@@ -30,7 +30,7 @@ final class Operator {
   void askAnything(PipelineState state, Dice dice) {
     if (!state.tables().isEmpty()) {
       ask(
-          dice.chance(0.25) ? Request.Kind.RESYNC : Request.Kind.COMPACT,
+          dice.chance(0.35) ? Request.Kind.RESYNC : Request.Kind.COMPACT,
           dice.chance(0.3) ? List.of() : List.of(dice.pick(state.tables()).source()));
     }
   }

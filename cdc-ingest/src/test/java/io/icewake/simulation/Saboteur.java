@@ -7,11 +7,12 @@ interface Saboteur {
   /** The fault that strikes at this call, or null. */
   Fault choose(Call call);
 
-  /** Strikes now and then, and most often at commits. */
+  /** Strikes now and then, most often at commits, and more often if it has few kinds of fault. */
   static Saboteur atRandom(Set<Fault> faults, Dice dice) {
+    double boost = faults.size() <= 2 ? 4 : 1;
     return call -> {
       for (Fault fault : faults) {
-        if (fault.canStrike(call) && dice.chance(rate(fault, call))) {
+        if (fault.canStrike(call) && dice.chance(boost * rate(fault, call))) {
           return fault;
         }
       }

@@ -54,7 +54,17 @@ record Scenario(
       tables.add(table(dice, "t" + tables.size(), large && tables.isEmpty()));
     }
     Set<Fault> faults = EnumSet.allOf(Fault.class);
-    faults.removeIf(fault -> dice.chance(0.6));
+    if (dice.chance(0.3)) {
+      // These need the narrowest coincidences, so they get seeds of their own.
+      faults.retainAll(
+          dice.pick(
+              List.of(
+                  Set.of(Fault.PAUSED_OWNER),
+                  Set.of(Fault.LATE_COMMIT, Fault.CRASH),
+                  Set.of(Fault.FOREIGN_REWRITE, Fault.FOREIGN_EXPIRY))));
+    } else {
+      faults.removeIf(fault -> dice.chance(0.6));
+    }
     return new Scenario(
         seed,
         tables,

@@ -250,7 +250,10 @@ final class Simulation {
     }
     journal.note(Fault.PAUSED_OWNER, daemon);
     daemon.disconnect();
-    leap(dice.chance(0.2) ? PAST_ORPHAN_AGE : Owner.LEASE);
+    leap(dice.chance(0.4) ? PAST_ORPHAN_AGE : Owner.LEASE);
+    if (dice.chance(0.4)) {
+      operator.askAnything(referee.state(), dice);
+    }
     successorEnds = ticks + dice.between(0, 6);
     live(false);
     successorEnds = -1;
