@@ -99,8 +99,7 @@ public final class FileWriters {
   }
 
   /**
-   * Writes one position delete file for each data file on format 2, and one file of deletion
-   * vectors on format 3.
+   * Writes a file for each data file: position deletes on format 2, a deletion vector on format 3.
    *
    * @param positions for each data file, all of its deleted rows, old and new
    * @return in no order; {@code referencedDataFile} tells them apart
@@ -110,13 +109,15 @@ public final class FileWriters {
       Map<Integer, PartitionSpec> specs,
       Map<DataFile, RoaringBitmap> positions) {
     try {
-      if (formatVersion >= 3 && !positions.isEmpty()) {
-        return vectors(specs, positions);
-      }
+
       List<DeleteFile> files = new ArrayList<>();
       for (Map.Entry<DataFile, RoaringBitmap> entry : positions.entrySet()) {
         DataFile data = entry.getKey();
-        files.add(positionFile(data, specOf(data, specs), entry.getValue()));
+        PartitionSpec spec = specOf(data, specs);
+        files.add(
+            formatVersion >= 3
+                ? vector(data, spec, entry.getValue())
+                : positionFile(data, spec, entry.getValue()));
       }
       return files;
     } catch (IOException e) {
@@ -205,23 +206,22 @@ public final class FileWriters {
         .build();
   }
 
-  private List<DeleteFile> vectors(
-      Map<Integer, PartitionSpec> specs, Map<DataFile, RoaringBitmap> positions)
+  /**
+   * Vectors could share a Puffin file. But when one of them is replaced, Iceberg's own {@code
+   * expireSnapshots()} later deletes the whole file, with the others that are still live.
+   */
+  private DeleteFile vector(DataFile data, PartitionSpec spec, RoaringBitmap positions)
       throws IOException {
-    OutputFile file = store.newFile("-vectors.puffin");
+    OutputFile file = store.newFile("-vector.puffin");
     DVFileWriter writer =
         Deletes.writeDVs(EncryptedFiles.plainAsEncryptedOutput(file), path -> null);
     try (writer) {
-      for (Map.Entry<DataFile, RoaringBitmap> entry : positions.entrySet()) {
-        DataFile data = entry.getKey();
-        PartitionSpec spec = specOf(data, specs);
-        String location = data.location();
-        for (IntIterator each = entry.getValue().getIntIterator(); each.hasNext(); ) {
-          writer.delete(location, each.next(), spec, data.partition());
-        }
+      String location = data.location();
+      for (IntIterator each = positions.getIntIterator(); each.hasNext(); ) {
+        writer.delete(location, each.next(), spec, data.partition());
       }
     }
-    return writer.result().deleteFiles();
+    return writer.result().deleteFiles().get(0);
   }
 
   private CompressionCodecName deleteCodec() {

@@ -185,6 +185,25 @@ class OtherEnginesTest {
     assertThat(bench.rows()).containsExactly(values(1, "new"), values(3, "c"));
   }
 
+  @Test
+  void aForeignExpiryOfOneVectorSparesThoseWrittenWithIt() {
+    bench.use(DeleteStrategy.POSITION, 3);
+    bench.start(SHAPE, row(1, "a"), row(2, "b"), row(3, "c"));
+    bench.insert(4, "d");
+    bench.insert(5, "e");
+    bench.commit();
+    bench.delete(1, null);
+    bench.delete(4, null);
+    bench.commit();
+    bench.delete(2, null);
+    bench.commit();
+    bench.insert(6, "f");
+    bench.commit();
+    engine.expire();
+    assertThat(bench.rows())
+        .containsExactlyInAnyOrder(values(3, "c"), values(5, "e"), values(6, "f"));
+  }
+
   private void start() {
     bench.start(SHAPE, row(1, "a"), row(2, "b"), row(3, "c"));
     bench.update(1, "new");
