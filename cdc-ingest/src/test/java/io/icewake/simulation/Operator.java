@@ -51,7 +51,7 @@ final class Operator {
     return state.requests().stream().allMatch(one -> one.progress() == Request.Progress.DONE);
   }
 
-  private void ask(Request.Kind kind, List<TableName> tables) {
+  void ask(Request.Kind kind, List<TableName> tables) {
     journal.note(kind == Request.Kind.RESYNC ? Milestone.RESYNC : Milestone.COMPACT, tables);
     Request request =
         new Request(

@@ -17,6 +17,7 @@ import java.util.Set;
  * @param tables the last of several may be created only during the run
  * @param stormyTicks for how long changes and faults go on
  * @param faults each seed has only some, so that rare combinations are not drowned by common ones
+ * @param script what is certain to happen, by tick
  */
 record Scenario(
     long seed,
@@ -26,10 +27,17 @@ record Scenario(
     int formatVersion,
     Deletes deletes,
     int intervalMillis,
-    int bufferKibibytes) {
+    int bufferKibibytes,
+    Map<Integer, Cue> script) {
 
   /** Rows enough to overflow an index of 64 KiB. */
   private static final int LARGE = 2500;
+
+  enum Cue {
+    COMPACT_ALL,
+    RESYNC_ALL,
+    A_DAY_PASSES
+  }
 
   enum Key {
     INTEGER,
@@ -73,7 +81,8 @@ record Scenario(
         dice.between(2, 3),
         large && dice.chance(0.5) ? Deletes.ADAPTIVE : dice.pick(List.of(Deletes.values())),
         dice.pick(List.of(1000, 2000, 3000)),
-        large ? 64 : dice.pick(List.of(4, 8, 16, 64)));
+        large ? 64 : dice.pick(List.of(4, 8, 16, 64)),
+        Map.of());
   }
 
   private static Table table(Dice dice, String name, boolean large) {

@@ -7,12 +7,14 @@ import io.icewake.source.TableName;
 import io.icewake.state.Owner;
 import io.icewake.state.PipelineBusyException;
 import io.icewake.state.PipelineState;
+import io.icewake.state.Request;
 import io.icewake.state.TableState;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.iceberg.catalog.Catalog;
 
 /**
@@ -166,6 +168,7 @@ final class Simulation {
     ticks++;
     outageEnds.values().removeIf(end -> end <= ticks);
     if (isStormy()) {
+      Optional.ofNullable(scenario.script().get(ticks)).ifPresent(this::play);
       while (dice.chance(0.5)) {
         workload.transaction();
       }
@@ -180,6 +183,14 @@ final class Simulation {
           () -> "The mirror does not catch up once the faults have stopped");
     }
     operator.mend(referee.state());
+  }
+
+  private void play(Scenario.Cue cue) {
+    switch (cue) {
+      case COMPACT_ALL -> operator.ask(Request.Kind.COMPACT, List.of());
+      case RESYNC_ALL -> operator.ask(Request.Kind.RESYNC, List.of());
+      case A_DAY_PASSES -> leap(PAST_ORPHAN_AGE);
+    }
   }
 
   /** No request is on its way for so long. */

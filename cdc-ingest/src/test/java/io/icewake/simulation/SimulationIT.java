@@ -3,6 +3,7 @@ package io.icewake.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.config.Deletes;
+import io.icewake.simulation.Scenario.Cue;
 import io.icewake.simulation.Scenario.Key;
 import io.icewake.simulation.Scenario.Table;
 import io.icewake.writer.TableMode;
@@ -12,25 +13,27 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 
 /** The guarantees of docs/guarantees.md, under faults. {@code bin/simulate} runs more seeds. */
 class SimulationIT {
   private static final int SEEDS = 300;
+  private static final List<Fault> AT_EACH_COMMIT =
+      List.of(
+          Fault.LOST_REPLY,
+          Fault.FALSE_CONFLICT,
+          Fault.LATE_COMMIT,
+          Fault.CRASH,
+          Fault.PAUSED_OWNER);
 
-  /** Small, since it is run once for each of its calls. */
-  private static final Scenario SWEPT =
-      new Scenario(
-          1,
-          List.of(
-              new Table("t0", TableMode.MIRROR, Key.INTEGER, "", 6),
-              new Table("t1", TableMode.HISTORY, Key.TEXT, "", 3)),
-          10,
-          Set.of(),
-          2,
-          Deletes.MIXED,
-          1000,
-          8);
+  private static final List<Milestone> SWEPT_THROUGH =
+      List.of(
+          Milestone.EQUALITY_DELETE,
+          Milestone.COMPACTION,
+          Milestone.EXPIRY,
+          Milestone.ORPHAN_SEARCH,
+          Milestone.RESYNC);
 
   @Test
   void everySnapshotIsATrueStateUnderEveryKindOfFault() {
@@ -62,12 +65,16 @@ class SimulationIT {
 
   @Test
   void anyOneStorageOrCatalogCallMayFail() {
+    Scenario scenario =
+        LongStream.rangeClosed(1, 50)
+            .mapToObj(SimulationIT::small)
+            .filter(SimulationIT::isWorthSweeping)
+            .findFirst()
+            .orElseThrow();
     List<Call> calls = new ArrayList<>();
-    Batch undisturbed =
-        Batch.of(0, 1, run -> Batch.run(SWEPT, call -> note(call, calls), line -> {}));
-    assertPassed(undisturbed, "runs without a fault");
-    assertThat(List.of(Milestone.COMPACTION, Milestone.EXPIRY, Milestone.EQUALITY_DELETE))
-        .allMatch(milestone -> undisturbed.count(milestone) > 0, "was reached");
+    assertPassed(
+        Batch.of(0, 1, run -> Batch.run(scenario, call -> note(call, calls), line -> {})),
+        "runs without a fault");
 
     List<Strike> strikes = new ArrayList<>();
     for (int n = 0; n < calls.size(); n++) {
@@ -76,24 +83,46 @@ class SimulationIT {
         strikes.add(new Strike(n, Fault.once(call)));
       }
       if (call == Call.COMMIT) {
-        strikes.add(new Strike(n, Fault.LOST_REPLY));
-        strikes.add(new Strike(n, Fault.FALSE_CONFLICT));
-        strikes.add(new Strike(n, Fault.CRASH));
+        for (Fault fault : AT_EACH_COMMIT) {
+          strikes.add(new Strike(n, fault));
+        }
       }
     }
     System.out.printf(
-        "Sweeping seed %d: %d calls, %d runs%n", SWEPT.seed(), calls.size(), strikes.size());
-    Batch batch = Batch.of(0, strikes.size(), run -> strikes.get((int) run).run());
+        "Sweeping seed %d: %d calls, %d runs%n", scenario.seed(), calls.size(), strikes.size());
+    Batch batch = Batch.of(0, strikes.size(), run -> strikes.get((int) run).run(scenario));
 
     assertPassed(batch, "runs of the sweep");
   }
 
+  /** Small, since it is run once for each of its calls. */
+  private static Scenario small(long seed) {
+    return new Scenario(
+        seed,
+        List.of(
+            new Table("t0", TableMode.MIRROR, Key.INTEGER, "", 6),
+            new Table("t1", TableMode.HISTORY, Key.TEXT, "", 3)),
+        14,
+        Set.of(),
+        2,
+        Deletes.MIXED,
+        3000,
+        16,
+        Map.of(6, Cue.COMPACT_ALL, 8, Cue.A_DAY_PASSES, 9, Cue.RESYNC_ALL));
+  }
+
+  private static boolean isWorthSweeping(Scenario scenario) {
+    Batch batch = Batch.of(0, 1, run -> Batch.run(scenario, call -> null, line -> {}));
+    assertPassed(batch, "runs without a fault");
+    return SWEPT_THROUGH.stream().allMatch(milestone -> batch.count(milestone) > 0);
+  }
+
   /** One fault, at the call with this number. */
   private record Strike(int number, Fault fault) {
-    Journal run() {
+    Journal run(Scenario scenario) {
       AtomicInteger calls = new AtomicInteger();
       Journal journal =
-          Batch.run(SWEPT, call -> calls.getAndIncrement() == number ? fault : null, line -> {});
+          Batch.run(scenario, call -> calls.getAndIncrement() == number ? fault : null, line -> {});
       journal.require(journal.counts().containsKey(fault), () -> this + " did not fire");
       return journal;
     }
