@@ -3,6 +3,7 @@ package io.icewake.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.icewake.pipeline.Sessions;
 import io.icewake.pipeline.Upkeep;
 import io.icewake.testing.SampleSettings;
 import io.icewake.writer.Column;
