@@ -16,6 +16,7 @@ import org.apache.iceberg.exceptions.ForbiddenException;
 import org.apache.iceberg.exceptions.NotAuthorizedException;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.exceptions.RESTException;
+import org.apache.iceberg.io.BulkDeletionFailureException;
 
 /** Decides, in one place, whose fault an exception is. */
 public final class Failures {
@@ -97,6 +98,7 @@ public final class Failures {
         // The echo of a table's own creation, and a file that another engine has just expired.
         || cause instanceof AlreadyExistsException
         || cause instanceof NotFoundException
+        || cause instanceof BulkDeletionFailureException
         || cause instanceof RESTException
         || CLIENT_PACKAGES.stream().anyMatch(cause.getClass().getName()::startsWith);
   }

@@ -54,12 +54,14 @@ record Resumption(Feed feed, Published published, boolean copyWanted) {
     Source source = session.source();
     String through = stamp.position();
     if (known != null && covered != null) {
+      // A history's new copy may land after a restart has named another. It skips no change.
+      boolean behind = source.position(through).isBefore(source.position(covered));
       if (!stamp.tableUuid().equals(known.uuid())
-          || !notes.copy().equals(known.copy())
+          || (behind && !notes.copy().equals(known.copy()))
           || source.position(through).isBefore(source.position(known.position()))) {
         throw new TableStateException("Its Iceberg table was replaced, or restored from a backup.");
       }
-      if (source.position(through).isBefore(source.position(covered))) {
+      if (behind) {
         through = covered;
       }
     }

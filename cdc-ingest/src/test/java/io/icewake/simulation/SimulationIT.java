@@ -95,6 +95,30 @@ class SimulationIT {
     assertPassed(batch, "runs of the sweep");
   }
 
+  @Test
+  void aHistoryCarriesOnFromANewCopyThatLandsAfterTheRestart() {
+    Batch batch =
+        Batch.of(
+            1,
+            16,
+            seed -> {
+              List<String> story = new ArrayList<>();
+              Saboteur saboteur = call -> isCommitOfSecondCopy(story) ? Fault.LATE_COMMIT : null;
+              return Batch.run(small(seed), saboteur, story::add);
+            });
+
+    assertPassed(batch, "seeds");
+    assertThat(batch.count(Milestone.LATE_COMMIT_LANDED)).isPositive();
+  }
+
+  private static boolean isCommitOfSecondCopy(List<String> story) {
+    int resync = story.indexOf("RESYNC []");
+    return resync >= 0
+        && story.lastIndexOf("d1 SCAN t1") > resync
+        && story.get(story.size() - 1).equals("d1 COMMIT t1")
+        && !story.contains("LATE_COMMIT d1");
+  }
+
   /** Small, since it is run once for each of its calls. */
   private static Scenario small(long seed) {
     return new Scenario(
@@ -102,7 +126,7 @@ class SimulationIT {
         List.of(
             new Table("t0", TableMode.MIRROR, Key.INTEGER, "", 6),
             new Table("t1", TableMode.HISTORY, Key.TEXT, "", 3)),
-        14,
+        16,
         Set.of(),
         2,
         Deletes.MIXED,

@@ -68,6 +68,22 @@ public record TableRecord(
         applied);
   }
 
+  /** The same in all but the owner. */
+  public TableRecord under(long newEpoch) {
+    return new TableRecord(
+        UUID.randomUUID().toString(),
+        newEpoch,
+        position,
+        notes,
+        snapshotId,
+        sequenceNumber,
+        rows,
+        rowsExact,
+        nextSequence,
+        columns,
+        applied);
+  }
+
   static TableRecord parse(String table, Map<String, String> properties) {
     if (!THIS_VERSION.equals(properties.get(VERSION))) {
       throw new TableStateException(

@@ -67,9 +67,14 @@ public final class FileStore {
     published.forEach(uncommitted::remove);
   }
 
-  /** Deletes a file that no snapshot names. One that will not go is left to orphan removal. */
+  /**
+   * Deletes a file that was made here and not released. Any other may be in another writer's hands,
+   * and is left to orphan removal, like one that will not go.
+   */
   public void discard(String location) {
-    uncommitted.remove(location);
+    if (!uncommitted.remove(location)) {
+      return;
+    }
     try {
       io.deleteFile(location);
     } catch (RuntimeException e) {

@@ -160,7 +160,23 @@ final class Maintenance {
   private Optional<Job> sweep(boolean eager) {
     return retention
         .sweep(log.operations(), eager)
+        .filter(sweep -> shutOutOlderOwners())
         .map(sweep -> new Job(sweep::run, () -> {}, () -> {}));
+  }
+
+  /**
+   * One that was paused inside a commit could otherwise wake, and publish files that were swept.
+   */
+  private boolean shutOutOlderOwners() {
+    long epoch = log.owner().epoch();
+    for (int attempt = 0; requireNonNull(log.record()).epoch() < epoch; attempt++) {
+      if (attempt == MOST_ATTEMPTS) {
+        return false;
+      }
+      state.sync(true);
+      log.publish(log.draft(clock), requireNonNull(log.record()).under(epoch));
+    }
+    return true;
   }
 
   private void publish(Compaction compaction) {
