@@ -66,7 +66,7 @@ public final class Preflight {
             .distinct()
             .toList();
     if (!errors.isEmpty()) {
-      throw new SetupException(String.join(System.lineSeparator(), errors));
+      throw new SetupException(errors);
     }
   }
 

@@ -23,7 +23,7 @@ final class CopyProgress {
 
   /** Calls {@link Runner#run}, showing progress meanwhile. */
   static PipelineState during(Runner runner, boolean once) {
-    boolean terminal = Terminal.isInteractive();
+    boolean terminal = Terminal.isInteractive() && LogFormat.chosen() == LogFormat.TEXT;
     long period = terminal ? 200 : 5000;
     ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
     Future<?> ticks =

@@ -76,7 +76,7 @@ final class Errand {
     try {
       List<String> failures = await(request, alone);
       if (!failures.isEmpty()) {
-        throw new SetupException(String.join(System.lineSeparator(), failures));
+        throw new SetupException(failures);
       }
     } finally {
       table.update(

@@ -1,7 +1,12 @@
 package io.icewake.cli;
 
+import io.icewake.config.SettingsException;
 import io.icewake.failure.Failures;
+import io.icewake.failure.SetupException;
 import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.time.Instant;
+import java.util.List;
 
 /** What the process tells its caller. */
 public final class ExitCode {
@@ -16,11 +21,13 @@ public final class ExitCode {
   /** Says what went wrong, with a stack trace only if it is icewake's own fault. */
   static int report(Throwable failure, PrintWriter err) {
     Failures.Kind kind = failure instanceof Error ? Failures.Kind.BUG : Failures.kind(failure);
-    if (kind == Failures.Kind.BUG) {
-      err.println("This is a bug in icewake. Nothing that was committed is lost.");
-      failure.printStackTrace(err);
+    boolean bug = kind == Failures.Kind.BUG;
+    List<String> lines =
+        bug ? trace(failure) : lines(failure).stream().map(Terminal::plain).toList();
+    if (LogFormat.chosen() == LogFormat.JSON) {
+      err.println(LogFormat.json(Instant.now(), "ERROR", String.join("\n", lines)));
     } else {
-      Failures.describe(failure).lines().map(Terminal::plain).forEach(err::println);
+      lines.forEach(err::println);
     }
     err.flush();
     return switch (kind) {
@@ -28,5 +35,22 @@ public final class ExitCode {
       case OUTAGE -> OUTAGE;
       case BUG -> BUG;
     };
+  }
+
+  private static List<String> lines(Throwable failure) {
+    if (failure instanceof SetupException setup) {
+      return setup.lines();
+    }
+    return failure instanceof SettingsException settings
+        ? settings.faults()
+        : List.of(Failures.describe(failure));
+  }
+
+  private static List<String> trace(Throwable bug) {
+    StringWriter text = new StringWriter();
+    PrintWriter out = new PrintWriter(text);
+    out.println("This is a bug in icewake. Nothing that was committed is lost.");
+    bug.printStackTrace(out);
+    return text.toString().lines().toList();
   }
 }

@@ -45,12 +45,20 @@ public final class Logging extends ContextAwareBase implements Configurator {
     private final DateTimeFormatter time =
         DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.ROOT)
             .withZone(ZoneId.systemDefault());
+    private final boolean json = LogFormat.chosen() == LogFormat.JSON;
     private final String start = Terminal.isInteractive() ? Terminal.ERASE_LINE : "";
 
     @Override
     public String doLayout(ILoggingEvent event) {
       String cause =
           event.getThrowableProxy() == null ? "" : ": " + event.getThrowableProxy().getMessage();
+      if (json) {
+        return LogFormat.json(
+                event.getInstant(),
+                event.getLevel().toString(),
+                event.getFormattedMessage() + cause)
+            + System.lineSeparator();
+      }
       return "%s%s %-5s %s%n"
           .formatted(
               start,

@@ -1,5 +1,6 @@
 package io.icewake.cli;
 
+import io.icewake.failure.SetupException;
 import java.io.PrintWriter;
 import java.util.Locale;
 import java.util.Objects;
@@ -47,8 +48,9 @@ public final class Main {
                 (failure, command, parsed) -> ExitCode.report(failure, command.getErr()));
     int code;
     try {
+      LogFormat.requireKnown();
       code = commands.execute(arguments);
-    } catch (Error e) {
+    } catch (SetupException | Error e) {
       code = ExitCode.report(e, commands.getErr());
     }
     commands.getOut().flush();

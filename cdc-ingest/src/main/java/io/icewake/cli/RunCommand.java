@@ -39,7 +39,7 @@ final class RunCommand implements Callable<Integer> {
             .map(TableState::summary)
             .toList();
     if (once && !runner.isStopping() && !suspended.isEmpty()) {
-      throw new SetupException(String.join(System.lineSeparator(), suspended));
+      throw new SetupException(suspended);
     }
     return ExitCode.DONE;
   }

@@ -1,10 +1,13 @@
 package io.icewake.cli;
 
+import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
+import java.io.PrintWriter;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandleProxies;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.nio.charset.Charset;
 import java.time.Duration;
 import java.util.List;
 
@@ -52,10 +55,12 @@ final class Termination {
       Thread.currentThread().interrupt();
       return;
     }
-    System.err.println(
-        "Could not finish within "
-            + PATIENCE.toSeconds()
-            + " s of the signal. Nothing that was committed is lost.");
+    ExitCode.report(
+        new OutageException(
+            "Could not finish within "
+                + PATIENCE.toSeconds()
+                + " s of the signal. Nothing that was committed is lost."),
+        new PrintWriter(System.err, true, Charset.defaultCharset()));
     Runtime.getRuntime().halt(ExitCode.OUTAGE);
   }
 }

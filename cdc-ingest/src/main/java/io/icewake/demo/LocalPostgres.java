@@ -91,7 +91,8 @@ public final class LocalPostgres implements AutoCloseable {
     try {
       run("pg_ctl", "start", "-D", data().toString(), "-l", logFile().toString(), "-t", "120");
     } catch (SetupException e) {
-      throw new SetupException("PostgreSQL did not start. " + e.getMessage() + "\n" + log(), e);
+      throw new SetupException(
+          ("PostgreSQL did not start. " + e.getMessage() + "\n" + log()).lines().toList());
     }
   }
 

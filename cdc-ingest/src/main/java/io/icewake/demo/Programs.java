@@ -25,7 +25,8 @@ final class Programs {
       process.getOutputStream().close();
       String output = new String(process.getInputStream().readAllBytes(), UTF_8);
       if (process.waitFor() != 0) {
-        throw new SetupException(String.join(" ", command) + " failed:\n" + output.strip());
+        throw new SetupException(
+            (String.join(" ", command) + " failed:\n" + output.strip()).lines().toList());
       }
       return output;
     } catch (IOException e) {

@@ -23,6 +23,8 @@ final class Meter {
   private WriterStats stats;
   private long rejectedValues;
   private @Nullable Instant lastCommit;
+  private long commits;
+  private double commitSeconds;
   private Instant lastCut;
   private long oldestChangeMicros = NONE;
   private double lag;
@@ -35,6 +37,8 @@ final class Meter {
     stats = earlier;
     rejectedValues = stored.rejectedValues();
     lastCommit = stored.lastCommit();
+    commits = stored.commits();
+    commitSeconds = stored.commitSeconds();
     lastCut = now;
   }
 
@@ -77,6 +81,8 @@ final class Meter {
     rejectedValues = feed.rejected().count();
     long changes = stats.changes() - before.changes();
     lastCommit = end;
+    commits++;
+    commitSeconds += Math.max(0, Duration.between(start, end).toMillis()) / 1e3;
     rate = changes * 1e3 / Math.max(1, Duration.between(lastCut, end).toMillis());
     lastCut = end;
     lag =
@@ -119,6 +125,8 @@ final class Meter {
         stats,
         rejectedValues,
         lastCommit,
+        commits,
+        commitSeconds,
         lag,
         known ? lags.mean() : 0,
         lags.count() > 1 ? lags.standardDeviation() : 0,

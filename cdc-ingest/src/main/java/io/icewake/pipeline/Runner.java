@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -32,6 +33,7 @@ public final class Runner {
   private final Retries retries;
   private final Wait wait;
   private final CountDownLatch stopping = new CountDownLatch(1);
+  private final AtomicLong steps = new AtomicLong();
   private boolean checked;
   private volatile PipelineState state = PipelineState.EMPTY;
   private volatile @Nullable String trouble;
@@ -98,6 +100,13 @@ public final class Runner {
     return Optional.ofNullable(trouble);
   }
 
+  /**
+   * Rises while the pipeline's loop turns or retries; 0 until it first has. Any thread may call it.
+   */
+  public long steps() {
+    return steps.get();
+  }
+
   private void attempt(boolean once) {
     try (Pipeline pipeline =
         Pipeline.start(world, checkedSource(), lease, once, retries.hopeless())) {
@@ -112,6 +121,7 @@ public final class Runner {
       Timer reports = new Timer(world.clock(), REPORT_PERIOD);
       while (!isStopping() && !(once && pipeline.hasCaughtUp())) {
         pipeline.step();
+        steps.incrementAndGet();
         if (reports.fires()) {
           state = pipeline.state();
         }
@@ -148,6 +158,7 @@ public final class Runner {
   private void waitToRetry(RuntimeException failure) {
     String cause = Failures.describe(failure);
     trouble = cause;
+    steps.incrementAndGet();
     Duration time = retries.afterFailure(failure);
     LOG.warn(
         "Attempt {} failed; the next is in {} s. {}",

@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What {@code status} shows of a table. The counts run over the pipeline's whole life.
  *
+ * @param commitSeconds the time that all those {@code commits} took
  * @param lagSeconds how long the oldest change in the last commit took to become visible
  * @param copiedRows of the copy under way
  * @param rowsToCopy the source's estimate for that copy
@@ -16,6 +17,8 @@ public record TableFigures(
     WriterStats writer,
     long rejectedValues,
     @Nullable Instant lastCommit,
+    long commits,
+    double commitSeconds,
     double lagSeconds,
     double meanLagSeconds,
     double lagDeviationSeconds,
@@ -29,6 +32,8 @@ public record TableFigures(
           new WriterStats(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, List.of()),
           0,
           null,
+          0,
+          0,
           0,
           0,
           0,

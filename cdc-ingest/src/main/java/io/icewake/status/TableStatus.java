@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * @param rows an upper bound while equality deletes are live
  * @param copy null unless one is under way
  * @param lag null unless a daemon is streaming it
+ * @param commitSeconds the time that all those {@code commits} took
  * @param bytesRewritten by maintenance, beside the {@code bytesWritten} by commits
  * @param hotKeys the hottest first
  */
@@ -38,6 +39,8 @@ public record TableStatus(
     double changesPerSecond,
     long changes,
     @Nullable Instant lastCommit,
+    long commits,
+    double commitSeconds,
     @JsonFormat(shape = JsonFormat.Shape.STRING) @Nullable Long snapshotId,
     long dataFiles,
     long deleteFiles,
@@ -112,6 +115,8 @@ public record TableStatus(
         flowing ? figures.changesPerSecond() : 0,
         writer.changes(),
         figures.lastCommit(),
+        figures.commits(),
+        figures.commitSeconds(),
         published == null ? null : Long.valueOf(published.snapshotId()),
         writer.dataFiles(),
         writer.deleteFiles(),

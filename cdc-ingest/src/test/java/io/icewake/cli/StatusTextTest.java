@@ -170,7 +170,7 @@ class StatusTextTest {
             new TableRules(SETTINGS, name).digest()),
         null,
         null,
-        new TableFigures(stats, 0, NOW.minusSeconds(300), 1.3, 1, 0.1, 250, 0, 0),
+        new TableFigures(stats, 0, NOW.minusSeconds(300), 8, 2.5, 1.3, 1, 0.1, 250, 0, 0),
         List.of());
   }
 }

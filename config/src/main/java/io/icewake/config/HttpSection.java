@@ -1,6 +1,8 @@
 package io.icewake.config;
 
 import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -36,7 +38,16 @@ final class HttpSection {
           "is required, since other machines can reach http.listen. Set it to a long random text,"
               + " or listen on 127.0.0.1.");
     }
-    return new HttpSettings(listen, token.map(Secret::new));
+    List<String> hosts = http.at("hosts").list(HttpSection::hostName).orElse(List.of());
+    return new HttpSettings(listen, token.map(Secret::new), hosts);
+  }
+
+  private static String hostName(String text) {
+    if (!text.matches("[\\w.-]+")) {
+      throw new IllegalArgumentException(
+          "is not a host name. Write it with no scheme, port or wildcard, as in icewake.example.com.");
+    }
+    return text.toLowerCase(Locale.ROOT);
   }
 
   private static Optional<InetSocketAddress> address(String text) {

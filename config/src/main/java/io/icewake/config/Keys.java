@@ -40,7 +40,7 @@ final class Keys {
           "maintenance",
           List.of("enabled", "keep-snapshots", "max-snapshots"),
           "http",
-          List.of("listen", "token"),
+          List.of("listen", "hosts", "token"),
           "retry",
           List.of("give-up-after"));
 

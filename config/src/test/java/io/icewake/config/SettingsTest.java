@@ -39,7 +39,7 @@ class SettingsTest {
       commit: {interval: 1m, buffer: 32MiB}
       index: {deletes: position, memory: 64KiB}
       maintenance: {enabled: false, keep-snapshots: 2h, max-snapshots: 9}
-      http: {listen: "0.0.0.0:80", token: hunter2}
+      http: {listen: "0.0.0.0:80", token: hunter2, hosts: Lake.example}
       retry: {give-up-after: 1h}
       hash-secret: hunter2
       tables:
@@ -82,7 +82,8 @@ class SettingsTest {
                 new MaintenanceSettings(true, Duration.ofDays(1), 200),
                 new HttpSettings(
                     Optional.of(InetSocketAddress.createUnresolved("127.0.0.1", 8181)),
-                    Optional.empty()),
+                    Optional.empty(),
+                    List.of()),
                 new RetrySettings(Duration.ofMinutes(10)),
                 List.of(),
                 Optional.empty()));
@@ -125,7 +126,9 @@ class SettingsTest {
                 new IndexSettings(Deletes.POSITION, 64L << 10),
                 new MaintenanceSettings(false, Duration.ofHours(2), 9),
                 new HttpSettings(
-                    Optional.of(InetSocketAddress.createUnresolved("0.0.0.0", 80)), secret),
+                    Optional.of(InetSocketAddress.createUnresolved("0.0.0.0", 80)),
+                    secret,
+                    List.of("lake.example")),
                 new RetrySettings(Duration.ofHours(1)),
                 List.of(
                     new TableRule(
@@ -243,6 +246,15 @@ class SettingsTest {
         .singleElement()
         .asString()
         .contains("http.token is required");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"http://lake", "lake:80", "*"})
+  void aFurtherHostIsAPlainName(String written) {
+    assertThat(faults(MINIMAL + "http: {hosts: '" + written + "'}"))
+        .singleElement()
+        .asString()
+        .contains("is not a host name");
   }
 
   @ParameterizedTest

@@ -1,0 +1,40 @@
+package io.icewake.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.icewake.failure.OutageException;
+import io.icewake.failure.SetupException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class ExitCodeTest {
+  private static final String NAME = "public.a\nb";
+
+  @Test
+  void aLineBreakInANameDoesNotBreakTheLine() {
+    assertThat(lines(new SetupException(NAME + " is suspended.")))
+        .containsExactly("public.a\\x0ab is suspended.");
+    assertThat(lines(new OutageException("Cannot read " + NAME)))
+        .containsExactly("Cannot read public.a\\x0ab");
+  }
+
+  @Test
+  void eachOfSeveralFaultsHasItsOwnLine() {
+    assertThat(lines(new SetupException(List.of(NAME, "public.c"))))
+        .containsExactly("public.a\\x0ab", "public.c");
+  }
+
+  @Test
+  void onlyABugShowsItsStack() {
+    assertThat(lines(new IllegalStateException("odd")))
+        .anyMatch(line -> line.startsWith("\tat io.icewake."));
+  }
+
+  private static List<String> lines(Throwable failure) {
+    StringWriter text = new StringWriter();
+    ExitCode.report(failure, new PrintWriter(text));
+    return text.toString().lines().toList();
+  }
+}
