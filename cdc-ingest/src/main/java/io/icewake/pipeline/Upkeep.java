@@ -44,7 +44,7 @@ public final class Upkeep implements AutoCloseable {
   private final Timer idleVisits;
   private @Nullable Running running;
   private volatile boolean ingestionIsBehind;
-  private volatile boolean closed;
+  private volatile boolean cancelled;
 
   private record Running(
       Mirror mirror, TableWriter writer, MaintenanceJob job, CompletableFuture<Boolean> done) {}
@@ -96,10 +96,15 @@ public final class Upkeep implements AutoCloseable {
     if (idleVisits.fires()) {
       due.addAll(mirrors);
     }
+    // A new copy makes a compaction useless, and may reuse files that a sweep takes for orphans.
+    if (running != null && running.mirror.phase() != Phase.STREAMING) {
+      cancelled = true;
+    }
     if (running != null && running.done.isDone()) {
       Running finished = running;
       running = null;
       finish(finished);
+      cancelled = false;
       // A large table's thorough jobs take long, and the other tables must not wait for the last.
       if (isCompacting(finished.mirror)) {
         due.stream().filter(mirror -> !isCompacting(mirror)).findFirst().ifPresent(this::visit);
@@ -120,7 +125,7 @@ public final class Upkeep implements AutoCloseable {
   @Override
   @SuppressWarnings("FutureReturnValueIgnored") // Files that cannot be deleted are orphans.
   public void close() {
-    closed = true;
+    cancelled = true;
     if (running != null) {
       MaintenanceJob job = running.job;
       running.done.whenComplete((result, failure) -> job.abandon());
@@ -157,7 +162,7 @@ public final class Upkeep implements AutoCloseable {
     long[] resumed = {System.nanoTime()};
     job.run(
         () -> {
-          if (closed) {
+          if (cancelled) {
             throw new CancellationException();
           }
           if (ingestionIsBehind) {
@@ -193,7 +198,7 @@ public final class Upkeep implements AutoCloseable {
 
   private void failed(Mirror mirror, RuntimeException failure) {
     thorough.remove(mirror);
-    if (mirror.phase() != Phase.STREAMING) {
+    if (cancelled || mirror.phase() != Phase.STREAMING) {
       return;
     }
     if (Failures.kind(failure) == Failures.Kind.BUG) {

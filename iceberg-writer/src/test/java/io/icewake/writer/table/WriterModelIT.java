@@ -86,7 +86,14 @@ class WriterModelIT {
     }
     // Unless the strategy is mixed, a miss is a key that was evicted.
     for (String event :
-        List.of("spills", "index hits", "index misses", "rows looked up", "deletes avoided")) {
+        List.of(
+            "spills",
+            "index hits",
+            "index misses",
+            "rows looked up",
+            "deletes avoided",
+            "compactions within a commit",
+            "compactions that wrote deletes")) {
       assertThat(seen.get(event)).as(event).isPositive();
     }
     assertThat(seen.get("equality deletes") > 0).isEqualTo(strategy != DeleteStrategy.POSITION);
