@@ -116,6 +116,11 @@ final class Report {
                 plan.slowRuns(),
                 Runtime.getRuntime().availableProcessors(),
                 System.getProperty("java.version")));
+    for (String variable : List.of("ICEWAKE_JAVA_OPTS", "ICEWAKE_HEAP")) {
+      if (System.getenv(variable) != null) {
+        note("Not the defaults: " + variable + " is " + System.getenv(variable));
+      }
+    }
   }
 
   private void printTarget(String line) {
