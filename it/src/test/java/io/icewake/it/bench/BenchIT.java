@@ -6,7 +6,9 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** At a tiny scale, whose timings mean nothing. */
@@ -14,6 +16,7 @@ class BenchIT {
   @TempDir Path folder;
 
   @Test
+  @Timeout(value = 15, unit = TimeUnit.MINUTES)
   void aRunChecksItsResultsAndReportsEachFigureBesideItsTarget() throws IOException {
     int exit =
         Bench.run(
