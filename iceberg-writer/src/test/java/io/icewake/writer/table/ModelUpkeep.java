@@ -55,6 +55,13 @@ final class ModelUpkeep {
     if (job != null) {
       job.abandon();
     }
+    // A cleanup that is left over may still meet files that another engine has expired.
+    for (plan(); job != null; plan()) {
+      run();
+      if (job != null) {
+        bench.writer.finishMaintenance(job);
+      }
+    }
     bench.maintain(false);
     List<String> before = rows();
     bench.maintain(true);
