@@ -3,14 +3,20 @@ package io.icewake.it.postgres;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.it.rig.Command;
+import io.icewake.it.rig.Comparison;
+import io.icewake.it.rig.Mirror;
 import io.icewake.it.rig.Product;
 import io.icewake.it.rig.Rig;
+import io.icewake.it.rig.Rows;
 import io.icewake.testing.Database;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Random;
 import java.util.SplittableRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import java.util.stream.LongStream;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -40,6 +46,7 @@ class DifferentialIT {
 
   @ParameterizedTest(name = "seed {0}")
   @MethodSource("seeds")
+  @Timeout(value = 30, unit = TimeUnit.MINUTES)
   void theMirrorEqualsTheSourceAfterAnyChanges(long seed) throws Exception {
     System.out.println("DifferentialIT seed " + seed);
     Random random = new Random(new SplittableRandom(seed).nextLong());
@@ -49,23 +56,58 @@ class DifferentialIT {
             .set("index.deletes", List.of("adaptive", "mixed", "position").get((int) (seed % 3)))
             .set("target.format-version", 2 + seed % 2)
             .set("index.memory", random.nextBoolean() ? "64KiB" : "16MiB")
-            .setForTable("public.t1*", "partition-by", "p");
+            .setForTable("public.t1*", "partition-by", "p")
+            .setForTable("public.t*3", "mode", "soft-delete")
+            .setForTable("public.t*7", "mode", "soft-delete")
+            .setForTable("public.t*9", "mode", "history");
     Path script = rig.folder("script").resolve("changes.sql");
     try (RandomDatabase source = new RandomDatabase(database, random, TABLES, script)) {
       Command daemon = product.start();
-      product.awaitMirrored(daemon, source.tables());
+      awaitEqual(database, source, product, daemon);
       for (int number = 0; number < Integer.getInteger("rounds", 6); number++) {
         Round round = round(number, random);
         source.note("round " + number + ", " + round);
         daemon = play(round, source, product, daemon, random);
-        product.awaitMirrored(daemon, source.tables());
+        awaitEqual(database, source, product, daemon);
       }
       daemon.terminate().assertExit(0);
       source.note("before run --once");
       source.change(30, 0.2);
-      product.runOnce();
-      product.assertMirrored(source.tables());
+      awaitEqual(database, source, product, product.runOnce());
     }
+  }
+
+  private static void awaitEqual(
+      Database database, RandomDatabase source, Product product, Command daemon) {
+    for (String table : source.tables()) {
+      Supplier<String> difference =
+          () ->
+              product
+                  .mirror()
+                  .find(table)
+                  .map(found -> difference(database, table, Mirror.rows(found)))
+                  .orElse("no table");
+      try {
+        daemon.await(table, () -> difference.get().isEmpty());
+      } catch (AssertionError e) {
+        throw new AssertionError(table + ": " + difference.get(), e);
+      }
+    }
+  }
+
+  /** A history is not copied again, so all it must do is survive. Its suspension fails the run. */
+  private static String difference(Database database, String table, Rows rows) {
+    if (rows.columns().contains("_op")) {
+      return "";
+    }
+    if (!rows.columns().contains("_deleted")) {
+      return Comparison.difference(database, table, rows);
+    }
+    String[] own =
+        rows.columns().stream()
+            .filter(name -> !name.matches("_deleted|.*_old(_\\d+)?"))
+            .toArray(String[]::new);
+    return Comparison.difference(database, table, rows.where("_deleted", "false").select(own));
   }
 
   /** A restart is costly, so only every third round has one. */

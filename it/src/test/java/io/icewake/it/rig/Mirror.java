@@ -31,7 +31,7 @@ import org.apache.iceberg.util.SnapshotUtil;
  */
 public final class Mirror {
   private final Path warehouse;
-  private final HadoopTables loader = new HadoopTables(new Configuration());
+  private final HadoopTables loader = new HadoopTables(new Configuration(false));
 
   public Mirror(Path warehouse) {
     this.warehouse = warehouse;
@@ -58,7 +58,10 @@ public final class Mirror {
   }
 
   public Rows rows(String sourceTable) {
-    Table table = table(sourceTable);
+    return rows(table(sourceTable));
+  }
+
+  public static Rows rows(Table table) {
     return read(IcebergGenerics.read(table), table.schema());
   }
 
