@@ -33,6 +33,11 @@ final class ExpiredFiles implements Cleanup {
   }
 
   @Override
+  public Cleanup against(TableMetadata present) {
+    return new ExpiredFiles(io, before, present, expired);
+  }
+
+  @Override
   public void run(Runnable pause) {
     Map<String, String> metadata = new LinkedHashMap<>();
     Map<String, String> content = new LinkedHashMap<>();

@@ -146,10 +146,10 @@ final class Maintenance {
         return Optional.empty();
       }
       cleanupAttempts = 0;
-      state.sync(true);
     }
+    state.sync(true);
     // No snapshot names these files any more, so only this cleanup knows of them.
-    Cleanup cleanup = unfinished;
+    Cleanup cleanup = unfinished.against(log.metadata());
     if (++cleanupAttempts == MOST_CLEANUP_ATTEMPTS) {
       unfinished = null;
     }

@@ -10,6 +10,7 @@ import io.icewake.index.DeleteStrategy;
 import io.icewake.writer.MaintenanceJob;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableStateException;
+import java.time.Duration;
 import java.util.List;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.TableProperties;
@@ -202,6 +203,21 @@ class OtherEnginesTest {
     engine.expire();
     assertThat(bench.rows())
         .containsExactlyInAnyOrder(values(3, "c"), values(5, "e"), values(6, "f"));
+  }
+
+  @Test
+  void anInterruptedExpiryIsFinishedAfterAnotherEngineHasExpiredWhatItKept() {
+    start();
+    bench.maintain(true);
+    bench.clock.advance(Duration.ofHours(1));
+    bench.writer.planMaintenance(bench.limits, false).orElseThrow().abandon();
+    assertThat(bench.table().snapshots()).hasSize(1);
+    bench.insert(4, "d");
+    bench.commit();
+    engine.expire();
+    bench.maintain(false);
+    assertThat(bench.storedFiles()).containsExactlyInAnyOrderElementsOf(bench.namedFiles());
+    assertThat(bench.rows()).hasSize(4);
   }
 
   private void start() {
