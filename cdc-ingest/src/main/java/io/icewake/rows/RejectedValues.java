@@ -15,6 +15,7 @@ import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.ManifestFiles;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotChanges;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.data.GenericFileWriterFactory;
@@ -147,6 +148,13 @@ public final class RejectedValues implements RowMapper.Rejections {
     Snapshot oldest = SnapshotUtil.oldestAncestor(table);
     if (oldest == null || oldest.parentId() == null) {
       return false;
+    }
+    // What the oldest snapshot merged away is deleted only when that snapshot expires.
+    for (DataFile merged :
+        SnapshotChanges.builderFor(table).snapshot(oldest).build().removedDataFiles()) {
+      if (merged.location().equals(file)) {
+        return true;
+      }
     }
     for (ManifestFile manifest : oldest.dataManifests(table.io())) {
       try (CloseableIterable<String> paths =

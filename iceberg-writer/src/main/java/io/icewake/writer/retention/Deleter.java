@@ -2,11 +2,15 @@ package io.icewake.writer.retention;
 
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.SupportsBulkOperations;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Deletes files in batches where the store can. */
 final class Deleter {
+  private static final Logger LOG = LoggerFactory.getLogger(Deleter.class);
   private static final int BATCH = 250;
 
   private final FileIO io;
@@ -34,7 +38,11 @@ final class Deleter {
     } else {
       for (String location : batch) {
         pause.run();
-        io.deleteFile(location);
+        try {
+          io.deleteFile(location);
+        } catch (NotFoundException e) {
+          LOG.debug("{} was deleted before", location, e);
+        }
       }
     }
     count += batch.size();
