@@ -25,6 +25,8 @@ import picocli.CommandLine.ScopeType;
       CheckCommand.class,
       RunCommand.class,
       StatusCommand.class,
+      ReaderConfigCommand.class,
+      ServeCommand.class,
       VerifyCommand.class,
       ResyncCommand.class,
       CompactCommand.class,

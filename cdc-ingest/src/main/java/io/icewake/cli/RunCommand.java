@@ -3,12 +3,19 @@ package io.icewake.cli;
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
 import io.icewake.failure.SetupException;
+import io.icewake.http.Server;
 import io.icewake.launch.Launch;
+import io.icewake.monitor.Monitor;
 import io.icewake.pipeline.Runner;
+import io.icewake.state.Owner;
+import io.icewake.state.PipelineBusyException;
 import io.icewake.state.PipelineState;
+import io.icewake.state.StateTable;
 import io.icewake.state.TableState;
+import java.time.Clock;
 import java.util.List;
 import java.util.concurrent.Callable;
+import org.apache.iceberg.catalog.Catalog;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -30,8 +37,34 @@ final class RunCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     Settings settings = config.read();
-    Runner runner = Launch.runner(settings, Catalogs.open(settings.target()));
+    Catalog catalog = Catalogs.open(settings.target());
+    Runner runner = Launch.runner(settings, catalog);
     main.termination().onSignal(runner::stop);
+    if (once || settings.http().listen().isEmpty()) {
+      return mirror(runner);
+    }
+    try (Monitor monitor = Monitor.ofDaemon(settings, runner, Thread.currentThread().getName());
+        Server server = listen(settings, catalog, monitor)) {
+      ServeCommand.announce(server);
+      return mirror(runner);
+    }
+  }
+
+  /** If this pipeline's own daemon has the port, then another port is not the fix. */
+  private static Server listen(Settings settings, Catalog catalog, Monitor monitor) {
+    try {
+      return new Server(settings, catalog, monitor);
+    } catch (SetupException e) {
+      Clock clock = Clock.systemUTC();
+      Owner owner = new StateTable(catalog, settings.name()).read().owner();
+      if (owner != null && owner.mayBeLive(Owner.thisProcess(clock), clock.instant())) {
+        throw new PipelineBusyException(owner);
+      }
+      throw e;
+    }
+  }
+
+  private int mirror(Runner runner) {
     PipelineState state = CopyProgress.during(runner, once);
     List<String> suspended =
         state.tables().stream()

@@ -54,10 +54,8 @@ final class StatusText {
     }
     List<String> warnings = new ArrayList<>(report.warnings());
     for (TableStatus table : tables) {
-      String reason = table.reason();
-      if (reason != null) {
-        String start = table.table() + " is " + table.phase() + ": ";
-        warnings.add(reason.startsWith(start) ? reason : start + reason);
+      if (table.reason() != null) {
+        warnings.add(table.summary());
       }
       warnings.addAll(table.warnings().stream().map(text -> naming(table, text)).toList());
     }

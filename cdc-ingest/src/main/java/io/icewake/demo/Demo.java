@@ -4,6 +4,8 @@ import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
+import io.icewake.http.Server;
+import io.icewake.monitor.Monitor;
 import io.icewake.state.PipelineState;
 import io.icewake.state.TableState;
 import io.icewake.verify.Outcome;
@@ -30,7 +32,7 @@ public final class Demo {
       commit:
         interval: 1s
       http:
-        listen: "off"
+        listen: 127.0.0.1:%d
       """;
   private static final List<String> SERVER_SETTINGS = List.of("max_slot_wal_keep_size = 1GB");
   private static final int RUSH_REPORTS = 5;
@@ -100,7 +102,7 @@ public final class Demo {
         Shop shop = Shop.open(server)) {
       narrator.serverStarted(server);
       Path file = folder.path().resolve("icewake.yaml");
-      String text = SETTINGS.formatted(server.url(Shop.DATABASE));
+      String text = SETTINGS.formatted(server.url(Shop.DATABASE), LocalPostgres.freePort());
       Files.writeString(file, text);
       narrator.settings(text.replace(server.password(), "..."));
       Settings settings =
@@ -116,9 +118,12 @@ public final class Demo {
         }
         if (keep) {
           mirror.start();
-          narrator.explainKept(server, file);
-          while (true) {
-            trade(shop, mirror, CALM_REPORT_PERIOD, CALM_PAUSE);
+          try (Monitor monitor = mirror.monitor();
+              Server http = mirror.serve(monitor)) {
+            narrator.explainKept(server, file, http.url());
+            while (true) {
+              trade(shop, mirror, CALM_REPORT_PERIOD, CALM_PAUSE);
+            }
           }
         }
         narrator.explainHowToQuery();

@@ -14,11 +14,10 @@ final class Narrator {
   private static final String FIGURES = "  %-12s %8s %9s %13s %13s %11s";
   private static final String SPARK =
       """
-        spark-sql --packages org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:%s,org.xerial:sqlite-jdbc:3.50.3.0 \\
+        spark-sql --packages org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:%s \\
           --conf spark.sql.catalog.icewake=org.apache.iceberg.spark.SparkCatalog \\
-          --conf spark.sql.catalog.icewake.type=jdbc \\
-          --conf spark.sql.catalog.icewake.uri=jdbc:sqlite:%2$s/catalog.db \\
-          --conf spark.sql.catalog.icewake.warehouse=file:%2$s \\
+          --conf spark.sql.catalog.icewake.type=rest \\
+          --conf spark.sql.catalog.icewake.uri=%s \\
           -e 'select status, count(*), sum(total) from icewake.public.orders group by status'\
       """;
 
@@ -72,22 +71,25 @@ final class Narrator {
 
   void explainHowToQuery() {
     say("%nTo query the tables yourself, run `icewake demo --keep`. It leaves everything running,");
-    say("and prints this command for Spark 4.1 with the folder filled in:%n");
-    say(SPARK, IcebergBuild.version(), "WAREHOUSE");
+    say("serves a status page, and prints this command for Spark 4.1 with the port filled in:%n");
+    say(SPARK, IcebergBuild.version(), "http://127.0.0.1:PORT");
+    say("%n`icewake reader-config` prints the settings for Trino and PyIceberg too.");
     say("%nTo mirror a database of your own, start with `icewake init URL`.");
   }
 
-  void explainKept(LocalPostgres server, Path settings) {
+  void explainKept(LocalPostgres server, Path settings, String url) {
+    String launcher = quoted(Path.of(System.getProperty("icewake.launcher", "icewake")));
+    say("%nWatch it on the status page:%n%n  %s/", url);
     say("%nQuery the mirror with Spark 4.1:%n");
-    say(SPARK, IcebergBuild.version(), quoted(settings.resolveSibling("warehouse")));
+    say(SPARK, IcebergBuild.version(), url);
+    say("%nOr get the settings for trino, spark or pyiceberg:%n");
+    say("  %s reader-config trino --config %s", launcher, quoted(settings));
     say("%nChange the source:%n");
     say(
         "  psql -h %s -p %d -U %s %s",
         quoted(server.folder()), server.port(), LocalPostgres.SUPERUSER, Shop.DATABASE);
     say("%nSee how the pipeline is doing:%n");
-    say(
-        "  %s status --config %s",
-        quoted(Path.of(System.getProperty("icewake.launcher", "icewake"))), quoted(settings));
+    say("  %s status --config %s", launcher, quoted(settings));
     say("%nThe shop stays open. Ctrl-C stops it and removes everything.%n");
     heading("transactions");
   }

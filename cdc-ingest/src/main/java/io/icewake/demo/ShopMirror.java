@@ -2,7 +2,9 @@ package io.icewake.demo;
 
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
+import io.icewake.http.Server;
 import io.icewake.launch.Launch;
+import io.icewake.monitor.Monitor;
 import io.icewake.pipeline.Runner;
 import io.icewake.source.Source;
 import io.icewake.state.PipelineState;
@@ -15,6 +17,8 @@ import org.apache.iceberg.catalog.Catalog;
 
 /** What {@code icewake run} does, on a thread of its own. */
 final class ShopMirror implements AutoCloseable {
+  private static final String THREAD = "icewake-demo";
+
   private final Settings settings;
   private final Catalog catalog;
   private Runner runner;
@@ -31,7 +35,16 @@ final class ShopMirror implements AutoCloseable {
     Runner started = runner;
     run =
         CompletableFuture.supplyAsync(
-            () -> started.run(false), task -> new Thread(task, "icewake-demo").start());
+            () -> started.run(false), task -> new Thread(task, THREAD).start());
+  }
+
+  /** Watches the run that {@link #start} begins. */
+  Monitor monitor() {
+    return Monitor.ofDaemon(settings, runner, THREAD);
+  }
+
+  Server serve(Monitor monitor) {
+    return new Server(settings, catalog, monitor);
   }
 
   /** The latest state. Throws whatever has ended the pipeline. */

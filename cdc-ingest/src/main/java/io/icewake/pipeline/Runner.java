@@ -1,5 +1,6 @@
 package io.icewake.pipeline;
 
+import io.icewake.catalog.CatalogSecrets;
 import io.icewake.check.Preflight;
 import io.icewake.failure.Failures;
 import io.icewake.failure.OutageException;
@@ -156,7 +157,7 @@ public final class Runner {
   }
 
   private void waitToRetry(RuntimeException failure) {
-    String cause = Failures.describe(failure);
+    String cause = CatalogSecrets.mask(Failures.describe(failure), world.settings().target());
     trouble = cause;
     steps.incrementAndGet();
     Duration time = retries.afterFailure(failure);

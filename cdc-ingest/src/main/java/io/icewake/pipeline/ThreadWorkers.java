@@ -15,12 +15,14 @@ import java.util.function.Supplier;
 
 /** Workers on real threads. */
 public final class ThreadWorkers implements Workers {
+  public static final String THREAD_NAME = "icewake-worker";
+
   private static final Duration PATIENCE = Duration.ofSeconds(20);
 
   private final ExecutorService pool =
       Executors.newCachedThreadPool(
           work -> {
-            Thread thread = new Thread(work, "icewake-worker");
+            Thread thread = new Thread(work, THREAD_NAME);
             thread.setDaemon(true);
             return thread;
           });

@@ -74,7 +74,8 @@ public record Owner(
     return process.get().command().isPresent() ? Liveness.ALIVE : Liveness.UNKNOWN;
   }
 
-  private static String hostName() {
+  /** This machine's name, or nothing if it has none. */
+  public static String hostName() {
     try {
       // Asking the resolver can take many seconds on a badly set up machine.
       Path linux = Path.of("/proc/sys/kernel/hostname");

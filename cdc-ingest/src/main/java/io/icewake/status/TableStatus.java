@@ -81,6 +81,15 @@ public record TableStatus(
     warnings = List.copyOf(warnings);
   }
 
+  /** Its name, phase and reason, as a sentence. */
+  public String summary() {
+    String start = table + " is " + phase;
+    if (reason == null) {
+      return start + ".";
+    }
+    return reason.startsWith(start + ": ") ? reason : start + ": " + reason;
+  }
+
   static TableStatus of(Settings settings, TableState line, boolean running) {
     TableFigures figures = line.figures();
     WriterStats writer = figures.writer();

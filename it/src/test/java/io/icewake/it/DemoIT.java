@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.icewake.it.rig.Command;
 import io.icewake.it.rig.Engine;
 import io.icewake.it.rig.Rig;
+import io.icewake.testing.Port;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.Socket;
@@ -62,6 +63,11 @@ class DemoIT {
     Command status =
         rig.start(new ProcessBuilder("sh", "-c", find(demo, "(.* status --config .*)")));
     assertThat(status.assertExit(0).out()).contains("public.orders");
+    Command trino =
+        rig.start(new ProcessBuilder("sh", "-c", find(demo, "(.* reader-config trino .*)")));
+    String page = find(demo, "status page:\\s+(\\S+)/");
+    assertThat(trino.assertExit(0).out()).contains("iceberg.rest-catalog.uri=" + page);
+    assertThat(new Port(page).get("/").body()).contains("<title>icewake</title>");
 
     // A test run in the background passes on an ignored SIGINT, and the JVM treats the two alike.
     demo.terminate().assertExit(0);

@@ -21,6 +21,9 @@ import java.util.stream.Stream;
  * ends when this JVM closes its standard input. Its log is in {@code it/target/NAME/log}.
  */
 public final class Engine {
+  /** What the engines have in the variables that {@code reader-config} names for secrets. */
+  public static final String SECRET = "s3cret-of-the-tests";
+
   private static final ObjectMapper JSON = new ObjectMapper();
   private static final Map<String, Engine> RUNNING = new ConcurrentHashMap<>();
 
@@ -94,6 +97,8 @@ public final class Engine {
       ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
       builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
       builder.environment().put("AWS_EC2_METADATA_DISABLED", "true");
+      builder.environment().put("ICEWAKE_TOKEN", SECRET);
+      builder.environment().put("ICEWAKE_JDBC_PASSWORD", SECRET);
       builder.environment().put("LC_ALL", "C.UTF-8");
       this.process = builder.redirectError(log.toFile()).start();
     } catch (IOException e) {

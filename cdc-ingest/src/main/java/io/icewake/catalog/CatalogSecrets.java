@@ -1,0 +1,56 @@
+package io.icewake.catalog;
+
+import io.icewake.config.TargetSettings;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Tells a catalog's properties that may be shown from those that may not. */
+public final class CatalogSecrets {
+  /** A list of what is harmless, since a catalog's plug-in may call its secret anything. */
+  private static final Pattern HARMLESS =
+      Pattern.compile(
+          "type|catalog-impl|io-impl|uri|warehouse|prefix|scope|audience|resource|ref|clients"
+              + "|oauth2-server-uri|rest\\.auth\\.(type|basic\\.username)|rest\\.signing-(name|region)"
+              + "|jdbc\\.(user|sslmode|schema-version)|glue\\.id|header\\.X-Iceberg-Access-Delegation"
+              + "|[\\w.-]+\\.(region|endpoint|project-id|arn)");
+
+  private static final Pattern SECRET_NAME =
+      Pattern.compile("(?i).*(password|secret|token|credential|authorization|key|sig).*");
+
+  private CatalogSecrets() {}
+
+  public static boolean mayBeShown(String key, String value) {
+    return HARMLESS.matcher(key).matches() || value.matches("(?i)true|false");
+  }
+
+  /** An address with no password, and with none of the options that could hold one. */
+  public static String address(String uri) {
+    String[] parts = uri.replaceFirst("(://[^/:@?]*):[^?]*@", "$1@").split("[?;]", 2);
+    String options =
+        parts.length == 1
+            ? ""
+            : Stream.of(parts[1].split("&"))
+                .filter(option -> option.matches("(user|ssl|sslmode|currentSchema)=[^;]*"))
+                .collect(Collectors.joining("&"));
+    return options.isEmpty() ? parts[0] : parts[0] + "?" + options;
+  }
+
+  /** A message without the credentials that a catalog or its client may have quoted in it. */
+  public static String mask(String message, TargetSettings target) {
+    String masked = message;
+    for (Map.Entry<String, String> property : target.catalog().entrySet()) {
+      String value = property.getValue();
+      if (SECRET_NAME.matcher(property.getKey()).matches()
+          && !mayBeShown(property.getKey(), value)) {
+        // The last part of `id:secret` or `Bearer token` may be quoted by itself.
+        for (String secret : List.of(value, value.replaceFirst("^[^: ]*[: ]", ""))) {
+          masked = secret.isEmpty() ? masked : masked.replace(secret, "***");
+        }
+      }
+    }
+    return masked;
+  }
+}

@@ -1,0 +1,35 @@
+package io.icewake.cli;
+
+import io.icewake.readers.Reader;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code icewake reader-config}. */
+@Command(
+    name = "reader-config",
+    description = "Prints the settings with which an engine reads these tables. Prints no secret.",
+    footer = "%nExample:%n  icewake reader-config trino > etc/catalog/icewake.properties")
+@SuppressWarnings("NullAway.Init") // Set by picocli.
+final class ReaderConfigCommand implements Callable<Integer> {
+  @Mixin private ConfigOption config;
+
+  @Parameters(paramLabel = "ENGINE", description = "spark, trino or pyiceberg.")
+  private Reader reader;
+
+  @Option(
+      names = "--url",
+      paramLabel = "URL",
+      description = "Read through icewake's HTTP port, which the engine reaches at this address.")
+  private @Nullable String url;
+
+  @Override
+  public Integer call() {
+    reader.lines(config.read(), Optional.ofNullable(url)).forEach(System.out::println);
+    return ExitCode.DONE;
+  }
+}

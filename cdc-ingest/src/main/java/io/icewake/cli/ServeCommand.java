@@ -1,0 +1,53 @@
+package io.icewake.cli;
+
+import io.icewake.catalog.Catalogs;
+import io.icewake.config.Settings;
+import io.icewake.failure.SetupException;
+import io.icewake.http.Server;
+import io.icewake.monitor.Monitor;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CountDownLatch;
+import org.apache.iceberg.catalog.Catalog;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.ParentCommand;
+
+/** {@code icewake serve}. */
+@Command(
+    name = "serve",
+    description =
+        "Serves the read-only catalog and the status page, without mirroring. Needs no source.",
+    footer = "%nExample:%n  icewake serve --config shop.yaml")
+@SuppressWarnings("NullAway.Init") // Set by picocli.
+final class ServeCommand implements Callable<Integer> {
+  @ParentCommand private Main main;
+  @Mixin private ConfigOption config;
+
+  @Override
+  public Integer call() throws InterruptedException {
+    Settings settings = config.read();
+    if (settings.http().listen().isEmpty()) {
+      throw new SetupException("http.listen is off. Set it to an address, such as 127.0.0.1:8181.");
+    }
+    Catalog catalog =
+        Catalogs.openExisting(settings.target())
+            .orElseThrow(
+                () ->
+                    new SetupException(
+                        "There is no catalog to serve yet. Run `icewake run --once` first."));
+    CountDownLatch stopped = new CountDownLatch(1);
+    main.termination().onSignal(stopped::countDown);
+    try (Monitor monitor = Monitor.ofCatalog(settings, catalog);
+        Server server = new Server(settings, catalog, monitor)) {
+      announce(server);
+      stopped.await();
+    }
+    return ExitCode.DONE;
+  }
+
+  static void announce(Server server) {
+    LoggerFactory.getLogger(ServeCommand.class)
+        .info("Status page, metrics and catalog at {}", server.url());
+  }
+}

@@ -1,0 +1,97 @@
+package io.icewake.monitor;
+
+import com.fasterxml.jackson.annotation.JsonValue;
+import io.icewake.state.TableState;
+import io.icewake.status.StatusReport;
+import io.icewake.status.TableStatus;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+
+/**
+ * Whether all is well, and if not, why.
+ *
+ * @param live false only if a restart would help
+ * @param ready whether this process is doing its job, for all tables that are not suspended
+ * @param problems each with its fix
+ */
+public record Health(
+    Status status, boolean live, boolean ready, List<String> suspended, List<String> problems) {
+
+  /** The worst thing that is so. */
+  public enum Status {
+    OK,
+    STARTING,
+    /** A table is suspended, and the others go on. */
+    DEGRADED,
+    RETRYING,
+    STUCK,
+    /** No daemon runs the pipeline, which only a process that just serves can find. */
+    STOPPED;
+
+    @JsonValue
+    public String label() {
+      return name().toLowerCase(Locale.ROOT);
+    }
+  }
+
+  public Health {
+    suspended = List.copyOf(suspended);
+    problems = List.copyOf(problems);
+  }
+
+  /** Of the process that runs the pipeline. */
+  static Health ofDaemon(StatusReport report, boolean started, boolean stuck) {
+    Health seen = ofObserver(report);
+    if (stuck) {
+      return seen.overruled(
+          Status.STUCK,
+          false,
+          "The pipeline has done nothing for %d minutes. Save the output of `kill -QUIT` for a bug report, and restart icewake."
+              .formatted(Pulse.PATIENCE.toMinutes()));
+    }
+    boolean retrying = seen.status == Status.RETRYING;
+    return new Health(
+        started || retrying ? seen.status : Status.STARTING,
+        true,
+        started && !retrying,
+        seen.suspended,
+        seen.problems);
+  }
+
+  /** Of a process that only reads the catalog, and has just done so. */
+  static Health ofObserver(StatusReport report) {
+    List<String> suspended = new ArrayList<>();
+    List<String> problems = new ArrayList<>();
+    StatusReport.Daemon daemon = report.daemon();
+    if (daemon == null) {
+      problems.add("No daemon keeps the tables up to date. Start one with `icewake run`.");
+    } else if (daemon.trouble() != null) {
+      problems.add("Waiting out an outage: " + daemon.trouble());
+    }
+    for (TableStatus table : report.tables()) {
+      if (table.phase().equals(TableState.Phase.SUSPENDED.label())) {
+        suspended.add(table.table());
+        problems.add(table.summary());
+      }
+    }
+    Status status =
+        switch (report.state()) {
+          case NEVER_RUN, STOPPED -> Status.STOPPED;
+          case RETRYING -> Status.RETRYING;
+          case RUNNING -> suspended.isEmpty() ? Status.OK : Status.DEGRADED;
+        };
+    return new Health(status, true, true, suspended, problems);
+  }
+
+  /** Not ready, for a reason that comes before the others. */
+  Health overruled(Status worse, boolean live, String problem) {
+    return new Health(
+        worse,
+        live,
+        false,
+        suspended,
+        Stream.concat(Stream.of(problem), problems.stream()).toList());
+  }
+}

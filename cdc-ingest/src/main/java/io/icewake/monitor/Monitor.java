@@ -1,0 +1,126 @@
+package io.icewake.monitor;
+
+import io.icewake.catalog.CatalogSecrets;
+import io.icewake.config.Settings;
+import io.icewake.failure.Failures;
+import io.icewake.pipeline.Runner;
+import io.icewake.state.Owner;
+import io.icewake.state.PipelineState;
+import io.icewake.state.StateTable;
+import io.icewake.status.StatusReport;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.apache.iceberg.catalog.Catalog;
+
+/** Looks at a pipeline regularly, on a thread of its own, and remembers what it saw. */
+public final class Monitor implements AutoCloseable {
+  private static final Duration DAEMON_PERIOD = Duration.ofSeconds(1);
+  private static final Duration CATALOG_PERIOD = Duration.ofSeconds(5);
+  private static final Duration MAX_SPACING = Duration.ofMinutes(1);
+
+  private final Settings settings;
+  private final Supplier<Observation> look;
+  private final History history;
+  private final ScheduledExecutorService timer =
+      Executors.newSingleThreadScheduledExecutor(work -> new Thread(work, "icewake-monitor"));
+  private final Future<?> looks;
+  private Observation lastGood;
+  private volatile Observation latest;
+
+  /** Takes the first look at once, and throws if that fails. */
+  Monitor(Settings settings, Duration period, Supplier<Observation> look) {
+    this.settings = settings;
+    this.look = look;
+    // Lag and rate change only with a commit.
+    Duration spacing = Collections.min(List.of(settings.commit().interval(), MAX_SPACING));
+    history = new History(Collections.max(List.of(spacing, period)));
+    lastGood = look.get();
+    latest = lastGood;
+    history.add(lastGood.report());
+    looks =
+        timer.scheduleWithFixedDelay(
+            this::refresh, period.toMillis(), period.toMillis(), TimeUnit.MILLISECONDS);
+  }
+
+  /**
+   * Watches a pipeline of this process.
+   *
+   * @param thread the name of the one that calls {@link Runner#run}
+   */
+  public static Monitor ofDaemon(Settings settings, Runner runner, String thread) {
+    Clock clock = Clock.systemUTC();
+    Owner self = Owner.thisProcess(clock);
+    Pulse pulse = new Pulse(runner::steps, () -> Pulse.cpuNanos(thread), System::nanoTime);
+    return new Monitor(
+        settings,
+        DAEMON_PERIOD,
+        () -> {
+          Instant now = clock.instant();
+          PipelineState state = runner.state();
+          Owner owner = self.renew(now, runner.trouble().orElse(null));
+          StatusReport report =
+              StatusReport.of(settings, state.withOwner(state.epoch(), owner), self, now);
+          Pulse.Reading reading = pulse.take();
+          Health health = Health.ofDaemon(report, state.position() != null, reading.stuck());
+          return new Observation(report, health, reading.stepSeconds());
+        });
+  }
+
+  /** Watches the state that a daemon stores, or has left. */
+  public static Monitor ofCatalog(Settings settings, Catalog catalog) {
+    Clock clock = Clock.systemUTC();
+    Owner self = Owner.thisProcess(clock);
+    StateTable table = new StateTable(catalog, settings.name());
+    return new Monitor(
+        settings,
+        CATALOG_PERIOD,
+        () -> {
+          StatusReport report = StatusReport.of(settings, table.read(), self, clock.instant());
+          // With no daemon the log grows, while the stored figure stands still.
+          return new Observation(
+              report.daemon() == null ? report.withRetainedLog(null) : report,
+              Health.ofObserver(report),
+              null);
+        });
+  }
+
+  /** Never waits. */
+  public Observation latest() {
+    return latest;
+  }
+
+  public History history() {
+    return history;
+  }
+
+  @Override
+  public void close() {
+    looks.cancel(false);
+    timer.shutdown();
+  }
+
+  void refresh() {
+    try {
+      lastGood = look.get();
+      latest = lastGood;
+      history.add(lastGood.report());
+    } catch (RuntimeException e) {
+      String problem =
+          "These figures are old, since the state cannot be read: "
+              + CatalogSecrets.mask(Failures.describe(e), settings.target());
+      latest =
+          new Observation(
+              lastGood.report(),
+              lastGood.health().overruled(Health.Status.RETRYING, true, problem),
+              null);
+    }
+  }
+}

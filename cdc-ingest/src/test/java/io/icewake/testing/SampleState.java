@@ -1,0 +1,69 @@
+package io.icewake.testing;
+
+import io.icewake.config.Settings;
+import io.icewake.rows.TableRules;
+import io.icewake.source.TableName;
+import io.icewake.state.Owner;
+import io.icewake.state.PipelineState;
+import io.icewake.state.TableFigures;
+import io.icewake.state.TableState;
+import io.icewake.state.TableState.Phase;
+import io.icewake.status.StatusReport;
+import io.icewake.writer.WriterStats;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.UUID;
+
+/** A pipeline's state, made up, for tests of what shows it. */
+public final class SampleState {
+  private static final Settings SETTINGS = SampleSettings.of("", "");
+
+  private SampleState() {}
+
+  /** A table of the schema public, with 1,000 rows, that is a quarter through any copy. */
+  public static TableState table(
+      String table, Phase phase, long changes, double lag, String hotKey) {
+    TableName name = new TableName("public", table);
+    WriterStats stats =
+        new WriterStats(
+            1000,
+            3,
+            2,
+            changes,
+            60,
+            10,
+            30,
+            2048,
+            9,
+            1,
+            500,
+            50,
+            List.of(new WriterStats.HotKey(hotKey, changes, changes + 5)));
+    return new TableState(
+        name,
+        List.of("public", table.replaceAll("\\W", "_")),
+        phase,
+        phase == Phase.SUSPENDED ? "It was rolled back. Run `icewake resync`." : null,
+        false,
+        new TableState.Published(
+            new UUID(0, 1), 1, "copy", "P", "P", new TableRules(SETTINGS, name).digest()),
+        null,
+        null,
+        new TableFigures(stats, 0, Instant.now(), 8, 2.5, lag, lag, 0, 20, 250, 1000),
+        List.of());
+  }
+
+  /** Owned by a daemon on another machine, whose lease outlasts any test. */
+  public static PipelineState running(List<TableState> tables) {
+    Instant now = Instant.now();
+    Owner owner = new Owner("id", "etl1", 42, now, now.plus(Duration.ofDays(1)), null);
+    return new PipelineState(
+        PipelineState.FORMAT_VERSION, 1, owner, "P", tables, List.of(), 3L << 20, List.of());
+  }
+
+  public static StatusReport report(Instant time, TableState... tables) {
+    return StatusReport.of(
+        SETTINGS, running(List.of(tables)), new Owner("me", "here", 1, time, time, null), time);
+  }
+}
