@@ -66,13 +66,14 @@ final class ScratchRuns {
     MovingRow row = rows.next();
     while (row != null) {
       try (DataFileWriter file = writers.data(PartitionSpec.unpartitioned(), null, false)) {
-        for (; row != null && file.hasRoomFor(row.bytes); row = rows.next()) {
+        do {
           @Nullable Object[] values = Arrays.copyOf(row.values, row.values.length + 1);
           values[row.values.length] = Place.of(row.input, row.position);
           file.add(values, row.bytes);
           largestRow = Math.max(largestRow, row.bytes);
           pace.worked(row.bytes);
-        }
+          row = rows.next();
+        } while (row != null && file.hasRoomFor(row.bytes));
         files.add(file.finish());
       }
     }

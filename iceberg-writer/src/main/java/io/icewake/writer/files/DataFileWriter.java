@@ -17,7 +17,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Writes one data file. Ask {@link #hasRoomFor} before each row, and start another if not. */
+/**
+ * Writes one data file. Ask {@link #hasRoomFor} before each row but the first, and start another if
+ * not.
+ */
 public final class DataFileWriter implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(DataFileWriter.class);
 

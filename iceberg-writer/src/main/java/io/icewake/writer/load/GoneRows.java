@@ -1,15 +1,20 @@
 package io.icewake.writer.load;
 
+import io.icewake.index.KeyKind;
+import io.icewake.synopsis.KeyHash;
 import io.icewake.writer.files.FileWriters;
 import io.icewake.writer.files.RowReader;
 import io.icewake.writer.inventory.KeyFile;
 import io.icewake.writer.inventory.StoredFile;
 import io.icewake.writer.inventory.TableFiles;
 import io.icewake.writer.lookup.KeyJoin;
+import io.icewake.writer.lookup.KeySlots;
 import io.icewake.writer.schema.Layout;
 import io.icewake.writer.schema.Promotion;
 import io.icewake.writer.schema.RowKeys;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -54,14 +59,55 @@ public final class GoneRows {
       rows = converted.all();
       skipped = new HashMap<>();
     }
+    RowKeys keys = new RowKeys(layout);
     List<KeyFile> present = copy.stream().map(file -> new KeyFile(file, KeyFile.NEWEST)).toList();
     for (Map.Entry<StoredFile, RoaringBitmap> kept :
-        KeyJoin.match(table.store().io(), new RowKeys(layout), present, rows).entrySet()) {
+        KeyJoin.match(table.store().io(), keys, present, rows).entrySet()) {
       skipped.merge(kept.getKey(), kept.getValue(), (some, more) -> RoaringBitmap.or(some, more));
+    }
+    if (keys.kind() != KeyKind.MULTISET && !old.columns().key().equals(layout.columns().key())) {
+      skipRepeatedKeys(keys, rows, skipped);
     }
     List<DataFile> gone = rewrite(rows, skipped, row -> row[layout.width()] = true);
     converted.replaceAll();
     return gone;
+  }
+
+  /**
+   * Rows that were distinct under the old key may share a new one, and a key has one row at most.
+   * The newest file's stays. Each pass takes as many of the keys as fit in memory.
+   */
+  private void skipRepeatedKeys(
+      RowKeys keys, Collection<StoredFile> files, Map<StoredFile, RoaringBitmap> skipped) {
+    List<StoredFile> newestFirst = new ArrayList<>(files);
+    Collections.reverse(newestFirst);
+    long rows =
+        files.stream().mapToLong(file -> remaining(file, skipped).getLongCardinality()).sum();
+    long passes = 1 + rows * KeySlots.BYTES_PER_KEY / BUFFER_BYTES;
+    for (long pass = 0; pass < passes; pass++) {
+      KeySlots seen = new KeySlots();
+      for (StoredFile file : newestFirst) {
+        try (RowReader reader =
+            RowReader.open(writers.store().io(), file.file(), keys.projection())) {
+          for (int position : remaining(file, skipped)) {
+            reader.seek(position);
+            int known = seen.size();
+            if (keys.readKey(reader.row())
+                && Math.floorMod(KeyHash.of(keys.high(), keys.low()), passes) == pass
+                && seen.add(keys.high(), keys.low()) < known) {
+              skipped.computeIfAbsent(file, none -> new RoaringBitmap()).add(position);
+            }
+          }
+        }
+      }
+    }
+  }
+
+  private static RoaringBitmap remaining(StoredFile file, Map<StoredFile, RoaringBitmap> skipped) {
+    RoaringBitmap rows = RoaringBitmap.bitmapOfRange(0, file.file().recordCount());
+    rows.andNot(file.allDeletes());
+    rows.andNot(skipped.getOrDefault(file, new RoaringBitmap()));
+    return rows;
   }
 
   private Consumer<@Nullable Object[]> converter(Layout old) {
@@ -91,9 +137,7 @@ public final class GoneRows {
     BulkWriter output = new BulkWriter(layout, writers, BUFFER_BYTES);
     try {
       for (StoredFile file : files) {
-        RoaringBitmap live = RoaringBitmap.bitmapOfRange(0, file.file().recordCount());
-        live.andNot(file.allDeletes());
-        live.andNot(skipped.getOrDefault(file, new RoaringBitmap()));
+        RoaringBitmap live = remaining(file, skipped);
         if (!live.isEmpty()) {
           rewrite(file.file(), live, change, output);
         }

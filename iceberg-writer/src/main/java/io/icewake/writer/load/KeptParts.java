@@ -82,7 +82,12 @@ final class KeptParts {
     }
     List<DataFile> files = new ArrayList<>();
     for (JsonNode file : json.path("files")) {
-      files.add((DataFile) ContentFileParser.fromJson(file, layout.spec()));
+      try {
+        files.add((DataFile) ContentFileParser.fromJson(file, layout.spec()));
+      } catch (IllegalArgumentException e) {
+        // Iceberg cannot read back a partition value that is NaN or infinite.
+        return List.of();
+      }
     }
     return files.stream().allMatch(file -> store.io().newInputFile(file.location()).exists())
         ? files

@@ -16,6 +16,8 @@ import org.apache.iceberg.types.Types.NestedField;
  * @param retired the source column id of each field that only holds older values
  * @param key field ids
  * @param terms the field id that each partition term was found to mean, which a rename keeps
+ * @param lastFieldId the highest that a file may hold. A column that comes and goes within one
+ *     commit is in no schema, so the catalog never hears of its id.
  * @param fingerprint of the schema, to tell whether another engine has changed it
  */
 public record ColumnMap(
@@ -24,6 +26,7 @@ public record ColumnMap(
     Map<Integer, Integer> retired,
     List<Integer> key,
     List<Term> terms,
+    int lastFieldId,
     int fingerprint) {
 
   /** A partition term as the user wrote it, and the field that it names. */

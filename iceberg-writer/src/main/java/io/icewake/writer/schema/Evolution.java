@@ -63,7 +63,7 @@ public final class Evolution {
   }
 
   private static Layout none(TableMode mode) {
-    ColumnMap columns = new ColumnMap(mode, Map.of(), Map.of(), List.of(), List.of(), 0);
+    ColumnMap columns = new ColumnMap(mode, Map.of(), Map.of(), List.of(), List.of(), 0, 0);
     PartitionSpec spec = PartitionSpec.unpartitioned();
     return new Layout(new Schema(), columns, spec, List.of(), 0, Partitioning.NO_FIELD_YET);
   }
@@ -100,6 +100,7 @@ public final class Evolution {
             retired,
             key,
             old.columns().terms(),
+            lastFieldId,
             ColumnMap.fingerprint(schema));
     return new Layout(
         schema, columns, old.spec(), old.specs(), lastFieldId, old.lastPartitionFieldId());

@@ -41,7 +41,7 @@ public record Layout(
         columns,
         table.spec(),
         table.specs(),
-        table.lastColumnId(),
+        Math.max(table.lastColumnId(), columns.lastFieldId()),
         table.lastAssignedPartitionId());
   }
 
@@ -68,7 +68,13 @@ public record Layout(
     retired.replaceAll((field, id) -> ids.getOrDefault(id, Integer.MIN_VALUE + field));
     ColumnMap matched =
         new ColumnMap(
-            mode(), fields, retired, columns.key(), columns.terms(), columns.fingerprint());
+            mode(),
+            fields,
+            retired,
+            columns.key(),
+            columns.terms(),
+            lastFieldId,
+            columns.fingerprint());
     return new Layout(schema, matched, spec, specs, lastFieldId, lastPartitionFieldId);
   }
 

@@ -61,7 +61,13 @@ public final class Partitioning {
     return new Layout(
         layout.schema(),
         new ColumnMap(
-            old.mode(), old.fields(), old.retired(), old.key(), resolved, old.fingerprint()),
+            old.mode(),
+            old.fields(),
+            old.retired(),
+            old.key(),
+            resolved,
+            old.lastFieldId(),
+            old.fingerprint()),
         spec,
         specs,
         layout.lastFieldId(),

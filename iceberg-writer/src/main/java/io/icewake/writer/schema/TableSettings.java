@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.TreeMap;
 import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types.NestedField;
 
 /**
@@ -41,7 +42,9 @@ public record TableSettings(
     RowKeys keys = new RowKeys(layout);
     if (layout.mode() != TableMode.HISTORY && (bloomFilters || !keys.allowsEquality())) {
       String column = keys.probeField().name();
-      if (Probe.hasBounds(keys.probeField().type())) {
+      Type type = keys.probeField().type();
+      // Trino hashes what it seeks as the table's type, and so misses the ints of a widened column.
+      if (Probe.hasBounds(type) && type.typeId() != Type.TypeID.INTEGER) {
         properties.put(TableProperties.PARQUET_BLOOM_FILTER_COLUMN_ENABLED_PREFIX + column, "true");
         properties.put(TableProperties.PARQUET_BLOOM_FILTER_ADAPTIVE_ENABLED, "true");
       }

@@ -146,13 +146,17 @@ class IndexMemoryTest {
   @Test
   void bloomFiltersRuleOutTheRowGroupsThatBoundsCannot() {
     bench.options = new WriterOptions("shop", 1, 2, POSITION).withSizes(8 << 20, 64 << 10);
-    copy(2 * ROWS, IndexMemoryTest::scattered);
+    bench.start(
+        Bench.keyed(new Column(1, "id", Types.LongType.get()), Bench.VALUE),
+        IntStream.range(0, 2 * ROWS)
+            .mapToObj(number -> Bench.row((long) scattered(number), "v"))
+            .toArray(Object[][]::new));
     Schema key = bench.table().schema().select("id");
     FileScanTask task = bench.tasks().get(0);
 
     List<Long> read = new ArrayList<>();
     try (RowReader reader = RowReader.open(bench.catalog.io, task.file(), key)) {
-      reader.narrowTo(new Probe(key.findField("id"), List.of(scattered(ROWS))));
+      reader.narrowTo(new Probe(key.findField("id"), List.of((long) scattered(ROWS))));
       while (reader.next()) {
         read.add(reader.position());
       }

@@ -11,12 +11,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.index.DeleteStrategy;
 import io.icewake.writer.Column;
+import io.icewake.writer.Load;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.Unchanged;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashSet;
@@ -95,6 +97,29 @@ class ShapesTest {
         assertThat(Set.copyOf(bench.contents(task.file(), task.schema().select("p")))).hasSize(1);
       }
     }
+  }
+
+  @ParameterizedTest
+  @MethodSource("partitions")
+  void aKeptPartIsReusedInItsPartitionsOrElseCopiedAgain(
+      String term, Type type, Object one, Object other) {
+    TableShape shape = keyed(ID, new Column(2, "p", type));
+    bench.partitionBy = List.of(term);
+    String kept;
+    try (Load.Part part = bench.reopen().load(shape, Instant.EPOCH).part(1 << 20)) {
+      List.of(row(1, one), row(2, other), row(3, null)).forEach(part::add);
+      part.finish();
+      kept = part.keep().orElseThrow();
+    }
+
+    Load load = bench.reopen().load(shape, Instant.EPOCH);
+    boolean reusable = !one.equals(Double.NaN);
+    assertThat(load.reuse(kept)).isEqualTo(reusable);
+    load.finish();
+    bench.commit();
+    assertThat(bench.internalRows())
+        .containsExactlyInAnyOrderElementsOf(
+            reusable ? List.of(values(1, one), values(2, other), values(3, null)) : List.of());
   }
 
   @ParameterizedTest
