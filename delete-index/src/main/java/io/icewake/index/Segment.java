@@ -152,10 +152,6 @@ final class Segment {
     return live;
   }
 
-  long bytes() {
-    return OVERHEAD + (long) slots.length * Long.BYTES;
-  }
-
   /** Selects by Hoare's method, since sorting would be most of the cost of an eviction. */
   private long valueOfRank(int rank) {
     long[] values = new long[live];

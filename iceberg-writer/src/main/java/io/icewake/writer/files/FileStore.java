@@ -51,11 +51,6 @@ public final class FileStore {
     return NAME.matcher(name).matches() && !name.startsWith(prefix);
   }
 
-  /** How the name of every file made here begins. */
-  public String prefix() {
-    return prefix;
-  }
-
   public OutputFile newFile(String suffix) {
     String location = locations.newDataLocation(prefix + "-" + count.incrementAndGet() + suffix);
     uncommitted.add(location);
