@@ -13,8 +13,10 @@ import io.icewake.state.Request;
 import io.icewake.state.TableState;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.apache.iceberg.catalog.Catalog;
 
 /** The checks that a pipeline passes before it changes anything. */
 public final class Preflight {
@@ -26,9 +28,17 @@ public final class Preflight {
    * @param inspected from {@link Source#inspect}
    */
   public static List<Finding> findings(
-      Settings settings, Inventory inspected, PipelineState state) {
+      Settings settings, Catalog catalog, Inventory inspected, PipelineState state) {
     Inventory inventory = review(settings, inspected, state);
     List<Finding> findings = new ArrayList<>(ofReviewed(settings, inventory, state));
+    // Later, such a fault suspends only its table, which says the same.
+    if (state.position() == null) {
+      inventory
+          .tables()
+          .forEach(
+              table ->
+                  TargetChecks.run(settings, Optional.of(catalog), table).ifPresent(findings::add));
+    }
     findings.add(IndexSize.check(settings, inventory));
     return findings;
   }

@@ -4,6 +4,7 @@ import io.icewake.pipeline.Runner;
 import io.icewake.state.PipelineState;
 import io.icewake.state.TableFigures;
 import io.icewake.state.TableState;
+import io.icewake.text.Units;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Executors;
@@ -51,7 +52,7 @@ final class CopyProgress {
 
   private static void show(PipelineState state, boolean terminal) {
     List<TableState> copying =
-        state.tables().stream().filter(table -> table.figures().copiedRows() > 0).toList();
+        state.tables().stream().filter(table -> isBeingRead(table.figures())).toList();
     if (terminal) {
       // The cursor goes back to the start, and each log line on a terminal first erases the line.
       String bar = copying.isEmpty() ? "" : bar(copying.get(copying.size() - 1));
@@ -61,11 +62,15 @@ final class CopyProgress {
     for (TableState table : copying) {
       TableFigures figures = table.figures();
       LOG.info(
-          "{}: copied {} rows{}",
+          "{}: copied {}{}",
           table.source(),
-          figures.copiedRows(),
+          Units.count(figures.copiedRows(), "row"),
           figures.rowsToCopy() > 0 ? ", about " + Math.round(100 * share(figures)) + "%" : "");
     }
+  }
+
+  private static boolean isBeingRead(TableFigures figures) {
+    return figures.copiedRows() > 0 && figures.copiedRows() != figures.rowsToCopy();
   }
 
   /** Short of the whole, since the total is only the source's estimate. */

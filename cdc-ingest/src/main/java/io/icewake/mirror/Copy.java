@@ -1,6 +1,5 @@
 package io.icewake.mirror;
 
-import io.icewake.config.ColumnRule;
 import io.icewake.rows.RejectedValues;
 import io.icewake.rows.RowMapper;
 import io.icewake.rows.TableRules;
@@ -11,9 +10,12 @@ import io.icewake.source.SourceTable;
 import io.icewake.source.View;
 import io.icewake.spool.Spool;
 import io.icewake.state.PartialCopy;
+import io.icewake.state.TableFigures;
+import io.icewake.writer.Column;
 import io.icewake.writer.Load;
 import io.icewake.writer.TableWriter;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -69,8 +71,11 @@ final class Copy implements AutoCloseable {
     return name;
   }
 
-  long rows() {
-    return chunks.rows();
+  /** The meter's figures with this copy's, whose total is an estimate until all rows are read. */
+  TableFigures figures(Meter meter, long estimate) {
+    boolean read = loaded.isDone();
+    long rows = chunks.rows();
+    return meter.figures(rows, read ? rows : estimate);
   }
 
   @Nullable PartialCopy partial() {
@@ -198,7 +203,9 @@ final class Copy implements AutoCloseable {
       if (!table.id().equals(sourceId)) {
         throw new ScanException("it was replaced as its copy began", true);
       }
-      Map<Integer, ColumnRule> columnRules = rules.columnRules(table.shape(), earlierRules(writer));
+      Notes last = writer.stamp().map(Notes::of).orElse(null);
+      Map<Integer, String> columnRules =
+          rules.columnRules(table.shape(), last == null ? Map.of() : earlierRules(last, table));
       RejectedValues rejected =
           earlier != null
               ? earlier.rejected()
@@ -209,8 +216,7 @@ final class Copy implements AutoCloseable {
       Supplier<RowMapper> mappers =
           () -> new RowMapper(rules, table.shape(), columnRules, rejected);
       Instant time = session.clock().instant();
-      boolean replaced =
-          writer.stamp().filter(last -> !Notes.of(last).source().id().equals(sourceId)).isPresent();
+      boolean replaced = last != null && !last.source().id().equals(sourceId);
       Load load =
           replaced
               ? writer.loadReplacement(mappers.get().shape(), time)
@@ -225,14 +231,21 @@ final class Copy implements AutoCloseable {
     }
   }
 
-  private Map<Integer, ColumnRule> earlierRules(TableWriter writer) {
-    return writer
-        .stamp()
-        .map(Notes::of)
-        .filter(
-            notes -> notes.rules().equals(rules.digest()) && notes.source().id().equals(sourceId))
-        .map(Notes::columnRules)
-        .orElse(Map.of());
+  /** A table that has taken another's name takes its rules by the names of their columns. */
+  private static Map<Integer, String> earlierRules(Notes last, SourceTable table) {
+    if (last.source().id().equals(table.id())) {
+      return last.columnRules();
+    }
+    Map<Integer, String> inherited = new HashMap<>();
+    for (Notes.StoredColumn old : last.source().columns()) {
+      String entry = last.columnRules().get(old.id());
+      for (Column column : table.shape().columns()) {
+        if (entry != null && column.name().equals(old.name())) {
+          inherited.put(column.id(), entry);
+        }
+      }
+    }
+    return inherited;
   }
 
   private Spool newSpool() {

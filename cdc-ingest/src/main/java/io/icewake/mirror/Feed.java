@@ -30,7 +30,7 @@ final class Feed implements AutoCloseable {
   private final TableDecoder decoder;
   private final RejectedValues rejected;
   private final String copy;
-  private Map<Integer, ColumnRule> columnRules;
+  private Map<Integer, String> columnRules;
   private SourceTable mapped;
   private RowMapper mapper;
   private @Nullable String layout;
@@ -150,10 +150,10 @@ final class Feed implements AutoCloseable {
     if (table.equals(mapped)) {
       return;
     }
-    Map<Integer, ColumnRule> nextRules = rules.columnRules(table.shape(), columnRules);
+    Map<Integer, String> nextRules = rules.columnRules(table.shape(), columnRules);
     for (Column column : mapped.shape().columns()) {
-      ColumnRule rule = nextRules.get(column.id());
-      if (rule != null && rule != columnRules.get(column.id())) {
+      ColumnRule rule = rules.rule(nextRules.get(column.id()));
+      if (rule != null && rule != rules.rule(columnRules.get(column.id()))) {
         diverge("column " + column.name() + " was renamed to one that is dropped or hashed");
       }
     }

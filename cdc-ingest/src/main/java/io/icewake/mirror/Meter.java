@@ -4,6 +4,7 @@ import io.icewake.catalog.OwnTables;
 import io.icewake.source.TableName;
 import io.icewake.state.TableFigures;
 import io.icewake.synopsis.Moments;
+import io.icewake.text.Units;
 import io.icewake.writer.WriterStats;
 import java.time.Duration;
 import java.time.Instant;
@@ -91,13 +92,13 @@ final class Meter {
             : Math.max(0, end.toEpochMilli() / 1e3 - oldestChangeMicros / 1e6);
     oldestChangeMicros = NONE;
     if (copy) {
-      LOG.info("{}: copy published, {} rows", name, stats.rows());
+      LOG.info("{}: copy published, {}", name, Units.count(stats.rows(), "row"));
     } else {
       lags.add(lag);
       LOG.info(
-          "{}: {} changes, {} position and {} equality deletes, in {} ms, lag {} s",
+          "{}: {}, {} position and {} equality deletes, in {} ms, lag {} s",
           name,
-          changes,
+          Units.count(changes, "change"),
           stats.positionDeletes() - before.positionDeletes(),
           stats.equalityDeletes() - before.equalityDeletes(),
           Duration.between(start, end).toMillis(),
@@ -105,9 +106,9 @@ final class Meter {
     }
     if (rejectedValues > rejectedBefore) {
       LOG.warn(
-          "{}: {} values do not fit their columns and are null; the originals are in {}",
+          "{}: {} did not fit and became null; the originals are in {}",
           name,
-          rejectedValues - rejectedBefore,
+          Units.count(rejectedValues - rejectedBefore, "value"),
           OwnTables.REJECTED_VALUES);
     }
   }

@@ -296,7 +296,7 @@ public final class Mirror implements AutoCloseable {
         published,
         copy == null ? null : copy.name(),
         copy == null ? null : copy.partial(),
-        copy == null ? meter.figures(0, 0) : meter.figures(copy.rows(), estimatedRows),
+        copy == null ? meter.figures(0, 0) : copy.figures(meter, estimatedRows),
         all);
   }
 

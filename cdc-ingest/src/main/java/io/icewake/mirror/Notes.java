@@ -1,6 +1,5 @@
 package io.icewake.mirror;
 
-import io.icewake.config.ColumnRule;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.state.Json;
@@ -20,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param copy names the copy that the rows descend from
  * @param rules {@link TableRules#digest} at that copy
- * @param columnRules by column id
+ * @param columnRules from {@link TableRules#columnRules}
  * @param rejectedFiles the commit's own rejected values, for {@link RejectedValues#publish}
  * @param missed for a history, the last change that the log did not carry
  */
@@ -28,7 +27,7 @@ public record Notes(
     String copy,
     String rules,
     StoredTable source,
-    Map<Integer, ColumnRule> columnRules,
+    Map<Integer, String> columnRules,
     long rejectedValues,
     List<String> rejectedFiles,
     @Nullable String missed) {

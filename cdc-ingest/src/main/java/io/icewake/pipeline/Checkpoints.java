@@ -5,6 +5,7 @@ import io.icewake.source.Log;
 import io.icewake.source.Position;
 import io.icewake.state.Lease;
 import io.icewake.state.PipelineState;
+import io.icewake.state.Request;
 import java.util.OptionalLong;
 
 /** Stores the checkpoint, and only then tells the source what it may forget. */
@@ -64,6 +65,20 @@ final class Checkpoints {
     renewal.restart();
     look.restart();
     log.acknowledge(resume);
+  }
+
+  /**
+   * Gives up a log that cannot be read on, so that the next start sets it up anew, if a user has
+   * asked to copy everything again.
+   *
+   * @return whether it did
+   */
+  boolean abandonLog() {
+    boolean asked = stored.requests().stream().anyMatch(Request::resyncsAll);
+    if (asked) {
+      stored = lease.update(PipelineState::withoutPosition);
+    }
+    return asked;
   }
 
   /** The state as it would be stored now. */

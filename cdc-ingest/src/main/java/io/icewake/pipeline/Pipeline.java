@@ -1,6 +1,8 @@
 package io.icewake.pipeline;
 
 import io.icewake.failure.Failures;
+import io.icewake.failure.OutageException;
+import io.icewake.failure.SetupException;
 import io.icewake.mirror.Copier;
 import io.icewake.mirror.Mirror;
 import io.icewake.mirror.Session;
@@ -46,7 +48,7 @@ public final class Pipeline implements AutoCloseable {
   private final Upkeep upkeep;
   private final Requests requests;
   private final Checkpoints checkpoints;
-  private final Timer cuts;
+  private final CutTimer cuts;
   private final Timer earlyCuts;
   private final Log log;
   private Position position;
@@ -54,8 +56,6 @@ public final class Pipeline implements AutoCloseable {
   private Instant logTime;
   private boolean inTransaction;
   private boolean cutWanted;
-  private Instant cutBegan = Instant.EPOCH;
-  private Instant cutEnded = Instant.EPOCH;
 
   private Pipeline(
       Session session, Lease lease, PipelineState state, LogStart start, boolean once) {
@@ -79,7 +79,7 @@ public final class Pipeline implements AutoCloseable {
             requests,
             new Timer(clock, period),
             new Timer(clock, SOON));
-    cuts = new Timer(clock, interval);
+    cuts = new CutTimer(clock, interval);
     earlyCuts = new Timer(clock, SOON);
     log = start.log();
     position = start.position();
@@ -125,7 +125,7 @@ public final class Pipeline implements AutoCloseable {
   /** Takes one batch from the log, and does whatever else is due. */
   public void step() {
     boolean catchingUp = !inTransaction && roster.all().stream().anyMatch(Mirror::isCatchingUp);
-    List<LogEvent> events = log.poll(catchingUp ? Duration.ZERO : POLL);
+    List<LogEvent> events = poll(catchingUp ? Duration.ZERO : POLL);
     int end = events.size();
     while (end > 0 && !(events.get(end - 1) instanceof LogEvent.Commit)) {
       end--;
@@ -200,6 +200,19 @@ public final class Pipeline implements AutoCloseable {
     }
   }
 
+  /** Some gaps show only in the reading, such as a time in which there was no publication. */
+  private List<LogEvent> poll(Duration wait) {
+    try {
+      return log.poll(wait);
+    } catch (SetupException e) {
+      if (checkpoints.abandonLog()) {
+        throw new OutageException(
+            "The source's log does not continue the checkpoint, so it is set up anew.", e);
+      }
+      throw e;
+    }
+  }
+
   private void apply(List<LogEvent> events) {
     for (LogEvent event : events) {
       if (event instanceof LogEvent.TableEvent change) {
@@ -223,7 +236,7 @@ public final class Pipeline implements AutoCloseable {
     cutWanted |= wasBehind && surveyor.hasCaughtUp();
     boolean copyWaits = roster.all().stream().anyMatch(Mirror::hasCopyToPublish);
     if (cutWanted
-        || (cuts.isDue() && !isClearingBacklog())
+        || cuts.isDue(logTime)
         || (copyWaits && (!copier.isBusy() || earlyCuts.isDue()))) {
       cut();
     }
@@ -232,23 +245,10 @@ public final class Pipeline implements AutoCloseable {
     }
   }
 
-  /**
-   * Whether the log that piled up during the last cut is still being read, which may take as long
-   * as that cut did. Otherwise commits slower than the interval would each get one batch of events,
-   * and the lag would grow without end.
-   */
-  private boolean isClearingBacklog() {
-    Instant now = session.clock().instant();
-    return logTime.isBefore(cutEnded)
-        && !now.isBefore(cutEnded)
-        && now.isBefore(cutEnded.plus(Duration.between(cutBegan, cutEnded)));
-  }
-
   /** Commits every changed table at the present position, and then the checkpoint. */
   private void cut() {
     cutWanted = false;
-    cutBegan = session.clock().instant();
-    cuts.restart();
+    cuts.begin();
     earlyCuts.restart();
     Position cut = position;
     List<Mirror> changed = new ArrayList<>();
@@ -266,7 +266,7 @@ public final class Pipeline implements AutoCloseable {
     if (!changed.isEmpty()) {
       storeCheckpoint();
     }
-    cutEnded = session.clock().instant();
+    cuts.end();
   }
 
   private void keepWithinBuffer() {

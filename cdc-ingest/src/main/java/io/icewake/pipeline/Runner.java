@@ -11,6 +11,7 @@ import io.icewake.state.Owner;
 import io.icewake.state.PipelineState;
 import io.icewake.state.StateTable;
 import io.icewake.state.TableState;
+import io.icewake.text.Units;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -114,9 +115,9 @@ public final class Runner {
       retries.started();
       state = pipeline.state();
       LOG.info(
-          "{} {} tables into {}",
+          "{} {} into {}",
           trouble == null ? "Mirroring" : "Connected again, mirroring",
-          state.tables().stream().filter(TableState::isActive).count(),
+          Units.count(state.tables().stream().filter(TableState::isActive).count(), "table"),
           world.settings().target().warehouse());
       trouble = null;
       Timer reports = new Timer(world.clock(), REPORT_PERIOD);
@@ -142,7 +143,7 @@ public final class Runner {
     try {
       if (!checked) {
         List<Finding> findings =
-            Preflight.findings(world.settings(), source.inspect(), lease.read());
+            Preflight.findings(world.settings(), world.catalog(), source.inspect(), lease.read());
         Preflight.require(findings);
         findings.stream()
             .filter(finding -> finding.severity() == Finding.Severity.WARNING)

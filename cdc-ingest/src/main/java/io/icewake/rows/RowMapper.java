@@ -40,14 +40,16 @@ public final class RowMapper {
   public RowMapper(
       TableRules rules,
       TableShape source,
-      Map<Integer, ColumnRule> columnRules,
+      Map<Integer, String> columnRules,
       Rejections rejections) {
     this.rules = rules;
     this.rejections = rejections;
     sourceColumns = source.columns();
     List<Integer> kept =
         IntStream.range(0, sourceColumns.size())
-            .filter(index -> columnRules.get(sourceColumns.get(index).id()) != ColumnRule.DROP)
+            .filter(
+                index ->
+                    rules.rule(columnRules.get(sourceColumns.get(index).id())) != ColumnRule.DROP)
             .boxed()
             .toList();
     if (!kept.containsAll(source.key())) {
@@ -65,7 +67,7 @@ public final class RowMapper {
           hashed[i] ? new Column(-column.id(), column.name(), Types.StringType.get()) : column);
     }
     shape = new TableShape(columns, source.key().stream().map(kept::indexOf).toList());
-    hash = columnRules.containsValue(ColumnRule.HASH) ? rules.hash() : null;
+    hash = IntStream.range(0, hashed.length).anyMatch(i -> hashed[i]) ? rules.hash() : null;
   }
 
   /** The shape of the rows that come out. */

@@ -24,6 +24,7 @@ import java.util.Map;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
 
 /** The settings that bear on one source table, in the terms of the writer. */
 public final class TableRules {
@@ -79,20 +80,25 @@ public final class TableRules {
   }
 
   /**
-   * The rule of each column that has one, by column id. A rule stays with its column through a
-   * rename, which must not expose the column's values.
+   * The name under which the {@code columns} setting has a rule for each column, by column id. A
+   * rule stays with its column through a rename, for as long as the setting has the old name.
    *
-   * @param earlier what this gave for the same source table before
+   * @param earlier what this gave for the same source table before, under any settings
    */
-  public Map<Integer, ColumnRule> columnRules(TableShape shape, Map<Integer, ColumnRule> earlier) {
-    Map<Integer, ColumnRule> rules = new HashMap<>();
+  public Map<Integer, String> columnRules(TableShape shape, Map<Integer, String> earlier) {
+    Map<Integer, String> rules = new HashMap<>();
     for (Column column : shape.columns()) {
-      ColumnRule rule = table.columns().getOrDefault(column.name(), earlier.get(column.id()));
-      if (rule != null) {
-        rules.put(column.id(), rule);
+      String entry = rule(column.name()) != null ? column.name() : earlier.get(column.id());
+      if (entry != null && rule(entry) != null) {
+        rules.put(column.id(), entry);
       }
     }
     return rules;
+  }
+
+  /** The rule that a value of {@link #columnRules} stands for. */
+  public @Nullable ColumnRule rule(@Nullable String entry) {
+    return entry == null ? null : table.columns().get(entry);
   }
 
   boolean stopsOnBadValue() {

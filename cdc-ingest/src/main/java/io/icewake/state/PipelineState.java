@@ -44,6 +44,11 @@ public record PipelineState(
         formatVersion, epoch, owner, position, tables, requests, retainedLogBytes, warnings);
   }
 
+  public PipelineState withoutPosition() {
+    return new PipelineState(
+        formatVersion, epoch, owner, null, tables, requests, retainedLogBytes, warnings);
+  }
+
   public PipelineState withTables(List<TableState> tables) {
     return new PipelineState(
         formatVersion, epoch, owner, position, tables, requests, retainedLogBytes, warnings);

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param commitSeconds the time that all those {@code commits} took
  * @param lagSeconds how long the oldest change in the last commit took to become visible
  * @param copiedRows of the copy under way
- * @param rowsToCopy the source's estimate for that copy
+ * @param rowsToCopy the source's estimate for that copy, or {@code copiedRows} once all are read
  */
 public record TableFigures(
     WriterStats writer,

@@ -1,6 +1,5 @@
 package io.icewake.verify;
 
-import io.icewake.config.ColumnRule;
 import io.icewake.rows.RowMapper;
 import io.icewake.rows.TableRules;
 import io.icewake.source.LogEvent;
@@ -54,7 +53,7 @@ final class TableComparison {
    * @param log the table's events from no later than the baseline to no earlier than the view
    */
   TableReport run(View view, Spool log) {
-    Map<Integer, ColumnRule> storedRules = baseline.notes().columnRules();
+    Map<Integer, String> storedRules = baseline.notes().columnRules();
     TableShape storedShape = new RowMapper(rules, stored.shape(), storedRules, IGNORED).shape();
     MirrorRows mirror = new MirrorRows(baseline.table(), rules.mode(), storedShape);
     List<String> faults = new ArrayList<>(mirror.faultyColumns());
@@ -94,7 +93,7 @@ final class TableComparison {
 
   private void replay(Spool log, Position end, Target target, Overlay overlay) {
     TableDecoder decoder = source.decoder(stored);
-    Map<Integer, ColumnRule> columnRules = baseline.notes().columnRules();
+    Map<Integer, String> columnRules = baseline.notes().columnRules();
     target.requireSameRules(stored.shape(), columnRules);
     long held = log.countThrough(baseline.position());
     long wanted = log.countThrough(end);
@@ -158,7 +157,7 @@ final class TableComparison {
   /** The table in the view, whose columns are the ones compared. */
   private final class Target {
     private final SourceTable table;
-    private final Map<Integer, ColumnRule> columnRules;
+    private final Map<Integer, String> columnRules;
     private final RowMapper mapper;
     private final Digests digests;
 
@@ -176,7 +175,7 @@ final class TableComparison {
 
     /** Decodes the log's rows into the compared columns, until the decoder's table changes. */
     Function<LogEvent.Row, RowChange> decoding(
-        TableDecoder decoder, Map<Integer, ColumnRule> rulesThen) {
+        TableDecoder decoder, Map<Integer, String> rulesThen) {
       TableShape shape = decoder.table().shape();
       requireSameRules(shape, rulesThen);
       RowMapper then = new RowMapper(rules, shape, rulesThen, IGNORED);
@@ -185,11 +184,11 @@ final class TableComparison {
     }
 
     /** Otherwise a report could show values that a rename has taken out of a rule, or into one. */
-    void requireSameRules(TableShape then, Map<Integer, ColumnRule> rulesThen) {
+    void requireSameRules(TableShape then, Map<Integer, String> rulesThen) {
       Set<Integer> ids = then.columns().stream().map(Column::id).collect(Collectors.toSet());
       for (Column column : table.shape().columns()) {
         if (ids.contains(column.id())
-            && rulesThen.get(column.id()) != columnRules.get(column.id())) {
+            && rules.rule(rulesThen.get(column.id())) != rules.rule(columnRules.get(column.id()))) {
           throw NotComparable.untilCopied(
               "column " + column.name() + " was renamed to or from one that is dropped or hashed");
         }

@@ -4,37 +4,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.failure.OutageException;
+import io.icewake.simulation.SimulatedClock;
 import io.icewake.state.Owner;
-import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.ZoneId;
-import java.time.ZoneOffset;
 import org.junit.jupiter.api.Test;
 
 class RetriesTest {
   private static final OutageException DOWN = new OutageException("down");
 
-  private Instant now = Instant.EPOCH;
-  private final Retries retries =
-      new Retries(
-          Duration.ofMinutes(10),
-          new Clock() {
-            @Override
-            public ZoneId getZone() {
-              return ZoneOffset.UTC;
-            }
-
-            @Override
-            public Clock withZone(ZoneId zone) {
-              return this;
-            }
-
-            @Override
-            public Instant instant() {
-              return now;
-            }
-          });
+  private final SimulatedClock clock = new SimulatedClock();
+  private final Retries retries = new Retries(Duration.ofMinutes(10), clock);
 
   @Test
   void aPipelineThatNeverStartedGivesUpSoon() {
@@ -51,25 +31,25 @@ class RetriesTest {
   @Test
   void aGoodRunStartsTheCountAgain() {
     retries.started();
-    now = now.plus(retries.afterFailure(DOWN));
+    clock.advance(retries.afterFailure(DOWN));
     retries.started();
-    now = now.plus(Duration.ofHours(1));
+    clock.advance(Duration.ofHours(1));
 
     assertThat(failUntilItGivesUp()).isEqualTo(Duration.ofMinutes(10));
   }
 
   private Duration failUntilItGivesUp() {
-    Instant start = now;
+    Instant start = clock.instant();
     assertThatThrownBy(
             () -> {
               for (int i = 0; i < 1000; i++) {
                 Duration wait = retries.afterFailure(DOWN);
                 assertThat(wait).isLessThan(Owner.LEASE);
-                now = now.plus(wait);
+                clock.advance(wait);
               }
             })
         .isInstanceOf(OutageException.class)
         .hasMessageContainingAll("Gave up", "down");
-    return Duration.between(start, now);
+    return Duration.between(start, clock.instant());
   }
 }

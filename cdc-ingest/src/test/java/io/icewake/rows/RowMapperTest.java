@@ -3,7 +3,6 @@ package io.icewake.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.icewake.config.ColumnRule;
 import io.icewake.failure.SetupException;
 import io.icewake.source.Rejected;
 import io.icewake.source.TableName;
@@ -47,7 +46,16 @@ class RowMapperTest {
     TableRules rules = new TableRules(SampleSettings.of("", RULES), NAME);
 
     assertThat(rules.columnRules(shape("tax_id", "mail"), rules.columnRules(SHAPE, Map.of())))
-        .isEqualTo(Map.of(2, ColumnRule.DROP, 3, ColumnRule.HASH));
+        .isEqualTo(Map.of(2, "ssn", 3, "email"));
+  }
+
+  @Test
+  void aRenamedColumnLosesItsRuleOnlyWhenTheSettingsLoseItsOldName() {
+    TableRules rules =
+        new TableRules(SampleSettings.of("", RULES.replace("ssn: drop, ", "")), NAME);
+
+    assertThat(rules.columnRules(shape("tax_id", "mail"), Map.of(2, "ssn", 3, "email")))
+        .isEqualTo(Map.of(3, "email"));
   }
 
   @Test

@@ -7,11 +7,11 @@ import java.time.ZoneId;
 import java.time.ZoneOffset;
 
 /** Moves only when told to. */
-final class SimulatedClock extends Clock {
+public final class SimulatedClock extends Clock {
   // Iceberg dates snapshots by the real clock. From here they are all long past, on any day.
   private volatile Instant now = Instant.parse("2200-01-01T00:00:00Z");
 
-  void advance(Duration time) {
+  public void advance(Duration time) {
     now = now.plus(time);
   }
 

@@ -30,10 +30,10 @@ class OutputIT {
     try (Dam dam = new Dam(source.server().port(), 2 << 20)) {
       Product product = through(dam, source);
       Command daemon = product.start();
-      Pattern progress = Pattern.compile("public.items: copied [1-9]\\d* rows, about \\d\\d?%");
+      Pattern progress = Pattern.compile("public.items: copied [1-9][\\d,]* rows, about \\d\\d?%");
       daemon.await("a line of progress", () -> progress.matcher(daemon.err()).find());
       dam.open();
-      daemon.awaitOutput("public.items: copy published, 40000 rows");
+      daemon.awaitOutput("public.items: copy published, 40,000 rows");
       for (int rows = 2; rows <= 4; rows++) {
         source.execute("update items set note = 'secret' where id <= " + rows);
         daemon.awaitOutput(": " + rows + " changes, " + rows + " position and 0 equality deletes");
@@ -73,7 +73,7 @@ class OutputIT {
       command.await("a bar", () -> bar.matcher(command.out()).find());
       dam.open();
 
-      assertThat(command.assertExit(0).out()).contains("copy published, 40000 rows");
+      assertThat(command.assertExit(0).out()).contains("copy published, 40,000 rows");
     }
   }
 

@@ -135,6 +135,20 @@ class ResyncIT {
   }
 
   @Test
+  void resyncAllMendsAGapThatShowsOnlyWhenTheLogIsRead() {
+    Database source = rig.database();
+    String publish = "create publication own for all tables";
+    source.execute(TWO_TABLES, publish);
+    Product product = rig.product(source).set("source.publication", "own");
+    product.runOnce();
+
+    source.execute("drop publication own", "update late set v = 1", publish);
+    assertThat(product.command("run", "--once").assertExit(2).err()).contains("resync --all");
+    product.command("resync", "--all").assertExit(0);
+    product.assertMirrored("public.late");
+  }
+
+  @Test
   void aTableThatWasExcludedForAWhileIsCopiedAgain() {
     Database source = rig.database();
     source.execute(TWO_TABLES);
@@ -162,6 +176,9 @@ class ResyncIT {
 
     product.set("source.url", other.url());
     assertThat(product.command("run", "--once").assertExit(2).err()).contains("public.late");
+    assertThat(
+            other.query("select 1 from pg_replication_slots where database = current_database()"))
+        .isEmpty();
     product.command("resync", "--all").assertExit(2);
     product.assertMirrored("public.late");
   }

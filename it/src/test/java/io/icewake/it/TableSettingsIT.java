@@ -102,6 +102,11 @@ class TableSettingsIT {
     assertThat(product.mirror().rows("public.people").column("email"))
         .hasSize(2)
         .doesNotContain(hash);
+
+    source.execute(
+        "create table successor as select name, tax_id, email from people; alter table successor add primary key (email); drop table people; alter table successor rename to people");
+    product.runOnce();
+    assertThat(everyByteOf(product.warehouse())).doesNotContain("hidden-");
   }
 
   @Test

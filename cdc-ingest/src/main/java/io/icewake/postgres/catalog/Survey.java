@@ -14,6 +14,5 @@ import java.util.List;
 public record Survey(
     Inventory inventory, List<Member> members, List<Member> unreadable, List<Member> mendable) {
   /** A table to publish. */
-  public record Member(
-      TableName name, long oid, boolean partitioned, boolean storedGeneratedColumns) {}
+  public record Member(TableName name, long oid, boolean partitioned) {}
 }

@@ -87,8 +87,8 @@ public final class TableCatalog {
 
   private static Survey.Member member(Family family) {
     Relation table = family.table();
-    boolean stored = family.fields().stream().anyMatch(field -> field.generated().equals("s"));
-    return new Survey.Member(table.name(), table.oid(), table.isPartitioned(), stored);
+
+    return new Survey.Member(table.name(), table.oid(), table.isPartitioned());
   }
 
   private long[] included(Connection connection) throws SQLException {

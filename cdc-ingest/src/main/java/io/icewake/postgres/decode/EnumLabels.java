@@ -3,6 +3,7 @@ package io.icewake.postgres.decode;
 import io.icewake.postgres.catalog.Attribute;
 import io.icewake.postgres.catalog.Details;
 import io.icewake.postgres.types.Converter;
+import io.icewake.source.LogEvent;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -26,8 +27,16 @@ final class EnumLabels {
     }
   }
 
-  /** Returns whether the row has a label that was unknown until now. */
-  boolean learn(@Nullable Object[] row) {
+  /** Returns whether the old or the new row has a label that was unknown until now. */
+  boolean learn(LogEvent.Row change) {
+    boolean inOld = learn(change.before());
+    return learn(change.after()) || inOld;
+  }
+
+  private boolean learn(@Nullable Object @Nullable [] row) {
+    if (row == null) {
+      return false;
+    }
     boolean unknown = false;
     for (int i = 0; i < columns.size(); i++) {
       Column column = columns.get(i);

@@ -115,8 +115,7 @@ public final class RowDecoder implements TableDecoder {
   /** A label that was new, used and renamed since the catalog was last read shows only in rows. */
   @Override
   public Optional<String> vet(LogEvent.Row row) {
-    @Nullable Object[] values = row.after();
-    if (values == null || !labels.learn(values)) {
+    if (!labels.learn(row)) {
       return Optional.empty();
     }
     return describe()
@@ -125,7 +124,7 @@ public final class RowDecoder implements TableDecoder {
                 advance(table.name(), Details.of(now).catalog(), details.columns())
                     .or(
                         () ->
-                            new EnumLabels(details).learn(values)
+                            new EnumLabels(details).learn(row)
                                 ? Optional.of("an enum label that it uses was renamed")
                                 : Optional.empty()));
   }

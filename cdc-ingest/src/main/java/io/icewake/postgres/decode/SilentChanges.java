@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.postgresql.core.Oid;
 
@@ -25,6 +26,7 @@ final class SilentChanges {
     return between(before.columns(), now.columns())
         .or(() -> defaults(before, now))
         .or(() -> rewrite(before, now))
+        .or(() -> lostTrace(before, now))
         .or(() -> partitions(before, now))
         .or(() -> attachment(before.columns(), now.columns()))
         .or(() -> types(before, now))
@@ -93,6 +95,23 @@ final class SilentChanges {
         .findFirst()
         .map(column -> "it was rewritten, and column " + column.name() + " was altered")
         .or(() -> when(!now.membership().listed(), "it was rewritten, and may have been unlogged"));
+  }
+
+  /**
+   * Dropping a column erases the trace of its default or rewrite. A table with no key still needs
+   * those values, to find the rows that changed before the drop.
+   */
+  private static Optional<String> lostTrace(Definition before, Definition now) {
+    Columns old = before.columns();
+    boolean cameAndWent =
+        IntStream.rangeClosed(old.highest() + 1, now.columns().highest())
+            .anyMatch(
+                number -> now.columns().find(number).isEmpty() && !now.unsent().contains(number));
+    boolean dropped =
+        old.attributes().stream().anyMatch(column -> now.columns().find(column.number()).isEmpty());
+    return when(
+        old.key().isEmpty() && (cameAndWent || (dropped && before.file() != now.file())),
+        "it has no key, and a column that may have changed was dropped");
   }
 
   private static Optional<String> partitions(Definition before, Definition now) {

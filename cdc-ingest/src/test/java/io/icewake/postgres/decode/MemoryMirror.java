@@ -83,6 +83,10 @@ final class MemoryMirror implements AutoCloseable {
     return causes;
   }
 
+  Optional<String> vet(LogEvent.Row row) {
+    return decoder.vet(row);
+  }
+
   Optional<String> reconcile(SourceTable surveyed) {
     return decoder.reconcile(surveyed);
   }

@@ -2,6 +2,7 @@ package io.icewake.postgres.decode;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.icewake.source.LogEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.testing.Database;
 import io.icewake.testing.PostgresServer;
@@ -37,6 +38,14 @@ class SchemaChangeIT {
       create table high partition of t for values from (10) to (20);
       insert into t values (1, 'a'), (11, 'b');
       create publication pub for table t with (publish_via_partition_root)
+      """;
+
+  private static final String KEYLESS =
+      """
+      create type mood as enum ('low', 'high');
+      create table t (v text, m mood); alter table t replica identity full;
+      insert into t values ('a', 'low');
+      create publication pub for table t
       """;
 
   private static PostgresServer server;
@@ -194,6 +203,33 @@ class SchemaChangeIT {
     given("create table t (id int primary key, v text); create publication pub for table t");
     database.execute("insert into t values (1, 'old')", "alter table t drop v, add v text");
     assertReportedOnce("doubt");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "alter table t add c int default 4; delete from t; alter table t drop c",
+        "alter table t alter v type text using upper(v); delete from t; alter table t drop v"
+      })
+  void reportsAChangedAndDroppedColumnOfATableWithNoKey(String script) throws SQLException {
+    given(KEYLESS);
+    run(script);
+    assertReportedOnce("no key");
+  }
+
+  @Test
+  void reportsARenamedLabelThatOnlyAnOldRowHas() throws SQLException {
+    given(KEYLESS);
+    LogEvent.Row delete =
+        new LogEvent.Row(
+            mirror.table().id(),
+            0,
+            LogEvent.Operation.DELETE,
+            "",
+            new Object[] {"a", "down"},
+            null);
+    run("alter type mood rename value 'low' to 'down'");
+    assertThat(mirror.vet(delete)).get().asString().contains("enum");
   }
 
   @Test
