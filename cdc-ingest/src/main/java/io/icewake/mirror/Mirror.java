@@ -38,11 +38,11 @@ import org.slf4j.LoggerFactory;
  */
 public final class Mirror implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Mirror.class);
-  private static final int MAX_RETRY_SECONDS = 60;
 
   private final Session session;
   private final TableRules rules;
   private final Meter meter;
+  private final CopySchedule schedule;
   private Phase phase = Phase.LEFT_OUT;
   private @Nullable String reason;
   private boolean needsResync;
@@ -58,15 +58,13 @@ public final class Mirror implements AutoCloseable {
   /** What earlier attempts left for the next {@link #copy}. */
   private @Nullable PartialCopy partial;
 
-  private @Nullable Instant copyDue;
-  private int copyAttempts;
-
   /** Set while the table already holds the transactions that the log is replaying. */
   private @Nullable Position ahead;
 
   public Mirror(Session session, TableRules rules, @Nullable TableState line) {
     this.session = session;
     this.rules = rules;
+    schedule = new CopySchedule(session.clock());
     meter =
         new Meter(
             rules.name(),
@@ -107,6 +105,10 @@ public final class Mirror implements AutoCloseable {
 
   public TableName name() {
     return rules.name();
+  }
+
+  public TableMode mode() {
+    return rules.mode();
   }
 
   public Phase phase() {
@@ -178,7 +180,7 @@ public final class Mirror implements AutoCloseable {
       feed = null;
     }
     startCopy(id, why, earlier);
-    copyAttempts = 0;
+    schedule.forgetFailures();
   }
 
   /** Finishes a copy whose rows are read, a part at a time. Call it between transactions. */
@@ -310,15 +312,10 @@ public final class Mirror implements AutoCloseable {
     }
     feed = null;
     copy = null;
-    copyDue = null;
   }
 
   Optional<Copy> takeWaitingCopy() {
-    if (copyDue == null || session.clock().instant().isBefore(copyDue)) {
-      return Optional.empty();
-    }
-    copyDue = null;
-    return Optional.ofNullable(copy);
+    return copy != null && schedule.take() ? Optional.of(copy) : Optional.empty();
   }
 
   boolean prepareCopy(Position log) {
@@ -343,7 +340,7 @@ public final class Mirror implements AutoCloseable {
     reason = why;
     needsResync = false;
     copy = new Copy(session, rules, id, earlier, partial);
-    copyDue = session.clock().instant();
+    schedule.atOnce();
   }
 
   private void stop(Phase next, String why) {
@@ -383,8 +380,7 @@ public final class Mirror implements AutoCloseable {
         throw new OutageException("The copy of " + name() + " must start again: " + message);
       }
       startCopy(sourceId, message, null);
-      long seconds = Math.min(MAX_RETRY_SECONDS, 1L << Math.min(copyAttempts++, 6));
-      copyDue = session.clock().instant().plusSeconds(seconds);
+      schedule.afterFailure();
     } else if (failure instanceof ScanException || failure instanceof TableStateException) {
       suspend(message.endsWith(".") ? message : message + ".");
     } else if (failure instanceof OutageException

@@ -69,7 +69,7 @@ public final class Pipeline implements AutoCloseable {
     surveyor = new Surveyor(session, roster, period);
     copier = new Copier(session);
     upkeep = new Upkeep(session, session.settings().maintenance().enabled() && !once);
-    requests = new Requests(session, roster, upkeep);
+    requests = new Requests(session, roster, upkeep, surveyor);
     checkpoints =
         new Checkpoints(
             lease,

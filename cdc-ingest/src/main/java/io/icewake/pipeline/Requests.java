@@ -1,5 +1,6 @@
 package io.icewake.pipeline;
 
+import io.icewake.config.OnBadValue;
 import io.icewake.mirror.Mirror;
 import io.icewake.mirror.Session;
 import io.icewake.rows.TableRules;
@@ -8,6 +9,7 @@ import io.icewake.state.PipelineState;
 import io.icewake.state.Request;
 import io.icewake.state.Request.Progress;
 import io.icewake.state.TableState.Phase;
+import io.icewake.writer.TableMode;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -24,12 +26,14 @@ final class Requests {
   private final Session session;
   private final Roster roster;
   private final Upkeep upkeep;
+  private final Surveyor surveyor;
   private final Map<String, Request> known = new LinkedHashMap<>();
 
-  Requests(Session session, Roster roster, Upkeep upkeep) {
+  Requests(Session session, Roster roster, Upkeep upkeep, Surveyor surveyor) {
     this.session = session;
     this.roster = roster;
     this.upkeep = upkeep;
+    this.surveyor = surveyor;
   }
 
   /** Takes note of the requests in the stored state. */
@@ -58,7 +62,7 @@ final class Requests {
     for (Request request : List.copyOf(known.values())) {
       Request next =
           switch (request.progress()) {
-            case WAITING -> start(request, cut);
+            case WAITING -> awaitsLog(request) ? request : start(request, cut);
             case STARTED ->
                 isUnderWay(request) ? request : request.with(Progress.DONE, failures(request));
             case DONE -> request;
@@ -76,6 +80,21 @@ final class Requests {
         .map(request -> known.getOrDefault(request.id(), request))
         .filter(request -> request.progress() != Progress.DONE || request.made().isAfter(forget))
         .toList();
+  }
+
+  /**
+   * Only the log has the last values of the rows that were deleted while icewake was down, so a
+   * soft-delete table reads it before a new copy. Not so if a bad value in it would stop the
+   * pipeline, since the copy is the way past that.
+   */
+  private boolean awaitsLog(Request request) {
+    return request.kind() == Request.Kind.RESYNC
+        && !surveyor.hasCaughtUp()
+        && session.settings().source().onBadValue() != OnBadValue.STOP
+        && covered(request)
+            .anyMatch(
+                mirror ->
+                    mirror.phase() == Phase.STREAMING && mirror.mode() == TableMode.SOFT_DELETE);
   }
 
   private Request start(Request request, Runnable cut) {

@@ -1,9 +1,9 @@
 package io.icewake.verify;
 
+import io.icewake.text.Units;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
@@ -37,15 +37,11 @@ public record Report(Outcome outcome, List<TableReport> tables) {
             .map(entry -> entry.getValue() + " " + entry.getKey().label())
             .collect(Collectors.joining(", "));
     lines.add(
-        count(tables.size(), "table")
+        Units.count(tables.size(), "table")
             + (summary.isEmpty() ? "." : ": " + summary + ".")
             + (outcome == Outcome.DIFFERENT
                 ? " `icewake resync TABLE` copies a table again."
                 : ""));
     return lines;
-  }
-
-  static String count(long number, String noun) {
-    return String.format(Locale.ROOT, "%,d %s%s", number, noun, number == 1 ? "" : "s");
   }
 }

@@ -9,6 +9,7 @@ import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.source.View;
 import io.icewake.spool.Spool;
+import io.icewake.text.Units;
 import io.icewake.writer.Column;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableMode;
@@ -149,7 +150,7 @@ final class TableComparison {
     if (rejected > 0) {
       remarks.add(
           "Compared %s that Iceberg cannot hold as null; see icewake.rejected_values."
-              .formatted(Report.count(rejected, "value")));
+              .formatted(Units.count(rejected, "value")));
     }
     return remarks;
   }

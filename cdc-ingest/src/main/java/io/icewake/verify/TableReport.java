@@ -1,6 +1,7 @@
 package io.icewake.verify;
 
 import io.icewake.source.TableName;
+import io.icewake.text.Units;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -46,16 +47,16 @@ public record TableReport(
     differences.forEach(difference -> lines.add("  " + difference.line()));
     long unlisted = totals.sum() - differences.stream().mapToLong(Difference::rows).sum();
     if (unlisted > 0) {
-      lines.add("  and " + Report.count(unlisted, "more row"));
+      lines.add("  and " + Units.count(unlisted, "more row"));
     }
     notes.forEach(note -> lines.add("  " + note));
     return lines;
   }
 
   private String figures() {
-    String text = ", " + Report.count(rows, "row");
+    String text = ", " + Units.count(rows, "row");
     if (changesInFlight > 0) {
-      text += ", with " + Report.count(changesInFlight, "change") + " in flight";
+      text += ", with " + Units.count(changesInFlight, "change") + " in flight";
     }
     return totals.sum() == 0
         ? text

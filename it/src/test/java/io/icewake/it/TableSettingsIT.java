@@ -45,11 +45,14 @@ class TableSettingsIT {
     assertThat(lines(product.mirror().rows("public.soft")))
         .containsExactlyInAnyOrder("1 A false", "2 b true", "3 c true", "4 c false");
 
+    source.execute(
+        "update soft set v = 'last' where id = 4", "insert into soft values (5, 'brief')");
     onBoth(source, "truncate %s");
     onBoth(source, "insert into %s values (2, 'again')");
     product.command("resync", "--all").assertExit(0);
     assertThat(lines(product.mirror().rows("public.soft")))
-        .containsExactlyInAnyOrder("1 A true", "2 again false", "3 c true", "4 c true");
+        .containsExactlyInAnyOrder(
+            "1 A true", "2 again false", "3 c true", "4 last true", "5 brief true");
 
     Rows history = product.mirror().rows("public.log");
     assertThat(history.column("_sequence")).doesNotHaveDuplicates();
