@@ -40,14 +40,7 @@ public final class Main {
   public static void main(String[] arguments) {
     // Libraries format numbers and change case by the default locale, in file names and SQL too.
     Locale.setDefault(Locale.ROOT);
-    Main main = new Main();
-    CommandLine commands =
-        new CommandLine(main)
-            .setCaseInsensitiveEnumValuesAllowed(true)
-            .setExpandAtFiles(false)
-            .setParameterExceptionHandler(Main::refuse)
-            .setExecutionExceptionHandler(
-                (failure, command, parsed) -> ExitCode.report(failure, command.getErr()));
+    CommandLine commands = commands();
     int code;
     try {
       LogFormat.requireKnown();
@@ -57,6 +50,15 @@ public final class Main {
     }
     commands.getOut().flush();
     System.exit(code);
+  }
+
+  static CommandLine commands() {
+    return new CommandLine(new Main())
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        .setExpandAtFiles(false)
+        .setParameterExceptionHandler(Main::refuse)
+        .setExecutionExceptionHandler(
+            (failure, command, parsed) -> ExitCode.report(failure, command.getErr()));
   }
 
   /** Picocli's own message quotes the arguments, and a misplaced URL may hold a password. */
