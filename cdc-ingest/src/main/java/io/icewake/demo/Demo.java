@@ -85,7 +85,8 @@ public final class Demo {
         server = LocalPostgres.create(programs, SERVER_SETTINGS);
       } catch (SetupException e) {
         pause(Duration.ZERO);
-        narrator.say("Cannot use the PostgreSQL in %s: %s", programs.bin(), e.getMessage());
+        narrator.say(
+            "Cannot use the PostgreSQL in %s: %s", programs.bin(), String.valueOf(e.getMessage()));
         continue;
       }
       return runOn(server);
