@@ -126,6 +126,7 @@ public final class Server implements AutoCloseable {
     pool.shutdown();
   }
 
+  @SuppressWarnings("AddressSelection") // A server listens at one address.
   private static HttpServer bind(InetSocketAddress listen) {
     LIMITS.forEach((key, value) -> System.getProperties().putIfAbsent(key, value.toString()));
     try {

@@ -143,7 +143,12 @@ public final class Browser implements AutoCloseable {
   @Override
   public void close() {
     List<ProcessHandle> children = process.descendants().toList();
-    process.destroy();
+    if (tab == null) {
+      process.destroy();
+    } else {
+      // After a signal it would leave a folder in the temporary one.
+      tab.sendText("{\"id\": 2, \"method\": \"Browser.close\"}", true);
+    }
     process.onExit().completeOnTimeout(process, 30, TimeUnit.SECONDS).join().destroyForcibly();
     children.forEach(ProcessHandle::destroyForcibly);
   }
