@@ -38,6 +38,7 @@ public final class Pipeline implements AutoCloseable {
   private static final Duration SOON = Duration.ofSeconds(1);
   private static final Duration MIN_SURVEY_PERIOD = Duration.ofSeconds(2);
   private static final Duration MAX_SURVEY_PERIOD = Duration.ofSeconds(10);
+  private static final Duration PENDING_WAIT = Duration.ofSeconds(30);
   private static final int COMMIT_THREADS = 4;
   private static final int CATCH_UP_EVENTS = 10_000;
 
@@ -50,6 +51,7 @@ public final class Pipeline implements AutoCloseable {
   private final Checkpoints checkpoints;
   private final CutTimer cuts;
   private final Timer earlyCuts;
+  private final Timer pendingWait;
   private final Log log;
   private Position position;
   private Position lastCut;
@@ -81,6 +83,7 @@ public final class Pipeline implements AutoCloseable {
             new Timer(clock, SOON));
     cuts = new CutTimer(clock, interval);
     earlyCuts = new Timer(clock, SOON);
+    pendingWait = new Timer(clock, PENDING_WAIT);
     log = start.log();
     position = start.position();
     lastCut = position;
@@ -150,7 +153,16 @@ public final class Pipeline implements AutoCloseable {
   public boolean hasCaughtUp() {
     return !requests.anyOpen()
         && roster.all().stream().noneMatch(mirror -> mirror.phase() == Phase.COPYING)
-        && surveyor.hasCaughtUp();
+        && surveyor.hasCaughtUp()
+        && (surveyor.pending().isEmpty() || pendingWait.isDue());
+  }
+
+  /** Throws if {@link #hasCaughtUp} has given up waiting for a table. */
+  public void requireEveryTable() {
+    if (!surveyor.pending().isEmpty()) {
+      throw new SetupException(
+          String.join(" ", surveyor.pending()) + " Run icewake again once that has passed.");
+    }
   }
 
   /** Commits at the next end of a source transaction, unless that takes too long to come. */

@@ -135,6 +135,9 @@ public final class Runner {
       }
       pipeline.storeCheckpoint();
       state = pipeline.state();
+      if (!isStopping()) {
+        pipeline.requireEveryTable();
+      }
     }
   }
 

@@ -2,11 +2,14 @@ package io.icewake.pipeline;
 
 import io.icewake.mirror.Session;
 import io.icewake.mirror.Workers;
+import io.icewake.source.Finding;
 import io.icewake.source.Inventory;
 import io.icewake.source.Position;
 import io.icewake.source.Source;
 import io.icewake.source.TableName;
 import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
@@ -24,6 +27,7 @@ final class Surveyor {
   private final Session session;
   private final Roster roster;
   private final Timer timer;
+  private final Map<TableName, Finding> pendingSinceStart = new LinkedHashMap<>();
   private @Nullable CompletableFuture<Survey> running;
   private @Nullable Survey awaitingLog;
   private OptionalLong retainedLogBytes = OptionalLong.empty();
@@ -43,7 +47,9 @@ final class Surveyor {
 
   /** Makes the first survey, without which no table can start. */
   void start() {
-    admit(survey(roster.streaming()));
+    Survey first = survey(roster.streaming());
+    pendingSinceStart.putAll(first.inventory.leftOut());
+    admit(first);
   }
 
   void advance() {
@@ -72,6 +78,11 @@ final class Surveyor {
     return caughtUp;
   }
 
+  /** Why tables that were there at the start could not join yet, although they are expected to. */
+  List<String> pending() {
+    return pendingSinceStart.values().stream().map(Finding::message).toList();
+  }
+
   OptionalLong retainedLogBytes() {
     return retainedLogBytes;
   }
@@ -84,6 +95,10 @@ final class Surveyor {
 
   private void admit(Survey survey) {
     roster.admit(survey.inventory);
+    Map<TableName, Finding> leftOut = survey.inventory.leftOut();
+    pendingSinceStart.keySet().retainAll(leftOut.keySet());
+    pendingSinceStart.replaceAll(leftOut::getOrDefault);
+    pendingSinceStart.values().removeIf(finding -> !finding.isPending());
     retainedLogBytes = survey.retainedLogBytes;
     // The oldest one stays, or a log that lags by more than a period would never reach any.
     if (awaitingLog == null) {

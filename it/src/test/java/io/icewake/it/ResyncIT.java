@@ -149,6 +149,26 @@ class ResyncIT {
   }
 
   @Test
+  void runOnceWaitsForANewTableThatIsLocked() throws SQLException {
+    Database source = rig.database();
+    source.execute("create table early (id int primary key)");
+    Product product = rig.product(source);
+    product.runOnce();
+    source.execute("create table late (id int primary key); insert into late values (1)");
+
+    try (Connection other = source.connect()) {
+      other.createStatement().execute("begin; lock late in share mode");
+      assertThat(product.command("run", "--once").assertExit(2).err())
+          .contains("public.late", "holds a lock", "Run icewake again");
+      Command once = product.command("run", "--once");
+      once.awaitOutput("Mirroring");
+      other.createStatement().execute("commit");
+      once.assertExit(0);
+    }
+    product.assertMirrored("public.late");
+  }
+
+  @Test
   void aTableThatWasExcludedForAWhileIsCopiedAgain() {
     Database source = rig.database();
     source.execute(TWO_TABLES);

@@ -179,12 +179,9 @@ final class Coverage {
   }
 
   private Finding pending(TableName table, String state, String reason) {
-    return new Finding(
-        Severity.WARNING,
+    return Finding.pending(
         table,
-        "%s %s the publication %s: %s.".formatted(table, state, source.publication(), reason),
-        "icewake tries again by itself.",
-        List.of());
+        "%s %s the publication %s: %s.".formatted(table, state, source.publication(), reason));
   }
 
   private static Optional<Finding> leftOut(
