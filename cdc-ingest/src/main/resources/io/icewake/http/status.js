@@ -92,7 +92,7 @@ function showFigures({ report, indexLimitBytes }) {
   const lags = tables.filter(table => table.lag).map(table => table.lag.seconds);
   const index = sum(tables, table => table.index.bytes);
   show("figures",
-    figure("Tables", number(tables.length), phases.filter(([count]) => count).map(pair => pair.join(" ")).join(", ")),
+    figure("Tables", number(tables.length), phases.filter(([count]) => count).map(pair => pair.join("\u00a0")).join(", ")),
     figure("Lag", lags.length ? seconds(Math.max(...lags)) : NONE, "of the slowest table"),
     figure("Changes per second", lags.length ? decimal(sum(tables, table => table.changesPerSecond)) : NONE,
       `${number(sum(tables, table => table.changes))} in all`),
@@ -118,7 +118,9 @@ function ceiling(value) {
 
 function showChart(field, title, points, label, tick) {
   const known = points.filter(point => point[field] !== null);
-  if (known.length < 2) return show(field, heading(title, ""), node("p", "empty", "The chart starts once a table is streaming."));
+  if (known.length < 2) {
+    return show(field, heading(title, ""), node("p", "empty", known.length ? "Waiting for a second point." : "Nothing has been streaming."));
+  }
   const peak = Math.max(...known.map(point => point[field]));
   const top = ceiling(peak);
   const [first, last] = [known[0].time, points.at(-1).time];
