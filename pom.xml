@@ -253,7 +253,14 @@
           <version>3.5.4</version>
           <configuration>
             <argLine>-Xmx2g -XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
+            <!-- Each fork has servers and readers of its own. -->
+            <forkCount>2</forkCount>
+            <systemPropertyVariables>
+              <icewake.fork>fork-${surefire.forkNumber}</icewake.fork>
+            </systemPropertyVariables>
             <environmentVariables>
+              <!-- Most commands end before the optimizing compiler could pay for itself. -->
+              <ICEWAKE_JAVA_OPTS>-XX:TieredStopAtLevel=1</ICEWAKE_JAVA_OPTS>
               <!-- The JVM takes the encoding of file names from the locale. -->
               <LC_ALL>C.UTF-8</LC_ALL>
             </environmentVariables>

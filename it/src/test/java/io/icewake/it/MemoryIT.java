@@ -40,7 +40,11 @@ class MemoryIT {
   @BeforeEach
   void limitTheHeap() {
     source = rig.database();
-    product = rig.product(source).set("commit.interval", "10s").environment("ICEWAKE_HEAP", "512m");
+    product =
+        rig.product(source)
+            .set("commit.interval", "10s")
+            .environment("ICEWAKE_JAVA_OPTS", "")
+            .environment("ICEWAKE_HEAP", "512m");
   }
 
   @Test

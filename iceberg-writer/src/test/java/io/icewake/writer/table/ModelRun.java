@@ -124,6 +124,11 @@ final class ModelRun implements AutoCloseable {
       }
     }
     commit();
+    upkeep.overtake(
+        () -> {
+          changes();
+          commit();
+        });
     upkeep.end();
     changes();
     commit();

@@ -50,6 +50,26 @@ final class ModelUpkeep {
     }
   }
 
+  /** Has changes land between a job and its handover, which the random steps do only by luck. */
+  void overtake(Runnable changes) {
+    if (job != null) {
+      job.abandon();
+    }
+    job =
+        bench
+            .writer
+            .planMaintenance(new MaintenanceOptions(Duration.ofMinutes(2), 100, 8 << 20), true)
+            .orElse(null);
+    planner = bench.writer;
+    if (job != null) {
+      run();
+    }
+    changes.run();
+    if (job != null) {
+      finish();
+    }
+  }
+
   /** Ends with a thorough pass, which must leave no deletes and no file that nothing names. */
   void end() {
     if (job != null) {

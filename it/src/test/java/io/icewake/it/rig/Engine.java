@@ -18,7 +18,7 @@ import java.util.stream.Stream;
 
 /**
  * Real Spark or real Trino, in a JVM of its own that starts on first use, serves every test, and
- * ends when this JVM closes its standard input. Its log is in {@code it/target/NAME/log}.
+ * ends when this JVM closes its standard input. Its log is under {@code it/target/NAME}.
  */
 public final class Engine {
   /** What the engines have in the variables that {@code reader-config} names for secrets. */
@@ -81,7 +81,11 @@ public final class Engine {
     if (!Files.exists(classPath)) {
       throw Tools.missing(name);
     }
-    Path folder = Rig.CHECKOUT.resolve("it/target").resolve(name);
+    Path folder =
+        Rig.CHECKOUT
+            .resolve("it/target")
+            .resolve(name)
+            .resolve(System.getProperty("icewake.fork", ""));
     this.name = name;
     this.embeddedCatalog = embeddedCatalog;
     this.log = folder.resolve("log");
