@@ -30,14 +30,22 @@ public final class Draft {
   private static final Logger LOG = LoggerFactory.getLogger(Draft.class);
 
   private final TableOperations catalog;
+  private final FileIO store;
   private final TableMetadata base;
   private final Owner owner;
   private final Clock clock;
   private final Table table;
   private TableMetadata metadata;
 
-  Draft(String name, TableOperations catalog, TableMetadata base, Owner owner, Clock clock) {
+  Draft(
+      String name,
+      TableOperations catalog,
+      FileIO store,
+      TableMetadata base,
+      Owner owner,
+      Clock clock) {
     this.catalog = catalog;
+    this.store = store;
     this.base = base;
     this.metadata = base;
     this.owner = owner;
@@ -153,7 +161,7 @@ public final class Draft {
 
     @Override
     public FileIO io() {
-      return catalog.io();
+      return store;
     }
 
     @Override

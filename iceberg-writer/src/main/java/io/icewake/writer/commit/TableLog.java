@@ -23,6 +23,7 @@ import org.apache.iceberg.exceptions.NoSuchNamespaceException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.rest.RESTCatalog;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,6 +34,7 @@ public final class TableLog {
   private final Catalog catalog;
   private final TableIdentifier name;
   private final Owner owner;
+  private final FileIO draftStore = new LastManifestList(this::io);
   private @Nullable TableOperations operations;
   private @Nullable TableMetadata metadata;
   private @Nullable TableRecord record;
@@ -80,6 +82,11 @@ public final class TableLog {
     return requireNonNull(operations).io();
   }
 
+  /** Whether a commit is conditional on the main branch alone, and not on the properties too. */
+  public boolean guardsOnlyTheHead() {
+    return catalog instanceof RESTCatalog;
+  }
+
   /** Asks the catalog where a table that does not exist would be, so that files can go there. */
   public void prepare(Schema schema, int formatVersion) {
     if (operations != null) {
@@ -119,7 +126,8 @@ public final class TableLog {
 
   /** Begins a commit on the metadata of the last {@link #refresh}. */
   public Draft draft(Clock clock) {
-    return new Draft(name.toString(), requireNonNull(operations), metadata(), owner, clock);
+    return new Draft(
+        name.toString(), requireNonNull(operations), draftStore, metadata(), owner, clock);
   }
 
   /**

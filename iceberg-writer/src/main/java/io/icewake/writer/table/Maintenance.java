@@ -169,6 +169,10 @@ final class Maintenance {
    */
   private boolean shutOutOlderOwners() {
     long epoch = log.owner().epoch();
+    if (log.guardsOnlyTheHead()) {
+      return log.metadata().snapshots().stream()
+          .anyMatch(own -> Long.toString(epoch).equals(own.summary().get(TableRecord.EPOCH)));
+    }
     for (int attempt = 0; requireNonNull(log.record()).epoch() < epoch; attempt++) {
       if (attempt == MOST_ATTEMPTS) {
         return false;

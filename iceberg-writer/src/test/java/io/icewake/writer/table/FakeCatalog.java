@@ -32,26 +32,37 @@ final class FakeCatalog extends BaseMetastoreCatalog {
   final Set<String> files = ConcurrentHashMap.newKeySet();
   final List<String> reads = Collections.synchronizedList(new ArrayList<>());
 
+  /** Each call that would be a round trip, with the kind of its file. */
+  final List<String> calls = Collections.synchronizedList(new ArrayList<>());
+
   final FileIO io =
       new InMemoryFileIO() {
         @Override
         public OutputFile newOutputFile(String location) {
           files.add(location);
+          note("write", location);
           return super.newOutputFile(location);
         }
 
         @Override
         public InputFile newInputFile(String location) {
           reads.add(location);
+          note("read", location);
           return super.newInputFile(location);
         }
 
         @Override
         public void deleteFile(String location) {
           files.remove(location);
+          note("delete", location);
           super.deleteFile(location);
         }
       };
+
+  private void note(String verb, String location) {
+    String extension = location.substring(location.lastIndexOf('.') + 1);
+    calls.add(verb + " " + (location.contains("/snap-") ? "manifest list" : extension));
+  }
 
   /** Runs this in place of the next commit, which it is given to perform or not. */
   void aroundNextCommit(Consumer<Runnable> interceptor) {
@@ -63,6 +74,7 @@ final class FakeCatalog extends BaseMetastoreCatalog {
     return new BaseMetastoreTableOperations() {
       @Override
       protected void doRefresh() {
+        calls.add("load table");
         if (pointers.containsKey(table) || currentMetadataLocation() != null) {
           if (!pointers.containsKey(table)) {
             throw new NoSuchTableException("Dropped: %s", table);
@@ -76,6 +88,7 @@ final class FakeCatalog extends BaseMetastoreCatalog {
       @Override
       protected void doCommit(TableMetadata base, TableMetadata metadata) {
         String location = writeNewMetadataIfRequired(base == null, metadata);
+        calls.add("commit table");
         Runnable swap =
             () -> {
               if (!Objects.equals(
