@@ -9,6 +9,10 @@
       <destName>icewake.jar</destName>
       <fileMode>0644</fileMode>
     </file>
+    <file>
+      <source>${project.basedir}/../config/src/main/resources/io/icewake/config/settings.schema.json</source>
+      <fileMode>0644</fileMode>
+    </file>
   </files>
   <fileSets>
     <fileSet>
@@ -29,11 +33,38 @@
       </includes>
       <fileMode>0644</fileMode>
     </fileSet>
+    <fileSet>
+      <directory>${project.basedir}/src/main/examples</directory>
+      <outputDirectory>examples</outputDirectory>
+      <fileMode>0644</fileMode>
+    </fileSet>
+    <fileSet>
+      <directory>${project.basedir}/src/main/jars</directory>
+      <outputDirectory>jars</outputDirectory>
+      <fileMode>0644</fileMode>
+    </fileSet>
+    <fileSet>
+      <directory>${project.build.directory}/extras</directory>
+      <outputDirectory>.</outputDirectory>
+      <fileMode>0644</fileMode>
+    </fileSet>
   </fileSets>
   <dependencySets>
     <dependencySet>
       <outputDirectory>lib</outputDirectory>
       <useProjectArtifact>false</useProjectArtifact>
+      <excludes>
+        <!-- Annotations, which only compilers read. -->
+        <exclude>com.google.code.findbugs:jsr305</exclude>
+        <exclude>com.google.errorprone:error_prone_annotations</exclude>
+        <exclude>javax.annotation:javax.annotation-api</exclude>
+        <exclude>org.checkerframework:checker-qual</exclude>
+        <exclude>software.amazon.awssdk:annotations</exclude>
+        <!-- For Debezium's other decoder, and for Kafka Connect's workers. -->
+        <exclude>com.google.protobuf:protobuf-java</exclude>
+        <exclude>io.debezium:debezium-connect-plugins</exclude>
+        <exclude>jakarta.ws.rs:jakarta.ws.rs-api</exclude>
+      </excludes>
       <fileMode>0644</fileMode>
     </dependencySet>
   </dependencySets>

@@ -2,7 +2,6 @@ package io.icewake.catalog;
 
 import io.icewake.config.TargetSettings;
 import io.icewake.failure.SetupException;
-import io.icewake.writer.files.LocalFileIO;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -12,10 +11,14 @@ import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.CatalogProperties;
 import org.apache.iceberg.CatalogUtil;
 import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.hadoop.HadoopFileIO;
+import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.jdbc.JdbcCatalog;
 import org.apache.iceberg.jdbc.UncheckedSQLException;
 
@@ -34,14 +37,24 @@ public final class Catalogs {
     return build(target, Map.of());
   }
 
+  /** The store as the settings alone reach it, with no credentials from a catalog. */
+  public static FileIO openStore(TargetSettings target, Map<String, String> overrides) {
+    Map<String, String> properties = properties(target, overrides);
+    String store =
+        properties.getOrDefault(CatalogProperties.FILE_IO_IMPL, HadoopFileIO.class.getName());
+    return load("store", () -> CatalogUtil.loadFileIO(store, properties, hadoopSettings(target)));
+  }
+
   private static Catalog build(TargetSettings target, Map<String, String> overrides) {
+    Map<String, String> properties = properties(target, overrides);
+    return load(
+        "catalog", () -> CatalogUtil.buildIcebergCatalog(NAME, properties, hadoopSettings(target)));
+  }
+
+  private static Map<String, String> properties(
+      TargetSettings target, Map<String, String> overrides) {
     Map<String, String> properties = new HashMap<>(target.catalog());
     properties.putAll(overrides);
-    properties.putIfAbsent(CatalogProperties.WAREHOUSE_LOCATION, target.warehouse());
-    Optional<Path> folder = localFolder(target);
-    if (folder.isPresent()) {
-      properties.putIfAbsent(CatalogProperties.FILE_IO_IMPL, LocalFileIO.class.getName());
-    }
     if (isEmbedded(target)) {
       properties.put(CatalogUtil.ICEBERG_CATALOG_TYPE, CatalogUtil.ICEBERG_CATALOG_TYPE_JDBC);
       // A URI, so that no character of the path is taken for the start of the driver's options.
@@ -49,12 +62,30 @@ public final class Catalogs {
       properties.putIfAbsent("jdbc.busy_timeout", "30000");
       properties.putIfAbsent(CatalogProperties.CLIENT_POOL_SIZE, "1");
     }
+    CatalogDefaults.of(target).forEach(properties::putIfAbsent);
+    JarFolder.requireClasses(properties);
+    return properties;
+  }
+
+  /** Reading Hadoop's XML files is slow, and a local warehouse needs nothing from them. */
+  private static Configuration hadoopSettings(TargetSettings target) {
+    return HadoopLocalFiles.configuration(localFolder(target).isEmpty());
+  }
+
+  private static <T> T load(String what, Supplier<T> loader) {
     try {
-      return CatalogUtil.buildIcebergCatalog(NAME, properties, HadoopLocalFiles.configuration());
+      return loader.get();
+    } catch (NoClassDefFoundError e) {
+      throw JarFolder.missing(e);
     } catch (IllegalArgumentException | UnsupportedOperationException | NullPointerException e) {
       // Iceberg reports a missing property as a NullPointerException with a message.
-      throw new SetupException(
-          "The catalog cannot be opened: " + e.getMessage() + ". Correct target.catalog.", e);
+      throw JarFolder.explain(e)
+          .orElseGet(
+              () ->
+                  new SetupException(
+                      "The %s cannot be opened: %s. Correct target.catalog."
+                          .formatted(what, e.getMessage()),
+                      e));
     }
   }
 

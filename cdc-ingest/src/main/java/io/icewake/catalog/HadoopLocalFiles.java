@@ -20,8 +20,8 @@ final class HadoopLocalFiles extends LocalFileSystem {
   }
 
   /** Settings under which Hadoop uses this class for {@code file:} locations. */
-  static Configuration configuration() {
-    Configuration settings = new Configuration(false);
+  static Configuration configuration(boolean readSiteFiles) {
+    Configuration settings = new Configuration(readSiteFiles);
     settings.set("fs.file.impl", HadoopLocalFiles.class.getName());
     // Hadoop's cache ignores the settings, and may already hold its own class.
     settings.setBoolean("fs.file.impl.disable.cache", true);

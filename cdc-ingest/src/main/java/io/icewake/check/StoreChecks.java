@@ -5,14 +5,21 @@ import io.icewake.catalog.OwnTables;
 import io.icewake.check.CheckReport.Item;
 import io.icewake.check.CheckReport.Result;
 import io.icewake.config.Settings;
+import io.icewake.config.TargetSettings;
+import io.icewake.failure.Failures;
+import io.icewake.failure.SetupException;
 import io.icewake.text.Units;
+import java.io.FileNotFoundException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.SupportsPrefixOperations;
 
 /** Whether files can be kept in the warehouse, as far as that shows without writing one. */
 final class StoreChecks {
@@ -48,9 +55,7 @@ final class StoreChecks {
         : Item.ok(message);
   }
 
-  /**
-   * Only a table has the means to reach the store, since a catalog may hand out the credentials.
-   */
+  /** Goes through a table if there is one, since a catalog may hand out the credentials. */
   private static Item remote(Settings settings, Optional<Catalog> catalog) {
     String warehouse = settings.target().warehouse();
     Optional<Table> state =
@@ -58,13 +63,45 @@ final class StoreChecks {
             .flatMap(found -> OwnTables.find(found, OwnTables.state(settings.name())))
             .filter(table -> table.currentSnapshot() != null);
     if (state.isEmpty()) {
-      return Item.of(
-          Result.SKIPPED,
-          warehouse
-              + " is tested by the first run, which writes to it before it changes the source.",
-          "");
+      return list(settings.target());
     }
     state.get().currentSnapshot().allManifests(state.get().io());
     return Item.ok(warehouse + " can be read. Writing was not tried.");
+  }
+
+  private static Item list(TargetSettings target) {
+    try (FileIO store = Catalogs.openStore(target, Map.of("s3.retry.num-retries", "1"))) {
+      String folder = target.warehouse() + "/";
+      if (store instanceof SupportsPrefixOperations listing) {
+        boolean empty = !listing.listPrefix(folder).iterator().hasNext();
+        return reached(target, empty);
+      }
+      return reached(target, !store.newInputFile(folder).exists());
+    } catch (SetupException e) {
+      throw e;
+    } catch (RuntimeException e) {
+      if (e.getCause() instanceof FileNotFoundException) {
+        return reached(target, true);
+      }
+      String message = target.warehouse() + " cannot be listed: " + Failures.describe(e);
+      boolean mayBeVended =
+          "rest".equalsIgnoreCase(target.catalog().get("type"))
+              && !target.catalog().containsKey("s3.access-key-id");
+      return mayBeVended
+          ? Item.of(
+              Result.WARNING,
+              message,
+              "If the catalog hands out the store's credentials, check again after the first run.")
+          : Item.of(
+              Result.ERROR,
+              message,
+              "Create the bucket, or correct the store's address and credentials in target.catalog.");
+    }
+  }
+
+  private static Item reached(TargetSettings target, boolean empty) {
+    return Item.ok(
+        "%s can be reached%s. Writing was not tried."
+            .formatted(target.warehouse(), empty ? ", and is empty" : ""));
   }
 }

@@ -1,5 +1,6 @@
 package io.icewake.cli;
 
+import io.icewake.catalog.JarFolder;
 import io.icewake.config.SettingsException;
 import io.icewake.failure.Failures;
 import io.icewake.failure.SetupException;
@@ -20,6 +21,10 @@ public final class ExitCode {
 
   /** Says what went wrong, with a stack trace only if it is icewake's own fault. */
   static int report(Throwable failure, PrintWriter err) {
+    if (failure instanceof NoClassDefFoundError missing
+        && missing.getCause() instanceof ClassNotFoundException) {
+      return report(JarFolder.missing(missing), err);
+    }
     Failures.Kind kind = failure instanceof Error ? Failures.Kind.BUG : Failures.kind(failure);
     boolean bug = kind == Failures.Kind.BUG;
     List<String> lines =

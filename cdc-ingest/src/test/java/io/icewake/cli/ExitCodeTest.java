@@ -27,6 +27,17 @@ class ExitCodeTest {
   }
 
   @Test
+  void aClassThatAStoreMissesOnlyOnceItIsInUseIsNotCalledABug() {
+    Throwable missing =
+        new NoClassDefFoundError("com/example/Client").initCause(new ClassNotFoundException());
+
+    assertThat(lines(missing))
+        .singleElement()
+        .asString()
+        .contains("com.example.Client is missing", "put its jar");
+  }
+
+  @Test
   void onlyABugShowsItsStack() {
     assertThat(lines(new IllegalStateException("odd")))
         .anyMatch(line -> line.startsWith("\tat io.icewake."));
