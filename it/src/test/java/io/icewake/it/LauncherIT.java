@@ -3,17 +3,18 @@ package io.icewake.it;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import com.sun.security.auth.module.UnixSystem;
 import io.icewake.it.rig.Command;
 import io.icewake.it.rig.Product;
 import io.icewake.it.rig.Rig;
 import io.icewake.testing.Database;
 import io.icewake.testing.Tools;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
@@ -30,8 +31,9 @@ class LauncherIT {
 
   @Test
   @Timeout(value = 15, unit = TimeUnit.MINUTES)
-  void aCheckoutBuildsOnceForTwoCallersAndAgainOnlyAfterAChange() throws IOException {
-    Path checkout = copyOfTheSources();
+  void aFreshCloneBuildsOnceForTwoCallersMirrorsAndBuildsAgainOnlyAfterAChange()
+      throws IOException {
+    Path checkout = freshClone();
     Path elsewhere = rig.folder("else where");
     Path link = elsewhere.resolve("icewake");
     Files.createSymbolicLink(link, elsewhere.relativize(checkout.resolve("bin/icewake")));
@@ -44,7 +46,8 @@ class LauncherIT {
       assertThat(caller.assertExit(0).output()).isEqualTo("icewake " + VERSION + "\n");
     }
     Object built = Files.getLastModifiedTime(jar);
-    launch(link, Map.of(), "--version").assertExit(0);
+    mirrorAsAnOrdinaryUser(link, 17);
+    mirrorAsAnOrdinaryUser(link, 25);
     assertThat(Files.getLastModifiedTime(jar)).isEqualTo(built);
 
     Files.writeString(checkout.resolve("config/src/main/java/Broken.java"), "class Broken {");
@@ -55,29 +58,30 @@ class LauncherIT {
 
   @ParameterizedTest(name = "JDK {0}")
   @ValueSource(ints = {17, 25})
-  void theUnpackedTarballMirrorsATableWithNoWarningInAnyLocale(int java) {
+  void theUnpackedTarballMirrorsATableWithNoWarningInAnyLocale(int java) throws IOException {
     assumeFalse(Boolean.getBoolean("quick"), "-Dquick makes no tarball");
     Path folder = rig.folder("un packed");
     Path tarball = Rig.CHECKOUT.resolve("cdc-ingest/target/icewake-" + VERSION + ".tar.gz");
     rig.start(new ProcessBuilder("tar", "-xzf", tarball.toString(), "-C", folder.toString()))
         .assertExit(0);
-    Database source = rig.database();
-    source.execute("create table café (id int primary key)", "insert into café values (1), (2)");
-    Product product =
-        rig.product(source)
-            .launcher(folder.resolve("icewake-" + VERSION + "/bin/icewake"))
-            .environment("JAVA_HOME", Tools.jdk(java).toString())
-            .environment("LC_ALL", "C")
-            .environment("ICEWAKE_HEAP", "128m");
+    Path home = folder.resolve("icewake-" + VERSION);
 
-    Command daemon = product.start();
-    product.awaitMirrored(daemon, "public.café");
-    source.execute("update café set id = 3 where id = 1");
-    product.awaitMirrored(daemon, "public.café");
+    mirrorAsAnOrdinaryUser(home.resolve("bin/icewake"), java);
 
-    assertThat(daemon.terminate().assertExit(0).output())
-        .contains("public.café")
-        .doesNotContain("WARNING", "[warning]", "SLF4J");
+    assertThat(home.resolve("settings.schema.json")).content().contains("give-up-after");
+    assertThat(home.resolve("examples/icewake.service")).content().contains("bin/icewake run");
+    assertThat(home.resolve("examples/rest.yaml")).isNotEmptyFile();
+    assertThat(home.resolve("jars")).isDirectory();
+    assertThat(home.resolve("licenses/NOTICES.txt"))
+        .content(StandardCharsets.ISO_8859_1)
+        .contains("Apache Iceberg", "AWS SDK");
+    String licences = Files.readString(home.resolve("licenses/THIRD-PARTY.txt"));
+    assertThat(licences).contains("org.postgresql:postgresql:").doesNotContain("Unknown license");
+    String complete =
+        "source completion/icewake.bash; COMP_WORDS=(icewake veri); COMP_CWORD=1; COMP_LINE='icewake veri';"
+            + " _complete_icewake; echo \"${COMPREPLY[@]}\"";
+    Command shell = rig.start(new ProcessBuilder("bash", "-c", complete).directory(home.toFile()));
+    assertThat(shell.assertExit(0).out()).isEqualTo("verify\n");
   }
 
   @Test
@@ -120,16 +124,60 @@ class LauncherIT {
     return rig.start(builder);
   }
 
-  private Path copyOfTheSources() {
-    Path copy = rig.folder("check out");
-    List<String> command =
-        new ArrayList<>(
-            List.of("sh", "-c", "tar -cf - \"$@\" | tar -xf - -C \"$0\"", copy.toString()));
-    command.addAll(List.of("pom.xml", "LICENSE", ".mvn", "bin", "it/pom.xml"));
-    for (String module : List.of("config", "delete-index", "iceberg-writer", "cdc-ingest")) {
-      command.addAll(List.of(module + "/pom.xml", module + "/src/main"));
+  private void mirrorAsAnOrdinaryUser(Path launcher, int java) throws IOException {
+    Database source = rig.database();
+    source.execute("create table café (id int primary key)", "insert into café values (1), (2)");
+    Product product =
+        rig.product(source)
+            .launcher(launcher)
+            .environment("JAVA_HOME", Tools.jdk(java).toString())
+            .environment("LC_ALL", "C")
+            .environment("ICEWAKE_HEAP", "128m");
+    if (new UnixSystem().getUid() == 0) {
+      product.launcher(asNobody(launcher, product.warehouse().getParent()));
     }
-    rig.start(new ProcessBuilder(command).directory(Rig.CHECKOUT.toFile())).assertExit(0);
-    return copy;
+
+    Command daemon = product.start();
+    product.awaitMirrored(daemon, "public.café");
+    source.execute("update café set id = 3 where id = 1");
+    product.awaitMirrored(daemon, "public.café");
+
+    assertThat(daemon.terminate().assertExit(0).output())
+        .contains("public.café")
+        .doesNotContain("WARNING", "[warning]", "SLF4J");
+    assertThat(Files.getOwner(product.warehouse()).getName()).isNotEqualTo("root");
+  }
+
+  /** A script that runs the launcher as a user who can write only its own and the test's folder. */
+  private Path asNobody(Path launcher, Path pipeline) throws IOException {
+    Path script = pipeline.resolve("as-nobody");
+    Files.writeString(
+        script,
+        "#!/bin/sh\nexec setpriv --reuid=nobody --regid=\"$(id -g nobody)\" --clear-groups '%s' \"$@\"\n"
+            .formatted(launcher));
+    String permit = "chmod 1777 .. && chmod a+rx as-nobody ../*/ && chown nobody .";
+    rig.start(new ProcessBuilder("sh", "-c", permit).directory(pipeline.toFile())).assertExit(0);
+    return script;
+  }
+
+  /** A clone of what is committed. An export of the sources has no history, and is given one. */
+  private Path freshClone() {
+    String script =
+        """
+        set -e
+        origin=$PWD
+        if [ ! -e .git ]; then
+          origin=$1
+          git init -q --bare "$origin"
+          git --git-dir="$origin" --work-tree=. add .
+          git --git-dir="$origin" --work-tree=. -c user.name=test -c user.email= commit -qm Export
+        fi
+        git clone -q "$origin" "$0"
+        """;
+    Path clone = rig.folder("check out");
+    ProcessBuilder builder =
+        new ProcessBuilder("sh", "-c", script, clone.toString(), rig.folder("origin").toString());
+    rig.start(builder.directory(Rig.CHECKOUT.toFile())).assertExit(0);
+    return clone;
   }
 }
