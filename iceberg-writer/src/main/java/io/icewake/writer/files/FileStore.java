@@ -1,10 +1,11 @@
 package io.icewake.writer.files;
 
 import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
 import org.apache.iceberg.io.FileIO;
@@ -30,7 +31,9 @@ public final class FileStore {
   private final LocationProvider locations;
   private final String prefix = UUID.randomUUID().toString();
   private final AtomicLong count = new AtomicLong();
-  private final Set<String> uncommitted = ConcurrentHashMap.newKeySet();
+
+  /** In the order of creation, since the names are random and a simulation must replay. */
+  private final Set<String> uncommitted = Collections.synchronizedSet(new LinkedHashSet<>());
 
   public FileStore(FileIO io, LocationProvider locations) {
     this.io = io;
