@@ -18,6 +18,8 @@ import java.io.IOException;
 import java.math.BigDecimal;
 import java.net.URISyntaxException;
 import java.nio.file.Path;
+import java.sql.Driver;
+import java.sql.DriverManager;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.Collections;
@@ -55,7 +57,9 @@ public final class Rehearsal {
     new StateTable(catalog, settings.name()).read();
     write(settings, catalog);
     loadJarOf(Rehearsal.class);
-    loadJarOf(org.postgresql.Driver.class);
+    for (Driver driver : Collections.list(DriverManager.getDrivers())) {
+      loadJarOf(driver.getClass());
+    }
   }
 
   private static void write(Settings settings, Catalog catalog) {

@@ -34,7 +34,7 @@ record Access(
   /**
    * The user's own catalog if the reader can use it, and otherwise the served one.
    *
-   * @param types the values of {@code type} that the reader knows; "" for {@code catalog-impl}
+   * @param types the catalog types that the reader knows; "" for {@code catalog-impl}
    * @param url asks for the served one, at this address
    */
   static Access of(Settings settings, Set<String> types, Optional<String> url) {
