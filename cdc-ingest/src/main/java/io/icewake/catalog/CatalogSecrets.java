@@ -1,8 +1,10 @@
 package io.icewake.catalog;
 
 import io.icewake.config.TargetSettings;
-import java.util.List;
+import io.icewake.failure.Failures;
+import java.util.Comparator;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -38,18 +40,35 @@ public final class CatalogSecrets {
     return options.isEmpty() ? parts[0] : parts[0] + "?" + options;
   }
 
+  /** A failure's description, without the credentials that a client may have quoted in it. */
+  public static String describe(Throwable failure, TargetSettings target) {
+    return Failures.describe(failure, message -> mask(message, target));
+  }
+
   /** A message without the credentials that a catalog or its client may have quoted in it. */
   public static String mask(String message, TargetSettings target) {
+    // The longest goes first, since one secret may be a part of another.
+    Map<String, String> replacements =
+        new TreeMap<>(
+            Comparator.comparingInt(String::length)
+                .reversed()
+                .thenComparing(Comparator.<String>naturalOrder()));
+    target
+        .catalog()
+        .forEach(
+            (key, value) -> {
+              if (SECRET_NAME.matcher(key).matches() && !mayBeShown(key, value)) {
+                replacements.put(value, "***");
+                // The last part of `id:secret` or `Bearer token` may be quoted by itself.
+                replacements.put(value.replaceFirst("^[^: ]*[: ]", ""), "***");
+              } else if (value.contains("://")) {
+                replacements.put(value, address(value));
+              }
+            });
+    replacements.remove("");
     String masked = message;
-    for (Map.Entry<String, String> property : target.catalog().entrySet()) {
-      String value = property.getValue();
-      if (SECRET_NAME.matcher(property.getKey()).matches()
-          && !mayBeShown(property.getKey(), value)) {
-        // The last part of `id:secret` or `Bearer token` may be quoted by itself.
-        for (String secret : List.of(value, value.replaceFirst("^[^: ]*[: ]", ""))) {
-          masked = secret.isEmpty() ? masked : masked.replace(secret, "***");
-        }
-      }
+    for (Map.Entry<String, String> replacement : replacements.entrySet()) {
+      masked = masked.replace(replacement.getKey(), replacement.getValue());
     }
     return masked;
   }

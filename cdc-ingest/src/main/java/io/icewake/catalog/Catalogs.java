@@ -42,13 +42,16 @@ public final class Catalogs {
     Map<String, String> properties = properties(target, overrides);
     String store =
         properties.getOrDefault(CatalogProperties.FILE_IO_IMPL, HadoopFileIO.class.getName());
-    return load("store", () -> CatalogUtil.loadFileIO(store, properties, hadoopSettings(target)));
+    return load(
+        "store", target, () -> CatalogUtil.loadFileIO(store, properties, hadoopSettings(target)));
   }
 
   private static Catalog build(TargetSettings target, Map<String, String> overrides) {
     Map<String, String> properties = properties(target, overrides);
     return load(
-        "catalog", () -> CatalogUtil.buildIcebergCatalog(NAME, properties, hadoopSettings(target)));
+        "catalog",
+        target,
+        () -> CatalogUtil.buildIcebergCatalog(NAME, properties, hadoopSettings(target)));
   }
 
   private static Map<String, String> properties(
@@ -72,7 +75,7 @@ public final class Catalogs {
     return HadoopLocalFiles.configuration(localFolder(target).isEmpty());
   }
 
-  private static <T> T load(String what, Supplier<T> loader) {
+  private static <T> T load(String what, TargetSettings target, Supplier<T> loader) {
     try {
       return loader.get();
     } catch (NoClassDefFoundError e) {
@@ -84,7 +87,7 @@ public final class Catalogs {
               () ->
                   new SetupException(
                       "The %s cannot be opened: %s. Correct target.catalog."
-                          .formatted(what, e.getMessage()),
+                          .formatted(what, CatalogSecrets.describe(e, target)),
                       e));
     }
   }

@@ -1,5 +1,6 @@
 package io.icewake.check;
 
+import io.icewake.catalog.CatalogSecrets;
 import io.icewake.catalog.Catalogs;
 import io.icewake.check.CheckReport.Item;
 import io.icewake.check.CheckReport.Result;
@@ -174,11 +175,11 @@ public final class Checkup {
     return List.of(Item.of(Result.SKIPPED, "Not checked without the source.", ""));
   }
 
-  private static Stage stage(String name, Supplier<List<Item>> checks) {
+  private Stage stage(String name, Supplier<List<Item>> checks) {
     try {
       return Stage.of(name, checks.get());
     } catch (RuntimeException e) {
-      String cause = Failures.describe(e);
+      String cause = CatalogSecrets.describe(e, settings.target());
       Item item =
           switch (Failures.kind(e)) {
             case SETUP -> Item.of(Result.ERROR, cause, "");

@@ -1,12 +1,12 @@
 package io.icewake.check;
 
+import io.icewake.catalog.CatalogSecrets;
 import io.icewake.catalog.Catalogs;
 import io.icewake.catalog.OwnTables;
 import io.icewake.check.CheckReport.Item;
 import io.icewake.check.CheckReport.Result;
 import io.icewake.config.Settings;
 import io.icewake.config.TargetSettings;
-import io.icewake.failure.Failures;
 import io.icewake.failure.SetupException;
 import io.icewake.text.Units;
 import java.io.FileNotFoundException;
@@ -83,7 +83,8 @@ final class StoreChecks {
       if (e.getCause() instanceof FileNotFoundException) {
         return reached(target, true);
       }
-      String message = target.warehouse() + " cannot be listed: " + Failures.describe(e);
+      String message =
+          target.warehouse() + " cannot be listed: " + CatalogSecrets.describe(e, target);
       boolean mayBeVended =
           "rest".equalsIgnoreCase(target.catalog().get("type"))
               && !target.catalog().containsKey("s3.access-key-id");

@@ -8,6 +8,7 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.time.Instant;
 import java.util.List;
+import java.util.function.UnaryOperator;
 
 /** What the process tells its caller. */
 public final class ExitCode {
@@ -21,6 +22,11 @@ public final class ExitCode {
 
   /** Says what went wrong, with a stack trace only if it is icewake's own fault. */
   static int report(Throwable failure, PrintWriter err) {
+    return report(failure, err, UnaryOperator.identity());
+  }
+
+  /** The same, with a mask for the secrets of the settings. */
+  static int report(Throwable failure, PrintWriter err, UnaryOperator<String> mask) {
     if (failure instanceof NoClassDefFoundError missing
         && missing.getCause() instanceof ClassNotFoundException) {
       return report(JarFolder.missing(missing), err);
@@ -28,7 +34,7 @@ public final class ExitCode {
     Failures.Kind kind = failure instanceof Error ? Failures.Kind.BUG : Failures.kind(failure);
     boolean bug = kind == Failures.Kind.BUG;
     List<String> lines =
-        bug ? trace(failure) : lines(failure).stream().map(Terminal::plain).toList();
+        bug ? trace(failure, mask) : lines(failure, mask).stream().map(Terminal::plain).toList();
     if (LogFormat.chosen() == LogFormat.JSON) {
       err.println(LogFormat.json(Instant.now(), "ERROR", String.join("\n", lines)));
     } else {
@@ -42,20 +48,20 @@ public final class ExitCode {
     };
   }
 
-  private static List<String> lines(Throwable failure) {
+  private static List<String> lines(Throwable failure, UnaryOperator<String> mask) {
     if (failure instanceof SetupException setup) {
       return setup.lines();
     }
     return failure instanceof SettingsException settings
         ? settings.faults()
-        : List.of(Failures.describe(failure));
+        : List.of(Failures.describe(failure, mask));
   }
 
-  private static List<String> trace(Throwable bug) {
+  private static List<String> trace(Throwable bug, UnaryOperator<String> mask) {
     StringWriter text = new StringWriter();
     PrintWriter out = new PrintWriter(text);
     out.println("This is a bug in icewake. Nothing that was committed is lost.");
     bug.printStackTrace(out);
-    return text.toString().lines().toList();
+    return mask.apply(text.toString()).lines().toList();
   }
 }

@@ -57,8 +57,13 @@ public final class Main {
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setExpandAtFiles(false)
         .setParameterExceptionHandler(Main::refuse)
-        .setExecutionExceptionHandler(
-            (failure, command, parsed) -> ExitCode.report(failure, command.getErr()));
+        .setExecutionExceptionHandler((failure, command, parsed) -> report(failure, command));
+  }
+
+  private static int report(Throwable failure, CommandLine command) {
+    return command.getMixins().get("config") instanceof ConfigOption config
+        ? ExitCode.report(failure, command.getErr(), config::mask)
+        : ExitCode.report(failure, command.getErr());
   }
 
   /** Picocli's own message quotes the arguments, and a misplaced URL may hold a password. */

@@ -1,5 +1,6 @@
 package io.icewake.cli;
 
+import io.icewake.catalog.CatalogSecrets;
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
 import io.icewake.failure.Failures;
@@ -63,7 +64,9 @@ final class StatusCommand implements Callable<Integer> {
         if (Failures.kind(e) != Failures.Kind.OUTAGE) {
           throw e;
         }
-        System.err.println(Terminal.plain("The catalog does not answer: " + Failures.describe(e)));
+        System.err.println(
+            Terminal.plain(
+                "The catalog does not answer: " + CatalogSecrets.describe(e, settings.target())));
       }
     }
     return ExitCode.DONE;

@@ -8,6 +8,8 @@ import java.io.UncheckedIOException;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.CleanableFailure;
@@ -34,6 +36,10 @@ public final class Failures {
           "com.google.cloud.",
           "com.azure.");
 
+  private static final Pattern REFUSED_KEY =
+      Pattern.compile(
+          "Access Key Id you provided does not exist|signature we calculated does not match");
+
   /** Whose fault a failure is. */
   public enum Kind {
     /** The user must change something. */
@@ -46,6 +52,9 @@ public final class Failures {
   private Failures() {}
 
   public static Kind kind(Throwable failure) {
+    if (causes(failure).stream().anyMatch(Failures::isRefusedKey)) {
+      return Kind.SETUP;
+    }
     for (Throwable cause : causes(failure)) {
       if (cause instanceof SetupException
           || cause instanceof SettingsException
@@ -63,13 +72,19 @@ public final class Failures {
 
   /** The messages of a failure and its causes, each said once. */
   public static String describe(Throwable failure) {
+    return describe(failure, UnaryOperator.identity());
+  }
+
+  /** The same, with a mask that sees each library's message before anything is cut from it. */
+  public static String describe(Throwable failure, UnaryOperator<String> mask) {
     if (failure instanceof SetupException || failure instanceof SettingsException) {
       return String.valueOf(failure.getMessage());
     }
     StringBuilder text = new StringBuilder();
     for (Throwable cause : causes(failure)) {
       String message =
-          withoutSecrets(Objects.requireNonNullElse(cause.getMessage(), cause.toString()));
+          withoutSecrets(
+              mask.apply(Objects.requireNonNullElse(cause.getMessage(), cause.toString())));
       if (text.indexOf(message) < 0) {
         text.append(text.isEmpty() ? "" : ": ").append(message);
       }
@@ -85,6 +100,12 @@ public final class Failures {
     return message
         .replaceAll("((?:jdbc:|://)[^\\s?;]*)[?;][\\w.-]+=\\S*", "$1")
         .replaceAll("(://[^\\s:/@]*):\\S*@", "$1:***@");
+  }
+
+  /** A mere "access denied" may concern one table's folder, which must not stop the others. */
+  private static boolean isRefusedKey(Throwable cause) {
+    return cause.getClass().getName().startsWith("software.amazon.")
+        && REFUSED_KEY.matcher(String.valueOf(cause.getMessage())).find();
   }
 
   private static boolean isOutage(Throwable cause) {

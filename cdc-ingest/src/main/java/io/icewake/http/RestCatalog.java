@@ -9,7 +9,6 @@ import io.icewake.catalog.CatalogSecrets;
 import io.icewake.catalog.Catalogs;
 import io.icewake.catalog.OwnTables;
 import io.icewake.config.TargetSettings;
-import io.icewake.failure.Failures;
 import io.icewake.status.StatusReport;
 import io.icewake.status.TableStatus;
 import java.time.Duration;
@@ -113,9 +112,7 @@ final class RestCatalog {
     } catch (NoSuchNamespaceException e) {
       return Reply.error(404, "NoSuchNamespaceException", "Namespace does not exist");
     } catch (RuntimeException | JsonProcessingException e) {
-      LOG.warn(
-          "A reader's request to the catalog failed: {}",
-          CatalogSecrets.mask(Failures.describe(e), target));
+      LOG.warn("A reader's request to the catalog failed: {}", CatalogSecrets.describe(e, target));
       return unavailable("The catalog or its store does not answer. icewake's log has the cause.");
     } finally {
       turns.release();

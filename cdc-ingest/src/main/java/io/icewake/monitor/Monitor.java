@@ -2,7 +2,6 @@ package io.icewake.monitor;
 
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.config.Settings;
-import io.icewake.failure.Failures;
 import io.icewake.pipeline.Runner;
 import io.icewake.state.Owner;
 import io.icewake.state.PipelineState;
@@ -115,7 +114,7 @@ public final class Monitor implements AutoCloseable {
     } catch (RuntimeException e) {
       String problem =
           "These figures are old, since the state cannot be read: "
-              + CatalogSecrets.mask(Failures.describe(e), settings.target());
+              + CatalogSecrets.describe(e, settings.target());
       latest =
           new Observation(
               lastGood.report(),

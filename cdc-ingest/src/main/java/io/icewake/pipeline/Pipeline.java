@@ -1,6 +1,6 @@
 package io.icewake.pipeline;
 
-import io.icewake.failure.Failures;
+import io.icewake.catalog.CatalogSecrets;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.mirror.Copier;
@@ -207,7 +207,8 @@ public final class Pipeline implements AutoCloseable {
         part.run();
       } catch (RuntimeException e) {
         LOG.debug(
-            "Cleaning up failed, which leaves at most orphan files: {}", Failures.describe(e));
+            "Cleaning up failed, which leaves at most orphan files: {}",
+            CatalogSecrets.describe(e, session.settings().target()));
       }
     }
   }

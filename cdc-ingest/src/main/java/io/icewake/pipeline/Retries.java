@@ -1,6 +1,7 @@
 package io.icewake.pipeline;
 
-import io.icewake.failure.Failures;
+import io.icewake.catalog.CatalogSecrets;
+import io.icewake.config.TargetSettings;
 import io.icewake.failure.OutageException;
 import io.icewake.mirror.TableFailure;
 import io.icewake.source.TableName;
@@ -26,6 +27,7 @@ final class Retries {
   private static final int STRIKES = 5;
 
   private final Duration giveUpAfter;
+  private final TargetSettings target;
   private final Clock clock;
   private final Map<TableName, String> hopeless = new HashMap<>();
   private boolean everStarted;
@@ -35,7 +37,8 @@ final class Retries {
   private @Nullable TableName suspect;
   private int strikes;
 
-  Retries(Duration giveUpAfter, Clock clock) {
+  Retries(Duration giveUpAfter, TargetSettings target, Clock clock) {
+    this.target = target;
     this.giveUpAfter = giveUpAfter;
     this.clock = clock;
   }
@@ -75,7 +78,7 @@ final class Retries {
     if (left.compareTo(Duration.ZERO) <= 0) {
       throw new OutageException(
           "Gave up after %d attempts in %d s. %s"
-              .formatted(attempts + 1, limit.toSeconds(), Failures.describe(failure)),
+              .formatted(attempts + 1, limit.toSeconds(), CatalogSecrets.describe(failure, target)),
           failure);
     }
     Duration wait = Duration.ofMillis(500L << Math.min(attempts++, 8));
@@ -91,7 +94,7 @@ final class Retries {
       hopeless.put(
           table,
           "It failed %d times in a row. %s. Mend that."
-              .formatted(strikes, Failures.describe(failure)));
+              .formatted(strikes, CatalogSecrets.describe(failure, target)));
     }
   }
 }

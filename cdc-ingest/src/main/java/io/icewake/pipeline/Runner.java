@@ -55,7 +55,9 @@ public final class Runner {
     this.wait = wait;
     lease =
         new Lease(new StateTable(world.catalog(), world.settings().name()), self, world.clock());
-    retries = new Retries(world.settings().retry().giveUpAfter(), world.clock());
+    retries =
+        new Retries(
+            world.settings().retry().giveUpAfter(), world.settings().target(), world.clock());
   }
 
   /**
@@ -161,7 +163,7 @@ public final class Runner {
   }
 
   private void waitToRetry(RuntimeException failure) {
-    String cause = CatalogSecrets.mask(Failures.describe(failure), world.settings().target());
+    String cause = CatalogSecrets.describe(failure, world.settings().target());
     trouble = cause;
     steps.incrementAndGet();
     Duration time = retries.afterFailure(failure);
@@ -182,11 +184,12 @@ public final class Runner {
   }
 
   /** For changes to the lease that only save another process a wait. */
-  private static void ifPossible(Runnable change) {
+  private void ifPossible(Runnable change) {
     try {
       change.run();
     } catch (RuntimeException e) {
-      LOG.debug("The lease was not updated: {}", Failures.describe(e));
+      LOG.debug(
+          "The lease was not updated: {}", CatalogSecrets.describe(e, world.settings().target()));
     }
   }
 }

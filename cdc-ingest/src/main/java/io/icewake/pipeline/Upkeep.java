@@ -1,5 +1,6 @@
 package io.icewake.pipeline;
 
+import io.icewake.catalog.CatalogSecrets;
 import io.icewake.config.Settings;
 import io.icewake.failure.Failures;
 import io.icewake.mirror.Mirror;
@@ -205,7 +206,9 @@ public final class Upkeep implements AutoCloseable {
       throw failure;
     }
     String message =
-        "Maintenance of %s failed: %s".formatted(mirror.name(), Failures.describe(failure));
+        "Maintenance of %s failed: %s"
+            .formatted(
+                mirror.name(), CatalogSecrets.describe(failure, session.settings().target()));
     LOG.warn("{}. It will be tried again.", message);
     failures.put(mirror, message);
     resting.put(mirror, session.clock().instant().plus(AFTER_FAILURE));

@@ -3,18 +3,22 @@ package io.icewake.pipeline;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.icewake.config.TargetSettings;
 import io.icewake.failure.OutageException;
 import io.icewake.simulation.SimulatedClock;
 import io.icewake.state.Owner;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class RetriesTest {
-  private static final OutageException DOWN = new OutageException("down");
+  private static final OutageException DOWN = new OutageException("down: hunter2");
+  private static final TargetSettings TARGET =
+      new TargetSettings("file:/lake", Map.of("token", "hunter2"), "{schema}", 2);
 
   private final SimulatedClock clock = new SimulatedClock();
-  private final Retries retries = new Retries(Duration.ofMinutes(10), clock);
+  private final Retries retries = new Retries(Duration.ofMinutes(10), TARGET, clock);
 
   @Test
   void aPipelineThatNeverStartedGivesUpSoon() {
@@ -49,7 +53,7 @@ class RetriesTest {
               }
             })
         .isInstanceOf(OutageException.class)
-        .hasMessageContainingAll("Gave up", "down");
+        .hasMessageContainingAll("Gave up", "down: ***");
     return Duration.between(start, clock.instant());
   }
 }
