@@ -38,6 +38,9 @@ public final class Logging extends ContextAwareBase implements Configurator {
     context
         .getLogger("io.icewake")
         .setLevel(Level.toLevel(System.getenv("ICEWAKE_LOG"), Level.INFO));
+    if (!context.getLogger("ROOT").isWarnEnabled()) {
+      LibraryRetries.show(context);
+    }
     return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
   }
 

@@ -64,6 +64,8 @@ class DaemonIT {
     File data = product.warehouse().resolve("public/items/data").toFile();
     int files = data.list().length;
     Command daemon = product.set("commit.interval", "1h").set("commit.buffer", "1MiB").start();
+    // Changes from before the start are committed as soon as they are read.
+    daemon.awaitOutput("Mirroring");
     source.execute("update items set note = repeat(md5(id::text), 1000)");
     daemon.await("a spill", () -> data.list().length > files);
     assertThat(product.mirror().rows(TABLE).column("note")).containsOnlyNulls();
