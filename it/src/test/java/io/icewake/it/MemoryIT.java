@@ -63,6 +63,7 @@ class MemoryIT {
     assertThat(checksum(table)).isEqualTo(checksum("t"));
     assertThat(table.snapshots())
         .filteredOn(snapshot -> snapshot.summary().containsKey("added-records"))
+        .filteredOn(snapshot -> !snapshot.summary().containsKey("icewake.maintenance"))
         .hasSize(1);
   }
 
