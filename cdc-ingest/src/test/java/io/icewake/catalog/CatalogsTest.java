@@ -3,21 +3,23 @@ package io.icewake.catalog;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.sun.net.httpserver.HttpServer;
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
 import io.icewake.config.TargetSettings;
 import io.icewake.failure.SetupException;
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.InputStreamReader;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.FutureTask;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.iceberg.catalog.Catalog;
@@ -45,36 +47,44 @@ class CatalogsTest {
   }
 
   @Test
-  void theGlueClientIsCompleteEnoughToAskForATable() throws IOException {
-    List<String> asked = new CopyOnWriteArrayList<>();
-    HttpServer glue =
-        HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
-    glue.createContext(
-        "/",
-        exchange -> {
-          asked.add(exchange.getRequestHeaders().getFirst("X-Amz-Target"));
-          byte[] reply =
-              "{\"__type\":\"EntityNotFoundException\"}".getBytes(StandardCharsets.UTF_8);
-          exchange.sendResponseHeaders(400, reply.length);
-          exchange.getResponseBody().write(reply);
-          exchange.close();
-        });
-    glue.start();
-    try {
+  void theGlueClientIsCompleteEnoughToAskForATable() throws Exception {
+    try (ServerSocket glue = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      FutureTask<List<String>> asked = new FutureTask<>(() -> answerNotFound(glue));
+      new Thread(asked).start();
       Map<String, String> properties =
           Map.of(
               "type", "glue",
-              "glue.endpoint", "http://127.0.0.1:" + glue.getAddress().getPort(),
+              "glue.endpoint", "http://127.0.0.1:" + glue.getLocalPort(),
               "client.region", "us-east-1",
               "client.credentials-provider",
                   "software.amazon.awssdk.auth.credentials.AnonymousCredentialsProvider");
       Catalog catalog = Catalogs.open(new TargetSettings("s3://lake", properties, "x", 2));
 
       assertThat(OwnTables.find(catalog, OwnTables.state("shop"))).isEmpty();
-      assertThat(asked).containsExactly("AWSGlue.GetTable");
+      assertThat(asked.get()).contains("X-Amz-Target: AWSGlue.GetTable");
       Catalogs.close(catalog);
-    } finally {
-      glue.stop(0);
+    }
+  }
+
+  /** Not the JDK's server, whose first use in a JVM fixes the limits that ServerTest checks. */
+  private static List<String> answerNotFound(ServerSocket listener) throws IOException {
+    try (Socket client = listener.accept()) {
+      BufferedReader request =
+          new BufferedReader(
+              new InputStreamReader(client.getInputStream(), StandardCharsets.UTF_8));
+      List<String> head = request.lines().takeWhile(line -> !line.isEmpty()).toList();
+      // Closing with the request's body unread would reset the connection.
+      for (String line : head) {
+        if (line.startsWith("Content-Length: ")) {
+          request.skip(Long.parseLong(line.substring("Content-Length: ".length())));
+        }
+      }
+      String body = "{\"__type\":\"EntityNotFoundException\"}";
+      String reply = "HTTP/1.1 400 Bad Request\r\nConnection: close\r\nContent-Length: ";
+      client
+          .getOutputStream()
+          .write((reply + body.length() + "\r\n\r\n" + body).getBytes(StandardCharsets.UTF_8));
+      return head;
     }
   }
 
