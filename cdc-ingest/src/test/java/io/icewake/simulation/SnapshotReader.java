@@ -6,6 +6,7 @@ import java.io.UncheckedIOException;
 import java.time.OffsetDateTime;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -86,7 +87,11 @@ final class SnapshotReader {
     Schema schema = table.schema();
     Schema withPosition = TypeUtil.join(schema, new Schema(MetadataColumns.ROW_POSITION));
     BaseTable head = new BaseTable(new StaticTableOperations(table, io, null), "t", report -> {});
-    for (FileScanTask task : list(head.newScan().planWith(new SameThread()).planFiles())) {
+    List<FileScanTask> tasks =
+        new ArrayList<>(list(head.newScan().planWith(new SameThread()).planFiles()));
+    // Iceberg gives the manifests in no fixed order, and a seed must pick the same files each time.
+    tasks.sort(Comparator.comparing(task -> task.file().fileSequenceNumber()));
+    for (FileScanTask task : tasks) {
       String location = task.file().location();
       List<Record> all =
           records.computeIfAbsent(
