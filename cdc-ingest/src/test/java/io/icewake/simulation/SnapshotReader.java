@@ -1,6 +1,7 @@
 package io.icewake.simulation;
 
 import io.icewake.writer.TableMode;
+import io.icewake.writer.commit.SameThread;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.OffsetDateTime;

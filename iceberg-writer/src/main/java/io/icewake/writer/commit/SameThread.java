@@ -5,7 +5,7 @@ import java.util.concurrent.AbstractExecutorService;
 import java.util.concurrent.TimeUnit;
 
 /** Keeps Iceberg's work on manifests off its shared pool, and so in a repeatable order. */
-final class SameThread extends AbstractExecutorService {
+public final class SameThread extends AbstractExecutorService {
   @Override
   public void execute(Runnable task) {
     task.run();
