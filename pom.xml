@@ -67,7 +67,47 @@
       </dependency>
       <dependency>
         <groupId>io.icewake</groupId>
-        <artifactId>cdc-ingest</artifactId>
+        <artifactId>source-api</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.icewake</groupId>
+        <artifactId>source-postgres</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.icewake</groupId>
+        <artifactId>source-mysql</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.icewake</groupId>
+        <artifactId>debezium-events</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.icewake</groupId>
+        <artifactId>source-debezium</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.icewake</groupId>
+        <artifactId>table</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.icewake</groupId>
+        <artifactId>engine</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.icewake</groupId>
+        <artifactId>kafka-connect</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.icewake</groupId>
+        <artifactId>app</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -15,12 +15,45 @@
   <dependencies>
     <dependency>
       <groupId>io.icewake</groupId>
-      <artifactId>cdc-ingest</artifactId>
+      <artifactId>app</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>io.icewake</groupId>
-      <artifactId>cdc-ingest</artifactId>
+      <artifactId>kafka-connect</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.icewake</groupId>
+      <artifactId>source-api</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.icewake</groupId>
+      <artifactId>source-postgres</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.icewake</groupId>
+      <artifactId>source-mysql</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.icewake</groupId>
+      <artifactId>engine</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.icewake</groupId>
+      <artifactId>app</artifactId>
       <version>${project.version}</version>
       <type>test-jar</type>
       <scope>test</scope>

@@ -1,0 +1,124 @@
+package io.icewake.changes;
+
+import io.icewake.config.FeedSettings;
+import io.icewake.failure.SetupException;
+import io.icewake.mirror.Notes;
+import io.icewake.rows.ColumnDecision;
+import io.icewake.rows.ColumnDecisions;
+import io.icewake.rows.ColumnPolicy;
+import io.icewake.rows.TableApproval;
+import io.icewake.source.TableName;
+import io.icewake.state.StateTable;
+import io.icewake.writer.Shard;
+import io.icewake.writer.commit.TableRecord;
+import io.icewake.writer.feed.ChangeSet;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.types.Types.NestedField;
+
+/**
+ * Applies the {@link ColumnPolicy} to a range of the change feed. Older snapshots hold a column's
+ * values from before it was hidden, and nulls in their place would be wrong rows, so a range that
+ * would show them is refused.
+ *
+ * <p>A downstream job's settings may lack the rules, so the decisions in the table and in the
+ * pipeline's state count too.
+ */
+public final class RangePolicy implements Consumer<List<ChangeSet>> {
+  private final FeedSettings settings;
+  private final Table table;
+  private final List<TableApproval> approvals;
+
+  public RangePolicy(FeedSettings settings, Catalog catalog, Table table) {
+    this.settings = settings;
+    this.table = table;
+    String pipeline = table.properties().get(TableRecord.PIPELINE);
+    approvals =
+        pipeline == null || isTheSinks()
+            ? List.of()
+            : new StateTable(catalog, pipeline).read().approvals().tables();
+  }
+
+  @Override
+  public void accept(List<ChangeSet> sets) {
+    if (sets.isEmpty() || isTheSinks()) {
+      return;
+    }
+    TableRecord record = TableRecord.parse(table.name(), table.properties());
+    Optional<Notes> notes = Notes.find(record.notes());
+    TableName source =
+        notes.map(found -> found.source().name()).orElseGet(this::sourceInProperties);
+    ColumnPolicy policy = new ColumnPolicy(settings.tables(), source);
+    Set<String> hidden = notes.map(found -> hiddenNames(policy, found)).orElse(Set.of());
+    Map<Integer, Integer> columnOfField = new HashMap<>();
+    record.columns().fields().forEach((column, field) -> columnOfField.put(field, column));
+    for (Schema schema : table.schemas().values()) {
+      for (NestedField field : schema.columns()) {
+        int id = field.fieldId();
+        boolean gone = table.schema().findField(id) == null;
+        boolean awaitsCopy =
+            columnOfField.getOrDefault(id, 0) > 0
+                && field.name().equals(table.schema().findColumnName(id));
+        String name = record.columns().sourceName(field);
+        if ((gone || awaitsCopy)
+            && (hidden.contains(name) || ((gone || notes.isEmpty()) && policy.hidesByName(name)))
+            && sets.stream().anyMatch(set -> shows(set, id))) {
+          throw new SetupException(
+              "The range has values of %s from before that column was excluded, hashed or held back. %s"
+                  .formatted(
+                      name,
+                      gone
+                          ? "Begin later, or take the table as it is now with --stream all."
+                          : "Run `icewake resync " + source + "` first."));
+        }
+      }
+    }
+  }
+
+  /** The names of the hidden columns, and those that they had when their rules came to apply. */
+  private Set<String> hiddenNames(ColumnPolicy policy, Notes notes) {
+    ColumnDecisions stored = notes.decisions(Map.of());
+    List<ColumnDecisions> all = new ArrayList<>(List.of(stored, policy.decideAgain(stored)));
+    for (TableApproval approval : approvals) {
+      ColumnDecisions columns = approval.columns();
+      if (approval.name().equals(policy.table()) && columns != null) {
+        all.add(columns);
+      }
+    }
+    Set<String> names = new HashSet<>();
+
+    for (ColumnDecisions decisions : all) {
+      for (ColumnDecision column : decisions.columns()) {
+        if (column.hidesEarlierValues()) {
+          names.add(column.name());
+          names.add(column.approvingName());
+        }
+      }
+    }
+    return names;
+  }
+
+  /** For a table that a program has written through the library. */
+  private TableName sourceInProperties() {
+    String name = table.properties().getOrDefault(TableRecord.SOURCE_TABLE, "");
+    int dot = name.indexOf('.');
+    return new TableName(name.substring(0, Math.max(dot, 0)), name.substring(dot + 1));
+  }
+
+  private boolean isTheSinks() {
+    return table.properties().containsKey(Shard.COUNT);
+  }
+
+  private static boolean shows(ChangeSet set, int field) {
+    return set.schema().findField(field) != null || set.beforeSchema().findField(field) != null;
+  }
+}

@@ -1,0 +1,221 @@
+package io.icewake.status;
+
+import com.fasterxml.jackson.annotation.JsonFormat;
+import io.icewake.catalog.OwnTables;
+import io.icewake.config.CommitSettings;
+import io.icewake.config.Settings;
+import io.icewake.rows.ColumnDecision;
+import io.icewake.rows.ColumnDecisions;
+import io.icewake.rows.ColumnPolicy;
+import io.icewake.rows.HeldBack;
+import io.icewake.rows.TableApproval;
+import io.icewake.rows.TableRules;
+import io.icewake.state.TableFigures;
+import io.icewake.state.TableState;
+import io.icewake.state.TableState.Phase;
+import io.icewake.text.Units;
+import io.icewake.writer.WriterStats;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One table's part of a {@link StatusReport}. Counts run over the pipeline's whole life.
+ *
+ * @param table the source's name for it
+ * @param target the Iceberg table
+ * @param phase a {@link Phase#label}
+ * @param reason why it is not streaming, with the fix
+ * @param awaitsAccess whether it is fit to be mirrored, but lacks a grant or is not published
+ * @param rows an upper bound while equality deletes are live
+ * @param copy null unless one is under way
+ * @param lag null for a table that is left out, and so has no mirror
+ * @param commitSeconds the time that all those {@code commits} took
+ * @param bytesRewritten by maintenance, beside the {@code bytesWritten} by commits
+ * @param hotKeys the hottest first
+ * @param heldBack null if nothing is
+ */
+public record TableStatus(
+    String table,
+    String target,
+    String phase,
+    @Nullable String reason,
+    boolean awaitsAccess,
+    long rows,
+    @Nullable Copy copy,
+    @Nullable Lag lag,
+    double changesPerSecond,
+    long changes,
+    @Nullable Instant lastCommit,
+    long commits,
+    double commitSeconds,
+    @JsonFormat(shape = JsonFormat.Shape.STRING) @Nullable Long snapshotId,
+    long dataFiles,
+    long deleteFiles,
+    long bytesWritten,
+    long bytesRewritten,
+    DeleteCounts deletes,
+    Index index,
+    List<WriterStats.HotKey> hotKeys,
+    long rejectedValues,
+    @Nullable Held heldBack,
+    List<String> warnings) {
+
+  /**
+   * What the column policy keeps out of the lake until the settings approve it.
+   *
+   * @param table whether it is the table that is not approved, and not just some columns
+   * @param advice names them, with the YAML that approves them
+   */
+  public record Held(boolean table, List<String> columns, String advice) {
+    static Optional<Held> of(ColumnPolicy policy, TableApproval approval) {
+      List<String> columns = approval.heldBack().stream().map(ColumnDecision::name).toList();
+      return HeldBack.of(policy, approval)
+          .map(finding -> new Held(!approval.approved(), columns, finding.advice()));
+    }
+  }
+
+  /**
+   * How far a copy has got.
+   *
+   * @param estimatedRows the source's guess at the total; 0 if it has none
+   */
+  public record Copy(long rows, long estimatedRows) {}
+
+  /**
+   * How far the table is behind.
+   *
+   * @param seconds how old its rows may be: it has all that the source had committed so long ago
+   * @param lastSeconds from the oldest change of the last commit to its end; the mean and the
+   *     deviation are of this, over this run
+   * @param stale whether it streams, and is further behind than the commit interval explains
+   */
+  public record Lag(
+      double seconds,
+      double lastSeconds,
+      double meanSeconds,
+      double deviationSeconds,
+      boolean stale) {
+    /** On top of the waits for a heartbeat, for a commit, and for the state to be stored. */
+    private static final Duration SLACK = Duration.ofSeconds(20);
+
+    static @Nullable Lag of(CommitSettings commit, TableState line, Instant now) {
+      TableFigures figures = line.figures();
+      Instant asOf = figures.asOf() != null ? figures.asOf() : figures.lastCommit();
+      if (asOf == null || line.phase() == Phase.LEFT_OUT) {
+        return null;
+      }
+      Instant due = asOf.plus(commit.interval()).plus(commit.surveyPeriod().multipliedBy(2));
+      return new Lag(
+          Math.max(0, Duration.between(asOf, now).toMillis() / 1e3),
+          figures.lagSeconds(),
+          figures.meanLagSeconds(),
+          figures.lagDeviationSeconds(),
+          line.phase() == Phase.STREAMING && now.isAfter(due.plus(SLACK)));
+    }
+  }
+
+  /**
+   * How old rows were removed.
+   *
+   * @param avoided changes that needed no delete: replaced in the buffer, or known to be new
+   */
+  public record DeleteCounts(long position, long equality, long avoided) {}
+
+  /**
+   * The key index.
+   *
+   * @param hitRate from 0 to 1; null before the first look-up
+   */
+  public record Index(long bytes, long hits, long misses, @Nullable Double hitRate) {}
+
+  public TableStatus {
+    hotKeys = List.copyOf(hotKeys);
+    warnings = List.copyOf(warnings);
+  }
+
+  /** The advice on what is held back, unless the {@link #reason} has it. */
+  public Optional<String> heldBackAdvice() {
+    boolean said = reason != null && reason.contains(" held back");
+    return heldBack == null || said ? Optional.empty() : Optional.of(heldBack.advice());
+  }
+
+  /** Its name, phase and reason, as a sentence. */
+  public String summary() {
+    String start = table + " is " + phase;
+    if (reason == null) {
+      return start + ".";
+    }
+    return reason.startsWith(start + ": ") ? reason : start + ": " + reason;
+  }
+
+  static TableStatus of(
+      Settings settings,
+      TableState line,
+      Optional<TableApproval> approval,
+      boolean running,
+      Instant now) {
+    TableFigures figures = line.figures();
+    WriterStats writer = figures.writer();
+    TableState.Published published = line.published();
+    TableRules rules = new TableRules(settings, line.source());
+    boolean flowing = running && line.phase() == Phase.STREAMING;
+    // Keys that were stored under other rules may hold values that the settings now hide.
+    boolean sameRules = published != null && hasSameRules(rules, published, approval);
+    long lookUps = writer.indexHits() + writer.indexMisses();
+    List<String> warnings = new ArrayList<>(line.warnings());
+    if (figures.rejectedValues() > 0) {
+      warnings.add(
+          "%s has had %s that Iceberg cannot hold, stored as null. Find the originals in %s, and correct them at the source."
+              .formatted(
+                  line.source(),
+                  Units.count(figures.rejectedValues(), "value"),
+                  OwnTables.REJECTED_VALUES));
+    }
+    return new TableStatus(
+        line.source().toString(),
+        line.identifier().toString(),
+        line.phase().label(),
+        line.reason(),
+        line.awaitsAccess(),
+        writer.rows(),
+        running && line.phase() == Phase.COPYING
+            ? new Copy(figures.copiedRows(), figures.rowsToCopy())
+            : null,
+        Lag.of(settings.commit(), line, now),
+        flowing ? figures.changesPerSecond() : 0,
+        writer.changes(),
+        figures.lastCommit(),
+        figures.commits(),
+        figures.commitSeconds(),
+        published == null ? null : Long.valueOf(published.snapshotId()),
+        writer.dataFiles(),
+        writer.deleteFiles(),
+        writer.bytesWritten(),
+        writer.bytesRewritten(),
+        new DeleteCounts(
+            writer.positionDeletes(), writer.equalityDeletes(), writer.deletesAvoided()),
+        new Index(
+            writer.indexBytes(),
+            writer.indexHits(),
+            writer.indexMisses(),
+            lookUps == 0 ? null : Double.valueOf((double) writer.indexHits() / lookUps)),
+        sameRules ? writer.hotKeys() : List.of(),
+        figures.rejectedValues(),
+        approval
+            .filter(unused -> line.phase() != Phase.ENDED)
+            .flatMap(stored -> Held.of(rules.policy(), stored))
+            .orElse(null),
+        warnings);
+  }
+
+  private static boolean hasSameRules(
+      TableRules rules, TableState.Published published, Optional<TableApproval> approval) {
+    Optional<ColumnDecisions> stored = approval.map(TableApproval::columns);
+    return (stored.isPresent() || rules.hiding().isEmpty())
+        && !rules.outdate(published.rules(), stored.orElse(new ColumnDecisions(List.of())));
+  }
+}

@@ -1,0 +1,218 @@
+package io.icewake.state;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.icewake.catalog.OwnTables;
+import io.icewake.failure.SetupException;
+import io.icewake.rows.ColumnDecision;
+import io.icewake.source.TableName;
+import io.icewake.testing.SampleState;
+import io.icewake.text.Json;
+import io.icewake.writer.WriterStats;
+import java.io.IOException;
+import java.io.InputStream;
+import java.time.Clock;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import org.apache.iceberg.HasTableOperations;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadataParser;
+import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.inmemory.InMemoryCatalog;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class StateTableTest {
+  private static final Instant NOW = Instant.parse("2026-03-01T10:00:00Z");
+
+  private final InMemoryCatalog catalog = new InMemoryCatalog();
+
+  @BeforeEach
+  void openCatalog() {
+    catalog.initialize("test", Map.of());
+  }
+
+  @Test
+  void readingCreatesNothing() {
+    assertThat(state().read()).isEqualTo(PipelineState.EMPTY);
+    assertThat(catalog.namespaceExists(Namespace.of("icewake"))).isFalse();
+  }
+
+  @Test
+  void theTableKeepsOneSnapshotHoweverOftenItChanges() {
+    StateTable state = state();
+    for (int i = 0; i < 50; i++) {
+      state.update(last -> last.withOwner(last.epoch() + 1, null));
+    }
+    assertThat(state().read().epoch()).isEqualTo(50);
+    assertThat(table().snapshots()).hasSize(1);
+    assertThat(table().history()).hasSize(1);
+  }
+
+  @Test
+  void anUpdateStartsAgainFromWhatAQuickerProcessStored() {
+    StateTable slow = state();
+    UnaryOperator<PipelineState> next = last -> last.withOwner(last.epoch() + 1, null);
+    slow.update(next);
+    state().update(next);
+    assertThat(slow.update(next).epoch()).isEqualTo(3);
+  }
+
+  @Test
+  void stateOfFormat1OpensWhole() throws IOException {
+    String stored;
+    try (InputStream file = getClass().getResourceAsStream("format-1.json")) {
+      stored = new String(file.readAllBytes(), UTF_8);
+    }
+    store("1", stored);
+
+    PipelineState read = state().read();
+    assertThat(read.formatVersion()).isEqualTo(2);
+    ObjectNode written = Json.read(Json.write(read), ObjectNode.class, "it");
+    written.put("formatVersion", 1).remove("approvals");
+    assertThat(written).isEqualTo(Json.read(stored, ObjectNode.class, "it"));
+    TableState orders = read.table(new TableName("public", "orders")).orElseThrow();
+    assertThat(orders.phase()).isEqualTo(TableState.Phase.STREAMING);
+    assertThat(orders.published().through()).isEqualTo(read.position());
+  }
+
+  @Test
+  void theStateGoesOnWhenAnotherEngineUpgradesItsTableToFormat3() {
+    StateTable state = state();
+    UnaryOperator<PipelineState> next = last -> last.withOwner(last.epoch() + 1, null);
+    state.update(next);
+    table().updateProperties().set("format-version", "3").commit();
+
+    state.update(next);
+    state.update(next);
+
+    assertThat(state().read().epoch()).isEqualTo(3);
+  }
+
+  @Test
+  void hotKeysAreInNoMetadataFileAndGoWhenTheirTableStopsOrAnotherOwnerStarts() {
+    StateTable state = state();
+    state.update(last -> withHotKey(TableState.Phase.STREAMING));
+    assertThat(hotKeys()).containsExactly("ann@example.org");
+    assertThat(TableMetadataParser.toJson(((HasTableOperations) table()).operations().current()))
+        .contains("orders")
+        .doesNotContain("ann@");
+
+    state.update(last -> withHotKey(TableState.Phase.SUSPENDED));
+    assertThat(hotKeys()).isEmpty();
+
+    state.update(last -> withHotKey(TableState.Phase.STREAMING));
+    state().update(last -> last);
+    assertThat(hotKeys()).hasSize(1);
+    state().update(last -> last.withOwner(last.epoch() + 1, null));
+    assertThat(hotKeys()).isEmpty();
+  }
+
+  @Test
+  void theRuledTablesOfFormat1KeepTheirHiddenColumnsInFormat2() throws IOException {
+    try (InputStream file = getClass().getResourceAsStream("format-1-rules.json")) {
+      store("1", new String(file.readAllBytes(), UTF_8));
+    }
+    state().update(last -> last);
+
+    assertThat(table().currentSnapshot().summary()).containsEntry("icewake.state-version", "2");
+    assertThat(state().read().approvals().tables())
+        .map(
+            table ->
+                table.name()
+                    + " "
+                    + table.approved()
+                    + " "
+                    + table.columns().columns().stream().map(ColumnDecision::treatment).toList())
+        .containsExactlyInAnyOrder(
+            "public.people true [KEEP, DROP, DROP]",
+            "public.former_staff false [KEEP, HOLD_HIDDEN]");
+  }
+
+  @Test
+  void aLaterFormatIsRefused() {
+    store("3", "{}");
+    assertThatThrownBy(state()::read)
+        .isInstanceOf(SetupException.class)
+        .hasMessageContainingAll("format 3", "Upgrade");
+  }
+
+  @Test
+  void aForeignWriteIsNotTakenForAnEmptyState() {
+    state().update(last -> last);
+    table().newFastAppend().commit();
+    assertThatThrownBy(state()::read).hasMessageContaining("resync --all");
+  }
+
+  @Test
+  void aNewOwnerFencesTheOldOne() {
+    Lease old = lease("one", NOW);
+    old.acquire(true);
+    Lease next = lease("other", NOW);
+    next.acquire(true);
+
+    assertThat(next.epoch()).isGreaterThan(old.epoch());
+    assertThatThrownBy(() -> old.update(last -> last)).isInstanceOf(PipelineBusyException.class);
+    assertThatThrownBy(() -> old.acquire(true)).isInstanceOf(PipelineBusyException.class);
+  }
+
+  @Test
+  void anOwnerThatIsReconnectingKeepsThePipelineUntilItsLeaseRunsOut() {
+    Lease owner = lease("one", NOW);
+    owner.acquire(true);
+    owner.renewInTrouble("The source is down");
+
+    assertThatThrownBy(() -> lease("other", NOW.plusSeconds(59)).acquire(true))
+        .isInstanceOf(PipelineBusyException.class);
+    assertThat(lease("other", NOW.plusSeconds(61)).acquire(true).owner().host()).isEqualTo("other");
+  }
+
+  @Test
+  void withoutAClaimAnOwnerElsewhereKeepsThePipelineUntilItsLeaseRunsOut() {
+    lease("one", NOW).acquireUnclaimed();
+
+    assertThatThrownBy(() -> lease("other", NOW.plusSeconds(59)).acquireUnclaimed())
+        .isInstanceOf(PipelineBusyException.class);
+    assertThat(lease("other", NOW.plusSeconds(61)).acquireUnclaimed().owner().host())
+        .isEqualTo("other");
+  }
+
+  private static PipelineState withHotKey(TableState.Phase phase) {
+    return SampleState.running(
+        List.of(SampleState.table("orders", phase, 9, 0, "ann@example.org")));
+  }
+
+  private List<String> hotKeys() {
+    return state().readWithHotKeys().tables().get(0).figures().writer().hotKeys().stream()
+        .map(WriterStats.HotKey::key)
+        .toList();
+  }
+
+  private Lease lease(String host, Instant now) {
+    return new Lease(
+        state(), new Owner(host, host, 1, now, now, null), Clock.fixed(now, ZoneOffset.UTC));
+  }
+
+  private void store(String version, String json) {
+    state().update(last -> last);
+    table()
+        .newFastAppend()
+        .set("icewake.state-version", version)
+        .set("icewake.state", json)
+        .commit();
+  }
+
+  private StateTable state() {
+    return new StateTable(catalog, "shop");
+  }
+
+  private Table table() {
+    return catalog.loadTable(OwnTables.state("shop"));
+  }
+}

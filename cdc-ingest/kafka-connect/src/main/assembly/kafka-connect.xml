@@ -1,0 +1,67 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<assembly xmlns="http://maven.apache.org/ASSEMBLY/2.2.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+    xsi:schemaLocation="http://maven.apache.org/ASSEMBLY/2.2.0 https://maven.apache.org/xsd/assembly-2.2.0.xsd">
+  <id>kafka-connect</id>
+  <files>
+    <file>
+      <source>${project.basedir}/../../config/src/main/resources/io/icewake/config/settings.schema.json</source>
+      <outputDirectory>doc</outputDirectory>
+      <fileMode>0644</fileMode>
+    </file>
+    <file>
+      <source>${project.basedir}/../src/main/examples/kafka-connect-sink.json</source>
+      <outputDirectory>etc</outputDirectory>
+      <fileMode>0644</fileMode>
+    </file>
+    <file>
+      <source>${project.basedir}/../src/main/examples/kafka-connect-source.json</source>
+      <outputDirectory>etc</outputDirectory>
+      <fileMode>0644</fileMode>
+    </file>
+  </files>
+  <fileSets>
+    <fileSet>
+      <directory>${project.basedir}/../..</directory>
+      <outputDirectory>doc</outputDirectory>
+      <includes>
+        <include>LICENSE</include>
+        <include>README.md</include>
+        <include>CHANGELOG.md</include>
+        <include>docs/*.png</include>
+        <include>docs/*.svg</include>
+      </includes>
+      <fileMode>0644</fileMode>
+    </fileSet>
+    <fileSet>
+      <directory>${project.basedir}/../src/main/examples</directory>
+      <outputDirectory>doc/examples</outputDirectory>
+      <fileMode>0644</fileMode>
+    </fileSet>
+    <fileSet>
+      <directory>${project.build.directory}/extras</directory>
+      <outputDirectory>doc</outputDirectory>
+      <excludes>
+        <exclude>completion/**</exclude>
+      </excludes>
+      <fileMode>0644</fileMode>
+    </fileSet>
+  </fileSets>
+  <dependencySets>
+    <dependencySet>
+      <outputDirectory>lib</outputDirectory>
+      <excludes>
+        <!-- The worker has these. -->
+        <exclude>org.apache.kafka:*</exclude>
+        <exclude>org.slf4j:*</exclude>
+        <exclude>jakarta.ws.rs:*</exclude>
+        <!-- Annotations, which only compilers read. -->
+        <exclude>com.google.code.findbugs:jsr305</exclude>
+        <exclude>com.google.errorprone:error_prone_annotations</exclude>
+        <exclude>javax.annotation:javax.annotation-api</exclude>
+        <exclude>org.checkerframework:checker-qual</exclude>
+        <exclude>software.amazon.awssdk:annotations</exclude>
+      </excludes>
+      <fileMode>0644</fileMode>
+    </dependencySet>
+  </dependencySets>
+</assembly>

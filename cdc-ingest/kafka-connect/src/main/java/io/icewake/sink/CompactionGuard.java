@@ -1,0 +1,178 @@
+package io.icewake.sink;
+
+import io.icewake.concurrent.Timer;
+import io.icewake.failure.SetupException;
+import io.icewake.sink.Topics.Compaction;
+import io.icewake.writer.TableMode;
+import java.time.Clock;
+import java.time.Duration;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.connect.sink.SinkRecord;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Stops a shard that Kafka's compaction may have overtaken.
+ *
+ * <p>A consumer sees compaction only as a gap in the offsets. The gap is harmless while the unread
+ * records are younger than {@code min.compaction.lag.ms}. After that it hides changes that a later
+ * one of the same key has replaced. A mirror can do without those, unless the later one leaves out
+ * a large value, or is a tombstone that has outlived {@code delete.retention.ms} and is gone too.
+ */
+final class CompactionGuard {
+  private static final Duration BETWEEN_LOOKS = Duration.ofSeconds(10);
+  private static final long LEAST_MILLIS_BETWEEN_IDLE_COMMITS = Duration.ofMinutes(10).toMillis();
+  private static final String PREVENTION =
+      "Raise the topic's min.compaction.lag.ms and delete.retention.ms above the longest lag or stop.";
+
+  /**
+   * What is stored with the shard. Times are in milliseconds.
+   *
+   * @param unreadSince no record that the shard has yet to read is older
+   * @param begunAt when the shard had no rows, and so none for an older tombstone to delete
+   * @param harshest of the topic's settings since the shard last had all of the partition
+   * @param doubtfulBelow a record below this offset may follow a change that was never read
+   * @param excusedBelow the user has accepted that records below this offset are missing
+   */
+  record Stored(
+      long unreadSince,
+      long begunAt,
+      @Nullable Compaction harshest,
+      long doubtfulBelow,
+      long excusedBelow) {}
+
+  private final Topics topics;
+  private final Clock clock;
+  private final TopicPartition partition;
+  private final TableMode mode;
+  private final boolean dropsRecords;
+  private final Timer looks;
+  private final long begunAt;
+  private final long excusedBelow;
+  private long unreadSince;
+  private long storedSince;
+  private @Nullable Compaction present;
+  private @Nullable Compaction harshest;
+  private long doubtfulBelow;
+
+  CompactionGuard(Services services, TopicPartition partition, TableMode mode, Stored stored) {
+    this.topics = services.topics();
+    this.clock = services.clock();
+    this.partition = partition;
+    this.mode = mode;
+    this.dropsRecords = services.settings().mayDropRecords();
+    looks = new Timer(clock, BETWEEN_LOOKS);
+    begunAt = stored.begunAt();
+    excusedBelow = stored.excusedBelow();
+    unreadSince = stored.unreadSince();
+    storedSince = unreadSince;
+    harshest = stored.harshest();
+    doubtfulBelow = stored.doubtfulBelow();
+    look();
+  }
+
+  /** For a shard that has no rows yet. */
+  static Stored first(Services services, TopicPartition partition) {
+    long excused = services.settings().takesPartialTopics() ? services.topics().end(partition) : 0;
+    return new Stored(0, services.clock().millis(), null, 0, excused);
+  }
+
+  /** Takes note of a record that has been dealt with. */
+  void passed(SinkRecord record) {
+    Long time = record.timestamp();
+    if (time != null && time > unreadSince) {
+      unreadSince = Math.min(time, clock.millis());
+    }
+  }
+
+  /** For a shard that goes back to an earlier offset. */
+  void rewound() {
+    unreadSince = 0;
+  }
+
+  /** Checks that the shard can do without the offsets from the first to just before the second. */
+  void requireHarmless(long from, long to) {
+    lookIfDue();
+    Compaction limits = harshest;
+    long now = clock.millis();
+    if (limits == null || now - unreadSince < limits.minLag()) {
+      return;
+    }
+    boolean losesDeletes = now - Math.max(unreadSince, begunAt) >= limits.deleteRetention();
+    boolean losesChanges = mode != TableMode.MIRROR && to > excusedBelow;
+    boolean knownAlready = doubtfulBelow == Long.MAX_VALUE && !losesDeletes && !losesChanges;
+    if (knownAlready || (dropsRecords && topics.hasEveryOffset(partition, from, to))) {
+      return;
+    }
+    String gap =
+        "Kafka's compaction has removed offsets %d to %d of %s".formatted(from, to - 1, partition);
+    if (mode != TableMode.MIRROR && (losesChanges || losesDeletes)) {
+      throw new SetupException(
+          "%s, and a history or soft-delete table needs every change. %s Then set source.partial-topics to true, and give the table another name under tables if it exists: the old one keeps its rows, and the new one is built from what the topic has."
+              .formatted(gap, PREVENTION));
+    }
+    if (losesDeletes) {
+      throw new SetupException(
+          "%s, and the table is behind by more than delete.retention.ms, so it may have missed a delete. %s Then drop the Iceberg table, which is built again from the topic."
+              .formatted(gap, PREVENTION));
+    }
+    // The next commit narrows this to the partition's end, which spares a question for each gap.
+    doubtfulBelow = Long.MAX_VALUE;
+  }
+
+  /** For a change that takes a large value from the row as the shard has it. */
+  void requireCurrentRow(long offset) {
+    if (offset < doubtfulBelow) {
+      throw new SetupException(
+          "Offset %d of %s leaves out a large value, and Kafka's compaction may have removed the change that set it. Set REPLICA IDENTITY FULL on the source table. %s"
+              .formatted(offset, partition, TopicChecks.REBUILD));
+    }
+  }
+
+  /**
+   * Looks whether the shard has read all that there is.
+   *
+   * @return whether that is worth a commit, so that a restart does not take quiet time for lag
+   */
+  boolean catchUp(long next) {
+    Compaction limits = harshest;
+    long now = clock.millis();
+    if (limits == null || next < topics.end(partition)) {
+      return false;
+    }
+    lookIfDue();
+    unreadSince = now;
+    harshest = present;
+    long spared = mode == TableMode.MIRROR ? limits.deleteRetention() : limits.minLag();
+    return spared > 0
+        && now - storedSince > Math.max(spared / 4, LEAST_MILLIS_BETWEEN_IDLE_COMMITS);
+  }
+
+  /** For the commit that follows. */
+  Stored store() {
+    lookIfDue();
+    if (doubtfulBelow == Long.MAX_VALUE) {
+      doubtfulBelow = topics.end(partition);
+    }
+    storedSince = unreadSince;
+    return new Stored(unreadSince, begunAt, harshest, doubtfulBelow, excusedBelow);
+  }
+
+  private void lookIfDue() {
+    if (looks.fires()) {
+      look();
+    }
+  }
+
+  /** Milder settings bring back nothing that harsher ones have removed. */
+  private void look() {
+    Compaction found = topics.compaction(partition.topic()).orElse(null);
+    present = found;
+    if (found != null) {
+      Compaction before = harshest == null ? found : harshest;
+      harshest =
+          new Compaction(
+              Math.min(before.minLag(), found.minLag()),
+              Math.min(before.deleteRetention(), found.deleteRetention()));
+    }
+  }
+}

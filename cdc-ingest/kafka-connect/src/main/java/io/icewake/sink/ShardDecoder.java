@@ -1,0 +1,266 @@
+package io.icewake.sink;
+
+import io.icewake.connect.Envelope;
+import io.icewake.connect.Envelope.Operation;
+import io.icewake.connect.EnvelopeDecoder;
+import io.icewake.connect.UnreadableRecordException;
+import io.icewake.rows.ColumnDecision;
+import io.icewake.rows.ColumnDecision.Treatment;
+import io.icewake.rows.ColumnDecisions;
+import io.icewake.rows.RejectedValues;
+import io.icewake.rows.RowMapper;
+import io.icewake.rows.TableRules;
+import io.icewake.sink.SchemaFollower.Plan;
+import io.icewake.sink.SchemaFollower.Target;
+import io.icewake.writer.Column;
+import io.icewake.writer.ColumnRevision;
+import io.icewake.writer.RowChange;
+import io.icewake.writer.ShardWriter;
+import io.icewake.writer.TableShape;
+import io.icewake.writer.TableStateException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.apache.kafka.connect.data.Field;
+import org.apache.kafka.connect.data.Struct;
+import org.apache.kafka.connect.sink.SinkRecord;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Turns a partition's envelopes into rows of the table's shape, and follows their schemas. */
+final class ShardDecoder {
+  private static final Logger LOG = LoggerFactory.getLogger(ShardDecoder.class);
+
+  private record Reading(
+      EnvelopeDecoder decoder,
+      Plan plan,
+      int[] padded,
+      List<Field> suspectValues,
+      List<Field> suspectKeys,
+      RowMapper mapper,
+      RowForm form) {
+    boolean fits(Envelope envelope) {
+      Place until = plan.until();
+      return decoder.fits(envelope)
+          && (until == null || until.isLaterThan(Place.inLogOrTime(envelope)));
+    }
+  }
+
+  /** Does what must come before and after a change of the writer's shape. */
+  interface Reshaping {
+    Optional<TableShape> around(Supplier<Optional<TableShape>> change);
+  }
+
+  private final TableRules rules;
+  private final ShardWriter shard;
+  private final SchemaFollower schemas;
+  private final Reshaping reshaping;
+  private final RejectedValues rejected;
+  private final String placeholder;
+  private final ConverterGuard values;
+  private final ConverterGuard keys;
+  private final List<Runnable> rejections = new ArrayList<>();
+  private @Nullable TableShape stored;
+  private String note = "";
+
+  /** A snapshot's records may come between the log's, and with other columns. */
+  private @Nullable Reading snapshot;
+
+  private @Nullable Reading stream;
+  private @Nullable Reading tombstones;
+
+  /** See {@link SchemaFollower#checkSnapshot}. */
+  private @Nullable Place checkedSnapshot;
+
+  ShardDecoder(
+      SinkSettings settings,
+      TableRules rules,
+      ShardWriter shard,
+      SchemaFollower schemas,
+      Reshaping reshaping,
+      RejectedValues rejected) {
+    this.rules = rules;
+    this.shard = shard;
+    this.schemas = schemas;
+    this.reshaping = reshaping;
+    this.rejected = rejected;
+    placeholder = settings.placeholder();
+    values = settings.converter("value.converter");
+    keys = settings.converter("key.converter");
+  }
+
+  /** The shape of the rows that come out, or null while the table is not known to exist. */
+  @Nullable TableShape stored() {
+    return stored;
+  }
+
+  /** Takes the table's columns, if another shard has created or revised it. */
+  void followOthers() {
+    if (!note.equals(shard.columnNote())) {
+      reshaping.around(shard::coverStored).ifPresent(shape -> adopt(shape, shard.columnNote()));
+    }
+  }
+
+  /**
+   * The new row or, of a delete, the key. The create of a key change may have unchanged values.
+   *
+   * @throws UnsettledRecordException with the writer unharmed
+   */
+  @Nullable Object[] row(SinkRecord record, Envelope envelope) {
+    boolean isRead = envelope.operation() == Operation.READ;
+    Reading reading = isRead ? snapshot : stream;
+    if (reading == null || !reading.fits(envelope) || isOfAnotherSnapshot(envelope)) {
+      reading = follow(record, envelope);
+      snapshot = isRead ? reading : snapshot;
+      stream = isRead ? stream : reading;
+    }
+    return map(reading, record, envelope);
+  }
+
+  /** The key of a delete that has no other column. The table must exist. */
+  @Nullable Object[] key(SinkRecord record, Envelope tombstone) {
+    Reading reading = tombstones;
+    if (reading == null || !reading.fits(tombstone)) {
+      EnvelopeDecoder decoder = decoder(tombstone);
+      do {
+        reading = tryToRead(record, decoder, schemas.planForKey(decoder));
+      } while (reading == null);
+      tombstones = reading;
+    }
+    return map(reading, record, tombstone);
+  }
+
+  /** Records the rejected values of the last row, which is not a repeated or a waiting one. */
+  void applied() {
+    rejections.forEach(Runnable::run);
+    rejections.clear();
+  }
+
+  private @Nullable Object[] map(Reading reading, SinkRecord record, Envelope envelope) {
+    rejections.clear();
+    RowChange change = reading.decoder.decode(envelope);
+    if (record.value() instanceof Struct value
+        && value.getWithoutDefault("after") instanceof Struct after) {
+      values.check(rules.name(), after, reading.suspectValues);
+    } else if (record.key() instanceof Struct key) {
+      keys.check(rules.name(), key, reading.suspectKeys);
+    }
+    @Nullable Object[] row = RowForm.rowOf(change);
+    for (int index : reading.padded) {
+      row[index] = withoutPadding(row[index]);
+    }
+    try {
+      return reading.form.fit(RowForm.rowOf(reading.mapper.map(change, envelope.timeMicros())));
+    } catch (TableStateException e) {
+      // Only this record's key is at fault, and no change at the source takes it from the topic.
+      throw new UnreadableRecordException(
+          String.valueOf(e.getMessage()).replaceFirst(" Correct the value.*", ""));
+    }
+  }
+
+  private boolean isOfAnotherSnapshot(Envelope envelope) {
+    Place checked = checkedSnapshot;
+    Place place = checked == null ? null : Place.ofSnapshot(envelope);
+    return checked != null && place != null && place.compareTo(checked) != 0;
+  }
+
+  private EnvelopeDecoder decoder(Envelope envelope) {
+    EnvelopeDecoder decoder = EnvelopeDecoder.of(envelope, placeholder, List.of());
+    if (decoder.shape().key().isEmpty()) {
+      throw new UnreadableRecordException(
+          "The record has no key, so the changes of one row may be in any partition. Give %s a primary key, set the source connector's message.key.columns and log whole old rows, or leave the topic out."
+              .formatted(rules.name()));
+    }
+    return decoder;
+  }
+
+  /** A plan may refuse what another shard has settled since, so it starts from a fresh look. */
+  private Reading follow(SinkRecord record, Envelope envelope) {
+    EnvelopeDecoder decoder = decoder(envelope);
+    shard.rows().refresh();
+    while (true) {
+      Place checked = schemas.checkSnapshot(envelope);
+      Plan plan = schemas.plan(envelope, decoder, record.originalKafkaOffset() > 0);
+      Reading reading = tryToRead(record, decoder, plan);
+      if (reading != null) {
+        checkedSnapshot = envelope.operation() == Operation.READ ? checked : checkedSnapshot;
+        return reading;
+      }
+    }
+  }
+
+  /** Null if another shard has revised the table since the plan was made. */
+  private @Nullable Reading tryToRead(SinkRecord record, EnvelopeDecoder decoder, Plan plan) {
+    List<ColumnDecision> decisions = new ArrayList<>();
+    List<Integer> padded = new ArrayList<>();
+    for (Column column : decoder.shape().columns()) {
+      Target target = plan.targets().get(column.name());
+      if (target != null && target.unpadded()) {
+        padded.add(decisions.size());
+      }
+      Treatment treatment = target == null ? Treatment.DROP : target.treatment();
+      decisions.add(new ColumnDecision(column.id(), column.name(), treatment, null));
+    }
+    RowMapper mapper =
+        new RowMapper(
+            rules,
+            decoder.shape(),
+            new ColumnDecisions(decisions),
+            (key, column, value, time) ->
+                rejections.add(() -> rejected.add(key, column, value, time)));
+    TableShape wanted = plan.inTable(mapper.shape());
+    ColumnRevision revision = new ColumnRevision(plan.drops(), plan.renames(), wanted, plan.note());
+    String basis = shard.columnNote();
+    TableShape shape = reshaping.around(() -> shard.revise(revision, basis)).orElse(null);
+    if (shape == null) {
+      return null;
+    }
+    if (!plan.drops().isEmpty()) {
+      LOG.warn(
+          "{} is dropped from {}, since the records of {} have lost it. The source has dropped it, or generates it and does not log it.",
+          String.join(", ", plan.drops()),
+          rules.identifier(),
+          rules.name());
+    }
+    adopt(shape, plan.note());
+    List<String> written = SchemaFollower.names(mapper.shape());
+    return new Reading(
+        decoder,
+        plan,
+        padded.stream().mapToInt(index -> index).toArray(),
+        record.value() instanceof Struct value
+            ? values.suspects(value.schema().field("after").schema(), written)
+            : List.of(),
+        record.key() instanceof Struct key ? keys.suspects(key.schema(), written) : List.of(),
+        mapper,
+        new RowForm(wanted, shape));
+  }
+
+  private void adopt(TableShape shape, String itsNote) {
+    if (!shape.equals(stored) || !itsNote.equals(note)) {
+      stored = shape;
+      note = itsNote;
+      snapshot = null;
+      stream = null;
+      tombstones = null;
+    }
+  }
+
+  private static @Nullable Object withoutPadding(@Nullable Object value) {
+    if (value instanceof List<?> list) {
+      List<@Nullable Object> elements = new ArrayList<>(list.size());
+      list.forEach(element -> elements.add(withoutPadding(element)));
+      return elements;
+    }
+    if (value instanceof String text) {
+      int end = text.length();
+      while (end > 0 && text.charAt(end - 1) == ' ') {
+        end--;
+      }
+      return text.substring(0, end);
+    }
+    return value;
+  }
+}

@@ -1,0 +1,64 @@
+package io.icewake.plugin;
+
+import io.icewake.plugin.host.Offset;
+import io.icewake.source.Position;
+import io.icewake.text.Json;
+import java.util.Comparator;
+
+/**
+ * A place in a connector's stream. Offsets cannot be compared without knowing the database, so the
+ * order comes from counting changes, which a replay from an offset does alike.
+ *
+ * @param trail a checksum of the changes' tables and kinds, by which a replay that differs meets no
+ *     earlier position, so that a table which is ahead is copied again
+ * @param reached on the clock of {@link Family#now}: all that the source had done by then is in. It
+ *     is not stored.
+ */
+record ConnectorPosition(Stream stream, long changes, int trail, Offset offset, long reached)
+    implements Position {
+  private static final Comparator<ConnectorPosition> ORDER =
+      Comparator.<ConnectorPosition>comparingLong(position -> position.stream().began())
+          .thenComparingLong(ConnectorPosition::changes)
+          .thenComparingInt(ConnectorPosition::trail);
+
+  /**
+   * What was counted.
+   *
+   * @param began when the count did, which tells it from those before a `resync --all`
+   * @param filters a checksum of the settings that choose the connector's tables
+   */
+  record Stream(String connector, long began, int filters) {}
+
+  private record Stored(Stream stream, long changes, int trail, Offset offset) {}
+
+  /** A moment of the source's clock, which the log is at from when it has reached it. */
+  record Mark(long time) implements Position {
+    @Override
+    public String text() {
+      return "time " + time;
+    }
+
+    @Override
+    public int compareTo(Position other) {
+      return other instanceof Mark mark ? Long.compare(time, mark.time) : -other.compareTo(this);
+    }
+  }
+
+  static ConnectorPosition parse(String text) {
+    Stored stored = Json.read(text, Stored.class, "the connector's position");
+    return new ConnectorPosition(stored.stream, stored.changes, stored.trail, stored.offset, 0);
+  }
+
+  @Override
+  public String text() {
+    return Json.write(new Stored(stream, changes, trail, offset));
+  }
+
+  @Override
+  public int compareTo(Position other) {
+    if (other instanceof Mark mark) {
+      return reached < mark.time() ? -1 : 0;
+    }
+    return ORDER.compare(this, (ConnectorPosition) other);
+  }
+}
