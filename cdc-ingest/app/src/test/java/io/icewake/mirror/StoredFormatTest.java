@@ -49,10 +49,10 @@ class StoredFormatTest {
                 .open(rules.identifier(), rules.options())) {
       Stamp stamp = writer.stamp().orElseThrow();
       Notes notes = Notes.of(stamp);
-      SourceTable table = source.decoder(notes.source().table()).table();
+      SourceTable table = source.decoder(notes.source().table(source)).table();
 
       assertThat(notes.areOutdatedBy(rules)).isFalse();
-      assertThat(notes.decided(rules).decisions())
+      assertThat(notes.decided(source, rules).decisions())
           .isEqualTo(ColumnDecisions.approving(table.shape()));
       assertThat(source.position(stamp.position()).text()).isEqualTo(stamp.position());
       assertThat(table.shape().columns()).extracting(Column::name).startsWith("id").hasSize(8);

@@ -1,9 +1,11 @@
 package io.icewake.cascade;
 
 import io.icewake.rows.RowMapper;
+import io.icewake.source.DataChangeEvent;
 import io.icewake.source.ForeignKey;
 import io.icewake.source.ForeignKeyDecoder;
 import io.icewake.source.LogEvent;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.spool.Spool;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.RowSearch;
@@ -63,17 +65,19 @@ public final class ChildTable implements AutoCloseable {
     }
     LogEvent.TableEvent cause =
         event instanceof LogEvent.ParentEvent parent ? parent.event() : null;
-    if (cause instanceof LogEvent.Row row && !holdsNotice && decoder.parentChanges(row).isEmpty()) {
+    if (cause instanceof DataChangeEvent row
+        && !holdsNotice
+        && decoder.parentChanges(row).isEmpty()) {
       return true;
     }
-    if (!isHolding() && !(cause instanceof LogEvent.Row)) {
+    if (!isHolding() && !(cause instanceof DataChangeEvent)) {
       return false;
     }
     if (held == null) {
       held = spools.get();
     }
     held.add(event);
-    holdsNotice |= event instanceof LogEvent.Notice || cause instanceof LogEvent.Notice;
+    holdsNotice |= event instanceof SchemaChangeEvent || cause instanceof SchemaChangeEvent;
     return true;
   }
 
@@ -205,7 +209,7 @@ public final class ChildTable implements AutoCloseable {
   boolean ignores(LogEvent.TableEvent event) {
     return isInDoubt()
         && (event instanceof LogEvent.ParentEvent
-            || !(destination.keepsPast() || event instanceof LogEvent.Notice));
+            || !(destination.keepsPast() || event instanceof SchemaChangeEvent));
   }
 
   public void distrust(String reason) {

@@ -1,6 +1,7 @@
 package io.icewake.cascade;
 
 import io.icewake.rows.RowMapper;
+import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.writer.RowChange;
@@ -21,7 +22,7 @@ public interface Destination {
   void applyNow(LogEvent.TableEvent event);
 
   /** The change that {@link #applyNow} would give to the writer, if any. */
-  Optional<RowChange> decode(LogEvent.Row row);
+  Optional<RowChange> decode(DataChangeEvent row);
 
   /** Whether its rows are known to lack a change, until a copy makes up for that. */
   boolean hasGap();

@@ -1,5 +1,6 @@
 package io.icewake.cascade;
 
+import io.icewake.source.DataChangeEvent;
 import io.icewake.source.ForeignKey;
 import io.icewake.source.ForeignKeyDecoder.ParentChange;
 import io.icewake.source.LogEvent;
@@ -87,7 +88,7 @@ final class Settlement {
   private @Nullable Cause takeUpToCause(ChildTable table) {
     for (LogEvent.TableEvent event = table.peek(); event != null; event = table.peek()) {
       if (event instanceof LogEvent.ParentEvent parent
-          && parent.event() instanceof LogEvent.Row row) {
+          && parent.event() instanceof DataChangeEvent row) {
         List<ParentChange> changes =
             table.isInDoubt() ? List.of() : table.decoder().parentChanges(row);
         if (!changes.isEmpty()) {
@@ -104,7 +105,7 @@ final class Settlement {
   }
 
   private void take(ChildTable table, LogEvent.TableEvent event) {
-    if (event instanceof LogEvent.Row row) {
+    if (event instanceof DataChangeEvent row) {
       Optional<RowChange> change;
       try {
         change = table.destination().decode(row);

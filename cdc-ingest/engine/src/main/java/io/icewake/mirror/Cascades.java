@@ -2,8 +2,10 @@ package io.icewake.mirror;
 
 import io.icewake.cascade.ChildTable;
 import io.icewake.cascade.ChildTables;
+import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.ScanException;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.TableName;
 import io.icewake.state.TableState.Phase;
 import java.util.ArrayList;
@@ -82,8 +84,8 @@ public final class Cascades {
 
   /** Hands an event that its own table has had to the tables below that one. */
   public void route(LogEvent.TableEvent event, BiConsumer<Mirror, LogEvent.TableEvent> delivery) {
-    boolean notice = event instanceof LogEvent.Notice;
-    if (!notice && !(event instanceof LogEvent.Row row && row.mayCascade())) {
+    boolean notice = event instanceof SchemaChangeEvent;
+    if (!notice && !(event instanceof DataChangeEvent row && row.mayCascade())) {
       return;
     }
     lastSerials.put(event.tableId(), ++serial);

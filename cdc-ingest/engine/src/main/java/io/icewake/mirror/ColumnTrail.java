@@ -7,6 +7,7 @@ import io.icewake.rows.TableRules;
 import io.icewake.source.ColumnMatch;
 import io.icewake.source.LogEvent;
 import io.icewake.source.Position;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.Source;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
@@ -25,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 final class ColumnTrail {
   private final Source source;
   private final TableRules rules;
-  private final List<String> open = new ArrayList<>();
+  private final List<SchemaChangeEvent> open = new ArrayList<>();
   private Queue<Change> changes = new ConcurrentLinkedQueue<>();
   private @Nullable TableApproval approval;
 
@@ -35,7 +36,7 @@ final class ColumnTrail {
   private @Nullable DecidedTable followed;
   private boolean needsLog;
 
-  private record Change(Position position, String notice) {}
+  private record Change(Position position, SchemaChangeEvent event) {}
 
   ColumnTrail(Source source, TableRules rules) {
     this.source = source;
@@ -65,7 +66,7 @@ final class ColumnTrail {
 
   /** Returns whether the caller must report the end of the event's transaction. */
   boolean add(LogEvent.TableEvent event) {
-    return needsLog && event instanceof LogEvent.Notice notice && open.add(notice.text());
+    return needsLog && event instanceof SchemaChangeEvent notice && open.add(notice);
   }
 
   void endTransaction(Position position) {
@@ -128,7 +129,7 @@ final class ColumnTrail {
       DecidedTable known =
           earlier != null
               ? earlier.followed()
-              : left != null ? at(view, left) : last.decided(rules);
+              : left != null ? at(view, left) : last.decided(source, rules);
       SourceTable table = source.renumber(scanned, known.table()).orElse(scanned);
       return new DecidedTable(table, tracker.scanned(known, approved, table));
     }
@@ -151,7 +152,7 @@ final class ColumnTrail {
       TableDecoder decoder = source.decoder(start.table());
       since.stream()
           .filter(change -> !view.isBefore(change.position))
-          .forEach(change -> decoder.notice(change.notice));
+          .forEach(change -> decoder.apply(change.event));
       return new DecidedTable(decoder.table(), tracker.carried(start, decoder));
     }
   }

@@ -295,7 +295,9 @@ final class Copy implements AutoCloseable {
   private Optional<SourceTable> fit(
       View.Scan scan, Set<Integer> hidden, @Nullable Notes last, TableWriter writer) {
     SourceTable written =
-        earlier != null ? earlier.written() : last == null ? null : last.source().table();
+        earlier != null
+            ? earlier.written()
+            : last == null ? null : last.source().table(session.source());
     boolean keepsRows = written != null && rules.mode() != TableMode.MIRROR;
     DecidedTable logged = earlier != null ? earlier.followed() : trail.followed();
     SourceTable known = logged != null ? logged.table() : written;

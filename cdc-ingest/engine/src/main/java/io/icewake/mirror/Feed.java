@@ -7,8 +7,10 @@ import io.icewake.rows.DecidedTable;
 import io.icewake.rows.RejectedValues;
 import io.icewake.rows.RowMapper;
 import io.icewake.rows.TableRules;
+import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.Position;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.spool.Spool;
@@ -37,7 +39,7 @@ final class Feed implements AutoCloseable {
 
   private SourceTable mapped;
   private RowMapper mapper;
-  private @Nullable String layout;
+  private @Nullable Object rowSchema;
   private @Nullable String missed;
   private boolean notesChanged;
   private boolean beforeCopy;
@@ -54,9 +56,9 @@ final class Feed implements AutoCloseable {
     copy = notes.copy();
 
     missed = notes.missed();
-    decoder = session.source().decoder(notes.source().table());
+    decoder = session.source().decoder(notes.source().table(session.source()));
     mapped = decoder.table();
-    DecidedTable stored = notes.decided(rules);
+    DecidedTable stored = notes.decided(session.source(), rules);
     columns = new FeedColumns(session.source(), rules, stored);
     columns.apply(mapped, columns.decide(decoder));
     notesChanged =
@@ -101,9 +103,9 @@ final class Feed implements AutoCloseable {
    * value.
    */
   void applyBeforeCopy(LogEvent.TableEvent event) {
-    if (stuck && event instanceof LogEvent.Notice notice && rules.policy().isActive()) {
+    if (stuck && event instanceof SchemaChangeEvent notice && rules.policy().isActive()) {
       // The copy still needs to know which of its columns are the approved ones.
-      decoder.notice(notice.text());
+      decoder.apply(notice);
     }
     beforeCopy(() -> apply(event));
   }
@@ -120,7 +122,7 @@ final class Feed implements AutoCloseable {
     if (!beforeCopy) {
       beforeCopy = true;
       // A survey may have moved the decoder on before it asked for the copy.
-      layout = null;
+      rowSchema = null;
       rules = rules.recordingBadValues();
       mapper = new RowMapper(rules, mapped.shape(), columns.decisions(), rejected);
     }
@@ -144,7 +146,7 @@ final class Feed implements AutoCloseable {
     SourceTable before = mapped;
     follow(decoder.reconcile(surveyed));
     if (!mapped.equals(before)) {
-      layout = null;
+      rowSchema = null;
     }
   }
 
@@ -224,15 +226,15 @@ final class Feed implements AutoCloseable {
   }
 
   private void applyNow(LogEvent.TableEvent event) {
-    if (event instanceof LogEvent.Row row) {
+    if (event instanceof DataChangeEvent row) {
       if (admit(row)) {
         write(decoder.decode(row), row.timeMicros());
       }
-    } else if (event instanceof LogEvent.Notice notice) {
-      follow(decoder.notice(notice.text()));
-      layout = null;
+    } else if (event instanceof SchemaChangeEvent notice) {
+      follow(decoder.apply(notice));
+      rowSchema = null;
     } else if (event instanceof LogEvent.ParentEvent parent) {
-      decoder.foreignKeys().orElseThrow().notice((LogEvent.Notice) parent.event());
+      decoder.foreignKeys().orElseThrow().applyToAncestor((SchemaChangeEvent) parent.event());
       follow(Optional.empty());
     } else {
       writer.apply(TRUNCATE, event.timeMicros());
@@ -241,10 +243,10 @@ final class Feed implements AutoCloseable {
 
   /** Follows the table up to a row, and tells whether that row is to be written. */
   @SuppressWarnings("ReferenceEquality") // The source promises one instance for each layout.
-  private boolean admit(LogEvent.Row row) {
-    if (row.layout() != layout) {
-      follow(decoder.follow(row.layout()));
-      layout = row.layout();
+  private boolean admit(DataChangeEvent row) {
+    if (LogEvent.Row.schemaOf(row) != rowSchema) {
+      follow(decoder.followSchemaOf(row));
+      rowSchema = LogEvent.Row.schemaOf(row);
     }
     follow(decoder.vet(row));
     return !decoder.skips(row);
@@ -332,7 +334,7 @@ final class Feed implements AutoCloseable {
     }
 
     @Override
-    public Optional<RowChange> decode(LogEvent.Row row) {
+    public Optional<RowChange> decode(DataChangeEvent row) {
       return admit(row)
           ? Optional.of(mapper.map(decoder.decode(row), row.timeMicros()))
           : Optional.empty();

@@ -8,6 +8,7 @@ import io.icewake.rows.ColumnDecision.Treatment;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.DecidedTable;
 import io.icewake.rows.TableRules;
+import io.icewake.source.Source;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.text.Json;
@@ -87,8 +88,8 @@ public record Notes(
         missed);
   }
 
-  public DecidedTable decided(TableRules settings) {
-    return new DecidedTable(source.table(), decisions(settings.hiding()));
+  public DecidedTable decided(Source reader, TableRules settings) {
+    return new DecidedTable(source.table(reader), decisions(settings.hiding()));
   }
 
   /**
@@ -128,15 +129,15 @@ public record Notes(
           table.id(),
           table.shape().columns().stream().map(StoredColumn::of).toList(),
           table.shape().key(),
-          table.details());
+          table.details().toJson());
     }
 
-    public SourceTable table() {
+    public SourceTable table(Source source) {
       return new SourceTable(
           name,
           id,
           new TableShape(columns.stream().map(StoredColumn::column).toList(), key),
-          details);
+          source.details(details));
     }
   }
 

@@ -11,6 +11,7 @@ import io.icewake.source.Finding;
 import io.icewake.source.Inventory;
 import io.icewake.source.LogEvent;
 import io.icewake.source.Position;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.state.Approvals;
@@ -96,7 +97,7 @@ final class Roster implements AutoCloseable {
 
   void route(LogEvent.TableEvent event) {
     List<Mirror> targets =
-        event.tableId().equals(LogEvent.Notice.EVERY_TABLE)
+        event.tableId().equals(SchemaChangeEvent.EVERY_TABLE)
             ? List.copyOf(all())
             : routes.getOrDefault(event.tableId(), List.of());
     for (int i = 0; i < targets.size(); i++) {
@@ -107,7 +108,7 @@ final class Roster implements AutoCloseable {
 
   private void deliver(Mirror mirror, LogEvent.TableEvent event) {
     LogEvent cause = event instanceof LogEvent.ParentEvent parent ? parent.event() : event;
-    if (!(cause instanceof LogEvent.Notice)) {
+    if (!(cause instanceof SchemaChangeEvent)) {
       groups.changed(mirror.name());
     }
     if (mirror.events().accept(event)) {

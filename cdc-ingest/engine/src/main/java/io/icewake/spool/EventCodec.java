@@ -1,116 +1,107 @@
 package io.icewake.spool;
 
+import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.Position;
+import io.icewake.source.RowSchema;
+import io.icewake.source.SchemaChangeEvent;
+import io.icewake.source.ValueCodec;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Log events to and from bytes. An instance serves one direction of one sequence of events. */
+/**
+ * One spool's events to and from bytes. Row schemas and schema changes are few, so they stay in
+ * memory, and the bytes refer to them by number.
+ */
 final class EventCodec {
   private static final int COMMIT = 0;
   private static final int TRUNCATE = 1;
-  private static final int LAYOUT = 2;
-  private static final int NOTICE = 3;
-  private static final int PARENT = 4;
-  private static final int FIRST_OPERATION = 5;
-  private static final List<LogEvent.Operation> OPERATIONS = List.of(LogEvent.Operation.values());
-  private static final int NULL = -1;
+  private static final int SCHEMA_CHANGE = 2;
+  private static final int PARENT = 3;
+  private static final int ROW = 4;
+  private static final int OLD_ROW = 5;
 
-  private String layout = "";
+  private final Function<String, Position> positions;
+  private final List<SchemaChangeEvent> schemaChanges = new ArrayList<>();
+  private final List<Object> schemas = new ArrayList<>();
+  private final Map<Object, Integer> schemaNumbers = new HashMap<>();
+  private @Nullable Object lastSchema;
+  private int lastNumber;
 
-  /** Keeps the ancestors' layouts from displacing the table's own. */
-  private @Nullable EventCodec parents;
+  EventCodec(Function<String, Position> positions) {
+    this.positions = positions;
+  }
 
   void write(LogEvent event, DataOutputStream out) throws IOException {
     if (event instanceof LogEvent.Row row) {
-      if (!row.layout().equals(layout)) {
-        layout = row.layout();
-        out.writeByte(LAYOUT);
-        ValueCodec.write(layout, out);
-      }
-      out.writeByte(FIRST_OPERATION + OPERATIONS.indexOf(row.operation()));
+      out.writeByte(OLD_ROW);
+      out.writeInt(number(row.layout()));
       out.writeLong(row.timeMicros());
-      writeTuple(row.before(), out);
-      writeTuple(row.after(), out);
+      out.writeUTF(row.operation().name());
+      ValueCodec.writeTuple(row.before(), out);
+      ValueCodec.writeTuple(row.after(), out);
+    } else if (event instanceof DataChangeEvent row) {
+      out.writeByte(ROW);
+      out.writeInt(number(row.schema()));
+      out.writeLong(row.timeMicros());
+      row.write(out);
     } else if (event instanceof LogEvent.Truncate truncate) {
       out.writeByte(TRUNCATE);
       out.writeLong(truncate.timeMicros());
-    } else if (event instanceof LogEvent.Notice notice) {
-      out.writeByte(NOTICE);
-      out.writeLong(notice.timeMicros());
-      ValueCodec.write(notice.text(), out);
+    } else if (event instanceof SchemaChangeEvent change) {
+      out.writeByte(SCHEMA_CHANGE);
+      out.writeInt(schemaChanges.size());
+      schemaChanges.add(change);
     } else if (event instanceof LogEvent.ParentEvent parent) {
       out.writeByte(PARENT);
       out.writeLong(parent.serial());
       ValueCodec.write(parent.event().tableId(), out);
-      parents().write(parent.event(), out);
+      write(parent.event(), out);
     } else if (event instanceof LogEvent.Commit commit) {
       out.writeByte(COMMIT);
-      out.writeLong(commit.timeMicros());
       ValueCodec.write(commit.position().text(), out);
+      out.writeLong(commit.timeMicros());
     }
   }
 
-  LogEvent read(DataInputStream in, String tableId, Function<String, Position> positions)
-      throws IOException {
-    int kind = in.readByte();
-    if (kind == PARENT) {
-      long serial = in.readLong();
-      LogEvent event = parents().read(in, ValueCodec.readText(in), positions);
-      return new LogEvent.ParentEvent(tableId, serial, (LogEvent.TableEvent) event);
-    }
-    if (kind == LAYOUT) {
-      layout = ValueCodec.readText(in);
-      kind = in.readByte();
-    }
-    long time = in.readLong();
-    return switch (kind) {
-      case COMMIT -> new LogEvent.Commit(positions.apply(ValueCodec.readText(in)), time);
-      case NOTICE -> new LogEvent.Notice(tableId, time, ValueCodec.readText(in));
-      case TRUNCATE -> new LogEvent.Truncate(tableId, time);
-      default ->
-          new LogEvent.Row(
-              tableId,
-              time,
-              OPERATIONS.get(kind - FIRST_OPERATION),
-              layout,
-              readTuple(in),
-              readTuple(in));
+  LogEvent read(DataInputStream in, String tableId) throws IOException {
+    return switch (in.readByte()) {
+      case COMMIT -> new LogEvent.Commit(positions.apply(ValueCodec.readText(in)), in.readLong());
+      case TRUNCATE -> new LogEvent.Truncate(tableId, in.readLong());
+      case SCHEMA_CHANGE -> schemaChanges.get(in.readInt());
+      case PARENT ->
+          new LogEvent.ParentEvent(
+              tableId, in.readLong(), (LogEvent.TableEvent) read(in, ValueCodec.readText(in)));
+      case OLD_ROW -> {
+        String layout = (String) schemas.get(in.readInt());
+        yield new LogEvent.Row(
+            tableId,
+            in.readLong(),
+            LogEvent.Operation.valueOf(in.readUTF()),
+            layout,
+            ValueCodec.readTuple(in),
+            ValueCodec.readTuple(in));
+      }
+      default -> ((RowSchema) schemas.get(in.readInt())).read(tableId, in.readLong(), in);
     };
   }
 
-  private EventCodec parents() {
-    if (parents == null) {
-      parents = new EventCodec();
+  @SuppressWarnings("ReferenceEquality") // It spares most rows the hashing of their schema.
+  private int number(Object schema) {
+    if (schema != lastSchema) {
+      lastSchema = schema;
+      lastNumber = schemaNumbers.computeIfAbsent(schema, first -> schemas.size());
+      if (lastNumber == schemas.size()) {
+        schemas.add(schema);
+      }
     }
-    return parents;
-  }
-
-  private static void writeTuple(@Nullable Object @Nullable [] tuple, DataOutputStream out)
-      throws IOException {
-    if (tuple == null) {
-      out.writeInt(NULL);
-      return;
-    }
-    out.writeInt(tuple.length);
-    for (Object value : tuple) {
-      ValueCodec.write(value, out);
-    }
-  }
-
-  private static @Nullable Object @Nullable [] readTuple(DataInputStream in) throws IOException {
-    int size = in.readInt();
-    if (size == NULL) {
-      return null;
-    }
-    @Nullable Object[] tuple = new Object[size];
-    for (int i = 0; i < size; i++) {
-      tuple[i] = ValueCodec.read(in);
-    }
-    return tuple;
+    return lastNumber;
   }
 }

@@ -1,5 +1,6 @@
 package io.icewake.spool;
 
+import io.icewake.source.ValueCodec;
 import io.icewake.writer.scratch.ScratchFile;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;

@@ -2,6 +2,7 @@ package io.icewake.spool;
 
 import io.icewake.source.LogEvent;
 import io.icewake.source.Position;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.writer.scratch.ScratchFile;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
@@ -19,23 +20,23 @@ public final class Spool implements AutoCloseable {
   private final ScratchFile file = new ScratchFile();
   private final DataOutputStream out = new DataOutputStream(file);
   private DataInputStream in = new DataInputStream(file.reader());
-  private final EventCodec encoder = new EventCodec();
-  private EventCodec decoder = new EventCodec();
-  private final Map<Long, String> notices = new LinkedHashMap<>();
+  private final EventCodec codec;
+  private final Map<Long, SchemaChangeEvent> notices = new LinkedHashMap<>();
   private long added;
   private long taken;
 
   public Spool(String tableId, Function<String, Position> positions) {
     this.tableId = tableId;
     this.positions = positions;
+    codec = new EventCodec(positions);
   }
 
   public void add(LogEvent event) {
     try {
-      encoder.write(event, out);
+      codec.write(event, out);
       added++;
-      if (event instanceof LogEvent.Notice notice) {
-        notices.put(added, notice.text());
+      if (event instanceof SchemaChangeEvent notice) {
+        notices.put(added, notice);
       }
     } catch (IOException e) {
       throw failed(e);
@@ -50,7 +51,7 @@ public final class Spool implements AutoCloseable {
   public LogEvent take() {
     try {
       taken++;
-      return decoder.read(in, tableId, positions);
+      return codec.read(in, tableId);
     } catch (IOException e) {
       throw failed(e);
     }
@@ -65,7 +66,6 @@ public final class Spool implements AutoCloseable {
   public Spool restartAfter(Position position) {
     long skipped = countThrough(position);
     in = new DataInputStream(file.reader());
-    decoder = new EventCodec();
     taken = 0;
     while (taken < skipped) {
       take();
@@ -88,12 +88,11 @@ public final class Spool implements AutoCloseable {
 
   /** How many of the events ever added belong to transactions at or before a position. */
   public long countThrough(Position position) {
-    EventCodec codec = new EventCodec();
     DataInputStream again = new DataInputStream(file.reader());
     long count = 0;
     try {
       for (long seen = 1; seen <= added; seen++) {
-        if (codec.read(again, tableId, positions) instanceof LogEvent.Commit commit) {
+        if (codec.read(again, tableId) instanceof LogEvent.Commit commit) {
           if (position.isBefore(commit.position())) {
             break;
           }
@@ -106,8 +105,8 @@ public final class Spool implements AutoCloseable {
     }
   }
 
-  /** The text of each notice ever added that lies after one position and not after another. */
-  public List<String> notices(Position after, Position through) {
+  /** Each schema change ever added that lies after one position and not after another. */
+  public List<SchemaChangeEvent> notices(Position after, Position through) {
     if (notices.isEmpty()) {
       return List.of();
     }

@@ -1,8 +1,10 @@
 package io.icewake.verify;
 
+import io.icewake.source.DataChangeEvent;
 import io.icewake.source.ForeignKeyDecoder;
 import io.icewake.source.LogEvent;
 import io.icewake.source.Position;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.Source;
 import io.icewake.source.TableDecoder;
 import io.icewake.source.TableName;
@@ -26,7 +28,7 @@ final class CascadesInFlight {
   CascadesInFlight(Source source, List<Baseline> baselines, Position start) {
     position = start;
     for (Baseline baseline : baselines) {
-      TableDecoder table = source.decoder(baseline.notes().source().table());
+      TableDecoder table = source.decoder(baseline.notes().source().table(source));
       table.foreignKeys().ifPresent(keys -> watch(new Watched(baseline, table, keys)));
     }
   }
@@ -49,13 +51,13 @@ final class CascadesInFlight {
 
   private void accept(LogEvent.TableEvent event, Watched one) {
     boolean acts = false;
-    if (event instanceof LogEvent.Row row) {
+    if (event instanceof DataChangeEvent row) {
       acts = row.mayCascade() && !one.keys.parentChanges(row).isEmpty();
-    } else if (event instanceof LogEvent.Notice notice) {
+    } else if (event instanceof SchemaChangeEvent notice) {
       if (notice.tableId().equals(one.table.table().id())) {
-        one.table.notice(notice.text());
+        one.table.apply(notice);
       }
-      one.keys.notice(notice);
+      one.keys.applyToAncestor(notice);
       watch(one);
       acts = one.keys.doubt().isPresent();
     }

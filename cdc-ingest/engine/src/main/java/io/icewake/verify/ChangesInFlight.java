@@ -3,6 +3,7 @@ package io.icewake.verify;
 import io.icewake.source.Log;
 import io.icewake.source.LogEvent;
 import io.icewake.source.Position;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.Source;
 import io.icewake.spool.Spool;
 import java.time.Duration;
@@ -41,7 +42,7 @@ final class ChangesInFlight implements AutoCloseable {
             if (spool != null) {
               spool.add(change);
               touched.add(spool);
-            } else if (change.tableId().equals(LogEvent.Notice.EVERY_TABLE)) {
+            } else if (change.tableId().equals(SchemaChangeEvent.EVERY_TABLE)) {
               spools.values().forEach(each -> each.add(change));
               touched.addAll(spools.values());
             }

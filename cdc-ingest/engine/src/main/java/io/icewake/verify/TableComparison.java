@@ -7,8 +7,10 @@ import io.icewake.rows.DecidedTable;
 import io.icewake.rows.HeldBackException;
 import io.icewake.rows.RowMapper;
 import io.icewake.rows.TableRules;
+import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.Position;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.Source;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
@@ -47,11 +49,11 @@ final class TableComparison {
   TableComparison(Baseline baseline, Source source, Verifier.Limits limits) {
     this.baseline = baseline;
     this.rules = baseline.rules();
-    this.stored = baseline.notes().source().table();
+    this.stored = baseline.notes().source().table(source);
     this.source = source;
     this.limits = limits;
     tracker = new ColumnTracker(source, rules);
-    published = baseline.notes().decided(rules);
+    published = baseline.notes().decided(source, rules);
   }
 
   /**
@@ -112,7 +114,7 @@ final class TableComparison {
   /** The scan's table, with the column ids that the log's schema changes lead to. */
   private DecidedTable numbered(SourceTable scanned, Spool log, Position end) {
     TableDecoder decoder = source.decoder(stored);
-    log.notices(baseline.position(), end).forEach(text -> requireFollowed(decoder.notice(text)));
+    log.notices(baseline.position(), end).forEach(event -> requireFollowed(decoder.apply(event)));
     SourceTable table = source.renumber(scanned, decoder.table()).orElse(scanned);
     if (!table.id().equals(stored.id())) {
       throw NotComparable.untilCopied("it was replaced by another table of the same name");
@@ -130,14 +132,14 @@ final class TableComparison {
     SourceTable checked = stored;
     long held = log.countThrough(baseline.position());
     long wanted = log.countThrough(end);
-    String layout = null;
-    Function<LogEvent.Row, RowChange> decode = null;
+    Object layout = null;
+    Function<DataChangeEvent, RowChange> decode = null;
     for (long taken = 1; taken <= wanted; taken++) {
       LogEvent event = log.take();
-      if (taken > held && event instanceof LogEvent.Row row) {
-        if (decode == null || !row.layout().equals(layout)) {
-          layout = row.layout();
-          requireFollowed(decoder.follow(layout));
+      if (taken > held && event instanceof DataChangeEvent row) {
+        if (decode == null || !LogEvent.Row.schemaOf(row).equals(layout)) {
+          layout = LogEvent.Row.schemaOf(row);
+          requireFollowed(decoder.followSchemaOf(row));
           logged = new DecidedTable(decoder.table(), tracker.followed(logged, decoder));
           decoder.hide(hidden(logged));
           decode = target.decoding(decoder, logged.decisions());
@@ -152,8 +154,8 @@ final class TableComparison {
         }
       } else if (taken > held && event instanceof LogEvent.Truncate) {
         overlay.apply(new RowChange.Truncate());
-      } else if (taken > held && event instanceof LogEvent.Notice notice) {
-        requireFollowed(decoder.notice(notice.text()));
+      } else if (taken > held && event instanceof SchemaChangeEvent notice) {
+        requireFollowed(decoder.apply(notice));
         decode = null;
       }
     }
@@ -230,7 +232,7 @@ final class TableComparison {
     }
 
     /** Decodes the log's rows into the compared columns, until the decoder's table changes. */
-    Function<LogEvent.Row, RowChange> decoding(TableDecoder decoder, ColumnDecisions earlier) {
+    Function<DataChangeEvent, RowChange> decoding(TableDecoder decoder, ColumnDecisions earlier) {
       TableShape shape = decoder.table().shape();
       requireSameTreatment(earlier);
       RowMapper then = new RowMapper(rules, shape, earlier, IGNORED);

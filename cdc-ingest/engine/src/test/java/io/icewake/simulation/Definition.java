@@ -19,7 +19,7 @@ record Definition(SourceTable table, int version, int silentChanges) {
 
   /** The source's account of the columns. One instance, as a log must give. */
   String layout() {
-    return table.details();
+    return table.details().toJson();
   }
 
   boolean hasKey() {

@@ -1,5 +1,6 @@
 package io.icewake.simulation;
 
+import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
@@ -32,12 +33,14 @@ final class SimulatedDecoder implements TableDecoder {
 
   @Override
   public Optional<String> reconcile(SourceTable surveyed) {
-    boolean overtaken = timeline.definition(surveyed.details()).version() < definition.version();
-    return overtaken ? Optional.empty() : follow(surveyed.details());
+    boolean overtaken =
+        timeline.definition(surveyed.details().toJson()).version() < definition.version();
+    return overtaken ? Optional.empty() : follow(surveyed.details().toJson());
   }
 
   @Override
-  public RowChange decode(LogEvent.Row row) {
+  public RowChange decode(DataChangeEvent event) {
+    LogEvent.Row row = (LogEvent.Row) event;
     Object[] before = definition.decode(row.before());
     Object[] after = definition.decode(row.after());
     return switch (row.operation()) {

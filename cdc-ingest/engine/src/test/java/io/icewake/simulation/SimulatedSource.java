@@ -105,7 +105,7 @@ final class SimulatedSource implements Source {
 
   @Override
   public TableDecoder decoder(SourceTable table) {
-    return new SimulatedDecoder(database.table(table.name()), table.details());
+    return new SimulatedDecoder(database.table(table.name()), table.details().toJson());
   }
 
   @Override

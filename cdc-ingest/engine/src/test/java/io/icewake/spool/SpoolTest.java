@@ -44,7 +44,8 @@ class SpoolTest {
       spool.add(new LogEvent.Commit(second, 2));
       spool.add(new LogEvent.Notice("t", 3, "late"));
 
-      assertThat(spool.notices(first, second)).containsExactly("between");
+      assertThat(spool.notices(first, second))
+          .containsExactly(new LogEvent.Notice("t", 2, "between"));
       assertThat(spool.take()).isEqualTo(early);
     }
   }

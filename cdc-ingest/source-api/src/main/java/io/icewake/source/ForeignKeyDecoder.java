@@ -31,11 +31,11 @@ public interface ForeignKeyDecoder {
   /** Whether a row that an own key updates takes the parent's values as they are, and no others. */
   boolean isAssignable(ForeignKey key);
 
-  /** Takes account of a notice about an ancestor. */
-  void notice(LogEvent.Notice notice);
+  /** Takes account of an ancestor's schema change. */
+  void applyToAncestor(SchemaChangeEvent event);
 
   /** What an ancestor's row means for each key that refers to its table and has to act. */
-  List<ParentChange> parentChanges(LogEvent.Row row);
+  List<ParentChange> parentChanges(DataChangeEvent row);
 
   /** For each text, an object that equals another's if the collation takes the texts as equal. */
   List<Object> weights(String collation, List<String> texts);

@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  */
 public sealed interface LogEvent {
   /** An event that belongs to one table. */
-  sealed interface TableEvent extends LogEvent {
+  sealed interface TableEvent extends LogEvent
+      permits DataChangeEvent, SchemaChangeEvent, Truncate, ParentEvent {
     /** The table's {@link SourceTable#id}. */
     String tableId();
 
@@ -39,7 +40,27 @@ public sealed interface LogEvent {
       @Nullable Object @Nullable [] before,
       @Nullable Object @Nullable [] after,
       boolean mayCascade)
-      implements TableEvent {
+      implements DataChangeEvent {
+    /** Until each source has its own rows: what stands for a row's schema. */
+    public static Object schemaOf(DataChangeEvent event) {
+      return event instanceof Row row ? row.layout : event.schema();
+    }
+
+    @Override
+    public RowSchema schema() {
+      throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public long sizeBytes() {
+      return 500;
+    }
+
+    @Override
+    public void write(java.io.DataOutputStream out) {
+      throw new UnsupportedOperationException();
+    }
+
     /** A row of a log that has an event for every change. */
     public Row(
         String tableId,
@@ -74,10 +95,7 @@ public sealed interface LogEvent {
    * @param tableId may be {@link #EVERY_TABLE}
    * @param text the source's own account of it, for {@link TableDecoder#notice}
    */
-  record Notice(String tableId, long timeMicros, String text) implements TableEvent {
-    /** The id of a notice that concerns all tables. */
-    public static final String EVERY_TABLE = "\0";
-  }
+  record Notice(String tableId, long timeMicros, String text) implements SchemaChangeEvent {}
 
   /** The end of a transaction, or a heartbeat. A replay has the same ones at the same positions. */
   record Commit(Position position, long timeMicros) implements LogEvent {}

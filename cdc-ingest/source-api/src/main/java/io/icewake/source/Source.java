@@ -143,6 +143,11 @@ public interface Source extends AutoCloseable {
     return List.of();
   }
 
+  /** Reads {@link TableDetails#toJson}. Needs no connection. */
+  default TableDetails details(String json) {
+    return new TableDetails.Text(json);
+  }
+
   /** Reads {@link Position#text}. Needs no connection. */
   Position position(String text);
 

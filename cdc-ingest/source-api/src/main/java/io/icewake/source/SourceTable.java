@@ -9,9 +9,13 @@ import java.util.Set;
  *
  * @param id what {@link LogEvent}s call the table
  * @param shape the columns that the log carries, and the key
- * @param details what the source needs to decode the log and to notice silent changes later
  */
-public record SourceTable(TableName name, String id, TableShape shape, String details) {
+public record SourceTable(TableName name, String id, TableShape shape, TableDetails details) {
+  /** Until each source has its own details. */
+  public SourceTable(TableName name, String id, TableShape shape, String details) {
+    this(name, id, shape, new TableDetails.Text(details));
+  }
+
   /** The ids of the columns that a mirror of some shape does not store as they are. */
   public Set<Integer> hiddenIn(TableShape stored) {
     Set<Integer> hidden = new HashSet<>();

@@ -13,13 +13,30 @@ public interface TableDecoder {
   SourceTable table();
 
   /**
-   * Takes account of a row's layout. Call it before decoding a row whose layout is another instance
+   * Takes account of a row's schema. Call it before decoding a row whose schema is another instance
    * than the last one's.
    *
    * @return why the mirror's rows can no longer be trusted, if so; the decoder then carries on with
    *     its best match of columns, which serves a table that only appends
    */
-  Optional<String> follow(String layout);
+  default Optional<String> follow(RowSchema schema) {
+    throw new UnsupportedOperationException();
+  }
+
+  // BEGIN what serves until each source has its own events
+  default Optional<String> follow(String layout) {
+    throw new UnsupportedOperationException();
+  }
+
+  default Optional<String> followSchemaOf(DataChangeEvent event) {
+    return event instanceof LogEvent.Row row ? follow(row.layout()) : follow(event.schema());
+  }
+
+  default Optional<String> notice(String text) {
+    return Optional.empty();
+  }
+
+  // END
 
   /**
    * Takes account of this table's description, under the same id, from {@link Source#survey},
@@ -35,24 +52,24 @@ public interface TableDecoder {
    *
    * @return as for {@link #follow}
    */
-  default Optional<String> vet(LogEvent.Row row) {
+  default Optional<String> vet(DataChangeEvent row) {
     return Optional.empty();
   }
 
   /**
-   * Takes account of a {@link LogEvent.Notice}. The next row's layout must be followed anew.
+   * Takes account of a schema change. The next row's schema must be followed anew.
    *
    * @return as for {@link #follow}
    */
-  default Optional<String> notice(String text) {
-    return Optional.empty();
+  default Optional<String> apply(SchemaChangeEvent event) {
+    return event instanceof LogEvent.Notice notice ? notice(notice.text()) : Optional.empty();
   }
 
   /**
    * Whether a row of the log is none of the table's own, as with the history that MariaDB keeps in
    * a system-versioned table. Ask it after {@link #vet}, and do not {@link #decode} such a row.
    */
-  default boolean skips(LogEvent.Row row) {
+  default boolean skips(DataChangeEvent row) {
     return false;
   }
 
@@ -96,5 +113,5 @@ public interface TableDecoder {
   }
 
   /** The change in the shape of {@link #table}. Any value may be {@link Rejected}. */
-  RowChange decode(LogEvent.Row row);
+  RowChange decode(DataChangeEvent row);
 }

@@ -2,6 +2,7 @@ package io.icewake.plugin;
 
 import static java.util.Objects.requireNonNull;
 
+import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
@@ -64,11 +65,11 @@ final class LayoutFollower implements TableDecoder {
 
   @Override
   public Optional<String> reconcile(SourceTable surveyed) {
-    if (surveyed.details().equals(table.details())) {
+    if (surveyed.details().toJson().equals(table.details().toJson())) {
       return Optional.empty();
     }
-    Layout next = Layout.parse(surveyed.details());
-    boolean replaced = !next.identity().equals(Layout.parse(table.details()).identity());
+    Layout next = Layout.parse(surveyed.details().toJson());
+    boolean replaced = !next.identity().equals(Layout.parse(table.details().toJson()).identity());
     table = new SourceTable(table.name(), table.id(), table.shape(), surveyed.details());
     if (replaced) {
       return Optional.of("another collection has taken its name");
@@ -90,7 +91,8 @@ final class LayoutFollower implements TableDecoder {
   }
 
   @Override
-  public RowChange decode(LogEvent.Row row) {
+  public RowChange decode(DataChangeEvent event) {
+    LogEvent.Row row = (LogEvent.Row) event;
     return switch (row.operation()) {
       case INSERT -> new RowChange.Insert(padded(row.after()));
       case UPDATE ->

@@ -106,6 +106,7 @@ class ColumnsIT {
     String details =
         table
             .details()
+            .toJson()
             .replace("\"generation\":\"NONE\"", "\"generated\":false")
             .replaceAll("\"generation\":\"\\w+\"", "\"generated\":true")
             .replace(",\"versioned\":false", "");

@@ -44,7 +44,7 @@ public record Details(
   }
 
   public static Details of(SourceTable table) {
-    return Json.read(table.details(), Details.class, "the description of " + table.name());
+    return Json.read(table.details().toJson(), Details.class, "the description of " + table.name());
   }
 
   /** The ids of the tables whose changes can cascade to this one. */

@@ -13,9 +13,11 @@ import io.icewake.mysql.types.Charsets;
 import io.icewake.mysql.types.Collations;
 import io.icewake.mysql.types.ColumnType;
 import io.icewake.mysql.types.Kind;
+import io.icewake.source.DataChangeEvent;
 import io.icewake.source.ForeignKey;
 import io.icewake.source.ForeignKeyDecoder;
 import io.icewake.source.LogEvent;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.writer.RowChange;
@@ -92,17 +94,20 @@ public final class CascadeDecoder implements TableDecoder, ForeignKeyDecoder {
   }
 
   @Override
-  public Optional<String> vet(LogEvent.Row row) {
+  public Optional<String> vet(DataChangeEvent event) {
+    LogEvent.Row row = (LogEvent.Row) event;
     return rows.vet(row);
   }
 
   @Override
-  public boolean skips(LogEvent.Row row) {
+  public boolean skips(DataChangeEvent event) {
+    LogEvent.Row row = (LogEvent.Row) event;
     return rows.skips(row);
   }
 
   @Override
-  public RowChange decode(LogEvent.Row row) {
+  public RowChange decode(DataChangeEvent event) {
+    LogEvent.Row row = (LogEvent.Row) event;
     return rows.decode(row);
   }
 
@@ -123,7 +128,8 @@ public final class CascadeDecoder implements TableDecoder, ForeignKeyDecoder {
   }
 
   @Override
-  public void notice(LogEvent.Notice notice) {
+  public void applyToAncestor(SchemaChangeEvent event) {
+    LogEvent.Notice notice = (LogEvent.Notice) event;
     if (!notice.tableId().equals(id)) {
       take(Noticed.parse(notice.text()), ownColumns());
     }
@@ -169,7 +175,8 @@ public final class CascadeDecoder implements TableDecoder, ForeignKeyDecoder {
   }
 
   @Override
-  public List<ParentChange> parentChanges(LogEvent.Row row) {
+  public List<ParentChange> parentChanges(DataChangeEvent event) {
+    LogEvent.Row row = (LogEvent.Row) event;
     List<ParentChange> changes = new ArrayList<>(0);
     parents.getOrDefault(row.tableId(), List.of()).forEach(parent -> parent.decode(row, changes));
     return changes;

@@ -19,6 +19,7 @@ import io.icewake.mysql.types.Charsets;
 import io.icewake.mysql.types.Converter;
 import io.icewake.mysql.types.RowLayout;
 import io.icewake.source.ColumnMatch;
+import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
@@ -143,7 +144,8 @@ public final class RowDecoder implements TableDecoder {
 
   /** Only a table that keeps its past gets here with a lost definition. */
   @Override
-  public Optional<String> vet(LogEvent.Row row) {
+  public Optional<String> vet(DataChangeEvent event) {
+    LogEvent.Row row = (LogEvent.Row) event;
     if (details.state() == State.LOST) {
       RowLayout rows = requireNonNull(layout);
       adopt(
@@ -170,13 +172,15 @@ public final class RowDecoder implements TableDecoder {
   }
 
   @Override
-  public boolean skips(LogEvent.Row row) {
+  public boolean skips(DataChangeEvent event) {
+    LogEvent.Row row = (LogEvent.Row) event;
     return !isCurrent(row.before()) && !isCurrent(row.after());
   }
 
   /** A system-versioned row is deleted by an update that ends its period. */
   @Override
-  public RowChange decode(LogEvent.Row row) {
+  public RowChange decode(DataChangeEvent event) {
+    LogEvent.Row row = (LogEvent.Row) event;
     if (!isCurrent(row.before())) {
       return new RowChange.Insert(values(row.after()));
     }

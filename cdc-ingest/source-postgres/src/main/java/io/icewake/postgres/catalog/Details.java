@@ -46,7 +46,7 @@ public record Details(
 
   public static Details of(SourceTable table) {
     try {
-      JsonNode tree = JSON.readTree(table.details());
+      JsonNode tree = JSON.readTree(table.details().toJson());
       if (tree.path("version").asInt() == VERSION) {
         return JSON.treeToValue(tree, Details.class);
       }

@@ -6,6 +6,7 @@ import io.icewake.postgres.catalog.Definition;
 import io.icewake.postgres.catalog.Details;
 import io.icewake.postgres.connect.Layout;
 import io.icewake.postgres.types.ClampedKeys;
+import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
@@ -121,7 +122,7 @@ public final class RowDecoder implements TableDecoder {
   @Override
   public Optional<String> reconcile(SourceTable found) {
     SourceTable surveyed = keyedAsMirror(found);
-    if (surveyed.name().equals(table.name()) && surveyed.details().equals(asSurveyed)) {
+    if (surveyed.name().equals(table.name()) && surveyed.details().toJson().equals(asSurveyed)) {
       return Optional.empty();
     }
     last = null;
@@ -141,7 +142,8 @@ public final class RowDecoder implements TableDecoder {
 
   /** A label that was new, used and renamed since the catalog was last read shows only in rows. */
   @Override
-  public Optional<String> vet(LogEvent.Row row) {
+  public Optional<String> vet(DataChangeEvent event) {
+    LogEvent.Row row = (LogEvent.Row) event;
     numerics.after(row).ifPresent(this::retype);
     if (!labels.learn(row)) {
       return Optional.empty();
@@ -164,7 +166,8 @@ public final class RowDecoder implements TableDecoder {
   }
 
   @Override
-  public RowChange decode(LogEvent.Row row) {
+  public RowChange decode(DataChangeEvent event) {
+    LogEvent.Row row = (LogEvent.Row) event;
     return converter.convert(row);
   }
 
@@ -294,7 +297,7 @@ public final class RowDecoder implements TableDecoder {
     numerics = new NumericColumns(parsed);
     asSurveyed =
         parsed.behind() == null
-            ? Details.of(parsed.catalog()).table(table.name(), table.id()).details()
+            ? Details.of(parsed.catalog()).table(table.name(), table.id()).details().toJson()
             : null;
     labels = new EnumLabels(parsed);
     parsed.catalog().partitions().forEach(partition -> partitionsSeen.add(partition.oid()));

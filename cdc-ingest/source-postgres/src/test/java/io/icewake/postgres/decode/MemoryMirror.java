@@ -127,13 +127,15 @@ final class MemoryMirror implements AutoCloseable {
 
   /** Goes on as a mirror of the first stored format, which had no choice of types. */
   void asFirstFormat(Object[]... firstRows) throws IOException {
-    ObjectNode details = (ObjectNode) new ObjectMapper().readTree(table().details());
+    ObjectNode details = (ObjectNode) new ObjectMapper().readTree(table().details().toJson());
     details.remove("stored");
     ((ObjectNode) details.get("catalog")).remove("refined");
     details.at("/catalog/columns/attributes").forEach(one -> ((ArrayNode) one.get(5)).remove(4));
     SourceTable first =
         new SourceTable(table().name(), table().id(), table().shape(), details.toString());
-    stored = new SourceTable(first.name(), first.id(), Details.of(first).shape(), first.details());
+    stored =
+        new SourceTable(
+            first.name(), first.id(), Details.of(first).shape(), first.details().toJson());
     decoder = new RowDecoder(stored, tables);
     rows.clear();
     Stream.of(firstRows).forEach(row -> add(row, Map.of()));

@@ -1,9 +1,8 @@
-package io.icewake.spool;
+package io.icewake.source;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.icewake.source.Rejected;
 import io.icewake.writer.Unchanged;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
@@ -18,7 +17,7 @@ import org.apache.iceberg.util.ByteBuffers;
 import org.jspecify.annotations.Nullable;
 
 /** A row's values to and from bytes. Each starts with a text's length, or else a negative tag. */
-final class ValueCodec {
+public final class ValueCodec {
   private static final int NULL = -1;
   private static final int UNCHANGED = -2;
   private static final int BINARY = -3;
@@ -34,7 +33,7 @@ final class ValueCodec {
 
   private ValueCodec() {}
 
-  static void write(@Nullable Object value, DataOutputStream out) throws IOException {
+  public static void write(@Nullable Object value, DataOutputStream out) throws IOException {
     if (value == null) {
       out.writeInt(NULL);
     } else if (value instanceof String text) {
@@ -69,7 +68,7 @@ final class ValueCodec {
     }
   }
 
-  static @Nullable Object read(DataInputStream in) throws IOException {
+  public static @Nullable Object read(DataInputStream in) throws IOException {
     int tag = in.readInt();
     return switch (tag) {
       case NULL -> null;
@@ -88,8 +87,32 @@ final class ValueCodec {
     };
   }
 
-  static String readText(DataInputStream in) throws IOException {
+  public static String readText(DataInputStream in) throws IOException {
     return (String) requireNonNull(read(in));
+  }
+
+  public static void writeTuple(@Nullable Object @Nullable [] tuple, DataOutputStream out)
+      throws IOException {
+    if (tuple == null) {
+      out.writeInt(NULL);
+      return;
+    }
+    out.writeInt(tuple.length);
+    for (Object value : tuple) {
+      ValueCodec.write(value, out);
+    }
+  }
+
+  public static @Nullable Object @Nullable [] readTuple(DataInputStream in) throws IOException {
+    int size = in.readInt();
+    if (size == NULL) {
+      return null;
+    }
+    @Nullable Object[] tuple = new Object[size];
+    for (int i = 0; i < size; i++) {
+      tuple[i] = ValueCodec.read(in);
+    }
+    return tuple;
   }
 
   private static void writeNumber(Number number, DataOutputStream out) throws IOException {

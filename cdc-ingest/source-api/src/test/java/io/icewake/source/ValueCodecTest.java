@@ -1,8 +1,7 @@
-package io.icewake.spool;
+package io.icewake.source;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.source.Rejected;
 import io.icewake.writer.Unchanged;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
