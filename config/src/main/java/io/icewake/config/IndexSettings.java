@@ -1,4 +1,4 @@
 package io.icewake.config;
 
 /** The {@code index} section. The memory is for the index and synopses of all tables together. */
-public record IndexSettings(Deletes deletes, long memoryBytes) {}
+public record IndexSettings(DeleteMode deletes, long memoryBytes) {}

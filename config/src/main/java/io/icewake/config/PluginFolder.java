@@ -8,7 +8,7 @@ import java.util.Optional;
  *
  * @param connector its class, if the folder's only one is not meant
  */
-public record PluginFolder(Path folder, Optional<String> connector) implements Origin {
+public record PluginFolder(Path folder, Optional<String> connector) implements SourceLocation {
   @Override
   public String toString() {
     return "the source of " + folder;

@@ -20,17 +20,17 @@ final class Setting {
 
   private final String path;
   private final int line;
-  private final Node node;
-  private final Variables variables;
-  private final Faults faults;
+  private final YamlNode node;
+  private final VariableExpander variables;
+  private final SettingsErrors errors;
   private boolean faulty;
 
-  Setting(String path, int line, Node node, Variables variables, Faults faults) {
+  Setting(String path, int line, YamlNode node, VariableExpander variables, SettingsErrors errors) {
     this.path = path;
     this.line = line;
     this.node = node;
     this.variables = variables;
-    this.faults = faults;
+    this.errors = errors;
   }
 
   boolean isWritten() {
@@ -40,7 +40,7 @@ final class Setting {
   /** Records a fault, in words that continue the setting's name. */
   void fault(String text) {
     faulty = true;
-    faults.add(line, path + " " + text);
+    errors.add(line, path + " " + text);
   }
 
   /** Records a fault for an absent value, unless another fault has explained the absence. */
@@ -52,10 +52,10 @@ final class Setting {
 
   /** Reads this as a section, and records a fault for each key that is not valid in it. */
   Setting section(List<String> valid) {
-    for (Node.Entry entry : written().values()) {
+    for (YamlNode.Entry entry : written().values()) {
       // Editors find the JSON Schema through this key.
       if (!valid.contains(entry.key()) && !(path.isEmpty() && entry.key().equals("$schema"))) {
-        child(entry).fault("is not a setting. " + Keys.advice(entry.key(), valid));
+        child(entry).fault("is not a setting. " + SettingKeys.advice(entry.key(), valid));
       }
     }
     return this;
@@ -63,17 +63,19 @@ final class Setting {
 
   /** A key of this section. An absent one has the line of the section. */
   Setting at(String key) {
-    Node.Entry entry = node instanceof Node.Mapping mapping ? mapping.entries().get(key) : null;
+    YamlNode.Entry entry =
+        node instanceof YamlNode.Mapping mapping ? mapping.entries().get(key) : null;
     return child(
-        entry != null ? entry : new Node.Entry(line, key, new Node.Scalar(line, "", true)));
+        entry != null ? entry : new YamlNode.Entry(line, key, new YamlNode.Scalar(line, "", true)));
   }
 
   /** Reads a mapping whose keys are the user's own, in the order of the file. */
   Map<String, Setting> entries() {
     Map<String, Setting> entries = new LinkedHashMap<>();
-    for (Node.Entry entry : written().values()) {
+    for (YamlNode.Entry entry : written().values()) {
       Setting child = child(entry);
-      Optional<String> key = variables.expand(entry.key(), entry.line(), path).map(Variables::join);
+      Optional<String> key =
+          variables.expand(entry.key(), entry.line(), path).map(VariableExpander::join);
       if (key.isPresent() && entries.put(key.get(), child) != null) {
         child.fault("is set twice, once the variables are filled in. Keep one.");
       }
@@ -98,18 +100,18 @@ final class Setting {
 
   /** Reads one value exactly. No fault shows it. */
   Optional<String> text() {
-    return pieces().map(Variables::join);
+    return pieces().map(VariableExpander::join);
   }
 
-  Optional<List<Variables.Piece>> pieces() {
+  Optional<List<VariableExpander.Piece>> pieces() {
     if (node.isNull()) {
       return Optional.empty();
     }
-    if (!(node instanceof Node.Scalar scalar)) {
+    if (!(node instanceof YamlNode.Scalar scalar)) {
       fault("must be one value. If it starts with { or [, put it in quotes.");
       return Optional.empty();
     }
-    Optional<List<Variables.Piece>> pieces = variables.expand(scalar.text(), line, path);
+    Optional<List<VariableExpander.Piece>> pieces = variables.expand(scalar.text(), line, path);
     faulty |= pieces.isEmpty();
     return pieces;
   }
@@ -119,15 +121,15 @@ final class Setting {
     if (node.isNull()) {
       return Optional.empty();
     }
-    if (node instanceof Node.Mapping) {
+    if (node instanceof YamlNode.Mapping) {
       fault("must be a list. Write [a, b], or start each line with a hyphen and a space.");
       return Optional.empty();
     }
-    boolean listed = node instanceof Node.Sequence;
-    List<Node> items = node instanceof Node.Sequence list ? list.items() : List.of(node);
+    boolean listed = node instanceof YamlNode.Sequence;
+    List<YamlNode> items = node instanceof YamlNode.Sequence list ? list.items() : List.of(node);
     List<T> values = new ArrayList<>();
-    for (Node item : items) {
-      Setting setting = new Setting(path, item.line(), item, variables, faults);
+    for (YamlNode item : items) {
+      Setting setting = new Setting(path, item.line(), item, variables, errors);
       setting
           .value(listed ? conversion : conversion.compose(Setting::refuseCommas))
           .ifPresentOrElse(
@@ -150,8 +152,8 @@ final class Setting {
     try {
       return Optional.of(conversion.apply(text));
     } catch (IllegalArgumentException refused) {
-      String written = node instanceof Node.Scalar scalar ? scalar.text() : "";
-      fault("\"" + Faults.excerpt(written) + "\" " + refused.getMessage());
+      String written = node instanceof YamlNode.Scalar scalar ? scalar.text() : "";
+      fault("\"" + SettingsErrors.excerpt(written) + "\" " + refused.getMessage());
       return Optional.empty();
     }
   }
@@ -165,7 +167,7 @@ final class Setting {
     for (Map.Entry<String, Setting> entry : entries().entrySet()) {
       String key = prefix + entry.getKey();
       Setting child = entry.getValue();
-      if (child.node instanceof Node.Mapping) {
+      if (child.node instanceof YamlNode.Mapping) {
         child.addProperties(key + ".", properties);
         continue;
       }
@@ -178,8 +180,8 @@ final class Setting {
     }
   }
 
-  private Map<String, Node.Entry> written() {
-    if (node instanceof Node.Mapping mapping) {
+  private Map<String, YamlNode.Entry> written() {
+    if (node instanceof YamlNode.Mapping mapping) {
       return mapping.entries();
     }
     if (!node.isNull()) {
@@ -188,8 +190,8 @@ final class Setting {
     return Map.of();
   }
 
-  private Setting child(Node.Entry entry) {
-    String name = (path.isEmpty() ? "" : path + ".") + Faults.excerpt(entry.key());
-    return new Setting(name, entry.line(), entry.value(), variables, faults);
+  private Setting child(YamlNode.Entry entry) {
+    String name = (path.isEmpty() ? "" : path + ".") + SettingsErrors.excerpt(entry.key());
+    return new Setting(name, entry.line(), entry.value(), variables, errors);
   }
 }

@@ -41,14 +41,14 @@ public record Settings(
                 "table",
                 table,
                 "database",
-                source.origin() instanceof SourceUrl url ? url.database() : schema,
+                source.location() instanceof SourceUrl url ? url.database() : schema,
                 "name",
                 name));
     int last = levels.size() - 1;
     return new TableSettings(
         levels.subList(0, last),
         levels.get(last),
-        rule.mode().orElse(Mode.MIRROR),
+        rule.mode().orElse(ReplicationMode.MIRROR),
         rule.key().orElse(List.of()),
         rule.partitionBy().orElse(List.of()),
         rule.columns(),

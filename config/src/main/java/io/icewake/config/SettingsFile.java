@@ -58,14 +58,14 @@ public final class SettingsFile {
   }
 
   private static SettingsReader reader(String name, String text, Map<String, String> environment) {
-    Faults faults = new Faults(name);
-    Node document = YamlReader.read(text, faults);
-    if (!(document instanceof Node.Mapping) && !document.isNull()) {
-      throw faults.fatal(
+    SettingsErrors errors = new SettingsErrors(name);
+    YamlNode document = YamlReader.read(text, errors);
+    if (!(document instanceof YamlNode.Mapping) && !document.isNull()) {
+      throw errors.fatal(
           document.line(),
           "The file holds no keys. Write each setting as key: value, with the space.");
     }
-    return new SettingsReader(document, environment, faults);
+    return new SettingsReader(document, environment, errors);
   }
 
   private static void checkSize(String name, int bytes) {

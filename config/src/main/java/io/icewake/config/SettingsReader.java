@@ -13,24 +13,24 @@ import java.util.Optional;
 final class SettingsReader {
   private static final List<String> NAMESPACE_PLACEHOLDERS = List.of("schema", "database", "name");
 
-  private final Node document;
+  private final YamlNode document;
   private final Map<String, String> environment;
-  private final Faults faults;
+  private final SettingsErrors errors;
   private final Setting top;
   private final Path home;
 
-  SettingsReader(Node document, Map<String, String> environment, Faults faults) {
-    this.faults = faults;
+  SettingsReader(YamlNode document, Map<String, String> environment, SettingsErrors errors) {
+    this.errors = errors;
     this.document = document;
     this.environment = environment;
-    this.top = top(Optional.empty(), faults);
+    this.top = top(Optional.empty(), errors);
     this.home = Path.of(environment.getOrDefault("HOME", System.getProperty("user.home")));
   }
 
   Settings read(Path folder, long maxHeapBytes) {
-    top.section(Keys.TOP);
+    top.section(SettingKeys.TOP);
     Setting source = section("source");
-    Optional<Origin> origin = OriginSection.read(source, folder, home);
+    Optional<SourceLocation> origin = SourceLocationSection.read(source, folder, home);
     Setting named = top.at("name");
     Optional<String> given = named.value(PipelineName::parse);
     if (given.isEmpty() && origin.filter(PluginFolder.class::isInstance).isPresent()) {
@@ -49,17 +49,17 @@ final class SettingsReader {
             .at("interval")
             .value(Quantities.duration("10ms", "1d"))
             .orElse(Duration.ofSeconds(10));
-    Deletes deletes =
+    DeleteMode deletes =
         index
             .at("deletes")
-            .value(text -> Choices.parse(Deletes.class, text))
-            .orElse(Deletes.ADAPTIVE);
+            .value(text -> Choices.parse(DeleteMode.class, text))
+            .orElse(DeleteMode.ADAPTIVE);
     MaintenanceSettings maintenance = maintenance(section("maintenance"));
     HttpSettings http = HttpSection.read(section("http"));
     RetrySettings retry = retry(section("retry"));
     TablesSection tables = new TablesSection(top.at("tables"));
     Optional<Secret> hashSecret = hashSecret(top.at("hash-secret"), tables.hashesAColumn());
-    faults.throwIfAny();
+    errors.throwIfAny();
     return new Settings(
         name,
         sourceSettings.orElseThrow(),
@@ -75,7 +75,7 @@ final class SettingsReader {
 
   /** Leaves the other sections unread, so that their variables may be unset. */
   FeedSettings readForFeed(Path folder) {
-    top.section(Keys.TOP);
+    top.section(SettingKeys.TOP);
     FeedSettings settings =
         new FeedSettings(
             top.at("name").value(PipelineName::parse).or(this::nameInUrl),
@@ -83,7 +83,7 @@ final class SettingsReader {
             maintenance(section("maintenance")),
             retry(section("retry")),
             new TablesSection(top.at("tables")).rules());
-    faults.throwIfAny();
+    errors.throwIfAny();
     return settings;
   }
 
@@ -94,20 +94,20 @@ final class SettingsReader {
   }
 
   private Optional<String> database(String standIn) {
-    Setting lenient = top(Optional.of(standIn), new Faults(""));
-    return OriginSection.url(lenient.at("source").at("url")).map(SourceUrl::database);
+    Setting lenient = top(Optional.of(standIn), new SettingsErrors(""));
+    return SourceLocationSection.url(lenient.at("source").at("url")).map(SourceUrl::database);
   }
 
-  private Setting top(Optional<String> standIn, Faults found) {
-    return new Setting("", 1, document, new Variables(environment, standIn, found), found);
+  private Setting top(Optional<String> standIn, SettingsErrors found) {
+    return new Setting("", 1, document, new VariableExpander(environment, standIn, found), found);
   }
 
   private Setting section(String name) {
-    return top.at(name).section(Objects.requireNonNull(Keys.SECTIONS.get(name)));
+    return top.at(name).section(Objects.requireNonNull(SettingKeys.SECTIONS.get(name)));
   }
 
   private static Optional<SourceSettings> source(
-      Setting source, Optional<Origin> origin, String name) {
+      Setting source, Optional<SourceLocation> origin, String name) {
     List<Glob> include =
         source.at("include").list(SettingsReader::glob).orElse(List.of(new Glob("*")));
     if (include.isEmpty()) {
@@ -144,12 +144,13 @@ final class SettingsReader {
 
   private TargetSettings target(Setting target, Path folder) {
     Setting setting = target.at("warehouse");
-    Optional<String> warehouse = setting.value(text -> Warehouse.locate(text, folder, home));
+    Optional<String> warehouse =
+        setting.value(text -> WarehouseLocation.locate(text, folder, home));
     Map<String, String> catalog = new HashMap<>(target.at("catalog").properties());
     catalog.computeIfPresent("type", (key, type) -> type.strip().toLowerCase(Locale.ROOT));
     if (warehouse.isEmpty()) {
       setting.missing("is required. Set it to a folder, such as ./warehouse, or to s3://bucket.");
-    } else if (!Warehouse.isLocal(warehouse.get())
+    } else if (!WarehouseLocation.isLocal(warehouse.get())
         && !catalog.containsKey("type")
         && !catalog.containsKey("catalog-impl")) {
       setting.fault(

@@ -9,7 +9,7 @@ import java.util.Map;
  * @param debezium connector properties, which may hold secrets
  */
 public record SourceSettings(
-    Origin origin,
+    SourceLocation location,
     List<Glob> include,
     List<Glob> exclude,
     String publication,
@@ -25,7 +25,7 @@ public record SourceSettings(
 
   /** The URL, which only a source that is not a plug-in may ask for. */
   public SourceUrl url() {
-    return (SourceUrl) origin;
+    return (SourceUrl) location;
   }
 
   /** Whether some {@code include} pattern matches the table and no {@code exclude} pattern does. */
@@ -44,7 +44,7 @@ public record SourceSettings(
     return ("SourceSettings[origin=%s, include=%s, exclude=%s, publication=%s, slot=%s, debezium=%s,"
             + " onBadValue=%s, copyThreads=%d]")
         .formatted(
-            origin,
+            location,
             include,
             exclude,
             publication,

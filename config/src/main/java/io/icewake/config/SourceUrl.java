@@ -18,7 +18,7 @@ public record SourceUrl(
     Optional<String> user,
     Optional<Secret> password,
     Map<String, String> options)
-    implements Origin {
+    implements SourceLocation {
 
   /** The database product that the scheme names. */
   public enum Kind {

@@ -14,7 +14,7 @@ import java.util.Optional;
 public record TableRule(
     Glob tables,
     Optional<String> name,
-    Optional<Mode> mode,
+    Optional<ReplicationMode> mode,
     Optional<List<String>> key,
     Optional<List<String>> partitionBy,
     boolean givesColumns,

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 public record TableSettings(
     List<String> namespace,
     String name,
-    Mode mode,
+    ReplicationMode mode,
     List<String> key,
     List<String> partitionBy,
     Map<String, ColumnRule> columns,

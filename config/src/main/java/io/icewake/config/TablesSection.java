@@ -24,7 +24,7 @@ final class TablesSection {
       return;
     }
     for (int at = 0; at < rules.size(); at++) {
-      refuseDropped(entries.get(at), inherit(rules.get(at), globs));
+      refuseExcluded(entries.get(at), inherit(rules.get(at), globs));
     }
   }
 
@@ -41,13 +41,13 @@ final class TablesSection {
     if (glob.lacksSchema()) {
       entry.fault(Glob.LACKS_SCHEMA);
     }
-    entry.section(Keys.TABLE);
+    entry.section(SettingKeys.TABLE);
     entries.add(entry);
     rules.add(
         new TableRule(
             glob,
             entry.at("name").value(text -> NameTemplate.check(text, PLACEHOLDERS)),
-            entry.at("mode").value(text -> Choices.parse(Mode.class, text)),
+            entry.at("mode").value(text -> Choices.parse(ReplicationMode.class, text)),
             key(entry.at("key")),
             partitionBy(entry.at("partition-by")),
             entry.at("columns").isWritten(),
@@ -64,12 +64,12 @@ final class TablesSection {
   }
 
   private static Optional<List<String>> partitionBy(Setting setting) {
-    Optional<List<PartitionTerm>> read = setting.list(PartitionTerm::parse);
-    List<PartitionTerm> terms = read.orElse(List.of());
-    if (terms.stream().map(PartitionTerm::kind).distinct().count() < terms.size()) {
+    Optional<List<PartitionByTerm>> read = setting.list(PartitionByTerm::parse);
+    List<PartitionByTerm> terms = read.orElse(List.of());
+    if (terms.stream().map(PartitionByTerm::kind).distinct().count() < terms.size()) {
       setting.fault("has a term twice, or two units of time for one column. Keep one.");
     }
-    return read.map(all -> all.stream().map(PartitionTerm::toString).toList());
+    return read.map(all -> all.stream().map(PartitionByTerm::toString).toList());
   }
 
   private static Map<String, ColumnRule> columns(Setting setting) {
@@ -99,33 +99,33 @@ final class TablesSection {
     return merged.then(rule);
   }
 
-  private static void refuseDropped(Setting entry, TableRule rule) {
-    refuseDropped(entry.at("key"), rule.key().orElse(List.of()), rule);
+  private static void refuseExcluded(Setting entry, TableRule rule) {
+    refuseExcluded(entry.at("key"), rule.key().orElse(List.of()), rule);
     List<String> partitioned =
         rule.partitionBy().orElse(List.of()).stream()
-            .map(term -> PartitionTerm.parse(term).column())
+            .map(term -> PartitionByTerm.parse(term).column())
             .toList();
-    refuseDropped(entry.at("partition-by"), partitioned, rule);
+    refuseExcluded(entry.at("partition-by"), partitioned, rule);
   }
 
   /** Another entry may name a glob's column, and a mode's own begin with an underscore. */
-  private static boolean isLeftToDrop(String column, TableRule rule) {
+  private static boolean isExcludedByWildcard(String column, TableRule rule) {
     return rule.tables().isExact()
         && rule.columns().get(ColumnRule.OTHERS) == ColumnRule.DROP
         && !rule.columns().containsKey(column)
         && !column.startsWith("_");
   }
 
-  private static void refuseDropped(Setting setting, List<String> used, TableRule rule) {
+  private static void refuseExcluded(Setting setting, List<String> used, TableRule rule) {
     for (String column : used) {
       if (rule.columns().get(column) == ColumnRule.DROP) {
         setting.fault(
             "needs the column \"%s\", which is dropped. Hash it instead, or use another."
-                .formatted(Faults.excerpt(column)));
-      } else if (isLeftToDrop(column, rule)) {
+                .formatted(SettingsErrors.excerpt(column)));
+      } else if (isExcludedByWildcard(column, rule)) {
         setting.fault(
             "needs the column \"%s\", which \"*\" drops. Set it to keep or hash under columns."
-                .formatted(Faults.excerpt(column)));
+                .formatted(SettingsErrors.excerpt(column)));
       }
     }
   }

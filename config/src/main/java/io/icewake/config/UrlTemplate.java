@@ -20,8 +20,8 @@ final class UrlTemplate {
 
   private UrlTemplate() {}
 
-  static SourceUrl parse(List<Variables.Piece> pieces) {
-    SourceUrlParser.checkLength(Math.max(pieces.size(), Variables.join(pieces).length()));
+  static SourceUrl parse(List<VariableExpander.Piece> pieces) {
+    SourceUrlParser.checkLength(Math.max(pieces.size(), VariableExpander.join(pieces).length()));
     int lastWithAt = -1;
     for (int at = 0; at < pieces.size(); at++) {
       if (!pieces.get(at).fromVariable() && pieces.get(at).text().contains("@")) {
@@ -31,7 +31,7 @@ final class UrlTemplate {
     UrlTemplate template = new UrlTemplate();
     StringBuilder text = new StringBuilder();
     for (int at = 0; at < pieces.size(); at++) {
-      Variables.Piece piece = pieces.get(at);
+      VariableExpander.Piece piece = pieces.get(at);
       boolean opaque =
           piece.fromVariable()
               && ((at < lastWithAt && AFTER_USER.matcher(text).find())

@@ -20,8 +20,8 @@ import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
 import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
 
 /**
- * Builds {@link Node}s from the parser's events. The library's own composer bounds neither nesting
- * nor the size to which aliases expand, and stops at the first duplicate key.
+ * Builds {@link YamlNode}s from the parser's events. The library's own composer bounds neither
+ * nesting nor the size to which aliases expand, and stops at the first duplicate key.
  */
 final class YamlReader {
   private static final int MAX_DEPTH = 20;
@@ -30,10 +30,10 @@ final class YamlReader {
   private static final String TAB_INDENT = "The line is indented with a tab. Use spaces.";
   private static final Pattern CURLY_QUOTED = Pattern.compile("(?s)[“”„‘’].*[“”‘’]");
 
-  private record Anchored(Node node, long bytes) {}
+  private record Anchored(YamlNode node, long bytes) {}
 
   private final YamlText text;
-  private final Faults faults;
+  private final SettingsErrors errors;
   private final Iterator<Event> events;
   private final Map<String, Anchored> anchors = new HashMap<>();
   private long bytes;
@@ -41,9 +41,9 @@ final class YamlReader {
   private int openBrackets;
   private int line = 1;
 
-  private YamlReader(YamlText text, Faults faults) {
+  private YamlReader(YamlText text, SettingsErrors errors) {
     this.text = text;
-    this.faults = faults;
+    this.errors = errors;
     // With a smaller buffer the parser copies a long value once for each refill.
     LoadSettings settings =
         LoadSettings.builder().setBufferSize(text.forParser().length() + 2).build();
@@ -51,45 +51,45 @@ final class YamlReader {
   }
 
   /** The file's one document. Faults that leave the rest readable are only recorded. */
-  static Node read(String raw, Faults faults) {
-    YamlReader reader = new YamlReader(new YamlText(raw, faults), faults);
+  static YamlNode read(String raw, SettingsErrors errors) {
+    YamlReader reader = new YamlReader(new YamlText(raw, errors), errors);
     try {
       return reader.document();
     } catch (MarkedYamlEngineException malformed) {
       throw reader.explain(malformed);
     } catch (YamlEngineException | IllegalArgumentException malformed) {
-      throw faults.fatal(reader.line, "This is not valid YAML. Put odd values in single quotes.");
+      throw errors.fatal(reader.line, "This is not valid YAML. Put odd values in single quotes.");
     }
   }
 
-  private Node document() {
-    Node document = new Node.Scalar(1, "", true);
+  private YamlNode document() {
+    YamlNode document = new YamlNode.Scalar(1, "", true);
     while (events.hasNext()) {
       if (events.next() instanceof NodeEvent start) {
-        Node next = node(start, 0);
+        YamlNode next = node(start, 0);
         if (document.isNull()) {
           document = next;
         } else if (!next.isNull()) {
-          faults.add(next.line(), "A second YAML document starts here. Keep one in each file.");
+          errors.add(next.line(), "A second YAML document starts here. Keep one in each file.");
         }
       }
     }
     return document;
   }
 
-  private Node node(NodeEvent event, int depth) {
+  private YamlNode node(NodeEvent event, int depth) {
     line = lineOf(event.getStartMark());
     if (depth > MAX_DEPTH) {
-      throw faults.fatal(line, "Values are nested over " + MAX_DEPTH + " deep. Flatten them.");
+      throw errors.fatal(line, "Values are nested over " + MAX_DEPTH + " deep. Flatten them.");
     }
     if (openBrackets == 0 && depth > 0 && text.isIndentedByTab(line)) {
-      throw faults.fatal(line, TAB_INDENT);
+      throw errors.fatal(line, TAB_INDENT);
     }
     if (event instanceof AliasEvent alias) {
       return alias(alias);
     }
     long before = bytes;
-    Node node =
+    YamlNode node =
         event instanceof ScalarEvent scalar
             ? scalar(scalar)
             : collection((CollectionStartEvent) event, depth);
@@ -100,91 +100,91 @@ final class YamlReader {
     return node;
   }
 
-  private Node alias(AliasEvent alias) {
+  private YamlNode alias(AliasEvent alias) {
     Anchored anchored = anchors.get(alias.getAlias().getValue());
     if (anchored == null) {
-      throw faults.fatal(
+      throw errors.fatal(
           line,
           "YAML reads a leading * as an alias, and this one has no anchor. Put it in quotes.");
     }
     bytes += anchored.bytes();
     aliasedBytes += anchored.bytes();
     if (aliasedBytes > MAX_ALIASED_BYTES) {
-      throw faults.fatal(line, "Aliases expand the file past 4 MiB. Use a glob in place of them.");
+      throw errors.fatal(line, "Aliases expand the file past 4 MiB. Use a glob in place of them.");
     }
     return anchored.node();
   }
 
-  private Node scalar(ScalarEvent event) {
+  private YamlNode scalar(ScalarEvent event) {
     String value = YamlText.restoreBraces(event.getValue());
     bytes += value.length();
     if (event.getTag().filter(tag -> !tag.startsWith("tag:yaml.org,2002:")).isPresent()
         || (event.getAnchor().isPresent() && event.isPlain() && value.isEmpty())) {
-      faults.add(line, "YAML does not read a leading ! or & as text. Put the value in quotes.");
+      errors.add(line, "YAML does not read a leading ! or & as text. Put the value in quotes.");
     }
     if (value.indexOf('\uFFFD') >= 0) {
-      faults.add(line, "The line is not in UTF-8 or UTF-16. Save the file as UTF-8.");
+      errors.add(line, "The line is not in UTF-8 or UTF-16. Save the file as UTF-8.");
     }
     if (event.isPlain() && CURLY_QUOTED.matcher(value).matches()) {
-      faults.add(line, "The value is in curly quotes. Use straight ones.");
+      errors.add(line, "The value is in curly quotes. Use straight ones.");
     }
     if (text.hasReplacedSpace(indexOf(event.getStartMark()), indexOf(event.getEndMark()))) {
-      faults.add(
+      errors.add(
           line,
           "The value holds a tab or a no-break space. Type it again, or write \\t or \\_ within"
               + " double quotes.");
     }
-    return new Node.Scalar(line, value, event.isPlain() && event.getTag().isEmpty());
+    return new YamlNode.Scalar(line, value, event.isPlain() && event.getTag().isEmpty());
   }
 
-  private Node collection(CollectionStartEvent start, int depth) {
+  private YamlNode collection(CollectionStartEvent start, int depth) {
     int firstLine = line;
     int brackets = start.isFlow() ? 1 : 0;
     openBrackets += brackets;
-    List<Node> children = new ArrayList<>();
+    List<YamlNode> children = new ArrayList<>();
     while (events.next() instanceof NodeEvent child) {
       children.add(node(child, depth + 1));
     }
     openBrackets -= brackets;
     return start.getEventId() == Event.ID.SequenceStart
-        ? new Node.Sequence(firstLine, children)
-        : new Node.Mapping(firstLine, entries(children, start.isFlow()));
+        ? new YamlNode.Sequence(firstLine, children)
+        : new YamlNode.Mapping(firstLine, entries(children, start.isFlow()));
   }
 
-  private Map<String, Node.Entry> entries(List<Node> keysAndValues, boolean inBraces) {
-    Map<String, Node.Entry> entries = new LinkedHashMap<>();
-    List<Node> merged = new ArrayList<>();
+  private Map<String, YamlNode.Entry> entries(List<YamlNode> keysAndValues, boolean inBraces) {
+    Map<String, YamlNode.Entry> entries = new LinkedHashMap<>();
+    List<YamlNode> merged = new ArrayList<>();
     for (int at = 0; at < keysAndValues.size(); at += 2) {
-      Node value = keysAndValues.get(at + 1);
-      if (!(keysAndValues.get(at) instanceof Node.Scalar key)) {
-        faults.add(keysAndValues.get(at).line(), "A key is not text. Put it in quotes.");
+      YamlNode value = keysAndValues.get(at + 1);
+      if (!(keysAndValues.get(at) instanceof YamlNode.Scalar key)) {
+        errors.add(keysAndValues.get(at).line(), "A key is not text. Put it in quotes.");
       } else if (inBraces
-          && value instanceof Node.Scalar blank
+          && value instanceof YamlNode.Scalar blank
           && blank.plain()
           && blank.text().isEmpty()) {
         // The key is not shown: in {token: abc,def} it is the rest of a secret.
-        faults.add(
+        errors.add(
             key.line(),
             "A key within { } has no value. Write key: value, with the space, and put quotes around"
                 + " a value that holds a comma or starts with {.");
       } else if (key.plain() && key.text().equals("<<")) {
-        merged.addAll(value instanceof Node.Sequence list ? list.items() : List.of(value));
+        merged.addAll(value instanceof YamlNode.Sequence list ? list.items() : List.of(value));
       } else {
-        Node.Entry first =
-            entries.putIfAbsent(key.text(), new Node.Entry(key.line(), key.text(), value));
+        YamlNode.Entry first =
+            entries.putIfAbsent(key.text(), new YamlNode.Entry(key.line(), key.text(), value));
         if (first != null) {
-          faults.add(
+          errors.add(
               key.line(),
               "\"%s\" is already set on line %d. Keep one."
-                  .formatted(Faults.excerpt(key.text()), first.line()));
+                  .formatted(SettingsErrors.excerpt(key.text()), first.line()));
         }
       }
     }
-    for (Node node : merged) {
-      if (node instanceof Node.Mapping mapping) {
+    for (YamlNode node : merged) {
+      if (node instanceof YamlNode.Mapping mapping) {
         mapping.entries().forEach(entries::putIfAbsent);
       } else {
-        faults.add(node.line(), "<< merges only mappings. Give it the alias of one.");
+        errors.add(node.line(), "<< merges only mappings. Give it the alias of one.");
       }
     }
     return entries;
@@ -196,34 +196,34 @@ final class YamlReader {
     int begun = malformed.getContextMark().isPresent() ? lineOf(malformed.getContextMark()) : found;
     String said = malformed.getContext() + " " + malformed.getProblem();
     if (openBrackets == 0 && text.isIndentedByTab(found)) {
-      return faults.fatal(found, TAB_INDENT);
+      return errors.fatal(found, TAB_INDENT);
     }
     if (said.contains("character '`'")) {
-      return faults.fatal(
+      return errors.fatal(
           found, "YAML allows no backtick here. Remove a Markdown fence, or use quotes.");
     }
     if (said.contains("escape")) {
-      return faults.fatal(
+      return errors.fatal(
           found, "A backslash within double quotes starts an escape. Use single quotes, or \\\\.");
     }
     if (said.contains("quoted scalar")) {
-      return faults.fatal(begun, "A quote is never closed. Close it.");
+      return errors.fatal(begun, "A quote is never closed. Close it.");
     }
     if (said.contains("simple key")) {
-      return faults.fatal(begun, "The line has no key. Write key: value, with the space.");
+      return errors.fatal(begun, "The line has no key. Write key: value, with the space.");
     }
     if (said.contains("while scanning")) {
-      return faults.fatal(
+      return errors.fatal(
           found, "A value starts with a mark of YAML's, such as * @ % ! & | >. Put it in quotes.");
     }
     if (said.contains("flow")) {
-      return faults.fatal(
+      return errors.fatal(
           found,
           "The brackets opened on line "
               + begun
               + " lack a comma or their end. Add what is missing.");
     }
-    return faults.fatal(
+    return errors.fatal(
         found,
         "This is not valid YAML. Check the indentation and the space after each colon, here and on"
             + " the line above, and put quotes around a value that holds \": \" or brackets.");

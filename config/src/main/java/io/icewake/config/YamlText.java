@@ -27,7 +27,7 @@ final class YamlText {
   private final BitSet replaced = new BitSet();
   private final BitSet linesIndentedByTab = new BitSet();
 
-  YamlText(String raw, Faults faults) {
+  YamlText(String raw, SettingsErrors errors) {
     // Windows tools add a byte-order mark at the start, and some an end-of-file mark at the end.
     String lines = raw.replaceAll("\\A\\uFEFF++|\\x1A\\z", "").replaceAll("\r?\r\n|\r", "\n");
     String uncommented = JSON_COMMENT.matcher(lines).replaceAll("");
@@ -49,7 +49,7 @@ final class YamlText {
           linesIndentedByTab.set(line);
         }
       } else if (isUnreadable(point) || (indenting && isOddSpace(point))) {
-        throw faults.fatal(
+        throw errors.fatal(
             line, "The line holds the invisible character U+%04X. Type it again.".formatted(point));
       } else if (point != ' ') {
         indenting = false;

@@ -14,7 +14,7 @@ class PluginFolderTest {
   void aPluginTakesThePlaceOfTheUrl() {
     Settings settings = parse("name: shop\nsource: {plugin: ./x/../p, connector: a.B}\n" + REST);
 
-    assertThat(settings.source().origin())
+    assertThat(settings.source().location())
         .isEqualTo(new PluginFolder(Samples.FOLDER.resolve("p"), Optional.of("a.B")));
     assertThat(settings.table("crm", "t").namespace()).containsExactly("crm");
   }

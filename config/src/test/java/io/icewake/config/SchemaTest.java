@@ -27,11 +27,11 @@ class SchemaTest {
   @Test
   void theSchemaAndTheParserHaveTheSameKeys() {
     List<String> top = new ArrayList<>(List.of("$schema"));
-    top.addAll(Keys.TOP);
+    top.addAll(SettingKeys.TOP);
 
     assertThat(keys(schema)).isEqualTo(top);
-    assertThat(keys(at(schema, "definitions", "table"))).isEqualTo(Keys.TABLE);
-    Keys.SECTIONS.forEach(
+    assertThat(keys(at(schema, "definitions", "table"))).isEqualTo(SettingKeys.TABLE);
+    SettingKeys.SECTIONS.forEach(
         (section, valid) -> assertThat(keys(at(schema, "properties", section))).isEqualTo(valid));
   }
 
@@ -39,7 +39,7 @@ class SchemaTest {
   void theDefaultsInTheSchemaAreTheParsers() {
     StringBuilder text = new StringBuilder();
     Map<String, String> required = Map.of("url", "postgresql://cdc@db/shop", "warehouse", "lake");
-    Keys.SECTIONS.forEach(
+    SettingKeys.SECTIONS.forEach(
         (section, valid) -> {
           text.append(section).append(":\n");
           for (String key : valid) {
@@ -62,10 +62,10 @@ class SchemaTest {
   void theReferenceListsEveryKey() throws IOException {
     String page = Files.readString(Path.of("../docs/settings.md"));
 
-    Keys.SECTIONS.forEach(
+    SettingKeys.SECTIONS.forEach(
         (section, valid) ->
             valid.forEach(key -> assertThat(page).contains("| `" + section + "." + key + "` |")));
-    Keys.TABLE.forEach(key -> assertThat(page).contains("| `" + key + "` |"));
+    SettingKeys.TABLE.forEach(key -> assertThat(page).contains("| `" + key + "` |"));
   }
 
   private static List<String> keys(Map<?, ?> section) {

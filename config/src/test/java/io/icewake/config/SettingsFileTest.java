@@ -144,9 +144,9 @@ class SettingsFileTest {
             MINIMAL
                 + "index: {deletes: Mixed}\nmaintenance: {enabled: No}\ntables: {a.b: {mode: SOFT_DELETE}}");
 
-    assertThat(settings.index().deletes()).isEqualTo(Deletes.MIXED);
+    assertThat(settings.index().deletes()).isEqualTo(DeleteMode.MIXED);
     assertThat(settings.maintenance().enabled()).isFalse();
-    assertThat(settings.table("a", "b").mode()).isEqualTo(Mode.SOFT_DELETE);
+    assertThat(settings.table("a", "b").mode()).isEqualTo(ReplicationMode.SOFT_DELETE);
   }
 
   @Test

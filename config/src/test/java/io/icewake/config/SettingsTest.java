@@ -78,7 +78,7 @@ class SettingsTest {
                     Math.min(Runtime.getRuntime().availableProcessors(), 4)),
                 new TargetSettings("file:/etc/icewake/lake", Map.of(), "{schema}", 2),
                 new CommitSettings(Duration.ofSeconds(10), 256L << 20),
-                new IndexSettings(Deletes.ADAPTIVE, 1L << 30),
+                new IndexSettings(DeleteMode.ADAPTIVE, 1L << 30),
                 new MaintenanceSettings(true, Duration.ofDays(1), 200, Duration.ofDays(2)),
                 new HttpSettings(
                     Optional.of(InetSocketAddress.createUnresolved("127.0.0.1", 8181)),
@@ -90,7 +90,13 @@ class SettingsTest {
     assertThat(settings.table("public", "t"))
         .isEqualTo(
             new TableSettings(
-                List.of("public"), "t", Mode.MIRROR, List.of(), List.of(), Map.of(), Map.of()));
+                List.of("public"),
+                "t",
+                ReplicationMode.MIRROR,
+                List.of(),
+                List.of(),
+                Map.of(),
+                Map.of()));
   }
 
   @Test
@@ -123,7 +129,7 @@ class SettingsTest {
                     "lake.{name}",
                     3),
                 new CommitSettings(Duration.ofMinutes(1), 32L << 20),
-                new IndexSettings(Deletes.POSITION, 64L << 10),
+                new IndexSettings(DeleteMode.POSITION, 64L << 10),
                 new MaintenanceSettings(false, Duration.ofHours(2), 9, Duration.ofDays(5)),
                 new HttpSettings(
                     Optional.of(InetSocketAddress.createUnresolved("0.0.0.0", 80)),
@@ -134,7 +140,7 @@ class SettingsTest {
                     new TableRule(
                         new Glob("shop.orders"),
                         Optional.of("sales.all"),
-                        Optional.of(Mode.HISTORY),
+                        Optional.of(ReplicationMode.HISTORY),
                         Optional.of(List.of("id")),
                         Optional.of(List.of("day(at)")),
                         true,

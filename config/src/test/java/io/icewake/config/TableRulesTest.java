@@ -32,13 +32,13 @@ class TableRulesTest {
             new TableSettings(
                 List.of("public"),
                 "orders",
-                Mode.MIRROR,
+                ReplicationMode.MIRROR,
                 List.of("b"),
                 List.of(),
                 Map.of("ssn", ColumnRule.DROP, "email", ColumnRule.HASH),
                 Map.of("x", "1")));
-    assertThat(settings.table("public", "offers").mode()).isEqualTo(Mode.SOFT_DELETE);
-    assertThat(settings.table("public", "users").mode()).isEqualTo(Mode.HISTORY);
+    assertThat(settings.table("public", "offers").mode()).isEqualTo(ReplicationMode.SOFT_DELETE);
+    assertThat(settings.table("public", "users").mode()).isEqualTo(ReplicationMode.HISTORY);
   }
 
   @Test
@@ -58,7 +58,7 @@ class TableRulesTest {
     Settings settings =
         parse(MINIMAL + "tables:\n  a.x: &x {mode: history, key: i}\n  a.y: {key: j, <<: *x}");
 
-    assertThat(settings.table("a", "y").mode()).isEqualTo(Mode.HISTORY);
+    assertThat(settings.table("a", "y").mode()).isEqualTo(ReplicationMode.HISTORY);
     assertThat(settings.table("a", "y").key()).containsExactly("j");
   }
 

@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
-/** Chooses each delete from what a table's {@link Rows} remember. */
+/** Chooses each delete from what a table's {@link IndexEntries} remember. */
 final class BoundedIndex implements TableIndex {
   private static final int MIN_RUN_LENGTH = 16;
 
@@ -15,7 +15,7 @@ final class BoundedIndex implements TableIndex {
 
   private final KeyKind kind;
   private final DeleteStrategy strategy;
-  private final Rows rows;
+  private final IndexEntries rows;
 
   /** Whether earlier commits may hold rows that were never reported, and so never counted. */
   private boolean hasUnreportedRows;
@@ -27,7 +27,7 @@ final class BoundedIndex implements TableIndex {
   private long absent;
   private long filtered;
 
-  BoundedIndex(KeyKind kind, DeleteStrategy strategy, Rows rows) {
+  BoundedIndex(KeyKind kind, DeleteStrategy strategy, IndexEntries rows) {
     this.kind = kind;
     this.strategy = kind == KeyKind.MULTISET ? DeleteStrategy.POSITION : strategy;
     this.rows = rows;
@@ -56,7 +56,7 @@ final class BoundedIndex implements TableIndex {
   private long decide(long high, long low, boolean remove) {
     check(high);
     long hash = KeyHash.of(high, low);
-    long place = rows.find(hash, high, low, Segment.ANY_PLACE, remove);
+    long place = rows.find(hash, high, low, HashSegment.ANY_PLACE, remove);
     if (place >= 0) {
       return place;
     }
@@ -120,7 +120,7 @@ final class BoundedIndex implements TableIndex {
     for (int from = 0, to; from < count; from = to) {
       to = kind == KeyKind.INTEGER ? endOfAscent(lows, from, count) : count;
       if (kind == KeyKind.INTEGER && to - from >= MIN_RUN_LENGTH) {
-        rows.load(new Run(firstPlace + from, lows, from, to, live::get));
+        rows.load(new KeyRun(firstPlace + from, lows, from, to, live::get));
         continue;
       }
       for (int at = from; at < to; at++) {
@@ -134,7 +134,7 @@ final class BoundedIndex implements TableIndex {
 
   private static int endOfAscent(long[] keys, int from, int count) {
     int to = from + 1;
-    while (to < count && to - from < Run.MAX_LENGTH && keys[to - 1] < keys[to]) {
+    while (to < count && to - from < KeyRun.MAX_LENGTH && keys[to - 1] < keys[to]) {
       to++;
     }
     return to;

@@ -44,7 +44,7 @@ public final class IndexBudget {
       accounts.add(account);
       share();
     }
-    return new BoundedIndex(kind, strategy, new Rows(kind, options, account, bytes));
+    return new BoundedIndex(kind, strategy, new IndexEntries(kind, options, account, bytes));
   }
 
   public long bytes() {

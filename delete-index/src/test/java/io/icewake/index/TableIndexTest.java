@@ -59,10 +59,10 @@ class TableIndexTest {
   @Test
   void copiesOfARowBeyondTheLimitAreLookedUp() {
     TableIndex index = budget.open(KeyKind.MULTISET, DeleteStrategy.ADAPTIVE);
-    LongStream.rangeClosed(0, Segment.MAX_COPIES).forEach(row -> index.put(5, 6, row));
-    LongStream.range(0, Segment.MAX_COPIES).forEach(unused -> index.take(5, 6));
+    LongStream.rangeClosed(0, HashSegment.MAX_COPIES).forEach(row -> index.put(5, 6, row));
+    LongStream.range(0, HashSegment.MAX_COPIES).forEach(unused -> index.take(5, 6));
     assertThat(index.take(5, 6)).isEqualTo(LOOK_UP);
-    index.removed(5, 6, Segment.MAX_COPIES);
+    index.removed(5, 6, HashSegment.MAX_COPIES);
     assertThat(index.isComplete()).isTrue();
   }
 

@@ -15,7 +15,7 @@ import com.tngtech.archunit.core.importer.ClassFileImporter;
 import io.icewake.cli.Main;
 import io.icewake.config.Settings;
 import io.icewake.index.TableIndex;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.writer.TableWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -143,7 +143,7 @@ class ArchitectureTest {
   }
 
   private static DescribedPredicate<JavaClass> module(String name) {
-    Path sources = Rig.CHECKOUT.resolve(name).resolve("src/main/java");
+    Path sources = TestHarness.CHECKOUT.resolve(name).resolve("src/main/java");
     return describe(
         "are in " + name,
         type ->

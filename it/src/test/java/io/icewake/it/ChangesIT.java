@@ -2,10 +2,10 @@ package io.icewake.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -18,11 +18,11 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** What the log's transactions do to a mirror. */
 class ChangesIT {
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
   void everyKindOfKeyFollowsKeyChangesAndTruncates() {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         """
         create table numbered (id int primary key, v text default 'default');
@@ -49,7 +49,7 @@ class ChangesIT {
       "public.bag",
       "public.empty"
     };
-    Product product = rig.product(source);
+    Product product = harness.product(source);
     product.runOnce();
     product.assertMirrored(tables);
 
@@ -82,16 +82,17 @@ class ChangesIT {
     assertThat(product.mirror().table("public.indexed").schema().identifierFieldNames())
         .containsExactly("code");
     for (String table : tables) {
-      assertThat(Mirror.total(product.mirror().table(table), "added-equality-deletes")).isZero();
+      assertThat(WarehouseReader.total(product.mirror().table(table), "added-equality-deletes"))
+          .isZero();
     }
   }
 
   @Test
   void transactionsApplyWholeAndInTheOrderOfTheirCommits() throws SQLException {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute("create table events (id int primary key, v text)");
     Product product =
-        rig.product(source).set("commit.interval", "50ms").set("commit.buffer", "64KiB");
+        harness.product(source).set("commit.interval", "50ms").set("commit.buffer", "64KiB");
     Command daemon = product.start();
     product.awaitMirrored(daemon, "public.events");
 
@@ -115,19 +116,19 @@ class ChangesIT {
 
     Table table = product.mirror().table("public.events");
     List<Integer> sizes = new ArrayList<>();
-    for (Snapshot snapshot : Mirror.history(table)) {
-      sizes.add(Mirror.rows(table, snapshot).values().size());
+    for (Snapshot snapshot : WarehouseReader.history(table)) {
+      sizes.add(WarehouseReader.rows(table, snapshot).values().size());
     }
     assertThat(sizes).isSorted().isSubsetOf(0, 1, 30001);
   }
 
   @Test
   void quietTablesMakeNoSnapshotsAndStillFreeTheLog() {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         "create table quiet (id int primary key); insert into quiet values (1)",
         "create table busy (id int primary key)");
-    Product product = rig.product(source).set("source.exclude", "public.busy");
+    Product product = harness.product(source).set("source.exclude", "public.busy");
     Command daemon = product.start();
     product.awaitMirrored(daemon, "public.quiet");
 
@@ -137,7 +138,7 @@ class ChangesIT {
             .formatted(source.value("select pg_current_wal_lsn()"), source.name());
     daemon.await("the slot to move on", () -> source.value(freed).equals("t"));
 
-    assertThat(Mirror.history(product.mirror().table("public.quiet"))).hasSize(1);
+    assertThat(WarehouseReader.history(product.mirror().table("public.quiet"))).hasSize(1);
     assertThat(product.mirror().find("public.busy")).isEmpty();
   }
 }

@@ -3,9 +3,9 @@ package io.icewake.it;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.Database;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
@@ -21,13 +21,13 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Values that begin with "classified" must reach no file and no output. */
 class ColumnPolicyIT {
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   private final StringBuilder output = new StringBuilder();
 
   @Test
   void whatComesLaterWaitsForApprovalAndIsThenFilledInWithNoCommand() throws IOException {
-    Database source = rig.database();
+    Database source = harness.database();
     for (String table : List.of("people", "log", "soft", "open", "rekeyed")) {
       source.execute(
           "create table %1$s (id int primary key, name text, ssn text); insert into %1$s values (1, 'a', null), (2, 'b', null)"
@@ -35,7 +35,7 @@ class ColumnPolicyIT {
     }
     source.execute("update people set ssn = 'classified'");
     Product product =
-        readable(rig.product(source))
+        readable(harness.product(source))
             .setForTable("public.log", "mode", "history")
             .setForTable("public.soft", "mode", "soft-delete");
     List<String> ruled = List.of("public.people", "public.log", "public.soft");
@@ -91,7 +91,7 @@ class ColumnPolicyIT {
 
   @Test
   void aRuledTablesRowIsHeldBackInAnyTypeAndUnderAnyName() throws IOException {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         """
         create table people (id int primary key, ssn text) partition by range (id);
@@ -106,7 +106,7 @@ class ColumnPolicyIT {
         insert into staff values (1, 'classified', 'classified too');
         create table other (id int primary key, ssn text)""");
     Product product =
-        readable(rig.product(source))
+        readable(harness.product(source))
             .set("commit.interval", "200ms")
             .setForTable("public.people", "columns", Map.of("ssn", "drop"))
             .setForTable("public.staff", "columns", Map.of("*", "drop", "id", "keep"));
@@ -135,7 +135,7 @@ class ColumnPolicyIT {
   void mysqlFollowsRenamesUpToACopyAndMatchesAShadowTableByName() throws IOException {
     MysqlDatabase source = MysqlServer.shared(Flavour.MARIADB).newDatabase();
     String in = source.name() + ".";
-    Product product = readable(rig.product().set("source.url", source.url()));
+    Product product = readable(harness.product().set("source.url", source.url()));
     for (String table : List.of("renamed", "soft", "migrated", "swapped")) {
       source.execute(
           "create table %1$s (id int primary key, name text, ssn text, city text); insert into %1$s values (1, 'a', 'classified', 'Oslo')"
@@ -175,8 +175,8 @@ class ColumnPolicyIT {
 
   @Test
   void aColumnThatIsDroppedAsAnotherIsAddedCastsNoDoubtOnTheRest() throws IOException {
-    Database source = rig.database();
-    Product product = readable(rig.product(source));
+    Database source = harness.database();
+    Product product = readable(harness.product(source));
     Map<String, String> modes =
         Map.of("people", "mirror", "log", "history", "soft", "soft-delete", "again", "history");
     modes.forEach(
@@ -219,7 +219,7 @@ class ColumnPolicyIT {
   void mysqlTellsATableThatGainedColumnsFromOneThatTookItsName() throws IOException {
     MysqlDatabase source = MysqlServer.shared(Flavour.MARIADB).newDatabase();
     String in = source.name() + ".";
-    Product product = readable(rig.product().set("source.url", source.url()));
+    Product product = readable(harness.product().set("source.url", source.url()));
     for (String table : List.of("rekeyed", "unheard", "grown", "widened")) {
       source.execute(
           "create table %1$s (id int primary key, name text); insert into %1$s values (1, 'a')"
@@ -254,7 +254,7 @@ class ColumnPolicyIT {
   void mysqlHoldsBackTheColumnsOfATableThatTookANameUnseen() throws IOException {
     MysqlDatabase source = MysqlServer.shared(Flavour.MARIADB).newDatabase();
     String in = source.name() + ".";
-    Product product = readable(rig.product().set("source.url", source.url()));
+    Product product = readable(harness.product().set("source.url", source.url()));
     source.execute("create table p (id int primary key); insert into p values (1)");
     for (String table : List.of("unlogged", "altered", "child", "migrated")) {
       source.execute(
@@ -291,11 +291,11 @@ class ColumnPolicyIT {
 
   @Test
   void aHistoryWaitsIfTheLogMayHaveAHiddenColumnUnderAnApprovedOnesNewName() throws IOException {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         "create table p (id int primary key, ssn text, city text); insert into p values (1, 'classified', 'Oslo')");
     Product product =
-        readable(rig.product(source))
+        readable(harness.product(source))
             .setForTable("public.p", "mode", "history")
             .setForTable("public.p", "columns", Map.of("ssn", "drop"));
     run(product, "run", "--once");

@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Comparison;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Comparison;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import io.icewake.testing.PostgresServer;
 import java.io.IOException;
@@ -40,7 +40,7 @@ class CommandsIT {
       "create table orders (id int primary key, note text);"
           + " insert into orders select n, 'x' from generate_series(1, 20) n";
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
   void aUserWithNoPrivilegesGetsFromInitToTeardownWithOneScriptAndNoPasswordShows()
@@ -63,7 +63,7 @@ class CommandsIT {
         "create table events (id int primary key) partition by hash (id)",
         "create table events_0 partition of events for values with (modulus 1, remainder 0)",
         "insert into events values (4)");
-    Path folder = rig.folder("user");
+    Path folder = harness.folder("user");
     List<Command> all = new ArrayList<>();
     Function<String, Command> icewake =
         words -> {
@@ -96,7 +96,7 @@ class CommandsIT {
     source.execute("update orders set note = 'y' where id < 5", "delete from events");
     icewake.apply("run --once").assertExit(0);
 
-    Mirror mirror = new Mirror(folder.resolve("warehouse"));
+    WarehouseReader mirror = new WarehouseReader(folder.resolve("warehouse"));
     for (String table : List.of("orders", "loose", "scratch", "guarded", "events")) {
       Comparison.assertSameRows(source, "public." + table, mirror.rows("public." + table));
     }
@@ -115,7 +115,7 @@ class CommandsIT {
 
   @Test
   void anAdministratorsPublicationServesAReaderAndOutlivesTeardown() {
-    Database source = rig.database();
+    Database source = harness.database();
     String user = role(source, "replication");
     source.execute(
         ORDERS,
@@ -123,7 +123,8 @@ class CommandsIT {
         "grant select on orders, unpublished to " + user,
         "create publication theirs for table orders with (publish_via_partition_root = true)");
     Product product =
-        rig.product(source)
+        harness
+            .product(source)
             .set("source.url", source.url(user, PASSWORD))
             .set("source.publication", "theirs");
 
@@ -141,14 +142,14 @@ class CommandsIT {
 
   @Test
   void teardownAsksSparesALiveDaemonAndLeavesAWayBack() {
-    Database source = rig.database();
+    Database source = harness.database();
     String user = role(source, "replication");
     source.execute(
         ORDERS,
         "create role %1$s_owner; alter table orders owner to %1$s_owner; grant %1$s_owner to %1$s"
             .formatted(user),
         "grant create on database %s to %s".formatted(source.name(), user));
-    Product product = rig.product(source).set("source.url", source.url(user, PASSWORD));
+    Product product = harness.product(source).set("source.url", source.url(user, PASSWORD));
     Command daemon = product.start();
     product.awaitMirrored(daemon, "public.orders");
 
@@ -159,12 +160,12 @@ class CommandsIT {
     assertThat(objects(source)).hasSize(2);
 
     Command agreed =
-        rig.start(
+        harness.start(
             new ProcessBuilder(
                 "bash",
                 "-c",
                 "echo y | \"$0\" teardown -c \"$1\"",
-                Rig.launcher().toString(),
+                TestHarness.launcher().toString(),
                 product.settingsFile().toString()));
     assertThat(agreed.assertExit(0).out()).contains("resync --all");
     assertThat(objects(source)).isEmpty();
@@ -180,14 +181,15 @@ class CommandsIT {
 
   @Test
   void statusFollowsADaemonAndOutlivesItAndItsSource() throws IOException {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         ORDERS,
         "create table people (email text primary key, amount numeric(5, 2))",
         "insert into people values ('ann@example.org', 1), ('bob@example.org', 'NaN')",
         "create table gone (id int primary key)");
     Product product =
-        rig.product(source)
+        harness
+            .product(source)
             .set("hash-secret", "a secret for the test")
             .setForTable("public.people", "columns", Map.of("email", "hash"));
     assertThat(product.command("status").assertExit(0).out()).contains("never run");
@@ -247,14 +249,15 @@ class CommandsIT {
 
   @Test
   void checkNamesEveryFaultTogetherAndTouchesNothing() throws IOException {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         ORDERS,
         "create table taken (id int primary key)",
         "create table words (word text primary key)",
         "insert into words select n from generate_series(1, 5000) n; analyze words");
     Product product =
-        rig.product(source)
+        harness
+            .product(source)
             .set("target.catalog.type", "hadoop")
             .set("index.memory", "64KiB")
             .setForTable("public.orders", "partition-by", "day(note)");
@@ -280,12 +283,12 @@ class CommandsIT {
 
   @Test
   void initWorksAroundCollidingNamesAndReplacesAFileOnlyWhenTold() throws IOException {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         ORDERS,
         "create table \"a*\" (id int primary key); create table \"a-\" (id int primary key)",
         "create table ab (id int primary key)");
-    Path folder = rig.folder("user");
+    Path folder = harness.folder("user");
     Path file = Files.writeString(folder.resolve("icewake.yaml"), "mine");
     Map<String, String> password = Map.of("DB_PASSWORD", source.server().password());
     String url = source.url().replaceFirst(":[^:@]*@", "@");
@@ -300,10 +303,11 @@ class CommandsIT {
 
   @Test
   void checkLeavesAnEmptyJdbcCatalogEmpty() {
-    Database source = rig.database();
-    Database catalog = rig.database();
+    Database source = harness.database();
+    Database catalog = harness.database();
     Product product =
-        rig.product(source)
+        harness
+            .product(source)
             .set(
                 "target.catalog",
                 Map.of(
@@ -324,10 +328,10 @@ class CommandsIT {
 
   private Command in(Path folder, Map<String, String> environment, String... arguments) {
     ProcessBuilder builder =
-        new ProcessBuilder(Rig.launcher().toString()).directory(folder.toFile());
+        new ProcessBuilder(TestHarness.launcher().toString()).directory(folder.toFile());
     builder.command().addAll(List.of(arguments));
     builder.environment().putAll(environment);
-    return rig.start(builder);
+    return harness.start(builder);
   }
 
   private static String role(Database source, String options) {

@@ -2,12 +2,12 @@ package io.icewake.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Comparison;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
-import io.icewake.it.rig.Rows;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Comparison;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.Rows;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -28,7 +28,7 @@ class CrashIT {
   private static final Pattern COMMITS =
       Pattern.compile("(?s)\\A(?=.*accounts: \\d+ changes)(?=.*journal: \\d+ changes)");
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @ParameterizedTest(name = "format {0}")
   @ValueSource(ints = {2, 3})
@@ -36,15 +36,16 @@ class CrashIT {
       throws InterruptedException {
     System.out.println("Seed " + SEED);
     Random random = new Random(SEED + format);
-    Database source = rig.database();
+    Database source = harness.database();
     // Commits follow each other so closely that most kills fall inside one.
     Product product =
-        rig.product(source)
+        harness
+            .product(source)
             .set("target.format-version", format)
             .set("commit.interval", "100ms")
             .setForTable("public.journal", "mode", "history");
 
-    Ledger ledger = new Ledger(source, random.nextLong());
+    LedgerWorkload ledger = new LedgerWorkload(source, random.nextLong());
     try (ledger) {
       killWhileItSetsUp(product);
       for (int kill = 0; kill < KILLS; kill++) {
@@ -62,8 +63,8 @@ class CrashIT {
         source, "journal", product.mirror().rows("public.journal").select("number"));
     Table accounts = product.mirror().table("public.accounts");
     List<Integer> numbers = new ArrayList<>();
-    for (Snapshot snapshot : Mirror.history(accounts)) {
-      Rows rows = Mirror.rows(accounts, snapshot);
+    for (Snapshot snapshot : WarehouseReader.history(accounts)) {
+      Rows rows = WarehouseReader.rows(accounts, snapshot);
       numbers.add(number(rows));
       List<List<String>> sorted = new ArrayList<>(rows.values());
       sorted.sort(Comparator.comparing(row -> Integer.valueOf(row.get(0))));

@@ -2,12 +2,12 @@ package io.icewake.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Comparison;
-import io.icewake.it.rig.Engine;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Comparison;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.QueryEngine;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import io.icewake.testing.PostgresServer;
 import java.io.File;
@@ -30,13 +30,13 @@ import org.junit.jupiter.params.provider.ValueSource;
 class DaemonIT {
   private static final String TABLE = "public.items";
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
   private Database source;
   private Product product;
 
   @BeforeEach
   void createTable() {
-    createTable(rig.database());
+    createTable(harness.database());
   }
 
   private void createTable(Database database) {
@@ -44,12 +44,12 @@ class DaemonIT {
     source.execute(
         "create table items (id int primary key, stock int)",
         "insert into items select g, 0 from generate_series(1, 100) g");
-    product = rig.product(source);
+    product = harness.product(source);
   }
 
   @Test
   void sigtermUnderLoadExitsZeroAndTheNextRunCarriesOn() {
-    try (Ledger ledger = new Ledger(source, 1)) {
+    try (LedgerWorkload ledger = new LedgerWorkload(source, 1)) {
       Command daemon = startAndChange();
       daemon.awaitOutput("public.accounts: copy published");
       daemon.awaitOutput("public.journal: copy published");
@@ -80,13 +80,13 @@ class DaemonIT {
 
   @Test
   void withNothingButTheSettingsAndTheWarehouseAnotherProcessCarriesOn() throws IOException {
-    Path oldDisk = rig.folder("old");
-    Path newDisk = rig.folder("new");
+    Path oldDisk = harness.folder("old");
+    Path newDisk = harness.folder("new");
     Command first = startOn(oldDisk, "run");
     product.awaitMirrored(first, TABLE);
     change(first);
     first.kill();
-    long copy = Mirror.history(product.mirror().table(TABLE)).get(0).snapshotId();
+    long copy = WarehouseReader.history(product.mirror().table(TABLE)).get(0).snapshotId();
     source.execute("delete from items where id % 3 = 0");
 
     Command second = startOn(newDisk, "run", "--once").assertExit(0);
@@ -100,11 +100,12 @@ class DaemonIT {
   /** The folder stands for a machine's own disk: working, home and temporary folder. */
   private Command startOn(Path disk, String... arguments) throws IOException {
     Files.copy(product.settingsFile(), disk.resolve("icewake.yaml"));
-    ProcessBuilder builder = new ProcessBuilder(Rig.launcher().toString()).directory(disk.toFile());
+    ProcessBuilder builder =
+        new ProcessBuilder(TestHarness.launcher().toString()).directory(disk.toFile());
     builder.command().addAll(List.of(arguments));
     builder.environment().put("TMPDIR", disk.toString());
     builder.environment().merge("ICEWAKE_JAVA_OPTS", " -Duser.home=" + disk, String::concat);
-    return rig.start(builder);
+    return harness.start(builder);
   }
 
   @Test
@@ -162,8 +163,8 @@ class DaemonIT {
   @Test
   void theHadoopCatalogSurvivesAKillAndSparkReadsIt() {
     product.set("target.catalog.type", "hadoop");
-    Engine.Session spark =
-        Engine.spark()
+    QueryEngine.Session spark =
+        QueryEngine.spark()
             .on(
                 Map.of(
                     "spark.sql.catalog.lake", "org.apache.iceberg.spark.SparkCatalog",

@@ -4,10 +4,10 @@ import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Engine;
-import io.icewake.it.rig.Rig;
-import io.icewake.testing.Port;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.QueryEngine;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.testing.HttpTestClient;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.Socket;
@@ -25,7 +25,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
 class DemoIT {
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
   @TempDir Path temporary;
 
   @BeforeEach
@@ -46,7 +46,7 @@ class DemoIT {
 
   @Test
   void whatAKeptDemoSuggestsWorksUntilItIsStopped() throws IOException {
-    Engine spark = Engine.spark();
+    QueryEngine spark = QueryEngine.spark();
     Command demo = demo("--keep");
     demo.awaitOutput("Ctrl-C");
 
@@ -57,17 +57,18 @@ class DemoIT {
             .collect(toMap(found -> found.group(1), found -> found.group(2)));
     assertThat(spark.on(settings).sql(find(demo, "-e '(.*)'")).column("status"))
         .containsExactlyInAnyOrder("paid", "shipped", "delivered");
-    String sparkPom = Files.readString(Rig.CHECKOUT.resolve("it/src/readers/spark/pom.xml"));
+    String sparkPom =
+        Files.readString(TestHarness.CHECKOUT.resolve("it/src/readers/spark/pom.xml"));
     assertThat(find(demo, "--packages (\\S+)").split(","))
         .allSatisfy(artifact -> assertThat(sparkPom).containsSubsequence(artifact.split(":")));
     Command status =
-        rig.start(new ProcessBuilder("sh", "-c", find(demo, "(.* status --config .*)")));
+        harness.start(new ProcessBuilder("sh", "-c", find(demo, "(.* status --config .*)")));
     assertThat(status.assertExit(0).out()).contains("public.orders");
     Command trino =
-        rig.start(new ProcessBuilder("sh", "-c", find(demo, "(.* reader-config trino .*)")));
+        harness.start(new ProcessBuilder("sh", "-c", find(demo, "(.* reader-config trino .*)")));
     String page = find(demo, "status page:\\s+(\\S+)/");
     assertThat(trino.assertExit(0).out()).contains("iceberg.rest-catalog.uri=" + page);
-    assertThat(new Port(page).get("/").body()).contains("<title>icewake</title>");
+    assertThat(new HttpTestClient(page).get("/").body()).contains("<title>icewake</title>");
 
     // A test run in the background passes on an ignored SIGINT, and the JVM treats the two alike.
     demo.terminate().assertExit(0);
@@ -89,10 +90,10 @@ class DemoIT {
   private Command demo(String... options) {
     ProcessBuilder builder =
         new ProcessBuilder(
-            Stream.concat(Stream.of(Rig.launcher().toString(), "demo"), Stream.of(options))
+            Stream.concat(Stream.of(TestHarness.launcher().toString(), "demo"), Stream.of(options))
                 .toList());
     builder.environment().put("TMPDIR", temporary.toString());
-    return rig.start(builder.directory(temporary.toFile()));
+    return harness.start(builder.directory(temporary.toFile()));
   }
 
   private void assertGone(Command demo) {

@@ -2,12 +2,12 @@ package io.icewake.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Comparison;
-import io.icewake.it.rig.Engine;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Comparison;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.QueryEngine;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import java.util.List;
 import org.apache.iceberg.Table;
@@ -31,20 +31,21 @@ class EnginesIT {
       insert into lines select 'sku-é' || g % 50, g, 1 from generate_series(1, 500) g;
       insert into sessions select md5(g::text)::uuid, g, '2024-03-31 02:30' from generate_series(1, 200) g""";
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @ParameterizedTest(name = "{0}, format {1}")
   @CsvSource({"mixed,2", "mixed,3", "adaptive,2", "adaptive,3", "position,2", "position,3"})
   void sparkAndTrinoGetExactlyTheRowsOfTheSource(String deletes, int format) {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(SCHEMA);
     // With maintenance on, the delete files could be gone before the engines have met them.
     Product product =
-        rig.product(source)
+        harness
+            .product(source)
             .set("index.deletes", deletes)
             .set("target.format-version", format)
             .set("maintenance.enabled", false);
-    List<Engine.Session> engines = List.of(product.spark(), product.trino());
+    List<QueryEngine.Session> engines = List.of(product.spark(), product.trino());
 
     Command daemon = product.start();
     product.awaitMirrored(daemon, TABLES);
@@ -62,16 +63,18 @@ class EnginesIT {
       Table table = product.mirror().table(name);
       boolean byPosition = !deletes.equals("mixed");
       assertThat(TableUtil.formatVersion(table)).isEqualTo(format);
-      assertThat(Mirror.total(table, "added-equality-deletes") == 0).isEqualTo(byPosition);
+      assertThat(WarehouseReader.total(table, "added-equality-deletes") == 0).isEqualTo(byPosition);
       if (byPosition) {
-        assertThat(Mirror.total(table, format == 3 ? "added-dvs" : "added-position-delete-files"))
+        assertThat(
+                WarehouseReader.total(
+                    table, format == 3 ? "added-dvs" : "added-position-delete-files"))
             .isPositive();
       }
-      for (Engine.Session engine : engines) {
+      for (QueryEngine.Session engine : engines) {
         Comparison.assertSameRows(source, name, engine.sql("select * from " + name));
       }
     }
-    for (Engine.Session engine : engines) {
+    for (QueryEngine.Session engine : engines) {
       assertThat(engine.sql("select count(*) from public.orders").value())
           .isEqualTo(source.value("select count(*) from orders"));
     }

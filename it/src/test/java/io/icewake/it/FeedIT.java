@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.Database;
-import io.icewake.testing.Port;
+import io.icewake.testing.HttpTestClient;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -31,15 +31,15 @@ class FeedIT {
   private static final String ITEMS = "public.items";
   private static final ObjectMapper JSON = new ObjectMapper();
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
   private Database source;
   private Product product;
   private int round;
 
   @BeforeEach
   void setUp() {
-    source = rig.database();
-    product = rig.product(source);
+    source = harness.database();
+    product = harness.product(source);
   }
 
   @Test
@@ -69,10 +69,13 @@ class FeedIT {
     assertThat(status.at("/consumers/1/name").asText()).isEqualTo("slow");
     assertThat(status.at("/consumers/1/unreadCommits").asInt()).isGreaterThanOrEqualTo(3);
     assertThat(status.at("/consumers/1/lagSeconds").asDouble()).isPositive();
-    Port port = port(daemon);
+    HttpTestClient port = port(daemon);
     daemon.await(
         "the metric",
-        () -> Port.metric(port.get("/metrics").body(), "icewake_consumer_lag_seconds", "slow") > 0);
+        () ->
+            HttpTestClient.metric(
+                    port.get("/metrics").body(), "icewake_consumer_lag_seconds", "slow")
+                > 0);
 
     slow.addAll(lines(changes("--consumer", "slow").assertExit(0).out()));
     assertThat(replay(slow)).isEqualTo(sourceRows());
@@ -114,7 +117,7 @@ class FeedIT {
         shell("\"$@\" | true; exit ${PIPESTATUS[0]}", "--consumer=c", "--from=" + first);
     assertThat(closed.assertExit(3).err()).contains("Broken pipe");
     assertThat(place("c")).isEqualTo(first);
-    Path folder = rig.folder("files");
+    Path folder = harness.folder("files");
     String file =
         changes("--consumer=c", "--format=parquet", "-o", "" + folder).assertExit(0).out();
     try (Stream<Path> files = Files.list(folder)) {
@@ -169,7 +172,7 @@ class FeedIT {
         .set("hash-secret", "a secret of the test")
         .setForTable(ITEMS, "columns", Map.of("note", "hash", "pin", "drop"));
     product.command("resync", ITEMS).assertExit(0);
-    Path job = rig.folder("job").resolve("job.yaml");
+    Path job = harness.folder("job").resolve("job.yaml");
     Files.writeString(job, "target:\n  warehouse: " + product.warehouse());
 
     assertThat(downstream(job, "--stream=all").assertExit(0).out())
@@ -186,7 +189,7 @@ class FeedIT {
     source.execute(
         "create table items (id int primary key, note text)", "insert into items values (1, 'a')");
     product.runOnce();
-    Path file = Files.writeString(rig.folder("job").resolve("out.jsonl"), "{\"op\":");
+    Path file = Files.writeString(harness.folder("job").resolve("out.jsonl"), "{\"op\":");
 
     for (int run = 0; run < 2; run++) {
       shell("exec \"$@\" >> '" + file + "'").assertExit(0);
@@ -196,9 +199,9 @@ class FeedIT {
   }
 
   private Command downstream(Path settings, String option) {
-    return rig.start(
+    return harness.start(
         new ProcessBuilder(
-            Rig.launcher().toString(), "changes", ITEMS, "-c", "" + settings, option));
+            TestHarness.launcher().toString(), "changes", ITEMS, "-c", "" + settings, option));
   }
 
   private boolean update() {
@@ -240,10 +243,10 @@ class FeedIT {
   /** Runs a script in which "$@" is the command. */
   private Command shell(String script, String... options) {
     List<String> words =
-        new ArrayList<>(List.of("bash", "-c", script, "bash", Rig.launcher().toString()));
+        new ArrayList<>(List.of("bash", "-c", script, "bash", TestHarness.launcher().toString()));
     words.addAll(List.of("changes", ITEMS, "--config", product.settingsFile().toString()));
     words.addAll(List.of(options));
-    return rig.start(new ProcessBuilder(words));
+    return harness.start(new ProcessBuilder(words));
   }
 
   private long place(String name) {
@@ -258,8 +261,8 @@ class FeedIT {
     return product.mirror().table(ITEMS).currentSnapshot().sequenceNumber();
   }
 
-  private static Port port(Command daemon) {
-    return new Port(
+  private static HttpTestClient port(Command daemon) {
+    return new HttpTestClient(
         Pattern.compile("catalog at (http://[\\d.:]+)")
             .matcher(daemon.err())
             .results()

@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import com.sun.security.auth.module.UnixSystem;
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.Database;
 import io.icewake.testing.Tools;
 import java.io.IOException;
@@ -29,14 +29,14 @@ import org.junit.jupiter.params.provider.ValueSource;
 class LauncherIT {
   private static final String VERSION = System.getProperty("icewake.version");
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
   @Timeout(value = 15, unit = TimeUnit.MINUTES)
   void aFreshCloneBuildsOnceForTwoCallersMirrorsAndBuildsAgainOnlyAfterAChange()
       throws IOException {
     Path checkout = freshClone();
-    Path elsewhere = rig.folder("else where");
+    Path elsewhere = harness.folder("else where");
     Path link = elsewhere.resolve("icewake");
     Files.createSymbolicLink(link, elsewhere.relativize(checkout.resolve("bin/icewake")));
     Path jar = checkout.resolve("cdc-ingest/target/icewake/lib/icewake.jar");
@@ -62,9 +62,10 @@ class LauncherIT {
   @ValueSource(ints = {17, 25})
   void theUnpackedTarballMirrorsATableWithNoWarningInAnyLocale(int java) throws IOException {
     assumeFalse(Boolean.getBoolean("quick"), "-Dquick makes no tarball");
-    Path folder = rig.folder("un packed");
-    Path tarball = Rig.CHECKOUT.resolve("cdc-ingest/target/icewake-" + VERSION + ".tar.gz");
-    rig.start(new ProcessBuilder("tar", "-xzf", tarball.toString(), "-C", folder.toString()))
+    Path folder = harness.folder("un packed");
+    Path tarball = TestHarness.CHECKOUT.resolve("cdc-ingest/target/icewake-" + VERSION + ".tar.gz");
+    harness
+        .start(new ProcessBuilder("tar", "-xzf", tarball.toString(), "-C", folder.toString()))
         .assertExit(0);
     Path home = folder.resolve("icewake-" + VERSION);
 
@@ -103,7 +104,8 @@ class LauncherIT {
     String complete =
         "source completion/icewake.bash; COMP_WORDS=(icewake veri); COMP_CWORD=1; COMP_LINE='icewake veri';"
             + " _complete_icewake; echo \"${COMPREPLY[@]}\"";
-    Command shell = rig.start(new ProcessBuilder("bash", "-c", complete).directory(home.toFile()));
+    Command shell =
+        harness.start(new ProcessBuilder("bash", "-c", complete).directory(home.toFile()));
     assertThat(shell.assertExit(0).out()).isEqualTo("verify\n");
   }
 
@@ -112,7 +114,7 @@ class LauncherIT {
     Map<String, String> options =
         Map.of("ICEWAKE_HEAP", "1GiB", "ICEWAKE_JAVA_OPTS", "-XX:+UseG1GC  -XX:+PrintFlagsFinal");
 
-    Command command = launch(Rig.launcher(), options, "--version").assertExit(0);
+    Command command = launch(TestHarness.launcher(), options, "--version").assertExit(0);
 
     assertThat(command.out()).isEqualTo("icewake " + VERSION + "\n");
     assertThat(command.err())
@@ -123,7 +125,7 @@ class LauncherIT {
 
   @Test
   void aBadHeapOrJavaIsRefusedWithTheFix() throws IOException {
-    Path oldJava = rig.folder("java");
+    Path oldJava = harness.folder("java");
     Files.createDirectory(oldJava.resolve("bin"));
     Files.writeString(
         oldJava.resolve("bin/java"), "#!/bin/sh\necho 'java version \"1.8.0\"' >&2\n");
@@ -137,21 +139,23 @@ class LauncherIT {
   }
 
   private String refusal(String variable, String value) {
-    return launch(Rig.launcher(), Map.of(variable, value), "--version").assertExit(2).err();
+    return launch(TestHarness.launcher(), Map.of(variable, value), "--version").assertExit(2).err();
   }
 
   private Command launch(Path launcher, Map<String, String> environment, String argument) {
     ProcessBuilder builder =
-        new ProcessBuilder(launcher.toString(), argument).directory(rig.folder("work").toFile());
+        new ProcessBuilder(launcher.toString(), argument)
+            .directory(harness.folder("work").toFile());
     builder.environment().putAll(environment);
-    return rig.start(builder);
+    return harness.start(builder);
   }
 
   private void mirrorAsAnOrdinaryUser(Path launcher, int java) throws IOException {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute("create table café (id int primary key)", "insert into café values (1), (2)");
     Product product =
-        rig.product(source)
+        harness
+            .product(source)
             .launcher(launcher)
             .environment("JAVA_HOME", Tools.jdk(java).toString())
             .environment("LC_ALL", "C")
@@ -179,7 +183,9 @@ class LauncherIT {
         "#!/bin/sh\nexec setpriv --reuid=nobody --regid=\"$(id -g nobody)\" --clear-groups '%s' \"$@\"\n"
             .formatted(launcher));
     String permit = "chmod 1777 .. && chmod a+rx as-nobody ../*/ && chown nobody .";
-    rig.start(new ProcessBuilder("sh", "-c", permit).directory(pipeline.toFile())).assertExit(0);
+    harness
+        .start(new ProcessBuilder("sh", "-c", permit).directory(pipeline.toFile()))
+        .assertExit(0);
     return script;
   }
 
@@ -197,10 +203,11 @@ class LauncherIT {
         fi
         git clone -q "$origin" "$0"
         """;
-    Path clone = rig.folder("check out");
+    Path clone = harness.folder("check out");
     ProcessBuilder builder =
-        new ProcessBuilder("sh", "-c", script, clone.toString(), rig.folder("origin").toString());
-    rig.start(builder.directory(Rig.CHECKOUT.toFile())).assertExit(0);
+        new ProcessBuilder(
+            "sh", "-c", script, clone.toString(), harness.folder("origin").toString());
+    harness.start(builder.directory(TestHarness.CHECKOUT.toFile())).assertExit(0);
     return clone;
   }
 }

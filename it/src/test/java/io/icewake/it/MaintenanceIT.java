@@ -2,10 +2,10 @@ package io.icewake.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -25,7 +25,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 class MaintenanceIT {
   private static final String ITEMS = "public.items";
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   private Database source;
   private Product product;
@@ -33,10 +33,10 @@ class MaintenanceIT {
 
   @BeforeEach
   void setUp() {
-    source = rig.database();
+    source = harness.database();
     source.execute(
         "create table items (id int primary key, note text); insert into items select id, 'first' from generate_series(1, 5000) id");
-    product = rig.product(source).set("index.deletes", "mixed");
+    product = harness.product(source).set("index.deletes", "mixed");
   }
 
   @Test
@@ -48,7 +48,7 @@ class MaintenanceIT {
         () -> {
           update();
           long rewrites =
-              Mirror.history(items()).stream()
+              WarehouseReader.history(items()).stream()
                   .filter(snapshot -> snapshot.operation().equals("replace"))
                   .count();
           return rewrites >= 3 && stateTable().currentSnapshot().sequenceNumber() > 30;

@@ -3,9 +3,9 @@ package io.icewake.it;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.Database;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -33,15 +33,16 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Work far larger than the heap, with the default settings for 512 MiB. */
 @Timeout(value = 20, unit = TimeUnit.MINUTES)
 class MemoryIT {
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
   private Database source;
   private Product product;
 
   @BeforeEach
   void limitTheHeap() {
-    source = rig.database();
+    source = harness.database();
     product =
-        rig.product(source)
+        harness
+            .product(source)
             .set("commit.interval", "10s")
             .environment("ICEWAKE_JAVA_OPTS", "")
             .environment("ICEWAKE_HEAP", "512m");

@@ -1,16 +1,16 @@
 package io.icewake.it;
 
-import static io.icewake.testing.Port.metric;
+import static io.icewake.testing.HttpTestClient.metric;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.Browser;
 import io.icewake.testing.Database;
-import io.icewake.testing.Port;
+import io.icewake.testing.HttpTestClient;
 import io.icewake.testing.PostgresServer;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -28,21 +28,21 @@ class MonitoringIT {
   private static final String NAME = "<b>x</b>";
   private static final String KEY = "<img src=x onerror=alert(1)>";
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
   void metricsHealthPageAndLogFollowASuspensionAndAnOutage() throws Exception {
     try (PostgresServer server = PostgresServer.start();
-        Browser browser = new Browser(rig.folder("browser"))) {
+        Browser browser = new Browser(harness.folder("browser"))) {
       Database source = server.newDatabase();
       source.execute(
           "create table \"%s\" (id text primary key, price numeric(5, 2))".formatted(NAME),
           "insert into \"%s\" values ('%s', 1), ('other', 1)".formatted(NAME, KEY),
           "create table fragile (id numeric(5, 2) primary key)");
       Product product =
-          rig.product(source).set("http.listen", 0).environment("ICEWAKE_LOG_FORMAT", "json");
+          harness.product(source).set("http.listen", 0).environment("ICEWAKE_LOG_FORMAT", "json");
       Command daemon = product.start();
-      Port port = port(daemon);
+      HttpTestClient port = port(daemon);
       product.awaitMirrored(daemon, "public.fragile");
       product.command("changes", "public.fragile", "--consumer", "search").assertExit(0);
       daemon.awaitOutput(NAME + ": copy published");
@@ -100,9 +100,9 @@ class MonitoringIT {
 
   @Test
   void aTakenPortStopsOnlyTheDaemonAndASecondDaemonHearsOfTheFirst() throws IOException {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute("create table items (id int primary key)");
-    Product product = rig.product(source);
+    Product product = harness.product(source);
     try (ServerSocket taken = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       product.set("http.listen", taken.getLocalPort());
       assertThat(product.start().assertExit(2).err())
@@ -117,7 +117,7 @@ class MonitoringIT {
     }
 
     Command first = product.set("http.listen", 0).start();
-    Port port = port(first);
+    HttpTestClient port = port(first);
     awaitHealth(first, port, "ok");
     Command second = product.set("http.listen", URI.create(port.url()).getPort()).start();
 
@@ -126,18 +126,19 @@ class MonitoringIT {
     first.terminate().assertExit(0);
   }
 
-  private static Port port(Command daemon) {
+  private static HttpTestClient port(Command daemon) {
     Pattern announced = Pattern.compile("catalog at (http://[\\d.:]+)");
     daemon.await("the port", () -> announced.matcher(daemon.err()).find());
-    return new Port(announced.matcher(daemon.err()).results().findFirst().orElseThrow().group(1));
+    return new HttpTestClient(
+        announced.matcher(daemon.err()).results().findFirst().orElseThrow().group(1));
   }
 
-  private static JsonNode awaitHealth(Command daemon, Port port, String status) {
+  private static JsonNode awaitHealth(Command daemon, HttpTestClient port, String status) {
     daemon.await(status, () -> port.get("/health").json().get("status").asText().equals(status));
     return port.get("/health").json();
   }
 
-  private static List<Integer> codes(Port port) {
+  private static List<Integer> codes(HttpTestClient port) {
     return Stream.of("/health", "/health/ready", "/health/live")
         .map(path -> port.get(path).status())
         .toList();

@@ -2,10 +2,10 @@ package io.icewake.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Comparison;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Comparison;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.Database;
 import java.util.stream.Stream;
 import org.apache.iceberg.Table;
@@ -15,7 +15,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Real Spark and real Trino maintain, and damage, tables that icewake mirrors. */
 class OtherEnginesIT {
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   private Database source;
   private Product product;
@@ -23,8 +23,8 @@ class OtherEnginesIT {
 
   @BeforeEach
   void setUp() {
-    source = rig.database();
-    product = rig.product(source);
+    source = harness.database();
+    product = harness.product(source);
   }
 
   @Test

@@ -2,12 +2,12 @@ package io.icewake.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
-import io.icewake.testing.Relay;
+import io.icewake.testing.TcpProxy;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,17 +23,17 @@ class OutputIT {
   private static final String TABLE = "public.items";
   private static final String PREFIX = "\\d{4}-\\d\\d-\\d\\d \\d\\d:\\d\\d:\\d\\d (INFO |WARN ) ";
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
   void aCopyShowsItsProgressAndThenEachCommitGetsOneShortLine() throws IOException {
     Database source = largeTable();
-    try (Relay relay = new Relay(source.server().port()).holdAfter(2 << 20)) {
-      Product product = through(relay, source);
+    try (TcpProxy proxy = new TcpProxy(source.server().port()).holdAfter(2 << 20)) {
+      Product product = through(proxy, source);
       Command daemon = product.start();
       Pattern progress = Pattern.compile("public.items: copied [1-9][\\d,]* rows, about \\d\\d?%");
       daemon.await("a line of progress", () -> progress.matcher(daemon.err()).find());
-      relay.release();
+      proxy.release();
       daemon.awaitOutput("public.items: copy published, 40,000 rows");
       for (int rows = 2; rows <= 4; rows++) {
         source.execute("update items set note = 'secret' where id <= " + rows);
@@ -47,7 +47,7 @@ class OutputIT {
           .allMatch(line -> line.matches(PREFIX + ".+"))
           .noneMatch(line -> line.contains("secret"));
       assertThat(lines.stream().dropWhile(line -> !line.contains("copy published")))
-          .hasSize(Mirror.history(product.mirror().table(TABLE)).size())
+          .hasSize(WarehouseReader.history(product.mirror().table(TABLE)).size())
           .hasSize(4)
           .allMatch(line -> line.length() <= 120);
       assertThat(lines.stream().filter(line -> !line.contains(TABLE)))
@@ -60,19 +60,25 @@ class OutputIT {
   @EnabledOnOs(value = OS.LINUX, disabledReason = "It gets a terminal from util-linux's script")
   void onATerminalACopyShowsABar() throws IOException {
     Database source = largeTable();
-    try (Relay relay = new Relay(source.server().port()).holdAfter(2 << 20)) {
+    try (TcpProxy proxy = new TcpProxy(source.server().port()).holdAfter(2 << 20)) {
       ProcessBuilder builder =
           new ProcessBuilder("script", "-qefc", "exec \"$LAUNCHER\" run --once", "/dev/null")
-              .directory(through(relay, source).settingsFile().getParent().toFile());
+              .directory(through(proxy, source).settingsFile().getParent().toFile());
       builder
           .environment()
           .putAll(
-              Map.of("LAUNCHER", Rig.launcher().toString(), "TERM", "xterm", "SHELL", "/bin/sh"));
-      Command command = rig.start(builder);
+              Map.of(
+                  "LAUNCHER",
+                  TestHarness.launcher().toString(),
+                  "TERM",
+                  "xterm",
+                  "SHELL",
+                  "/bin/sh"));
+      Command command = harness.start(builder);
 
       Pattern bar = Pattern.compile("public.items \\[#+-+] [\\d,]+ rows\r");
       command.await("a bar", () -> bar.matcher(command.out()).find());
-      relay.release();
+      proxy.release();
 
       assertThat(command.assertExit(0).out()).contains("copy published, 40,000 rows");
     }
@@ -80,7 +86,7 @@ class OutputIT {
 
   @Test
   void allFaultsInTheSettingsComeAtOnceWithTheirLinesAndNothingIsCreated() throws IOException {
-    Path folder = rig.folder("faults");
+    Path folder = harness.folder("faults");
     Files.writeString(
         folder.resolve("icewake.yaml"),
         """
@@ -95,7 +101,9 @@ class OutputIT {
         """);
 
     Command run =
-        rig.start(new ProcessBuilder(Rig.launcher().toString(), "run").directory(folder.toFile()));
+        harness.start(
+            new ProcessBuilder(TestHarness.launcher().toString(), "run")
+                .directory(folder.toFile()));
 
     assertThat(run.assertExit(2).err().lines())
         .satisfiesExactly(
@@ -107,7 +115,7 @@ class OutputIT {
   }
 
   private Database largeTable() {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         "create table items (id int primary key, note text)",
         "insert into items select g, repeat(md5(g::text), 8) from generate_series(1, 40000) g",
@@ -115,9 +123,10 @@ class OutputIT {
     return source;
   }
 
-  private Product through(Relay relay, Database source) {
-    return rig.product(source)
-        .set("source.url", relay.url(source))
+  private Product through(TcpProxy proxy, Database source) {
+    return harness
+        .product(source)
+        .set("source.url", proxy.url(source))
         .set("maintenance.enabled", false);
   }
 }

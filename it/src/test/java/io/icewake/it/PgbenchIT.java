@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import io.icewake.testing.Tools;
 import java.io.IOException;
@@ -26,14 +26,14 @@ class PgbenchIT {
     "public.pgbench_accounts"
   };
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
   void theStandardWorkloadIsMirroredAndVerifiedWhileItRunsAndAfter() throws IOException {
-    Database source = rig.database();
+    Database source = harness.database();
     pgbench(source, "--initialize", "--quiet").assertExit(0);
     source.execute("alter table pgbench_history replica identity full");
-    Product product = rig.product(source);
+    Product product = harness.product(source);
     Command load = pgbench(source, "--client=3", "--rate=100", "--time=3600");
     awaitTransactions(load, source);
     Command daemon = product.start();
@@ -68,7 +68,7 @@ class PgbenchIT {
   }
 
   private static boolean hasLaterPosition(Table table) {
-    return Mirror.history(table).stream()
+    return WarehouseReader.history(table).stream()
             .map(snapshot -> snapshot.summary().get("icewake.position"))
             .distinct()
             .count()
@@ -89,6 +89,6 @@ class PgbenchIT {
     ProcessBuilder builder = new ProcessBuilder(program.toString());
     builder.command().addAll(List.of(arguments));
     builder.command().add(source.url());
-    return rig.start(builder);
+    return harness.start(builder);
   }
 }

@@ -5,12 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Comparison;
-import io.icewake.it.rig.Engine;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
-import io.icewake.it.rig.Rows;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Comparison;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.QueryEngine;
+import io.icewake.it.harness.Rows;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.Database;
 import io.icewake.testing.Tools;
 import java.io.IOException;
@@ -40,18 +40,18 @@ class ReaderConfigIT {
   private static final String CHANGE =
       "update items set name = name || 'é' where id % 3 = 0; delete from items where id = (select min(id) from items)";
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
   private Database source;
   private Product product;
 
   @BeforeEach
   void createTable() throws IOException {
-    source = rig.database();
+    source = harness.database();
     source.execute(
         "create table items (id int primary key, name text)",
         "insert into items select g, 'item ' || g from generate_series(1, 50) g");
     try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      product = rig.product(source).set("http.listen", free.getLocalPort());
+      product = harness.product(source).set("http.listen", free.getLocalPort());
     }
   }
 
@@ -59,8 +59,8 @@ class ReaderConfigIT {
   void allThreeFollowTheEmbeddedCatalogAndCannotWriteToIt() throws IOException {
     Command daemon = product.start();
     product.awaitMirrored(daemon, "public.items");
-    Engine.Session spark = Engine.spark().on(properties("spark"));
-    Engine.Session trino = Engine.trino().on(properties("trino"));
+    QueryEngine.Session spark = QueryEngine.spark().on(properties("spark"));
+    QueryEngine.Session trino = QueryEngine.trino().on(properties("trino"));
     assertThat(spark.sql("show tables in icewake.public").column("tableName"))
         .containsExactly("items");
     assertThat(trino.sql("show tables").column("Table")).containsExactly("items");
@@ -81,7 +81,7 @@ class ReaderConfigIT {
   @Test
   void serveNeedsNoSourceAndItsTokenIsNotPrinted() throws IOException {
     assertThat(product.command("serve").assertExit(2).err()).contains("icewake run --once");
-    product.set("http.token", Engine.SECRET).set("target.format-version", 3).runOnce();
+    product.set("http.token", QueryEngine.SECRET).set("target.format-version", 3).runOnce();
     source.execute(CHANGE);
     product.runOnce();
 
@@ -92,34 +92,35 @@ class ReaderConfigIT {
             .command("serve");
     serve.awaitOutput("catalog at");
 
-    assertAllRead(Map.of("PYICEBERG_CATALOG__ICEWAKE__TOKEN", Engine.SECRET));
+    assertAllRead(Map.of("PYICEBERG_CATALOG__ICEWAKE__TOKEN", QueryEngine.SECRET));
     assertThat(python(READ, Map.of()).assertExit(1).err()).contains("http.token");
     serve.terminate().assertExit(0);
   }
 
   @Test
   void allThreeAreSentToTheUsersOwnCatalog() throws IOException {
-    Database catalog = rig.database();
+    Database catalog = harness.database();
     String role = catalog.name();
     catalog.execute(
-        "create role %s login password '%s'".formatted(role, Engine.SECRET),
+        "create role %s login password '%s'".formatted(role, QueryEngine.SECRET),
         "grant create on schema public to " + role);
     String uri =
         "jdbc:postgresql://127.0.0.1:%d/%s".formatted(catalog.server().port(), catalog.name());
     product
         .set(
             "target.catalog",
-            Map.of("type", "jdbc", "uri", uri, "jdbc.user", role, "jdbc.password", Engine.SECRET))
+            Map.of(
+                "type", "jdbc", "uri", uri, "jdbc.user", role, "jdbc.password", QueryEngine.SECRET))
         .runOnce();
 
-    assertAllRead(Map.of("PGPASSWORD", Engine.SECRET));
+    assertAllRead(Map.of("PGPASSWORD", QueryEngine.SECRET));
   }
 
   private void assertAllRead(Map<String, String> pythonSecrets) throws IOException {
     List<Rows> all =
         List.of(
-            Engine.spark().on(properties("spark")).sql("table icewake.public.items"),
-            Engine.trino().on(properties("trino")).sql("table public.items"),
+            QueryEngine.spark().on(properties("spark")).sql("table icewake.public.items"),
+            QueryEngine.trino().on(properties("trino")).sql("table public.items"),
             new ObjectMapper()
                 .readValue(python(READ, pythonSecrets).assertExit(0).out(), Rows.class));
     all.forEach(rows -> Comparison.assertSameRows(source, "public.items", rows));
@@ -130,7 +131,7 @@ class ReaderConfigIT {
     if (!Files.isExecutable(python)) {
       throw Tools.missing("PyIceberg");
     }
-    Path folder = rig.folder("python");
+    Path folder = harness.folder("python");
     String settings = printed("pyiceberg");
     assertThat(secrets.keySet()).allMatch(settings::contains);
     Files.writeString(folder.resolve(".pyiceberg.yaml"), settings);
@@ -139,7 +140,7 @@ class ReaderConfigIT {
     builder.environment().put("HOME", folder.toString());
     builder.environment().put("AWS_EC2_METADATA_DISABLED", "true");
     builder.environment().putAll(secrets);
-    return rig.start(builder);
+    return harness.start(builder);
   }
 
   private Map<String, String> properties(String engine) throws IOException {
@@ -150,7 +151,7 @@ class ReaderConfigIT {
 
   private String printed(String engine) {
     Command command = product.command("reader-config", engine).assertExit(0);
-    assertThat(command.output()).doesNotContain(Engine.SECRET);
+    assertThat(command.output()).doesNotContain(QueryEngine.SECRET);
     return command.out();
   }
 }

@@ -2,16 +2,16 @@ package io.icewake.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.source.TableName;
 import io.icewake.state.PartialCopy;
 import io.icewake.state.PipelineState;
-import io.icewake.state.TableState;
+import io.icewake.state.TableCheckpoint;
 import io.icewake.testing.Database;
-import io.icewake.testing.Relay;
+import io.icewake.testing.TcpProxy;
 import io.icewake.text.Json;
 import java.io.IOException;
 import java.sql.Connection;
@@ -35,13 +35,13 @@ class ResyncIT {
       insert into early select n, 0 from generate_series(1, 100) n;
       insert into late select n, 0 from generate_series(1, 100) n""";
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
   void otherTablesFlowAndReadersKeepTheOldRowsWhileATableIsCopiedAgain() throws SQLException {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(TWO_TABLES, "create table unrelated (id int)");
-    Product product = rig.product(source);
+    Product product = harness.product(source);
     Command daemon = product.start();
     product.awaitMirrored(daemon, "public.early", "public.late");
 
@@ -52,7 +52,8 @@ class ResyncIT {
       writer.createStatement().execute("insert into unrelated values (1)");
       resync = product.command("resync", "public.late");
       daemon.await(
-          "the copy to begin", () -> line(product, "late").phase() == TableState.Phase.COPYING);
+          "the copy to begin",
+          () -> line(product, "late").phase() == TableCheckpoint.Phase.COPYING);
       source.execute("update early set v = 1", "update late set v = 1 where id < 50");
       product.awaitMirrored(daemon, "public.early");
       assertThat(product.mirror().rows("public.late").column("v")).hasSize(100).containsOnly("0");
@@ -63,23 +64,23 @@ class ResyncIT {
     product.assertMirrored("public.late");
 
     Table table = product.mirror().table("public.late");
-    for (Snapshot snapshot : Mirror.history(table)) {
-      assertThat(Mirror.rows(table, snapshot).values()).hasSize(100);
+    for (Snapshot snapshot : WarehouseReader.history(table)) {
+      assertThat(WarehouseReader.rows(table, snapshot).values()).hasSize(100);
     }
   }
 
   @Test
   void aKilledFirstCopyKeepsItsFinishedTablesAndChunks() throws IOException {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         TWO_TABLES,
         "alter table late add wide text",
         // About 240 MiB, which makes three chunks.
         "insert into late select n, n, repeat('w', 1900) from generate_series(101, 120000) n");
-    Product product = rig.product(source).set("source.copy-threads", 1);
-    try (Relay relay = new Relay(source.server().port())) {
-      relay.fallSilentAfter(200_000_000);
-      product.set("source.url", relay.url(source));
+    Product product = harness.product(source).set("source.copy-threads", 1);
+    try (TcpProxy proxy = new TcpProxy(source.server().port())) {
+      proxy.fallSilentAfter(200_000_000);
+      product.set("source.url", proxy.url(source));
       Command daemon = product.start();
       daemon.awaitOutput("public.early: copy published");
       daemon.await(
@@ -110,17 +111,17 @@ class ResyncIT {
             rows ->
                 assertThat(Set.copyOf(rows))
                     .isEqualTo(Set.copyOf(source.query("select id, v from late"))));
-    assertThat(Mirror.history(product.mirror().table("public.early")).get(0).snapshotId())
+    assertThat(WarehouseReader.history(product.mirror().table("public.early")).get(0).snapshotId())
         .isEqualTo(first);
   }
 
   @Test
   void aTableThatCannotGoOnIsSuspendedAloneUntilResync() {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         "create table early (id int primary key, v int)",
         "create table late (id numeric(5, 2) primary key); insert into late values (1)");
-    Product product = rig.product(source);
+    Product product = harness.product(source);
     product.runOnce();
 
     source.execute("insert into late values ('NaN')", "insert into early values (1, 1)");
@@ -138,10 +139,10 @@ class ResyncIT {
 
   @Test
   void resyncAllMendsAGapThatShowsOnlyWhenTheLogIsRead() {
-    Database source = rig.database();
+    Database source = harness.database();
     String publish = "create publication own for all tables";
     source.execute(TWO_TABLES, publish);
-    Product product = rig.product(source).set("source.publication", "own");
+    Product product = harness.product(source).set("source.publication", "own");
     product.runOnce();
 
     source.execute("drop publication own", "update late set v = 1", publish);
@@ -152,9 +153,9 @@ class ResyncIT {
 
   @Test
   void runOnceWaitsForANewTableThatIsLocked() throws SQLException {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute("create table early (id int primary key)");
-    Product product = rig.product(source);
+    Product product = harness.product(source);
     product.runOnce();
     source.execute("create table late (id int primary key); insert into late values (1)");
 
@@ -172,9 +173,9 @@ class ResyncIT {
 
   @Test
   void aTableThatWasExcludedForAWhileIsCopiedAgain() {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(TWO_TABLES);
-    Product product = rig.product(source);
+    Product product = harness.product(source);
     product.runOnce();
 
     product.set("source.exclude", "public.late");
@@ -189,11 +190,11 @@ class ResyncIT {
 
   @Test
   void anotherPipelinesTableIsNeverOverwritten() {
-    Database one = rig.database();
-    Database other = rig.database();
+    Database one = harness.database();
+    Database other = harness.database();
     one.execute(TWO_TABLES);
     other.execute("create table late (id int primary key, v int); insert into late values (7, 7)");
-    Product product = rig.product(one);
+    Product product = harness.product(one);
     product.runOnce();
 
     product.set("source.url", other.url());
@@ -205,7 +206,7 @@ class ResyncIT {
     product.assertMirrored("public.late");
   }
 
-  private static TableState line(Product product, String table) {
+  private static TableCheckpoint line(Product product, String table) {
     String state =
         product.mirror().tables().stream()
             .filter(candidate -> candidate.location().contains("/icewake/state_"))

@@ -6,11 +6,11 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.TargetSettings;
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
-import io.icewake.it.rig.Rows;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.Rows;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import java.io.IOException;
 import java.util.List;
@@ -25,20 +25,21 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 class SplitIT {
   private static final String COLUMNS = " (id int primary key, v numeric(5, 1))";
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   private Database source;
   private int rounds;
 
   @Test
   void twoDaemonsShareACatalogAndAGroupMovesFromOneToTheOther() throws IOException {
-    source = rig.database();
+    source = harness.database();
     for (String table : List.of("orders", "lines", "visits", "audit")) {
       source.execute("create table " + table + COLUMNS);
     }
-    Product shop = rig.product(source).set("source.exclude", "public.audit");
+    Product shop = harness.product(source).set("source.exclude", "public.audit");
     Product rest =
-        rig.product(source)
+        harness
+            .product(source)
             .set("name", source.name() + "_rest")
             .set("target.warehouse", shop.warehouse().toString())
             .set("source.include", List.of("public.audit", "public.late"));
@@ -112,7 +113,7 @@ class SplitIT {
   private static List<List<String>> rejected(Product product) {
     return product.mirror().tables().stream()
         .filter(table -> table.location().endsWith("/rejected_values"))
-        .map(Mirror::rows)
+        .map(WarehouseReader::rows)
         .map(rows -> rows.select("pipeline", "source_table", "row_key"))
         .map(Rows::values)
         .findAny()

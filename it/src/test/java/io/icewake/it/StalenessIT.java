@@ -1,14 +1,14 @@
 package io.icewake.it;
 
-import static io.icewake.testing.Port.metric;
+import static io.icewake.testing.HttpTestClient.metric;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.Database;
-import io.icewake.testing.Port;
-import io.icewake.testing.Relay;
+import io.icewake.testing.HttpTestClient;
+import io.icewake.testing.TcpProxy;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -21,18 +21,20 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 class StalenessIT {
   private static final Pattern PORT = Pattern.compile("catalog at (http://[\\d.:]+)");
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
   void lagGrowsAndTheRetainedLogIsUnknownWhileTheSourceIsSilent() throws IOException {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute("create table items (id int primary key)");
-    try (Relay path = new Relay(source.server().port())) {
+    try (TcpProxy path = new TcpProxy(source.server().port())) {
       Product product =
-          rig.product(source).set("source.url", path.url(source)).set("http.listen", 0);
+          harness.product(source).set("source.url", path.url(source)).set("http.listen", 0);
       Command daemon = product.start();
       daemon.await("the port", () -> PORT.matcher(daemon.err()).find());
-      Port port = new Port(PORT.matcher(daemon.err()).results().findFirst().orElseThrow().group(1));
+      HttpTestClient port =
+          new HttpTestClient(
+              PORT.matcher(daemon.err()).results().findFirst().orElseThrow().group(1));
       daemon.await("health", () -> port.get("/health").status() == 200);
       product.awaitMirrored(daemon, "public.items");
 
@@ -51,11 +53,11 @@ class StalenessIT {
 
   @Test
   void aTableThatWasMirroredIsNamedWhileExcludedAndSuspendedIfItCannotComeBack() {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         "create table a (id int primary key); create table b (id int primary key)",
         "create table c (id int primary key); create publication theirs for table a, b, c");
-    Product product = rig.product(source).set("source.publication", "theirs");
+    Product product = harness.product(source).set("source.publication", "theirs");
     product.runOnce();
 
     source.execute("alter publication theirs drop table b, c", "insert into b values (1)");

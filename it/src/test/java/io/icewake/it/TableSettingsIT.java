@@ -3,12 +3,12 @@ package io.icewake.it;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Comparison;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
-import io.icewake.it.rig.Rows;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Comparison;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.Rows;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -25,13 +25,14 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** The settings under {@code tables}, and the names that tables get. */
 class TableSettingsIT {
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
   void softDeleteAndHistoryLoseNoRowToADeleteATruncateOrANewCopy() {
-    Database source = rig.database();
+    Database source = harness.database();
     Product product =
-        rig.product(source)
+        harness
+            .product(source)
             .setForTable("public.soft", "mode", "soft-delete")
             .setForTable("public.log", "mode", "history");
     onBoth(source, "create table %s (id int primary key, v text)");
@@ -69,11 +70,12 @@ class TableSettingsIT {
 
   @Test
   void aHistoryCannotHideAColumnThatItsFilesArePartitionedBy() {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         "create table t (id int primary key, email text)", "insert into t values (1, 'a')");
     Product product =
-        rig.product(source)
+        harness
+            .product(source)
             .setForTable("public.t", "mode", "history")
             .setForTable("public.t", "partition-by", List.of("bucket(4, email)"));
     product.runOnce();
@@ -87,12 +89,13 @@ class TableSettingsIT {
 
   @Test
   void droppedAndHashedValuesReachNoFileAndNoLog() throws IOException {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         "create table people (email text primary key, ssn text, name text)",
         "insert into people values ('hidden-1@x', 'hidden-2', 'shown-1')");
     Product product =
-        rig.product(source)
+        harness
+            .product(source)
             .set("hash-secret", "hidden-secret")
             .environment("ICEWAKE_LOG", "debug")
             .setForTable("public.people", "columns", Map.of("ssn", "drop", "email", "hash"))
@@ -132,11 +135,11 @@ class TableSettingsIT {
 
   @Test
   void aChosenKeyMustBeUniqueAndCarriedByTheLog() {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         "create table parts (id int primary key, code text not null unique, v int not null)",
         "insert into parts values (1, 'a', 1), (2, 'b', 1)");
-    Product product = rig.product(source).setForTable("public.parts", "key", "code");
+    Product product = harness.product(source).setForTable("public.parts", "key", "code");
     assertThat(product.command("run", "--once").assertExit(2).err())
         .contains("public.parts", "code")
         .containsIgnoringCase("replica identity");
@@ -156,7 +159,7 @@ class TableSettingsIT {
   @ParameterizedTest
   @CsvSource({"mixed, 1GiB", "adaptive, 64KiB", "position, 64KiB"})
   void rowsMoveBetweenPartitionsAlsoAfterThePartitioningChanged(String deletes, String memory) {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         "create table orders (id uuid primary key, n int, at timestamptz, paid date, status text)",
         """
@@ -164,7 +167,8 @@ class TableSettingsIT {
           '2026-01-01 23:30Z'::timestamptz + n % 2 * interval '1 hour', '1969-12-31', 'a/new'
         from generate_series(1, 6000) n""");
     Product product =
-        rig.product(source)
+        harness
+            .product(source)
             .set("index.deletes", deletes)
             .set("index.memory", memory)
             .set("maintenance.enabled", false)
@@ -190,13 +194,13 @@ class TableSettingsIT {
     assertThat(table.spec().fields())
         .extracting(field -> field.transform().toString())
         .containsExactlyInAnyOrder("hour", "month", "bucket[2]", "truncate[1]");
-    assertThat(Mirror.total(table, "added-equality-deletes") > 0)
+    assertThat(WarehouseReader.total(table, "added-equality-deletes") > 0)
         .isEqualTo(!deletes.equals("position"));
   }
 
   @Test
   void oddNamesAreKeptOrSimplifiedAndCollidingOnesAreRefused() {
-    Database source = rig.database();
+    Database source = harness.database();
     String odd = "\"Sales Team\".\"Order-Lines'; --\"";
     source.execute(
         "create schema \"Sales Team\"",
@@ -204,7 +208,7 @@ class TableSettingsIT {
             .formatted(odd),
         "insert into %s values (1, 'x', 2, 3)".formatted(odd),
         "create table \"Item\" (id int primary key); create table item (id int primary key)");
-    Product product = rig.product(source);
+    Product product = harness.product(source);
     Command refused = product.command("run", "--once").assertExit(2);
     assertThat(refused.err()).contains("public.Item", "public.item");
     assertThat(product.mirror().tables()).isEmpty();

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -34,15 +34,15 @@ class VerifyIT {
   private static final String LARGE =
       "(select string_agg(md5(g::text || random()), '') from generate_series(1, 400) g)";
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   private Database source;
   private Product product;
 
   @BeforeEach
   void createPipeline() {
-    source = rig.database();
-    product = rig.product(source);
+    source = harness.database();
+    product = harness.product(source);
   }
 
   @Test
@@ -242,7 +242,7 @@ class VerifyIT {
               .formatted(table));
     }
     product.set("target.catalog.type", "hadoop").runOnce();
-    Mirror mirror = product.mirror();
+    WarehouseReader mirror = product.mirror();
     Table doubled = mirror.table("public.doubled");
     doubled.newAppend().appendFile(onlyFile(doubled)).commit();
     mirror.table("public.narrowed").updateSchema().deleteColumn("v").commit();
@@ -320,7 +320,8 @@ class VerifyIT {
         .runOnce();
     source.execute("update big set n = n + 1 where n > 10");
     product.runOnce();
-    assertThat(Mirror.total(product.mirror().table("public.big"), "added-equality-deletes"))
+    assertThat(
+            WarehouseReader.total(product.mirror().table("public.big"), "added-equality-deletes"))
         .isGreaterThan(290_000);
     source.execute("delete from big where n % 10 = 0");
     hide("update big set n = 0 where n = 4243");

@@ -2,7 +2,7 @@ package io.icewake.changes;
 
 import io.icewake.config.FeedSettings;
 import io.icewake.failure.SetupException;
-import io.icewake.mirror.Notes;
+import io.icewake.replication.CommitMetadata;
 import io.icewake.rows.ColumnDecision;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.ColumnPolicy;
@@ -10,7 +10,7 @@ import io.icewake.rows.TableApproval;
 import io.icewake.source.TableName;
 import io.icewake.state.StateTable;
 import io.icewake.writer.Shard;
-import io.icewake.writer.commit.TableRecord;
+import io.icewake.writer.commit.CommitRecord;
 import io.icewake.writer.feed.ChangeSet;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -41,7 +41,7 @@ public final class RangePolicy implements Consumer<List<ChangeSet>> {
   public RangePolicy(FeedSettings settings, Catalog catalog, Table table) {
     this.settings = settings;
     this.table = table;
-    String pipeline = table.properties().get(TableRecord.PIPELINE);
+    String pipeline = table.properties().get(CommitRecord.PIPELINE);
     approvals =
         pipeline == null || isTheSinks()
             ? List.of()
@@ -53,8 +53,8 @@ public final class RangePolicy implements Consumer<List<ChangeSet>> {
     if (sets.isEmpty() || isTheSinks()) {
       return;
     }
-    TableRecord record = TableRecord.parse(table.name(), table.properties());
-    Optional<Notes> notes = Notes.find(record.notes());
+    CommitRecord record = CommitRecord.parse(table.name(), table.properties());
+    Optional<CommitMetadata> notes = CommitMetadata.find(record.notes());
     TableName source =
         notes.map(found -> found.source().name()).orElseGet(this::sourceInProperties);
     ColumnPolicy policy = new ColumnPolicy(settings.tables(), source);
@@ -85,7 +85,7 @@ public final class RangePolicy implements Consumer<List<ChangeSet>> {
   }
 
   /** The names of the hidden columns, and those that they had when their rules came to apply. */
-  private Set<String> hiddenNames(ColumnPolicy policy, Notes notes) {
+  private Set<String> hiddenNames(ColumnPolicy policy, CommitMetadata notes) {
     ColumnDecisions stored = notes.decisions(Map.of());
     List<ColumnDecisions> all = new ArrayList<>(List.of(stored, policy.decideAgain(stored)));
     for (TableApproval approval : approvals) {
@@ -109,7 +109,7 @@ public final class RangePolicy implements Consumer<List<ChangeSet>> {
 
   /** For a table that a program has written through the library. */
   private TableName sourceInProperties() {
-    String name = table.properties().getOrDefault(TableRecord.SOURCE_TABLE, "");
+    String name = table.properties().getOrDefault(CommitRecord.SOURCE_TABLE, "");
     int dot = name.indexOf('.');
     return new TableName(name.substring(0, Math.max(dot, 0)), name.substring(dot + 1));
   }

@@ -1,14 +1,14 @@
 package io.icewake.cli;
 
 import io.icewake.catalog.Catalogs;
-import io.icewake.changes.Delivery;
-import io.icewake.changes.JsonLines;
-import io.icewake.changes.Output;
+import io.icewake.changes.ChangeExporter;
+import io.icewake.changes.ChangeOutput;
+import io.icewake.changes.ExportRequest;
+import io.icewake.changes.JsonLinesOutput;
 import io.icewake.changes.OutputException;
-import io.icewake.changes.ParquetFiles;
-import io.icewake.changes.Points;
+import io.icewake.changes.ParquetFileOutput;
+import io.icewake.changes.PointParser;
 import io.icewake.changes.RangePolicy;
-import io.icewake.changes.Request;
 import io.icewake.changes.RowStream;
 import io.icewake.config.FeedSettings;
 import io.icewake.failure.SetupException;
@@ -118,29 +118,30 @@ final class ChangesCommand implements Callable<Integer> {
     RangePolicy guard = new RangePolicy(settings, catalog, found);
     ChangeFeed feed =
         new ChangeFeed(found, Math.min(MOST_MEMORY, Runtime.getRuntime().maxMemory() / 6));
-    Points points =
-        new Points(found.refs().keySet(), id -> found.snapshot(id) != null, ZoneId.systemDefault());
-    Request request =
-        new Request(
+    PointParser points =
+        new PointParser(
+            found.refs().keySet(), id -> found.snapshot(id) != null, ZoneId.systemDefault());
+    ExportRequest request =
+        new ExportRequest(
             from == null ? null : points.parse("--from", from),
             to == null ? Point.Edge.LATEST : points.parse("--to", to),
             net,
             stream,
             consumer,
             follow);
-    Output target =
+    ChangeOutput target =
         output == null
-            ? JsonLines.onStandardOutput()
-            : new ParquetFiles(
+            ? JsonLinesOutput.onStandardOutput()
+            : new ParquetFileOutput(
                 Path.of(output),
                 table,
-                file -> System.out.println(Terminal.plain(file.toString())));
-    Delivery delivery = new Delivery(settings, feed, request, guard, target);
+                file -> System.out.println(Terminal.escape(file.toString())));
+    ChangeExporter exporter = new ChangeExporter(settings, feed, request, guard, target);
     // Any other run that a signal cuts short must not exit with 0.
     if (follow) {
-      main.termination().onSignal(delivery::stop);
+      main.signals().onSignal(exporter::stop);
     }
-    delivery.run();
+    exporter.run();
   }
 
   private void checkOptions() {

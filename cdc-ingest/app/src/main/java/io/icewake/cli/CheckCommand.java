@@ -1,9 +1,9 @@
 package io.icewake.cli;
 
 import io.icewake.check.CheckReport;
-import io.icewake.check.Checkup;
+import io.icewake.check.SetupValidator;
 import io.icewake.failure.SetupException;
-import io.icewake.launch.Launch;
+import io.icewake.launch.PipelineFactory;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -30,7 +30,7 @@ final class CheckCommand implements Callable<Integer> {
     if (json && sql) {
       throw new SetupException("Give --json or --sql, not both. The JSON has the statements too.");
     }
-    CheckReport report = Checkup.run(config::read, Launch::source);
+    CheckReport report = SetupValidator.run(config::read, PipelineFactory::source);
     if (json) {
       System.out.println(JsonLine.of(report));
     } else if (sql) {
@@ -49,7 +49,7 @@ final class CheckCommand implements Callable<Integer> {
     List<String> script = CheckText.script(report);
     // A statement must spell a name exactly, so it cannot be made safe as other text is.
     if (Terminal.isInteractive()
-        && !script.stream().allMatch(line -> Terminal.plain(line).equals(line))) {
+        && !script.stream().allMatch(line -> Terminal.escape(line).equals(line))) {
       throw new SetupException(
           "A name in the script has control characters. Send it to a file: icewake check --sql > setup.sql");
     }

@@ -33,7 +33,7 @@ final class CheckText {
     if (report.findings().stream().anyMatch(item -> !item.sql().isEmpty())) {
       lines.add("`icewake check --sql` prints the fixes for an administrator to run.");
     }
-    return lines.stream().map(Terminal::plain).toList();
+    return lines.stream().map(Terminal::escape).toList();
   }
 
   /** Each statement once, under its cause. What no statement can mend is named in comments. */
@@ -60,7 +60,7 @@ final class CheckText {
   }
 
   private static String comment(String text) {
-    return "-- " + Terminal.plain(text);
+    return "-- " + Terminal.escape(text);
   }
 
   private static String verdict(CheckReport report) {

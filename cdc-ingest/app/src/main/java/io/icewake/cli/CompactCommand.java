@@ -1,15 +1,15 @@
 package io.icewake.cli;
 
-import io.icewake.apply.Sessions;
+import io.icewake.apply.WriterSettings;
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
-import io.icewake.pipeline.Upkeep;
+import io.icewake.pipeline.MaintenanceScheduler;
 import io.icewake.rows.TableRules;
 import io.icewake.source.TableName;
+import io.icewake.state.AdminRequest;
 import io.icewake.state.PipelineState;
-import io.icewake.state.Request;
 import io.icewake.state.StateTable;
-import io.icewake.state.TableState;
+import io.icewake.state.TableCheckpoint;
 import io.icewake.writer.Stamp;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.TableWriter;
@@ -43,15 +43,15 @@ final class CompactCommand implements Callable<Integer> {
   public Integer call() {
     Settings settings = config.read();
     Catalog catalog = Catalogs.open(settings.target());
-    Errand errand = new Errand(settings, catalog);
-    List<TableName> names = errand.resolve(tables);
-    errand.perform(
-        Request.Kind.COMPACT,
+    AdminRequestClient requests = new AdminRequestClient(settings, catalog);
+    List<TableName> names = requests.resolve(tables);
+    requests.perform(
+        AdminRequest.Kind.COMPACT,
         names,
-        () -> Optional.of(compactAlone(settings, catalog, errand.state(), names)));
+        () -> Optional.of(compactAlone(settings, catalog, requests.state(), names)));
     System.out.println(
         "Compacted "
-            + (tables.isEmpty() ? "all tables" : Terminal.plain(String.join(", ", tables)))
+            + (tables.isEmpty() ? "all tables" : Terminal.escape(String.join(", ", tables)))
             + ".");
     return ExitCode.DONE;
   }
@@ -62,15 +62,16 @@ final class CompactCommand implements Callable<Integer> {
    */
   private static List<String> compactAlone(
       Settings settings, Catalog catalog, PipelineState state, List<TableName> names) {
-    TableWriters writers = Sessions.writers(settings, catalog, state.epoch(), Clock.systemUTC());
+    TableWriters writers =
+        WriterSettings.writers(settings, catalog, state.epoch(), Clock.systemUTC());
     List<String> failures = new ArrayList<>();
     Map<UUID, Stamp> stamps = new HashMap<>();
-    for (TableState table : state.tables()) {
+    for (TableCheckpoint table : state.tables()) {
       if (table.published() != null && (names.isEmpty() || names.contains(table.source()))) {
         try (TableWriter writer =
             writers.open(table.identifier(), new TableRules(settings, table.source()).options())) {
           writer.refresh();
-          Upkeep.runToEnd(writer, settings, true);
+          MaintenanceScheduler.runToEnd(writer, settings, true);
           writer.stamp().ifPresent(stamp -> stamps.put(stamp.tableUuid(), stamp));
         } catch (TableStateException e) {
           failures.add(table.source() + " cannot be compacted: " + e.getMessage());
@@ -90,8 +91,8 @@ final class CompactCommand implements Callable<Integer> {
   }
 
   /** The checkpoint's snapshots are shown to readers, and the one that it names will now expire. */
-  private static TableState following(TableState table, Map<UUID, Stamp> stamps) {
-    TableState.Published published = table.published();
+  private static TableCheckpoint following(TableCheckpoint table, Map<UUID, Stamp> stamps) {
+    TableCheckpoint.Published published = table.published();
     Stamp stamp = published == null ? null : stamps.get(published.uuid());
     return published != null && stamp != null && stamp.position().equals(published.position())
         ? table.withSnapshot(stamp.snapshotId())

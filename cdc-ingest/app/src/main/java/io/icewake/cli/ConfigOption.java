@@ -27,7 +27,7 @@ final class ConfigOption {
     Settings settings = SettingsFile.read(file, System.getenv(), Runtime.getRuntime().maxMemory());
     target = settings.target();
     if (!settings.source().debezium().isEmpty()) {
-      Logging.hideSecrets(settings.source());
+      LogConfigurator.hideSecrets(settings.source());
     }
     return settings;
   }

@@ -6,9 +6,9 @@ import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.state.PipelineState;
 import io.icewake.state.StateTable;
-import io.icewake.status.CatalogSurvey;
+import io.icewake.status.CatalogStatus;
+import io.icewake.status.ConsumerReport;
 import io.icewake.status.ConsumerStatus;
-import io.icewake.status.ConsumerSurvey;
 import io.icewake.writer.feed.ChangeFeed;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -57,7 +57,7 @@ final class ConsumersCommand implements Callable<Integer> {
       if (drop != null && table != null) {
         drop(new ChangeFeed(TableArguments.load(table, settings, catalog), 1), drop);
       } else {
-        list(survey(settings, catalog));
+        list(report(settings, catalog));
       }
     } finally {
       Catalogs.close(catalog);
@@ -70,10 +70,10 @@ final class ConsumersCommand implements Callable<Integer> {
       throw new SetupException(
           "%s has no consumer %s. `icewake consumers` lists them.".formatted(table, name));
     }
-    System.out.println(Terminal.plain("Dropped the consumer %s of %s.".formatted(name, table)));
+    System.out.println(Terminal.escape("Dropped the consumer %s of %s.".formatted(name, table)));
   }
 
-  private ConsumerSurvey survey(FeedSettings settings, Catalog catalog) {
+  private ConsumerReport report(FeedSettings settings, Catalog catalog) {
     if (table == null) {
       String name =
           settings
@@ -83,16 +83,16 @@ final class ConsumersCommand implements Callable<Integer> {
                       new SetupException(
                           "The settings name no pipeline. Give a TABLE, or set `name` to the pipeline's."));
       PipelineState state = new StateTable(catalog, name).read();
-      return CatalogSurvey.take(settings.target(), settings.maintenance(), catalog, state)
+      return CatalogStatus.read(settings.target(), settings.maintenance(), catalog, state)
           .consumers();
     }
-    return new ConsumerSurvey(
+    return new ConsumerReport(
         settings.maintenance(),
-        Map.of(table, ConsumerSurvey.consumersOf(TableArguments.load(table, settings, catalog))),
+        Map.of(table, ConsumerReport.consumersOf(TableArguments.load(table, settings, catalog))),
         null);
   }
 
-  private void list(ConsumerSurvey survey) {
+  private void list(ConsumerReport survey) {
     if (survey.failure() != null) {
       throw new OutageException(survey.failure());
     }
@@ -106,7 +106,7 @@ final class ConsumersCommand implements Callable<Integer> {
       List<String> lines = new ArrayList<>();
       StatusText.consumers(lines, consumers);
       survey.warnings(now).forEach(warning -> lines.add("- " + warning));
-      lines.stream().skip(1).map(Terminal::plain).forEach(System.out::println);
+      lines.stream().skip(1).map(Terminal::escape).forEach(System.out::println);
     }
   }
 }

@@ -1,9 +1,9 @@
 package io.icewake.cli;
 
-import io.icewake.pipeline.Runner;
+import io.icewake.pipeline.PipelineRunner;
 import io.icewake.state.PipelineState;
-import io.icewake.state.TableFigures;
-import io.icewake.state.TableState;
+import io.icewake.state.TableCheckpoint;
+import io.icewake.state.TableCounters;
 import io.icewake.text.Units;
 import java.util.List;
 import java.util.Locale;
@@ -22,8 +22,8 @@ final class CopyProgress {
 
   private CopyProgress() {}
 
-  /** Calls {@link Runner#run}, showing progress meanwhile. */
-  static PipelineState during(Runner runner, boolean once) {
+  /** Calls {@link PipelineRunner#run}, showing progress meanwhile. */
+  static PipelineState during(PipelineRunner runner, boolean once) {
     boolean terminal = Terminal.isInteractive() && LogFormat.chosen() == LogFormat.TEXT;
     long period = terminal ? 200 : 5000;
     ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
@@ -38,9 +38,9 @@ final class CopyProgress {
     }
   }
 
-  static String bar(TableState table) {
+  static String bar(TableCheckpoint table) {
     int filled = (int) (BAR_WIDTH * share(table.figures()));
-    String name = Terminal.plain(table.source().toString());
+    String name = Terminal.escape(table.source().toString());
     return String.format(
         Locale.ROOT,
         "%s [%s%s] %,d rows",
@@ -51,7 +51,7 @@ final class CopyProgress {
   }
 
   private static void show(PipelineState state, boolean terminal) {
-    List<TableState> copying =
+    List<TableCheckpoint> copying =
         state.tables().stream().filter(table -> isBeingRead(table.figures())).toList();
     if (terminal) {
       // The cursor goes back to the start, and each log line on a terminal first erases the line.
@@ -59,8 +59,8 @@ final class CopyProgress {
       System.err.print(Terminal.ERASE_LINE + bar + "\r");
       return;
     }
-    for (TableState table : copying) {
-      TableFigures figures = table.figures();
+    for (TableCheckpoint table : copying) {
+      TableCounters figures = table.figures();
       LOG.info(
           "{}: copied {}{}",
           table.source(),
@@ -69,12 +69,12 @@ final class CopyProgress {
     }
   }
 
-  private static boolean isBeingRead(TableFigures figures) {
+  private static boolean isBeingRead(TableCounters figures) {
     return figures.copiedRows() > 0 && figures.copiedRows() != figures.rowsToCopy();
   }
 
   /** Short of the whole, since the total is only the source's estimate. */
-  private static double share(TableFigures figures) {
+  private static double share(TableCounters figures) {
     return figures.rowsToCopy() > 0
         ? Math.min(0.99, (double) figures.copiedRows() / figures.rowsToCopy())
         : 0;

@@ -33,7 +33,7 @@ final class DemoCommand implements Callable<Integer> {
       log.setLevel(Level.toLevel(System.getenv("ICEWAKE_LOG"), Level.WARN));
     }
     Demo demo = new Demo(spec.commandLine().getOut(), keep);
-    main.termination().onSignal(demo::stop);
+    main.signals().onSignal(demo::stop);
     return demo.run() ? ExitCode.DONE : ExitCode.DIFFERENT;
   }
 }

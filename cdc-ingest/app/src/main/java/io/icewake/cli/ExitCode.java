@@ -1,6 +1,6 @@
 package io.icewake.cli;
 
-import io.icewake.catalog.JarFolder;
+import io.icewake.catalog.MissingClasses;
 import io.icewake.config.SettingsException;
 import io.icewake.failure.Failures;
 import io.icewake.failure.SetupException;
@@ -29,12 +29,12 @@ public final class ExitCode {
   static int report(Throwable failure, PrintWriter err, UnaryOperator<String> mask) {
     if (failure instanceof NoClassDefFoundError missing
         && missing.getCause() instanceof ClassNotFoundException) {
-      return report(JarFolder.missing(missing), err);
+      return report(MissingClasses.missing(missing), err);
     }
     Failures.Kind kind = failure instanceof Error ? Failures.Kind.BUG : Failures.kind(failure);
     boolean bug = kind == Failures.Kind.BUG;
     List<String> lines =
-        bug ? trace(failure, mask) : lines(failure, mask).stream().map(Terminal::plain).toList();
+        bug ? trace(failure, mask) : lines(failure, mask).stream().map(Terminal::escape).toList();
     if (LogFormat.chosen() == LogFormat.JSON) {
       err.println(LogFormat.json(Instant.now(), "ERROR", String.join("\n", lines)));
     } else {

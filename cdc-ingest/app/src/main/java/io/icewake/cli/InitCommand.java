@@ -5,9 +5,9 @@ import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
 import io.icewake.config.SourceUrl;
 import io.icewake.failure.SetupException;
-import io.icewake.launch.Launch;
+import io.icewake.launch.PipelineFactory;
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
-import io.icewake.source.Inventory;
 import io.icewake.source.Source;
 import io.icewake.text.Units;
 import java.io.IOException;
@@ -64,8 +64,8 @@ final class InitCommand implements Callable<Integer> {
             file.toAbsolutePath().resolveSibling("."),
             starter.environment(),
             Runtime.getRuntime().maxMemory());
-    Inventory inventory;
-    try (Source source = Launch.source(settings)) {
+    DiscoveredTables inventory;
+    try (Source source = PipelineFactory.source(settings)) {
       inventory = TableChecks.review(settings, source.inspect(), Set.of());
     }
     write(file, starter.text(settings.name(), inventory));
@@ -125,6 +125,6 @@ final class InitCommand implements Callable<Integer> {
   }
 
   private static void say(String line) {
-    System.out.println(Terminal.plain(line));
+    System.out.println(Terminal.escape(line));
   }
 }

@@ -35,7 +35,7 @@ import picocli.CommandLine.ScopeType;
       TeardownCommand.class
     })
 public final class Main {
-  private final Termination termination = new Termination();
+  private final SignalHandler signals = new SignalHandler();
 
   private Main() {}
 
@@ -77,7 +77,7 @@ public final class Main {
     boolean secret =
         Stream.of(arguments).anyMatch(word -> word.matches("(?is).*(://|@|password).*"));
     if (arguments.length > 0) {
-      err.println(secret ? "The arguments do not fit this usage." : Terminal.plain(message));
+      err.println(secret ? "The arguments do not fit this usage." : Terminal.escape(message));
     }
     if (secret || !CommandLine.UnmatchedArgumentException.printSuggestions(fault, err)) {
       command.usage(err);
@@ -86,8 +86,8 @@ public final class Main {
     return ExitCode.SETUP;
   }
 
-  Termination termination() {
-    return termination;
+  SignalHandler signals() {
+    return signals;
   }
 
   /** Reads the version from the jar. */

@@ -1,6 +1,6 @@
 package io.icewake.cli;
 
-import io.icewake.readers.Reader;
+import io.icewake.readers.QueryEngine;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +19,7 @@ final class ReaderConfigCommand implements Callable<Integer> {
   @Mixin private ConfigOption config;
 
   @Parameters(paramLabel = "ENGINE", description = "spark, trino or pyiceberg.")
-  private Reader reader;
+  private QueryEngine engine;
 
   @Option(
       names = "--url",
@@ -29,7 +29,7 @@ final class ReaderConfigCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    reader.lines(config.read(), Optional.ofNullable(url)).forEach(System.out::println);
+    engine.lines(config.read(), Optional.ofNullable(url)).forEach(System.out::println);
     return ExitCode.DONE;
   }
 }

@@ -3,10 +3,10 @@ package io.icewake.cli;
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
 import io.icewake.failure.SetupException;
-import io.icewake.launch.Launch;
-import io.icewake.pipeline.Runner;
+import io.icewake.launch.PipelineFactory;
+import io.icewake.pipeline.PipelineRunner;
 import io.icewake.source.TableName;
-import io.icewake.state.Request;
+import io.icewake.state.AdminRequest;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -42,26 +42,26 @@ final class ResyncCommand implements Callable<Integer> {
     }
     Settings settings = config.read();
     Catalog catalog = Catalogs.open(settings.target());
-    Errand errand = new Errand(settings, catalog);
-    List<TableName> names = errand.resolve(tables);
-    AtomicReference<@Nullable Runner> running = new AtomicReference<>();
-    main.termination()
+    AdminRequestClient requests = new AdminRequestClient(settings, catalog);
+    List<TableName> names = requests.resolve(tables);
+    AtomicReference<@Nullable PipelineRunner> running = new AtomicReference<>();
+    main.signals()
         .onSignal(
             () -> {
-              errand.interrupt();
-              Optional.ofNullable(running.get()).ifPresent(Runner::stop);
+              requests.interrupt();
+              Optional.ofNullable(running.get()).ifPresent(PipelineRunner::stop);
             });
-    errand.perform(
-        Request.Kind.RESYNC,
+    requests.perform(
+        AdminRequest.Kind.RESYNC,
         names,
         () -> {
-          Runner runner = Launch.runner(settings, catalog);
+          PipelineRunner runner = PipelineFactory.runner(settings, catalog);
           running.set(runner);
           CopyProgress.during(runner, true);
           return Optional.empty();
         });
     System.out.println(
-        "Copied " + (all ? "all tables" : Terminal.plain(String.join(", ", tables))) + " again.");
+        "Copied " + (all ? "all tables" : Terminal.escape(String.join(", ", tables))) + " again.");
     return ExitCode.DONE;
   }
 }

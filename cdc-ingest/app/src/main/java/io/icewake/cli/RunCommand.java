@@ -4,15 +4,15 @@ import com.github.luben.zstd.util.Native;
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
 import io.icewake.failure.SetupException;
-import io.icewake.http.Server;
-import io.icewake.launch.Launch;
-import io.icewake.monitor.Monitor;
-import io.icewake.pipeline.Runner;
-import io.icewake.state.Owner;
+import io.icewake.http.WebServer;
+import io.icewake.launch.PipelineFactory;
+import io.icewake.monitor.PipelineMonitor;
+import io.icewake.pipeline.PipelineRunner;
 import io.icewake.state.PipelineBusyException;
+import io.icewake.state.PipelineOwner;
 import io.icewake.state.PipelineState;
 import io.icewake.state.StateTable;
-import io.icewake.state.TableState;
+import io.icewake.state.TableCheckpoint;
 import java.time.Clock;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -44,14 +44,14 @@ final class RunCommand implements Callable<Integer> {
     Settings settings = config.read();
     loadZstd();
     Catalog catalog = Catalogs.open(settings.target());
-    Runner runner = Launch.runner(settings, catalog);
-    main.termination().onSignal(runner::stop);
+    PipelineRunner runner = PipelineFactory.runner(settings, catalog);
+    main.signals().onSignal(runner::stop);
     if (once || settings.http().listen().isEmpty()) {
       return mirror(runner);
     }
-    try (Monitor monitor =
-            Monitor.ofDaemon(settings, catalog, runner, Thread.currentThread().getName());
-        Server server = listen(settings, catalog, monitor)) {
+    try (PipelineMonitor monitor =
+            PipelineMonitor.ofDaemon(settings, catalog, runner, Thread.currentThread().getName());
+        WebServer server = listen(settings, catalog, monitor)) {
       ServeCommand.announce(server);
       return mirror(runner);
     }
@@ -71,25 +71,25 @@ final class RunCommand implements Callable<Integer> {
   }
 
   /** If this pipeline's own daemon has the port, then another port is not the fix. */
-  private static Server listen(Settings settings, Catalog catalog, Monitor monitor) {
+  private static WebServer listen(Settings settings, Catalog catalog, PipelineMonitor monitor) {
     try {
-      return new Server(settings, catalog, monitor);
+      return new WebServer(settings, catalog, monitor);
     } catch (SetupException e) {
       Clock clock = Clock.systemUTC();
-      Owner owner = new StateTable(catalog, settings.name()).read().owner();
-      if (owner != null && owner.mayBeLive(Owner.thisProcess(clock), clock.instant())) {
+      PipelineOwner owner = new StateTable(catalog, settings.name()).read().owner();
+      if (owner != null && owner.mayBeLive(PipelineOwner.thisProcess(clock), clock.instant())) {
         throw new PipelineBusyException(owner);
       }
       throw e;
     }
   }
 
-  private int mirror(Runner runner) {
+  private int mirror(PipelineRunner runner) {
     PipelineState state = CopyProgress.during(runner, once);
     List<String> suspended =
         state.tables().stream()
-            .filter(table -> table.phase() == TableState.Phase.SUSPENDED)
-            .map(TableState::summary)
+            .filter(table -> table.phase() == TableCheckpoint.Phase.SUSPENDED)
+            .map(TableCheckpoint::summary)
             .toList();
     if (once && !runner.isStopping() && !suspended.isEmpty()) {
       throw new SetupException(suspended);

@@ -3,8 +3,8 @@ package io.icewake.cli;
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
 import io.icewake.failure.SetupException;
-import io.icewake.http.Server;
-import io.icewake.monitor.Monitor;
+import io.icewake.http.WebServer;
+import io.icewake.monitor.PipelineMonitor;
 import java.time.Clock;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
@@ -38,16 +38,16 @@ final class ServeCommand implements Callable<Integer> {
                     new SetupException(
                         "There is no catalog to serve yet. Run `icewake run --once` first."));
     CountDownLatch stopped = new CountDownLatch(1);
-    main.termination().onSignal(stopped::countDown);
-    try (Monitor monitor = Monitor.ofCatalog(settings, catalog, Clock.systemUTC());
-        Server server = new Server(settings, catalog, monitor)) {
+    main.signals().onSignal(stopped::countDown);
+    try (PipelineMonitor monitor = PipelineMonitor.ofCatalog(settings, catalog, Clock.systemUTC());
+        WebServer server = new WebServer(settings, catalog, monitor)) {
       announce(server);
       stopped.await();
     }
     return ExitCode.DONE;
   }
 
-  static void announce(Server server) {
+  static void announce(WebServer server) {
     LoggerFactory.getLogger(ServeCommand.class)
         .info("Status page, metrics and catalog at {}", server.url());
   }

@@ -1,17 +1,17 @@
 package io.icewake.cli;
 
-import static io.icewake.text.Yaml.literal;
-import static io.icewake.text.Yaml.printable;
-import static io.icewake.text.Yaml.quoted;
+import static io.icewake.text.YamlQuoting.literal;
+import static io.icewake.text.YamlQuoting.printable;
+import static io.icewake.text.YamlQuoting.quoted;
 
 import io.icewake.config.Secret;
 import io.icewake.config.SourceUrl;
 import io.icewake.failure.SetupException;
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
-import io.icewake.source.Inventory;
 import io.icewake.source.TableName;
 import io.icewake.text.Units;
-import io.icewake.text.Yaml;
+import io.icewake.text.YamlQuoting;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -66,13 +66,13 @@ final class StarterFile {
   }
 
   /** The whole file. It excludes the tables that would keep the pipeline from starting. */
-  String text(String name, Inventory inventory) {
+  String text(String name, DiscoveredTables inventory) {
     StringBuilder notes = new StringBuilder();
     List<String> excluded = new ArrayList<>();
     int listed = 0;
     for (Map.Entry<TableName, Finding> entry : inventory.leftOut().entrySet()) {
       if (entry.getValue().severity() == Finding.Severity.ERROR) {
-        excluded.add(Yaml.exactGlob(entry.getKey().toString()));
+        excluded.add(YamlQuoting.exactGlob(entry.getKey().toString()));
       }
       if (listed++ < MAX_LISTED) {
         notes.append("  # ").append(printable(entry.getValue().advice())).append('\n');
@@ -85,7 +85,7 @@ final class StarterFile {
     String example =
         inventory.tables().stream()
             .findFirst()
-            .map(table -> Yaml.exactGlob(table.name().toString()))
+            .map(table -> YamlQuoting.exactGlob(table.name().toString()))
             .orElse("public.orders");
     return """
         # Test these settings with `icewake check`, and start with `icewake run`.

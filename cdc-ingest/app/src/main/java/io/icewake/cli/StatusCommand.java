@@ -4,12 +4,12 @@ import io.icewake.catalog.CatalogSecrets;
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
 import io.icewake.failure.Failures;
-import io.icewake.launch.Launch;
+import io.icewake.launch.PipelineFactory;
 import io.icewake.source.Source;
-import io.icewake.state.Owner;
+import io.icewake.state.PipelineOwner;
 import io.icewake.state.PipelineState;
 import io.icewake.state.StateTable;
-import io.icewake.status.CatalogSurvey;
+import io.icewake.status.CatalogStatus;
 import io.icewake.status.StatusReport;
 import java.time.Clock;
 import java.time.Duration;
@@ -44,7 +44,7 @@ final class StatusCommand implements Callable<Integer> {
   private boolean watch;
 
   private final Clock clock = Clock.systemUTC();
-  private final Owner self = Owner.thisProcess(clock);
+  private final PipelineOwner self = PipelineOwner.thisProcess(clock);
   private Optional<Catalog> catalog = Optional.empty();
   private Optional<StateTable> table = Optional.empty();
 
@@ -56,7 +56,7 @@ final class StatusCommand implements Callable<Integer> {
       return ExitCode.DONE;
     }
     CountDownLatch stopped = new CountDownLatch(1);
-    main.termination().onSignal(stopped::countDown);
+    main.signals().onSignal(stopped::countDown);
     show(report(settings));
     // The error is that of a closed pipe, as after `head`.
     while (!System.out.checkError() && !stopped.await(REFRESH.toMillis(), TimeUnit.MILLISECONDS)) {
@@ -67,7 +67,7 @@ final class StatusCommand implements Callable<Integer> {
           throw e;
         }
         System.err.println(
-            Terminal.plain(
+            Terminal.escape(
                 "The catalog does not answer: " + CatalogSecrets.describe(e, settings.target())));
       }
     }
@@ -83,7 +83,7 @@ final class StatusCommand implements Callable<Integer> {
     StatusReport report = StatusReport.of(settings, state, self, clock.instant());
     if (catalog.isPresent()) {
       report =
-          CatalogSurvey.take(settings.target(), settings.maintenance(), catalog.get(), state)
+          CatalogStatus.read(settings.target(), settings.maintenance(), catalog.get(), state)
               .addTo(report);
     }
     return report.state() == StatusReport.Activity.STOPPED ? askSource(settings, report) : report;
@@ -91,7 +91,7 @@ final class StatusCommand implements Callable<Integer> {
 
   /** The log grows while no daemon runs, which is just when the stored figure stands still. */
   private static StatusReport askSource(Settings settings, StatusReport report) {
-    try (Source source = Launch.source(settings)) {
+    try (Source source = PipelineFactory.source(settings)) {
       if (!source.measuresLog()) {
         return report;
       }

@@ -1,7 +1,7 @@
 package io.icewake.cli;
 
 import io.icewake.status.ConsumerStatus;
-import io.icewake.status.Group;
+import io.icewake.status.GroupStatus;
 import io.icewake.status.IcebergTableStatus;
 import io.icewake.status.StatusReport;
 import io.icewake.status.StatusReport.Activity;
@@ -74,7 +74,7 @@ final class StatusText {
       lines.add("WARNINGS");
       warnings.forEach(warning -> lines.add("- " + warning));
     }
-    return lines.stream().map(Terminal::plain).toList();
+    return lines.stream().map(Terminal::escape).toList();
   }
 
   private static void icebergTables(List<String> lines, StatusReport report) {
@@ -99,8 +99,8 @@ final class StatusText {
     }
     lines.add("");
     lines.add("TABLES THAT CHANGE TOGETHER");
-    List<Group> alone = new ArrayList<>();
-    for (Group group : report.groups()) {
+    List<GroupStatus> alone = new ArrayList<>();
+    for (GroupStatus group : report.groups()) {
       if (group.tables().size() == 1) {
         alone.add(group);
       } else {
@@ -112,14 +112,14 @@ final class StatusText {
     }
   }
 
-  private static String group(List<Group> groups, Instant now) {
+  private static String group(List<GroupStatus> groups, Instant now) {
     List<String> names = groups.stream().flatMap(group -> group.tables().stream()).toList();
     int shown = Math.min(names.size(), GROUP_NAMES);
     return "%s%s (watched since %s)"
         .formatted(
             String.join(", ", names.subList(0, shown)),
             shown < names.size() ? " and " + (names.size() - shown) + " more" : "",
-            ago(Collections.max(groups.stream().map(Group::since).toList()), now));
+            ago(Collections.max(groups.stream().map(GroupStatus::since).toList()), now));
   }
 
   /** Adds a blank line and a grid, if there are any. */
@@ -225,7 +225,7 @@ final class StatusText {
     }
     List<List<String>> rows =
         Stream.concat(Stream.of(header), body.stream())
-            .map(row -> row.stream().map(Terminal::plain).toList())
+            .map(row -> row.stream().map(Terminal::escape).toList())
             .toList();
     int[] widths = new int[header.size()];
     rows.forEach(row -> Arrays.setAll(widths, at -> Math.max(widths[at], row.get(at).length())));

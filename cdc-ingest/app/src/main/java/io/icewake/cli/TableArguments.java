@@ -1,14 +1,14 @@
 package io.icewake.cli;
 
 import io.icewake.catalog.Catalogs;
-import io.icewake.catalog.OwnTables;
+import io.icewake.catalog.InternalTables;
 import io.icewake.config.FeedSettings;
 import io.icewake.failure.SetupException;
 import io.icewake.source.TableName;
 import io.icewake.state.PipelineState;
 import io.icewake.state.StateTable;
-import io.icewake.state.TableState;
-import io.icewake.writer.commit.TableRecord;
+import io.icewake.state.TableCheckpoint;
+import io.icewake.writer.commit.CommitRecord;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
@@ -40,19 +40,19 @@ final class TableArguments {
             .name()
             .map(pipeline -> new StateTable(catalog, pipeline).read())
             .orElse(PipelineState.EMPTY);
-    List<TableName> known = state.tables().stream().map(TableState::source).toList();
+    List<TableName> known = state.tables().stream().map(TableCheckpoint::source).toList();
     if (name.matches("\\w+(\\.\\w+)+")
         && known.stream().noneMatch(table -> table.toString().equals(name))) {
       Optional<Table> written =
-          OwnTables.find(catalog, TableIdentifier.parse(name))
-              .filter(table -> table.properties().containsKey(TableRecord.SOURCE_TABLE));
+          InternalTables.find(catalog, TableIdentifier.parse(name))
+              .filter(table -> table.properties().containsKey(CommitRecord.SOURCE_TABLE));
       if (written.isPresent()) {
         return written.get();
       }
     }
     if (known.isEmpty()) {
       throw new SetupException(
-          Terminal.plain(
+          Terminal.escape(
               "icewake has written no Iceberg table named %s, and %s"
                   .formatted(
                       name,
@@ -66,10 +66,10 @@ final class TableArguments {
                           .orElse(
                               "the settings name no pipeline. Set `name` to use the source's names."))));
     }
-    TableState line = state.table(resolve(name, known)).orElseThrow();
+    TableCheckpoint line = state.table(resolve(name, known)).orElseThrow();
     // Without the check, a table that is in the way could pass for the mirror.
-    return OwnTables.find(catalog, line.identifier())
-        .filter(table -> name.equals(table.properties().get(TableRecord.SOURCE_TABLE)))
+    return InternalTables.find(catalog, line.identifier())
+        .filter(table -> name.equals(table.properties().get(CommitRecord.SOURCE_TABLE)))
         .orElseThrow(
             () ->
                 new SetupException(
@@ -86,12 +86,12 @@ final class TableArguments {
     if (matches.size() > 1) {
       throw new SetupException(
           "More than one table is spelt %s. Exclude all but one of them."
-              .formatted(Terminal.plain(name)));
+              .formatted(Terminal.escape(name)));
     }
     String listed =
         known.stream().limit(MAX_LISTED).map(TableName::toString).collect(Collectors.joining(", "));
     throw new SetupException(
-        Terminal.plain(
+        Terminal.escape(
             known.isEmpty()
                 ? "This pipeline has no tables yet. Run `icewake run` first."
                 : "%s is not a table of this pipeline. Name one as schema.table: %s%s"

@@ -3,9 +3,9 @@ package io.icewake.cli;
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
 import io.icewake.failure.SetupException;
-import io.icewake.launch.Launch;
+import io.icewake.launch.PipelineFactory;
 import io.icewake.source.Source;
-import io.icewake.state.Owner;
+import io.icewake.state.PipelineOwner;
 import io.icewake.state.PipelineState;
 import io.icewake.state.StateTable;
 import java.io.BufferedReader;
@@ -38,7 +38,7 @@ final class TeardownCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     Settings settings = config.read();
     Clock clock = Clock.systemUTC();
-    Owner self = Owner.thisProcess(clock);
+    PipelineOwner self = PipelineOwner.thisProcess(clock);
     Optional<StateTable> table =
         Catalogs.openExisting(settings.target())
             .map(catalog -> new StateTable(catalog, settings.name()));
@@ -50,8 +50,8 @@ final class TeardownCommand implements Callable<Integer> {
     // The source's claim stops a daemon that is connected, and the lease one that is reconnecting.
     PipelineState last = state.get();
     requireNoDaemon(last, self, clock);
-    try (Source source = Launch.source(settings)) {
-      source.teardown().forEach(line -> System.out.println(Terminal.plain(line)));
+    try (Source source = PipelineFactory.source(settings)) {
+      source.teardown().forEach(line -> System.out.println(Terminal.escape(line)));
     }
     if (last.position() != null) {
       System.out.println(
@@ -61,13 +61,13 @@ final class TeardownCommand implements Callable<Integer> {
     return ExitCode.DONE;
   }
 
-  private static void requireNoDaemon(PipelineState state, Owner self, Clock clock) {
-    Owner owner = state.owner();
+  private static void requireNoDaemon(PipelineState state, PipelineOwner self, Clock clock) {
+    PipelineOwner owner = state.owner();
     if (owner != null
         && (owner.mayBeLive(self, clock.instant())
-            || owner.livenessFrom(self) == Owner.Liveness.ALIVE)) {
+            || owner.livenessFrom(self) == PipelineOwner.Liveness.ALIVE)) {
       throw new SetupException(
-          Terminal.plain(
+          Terminal.escape(
               "icewake is running this pipeline (process %d on %s), so nothing was dropped. Stop it first."
                   .formatted(owner.pid(), owner.host())));
     }
@@ -76,9 +76,9 @@ final class TeardownCommand implements Callable<Integer> {
   private static void ask(Settings settings) throws IOException {
 
     System.out.println(
-        Terminal.plain(
+        Terminal.escape(
             "This drops what icewake made for the pipeline %s in %s, such as a slot and a publication."
-                .formatted(settings.name(), settings.source().origin())));
+                .formatted(settings.name(), settings.source().location())));
     System.out.println("The Iceberg tables stay, but may then need a new copy to catch up.");
     System.out.print("Go on? [y/N] ");
     System.out.flush();

@@ -24,7 +24,7 @@ final class Terminal {
   }
 
   /** Users' text with its control characters spelt out, so that it cannot forge a line. */
-  static String plain(String text) {
+  static String escape(String text) {
     StringBuilder plain = new StringBuilder(text.length());
     for (int i = 0; i < text.length(); i++) {
       char letter = text.charAt(i);

@@ -3,11 +3,11 @@ package io.icewake.cli;
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
 import io.icewake.failure.SetupException;
-import io.icewake.launch.Launch;
+import io.icewake.launch.PipelineFactory;
 import io.icewake.source.Source;
 import io.icewake.source.TableName;
-import io.icewake.verify.Report;
 import io.icewake.verify.Verifier;
+import io.icewake.verify.VerifyReport;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -48,7 +48,7 @@ final class VerifyCommand implements Callable<Integer> {
       paramLabel = "SECONDS",
       description =
           "How long to wait for the source's open transactions (default: ${DEFAULT-VALUE}).")
-  private int waitSeconds = Verifier.Limits.PATIENCE_SECONDS;
+  private int waitSeconds = Verifier.Limits.WAIT_SECONDS;
 
   @Override
   public Integer call() {
@@ -58,11 +58,11 @@ final class VerifyCommand implements Callable<Integer> {
     if (waitSeconds < 1) {
       throw new SetupException("--wait must be at least 1.");
     }
-    Report report = verify(config.read());
+    VerifyReport report = verify(config.read());
     if (json) {
       System.out.println(JsonLine.of(report));
     } else {
-      report.lines().forEach(line -> System.out.println(Terminal.plain(line)));
+      report.lines().forEach(line -> System.out.println(Terminal.escape(line)));
     }
     return switch (report.outcome()) {
       case EQUAL -> ExitCode.DONE;
@@ -71,9 +71,9 @@ final class VerifyCommand implements Callable<Integer> {
     };
   }
 
-  private Report verify(Settings settings) {
+  private VerifyReport verify(Settings settings) {
     Catalog catalog = Catalogs.openExisting(settings.target()).orElseThrow(Verifier::neverRan);
-    try (Source source = Launch.source(settings)) {
+    try (Source source = PipelineFactory.source(settings)) {
       Verifier verifier =
           new Verifier(
               settings,

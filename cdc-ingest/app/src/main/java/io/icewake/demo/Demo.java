@@ -4,16 +4,16 @@ import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
-import io.icewake.http.Server;
-import io.icewake.monitor.Monitor;
+import io.icewake.http.WebServer;
+import io.icewake.monitor.PipelineMonitor;
 import io.icewake.postgres.local.LocalPostgres;
 import io.icewake.postgres.local.MavenPostgres;
 import io.icewake.postgres.local.PostgresPrograms;
-import io.icewake.postgres.local.ScratchFolder;
+import io.icewake.postgres.local.TemporaryFolder;
 import io.icewake.state.PipelineState;
-import io.icewake.state.TableState;
-import io.icewake.verify.Outcome;
-import io.icewake.verify.Report;
+import io.icewake.state.TableCheckpoint;
+import io.icewake.verify.VerifyOutcome;
+import io.icewake.verify.VerifyReport;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -45,7 +45,7 @@ public final class Demo {
   private static final Duration CALM_REPORT_PERIOD = Duration.ofSeconds(30);
   private static final Duration CALM_PAUSE = Duration.ofMillis(200);
 
-  private final Narrator narrator;
+  private final DemoOutput output;
   private final boolean keep;
   private final CountDownLatch stopping = new CountDownLatch(1);
 
@@ -55,7 +55,7 @@ public final class Demo {
    * @param keep goes on after the check, until {@link #stop}
    */
   public Demo(PrintWriter out, boolean keep) {
-    this.narrator = new Narrator(out);
+    this.output = new DemoOutput(out);
     this.keep = keep;
   }
 
@@ -73,7 +73,7 @@ public final class Demo {
       }
       equal = true;
     }
-    narrator.say("%nThe server and its mirror have been removed.");
+    output.say("%nThe server and its mirror have been removed.");
     return equal;
   }
 
@@ -89,13 +89,13 @@ public final class Demo {
         server = LocalPostgres.create(programs, SERVER_SETTINGS);
       } catch (SetupException e) {
         pause(Duration.ZERO);
-        narrator.say(
+        output.say(
             "Cannot use the PostgreSQL in %s: %s", programs.bin(), String.valueOf(e.getMessage()));
         continue;
       }
       return runOn(server);
     }
-    narrator.say("Fetching PostgreSQL through Maven, since this machine has none to use.");
+    output.say("Fetching PostgreSQL through Maven, since this machine has none to use.");
     try (MavenPostgres fetched = new MavenPostgres()) {
       return runOn(LocalPostgres.create(fetched.programs(), SERVER_SETTINGS));
     }
@@ -103,18 +103,18 @@ public final class Demo {
 
   private boolean runOn(LocalPostgres server) throws IOException, SQLException {
     try (server;
-        ScratchFolder folder = new ScratchFolder("icewake-demo", path -> List.of());
-        Shop shop = Shop.open(server)) {
-      narrator.serverStarted(server);
+        TemporaryFolder folder = new TemporaryFolder("icewake-demo", path -> List.of());
+        DemoShop shop = DemoShop.open(server)) {
+      output.serverStarted(server);
       Path file = folder.path().resolve("icewake.yaml");
-      String text = SETTINGS.formatted(server.url(Shop.DATABASE), LocalPostgres.freePort());
+      String text = SETTINGS.formatted(server.url(DemoShop.DATABASE), LocalPostgres.freePort());
       Files.writeString(file, text);
-      narrator.settings(text.replace(server.password(), "..."));
+      output.settings(text.replace(server.password(), "..."));
       Settings settings =
           SettingsFile.read(file, System.getenv(), Runtime.getRuntime().maxMemory());
-      try (ShopMirror mirror = new ShopMirror(settings)) {
+      try (DemoPipeline mirror = new DemoPipeline(settings)) {
         copy(mirror);
-        narrator.shopOpens();
+        output.shopOpens();
         for (int report = 0; report < RUSH_REPORTS; report++) {
           trade(shop, mirror, RUSH_REPORT_PERIOD, RUSH_PAUSE);
         }
@@ -123,56 +123,57 @@ public final class Demo {
         }
         if (keep) {
           mirror.start();
-          try (Monitor monitor = mirror.monitor();
-              Server http = mirror.serve(monitor)) {
-            narrator.explainKept(server, file, http.url());
+          try (PipelineMonitor monitor = mirror.monitor();
+              WebServer http = mirror.serve(monitor)) {
+            output.explainKept(server, file, http.url());
             while (true) {
               trade(shop, mirror, CALM_REPORT_PERIOD, CALM_PAUSE);
             }
           }
         }
-        narrator.explainHowToQuery();
+        output.explainHowToQuery();
         return true;
       }
     }
   }
 
-  private void copy(ShopMirror mirror) {
+  private void copy(DemoPipeline mirror) {
     mirror.start();
     while (!isCopied(mirror.state())) {
       pause(Duration.ofMillis(100));
     }
-    narrator.copied(mirror.state());
+    output.copied(mirror.state());
   }
 
   private static boolean isCopied(PipelineState state) {
     return !state.tables().isEmpty()
-        && state.tables().stream().noneMatch(table -> table.phase() == TableState.Phase.COPYING);
+        && state.tables().stream()
+            .noneMatch(table -> table.phase() == TableCheckpoint.Phase.COPYING);
   }
 
-  private void trade(Shop shop, ShopMirror mirror, Duration period, Duration pause)
+  private void trade(DemoShop shop, DemoPipeline mirror, Duration period, Duration pause)
       throws SQLException {
     long start = System.nanoTime();
     while (System.nanoTime() - start < period.toNanos()) {
       shop.serveCustomer();
       pause(pause);
     }
-    narrator.progress(shop.transactions(), mirror.state());
+    output.progress(shop.transactions(), mirror.state());
   }
 
-  private boolean check(ShopMirror mirror) {
-    narrator.say("%nThe shop pauses. icewake restarts from the catalog and catches up.");
-    narrator.tables(mirror.catchUp());
+  private boolean check(DemoPipeline mirror) {
+    output.say("%nThe shop pauses. icewake restarts from the catalog and catches up.");
+    output.tables(mirror.catchUp());
     pause(Duration.ZERO);
-    narrator.say("%n`icewake verify` compares every value with the source:%n");
-    Report report = mirror.verify();
-    report.lines().forEach(line -> narrator.say("  %s", line));
+    output.say("%n`icewake verify` compares every value with the source:%n");
+    VerifyReport report = mirror.verify();
+    report.lines().forEach(line -> output.say("  %s", line));
     switch (report.outcome()) {
-      case EQUAL -> narrator.say("%nThe mirror equals the source.");
-      case DIFFERENT -> narrator.say("%nThe mirror differs from the source.");
+      case EQUAL -> output.say("%nThe mirror equals the source.");
+      case DIFFERENT -> output.say("%nThe mirror differs from the source.");
       case NOT_COMPARED, SKIPPED -> throw new OutageException("The mirror could not be compared.");
     }
-    return report.outcome() == Outcome.EQUAL;
+    return report.outcome() == VerifyOutcome.EQUAL;
   }
 
   private void pause(Duration time) {

@@ -1,7 +1,7 @@
 package io.icewake.monitor;
 
 import com.fasterxml.jackson.annotation.JsonValue;
-import io.icewake.state.TableState;
+import io.icewake.state.TableCheckpoint;
 import io.icewake.status.StatusReport;
 import io.icewake.status.TableStatus;
 import io.icewake.text.Units;
@@ -55,7 +55,7 @@ public record Health(
           Status.STUCK,
           false,
           "The pipeline has done nothing for %d minutes. Save the output of `kill -QUIT` for a bug report, and restart icewake."
-              .formatted(Pulse.PATIENCE.toMinutes()));
+              .formatted(StallDetector.STALL_TIMEOUT.toMinutes()));
     }
     boolean retrying = seen.status == Status.RETRYING;
     return new Health(
@@ -77,7 +77,7 @@ public record Health(
       problems.add("Waiting out an outage: " + daemon.trouble());
     }
     for (TableStatus table : report.tables()) {
-      if (table.phase().equals(TableState.Phase.SUSPENDED.label())) {
+      if (table.phase().equals(TableCheckpoint.Phase.SUSPENDED.label())) {
         suspended.add(table.table());
         problems.add(table.summary());
       } else if (table.awaitsAccess()) {

@@ -1,7 +1,7 @@
 package io.icewake.readers;
 
 import io.icewake.catalog.Catalogs;
-import io.icewake.config.Deletes;
+import io.icewake.config.DeleteMode;
 import io.icewake.text.Json;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
@@ -19,7 +19,7 @@ final class PyIcebergSettings {
 
   private PyIcebergSettings() {}
 
-  static List<String> lines(Access access, Deletes deletes) {
+  static List<String> lines(ReaderProperties access, DeleteMode deletes) {
     Map<String, String> settings = new TreeMap<>(access.properties());
     List<String> variables = new ArrayList<>();
     if (access.type().equals("jdbc")) {
@@ -48,7 +48,7 @@ final class PyIcebergSettings {
         .forEach(name -> variables.add("PYICEBERG_CATALOG__ICEWAKE__" + name));
 
     List<String> lines = new ArrayList<>(PropertyLines.variablesNote(variables));
-    if (deletes != Deletes.POSITION) {
+    if (deletes != DeleteMode.POSITION) {
       lines.add(
           "# PyIceberg refuses a table that has equality deletes. With `index.deletes: position` there are none.");
     }

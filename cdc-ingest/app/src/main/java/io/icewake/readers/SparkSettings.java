@@ -13,7 +13,7 @@ final class SparkSettings {
 
   private SparkSettings() {}
 
-  static List<String> lines(Access access) {
+  static List<String> lines(ReaderProperties access) {
     String packages = "org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:" + IcebergBuild.version();
     if (access.isOnS3() || access.type().equals("glue")) {
       packages += ",org.apache.iceberg:iceberg-aws-bundle:" + IcebergBuild.version();

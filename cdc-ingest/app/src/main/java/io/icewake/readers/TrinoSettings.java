@@ -8,15 +8,15 @@ import java.util.Map;
 
 /** Trino has its own name for each of Iceberg's properties. */
 final class TrinoSettings {
-  private final Access access;
+  private final ReaderProperties access;
   private final Map<String, String> settings = new LinkedHashMap<>();
   private final List<String> variables = new ArrayList<>();
 
-  private TrinoSettings(Access access) {
+  private TrinoSettings(ReaderProperties access) {
     this.access = access;
   }
 
-  static List<String> lines(Access access, boolean nestedNamespaces) {
+  static List<String> lines(ReaderProperties access, boolean nestedNamespaces) {
     TrinoSettings trino = new TrinoSettings(access);
     trino.settings.put("connector.name", "iceberg");
     trino.settings.put(

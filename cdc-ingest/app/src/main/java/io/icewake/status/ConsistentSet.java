@@ -2,7 +2,7 @@ package io.icewake.status;
 
 import com.fasterxml.jackson.annotation.JsonFormat;
 import io.icewake.state.PipelineState;
-import io.icewake.state.TableState;
+import io.icewake.state.TableCheckpoint;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -31,8 +31,8 @@ public record ConsistentSet(String position, List<Member> snapshots) {
   /** The largest set. A table is not in it while it is ahead of the rest, or has stopped. */
   static Optional<ConsistentSet> of(PipelineState state) {
     Map<String, List<Member>> byPosition = new TreeMap<>();
-    for (TableState table : state.tables()) {
-      TableState.Published published = table.published();
+    for (TableCheckpoint table : state.tables()) {
+      TableCheckpoint.Published published = table.published();
       if (published != null && published.through() != null) {
         byPosition
             .computeIfAbsent(published.through(), position -> new ArrayList<>())

@@ -1,7 +1,7 @@
 package io.icewake.status;
 
 import io.icewake.writer.TableStateException;
-import io.icewake.writer.commit.TableRecord;
+import io.icewake.writer.commit.CommitRecord;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -34,7 +34,7 @@ public record IcebergTableStatus(
 
   private static Map<String, String> renamedColumns(Table table) {
     try {
-      return TableRecord.parse(table.name(), table.properties())
+      return CommitRecord.parse(table.name(), table.properties())
           .columns()
           .storedNames(table.schema());
     } catch (TableStateException notOurs) {

@@ -4,7 +4,7 @@ import com.fasterxml.jackson.annotation.JsonValue;
 import io.icewake.config.Settings;
 import io.icewake.rows.TableApproval;
 import io.icewake.source.TableName;
-import io.icewake.state.Owner;
+import io.icewake.state.PipelineOwner;
 import io.icewake.state.PipelineState;
 import java.time.Duration;
 import java.time.Instant;
@@ -37,7 +37,7 @@ public record StatusReport(
     @Nullable Long retainedLogBytes,
     List<TableStatus> tables,
     @Nullable ConsistentSet consistent,
-    List<Group> groups,
+    List<GroupStatus> groups,
     List<ConsumerStatus> consumers,
     List<IcebergTableStatus> icebergTables,
     List<String> warnings) {
@@ -80,7 +80,7 @@ public record StatusReport(
    * @param observer this process, which can tell whether a daemon on its own machine has died
    */
   public static StatusReport of(
-      Settings settings, PipelineState state, Owner observer, Instant now) {
+      Settings settings, PipelineState state, PipelineOwner observer, Instant now) {
     Daemon daemon =
         Optional.ofNullable(state.owner())
             .filter(owner -> owner.mayBeLive(observer, now))
@@ -98,7 +98,7 @@ public record StatusReport(
     state.approvals().tables().forEach(approval -> approvals.put(approval.name(), approval));
     return new StatusReport(
         settings.name(),
-        settings.source().origin().toString(),
+        settings.source().location().toString(),
         settings.target().warehouse(),
         now,
         activity,
@@ -116,7 +116,7 @@ public record StatusReport(
             .sorted(Comparator.comparing(TableStatus::table))
             .toList(),
         ConsistentSet.of(state).orElse(null),
-        Group.of(state),
+        GroupStatus.of(state),
         List.of(),
         List.of(),
         state.warnings());
@@ -196,7 +196,7 @@ public record StatusReport(
 
   /** A figure is measured once in a period, and stored within the next. */
   private static boolean isCurrent(@Nullable Instant measured, Settings settings, Instant now) {
-    Duration longest = settings.commit().surveyPeriod().multipliedBy(2).plusSeconds(5);
+    Duration longest = settings.commit().schemaPollInterval().multipliedBy(2).plusSeconds(5);
     return measured != null && now.isBefore(measured.plus(longest));
   }
 

@@ -1,18 +1,18 @@
 package io.icewake.status;
 
 import com.fasterxml.jackson.annotation.JsonFormat;
-import io.icewake.catalog.OwnTables;
+import io.icewake.catalog.InternalTables;
 import io.icewake.config.CommitSettings;
 import io.icewake.config.Settings;
 import io.icewake.rows.ColumnDecision;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.ColumnPolicy;
-import io.icewake.rows.HeldBack;
+import io.icewake.rows.HeldBackAdvice;
 import io.icewake.rows.TableApproval;
 import io.icewake.rows.TableRules;
-import io.icewake.state.TableFigures;
-import io.icewake.state.TableState;
-import io.icewake.state.TableState.Phase;
+import io.icewake.state.TableCheckpoint;
+import io.icewake.state.TableCheckpoint.Phase;
+import io.icewake.state.TableCounters;
 import io.icewake.text.Units;
 import io.icewake.writer.WriterStats;
 import java.time.Duration;
@@ -61,7 +61,7 @@ public record TableStatus(
     Index index,
     List<WriterStats.HotKey> hotKeys,
     long rejectedValues,
-    @Nullable Held heldBack,
+    @Nullable HeldBackStatus heldBack,
     List<String> warnings) {
 
   /**
@@ -70,11 +70,11 @@ public record TableStatus(
    * @param table whether it is the table that is not approved, and not just some columns
    * @param advice names them, with the YAML that approves them
    */
-  public record Held(boolean table, List<String> columns, String advice) {
-    static Optional<Held> of(ColumnPolicy policy, TableApproval approval) {
+  public record HeldBackStatus(boolean table, List<String> columns, String advice) {
+    static Optional<HeldBackStatus> of(ColumnPolicy policy, TableApproval approval) {
       List<String> columns = approval.heldBack().stream().map(ColumnDecision::name).toList();
-      return HeldBack.of(policy, approval)
-          .map(finding -> new Held(!approval.approved(), columns, finding.advice()));
+      return HeldBackAdvice.of(policy, approval)
+          .map(finding -> new HeldBackStatus(!approval.approved(), columns, finding.advice()));
     }
   }
 
@@ -102,13 +102,13 @@ public record TableStatus(
     /** On top of the waits for a heartbeat, for a commit, and for the state to be stored. */
     private static final Duration SLACK = Duration.ofSeconds(20);
 
-    static @Nullable Lag of(CommitSettings commit, TableState line, Instant now) {
-      TableFigures figures = line.figures();
+    static @Nullable Lag of(CommitSettings commit, TableCheckpoint line, Instant now) {
+      TableCounters figures = line.figures();
       Instant asOf = figures.asOf() != null ? figures.asOf() : figures.lastCommit();
       if (asOf == null || line.phase() == Phase.LEFT_OUT) {
         return null;
       }
-      Instant due = asOf.plus(commit.interval()).plus(commit.surveyPeriod().multipliedBy(2));
+      Instant due = asOf.plus(commit.interval()).plus(commit.schemaPollInterval().multipliedBy(2));
       return new Lag(
           Math.max(0, Duration.between(asOf, now).toMillis() / 1e3),
           figures.lagSeconds(),
@@ -154,13 +154,13 @@ public record TableStatus(
 
   static TableStatus of(
       Settings settings,
-      TableState line,
+      TableCheckpoint line,
       Optional<TableApproval> approval,
       boolean running,
       Instant now) {
-    TableFigures figures = line.figures();
+    TableCounters figures = line.figures();
     WriterStats writer = figures.writer();
-    TableState.Published published = line.published();
+    TableCheckpoint.Published published = line.published();
     TableRules rules = new TableRules(settings, line.source());
     boolean flowing = running && line.phase() == Phase.STREAMING;
     // Keys that were stored under other rules may hold values that the settings now hide.
@@ -173,7 +173,7 @@ public record TableStatus(
               .formatted(
                   line.source(),
                   Units.count(figures.rejectedValues(), "value"),
-                  OwnTables.REJECTED_VALUES));
+                  InternalTables.REJECTED_VALUES));
     }
     return new TableStatus(
         line.source().toString(),
@@ -207,13 +207,13 @@ public record TableStatus(
         figures.rejectedValues(),
         approval
             .filter(unused -> line.phase() != Phase.ENDED)
-            .flatMap(stored -> Held.of(rules.policy(), stored))
+            .flatMap(stored -> HeldBackStatus.of(rules.policy(), stored))
             .orElse(null),
         warnings);
   }
 
   private static boolean hasSameRules(
-      TableRules rules, TableState.Published published, Optional<TableApproval> approval) {
+      TableRules rules, TableCheckpoint.Published published, Optional<TableApproval> approval) {
     Optional<ColumnDecisions> stored = approval.map(TableApproval::columns);
     return (stored.isPresent() || rules.hiding().isEmpty())
         && !rules.outdate(published.rules(), stored.orElse(new ColumnDecisions(List.of())));

@@ -25,7 +25,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** A consumer that has written two commits past its place, and then failed. */
-class InterruptedConsumerTest implements Output {
+class InterruptedConsumerTest implements ChangeOutput {
   private static final TableIdentifier NAME = TableIdentifier.of("shop", "items");
 
   private final InMemoryCatalog catalog = new InMemoryCatalog();
@@ -83,11 +83,11 @@ class InterruptedConsumerTest implements Output {
 
   private void read(boolean net, RowStream stream) {
     Settings sample = SampleSettings.of("", "");
-    new Delivery(
+    new ChangeExporter(
             new FeedSettings(
                 Optional.empty(), sample.target(), sample.maintenance(), sample.retry(), List.of()),
             new ChangeFeed(table(), 1 << 20),
-            new Request(null, Point.Edge.LATEST, net, stream, "search", false),
+            new ExportRequest(null, Point.Edge.LATEST, net, stream, "search", false),
             sets -> {},
             this)
         .run();

@@ -6,8 +6,8 @@ import io.icewake.check.CheckReport;
 import io.icewake.check.CheckReport.Item;
 import io.icewake.check.CheckReport.Result;
 import io.icewake.check.CheckReport.Stage;
-import io.icewake.check.Checkup;
-import io.icewake.launch.Launch;
+import io.icewake.check.SetupValidator;
+import io.icewake.launch.PipelineFactory;
 import io.icewake.testing.SampleSettings;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -74,7 +74,8 @@ class CheckTextTest {
   @Test
   void faultsInTheSettingsAreFindingsToo() {
     CheckReport report =
-        Checkup.run(() -> SampleSettings.of("", "comit: {}\nindex: {memory: x}"), Launch::source);
+        SetupValidator.run(
+            () -> SampleSettings.of("", "comit: {}\nindex: {memory: x}"), PipelineFactory::source);
 
     assertThat(report.result()).isEqualTo(Result.ERROR);
     assertThat(report.findings()).hasSize(2);

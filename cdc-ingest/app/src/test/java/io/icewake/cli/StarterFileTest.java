@@ -7,8 +7,8 @@ import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
 import io.icewake.config.SourceSettings;
 import io.icewake.config.SourceUrl;
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
-import io.icewake.source.Inventory;
 import io.icewake.source.TableName;
 import java.nio.file.Path;
 import java.util.List;
@@ -18,7 +18,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class StarterFileTest {
-  private static final Inventory EMPTY = new Inventory(List.of(), Map.of(), List.of(), Map.of());
+  private static final DiscoveredTables EMPTY =
+      new DiscoveredTables(List.of(), Map.of(), List.of(), Map.of());
 
   @ParameterizedTest
   @ValueSource(
@@ -57,13 +58,14 @@ class StarterFileTest {
     StarterFile starter = new StarterFile(SourceUrl.parse("postgresql://db/shop"), "w", Map.of());
 
     SourceSettings source =
-        read(starter, new Inventory(List.of(), Map.of(odd, fault), List.of(), Map.of())).source();
+        read(starter, new DiscoveredTables(List.of(), Map.of(odd, fault), List.of(), Map.of()))
+            .source();
 
     assertThat(source.includes("public", odd.table())).isFalse();
     assertThat(source.includes("public", odd.table().replace('*', 'b'))).isTrue();
   }
 
-  private static Settings read(StarterFile starter, Inventory inventory) {
+  private static Settings read(StarterFile starter, DiscoveredTables inventory) {
     return SettingsFile.parse(
         starter.text("shop", inventory), Path.of("/"), starter.environment(), 1L << 32);
   }

@@ -8,12 +8,12 @@ import io.icewake.config.Settings;
 import io.icewake.rows.TableRules;
 import io.icewake.source.TableName;
 import io.icewake.state.Approvals;
-import io.icewake.state.Owner;
+import io.icewake.state.PipelineOwner;
 import io.icewake.state.PipelineState;
-import io.icewake.state.TableFigures;
+import io.icewake.state.TableCheckpoint;
+import io.icewake.state.TableCheckpoint.Phase;
+import io.icewake.state.TableCounters;
 import io.icewake.state.TableGroup;
-import io.icewake.state.TableState;
-import io.icewake.state.TableState.Phase;
 import io.icewake.status.ConsistentSet;
 import io.icewake.status.StatusReport;
 import io.icewake.testing.SampleSettings;
@@ -28,14 +28,15 @@ import org.junit.jupiter.api.Test;
 class StatusTextTest {
   private static final Instant NOW = Instant.parse("2030-01-01T12:00:00Z");
   private static final Settings SETTINGS = SampleSettings.of("", "");
-  private static final Owner OBSERVER = new Owner("me", "here", 1, NOW, NOW, null);
-  private static final Owner DAEMON = new Owner("it", "there", 42, NOW, NOW.minusSeconds(3), null);
+  private static final PipelineOwner OBSERVER = new PipelineOwner("me", "here", 1, NOW, NOW, null);
+  private static final PipelineOwner DAEMON =
+      new PipelineOwner("it", "there", 42, NOW, NOW.minusSeconds(3), null);
   private static final long SNAPSHOT = 9_007_199_254_740_993L;
 
   @Test
   void showsARunningPipeline() {
-    TableState loose =
-        new TableState(
+    TableCheckpoint loose =
+        new TableCheckpoint(
             new TableName("public", "loose"),
             List.of("public", "loose"),
             Phase.LEFT_OUT,
@@ -44,7 +45,7 @@ class StatusTextTest {
             null,
             null,
             null,
-            TableFigures.NONE,
+            TableCounters.NONE,
             List.of(),
             null,
             false);
@@ -175,7 +176,8 @@ class StatusTextTest {
     return String.join("\n", StatusText.lines(report));
   }
 
-  private static StatusReport report(Settings settings, Owner owner, TableState... tables) {
+  private static StatusReport report(
+      Settings settings, PipelineOwner owner, TableCheckpoint... tables) {
     PipelineState state =
         new PipelineState(
             1,
@@ -194,7 +196,7 @@ class StatusTextTest {
     return StatusReport.of(settings, state, OBSERVER, NOW);
   }
 
-  private static TableState table(String table, String through, String hotKey) {
+  private static TableCheckpoint table(String table, String through, String hotKey) {
     TableName name = new TableName("public", table);
     WriterStats stats =
         new WriterStats(
@@ -211,13 +213,13 @@ class StatusTextTest {
             0,
             0,
             List.of(new WriterStats.HotKey(hotKey, 90, 95)));
-    return new TableState(
+    return new TableCheckpoint(
         name,
         List.of("public", table),
         Phase.STREAMING,
         null,
         false,
-        new TableState.Published(
+        new TableCheckpoint.Published(
             new UUID(0, 1),
             SNAPSHOT,
             "copy",
@@ -226,7 +228,7 @@ class StatusTextTest {
             new TableRules(SETTINGS, name).digest()),
         null,
         null,
-        new TableFigures(
+        new TableCounters(
             stats, 0, NOW.minusSeconds(300), 8, 2.5, NOW.minusMillis(1300), 0.9, 1, 0.1, 250, 0, 0),
         List.of(),
         null,

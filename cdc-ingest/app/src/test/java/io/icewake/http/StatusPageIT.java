@@ -3,8 +3,8 @@ package io.icewake.http;
 import static io.icewake.testing.SampleState.table;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.state.TableState;
-import io.icewake.state.TableState.Phase;
+import io.icewake.state.TableCheckpoint;
+import io.icewake.state.TableCheckpoint.Phase;
 import io.icewake.testing.Browser;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,7 +23,7 @@ class StatusPageIT {
 
   @Test
   void fiveHundredTablesCanBeSearchedSortedAndChosenAndNamesStayText() throws Exception {
-    List<TableState> tables = new ArrayList<>();
+    List<TableCheckpoint> tables = new ArrayList<>();
     IntStream.range(0, 498)
         .forEach(
             at ->
@@ -33,7 +33,7 @@ class StatusPageIT {
     tables.add(table(NAME, Phase.SUSPENDED, 9000, 0, "perhaps deleted"));
 
     try (Browser browser = new Browser(Files.createDirectory(folder.resolve("browser")))) {
-      try (Served served = new Served(folder, "", ", token: sesame", tables)) {
+      try (WebServerFixture served = new WebServerFixture(folder, "", ", token: sesame", tables)) {
         browser.open(served.server.url().replace("//", "//me:sesame@"));
         browser.awaitText("#lag .heading", "peak 50 s");
 

@@ -8,9 +8,9 @@ import io.icewake.rows.ColumnDecision.Treatment;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.TableApproval;
 import io.icewake.state.Approvals;
-import io.icewake.state.Owner;
+import io.icewake.state.PipelineOwner;
 import io.icewake.state.PipelineState;
-import io.icewake.state.TableState;
+import io.icewake.state.TableCheckpoint;
 import io.icewake.status.StatusReport;
 import io.icewake.testing.SampleSettings;
 import io.icewake.testing.SampleState;
@@ -23,7 +23,8 @@ class HeldBackMonitoringTest {
   @Test
   void aHeldBackColumnShowsInHealthAndMetricsAndLeavesTheDaemonReady() {
     Instant now = Instant.now();
-    TableState line = SampleState.table("people", TableState.Phase.STREAMING, 1, now, "1");
+    TableCheckpoint line =
+        SampleState.table("people", TableCheckpoint.Phase.STREAMING, 1, now, "1");
     ColumnDecisions columns =
         new ColumnDecisions(
             List.of(
@@ -38,7 +39,7 @@ class HeldBackMonitoringTest {
         StatusReport.of(
             SampleSettings.of("", "tables: {public.people: {columns: {ssn: drop}}}"),
             Json.read(Json.write(state), PipelineState.class, "it"),
-            new Owner("me", "here", 1, now, now, null),
+            new PipelineOwner("me", "here", 1, now, now, null),
             now);
 
     Health health = Health.ofDaemon(report, true, false);
@@ -48,8 +49,8 @@ class HeldBackMonitoringTest {
         .singleElement()
         .asString()
         .contains("public.people", "city", "tables: {");
-    Observation seen = new Observation(report, health, null);
-    assertThat(new Metrics(seen).scrape(seen))
+    StatusSample seen = new StatusSample(report, health, null);
+    assertThat(new PrometheusMetrics(seen).scrape(seen))
         .containsPattern("icewake_table_held_back_columns.*public.people.* 1.0");
   }
 }

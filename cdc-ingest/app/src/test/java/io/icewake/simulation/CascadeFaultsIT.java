@@ -2,16 +2,16 @@ package io.icewake.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.launch.Launch;
-import io.icewake.mirror.Notes;
-import io.icewake.source.Position;
+import io.icewake.launch.PipelineFactory;
+import io.icewake.replication.CommitMetadata;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
-import io.icewake.state.TableState;
+import io.icewake.state.TableCheckpoint;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
 import io.icewake.text.Json;
-import io.icewake.writer.commit.TableRecord;
+import io.icewake.writer.commit.CommitRecord;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -50,12 +50,12 @@ class CascadeFaultsIT {
       Map.of("region", List.of("code"), "item", List.of("shop", "n"));
   private static final String TARGET = "target: {warehouse: /w, format-version: %d}\n";
 
-  private final Dice dice = new Dice(SEED);
-  private final NavigableMap<Position, Map<String, List<String>>> states = new TreeMap<>();
+  private final SeededRandom random = new SeededRandom(SEED);
+  private final NavigableMap<LogPosition, Map<String, List<String>>> states = new TreeMap<>();
   private final Map<String, String> copies = new HashMap<>();
   private final Set<String> copiedAgain = new TreeSet<>();
   private MysqlDatabase database;
-  private MysqlWorld world;
+  private MysqlSimulation world;
   private SnapshotReader reader;
 
   @ParameterizedTest
@@ -65,7 +65,7 @@ class CascadeFaultsIT {
     create(flavour);
     world.configure(randomSettings(flavour.ordinal()));
     try (CascadeWorkload workload = new CascadeWorkload(database, SEED + flavour.ordinal());
-        Source source = Launch.source(world.settings())) {
+        Source source = PipelineFactory.source(world.settings())) {
       world.metastore().watch((name, table) -> judge(source, name.name(), table));
       workload.change(400, 100);
       work(workload, source, 25);
@@ -74,10 +74,12 @@ class CascadeFaultsIT {
       copiedAgain.clear();
       AtomicInteger kills = new AtomicInteger();
       for (int round = 0; round < ROUNDS || kills.get() == 0; round++) {
-        AtomicInteger commits = new AtomicInteger(dice.between(3, 25));
+        AtomicInteger commits = new AtomicInteger(random.between(3, 25));
         world.inject(
             (call, subject) ->
-                call == Call.COMMIT && commits.decrementAndGet() == 0 && kills.incrementAndGet() > 0
+                call == ExternalCall.COMMIT
+                        && commits.decrementAndGet() == 0
+                        && kills.incrementAndGet() > 0
                     ? Fault.CRASH
                     : null);
         work(workload, source, 30);
@@ -87,14 +89,14 @@ class CascadeFaultsIT {
       assertThat(copiedAgain).as("copied after kills").isSubsetOf("hen", "egg");
 
       for (int round = 0; round < ROUNDS; round++) {
-        String refused = dice.pick(CascadeWorkload.TABLES) + ".parquet";
-        AtomicInteger refusals = new AtomicInteger(dice.between(1, 5));
+        String refused = random.pick(CascadeWorkload.TABLES) + ".parquet";
+        AtomicInteger refusals = new AtomicInteger(random.between(1, 5));
         world.inject(
             (call, subject) -> {
-              if (subject.equals(refused) && dice.chance(0.5) && refusals.getAndDecrement() > 0) {
+              if (subject.equals(refused) && random.chance(0.5) && refusals.getAndDecrement() > 0) {
                 return Fault.STORAGE_FAILS_ONCE;
               }
-              return call == Call.COMMIT && dice.chance(0.01) ? Fault.CRASH : null;
+              return call == ExternalCall.COMMIT && random.chance(0.01) ? Fault.CRASH : null;
             });
         work(workload, source, 50);
       }
@@ -109,7 +111,7 @@ class CascadeFaultsIT {
     AtomicInteger refusals = new AtomicInteger(2);
     world.inject(
         (call, subject) ->
-            call == Call.CREATE
+            call == ExternalCall.CREATE
                     && subject.startsWith(failing + ".")
                     && refusals.getAndDecrement() > 0
                 ? Fault.STORAGE_FAILS_ONCE
@@ -126,7 +128,7 @@ class CascadeFaultsIT {
   void aChildThatEveryCascadeRepairsStillPublishesTrueStates(String mode) throws Exception {
     String settings = "tables: {DB.g: {mode: %s, columns: {c: drop}}}".formatted(mode);
     family("commit: {interval: 200ms}\n" + settings);
-    try (Source source = Launch.source(world.settings())) {
+    try (Source source = PipelineFactory.source(world.settings())) {
       states.put(source.heartbeat(), Map.of("g", idsOfGrandchild()));
       world
           .metastore()
@@ -173,7 +175,7 @@ class CascadeFaultsIT {
   @Test
   void aPrunedHistoryIsCopiedOnceAndMisleadsNoTableBelowIt() {
     family("tables: {DB.c: {mode: history}}");
-    Table history = world.metastore().catalog(Gate.OPEN).loadTable(identifier("c"));
+    Table history = world.metastore().catalog(CallInterceptor.OPEN).loadTable(identifier("c"));
     history.newDelete().deleteFromRowFilter(Expressions.alwaysTrue()).commit();
     database.execute("delete from p where id = 1");
     world.catchUp();
@@ -214,7 +216,7 @@ class CascadeFaultsIT {
     family("tables: {DB.g: {mode: history}}");
     database.execute("set sql_log_bin = 0; delete from c where p = 1");
     for (String name : List.of("p", "c", "g")) {
-      Table table = world.metastore().catalog(Gate.OPEN).loadTable(identifier(name));
+      Table table = world.metastore().catalog(CallInterceptor.OPEN).loadTable(identifier(name));
       String notes = table.properties().get("icewake.notes");
       // The ancestry ends the source's details, which are JSON within JSON within JSON.
       String formatOne = notes.replaceFirst(",\\\\+\"ancestry.*doubt\\\\+\":\\\\+\"\\\\+\"}", "");
@@ -234,7 +236,7 @@ class CascadeFaultsIT {
 
   private void create(Flavour flavour) {
     database = MysqlServer.shared(flavour).newDatabase();
-    world = new MysqlWorld(database, dice);
+    world = new MysqlSimulation(database, random);
     reader = world.reader();
   }
 
@@ -257,7 +259,7 @@ class CascadeFaultsIT {
     AtomicInteger reads = new AtomicInteger();
     world.inject(
         (call, subject) -> {
-          reads.addAndGet(call == Call.READ && subject.equals("c.parquet") ? 1 : 0);
+          reads.addAndGet(call == ExternalCall.READ && subject.equals("c.parquet") ? 1 : 0);
           return null;
         });
     database.execute(statements);
@@ -284,13 +286,13 @@ class CascadeFaultsIT {
 
   /** Gives each table with a key any of the modes. */
   private String randomSettings(int turn) {
-    StringBuilder text = new StringBuilder(TARGET.formatted(dice.between(2, 3)));
+    StringBuilder text = new StringBuilder(TARGET.formatted(random.between(2, 3)));
     text.append(
         "commit: {interval: 1s}\nindex: {deletes: %s}\ntables:\n"
             .formatted(List.of("adaptive", "position", "mixed").get((int) ((SEED + turn) % 3))));
     for (String table : CascadeWorkload.TABLES) {
       String mode =
-          MODES.get(table.equals("tally") ? 0 : (dice.between(0, 2) + turn) % MODES.size());
+          MODES.get(table.equals("tally") ? 0 : (random.between(0, 2) + turn) % MODES.size());
       text.append("  DB.%s: {mode: %s}\n".formatted(table, mode));
     }
     return text.toString();
@@ -302,23 +304,23 @@ class CascadeFaultsIT {
     AtomicInteger left = new AtomicInteger(transactions);
     world.runWhile(
         () -> {
-          workload.change(dice.between(1, 40), dice.chance(0.3) ? 100 : 75);
+          workload.change(random.between(1, 40), random.chance(0.3) ? 100 : 75);
           states.put(source.heartbeat(), workload.rows());
           return left.decrementAndGet() > 0;
         });
   }
 
   private void catchUp(CascadeWorkload workload) throws SQLException {
-    world.inject(Gate.OPEN);
+    world.inject(CallInterceptor.OPEN);
     assertThat(world.catchUp().tables())
-        .extracting(TableState::phase)
-        .containsOnly(TableState.Phase.STREAMING);
+        .extracting(TableCheckpoint::phase)
+        .containsOnly(TableCheckpoint.Phase.STREAMING);
     workload.rows().forEach(this::assertMirrored);
   }
 
   private void judge(Source source, String name, TableMetadata table) {
     if (noteCopy(name, table)) {
-      Position position = source.position(table.property(TableRecord.POSITION, ""));
+      LogPosition position = source.position(table.property(CommitRecord.POSITION, ""));
       assertThat(presentRows(name, table))
           .as("%s at %s, with seed %d", name, position.text(), SEED)
           .containsExactlyInAnyOrderElementsOf(states.floorEntry(position).getValue().get(name));
@@ -327,11 +329,11 @@ class CascadeFaultsIT {
 
   /** Returns false for a table that mirrors none. */
   private boolean noteCopy(String name, TableMetadata table) {
-    if (!table.properties().containsKey(TableRecord.POSITION)) {
+    if (!table.properties().containsKey(CommitRecord.POSITION)) {
       return false;
     }
-    String notes = TableRecord.parse(name, table.properties()).notes().get("pipeline");
-    String copy = Json.read(notes, Notes.class, name).copy();
+    String notes = CommitRecord.parse(name, table.properties()).notes().get("pipeline");
+    String copy = Json.read(notes, CommitMetadata.class, name).copy();
     String last = copies.put(name, copy);
     if (last != null && !last.equals(copy)) {
       copiedAgain.add(name);

@@ -1,7 +1,7 @@
 package io.icewake.testing;
 
-import io.icewake.state.Owner;
-import io.icewake.state.TableState;
+import io.icewake.state.PipelineOwner;
+import io.icewake.state.TableCheckpoint;
 import io.icewake.status.StatusReport;
 import java.time.Instant;
 import java.util.List;
@@ -10,11 +10,11 @@ import java.util.List;
 public final class SampleStatus {
   private SampleStatus() {}
 
-  public static StatusReport report(Instant time, TableState... tables) {
+  public static StatusReport report(Instant time, TableCheckpoint... tables) {
     return StatusReport.of(
         SampleSettings.of("", ""),
         SampleState.running(List.of(tables)),
-        new Owner("me", "here", 1, time, time, null),
+        new PipelineOwner("me", "here", 1, time, time, null),
         time);
   }
 }

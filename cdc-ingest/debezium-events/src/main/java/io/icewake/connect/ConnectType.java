@@ -1,15 +1,15 @@
 package io.icewake.connect;
 
-import io.icewake.source.Rejected;
+import io.icewake.source.RejectedValue;
 import java.util.function.Function;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /** The Iceberg type for a Connect schema, and how its values get there. */
-record ConnectType(Type iceberg, Conversion conversion) {
-  /** Gives the writer's form of a value that is not null, or a {@link Rejected}. */
-  interface Conversion {
+record ConnectType(Type iceberg, ValueConverter converter) {
+  /** Gives the writer's form of a value that is not null, or a {@link RejectedValue}. */
+  interface ValueConverter {
     /** A value in a {@code key} is never clamped, since two rows could then share it. */
     @Nullable Object apply(Object value, boolean key);
   }
@@ -23,6 +23,6 @@ record ConnectType(Type iceberg, Conversion conversion) {
   }
 
   @Nullable Object convert(Object value, boolean key) {
-    return conversion.apply(value, key);
+    return converter.apply(value, key);
   }
 }

@@ -3,7 +3,7 @@ package io.icewake.connect;
 import static io.icewake.connect.ConnectType.plain;
 import static io.icewake.connect.ConnectType.text;
 
-import io.icewake.source.Rejected;
+import io.icewake.source.RejectedValue;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Chooses each column's type. A logical type that is not known counts as the type beneath it. */
 final class ConnectTypes {
-  static final ConnectType PLAIN_STRUCT = text(value -> Texts.members((Struct) value));
+  static final ConnectType PLAIN_STRUCT = text(value -> ConnectValueText.members((Struct) value));
 
   private static final int MAX_DIGITS = 38;
 
@@ -28,23 +28,25 @@ final class ConnectTypes {
   static ConnectType of(Schema schema) {
     return switch (String.valueOf(schema.name())) {
       case Decimal.LOGICAL_NAME -> decimal(schema);
-      case "io.debezium.data.VariableScaleDecimal" -> text(value -> Texts.decimal((Struct) value));
+      case "io.debezium.data.VariableScaleDecimal" ->
+          text(value -> ConnectValueText.decimal((Struct) value));
       case "io.debezium.data.Bits" -> {
         // The declared length of a varying string is only its limit.
         int length = sourceType(schema).equals("VARBIT") ? 1 : parameter(schema, "length", 1);
-        yield text(value -> Texts.bits(bytes(value), length == Integer.MAX_VALUE ? 1 : length));
+        yield text(
+            value -> ConnectValueText.bits(bytes(value), length == Integer.MAX_VALUE ? 1 : length));
       }
       case "io.debezium.data.DoubleVector", "io.debezium.data.FloatVector" ->
           list(schema, plain(Types.FloatType.get(), value -> ((Number) value).floatValue()));
       case "io.debezium.data.SparseDoubleVector" ->
-          text(value -> Texts.sparseVector((Struct) value));
+          text(value -> ConnectValueText.sparseVector((Struct) value));
       case "io.debezium.data.geometry.Geometry",
           "io.debezium.data.geometry.Geography",
           "io.debezium.data.geometry.Point",
           "io.debezium.data.geometry.Circle",
           "io.debezium.data.geometry.Line" ->
-          text(value -> Texts.geometry((Struct) value));
-      default -> TimeTypes.of(schema).orElseGet(() -> physical(schema));
+          text(value -> ConnectValueText.geometry((Struct) value));
+      default -> ConnectTimeTypes.of(schema).orElseGet(() -> physical(schema));
     };
   }
 
@@ -100,7 +102,9 @@ final class ConnectTypes {
 
   private static ConnectType primitive(Schema schema) {
     ConnectType type = of(schema);
-    return type.iceberg().isPrimitiveType() ? type : text(value -> Texts.json(schema, value));
+    return type.iceberg().isPrimitiveType()
+        ? type
+        : text(value -> ConnectValueText.json(schema, value));
   }
 
   private static ConnectType decimal(Schema schema) {
@@ -122,11 +126,11 @@ final class ConnectTypes {
 
   private static Object fit(BigDecimal value, int digits, int scale) {
     if (value.scale() > scale && value.stripTrailingZeros().scale() > scale) {
-      return new Rejected(value.toPlainString(), "it has more decimal places than its column");
+      return new RejectedValue(value.toPlainString(), "it has more decimal places than its column");
     }
     BigDecimal scaled = value.setScale(scale);
     return scaled.precision() > digits
-        ? new Rejected(value.toPlainString(), "it has more digits than its column")
+        ? new RejectedValue(value.toPlainString(), "it has more digits than its column")
         : scaled;
   }
 
@@ -137,8 +141,8 @@ final class ConnectTypes {
           List<@Nullable Object> converted = new ArrayList<>();
           for (Object next : (List<?>) value) {
             Object result = next == null ? null : element.convert(next, key);
-            if (result instanceof Rejected rejected) {
-              return new Rejected(Texts.json(schema, value), rejected.reason());
+            if (result instanceof RejectedValue rejected) {
+              return new RejectedValue(ConnectValueText.json(schema, value), rejected.reason());
             }
             converted.add(result);
           }
@@ -156,9 +160,9 @@ final class ConnectTypes {
           for (Map.Entry<?, ?> entry : ((Map<?, ?>) value).entrySet()) {
             Object name = entry.getKey() == null ? null : keys.convert(entry.getKey(), true);
             Object result = entry.getValue() == null ? null : values.convert(entry.getValue(), key);
-            if (name == null || name instanceof Rejected || result instanceof Rejected) {
-              return new Rejected(
-                  Texts.json(schema, value), "a map cannot hold one of its entries");
+            if (name == null || name instanceof RejectedValue || result instanceof RejectedValue) {
+              return new RejectedValue(
+                  ConnectValueText.json(schema, value), "a map cannot hold one of its entries");
             }
             converted.put(name, result);
           }

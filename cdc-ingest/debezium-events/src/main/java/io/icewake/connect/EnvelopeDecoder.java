@@ -1,6 +1,6 @@
 package io.icewake.connect;
 
-import io.icewake.source.Rejected;
+import io.icewake.source.RejectedValue;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.Unchanged;
@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * Decodes the envelopes of one table for as long as its Connect schemas stay the same. One thread
  * uses it at a time. Its methods throw {@link UnreadableRecordException}.
  */
-public sealed interface EnvelopeDecoder permits RowEnvelopes, DocumentEnvelopes {
+public sealed interface EnvelopeDecoder permits RelationalDecoder, DocumentDecoder {
   /** What Debezium sends for a value that it does not have, unless it is told otherwise. */
   String DEFAULT_PLACEHOLDER = "__debezium_unavailable_value";
 
@@ -25,25 +25,26 @@ public sealed interface EnvelopeDecoder permits RowEnvelopes, DocumentEnvelopes 
    * @param placeholder the connector's {@code unavailable.value.placeholder}
    * @param key the columns of the key, for a table whose records have none; else empty
    */
-  static EnvelopeDecoder of(Envelope envelope, String placeholder, List<String> key) {
+  static EnvelopeDecoder of(ChangeEnvelope envelope, String placeholder, List<String> key) {
     return envelope.isDocument()
         ? ofDocuments(key)
-        : ofRows(envelope.value().schema(), RowEnvelopes.keySchema(envelope), placeholder, key);
+        : ofRows(
+            envelope.value().schema(), RelationalDecoder.keySchema(envelope), placeholder, key);
   }
 
   /** As {@link #of}, for a table of which only the schemas of envelope and key are at hand. */
   static EnvelopeDecoder ofRows(
       Schema envelope, @Nullable Schema keySchema, String placeholder, List<String> key) {
-    return new RowEnvelopes(envelope, keySchema, new Placeholder(placeholder), key);
+    return new RelationalDecoder(envelope, keySchema, new UnavailableValue(placeholder), key);
   }
 
   /** As {@link #of}, for any of MongoDB's collections. */
   static EnvelopeDecoder ofDocuments(List<String> key) {
-    return new DocumentEnvelopes(key);
+    return new DocumentDecoder(key);
   }
 
   /** Whether {@link #decode} can take this envelope of the same table. True for any truncate. */
-  boolean fits(Envelope envelope);
+  boolean fits(ChangeEnvelope envelope);
 
   /**
    * Connect schemas have no column numbers, so a column's id follows from its name alone, and a
@@ -63,17 +64,17 @@ public sealed interface EnvelopeDecoder permits RowEnvelopes, DocumentEnvelopes 
   }
 
   /**
-   * The change in the form of {@link #shape}. Any value may be {@link Rejected}, and an update's
-   * may be {@link Unchanged}. Each half of a key change is taken by itself, so its create may have
-   * {@link Unchanged} values too, which the caller must fill in.
+   * The change in the form of {@link #shape}. Any value may be {@link RejectedValue}, and an
+   * update's may be {@link Unchanged}. Each half of a key change is taken by itself, so its create
+   * may have {@link Unchanged} values too, which the caller must fill in.
    */
-  RowChange decode(Envelope envelope);
+  RowChange decode(ChangeEnvelope envelope);
 
   /**
-   * Takes the create of a {@linkplain Envelope#isHalfOfKeyChange key change} as the update that it
-   * was, for a caller that leaves out the delete. Values that were not sent are then kept.
+   * Takes the create of a {@linkplain ChangeEnvelope#isHalfOfKeyChange key change} as the update
+   * that it was, for a caller that leaves out the delete. Values that were not sent are then kept.
    */
-  default RowChange decodeKeyChange(Envelope create) {
+  default RowChange decodeKeyChange(ChangeEnvelope create) {
     return decode(create);
   }
 }

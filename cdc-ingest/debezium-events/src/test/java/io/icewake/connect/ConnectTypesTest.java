@@ -16,7 +16,7 @@ import io.debezium.time.MicroTimestamp;
 import io.debezium.time.NanoTimestamp;
 import io.debezium.time.StructuredZonedTimestamp;
 import io.debezium.time.ZonedTimestamp;
-import io.icewake.source.Rejected;
+import io.icewake.source.RejectedValue;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.OffsetDateTime;
@@ -109,7 +109,7 @@ class ConnectTypesTest {
         "timestamptz",
         LAST_MICRO);
     assertThat(ConnectTypes.of(ZonedTimestamp.schema()).convert("infinity", true))
-        .isInstanceOf(Rejected.class);
+        .isInstanceOf(RejectedValue.class);
   }
 
   @Test
@@ -176,6 +176,6 @@ class ConnectTypesTest {
   private static void expectRejected(Schema schema, Object value, String original) {
     assertThat(ConnectTypes.of(schema).convert(value, false))
         .isInstanceOfSatisfying(
-            Rejected.class, rejected -> assertThat(rejected.original()).isEqualTo(original));
+            RejectedValue.class, rejected -> assertThat(rejected.original()).isEqualTo(original));
   }
 }

@@ -33,7 +33,7 @@ class EnvelopeDecoderTest {
 
   @Test
   void nullStaysNullWhateverTheDefault() {
-    Envelope envelope = open(record("c", key(1), null, row(ROW, 1, null)));
+    ChangeEnvelope envelope = open(record("c", key(1), null, row(ROW, 1, null)));
 
     assertThat(((RowChange.Insert) decode(envelope)).row()).containsExactly(1, null);
     assertThat(envelope.table()).isEqualTo(new TableName("shop", "t"));
@@ -94,7 +94,7 @@ class EnvelopeDecoderTest {
   void aKeyChangeMarksAValueThatWasNotSent() {
     SourceRecord record = record("c", key(2), null, row(ROW, 2, MARK));
     record.headers().add("__debezium.oldkey", key(1), KEY);
-    Envelope create = open(record);
+    ChangeEnvelope create = open(record);
 
     RowChange.Update joined =
         (RowChange.Update) EnvelopeDecoder.of(create, MARK, List.of()).decodeKeyChange(create);
@@ -107,7 +107,7 @@ class EnvelopeDecoderTest {
   void aDecoderFitsTruncatesAndEqualSchemasOnly() {
     EnvelopeDecoder decoder =
         EnvelopeDecoder.of(open(record("c", key(1), null, row(ROW, 1, "a"))), MARK, List.of());
-    Envelope truncate = open(record("t", null, null, null));
+    ChangeEnvelope truncate = open(record("t", null, null, null));
 
     assertThat(decoder.fits(truncate)).isTrue();
     assertThat(decoder.decode(truncate)).isInstanceOf(RowChange.Truncate.class);
@@ -120,9 +120,12 @@ class EnvelopeDecoderTest {
   void tombstonesAndHeartbeatsAreNoChangeButAnUnwrappedRowIsRefused() {
     Schema beat = SchemaBuilder.struct().name("io.debezium.connector.common.Heartbeat").build();
 
-    assertThat(Envelope.of(new SourceRecord(null, null, "t", KEY, key(1), null, null))).isEmpty();
-    assertThat(Envelope.of(new SourceRecord(null, null, "t", beat, new Struct(beat)))).isEmpty();
-    assertThatThrownBy(() -> Envelope.of(new SourceRecord(null, null, "t", ROW, row(ROW, 1, "a"))))
+    assertThat(ChangeEnvelope.of(new SourceRecord(null, null, "t", KEY, key(1), null, null)))
+        .isEmpty();
+    assertThat(ChangeEnvelope.of(new SourceRecord(null, null, "t", beat, new Struct(beat))))
+        .isEmpty();
+    assertThatThrownBy(
+            () -> ChangeEnvelope.of(new SourceRecord(null, null, "t", ROW, row(ROW, 1, "a"))))
         .hasMessageContaining("not a Debezium change event");
   }
 
@@ -154,12 +157,12 @@ class EnvelopeDecoderTest {
         .isEqualTo("{\"a\\\\\": {\"$numberDouble\":\"-Infinity\"},\"b\": \"\\\"NaN\"}");
   }
 
-  private static RowChange decode(Envelope envelope) {
+  private static RowChange decode(ChangeEnvelope envelope) {
     return EnvelopeDecoder.of(envelope, MARK, List.of()).decode(envelope);
   }
 
-  private static Envelope open(SourceRecord record) {
-    return Envelope.of(record).orElseThrow();
+  private static ChangeEnvelope open(SourceRecord record) {
+    return ChangeEnvelope.of(record).orElseThrow();
   }
 
   private static Struct key(int id) {

@@ -13,11 +13,11 @@ import org.jspecify.annotations.Nullable;
  * for the tables below it. Those may read them long after, as when they were being copied.
  */
 final class CascadeJournal implements AutoCloseable {
-  private static final int HEARD = 0;
+  private static final int SEEN = 0;
   private static final int COLUMNS = 1;
   private static final int CHANGED = 2;
 
-  private final Map<Reference, Cursor> cursors = new HashMap<>();
+  private final Map<BoundForeignKey, Cursor> cursors = new HashMap<>();
   private @Nullable RowJournal entries;
   private @Nullable StoredColumns written;
   private boolean wanted;
@@ -45,7 +45,7 @@ final class CascadeJournal implements AutoCloseable {
   }
 
   /** Begins an event's changes, of which there may be none. */
-  void heard(long serial, StoredColumns columns) {
+  void markSeen(long serial, StoredColumns columns) {
     if (wanted) {
       if (entries == null) {
         entries = new RowJournal();
@@ -54,7 +54,7 @@ final class CascadeJournal implements AutoCloseable {
         written = columns;
         entries.add(serial, List.of(COLUMNS, columns.plain()));
       }
-      entries.add(serial, List.of(HEARD));
+      entries.add(serial, List.of(SEEN));
     }
   }
 
@@ -69,7 +69,7 @@ final class CascadeJournal implements AutoCloseable {
    *
    * @return false if the table did not hear of that event
    */
-  boolean read(Reference reader, long serial, Listener listener) {
+  boolean read(BoundForeignKey reader, long serial, Listener listener) {
     RowJournal kept = entries;
     if (kept == null) {
       return false;
@@ -82,7 +82,7 @@ final class CascadeJournal implements AutoCloseable {
       if (values.get(0).equals(COLUMNS)) {
         cursor.columns =
             new StoredColumns(((List<?>) values.get(1)).stream().map(String::valueOf).toList());
-      } else if (entry.number() == serial && values.get(0).equals(HEARD)) {
+      } else if (entry.number() == serial && values.get(0).equals(SEEN)) {
         heard = true;
       } else if (entry.number() == serial) {
         listener.changed(

@@ -6,7 +6,7 @@ import io.icewake.source.ForeignKey;
 import io.icewake.source.ForeignKeyDecoder;
 import io.icewake.source.LogEvent;
 import io.icewake.source.SchemaChangeEvent;
-import io.icewake.spool.Spool;
+import io.icewake.spool.EventSpool;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.RowSearch;
 import java.util.Arrays;
@@ -27,33 +27,33 @@ public final class ChildTable implements AutoCloseable {
   private static final long LEAST_MEMORY = 1 << 20;
 
   private final ForeignKeyDecoder decoder;
-  private final Destination destination;
-  private final Supplier<Spool> spools;
+  private final CascadeTarget target;
+  private final Supplier<EventSpool> spools;
   private final long memoryBytes;
   private final CascadeJournal journal = new CascadeJournal();
 
   /** The tables whose cascaded changes it has relied on since the last cut. */
   private final Set<String> reliedOn = new HashSet<>();
 
-  private @Nullable Spool held;
+  private @Nullable EventSpool held;
   private LogEvent.@Nullable TableEvent head;
-  private boolean holdsNotice;
+  private boolean holdsSchemaChange;
   private boolean waiting;
-  private @Nullable Batch batch;
+  private @Nullable StepBatch batch;
   private @Nullable Binding binding;
 
   private record Binding(
       List<ForeignKey> keys,
       RowMapper mapper,
-      List<Reference> references,
+      List<BoundForeignKey> references,
       StoredColumns columns,
       DeletedRows deleted) {}
 
   /** Takes the memory that all tables' changes share. */
   public ChildTable(
-      ForeignKeyDecoder decoder, Destination destination, Supplier<Spool> spools, long buffer) {
+      ForeignKeyDecoder decoder, CascadeTarget target, Supplier<EventSpool> spools, long buffer) {
     this.decoder = decoder;
-    this.destination = destination;
+    this.target = target;
     this.spools = spools;
     memoryBytes = Math.max(LEAST_MEMORY, buffer / 4);
   }
@@ -66,7 +66,7 @@ public final class ChildTable implements AutoCloseable {
     LogEvent.TableEvent cause =
         event instanceof LogEvent.ParentEvent parent ? parent.event() : null;
     if (cause instanceof DataChangeEvent row
-        && !holdsNotice
+        && !holdsSchemaChange
         && decoder.parentChanges(row).isEmpty()) {
       return true;
     }
@@ -77,7 +77,7 @@ public final class ChildTable implements AutoCloseable {
       held = spools.get();
     }
     held.add(event);
-    holdsNotice |= event instanceof SchemaChangeEvent || cause instanceof SchemaChangeEvent;
+    holdsSchemaChange |= event instanceof SchemaChangeEvent || cause instanceof SchemaChangeEvent;
     return true;
   }
 
@@ -94,7 +94,7 @@ public final class ChildTable implements AutoCloseable {
 
   /** Whether it must neither commit nor pass a cut until it is next settled. */
   public boolean isWaiting() {
-    return waiting || holdsNotice;
+    return waiting || holdsSchemaChange;
   }
 
   public void setWaiting(boolean forAnotherTable) {
@@ -115,13 +115,13 @@ public final class ChildTable implements AutoCloseable {
   }
 
   /** Why the table must be copied again, if it must. */
-  public Optional<String> doubt() {
+  public Optional<String> resyncReason() {
     return decoder.doubt();
   }
 
   /** Settles what it holds with no other table's help, for which it may come into doubt. */
-  public void settleAlone() {
-    new Settlement(List.of(this), Map.of(), id -> false).run();
+  public void resolveAlone() {
+    new CascadeResolver(List.of(this), Map.of(), id -> false).run();
   }
 
   /** Call it before the writer takes another shape. */
@@ -131,7 +131,7 @@ public final class ChildTable implements AutoCloseable {
     }
   }
 
-  public void reachedCut() {
+  public void reachedBarrier() {
     reliedOn.clear();
     if (binding != null) {
       binding.deleted.clear();
@@ -145,15 +145,15 @@ public final class ChildTable implements AutoCloseable {
   }
 
   String id() {
-    return destination.table().id();
+    return target.table().id();
   }
 
   ForeignKeyDecoder decoder() {
     return decoder;
   }
 
-  Destination destination() {
-    return destination;
+  CascadeTarget target() {
+    return target;
   }
 
   CascadeJournal journal() {
@@ -168,8 +168,8 @@ public final class ChildTable implements AutoCloseable {
     return memoryBytes;
   }
 
-  public boolean holdsNotice() {
-    return holdsNotice;
+  public boolean holdsSchemaChange() {
+    return holdsSchemaChange;
   }
 
   public Set<String> ancestors() {
@@ -177,11 +177,11 @@ public final class ChildTable implements AutoCloseable {
   }
 
   /** The tables whose cascaded changes may set off its keys, itself among them. */
-  Set<String> middles() {
+  Set<String> intermediates() {
     return decoder.keys().stream().map(ForeignKey::child).collect(Collectors.toSet());
   }
 
-  void settlingIn(@Nullable Batch open) {
+  void resolvingIn(@Nullable StepBatch open) {
     batch = open;
   }
 
@@ -201,36 +201,36 @@ public final class ChildTable implements AutoCloseable {
     head = null;
   }
 
-  boolean isInDoubt() {
+  boolean needsResync() {
     return decoder.doubt().isPresent();
   }
 
   /** A table in doubt needs only its past, and the schema changes that tell its copy's columns. */
   boolean ignores(LogEvent.TableEvent event) {
-    return isInDoubt()
+    return needsResync()
         && (event instanceof LogEvent.ParentEvent
-            || !(destination.keepsPast() || event instanceof SchemaChangeEvent));
+            || !(target.keepsOldRows() || event instanceof SchemaChangeEvent));
   }
 
-  public void distrust(String reason) {
+  public void requireResync(String reason) {
     decoder.distrust(reason);
   }
 
-  void distrustKey(ForeignKey key, String unknown) {
-    distrust(
+  void requireResyncForKey(ForeignKey key, String unknown) {
+    requireResync(
         "its foreign key on %s was set off, and the mirror cannot tell %s"
             .formatted(String.join(", ", key.columns()), unknown));
   }
 
-  List<Reference> references() {
+  List<BoundForeignKey> references() {
     return binding().references;
   }
 
-  List<Reference> searchableReferences() {
-    return references().stream().filter(Reference::isSearchable).toList();
+  List<BoundForeignKey> searchableReferences() {
+    return references().stream().filter(BoundForeignKey::isSearchable).toList();
   }
 
-  boolean isParentOf(Reference reference) {
+  boolean isParentOf(BoundForeignKey reference) {
     return reference.key().parent().equals(id());
   }
 
@@ -246,28 +246,29 @@ public final class ChildTable implements AutoCloseable {
   Optional<RowSearch> search(boolean repeated) {
     List<Integer> columns =
         searchableReferences().stream().flatMap(one -> one.positions().stream()).toList();
-    Optional<RowSearch> search = destination.writer().search(columns, repeated);
+    Optional<RowSearch> search = target.writer().search(columns, repeated);
     if (search.isEmpty()) {
-      distrust("a foreign key was set off, and its history cannot tell the present rows");
+      requireResync("a foreign key was set off, and its history cannot tell the present rows");
     }
     return search;
   }
 
   void write(RowChange change, long timeMicros, boolean cascaded) {
-    if ((!isInDoubt() || destination.keepsPast()) && !isRepeated(change, timeMicros, cascaded)) {
-      destination.writer().apply(change, timeMicros);
-      if (destination.writer().bufferedBytes() > memoryBytes) {
-        destination.writer().spill();
+    if ((!needsResync() || target.keepsOldRows()) && !isRepeated(change, timeMicros, cascaded)) {
+      target.writer().apply(change, timeMicros);
+      if (target.writer().bufferedBytes() > memoryBytes) {
+        target.writer().spill();
       }
     }
   }
 
-  void heard(long serial) {
-    journal.heard(serial, columns());
+  void markSeen(long serial) {
+    journal.markSeen(serial, columns());
   }
 
-  void cascaded(Step.Action cause, @Nullable Object[] before, @Nullable Object @Nullable [] after) {
-    if (!isInDoubt()) {
+  void cascaded(
+      CascadeStep.Action cause, @Nullable Object[] before, @Nullable Object @Nullable [] after) {
+    if (!needsResync()) {
       journal.changed(
           cause.origin().serial(),
           Arrays.asList(before),
@@ -285,14 +286,14 @@ public final class ChildTable implements AutoCloseable {
   /** To a mirror with a key, a second delete does no harm. */
   private boolean isRepeated(RowChange change, long timeMicros, boolean cascaded) {
     return !decoder.keys().isEmpty()
-        && (destination.keepsPast() || key().isEmpty())
+        && (target.keepsOldRows() || key().isEmpty())
         && binding().deleted.isRepeated(change, timeMicros, cascaded);
   }
 
   @SuppressWarnings("ReferenceEquality") // Each is the same instance until it changes.
   private Binding binding() {
     List<ForeignKey> keys = decoder.keys();
-    RowMapper mapper = destination.mapper();
+    RowMapper mapper = target.mapper();
     if (binding == null || binding.keys != keys || binding.mapper != mapper) {
       binding =
           new Binding(
@@ -300,9 +301,9 @@ public final class ChildTable implements AutoCloseable {
               mapper,
               keys.stream()
                   .filter(key -> key.child().equals(id()))
-                  .map(key -> new Reference(this, key, decoder, destination))
+                  .map(key -> new BoundForeignKey(this, key, decoder, target))
                   .toList(),
-              StoredColumns.of(destination.table().shape(), mapper.shape()),
+              StoredColumns.of(target.table().shape(), mapper.shape()),
               new DeletedRows(mapper.shape().key(), memoryBytes / 4));
     }
     return binding;
@@ -314,6 +315,6 @@ public final class ChildTable implements AutoCloseable {
     }
     held = null;
     head = null;
-    holdsNotice = false;
+    holdsSchemaChange = false;
   }
 }

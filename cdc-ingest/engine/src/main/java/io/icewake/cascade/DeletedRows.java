@@ -37,7 +37,7 @@ final class DeletedRows {
       clear();
     }
     if (change instanceof RowChange.Delete delete) {
-      List<@Nullable Object> identity = RowSet.identity(key, delete.before().clone());
+      List<@Nullable Object> identity = ChildRows.identity(key, delete.before().clone());
       // A cascade takes equal rows one by one.
       boolean repeated = !cascaded && absent.contains(identity);
       if ((cascaded || !key.isEmpty()) && bytes < memoryBytes && absent.add(identity)) {
@@ -46,9 +46,9 @@ final class DeletedRows {
       return repeated;
     }
     if (!absent.isEmpty() && change instanceof RowChange.Insert insert) {
-      absent.remove(RowSet.identity(key, insert.row()));
+      absent.remove(ChildRows.identity(key, insert.row()));
     } else if (!absent.isEmpty() && change instanceof RowChange.Update update) {
-      absent.remove(RowSet.identity(key, update.row()));
+      absent.remove(ChildRows.identity(key, update.row()));
     }
     return false;
   }

@@ -1,6 +1,6 @@
 /**
  * Carries out, in the mirror, the actions of foreign keys that the source's log does not carry.
- * {@code io.icewake.mirror.Cascades} has the design.
+ * {@code io.icewake.replication.CascadeCoordinator} has the design.
  */
 @NullMarked
 package io.icewake.cascade;

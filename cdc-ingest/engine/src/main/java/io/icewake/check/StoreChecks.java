@@ -2,7 +2,7 @@ package io.icewake.check;
 
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.catalog.Catalogs;
-import io.icewake.catalog.OwnTables;
+import io.icewake.catalog.InternalTables;
 import io.icewake.check.CheckReport.Item;
 import io.icewake.check.CheckReport.Result;
 import io.icewake.config.Settings;
@@ -60,7 +60,7 @@ final class StoreChecks {
     String warehouse = settings.target().warehouse();
     Optional<Table> state =
         catalog
-            .flatMap(found -> OwnTables.find(found, OwnTables.state(settings.name())))
+            .flatMap(found -> InternalTables.find(found, InternalTables.state(settings.name())))
             .filter(table -> table.currentSnapshot() != null);
     if (state.isEmpty()) {
       return list(settings.target());

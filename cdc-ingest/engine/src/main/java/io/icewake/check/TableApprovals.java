@@ -6,16 +6,16 @@ import io.icewake.config.TableRule;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.ColumnPolicy;
 import io.icewake.rows.DecidedTable;
-import io.icewake.rows.HeldBack;
+import io.icewake.rows.HeldBackAdvice;
 import io.icewake.rows.TableApproval;
 import io.icewake.rows.TableRules;
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
-import io.icewake.source.Inventory;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.state.Approvals;
 import io.icewake.state.PipelineState;
-import io.icewake.state.TableState;
+import io.icewake.state.TableCheckpoint;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 public final class TableApprovals {
   private final Settings settings;
   private final Map<TableName, TableApproval> approvals = new LinkedHashMap<>();
-  private final Map<TableName, TableState> mirrored = new HashMap<>();
+  private final Map<TableName, TableCheckpoint> mirrored = new HashMap<>();
   private final Set<String> matchedRules;
   private final Set<TableName> published = new HashSet<>();
   private final boolean active;
@@ -46,7 +46,7 @@ public final class TableApprovals {
     firstRun = state.position() == null && state.tables().isEmpty();
     matchedRules = new TreeSet<>(state.approvals().matchedRules());
     state.approvals().tables().forEach(approval -> approvals.put(approval.name(), approval));
-    for (TableState line : state.tables()) {
+    for (TableCheckpoint line : state.tables()) {
       if (line.isActive() || line.published() != null) {
         mirrored.put(line.source(), line);
         TableApproval known = approvals.get(line.source());
@@ -84,7 +84,7 @@ public final class TableApprovals {
   }
 
   /** Takes note of a survey, and leaves out the tables that are held back. */
-  public Inventory review(Inventory surveyed) {
+  public DiscoveredTables review(DiscoveredTables surveyed) {
     if (!active) {
       return surveyed;
     }
@@ -114,14 +114,14 @@ public final class TableApprovals {
       } else {
         TableApproval held = new TableApproval(table.name(), table.id(), false, columns);
         approvals.put(table.name(), held);
-        leftOut.put(table.name(), HeldBack.of(policy, held).orElseThrow());
+        leftOut.put(table.name(), HeldBackAdvice.of(policy, held).orElseThrow());
       }
     }
     firstRun = false;
     forgetAbsent(owners, leftOut.keySet());
     List<Finding> findings = new ArrayList<>(surveyed.findings());
     settings.tables().forEach(rule -> checkMatches(rule, surveyed, findings));
-    return new Inventory(passed, leftOut, findings, surveyed.estimatedRows());
+    return new DiscoveredTables(passed, leftOut, findings, surveyed.estimatedRows());
   }
 
   /** The decisions that a table starts from. Its origin had its id, perhaps under another name. */
@@ -170,7 +170,7 @@ public final class TableApprovals {
    * Refuses a misspelt rule for tables that are mirrored already; {@link TableChecks} does so for
    * the others. A rule whose column the source has since dropped or renamed may stay.
    */
-  private void checkMatches(TableRule rule, Inventory surveyed, List<Finding> findings) {
+  private void checkMatches(TableRule rule, DiscoveredTables surveyed, List<Finding> findings) {
     Predicate<TableName> matches = name -> rule.tables().matches(name.schema(), name.table());
     List<SourceTable> tables =
         surveyed.tables().stream().filter(table -> matches.test(table.name())).toList();
@@ -198,8 +198,8 @@ public final class TableApprovals {
   }
 
   private boolean hasOrHad(SourceTable table, String column) {
-    TableState line = mirrored.get(table.name());
-    TableState.Published commit = line == null ? null : line.published();
+    TableCheckpoint line = mirrored.get(table.name());
+    TableCheckpoint.Published commit = line == null ? null : line.published();
     TableApproval approval = approvals.get(table.name());
     ColumnDecisions decided = approval == null ? null : approval.columns();
     return table.shape().columns().stream().anyMatch(other -> other.name().equals(column))

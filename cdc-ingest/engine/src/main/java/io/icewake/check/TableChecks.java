@@ -2,15 +2,15 @@ package io.icewake.check;
 
 import static java.util.Objects.requireNonNull;
 
-import io.icewake.catalog.OwnTables;
+import io.icewake.catalog.InternalTables;
 import io.icewake.config.ColumnRule;
 import io.icewake.config.Settings;
 import io.icewake.config.TableRule;
 import io.icewake.config.TableSettings;
 import io.icewake.rows.TableRules;
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.Finding.Severity;
-import io.icewake.source.Inventory;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.writer.Column;
@@ -39,7 +39,7 @@ public final class TableChecks {
   private final Map<TableName, Finding> leftOut;
   private final List<Finding> findings;
 
-  private TableChecks(Settings settings, Inventory inventory, Set<TableName> mirrored) {
+  private TableChecks(Settings settings, DiscoveredTables inventory, Set<TableName> mirrored) {
     this.settings = settings;
     this.mirrored = mirrored;
     leftOut = new LinkedHashMap<>(inventory.leftOut());
@@ -51,12 +51,13 @@ public final class TableChecks {
    *
    * @param mirrored the tables that already have a mirror, which keep it against a newcomer
    */
-  public static Inventory review(Settings settings, Inventory inventory, Set<TableName> mirrored) {
+  public static DiscoveredTables review(
+      Settings settings, DiscoveredTables inventory, Set<TableName> mirrored) {
     TableChecks checks = new TableChecks(settings, inventory, mirrored);
     checks.checkNames(inventory.tables());
     settings.tables().forEach(rule -> checks.checkRule(rule, inventory));
     inventory.tables().forEach(checks::checkColumns);
-    return new Inventory(
+    return new DiscoveredTables(
         inventory.tables().stream()
             .filter(table -> !checks.leftOut.containsKey(table.name()))
             .toList(),
@@ -79,7 +80,7 @@ public final class TableChecks {
       TableIdentifier target = new TableRules(settings, name).identifier();
       Set<TableName> rivals = requireNonNull(claims.get(target));
       String fix = "Give it another `name` under `tables`, or exclude it.";
-      if (OwnTables.isReserved(target)) {
+      if (InternalTables.isReserved(target)) {
         refuse(
             name,
             "%s would become %s, which icewake keeps for itself.".formatted(name, target),
@@ -100,7 +101,7 @@ public final class TableChecks {
     }
   }
 
-  private void checkRule(TableRule rule, Inventory inventory) {
+  private void checkRule(TableRule rule, DiscoveredTables inventory) {
     Predicate<TableName> matches = name -> rule.tables().matches(name.schema(), name.table());
     List<SourceTable> tables =
         inventory.tables().stream().filter(table -> matches.test(table.name())).toList();

@@ -1,7 +1,7 @@
 package io.icewake.check;
 
 import io.icewake.catalog.CatalogSecrets;
-import io.icewake.catalog.Timeouts;
+import io.icewake.catalog.CatalogTimeouts;
 import io.icewake.config.Settings;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.ColumnPolicy;
@@ -12,11 +12,11 @@ import io.icewake.source.Finding;
 import io.icewake.source.SourceTable;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.TableStateException;
-import io.icewake.writer.commit.Encryption;
-import io.icewake.writer.commit.Owner;
-import io.icewake.writer.commit.TableLog;
-import io.icewake.writer.schema.Evolution;
-import io.icewake.writer.schema.Layout;
+import io.icewake.writer.commit.EncryptionGuard;
+import io.icewake.writer.commit.FencedTableOps;
+import io.icewake.writer.commit.WriterIdentity;
+import io.icewake.writer.schema.SchemaEvolution;
+import io.icewake.writer.schema.TableLayout;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiFunction;
@@ -37,7 +37,7 @@ final class TargetChecks {
             .decide(ColumnDecisions.approving(table.shape()), table.shape());
     return run(
         settings,
-        (name, owner) -> Optional.of(new TableLog(catalog, name, owner)),
+        (name, owner) -> Optional.of(new FencedTableOps(catalog, name, owner)),
         new DecidedTable(table, columns),
         note -> {});
   }
@@ -58,23 +58,24 @@ final class TargetChecks {
 
   private static Optional<Finding> run(
       Settings settings,
-      BiFunction<TableIdentifier, Owner, Optional<TableLog>> logs,
+      BiFunction<TableIdentifier, WriterIdentity, Optional<FencedTableOps>> logs,
       DecidedTable decided,
       Consumer<Finding> notes) {
     SourceTable table = decided.table();
     TableRules rules = new TableRules(settings, table.name());
-    Owner owner = new Owner(settings.name(), Long.MAX_VALUE, table.name().toString());
+    WriterIdentity owner =
+        new WriterIdentity(settings.name(), Long.MAX_VALUE, table.name().toString());
     try {
-      Optional<TableLog> log = logs.apply(rules.identifier(), owner);
+      Optional<FencedTableOps> log = logs.apply(rules.identifier(), owner);
       TableShape shape =
           new RowMapper(rules, table.shape(), decided.decisions(), (key, column, value, time) -> {})
               .shape();
-      Layout stored =
-          log.map(TableLog::record)
-              .map(record -> Layout.of(log.orElseThrow().metadata(), record.columns()))
+      TableLayout stored =
+          log.map(FencedTableOps::record)
+              .map(record -> TableLayout.of(log.orElseThrow().metadata(), record.columns()))
               .map(layout -> layout.matchedByName(shape))
               .orElse(null);
-      Layout layout = Evolution.forCopy(stored, shape, rules.options());
+      TableLayout layout = SchemaEvolution.forCopy(stored, shape, rules.options());
       layout
           .columns()
           .storedNames(layout.schema())
@@ -89,21 +90,23 @@ final class TargetChecks {
   static Optional<Finding> encryption(Settings settings, SourceTable table) {
     TableRules rules = new TableRules(settings, table.name());
     boolean asked =
-        rules.options().properties().containsKey(Encryption.KEY_ID)
+        rules.options().properties().containsKey(EncryptionGuard.KEY_ID)
             || Stream.of(
                     CatalogProperties.TABLE_DEFAULT_PREFIX, CatalogProperties.TABLE_OVERRIDE_PREFIX)
                 .anyMatch(
-                    prefix -> settings.target().catalog().containsKey(prefix + Encryption.KEY_ID));
+                    prefix ->
+                        settings.target().catalog().containsKey(prefix + EncryptionGuard.KEY_ID));
     return asked
-        ? Optional.of(refusal(table, Encryption.refusal(rules.identifier())))
+        ? Optional.of(refusal(table, EncryptionGuard.refusal(rules.identifier())))
         : Optional.empty();
   }
 
   /** A damaged file can cause any exception, and is no reason to leave other tables unchecked. */
-  private static TableLog load(
-      Catalog catalog, TableIdentifier name, Owner owner, Settings settings) {
+  private static FencedTableOps load(
+      Catalog catalog, TableIdentifier name, WriterIdentity owner, Settings settings) {
     try {
-      return Timeouts.read(name, Timeouts.OF_A_COMMAND, () -> new TableLog(catalog, name, owner));
+      return CatalogTimeouts.read(
+          name, CatalogTimeouts.COMMAND_TIMEOUT, () -> new FencedTableOps(catalog, name, owner));
     } catch (TableStateException e) {
       throw e;
     } catch (RuntimeException e) {

@@ -2,12 +2,12 @@ package io.icewake.pipeline;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.icewake.mirror.Mirror;
-import io.icewake.mirror.Session;
+import io.icewake.replication.PipelineSession;
+import io.icewake.replication.TableReplicator;
 import io.icewake.source.TableName;
 import io.icewake.state.FormerTable;
-import io.icewake.state.TableState;
-import io.icewake.writer.commit.TableRecord;
+import io.icewake.state.TableCheckpoint;
+import io.icewake.writer.commit.CommitRecord;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -35,17 +35,17 @@ final class FormerTables {
   private static final Duration LOAD_TIMEOUT = Duration.ofSeconds(10);
   private static final int LOADS_AT_ONCE = 8;
 
-  private final Session session;
+  private final PipelineSession session;
   private final List<FormerTable> tables;
   private final Set<TableIdentifier> lookedUp = new HashSet<>();
 
-  FormerTables(Session session, List<FormerTable> stored) {
+  FormerTables(PipelineSession session, List<FormerTable> stored) {
     this.session = session;
     tables = new CopyOnWriteArrayList<>(stored);
   }
 
   /** Takes a line of the checkpoint that the settings no longer cover. */
-  void add(TableState line) {
+  void add(TableCheckpoint line) {
     if (line.published() != null) {
       Instant lastCommit = requireNonNullElse(line.figures().lastCommit(), Instant.EPOCH);
       FormerTable table =
@@ -76,11 +76,12 @@ final class FormerTables {
   }
 
   /** Forgets those that are mirrors again. */
-  void forgetFollowed(Collection<Mirror> mirrors) {
+  void forgetFollowed(Collection<TableReplicator> mirrors) {
     if (!tables.isEmpty()) {
       Set<TableIdentifier> followed = new HashSet<>();
       mirrors.forEach(
-          mirror -> mirror.publishedCopy().ifPresent(copy -> followed.add(mirror.identifier())));
+          replicator ->
+              replicator.publishedCopy().ifPresent(copy -> followed.add(replicator.identifier())));
       tables.removeIf(table -> followed.contains(table.identifier()));
     }
   }
@@ -115,9 +116,9 @@ final class FormerTables {
   }
 
   /** One for each table that no mirror is about to take over. */
-  List<String> warnings(Collection<Mirror> mirrors) {
+  List<String> warnings(Collection<TableReplicator> mirrors) {
     Set<TableIdentifier> taken = new HashSet<>();
-    mirrors.forEach(mirror -> taken.add(mirror.identifier()));
+    mirrors.forEach(replicator -> taken.add(replicator.identifier()));
     return tables.stream()
         .filter(table -> !taken.contains(table.identifier()))
         .map(FormerTables::warning)
@@ -125,7 +126,7 @@ final class FormerTables {
   }
 
   private boolean isOwn(Table table) {
-    return session.settings().name().equals(table.properties().get(TableRecord.PIPELINE));
+    return session.settings().name().equals(table.properties().get(CommitRecord.PIPELINE));
   }
 
   /** Empty if it cannot be read, which must not stop the tables that are mirrored. */

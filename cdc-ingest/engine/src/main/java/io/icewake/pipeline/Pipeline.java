@@ -1,19 +1,19 @@
 package io.icewake.pipeline;
 
 import io.icewake.catalog.CatalogSecrets;
-import io.icewake.concurrent.Timer;
+import io.icewake.concurrent.IntervalTimer;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
-import io.icewake.mirror.Cascades;
-import io.icewake.mirror.Copier;
-import io.icewake.mirror.EventRoute;
-import io.icewake.mirror.Mirror;
-import io.icewake.mirror.Session;
-import io.icewake.source.Log;
+import io.icewake.replication.CascadeCoordinator;
+import io.icewake.replication.CopyScheduler;
+import io.icewake.replication.EventRoute;
+import io.icewake.replication.PipelineSession;
+import io.icewake.replication.TableReplicator;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
-import io.icewake.state.Lease;
+import io.icewake.state.PipelineLease;
 import io.icewake.state.PipelineState;
 import java.time.Clock;
 import java.time.Duration;
@@ -43,20 +43,20 @@ public final class Pipeline implements AutoCloseable {
   private static final int COMMIT_THREADS = 4;
   private static final int CATCH_UP_EVENTS = 10_000;
 
-  private final Session session;
-  private final Roster roster;
-  private final Surveyor surveyor;
-  private final Copier copier;
-  private final Upkeep upkeep;
-  private final Requests requests;
-  private final Checkpoints checkpoints;
-  private final CutTimer cuts;
+  private final PipelineSession session;
+  private final TableRouter router;
+  private final SchemaPoller poller;
+  private final CopyScheduler copier;
+  private final MaintenanceScheduler maintenance;
+  private final AdminRequestHandler requests;
+  private final CheckpointCoordinator checkpoints;
+  private final CommitScheduler cuts;
   private final RereadTimer rereads;
-  private final Timer earlyCuts;
-  private final Timer pendingWait;
-  private final Log log;
-  private Position position;
-  private Position lastCut;
+  private final IntervalTimer earlyCuts;
+  private final IntervalTimer pendingWait;
+  private final ChangeStream log;
+  private LogPosition position;
+  private LogPosition lastCut;
 
   /** For pacing: the time of the last commit, or the present if the log has nothing waiting. */
   private Instant logTime;
@@ -68,31 +68,36 @@ public final class Pipeline implements AutoCloseable {
   private boolean cutWanted;
 
   private Pipeline(
-      Session session, Lease lease, PipelineState state, LogStart start, boolean once) {
+      PipelineSession session,
+      PipelineLease lease,
+      PipelineState state,
+      StreamStart start,
+      boolean once) {
     this.session = session;
     Clock clock = session.clock();
     Duration interval = session.settings().commit().interval();
-    Duration period = session.settings().commit().surveyPeriod();
-    roster = new Roster(session, state);
-    surveyor = new Surveyor(session, roster, period);
-    copier = new Copier(session);
-    upkeep = new Upkeep(session, session.settings().maintenance().enabled() && !once);
-    requests = new Requests(session, roster, upkeep, surveyor);
+    Duration period = session.settings().commit().schemaPollInterval();
+    router = new TableRouter(session, state);
+    poller = new SchemaPoller(session, router, period);
+    copier = new CopyScheduler(session);
+    maintenance =
+        new MaintenanceScheduler(session, session.settings().maintenance().enabled() && !once);
+    requests = new AdminRequestHandler(session, router, maintenance, poller);
     checkpoints =
-        new Checkpoints(
+        new CheckpointCoordinator(
             lease,
             session.source(),
             state,
-            roster,
-            surveyor,
+            router,
+            poller,
             requests,
-            upkeep,
-            new Timer(clock, period),
-            new Timer(clock, SOON));
-    cuts = new CutTimer(clock, interval);
+            maintenance,
+            new IntervalTimer(clock, period),
+            new IntervalTimer(clock, SOON));
+    cuts = new CommitScheduler(clock, interval);
     rereads = new RereadTimer(clock);
-    earlyCuts = new Timer(clock, SOON);
-    pendingWait = new Timer(clock, PENDING_WAIT);
+    earlyCuts = new IntervalTimer(clock, SOON);
+    pendingWait = new IntervalTimer(clock, PENDING_WAIT);
     log = start.log();
     position = start.position();
     lastCut = position;
@@ -105,16 +110,17 @@ public final class Pipeline implements AutoCloseable {
    * @param source closed with the pipeline, or at once if it cannot start
    * @param once leaves maintenance to {@link #maintain}
    */
-  public static Pipeline start(Surroundings world, Source source, Lease lease, boolean once) {
+  public static Pipeline start(
+      PipelineContext world, Source source, PipelineLease lease, boolean once) {
     Pipeline pipeline = null;
     try {
       PipelineState state =
           source.isClaimable() ? lease.acquire(source.claim()) : lease.acquireUnclaimed();
-      LogStart start = LogStart.open(source, state);
+      StreamStart start = StreamStart.open(source, state);
       pipeline = new Pipeline(world.open(source, lease.epoch()), lease, state, start, once);
-      pipeline.roster.restore(state.tables(), start.continues() ? start.position() : null);
+      pipeline.router.restore(state.tables(), start.continues() ? start.position() : null);
       pipeline.requests.resume(state.tables());
-      pipeline.surveyor.start();
+      pipeline.poller.start();
       pipeline.requests.advance(() -> {});
       pipeline.checkpoints.store(start.position(), start.log());
       return pipeline;
@@ -131,7 +137,8 @@ public final class Pipeline implements AutoCloseable {
   /** Takes one batch from the log, and does whatever else is due. */
   public void step() {
     boolean catchingUp =
-        !inTransaction && roster.all().stream().anyMatch(mirror -> mirror.events().isCatchingUp());
+        !inTransaction
+            && router.all().stream().anyMatch(replicator -> replicator.events().isCatchingUp());
     List<LogEvent> events = poll(catchingUp ? Duration.ZERO : POLL);
     int end = events.size();
     while (end > 0 && !(events.get(end - 1) instanceof LogEvent.Commit)) {
@@ -146,10 +153,10 @@ public final class Pipeline implements AutoCloseable {
     }
     apply(events.subList(end, events.size()));
     keepWithinBuffer();
-    surveyor.advance();
-    copier.advance(roster.all(), position);
-    upkeep.advance(
-        roster.all(), !events.isEmpty() && logTime.plus(SOON).isBefore(session.clock().instant()));
+    poller.advance();
+    copier.advance(router.all(), position);
+    maintenance.advance(
+        router.all(), !events.isEmpty() && logTime.plus(SOON).isBefore(session.clock().instant()));
     checkpoints.advance(lastCut, log);
     noteUnsettledTables();
   }
@@ -159,32 +166,32 @@ public final class Pipeline implements AutoCloseable {
    * failing waits for the others, whose progress and copies a new start would cost.
    */
   boolean needsLogAgain() {
-    boolean replaying = roster.all().stream().anyMatch(mirror -> mirror.events().isAhead());
+    boolean replaying = router.all().stream().anyMatch(replicator -> replicator.events().isAhead());
     boolean due = rereads.isDue(replaying);
-    return roster.all().stream()
-        .filter(Mirror::needsLogAgain)
-        .anyMatch(mirror -> !mirror.isStalled() || (due && !isCopying()));
+    return router.all().stream()
+        .filter(TableReplicator::needsLogAgain)
+        .anyMatch(replicator -> !replicator.isStalled() || (due && !isCopying()));
   }
 
   /** Whether all that the source had done at the start is committed, and all requests are met. */
   public boolean hasCaughtUp() {
     return !requests.anyOpen()
         && !isCopying()
-        && surveyor.hasCaughtUp()
-        && (surveyor.pending().isEmpty() || pendingWait.isDue());
+        && poller.hasCaughtUp()
+        && (poller.pending().isEmpty() || pendingWait.isDue());
   }
 
   /** Throws if {@link #hasCaughtUp} has given up waiting for a table. */
   void requireEveryTable() {
-    if (!surveyor.pending().isEmpty()) {
+    if (!poller.pending().isEmpty()) {
       throw new SetupException(
-          String.join(" ", surveyor.pending()) + " Run icewake again once that has passed.");
+          String.join(" ", poller.pending()) + " Run icewake again once that has passed.");
     }
   }
 
   /** Commits at the next end of a source transaction, unless that takes too long to come. */
   void finishTransaction(Duration patience) {
-    Timer deadline = new Timer(session.clock(), patience);
+    IntervalTimer deadline = new IntervalTimer(session.clock(), patience);
     cutWanted = true;
     while (cutWanted && !deadline.isDue()) {
       step();
@@ -193,8 +200,9 @@ public final class Pipeline implements AutoCloseable {
 
   /** Does the maintenance that is due, on this thread. */
   public void maintain() {
-    for (Mirror mirror : roster.all()) {
-      mirror.withWriter(writer -> Upkeep.runToEnd(writer, session.settings(), false));
+    for (TableReplicator replicator : router.all()) {
+      replicator.withWriter(
+          writer -> MaintenanceScheduler.runToEnd(writer, session.settings(), false));
     }
   }
 
@@ -213,9 +221,9 @@ public final class Pipeline implements AutoCloseable {
   public void close() {
     List<Runnable> parts =
         List.of(
-            upkeep::close,
+            maintenance::close,
             copier::close,
-            roster::close,
+            router::close,
             log::close,
             session.source()::close,
             session.workers()::close);
@@ -231,7 +239,7 @@ public final class Pipeline implements AutoCloseable {
   }
 
   private boolean isCopying() {
-    return roster.all().stream().anyMatch(Cascades::awaitsCopy);
+    return router.all().stream().anyMatch(CascadeCoordinator::awaitsCopy);
   }
 
   /** Some gaps show only in the reading, such as a time in which there was no publication. */
@@ -251,28 +259,30 @@ public final class Pipeline implements AutoCloseable {
     for (LogEvent event : events) {
       if (event instanceof LogEvent.TableEvent change) {
         inTransaction = true;
-        roster.route(change);
+        router.route(change);
       } else if (event instanceof LogEvent.Commit commit) {
         position = commit.position();
         logTime = Instant.EPOCH.plusMillis(commit.timeMicros() / 1000);
         // With no change, it may only say where the log stands, and have the time of its reading.
         commitTime = inTransaction ? logTime : commitTime;
         inTransaction = false;
-        roster.endTransaction(commit);
+        router.endTransaction(commit);
       }
     }
   }
 
   private void betweenTransactions(int batchSize) {
     // More than arrived, so that a spool always drains.
-    roster.all().forEach(mirror -> mirror.catchUp(position, 2 * batchSize + CATCH_UP_EVENTS));
+    router
+        .all()
+        .forEach(replicator -> replicator.catchUp(position, 2 * batchSize + CATCH_UP_EVENTS));
     noteUnsettledTables();
     // Catching up with the start is worth a commit at once, and is what `run --once` waits for.
-    boolean wasBehind = !surveyor.hasCaughtUp();
-    boolean reached = surveyor.logReached(position, this::cut);
+    boolean wasBehind = !poller.hasCaughtUp();
+    boolean reached = poller.logReached(position, this::cut);
     cutWanted |= wasBehind && reached;
     boolean copyWaits =
-        roster.all().stream().anyMatch(mirror -> mirror.events().hasCopyToPublish());
+        router.all().stream().anyMatch(replicator -> replicator.events().hasCopyToPublish());
     if (cutWanted
         || cuts.isDue(logTime)
         || (copyWaits && (!copier.isBusy() || earlyCuts.isDue()))) {
@@ -286,9 +296,9 @@ public final class Pipeline implements AutoCloseable {
 
   /** A table that starts again from its last commit loses what surveys have told it since. */
   private void noteUnsettledTables() {
-    for (Mirror mirror : roster.all()) {
-      if (mirror.takeUnsettled() && !Cascades.outrun(mirror)) {
-        surveyor.fallBehind();
+    for (TableReplicator replicator : router.all()) {
+      if (replicator.takeUnsettled() && !CascadeCoordinator.outrun(replicator)) {
+        poller.fallBehind();
       }
     }
   }
@@ -298,26 +308,28 @@ public final class Pipeline implements AutoCloseable {
     cutWanted = false;
     cuts.begin();
     earlyCuts.restart();
-    Position cut = position;
-    Instant asOf = surveyor.readThrough(commitTime);
-    Cascades cascades = roster.cascades();
+    LogPosition cut = position;
+    Instant asOf = poller.readThrough(commitTime);
+    CascadeCoordinator cascades = router.cascades();
     cascades.settle();
-    Collection<List<Mirror>> changed = cascades.commitOrder();
-    Set<Mirror> idle = new LinkedHashSet<>(roster.all());
+    Collection<List<TableReplicator>> changed = cascades.commitOrder();
+    Set<TableReplicator> idle = new LinkedHashSet<>(router.all());
     if (!changed.isEmpty()) {
-      upkeep.giveWay();
+      maintenance.throttle();
       checkpoints.beforeCommits(lastCut, log);
     }
-    for (List<Mirror> wave : changed) {
+    for (List<TableReplicator> wave : changed) {
       wave.forEach(idle::remove);
-      List<Mirror> ready = wave.stream().filter(cascades::mayAdvance).toList();
+      List<TableReplicator> ready = wave.stream().filter(cascades::mayAdvance).toList();
       List<Runnable> commits = new ArrayList<>();
-      ready.forEach(mirror -> commits.add(() -> mirror.commit(cut, asOf)));
+      ready.forEach(replicator -> commits.add(() -> replicator.commit(cut, asOf)));
       session.workers().inParallel(commits, COMMIT_THREADS);
-      ready.forEach(upkeep::committed);
+      ready.forEach(maintenance::committed);
     }
-    idle.stream().filter(cascades::mayAdvance).forEach(mirror -> mirror.passCut(cut, asOf));
-    cascades.afterCut();
+    idle.stream()
+        .filter(cascades::mayAdvance)
+        .forEach(replicator -> replicator.passBarrier(cut, asOf));
+    cascades.afterBarrier();
     lastCut = cut;
     if (!changed.isEmpty()) {
       storeCheckpoint();
@@ -327,13 +339,14 @@ public final class Pipeline implements AutoCloseable {
 
   private void keepWithinBuffer() {
     long limit = session.settings().commit().bufferBytes() - copier.reservedBytes();
-    long total = roster.all().stream().mapToLong(mirror -> mirror.events().bufferedBytes()).sum();
+    long total =
+        router.all().stream().mapToLong(replicator -> replicator.events().bufferedBytes()).sum();
     if (total <= limit) {
       return;
     }
     List<EventRoute> largestFirst =
-        roster.all().stream()
-            .map(Mirror::events)
+        router.all().stream()
+            .map(TableReplicator::events)
             .sorted(Comparator.comparingLong(EventRoute::bufferedBytes).reversed())
             .toList();
     // Well below the limit, or many small tables would each spill at every step.

@@ -2,7 +2,7 @@ package io.icewake.spool;
 
 import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.RowSchema;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.ValueCodec;
@@ -28,14 +28,14 @@ final class EventCodec {
   private static final int ROW = 4;
   private static final int OLD_ROW = 5;
 
-  private final Function<String, Position> positions;
+  private final Function<String, LogPosition> positions;
   private final List<SchemaChangeEvent> schemaChanges = new ArrayList<>();
   private final List<Object> schemas = new ArrayList<>();
   private final Map<Object, Integer> schemaNumbers = new HashMap<>();
   private @Nullable Object lastSchema;
   private int lastNumber;
 
-  EventCodec(Function<String, Position> positions) {
+  EventCodec(Function<String, LogPosition> positions) {
     this.positions = positions;
   }
 

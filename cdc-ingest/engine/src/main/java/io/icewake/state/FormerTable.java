@@ -14,7 +14,7 @@ import org.apache.iceberg.catalog.TableIdentifier;
  */
 public record FormerTable(TableName source, List<String> target, Instant asOf) {
   public static FormerTable of(TableName source, TableIdentifier target, Instant asOf) {
-    return new FormerTable(source, TableState.levels(target), asOf);
+    return new FormerTable(source, TableCheckpoint.levels(target), asOf);
   }
 
   @JsonIgnore

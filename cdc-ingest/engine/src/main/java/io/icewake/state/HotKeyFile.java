@@ -3,7 +3,7 @@ package io.icewake.state;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.icewake.text.Json;
-import io.icewake.writer.commit.Encryption;
+import io.icewake.writer.commit.EncryptionGuard;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -65,11 +65,11 @@ final class HotKeyFile {
 
   /** Only a streaming table hears of deletes as they come, so only its keys are kept. */
   void store(PipelineState state, FileIO io, TableMetadata table) {
-    boolean encrypted = table.properties().containsKey(Encryption.KEY_ID);
+    boolean encrypted = table.properties().containsKey(EncryptionGuard.KEY_ID);
     ObjectNode keys = JsonUtil.mapper().createObjectNode();
-    for (TableState line : state.tables()) {
+    for (TableCheckpoint line : state.tables()) {
       if (!encrypted
-          && line.phase() == TableState.Phase.STREAMING
+          && line.phase() == TableCheckpoint.Phase.STREAMING
           && !line.figures().writer().hotKeys().isEmpty()) {
         keys.set(
             line.source().toString(),

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 public final class PipelineBusyException extends SetupException {
   private static final long serialVersionUID = 1L;
 
-  public PipelineBusyException(@Nullable Owner owner) {
+  public PipelineBusyException(@Nullable PipelineOwner owner) {
     super(
         "Another icewake is already running this pipeline"
             + (owner == null ? "" : " (process %d on %s)".formatted(owner.pid(), owner.host()))

@@ -6,7 +6,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonSetter;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.TableName;
 import java.time.Instant;
 import java.util.List;
@@ -23,16 +23,16 @@ import org.jspecify.annotations.Nullable;
  * @param position where the log is resumed; null until the source has been set up
  * @param warnings about the pipeline as a whole, each with its fix
  * @param groups optional in the stored form, as are those after it
- * @param sourceMemory from {@link io.icewake.source.Source#memory}
+ * @param sourceMemory from {@link io.icewake.source.Source#schemaHistory}
  * @param retainedLogTime when {@code retainedLogBytes} was measured
  */
 public record PipelineState(
     int formatVersion,
     long epoch,
-    @Nullable Owner owner,
+    @Nullable PipelineOwner owner,
     @Nullable String position,
-    List<TableState> tables,
-    List<Request> requests,
+    List<TableCheckpoint> tables,
+    List<AdminRequest> requests,
     @Nullable Long retainedLogBytes,
     List<String> warnings,
     @JsonInclude(NON_EMPTY) @JsonSetter(nulls = AS_EMPTY) List<TableGroup> groups,
@@ -70,7 +70,7 @@ public record PipelineState(
     approvals = Objects.requireNonNullElse(approvals, Approvals.NONE);
   }
 
-  public Optional<TableState> table(TableName name) {
+  public Optional<TableCheckpoint> table(TableName name) {
     return tables.stream().filter(table -> table.source().equals(name)).findAny();
   }
 
@@ -78,13 +78,13 @@ public record PipelineState(
    * Where the log could be taken up, the earliest first. Tables are further on than the checkpoint
    * while that is held back for one of them.
    */
-  public List<Position> resumePositions(Function<String, Position> parser) {
-    Position checkpoint = parser.apply(requireNonNull(position));
-    Stream<Position> later =
+  public List<LogPosition> resumePositions(Function<String, LogPosition> parser) {
+    LogPosition checkpoint = parser.apply(requireNonNull(position));
+    Stream<LogPosition> later =
         tables.stream()
-            .map(TableState::published)
+            .map(TableCheckpoint::published)
             .filter(Objects::nonNull)
-            .map(TableState.Published::through)
+            .map(TableCheckpoint.Published::through)
             .filter(Objects::nonNull)
             .distinct()
             .map(parser)
@@ -93,7 +93,7 @@ public record PipelineState(
     return Stream.concat(Stream.of(checkpoint), later).toList();
   }
 
-  public PipelineState withOwner(long epoch, @Nullable Owner owner) {
+  public PipelineState withOwner(long epoch, @Nullable PipelineOwner owner) {
     return new PipelineState(
         formatVersion,
         epoch,
@@ -127,7 +127,7 @@ public record PipelineState(
         formerTables);
   }
 
-  public PipelineState withTables(List<TableState> tables) {
+  public PipelineState withTables(List<TableCheckpoint> tables) {
     return new PipelineState(
         formatVersion,
         epoch,
@@ -144,7 +144,7 @@ public record PipelineState(
         formerTables);
   }
 
-  public PipelineState withRequests(List<Request> requests) {
+  public PipelineState withRequests(List<AdminRequest> requests) {
     return new PipelineState(
         formatVersion,
         epoch,

@@ -1,6 +1,6 @@
 package io.icewake.state;
 
-import io.icewake.catalog.OwnTables;
+import io.icewake.catalog.InternalTables;
 import io.icewake.failure.SetupException;
 import io.icewake.text.Json;
 import java.util.HashMap;
@@ -48,7 +48,7 @@ public final class StateTable {
 
   public StateTable(Catalog catalog, String pipeline) {
     this.catalog = catalog;
-    this.name = OwnTables.state(pipeline);
+    this.name = InternalTables.state(pipeline);
   }
 
   /** The present state. Creates nothing. */
@@ -56,7 +56,7 @@ public final class StateTable {
     if (table != null) {
       return parse(operations(table).refresh().currentSnapshot());
     }
-    table = OwnTables.find(catalog, name).orElse(null);
+    table = InternalTables.find(catalog, name).orElse(null);
     return table == null ? PipelineState.EMPTY : parse(table.currentSnapshot());
   }
 
@@ -74,7 +74,7 @@ public final class StateTable {
    */
   public PipelineState update(UnaryOperator<PipelineState> change) {
     if (table == null) {
-      table = OwnTables.findOrCreate(catalog, name, SCHEMA);
+      table = InternalTables.findOrCreate(catalog, name, SCHEMA);
     }
     TableOperations operations = operations(table);
     for (int attempt = 1; ; attempt++) {

@@ -3,7 +3,7 @@ package io.icewake.verify;
 import io.icewake.source.DataChangeEvent;
 import io.icewake.source.ForeignKeyDecoder;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.Source;
 import io.icewake.source.TableDecoder;
@@ -20,14 +20,14 @@ import java.util.Set;
 final class CascadesInFlight {
   private final Map<String, Set<Watched>> byTableId = new HashMap<>();
   private final Set<TableName> reached = new HashSet<>();
-  private Position position;
+  private LogPosition position;
 
-  private record Watched(Baseline baseline, TableDecoder table, ForeignKeyDecoder keys) {}
+  private record Watched(MirrorBaseline baseline, TableDecoder table, ForeignKeyDecoder keys) {}
 
   /** Takes the log from a position that is no later than any baseline's. */
-  CascadesInFlight(Source source, List<Baseline> baselines, Position start) {
+  CascadesInFlight(Source source, List<MirrorBaseline> baselines, LogPosition start) {
     position = start;
-    for (Baseline baseline : baselines) {
+    for (MirrorBaseline baseline : baselines) {
       TableDecoder table = source.decoder(baseline.notes().source().table(source));
       table.foreignKeys().ifPresent(keys -> watch(new Watched(baseline, table, keys)));
     }

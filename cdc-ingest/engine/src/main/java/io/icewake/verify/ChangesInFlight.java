@@ -1,11 +1,11 @@
 package io.icewake.verify;
 
-import io.icewake.source.Log;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.Source;
-import io.icewake.spool.Spool;
+import io.icewake.spool.EventSpool;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
@@ -19,26 +19,26 @@ final class ChangesInFlight implements AutoCloseable {
   private static final Duration POLL = Duration.ofSeconds(1);
 
   private final Source source;
-  private final Map<String, Spool> spools = new HashMap<>();
+  private final Map<String, EventSpool> spools = new HashMap<>();
 
   ChangesInFlight(Source source) {
     this.source = source;
   }
 
   /** Reads from the earliest baseline until the log has passed a position. */
-  CascadesInFlight read(Source.SideLog held, List<Baseline> baselines, Position end) {
+  CascadesInFlight read(Source.RetainedLog held, List<MirrorBaseline> baselines, LogPosition end) {
     baselines.forEach(this::of);
-    Position start = Collections.min(baselines.stream().map(Baseline::position).toList());
+    LogPosition start = Collections.min(baselines.stream().map(MirrorBaseline::position).toList());
     // A quiet log would never show that it has nothing more before the end.
     source.heartbeat();
-    Set<Spool> touched = new HashSet<>();
-    try (Log log = held.open(start)) {
+    Set<EventSpool> touched = new HashSet<>();
+    try (ChangeStream log = held.open(start)) {
       CascadesInFlight cascades = new CascadesInFlight(source, baselines, start);
       while (true) {
         for (LogEvent event : log.poll(POLL)) {
           cascades.accept(event);
           if (event instanceof LogEvent.TableEvent change) {
-            Spool spool = spools.get(change.tableId());
+            EventSpool spool = spools.get(change.tableId());
             if (spool != null) {
               spool.add(change);
               touched.add(spool);
@@ -58,13 +58,13 @@ final class ChangesInFlight implements AutoCloseable {
     }
   }
 
-  Spool of(Baseline baseline) {
+  EventSpool of(MirrorBaseline baseline) {
     return spools.computeIfAbsent(
-        baseline.notes().source().id(), id -> new Spool(id, source::position));
+        baseline.notes().source().id(), id -> new EventSpool(id, source::position));
   }
 
   @Override
   public void close() {
-    spools.values().forEach(Spool::close);
+    spools.values().forEach(EventSpool::close);
   }
 }

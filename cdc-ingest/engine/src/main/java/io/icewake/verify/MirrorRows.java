@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.icewake.writer.Column;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableShape;
-import io.icewake.writer.commit.TableRecord;
+import io.icewake.writer.commit.CommitRecord;
 import io.icewake.writer.schema.ModeColumns;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -37,7 +37,7 @@ final class MirrorRows {
     this.mode = mode;
     this.shape = shape;
     this.storedNames =
-        TableRecord.parse(table.name(), table.properties()).columns().storedNames(table.schema());
+        CommitRecord.parse(table.name(), table.properties()).columns().storedNames(table.schema());
   }
 
   /**
@@ -73,11 +73,11 @@ final class MirrorRows {
   }
 
   /** Returns {@link MirrorFiles#deletesOfFile}. */
-  List<BitSet> read(Projection projection, Digests digests, Consumer<Fact> facts) {
+  List<BitSet> read(ColumnProjection projection, RowDigester digester, Consumer<RowDigest> facts) {
     Schema schema = fields(names());
     int width = shape.columns().size();
     if (mode == TableMode.HISTORY) {
-      readHistory(schema, projection, digests, facts);
+      readHistory(schema, projection, digester, facts);
       return List.of();
     }
     Set<Integer> keyFields =
@@ -87,22 +87,24 @@ final class MirrorRows {
     MirrorFiles files = new MirrorFiles(table, keyFields);
     files.readKeyDeletes(
         (deleted, file) -> {
-          byte[] key = digests.key(projection.apply(keyValues(deleted)));
-          facts.accept(new Fact(key, Fact.Kind.HIDDEN, file, Fact.NO_CELLS));
+          byte[] key = digester.key(projection.apply(keyValues(deleted)));
+          facts.accept(new RowDigest(key, RowDigest.Origin.HIDDEN, file, RowDigest.NO_CELLS));
         });
     files.readRows(
         schema,
         (stored, file) -> {
           if (mode == TableMode.MIRROR || !Objects.equals(stored.get(width), true)) {
             @Nullable Object[] row = projection.apply(values(stored));
-            facts.accept(new Fact(digests.key(row), Fact.Kind.STORED, file, digests.cells(row)));
+            facts.accept(
+                new RowDigest(
+                    digester.key(row), RowDigest.Origin.STORED, file, digester.cells(row)));
           }
         });
     return files.deletesOfFile();
   }
 
   private void readHistory(
-      Schema schema, Projection projection, Digests digests, Consumer<Fact> facts) {
+      Schema schema, ColumnProjection projection, RowDigester digester, Consumer<RowDigest> facts) {
     MirrorFiles files = new MirrorFiles(table, Set.of());
     long start = startOfPresentRows(files);
     files.readRows(
@@ -113,14 +115,15 @@ final class MirrorRows {
             return;
           }
           Object operation = stored.getField(ModeColumns.OPERATION);
-          if (!digests.isKeyed() && "update".equals(operation)) {
-            throw new NotComparable(
+          if (!digester.isKeyed() && "update".equals(operation)) {
+            throw new NotComparableException(
                 "A history with no key does not say which row an update replaced.",
-                Outcome.SKIPPED);
+                VerifyOutcome.SKIPPED);
           }
           @Nullable Object[] row = projection.apply(values(stored));
-          long[] cells = "delete".equals(operation) ? Fact.NO_CELLS : digests.cells(row);
-          facts.accept(new Fact(digests.key(row), Fact.Kind.RECORDED, sequence, cells));
+          long[] cells = "delete".equals(operation) ? RowDigest.NO_CELLS : digester.cells(row);
+          facts.accept(
+              new RowDigest(digester.key(row), RowDigest.Origin.RECORDED, sequence, cells));
         });
   }
 

@@ -9,13 +9,13 @@ import io.icewake.rows.RowMapper;
 import io.icewake.rows.TableRules;
 import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.Source;
+import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
-import io.icewake.source.View;
-import io.icewake.spool.Spool;
+import io.icewake.spool.EventSpool;
 import io.icewake.text.Units;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableMode;
@@ -31,12 +31,12 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Compares one table in a view with its mirror, which the log's changes bring up to the view. What
- * each of the three says is sorted by key, and {@link Judge} reads the result once.
+ * each of the three says is sorted by key, and {@link RowReconciler} reads the result once.
  */
 final class TableComparison {
   private static final RowMapper.Rejections IGNORED = (key, column, value, time) -> {};
 
-  private final Baseline baseline;
+  private final MirrorBaseline baseline;
   private final TableRules rules;
   private final SourceTable stored;
   private final Source source;
@@ -46,7 +46,7 @@ final class TableComparison {
   private long rows;
   private long rejected;
 
-  TableComparison(Baseline baseline, Source source, Verifier.Limits limits) {
+  TableComparison(MirrorBaseline baseline, Source source, Verifier.Limits limits) {
     this.baseline = baseline;
     this.rules = baseline.rules();
     this.stored = baseline.notes().source().table(source);
@@ -61,15 +61,15 @@ final class TableComparison {
    *
    * @param log the table's events from no later than the baseline to no earlier than the view
    */
-  TableReport run(View view, Spool log) {
+  TableReport run(SourceSnapshot snapshot, EventSpool log) {
     try {
-      return compare(view, log);
+      return compare(snapshot, log);
     } catch (HeldBackException e) {
-      throw new NotComparable(e.finding().advice());
+      throw new NotComparableException(e.finding().advice());
     }
   }
 
-  private TableReport compare(View view, Spool log) {
+  private TableReport compare(SourceSnapshot snapshot, EventSpool log) {
     TableShape storedShape =
         new RowMapper(rules, stored.shape(), published.decisions(), IGNORED).shape();
     MirrorRows mirror = new MirrorRows(baseline.table(), rules.mode(), storedShape);
@@ -77,57 +77,64 @@ final class TableComparison {
     boolean readable = faults.isEmpty();
     faults.addAll(mirror.extraColumns(baseline.retired()));
     if (!readable) {
-      return TableReport.withoutRows(baseline.name(), Outcome.DIFFERENT, faults);
+      return TableReport.withoutRows(baseline.name(), VerifyOutcome.DIFFERENT, faults);
     }
-    try (FactSorter facts = new FactSorter(limits.memoryBytes() / 2)) {
-      Target target;
-      Overlay overlay;
-      try (View.Scan scan = view.scan(baseline.name())) {
-        DecidedTable found = numbered(scan.table(), log, view.position());
-        View.Target asStored = new View.Target(stored, hidden(found), true, false);
-        target = new Target(scan.fit(asStored).orElse(found.table()), found.decisions());
+    try (DigestSorter facts = new DigestSorter(limits.memoryBytes() / 2)) {
+      ComparedTable target;
+      ChangeDigester overlay;
+      try (SourceSnapshot.Scan scan = snapshot.scan(baseline.name())) {
+        DecidedTable found = numbered(scan.table(), log, snapshot.position());
+        SourceSnapshot.ScanTarget asStored =
+            new SourceSnapshot.ScanTarget(stored, hidden(found), true, false);
+        target =
+            new ComparedTable(scan.chooseTypes(asStored).orElse(found.table()), found.decisions());
         requireSameTypes(stored, target);
-        overlay = new Overlay(target.digests, facts, limits.memoryBytes() / 2);
-        replay(log, view.position(), target, overlay);
+        overlay = new ChangeDigester(target.digester, facts, limits.memoryBytes() / 2);
+        replay(log, snapshot.position(), target, overlay);
         readSource(scan, target, facts);
       }
       List<BitSet> deletesOfFile =
           overlay.isTruncated()
               ? List.of()
               : mirror.read(
-                  new Projection(storedShape, target.mapper.shape()), target.digests, facts::add);
-      Judge judge = new Judge(target.digests, deletesOfFile, overlay.moves(), limits.listedKeys());
-      facts.drain(judge::hear);
-      TableReport.Totals totals = judge.finish();
+                  new ColumnProjection(storedShape, target.mapper.shape()),
+                  target.digester,
+                  facts::add);
+      RowReconciler reconciler =
+          new RowReconciler(target.digester, deletesOfFile, overlay.moves(), limits.listedKeys());
+      facts.drain(reconciler::accept);
+      TableReport.Totals totals = reconciler.finish();
       return new TableReport(
           baseline.name().toString(),
-          totals.sum() == 0 && faults.isEmpty() ? Outcome.EQUAL : Outcome.DIFFERENT,
-          view.position().text(),
+          totals.sum() == 0 && faults.isEmpty() ? VerifyOutcome.EQUAL : VerifyOutcome.DIFFERENT,
+          snapshot.position().text(),
           rows,
           overlay.changes(),
           totals,
-          judge.differences(),
+          reconciler.differences(),
           Stream.concat(faults.stream(), remarks().stream()).toList());
     }
   }
 
   /** The scan's table, with the column ids that the log's schema changes lead to. */
-  private DecidedTable numbered(SourceTable scanned, Spool log, Position end) {
+  private DecidedTable numbered(SourceTable scanned, EventSpool log, LogPosition end) {
     TableDecoder decoder = source.decoder(stored);
-    log.notices(baseline.position(), end).forEach(event -> requireFollowed(decoder.apply(event)));
+    log.schemaChanges(baseline.position(), end)
+        .forEach(event -> requireFollowed(decoder.apply(event)));
     SourceTable table = source.renumber(scanned, decoder.table()).orElse(scanned);
     if (!table.id().equals(stored.id())) {
-      throw NotComparable.untilCopied("it was replaced by another table of the same name");
+      throw NotComparableException.untilCopied("it was replaced by another table of the same name");
     }
-    DecidedTable logged = new DecidedTable(decoder.table(), tracker.carried(published, decoder));
-    return new DecidedTable(table, tracker.scanned(logged, null, table));
+    DecidedTable logged = new DecidedTable(decoder.table(), tracker.carryOver(published, decoder));
+    return new DecidedTable(table, tracker.afterSnapshot(logged, null, table));
   }
 
-  private void replay(Spool log, Position end, Target target, Overlay overlay) {
+  private void replay(
+      EventSpool log, LogPosition end, ComparedTable target, ChangeDigester overlay) {
     TableDecoder decoder = source.decoder(stored);
     DecidedTable logged = published;
     target.requireSameTreatment(logged.decisions());
-    decoder.hide(hidden(logged));
+    decoder.pinTypes(hidden(logged));
     requireFollowed(decoder.copyWanted());
     SourceTable checked = stored;
     long held = log.countThrough(baseline.position());
@@ -140,11 +147,11 @@ final class TableComparison {
         if (decode == null || !LogEvent.Row.schemaOf(row).equals(layout)) {
           layout = LogEvent.Row.schemaOf(row);
           requireFollowed(decoder.followSchemaOf(row));
-          logged = new DecidedTable(decoder.table(), tracker.followed(logged, decoder));
-          decoder.hide(hidden(logged));
+          logged = new DecidedTable(decoder.table(), tracker.afterSchemaChange(logged, decoder));
+          decoder.pinTypes(hidden(logged));
           decode = target.decoding(decoder, logged.decisions());
         }
-        requireFollowed(decoder.vet(row));
+        requireFollowed(decoder.inspect(row));
         if (!decoder.table().equals(checked)) {
           checked = decoder.table();
           requireSameTypes(checked, target);
@@ -164,30 +171,34 @@ final class TableComparison {
 
   private Set<Integer> hidden(DecidedTable decided) {
     SourceTable table = decided.table();
-    return table.hiddenIn(
+    return table.columnsMissingIn(
         new RowMapper(rules, table.shape(), decided.decisions(), IGNORED).shape());
   }
 
-  private void requireSameTypes(SourceTable then, Target target) {
+  private void requireSameTypes(SourceTable then, ComparedTable target) {
     if (!source.conversions(then, target.table).isEmpty()) {
-      throw new NotComparable(
+      throw new NotComparableException(
           "A column is about to be stored in another way. Verify it again once `icewake run` has caught up.");
     }
   }
 
   private static void requireFollowed(Optional<String> divergence) {
     if (divergence.isPresent()) {
-      throw NotComparable.untilCopied(divergence.get());
+      throw NotComparableException.untilCopied(divergence.get());
     }
   }
 
-  private void readSource(View.Scan scan, Target target, FactSorter facts) {
-    for (View.Chunk chunk : scan.chunks()) {
+  private void readSource(SourceSnapshot.Scan scan, ComparedTable target, DigestSorter facts) {
+    for (SourceSnapshot.Chunk chunk : scan.chunks()) {
       chunk.read(
           read -> {
             @Nullable Object[] row = target.mapper.map(read, 0);
             facts.add(
-                new Fact(target.digests.key(row), Fact.Kind.SOURCE, 0, target.digests.cells(row)));
+                new RowDigest(
+                    target.digester.key(row),
+                    RowDigest.Origin.SOURCE,
+                    0,
+                    target.digester.cells(row)));
             rows++;
           });
     }
@@ -213,13 +224,13 @@ final class TableComparison {
   }
 
   /** The table in the view, whose columns are the ones compared. */
-  private final class Target {
+  private final class ComparedTable {
     private final SourceTable table;
     private final ColumnDecisions decisions;
     private final RowMapper mapper;
-    private final Digests digests;
+    private final RowDigester digester;
 
-    Target(SourceTable table, ColumnDecisions decisions) {
+    ComparedTable(SourceTable table, ColumnDecisions decisions) {
       this.table = table;
       this.decisions = decisions;
       // A table that is mirrored by whole rows gets a key only with its next copy.
@@ -228,7 +239,7 @@ final class TableComparison {
               ? new TableShape(table.shape().columns(), List.of())
               : table.shape();
       mapper = new RowMapper(rules, shape, decisions, (key, column, value, time) -> rejected++);
-      digests = new Digests(mapper.shape());
+      digester = new RowDigester(mapper.shape());
     }
 
     /** Decodes the log's rows into the compared columns, until the decoder's table changes. */
@@ -236,7 +247,7 @@ final class TableComparison {
       TableShape shape = decoder.table().shape();
       requireSameTreatment(earlier);
       RowMapper then = new RowMapper(rules, shape, earlier, IGNORED);
-      Projection projection = new Projection(then.shape(), mapper.shape());
+      ColumnProjection projection = new ColumnProjection(then.shape(), mapper.shape());
       return row -> projection.apply(then.map(decoder.decode(row), 0));
     }
 
@@ -244,7 +255,7 @@ final class TableComparison {
     void requireSameTreatment(ColumnDecisions earlier) {
       List<ColumnDecision> changed = decisions.changedSince(earlier);
       if (!changed.isEmpty()) {
-        throw NotComparable.untilCopied(
+        throw NotComparableException.untilCopied(
             "the column policy has decided otherwise on column " + changed.get(0).name());
       }
     }

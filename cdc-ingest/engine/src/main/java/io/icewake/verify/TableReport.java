@@ -20,15 +20,15 @@ import org.jspecify.annotations.Nullable;
  */
 public record TableReport(
     String table,
-    Outcome outcome,
+    VerifyOutcome outcome,
     @Nullable String position,
     long rows,
     long changesInFlight,
     Totals totals,
-    List<Difference> differences,
+    List<RowDifference> differences,
     List<String> notes) {
 
-  /** The number of rows with each {@link Difference.Kind}. */
+  /** The number of rows with each {@link RowDifference.Kind}. */
   public record Totals(long missing, long extra, long different, long duplicate) {
     static final Totals NONE = new Totals(0, 0, 0, 0);
 
@@ -37,7 +37,7 @@ public record TableReport(
     }
   }
 
-  static TableReport withoutRows(TableName table, Outcome outcome, List<String> notes) {
+  static TableReport withoutRows(TableName table, VerifyOutcome outcome, List<String> notes) {
     return new TableReport(table.toString(), outcome, null, 0, 0, Totals.NONE, List.of(), notes);
   }
 
@@ -45,7 +45,7 @@ public record TableReport(
     List<String> lines = new ArrayList<>();
     lines.add(table + ": " + outcome.label() + (position == null ? "" : figures()));
     differences.forEach(difference -> lines.add("  " + difference.line()));
-    long unlisted = totals.sum() - differences.stream().mapToLong(Difference::rows).sum();
+    long unlisted = totals.sum() - differences.stream().mapToLong(RowDifference::rows).sum();
     if (unlisted > 0) {
       lines.add("  and " + Units.count(unlisted, "more row"));
     }

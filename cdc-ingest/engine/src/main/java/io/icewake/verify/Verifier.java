@@ -3,14 +3,14 @@ package io.icewake.verify;
 import io.icewake.check.TableApprovals;
 import io.icewake.config.Settings;
 import io.icewake.failure.SetupException;
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
-import io.icewake.source.Inventory;
 import io.icewake.source.Source;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.state.PipelineState;
 import io.icewake.state.StateTable;
-import io.icewake.state.TableState;
+import io.icewake.state.TableCheckpoint;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -45,11 +45,11 @@ public final class Verifier {
    *
    * @param memoryBytes for keys and digests; the rest goes to temporary files
    * @param listedKeys the most differences to name for one table
-   * @param patience how long to wait for a view of the source
+   * @param snapshotWait how long to wait for a view of the source
    */
-  public record Limits(long memoryBytes, int listedKeys, Duration patience) {
+  public record Limits(long memoryBytes, int listedKeys, Duration snapshotWait) {
     public static final int LISTED_KEYS = 20;
-    public static final int PATIENCE_SECONDS = 300;
+    public static final int WAIT_SECONDS = 300;
 
     /** Enough for the sort's own bookkeeping, however small the daemon's buffer is. */
     private static final long LEAST_MEMORY = 1 << 20;
@@ -67,7 +67,7 @@ public final class Verifier {
         settings,
         catalog,
         source,
-        Limits.of(settings, Limits.LISTED_KEYS, Duration.ofSeconds(Limits.PATIENCE_SECONDS)));
+        Limits.of(settings, Limits.LISTED_KEYS, Duration.ofSeconds(Limits.WAIT_SECONDS)));
   }
 
   /**
@@ -84,7 +84,7 @@ public final class Verifier {
     if (state.position() == null) {
       throw neverRan();
     }
-    Inventory inventory = new TableApprovals(settings, state).review(source.inspect());
+    DiscoveredTables inventory = new TableApprovals(settings, state).review(source.inspect());
     present = inventory.tables().stream().map(SourceTable::name).collect(Collectors.toSet());
     leftOut = inventory.leftOut();
   }
@@ -97,7 +97,7 @@ public final class Verifier {
   /** The included tables that the pipeline or the source has. */
   public List<TableName> tables() {
     return Stream.of(
-            state.tables().stream().map(TableState::source),
+            state.tables().stream().map(TableCheckpoint::source),
             present.stream(),
             leftOut.keySet().stream())
         .flatMap(names -> names)
@@ -109,11 +109,11 @@ public final class Verifier {
 
   /**
    * Compares some of {@link #tables}, or all of them if none is named. A table that is named is
-   * never {@link Outcome#SKIPPED}, since the caller wants to know that it is equal.
+   * never {@link VerifyOutcome#SKIPPED}, since the caller wants to know that it is equal.
    *
    * @throws OutageException if the source or the catalog fails
    */
-  public Report verify(List<TableName> named) {
+  public VerifyReport verify(List<TableName> named) {
     Map<TableName, TableReport> reports = new TreeMap<>(BY_NAME);
     List<TableName> pending = new ArrayList<>();
     for (TableName table : named.isEmpty() ? tables() : Set.copyOf(named)) {
@@ -122,23 +122,23 @@ public final class Verifier {
     }
     List<TableName> left = pending;
     for (int attempt = 0; attempt < ROUNDS && !left.isEmpty(); attempt++) {
-      Round round = new Round(settings, catalog, source, limits);
+      VerifyAttempt round = new VerifyAttempt(settings, catalog, source, limits);
       reports.putAll(round.run(left));
       left = round.worthRetrying();
     }
     if (!named.isEmpty()) {
       reports.replaceAll(
           (table, report) ->
-              report.outcome() == Outcome.SKIPPED
-                  ? TableReport.withoutRows(table, Outcome.NOT_COMPARED, report.notes())
+              report.outcome() == VerifyOutcome.SKIPPED
+                  ? TableReport.withoutRows(table, VerifyOutcome.NOT_COMPARED, report.notes())
                   : report);
     }
-    return Report.of(List.copyOf(reports.values()));
+    return VerifyReport.of(List.copyOf(reports.values()));
   }
 
   private Optional<TableReport> obstacle(TableName table) {
-    TableState line = state.table(table).orElse(null);
-    TableState.Phase phase = line == null ? TableState.Phase.LEFT_OUT : line.phase();
+    TableCheckpoint line = state.table(table).orElse(null);
+    TableCheckpoint.Phase phase = line == null ? TableCheckpoint.Phase.LEFT_OUT : line.phase();
     Finding refusal = leftOut.get(table);
     String reason = line == null || line.reason() == null ? "." : ": " + line.reason();
     return switch (phase) {
@@ -148,19 +148,23 @@ public final class Verifier {
         }
         yield because(
             table,
-            Outcome.NOT_COMPARED,
+            VerifyOutcome.NOT_COMPARED,
             refusal == null ? "The source no longer has this table." : refusal.advice());
       }
       case COPYING ->
-          because(table, Outcome.NOT_COMPARED, "It is being copied. Verify it once that is done.");
-      case SUSPENDED -> because(table, Outcome.NOT_COMPARED, "It is suspended" + reason);
+          because(
+              table,
+              VerifyOutcome.NOT_COMPARED,
+              "It is being copied. Verify it once that is done.");
+      case SUSPENDED -> because(table, VerifyOutcome.NOT_COMPARED, "It is suspended" + reason);
       case ENDED, LEFT_OUT -> {
         if (present.contains(table)) {
-          yield because(table, Outcome.NOT_COMPARED, "It is not copied yet. Run `icewake run`.");
+          yield because(
+              table, VerifyOutcome.NOT_COMPARED, "It is not copied yet. Run `icewake run`.");
         }
         yield because(
             table,
-            Outcome.SKIPPED,
+            VerifyOutcome.SKIPPED,
             refusal == null
                 ? "It is " + phase.label() + reason
                 : "It is left out: " + refusal.advice());
@@ -168,7 +172,8 @@ public final class Verifier {
     };
   }
 
-  private static Optional<TableReport> because(TableName table, Outcome outcome, String reason) {
+  private static Optional<TableReport> because(
+      TableName table, VerifyOutcome outcome, String reason) {
     return Optional.of(TableReport.withoutRows(table, outcome, List.of(reason)));
   }
 }

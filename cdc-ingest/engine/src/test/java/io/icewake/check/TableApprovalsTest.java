@@ -5,13 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.icewake.rows.ColumnDecision;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.DecidedTable;
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
-import io.icewake.source.Inventory;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.state.Approvals;
 import io.icewake.state.PipelineState;
-import io.icewake.state.TableState;
+import io.icewake.state.TableCheckpoint;
 import io.icewake.testing.SampleSettings;
 import io.icewake.testing.SampleState;
 import io.icewake.text.Json;
@@ -72,7 +72,7 @@ class TableApprovalsTest {
     SourceTable twin = table("twin", "2", "id", "ssn", "name");
     approvals = approvals(RULES, PipelineState.EMPTY);
     approvals.review(
-        new Inventory(
+        new DiscoveredTables(
             List.of(PEOPLE),
             Map.of(twin.name(), Finding.pending(twin.name(), "Locked.")),
             List.of(),
@@ -89,7 +89,8 @@ class TableApprovalsTest {
         new Finding(Finding.Severity.WARNING, successor.name(), "No key.", "Add one.", List.of());
     approvals = approvals(RULES, PipelineState.EMPTY);
     approvals.review(
-        new Inventory(List.of(PEOPLE), Map.of(successor.name(), refusal), List.of(), Map.of()));
+        new DiscoveredTables(
+            List.of(PEOPLE), Map.of(successor.name(), refusal), List.of(), Map.of()));
     restart(RULES);
 
     assertThat(heldBack(PEOPLE, successor)).hasSize(1);
@@ -161,7 +162,7 @@ class TableApprovalsTest {
   void aFirstRuleApprovesWhatIsMirroredAndIsRefusedIfItMatchesNoColumn() {
     PipelineState state =
         SampleState.running(
-            List.of(SampleState.table("people", TableState.Phase.STREAMING, 0, 0, "")));
+            List.of(SampleState.table("people", TableCheckpoint.Phase.STREAMING, 0, 0, "")));
     approvals = approvals(RULES, state);
     assertThat(heldBack(PEOPLE, table("tax", "3", "id"))).hasSize(1);
     assertThat(review(table("people", "1", "id", "name")).findings()).isEmpty();
@@ -189,13 +190,13 @@ class TableApprovalsTest {
   }
 
   private List<String> heldBack(SourceTable... tables) {
-    Inventory reviewed = review(tables);
+    DiscoveredTables reviewed = review(tables);
     assertThat(reviewed.tables()).hasSize(tables.length - reviewed.leftOut().size());
     return reviewed.leftOut().values().stream().map(Finding::advice).toList();
   }
 
-  private Inventory review(SourceTable... tables) {
-    return approvals.review(new Inventory(List.of(tables), Map.of(), List.of(), Map.of()));
+  private DiscoveredTables review(SourceTable... tables) {
+    return approvals.review(new DiscoveredTables(List.of(tables), Map.of(), List.of(), Map.of()));
   }
 
   private static TableApprovals approvals(String rules, PipelineState state) {

@@ -2,8 +2,8 @@ package io.icewake.check;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
-import io.icewake.source.Inventory;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.testing.SampleSettings;
@@ -22,7 +22,7 @@ class TableChecksTest {
 
   @Test
   void collidingNamesAreBothRefused() {
-    Inventory reviewed = review("", Set.of(), PLAIN, DASHED);
+    DiscoveredTables reviewed = review("", Set.of(), PLAIN, DASHED);
 
     assertThat(reviewed.tables()).isEmpty();
     assertThat(reviewed.leftOut().get(PLAIN).advice()).contains("order-lines", "`name`");
@@ -49,7 +49,8 @@ class TableChecksTest {
 
   @Test
   void aMisspeltColumnRuleKeepsTheTableFromBeingCopied() {
-    Inventory reviewed = review("tables: {'public.*': {columns: {SSN: drop}}}", Set.of(), PLAIN);
+    DiscoveredTables reviewed =
+        review("tables: {'public.*': {columns: {SSN: drop}}}", Set.of(), PLAIN);
 
     assertThat(reviewed.leftOut().get(PLAIN).advice()).contains("SSN");
   }
@@ -65,7 +66,7 @@ class TableChecksTest {
         .hasSize(1);
     assertThat(review(rules.formatted(", ssn: keep"), Set.of(other), PLAIN, other).leftOut())
         .isEmpty();
-    Inventory mirrored = review(rules.formatted(""), Set.of(PLAIN), PLAIN);
+    DiscoveredTables mirrored = review(rules.formatted(""), Set.of(PLAIN), PLAIN);
     assertThat(mirrored.leftOut()).isEmpty();
     assertThat(mirrored.findings()).anyMatch(one -> one.advice().contains("only in case"));
   }
@@ -92,7 +93,8 @@ class TableChecksTest {
         .containsExactly(Finding.Severity.WARNING);
   }
 
-  private static Inventory review(String settings, Set<TableName> mirrored, TableName... names) {
+  private static DiscoveredTables review(
+      String settings, Set<TableName> mirrored, TableName... names) {
     TableShape shape =
         new TableShape(
             List.of(
@@ -103,7 +105,7 @@ class TableChecksTest {
         Stream.of(names).map(name -> new SourceTable(name, name.table(), shape, "")).toList();
     return TableChecks.review(
         SampleSettings.of("", settings),
-        new Inventory(tables, Map.of(), List.of(), Map.of()),
+        new DiscoveredTables(tables, Map.of(), List.of(), Map.of()),
         mirrored);
   }
 }

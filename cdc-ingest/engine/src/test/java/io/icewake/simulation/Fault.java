@@ -26,7 +26,7 @@ enum Fault {
   FOREIGN_REWRITE,
   FOREIGN_EXPIRY;
 
-  static Fault once(Call call) {
+  static Fault once(ExternalCall call) {
     return switch (call.service) {
       case STORAGE -> STORAGE_FAILS_ONCE;
       case CATALOG -> CATALOG_FAILS_ONCE;
@@ -34,7 +34,7 @@ enum Fault {
     };
   }
 
-  static Fault outage(Call call) {
+  static Fault outage(ExternalCall call) {
     return switch (call.service) {
       case STORAGE -> STORAGE_GOES_DOWN;
       case CATALOG -> CATALOG_GOES_DOWN;
@@ -42,11 +42,11 @@ enum Fault {
     };
   }
 
-  boolean canStrike(Call call) {
+  boolean canStrike(ExternalCall call) {
     return switch (this) {
-      case LOST_REPLY, FALSE_CONFLICT, LATE_COMMIT -> call == Call.COMMIT;
-      case DISK_FILLS, TABLE_REFUSED -> call == Call.CREATE || call == Call.WRITE;
-      case COPY_INTERRUPTED -> call == Call.SCAN;
+      case LOST_REPLY, FALSE_CONFLICT, LATE_COMMIT -> call == ExternalCall.COMMIT;
+      case DISK_FILLS, TABLE_REFUSED -> call == ExternalCall.CREATE || call == ExternalCall.WRITE;
+      case COPY_INTERRUPTED -> call == ExternalCall.SCAN;
       case CRASH, PAUSED_OWNER, FOREIGN_REWRITE, FOREIGN_EXPIRY -> true;
       default -> this == once(call) || this == outage(call);
     };

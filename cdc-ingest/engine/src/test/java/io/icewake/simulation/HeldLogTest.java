@@ -19,13 +19,14 @@ import org.junit.jupiter.api.Test;
 /** The log that is held for a history is given up only when it is gone, or of no more use. */
 class HeldLogTest {
   private final SimulatedClock clock = new SimulatedClock();
-  private final Journal journal = new Journal(line -> {});
-  private final Dice dice = new Dice(1);
-  private final Database database = new Database(clock);
-  private final Catalog catalog = new Metastore(new Store(clock), journal).catalog(this::pass);
-  private final SimulatedWorkers workers = new SimulatedWorkers(dice);
-  private Application history;
-  private Application other;
+  private final Trace trace = new Trace(line -> {});
+  private final SeededRandom random = new SeededRandom(1);
+  private final SimulatedDatabase database = new SimulatedDatabase(clock);
+  private final Catalog catalog =
+      new Metastore(new SimulatedStore(clock), trace).catalog(this::pass);
+  private final SimulatedWorkers workers = new SimulatedWorkers(random);
+  private TableWorkload history;
+  private TableWorkload other;
   private boolean refusingFiles;
   private boolean refusingLogin;
 
@@ -118,18 +119,18 @@ class HeldLogTest {
         .containsKey("icewake.last-gap");
   }
 
-  private Fault pass(Call call, String subject) {
+  private Fault pass(ExternalCall call, String subject) {
     if (refusingLogin && subject.equals("open log")) {
       refusingLogin = false;
       throw new SetupException("Access denied");
     }
-    boolean refused = refusingFiles && call == Call.CREATE && subject.startsWith("past");
+    boolean refused = refusingFiles && call == ExternalCall.CREATE && subject.startsWith("past");
     return refused ? Fault.TABLE_REFUSED : null;
   }
 
-  private Application table(String name, TableMode mode) {
+  private TableWorkload table(String name, TableMode mode) {
     Scenario.Table plan = new Scenario.Table(name, mode, Scenario.Key.INTEGER, "", 3);
-    return new Application(database, plan, dice, journal);
+    return new TableWorkload(database, plan, random, trace);
   }
 
   private void runFor(int seconds) {
@@ -148,7 +149,7 @@ class HeldLogTest {
 
   private Pipeline start() {
     Settings settings = SampleSettings.of("", "tables: {'*.past': {mode: history}}");
-    Source source = new SimulatedSource(database, this::pass, dice, journal, lsn -> {});
+    Source source = new SimulatedSource(database, this::pass, random, trace, lsn -> {});
     return SteppedPipeline.start(settings, catalog, source, workers, clock);
   }
 }

@@ -1,10 +1,10 @@
 package io.icewake.simulation;
 
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 
 /** A position in the simulated log. */
-record Lsn(long value) implements Position {
-  static long of(Position position) {
+record Lsn(long value) implements LogPosition {
+  static long of(LogPosition position) {
     return ((Lsn) position).value;
   }
 
@@ -14,7 +14,7 @@ record Lsn(long value) implements Position {
   }
 
   @Override
-  public int compareTo(Position other) {
+  public int compareTo(LogPosition other) {
     return Long.compare(value, of(other));
   }
 }

@@ -21,13 +21,13 @@ final class Metastore {
   private final Map<TableIdentifier, TableMetadata> tables = new LinkedHashMap<>();
   private final Set<Namespace> namespaces = new HashSet<>();
   private final Deque<Swap> delayed = new ArrayDeque<>();
-  private final Store store;
-  private final Journal journal;
+  private final SimulatedStore store;
+  private final Trace trace;
   private BiConsumer<TableIdentifier, TableMetadata> listener = (name, table) -> {};
 
-  Metastore(Store store, Journal journal) {
+  Metastore(SimulatedStore store, Trace trace) {
     this.store = store;
-    this.journal = journal;
+    this.trace = trace;
   }
 
   /** Tells a listener of each commit as it lands. */
@@ -35,8 +35,8 @@ final class Metastore {
     listener = next;
   }
 
-  Catalog catalog(Gate gate) {
-    return new SimulatedCatalog(this, store.io(gate), gate);
+  Catalog catalog(CallInterceptor interceptor) {
+    return new SimulatedCatalog(this, store.io(interceptor), interceptor);
   }
 
   /** Null if there is no such table. */
@@ -70,7 +70,7 @@ final class Metastore {
     while (!delayed.isEmpty()) {
       Swap swap = delayed.remove();
       if (apply(swap)) {
-        journal.note(Milestone.LATE_COMMIT_LANDED, swap.table);
+        trace.note(CoverageGoal.LATE_COMMIT_LANDED, swap.table);
       }
     }
   }

@@ -3,8 +3,8 @@ package io.icewake.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.icewake.apply.Sessions;
-import io.icewake.pipeline.Upkeep;
+import io.icewake.apply.WriterSettings;
+import io.icewake.pipeline.MaintenanceScheduler;
 import io.icewake.testing.SampleSettings;
 import io.icewake.testing.SimulatedClock;
 import io.icewake.writer.Column;
@@ -30,23 +30,23 @@ class OldOwnerTest {
       new TableShape(List.of(new Column(1, "id", Types.IntegerType.get())), List.of(0));
 
   private final SimulatedClock clock = new SimulatedClock();
-  private final Store store = new Store(clock);
-  private final Metastore metastore = new Metastore(store, new Journal(line -> {}));
+  private final SimulatedStore store = new SimulatedStore(clock);
+  private final Metastore metastore = new Metastore(store, new Trace(line -> {}));
 
   @Test
   void anOwnerThatWakesInsideACommitCannotPublishFilesThatWereSweptMeanwhile() {
     AtomicBoolean pauses = new AtomicBoolean();
-    Gate gate =
+    CallInterceptor interceptor =
         (call, subject) -> {
-          if (call == Call.COMMIT && pauses.getAndSet(false)) {
+          if (call == ExternalCall.COMMIT && pauses.getAndSet(false)) {
             clock.advance(Duration.ofDays(2));
-            try (TableWriter successor = open(2, Gate.OPEN)) {
-              Upkeep.runToEnd(successor, SampleSettings.of("", ""), true);
+            try (TableWriter successor = open(2, CallInterceptor.OPEN)) {
+              MaintenanceScheduler.runToEnd(successor, SampleSettings.of("", ""), true);
             }
           }
           return null;
         };
-    try (TableWriter old = open(1, gate)) {
+    try (TableWriter old = open(1, interceptor)) {
       copyOneRow(old);
       old.commit("1", Map.of());
       old.apply(new RowChange.Insert(new Object[] {2}), 0);
@@ -59,8 +59,8 @@ class OldOwnerTest {
 
   @Test
   void anOwnerThatWakesLeavesTheChunksThatItsSuccessorHasPublished() {
-    try (TableWriter old = open(1, Gate.OPEN);
-        TableWriter successor = open(2, Gate.OPEN)) {
+    try (TableWriter old = open(1, CallInterceptor.OPEN);
+        TableWriter successor = open(2, CallInterceptor.OPEN)) {
       String chunk = copyOneRow(old);
       Load load = successor.load(SHAPE, clock.instant());
       assertThat(load.reuse(chunk)).isTrue();
@@ -72,8 +72,9 @@ class OldOwnerTest {
     assertThat(rows()).containsExactly("[1]");
   }
 
-  private TableWriter open(long epoch, Gate gate) {
-    return Sessions.writers(SampleSettings.of("", ""), metastore.catalog(gate), epoch, clock)
+  private TableWriter open(long epoch, CallInterceptor interceptor) {
+    return WriterSettings.writers(
+            SampleSettings.of("", ""), metastore.catalog(interceptor), epoch, clock)
         .open(NAME, new TableOptions("shop.items", TableMode.MIRROR, List.of(), Map.of()));
   }
 
@@ -88,7 +89,7 @@ class OldOwnerTest {
   }
 
   private List<String> rows() {
-    return new SnapshotReader(store.io(Gate.OPEN))
+    return new SnapshotReader(store.io(CallInterceptor.OPEN))
         .read(metastore.table(NAME))
         .lines(TableMode.MIRROR);
   }

@@ -2,7 +2,7 @@ package io.icewake.simulation;
 
 import io.icewake.simulation.SnapshotReader.Contents;
 import io.icewake.source.TableName;
-import io.icewake.writer.commit.SameThread;
+import io.icewake.writer.commit.DirectExecutorService;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -26,11 +26,11 @@ final class OtherEngine {
   static final String MARK = "other-engine";
 
   private final Catalog catalog;
-  private final Dice dice;
+  private final SeededRandom random;
 
-  OtherEngine(Catalog catalog, Dice dice) {
+  OtherEngine(Catalog catalog, SeededRandom random) {
     this.catalog = catalog;
-    this.dice = dice;
+    this.random = random;
   }
 
   /** Rewrites some files of one partition, in another order. Returns whether there were any. */
@@ -40,13 +40,13 @@ final class OtherEngine {
     }
     Table table = load(name);
     List<FileScanTask> tasks = new ArrayList<>(contents.files().keySet());
-    FileScanTask first = dice.pick(tasks);
+    FileScanTask first = random.pick(tasks);
     String partition = partition(first);
     tasks.removeIf(
-        task -> task != first && (!partition(task).equals(partition) || dice.chance(0.2)));
+        task -> task != first && (!partition(task).equals(partition) || random.chance(0.2)));
     RewriteFiles rewrite =
         table.newRewrite().validateFromSnapshot(table.currentSnapshot().snapshotId());
-    if (dice.chance(0.5)) {
+    if (random.chance(0.5)) {
       rewrite.dataSequenceNumber(table.currentSnapshot().sequenceNumber());
     }
     List<Record> rows = new ArrayList<>();
@@ -55,12 +55,12 @@ final class OtherEngine {
       rewrite.deleteFile(task.file());
     }
     if (!rows.isEmpty()) {
-      rewrite.addFile(write(table, first, dice.shuffled(rows)));
+      rewrite.addFile(write(table, first, random.shuffled(rows)));
     }
     rewrite
         .set(MARK, "true")
-        .scanManifestsWith(new SameThread())
-        .writeManifestsWith(new SameThread(), 1)
+        .scanManifestsWith(new DirectExecutorService())
+        .writeManifestsWith(new DirectExecutorService(), 1)
         .commit();
     return true;
   }
@@ -76,8 +76,8 @@ final class OtherEngine {
         .expireSnapshots()
         .expireOlderThan(Long.MAX_VALUE)
         .retainLast(1)
-        .planWith(new SameThread())
-        .executeDeleteWith(new SameThread())
+        .planWith(new DirectExecutorService())
+        .executeDeleteWith(new DirectExecutorService())
         .commit();
     return true;
   }

@@ -3,11 +3,11 @@ package io.icewake.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.pipeline.Pipeline;
-import io.icewake.source.Log;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
-import io.icewake.state.TableState;
+import io.icewake.state.TableCheckpoint;
 import io.icewake.testing.SampleSettings;
 import io.icewake.testing.SimulatedClock;
 import io.icewake.writer.TableMode;
@@ -24,11 +24,12 @@ class QuietSourceTest {
   private static final int STEPS = 50;
 
   private final SimulatedClock clock = new SimulatedClock();
-  private final Journal journal = new Journal(line -> {});
-  private final Dice dice = new Dice(1);
-  private final Database database = new Database(clock);
-  private final Catalog catalog = new Metastore(new Store(clock), journal).catalog(Gate.OPEN);
-  private final SimulatedWorkers workers = new SimulatedWorkers(dice);
+  private final Trace trace = new Trace(line -> {});
+  private final SeededRandom random = new SeededRandom(1);
+  private final SimulatedDatabase database = new SimulatedDatabase(clock);
+  private final Catalog catalog =
+      new Metastore(new SimulatedStore(clock), trace).catalog(CallInterceptor.OPEN);
+  private final SimulatedWorkers workers = new SimulatedWorkers(random);
 
   @Test
   void aCopyIsPublishedWithoutWaitingForTheNextSurvey() {
@@ -37,8 +38,8 @@ class QuietSourceTest {
       run(pipeline);
 
       assertThat(pipeline.state().tables())
-          .extracting(TableState::phase)
-          .containsExactly(TableState.Phase.STREAMING);
+          .extracting(TableCheckpoint::phase)
+          .containsExactly(TableCheckpoint.Phase.STREAMING);
     }
   }
 
@@ -64,16 +65,16 @@ class QuietSourceTest {
     InvocationHandler handler =
         (proxy, method, arguments) ->
             method.getName().equals("openLog")
-                ? new StalledLog((Position) arguments[0])
+                ? new StalledLog((LogPosition) arguments[0])
                 : method.invoke(source, arguments);
     return (Source)
         Proxy.newProxyInstance(getClass().getClassLoader(), new Class<?>[] {Source.class}, handler);
   }
 
-  private final class StalledLog implements Log {
+  private final class StalledLog implements ChangeStream {
     private List<LogEvent> waiting;
 
-    StalledLog(Position start) {
+    StalledLog(LogPosition start) {
       waiting = List.of(new LogEvent.Commit(start, clock.millis() * 1000));
     }
 
@@ -85,7 +86,7 @@ class QuietSourceTest {
     }
 
     @Override
-    public void acknowledge(Position position) {}
+    public void acknowledge(LogPosition position) {}
 
     @Override
     public void close() {}
@@ -93,7 +94,7 @@ class QuietSourceTest {
 
   private void createTable() {
     Scenario.Table plan = new Scenario.Table("t", TableMode.MIRROR, Scenario.Key.INTEGER, "", 3);
-    new Application(database, plan, dice, journal);
+    new TableWorkload(database, plan, random, trace);
     database.commit();
   }
 
@@ -105,7 +106,7 @@ class QuietSourceTest {
   }
 
   private Source source() {
-    return new SimulatedSource(database, Gate.OPEN, dice, journal, lsn -> {});
+    return new SimulatedSource(database, CallInterceptor.OPEN, random, trace, lsn -> {});
   }
 
   private Pipeline start(Source source) {

@@ -1,6 +1,6 @@
 package io.icewake.simulation;
 
-import io.icewake.config.Deletes;
+import io.icewake.config.DeleteMode;
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
 import io.icewake.writer.TableMode;
@@ -25,7 +25,7 @@ record Scenario(
     int stormyTicks,
     Set<Fault> faults,
     int formatVersion,
-    Deletes deletes,
+    DeleteMode deletes,
     int intervalMillis,
     int bufferKibibytes,
     Map<Integer, Cue> script) {
@@ -55,49 +55,53 @@ record Scenario(
   }
 
   static Scenario of(long seed) {
-    Dice dice = new Dice(seed);
-    boolean large = dice.chance(0.08);
+    SeededRandom random = new SeededRandom(seed);
+    boolean large = random.chance(0.08);
     List<Table> tables = new ArrayList<>();
-    for (int i = large ? dice.between(1, 2) : dice.between(1, 3); i > 0; i--) {
-      tables.add(table(dice, "t" + tables.size(), large && tables.isEmpty()));
+    for (int i = large ? random.between(1, 2) : random.between(1, 3); i > 0; i--) {
+      tables.add(table(random, "t" + tables.size(), large && tables.isEmpty()));
     }
     Set<Fault> faults = EnumSet.allOf(Fault.class);
-    if (dice.chance(0.3)) {
+    if (random.chance(0.3)) {
       // These need the narrowest coincidences, so they get seeds of their own.
       faults.retainAll(
-          dice.pick(
+          random.pick(
               List.of(
                   Set.of(Fault.PAUSED_OWNER),
                   Set.of(Fault.LATE_COMMIT, Fault.CRASH),
                   Set.of(Fault.FOREIGN_REWRITE, Fault.FOREIGN_EXPIRY))));
     } else {
-      faults.removeIf(fault -> dice.chance(0.6));
+      faults.removeIf(fault -> random.chance(0.6));
     }
     return new Scenario(
         seed,
         tables,
-        dice.chance(0.05) ? 60 : dice.between(10, 22),
+        random.chance(0.05) ? 60 : random.between(10, 22),
         faults,
-        dice.between(2, 3),
-        large && dice.chance(0.5) ? Deletes.ADAPTIVE : dice.pick(List.of(Deletes.values())),
-        dice.pick(List.of(1000, 2000, 3000)),
-        large ? 64 : dice.pick(List.of(4, 8, 16, 64)),
+        random.between(2, 3),
+        large && random.chance(0.5)
+            ? DeleteMode.ADAPTIVE
+            : random.pick(List.of(DeleteMode.values())),
+        random.pick(List.of(1000, 2000, 3000)),
+        large ? 64 : random.pick(List.of(4, 8, 16, 64)),
         Map.of());
   }
 
-  private static Table table(Dice dice, String name, boolean large) {
+  private static Table table(SeededRandom random, String name, boolean large) {
     TableMode mode =
-        dice.chance(large ? 0.8 : 0.3) ? TableMode.MIRROR : dice.pick(List.of(TableMode.values()));
-    Key key = dice.pick(large ? List.of(Key.TEXT, Key.COMPOSITE) : List.of(Key.values()));
+        random.chance(large ? 0.8 : 0.3)
+            ? TableMode.MIRROR
+            : random.pick(List.of(TableMode.values()));
+    Key key = random.pick(large ? List.of(Key.TEXT, Key.COMPOSITE) : List.of(Key.values()));
     String partitionBy = "";
-    if (dice.chance(0.25)) {
-      partitionBy = key == Key.FLOATING || dice.chance(0.6) ? "region" : "'bucket(2, id)'";
+    if (random.chance(0.25)) {
+      partitionBy = key == Key.FLOATING || random.chance(0.6) ? "region" : "'bucket(2, id)'";
     }
-    return new Table(name, mode, key, partitionBy, large ? LARGE : dice.between(0, 24));
+    return new Table(name, mode, key, partitionBy, large ? LARGE : random.between(0, 24));
   }
 
   /** The settings of a process. A user may raise the format and change the strategy at a start. */
-  Settings settings(int format, Deletes strategy) {
+  Settings settings(int format, DeleteMode strategy) {
     StringBuilder text = new StringBuilder();
     text.append(
         """

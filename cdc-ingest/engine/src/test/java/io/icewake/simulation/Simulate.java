@@ -15,7 +15,8 @@ public final class Simulate {
     int seeds = Integer.parseInt(arguments[0]);
     long first = Long.parseLong(arguments[1]);
     if (seeds == 1) {
-      Optional<AssertionError> violation = Batch.runSeed(first, System.err::println).violation();
+      Optional<AssertionError> violation =
+          SimulationBatch.runSeed(first, System.err::println).violation();
       violation.ifPresent(Throwable::printStackTrace);
       System.out.println("Seed " + first + (violation.isEmpty() ? " passed" : " failed"));
       System.exit(violation.isEmpty() ? 0 : 1);
@@ -23,13 +24,13 @@ public final class Simulate {
     System.out.printf("Seeds %d to %d%n", first, first + seeds - 1);
     long start = System.nanoTime();
     AtomicInteger done = new AtomicInteger();
-    Batch batch =
-        Batch.of(
+    SimulationBatch batch =
+        SimulationBatch.of(
             first,
             seeds,
             seed -> {
-              Journal journal = Batch.runSeed(seed, line -> {});
-              journal
+              Trace trace = SimulationBatch.runSeed(seed, line -> {});
+              trace
                   .violation()
                   .flatMap(violation -> violation.getMessage().lines().findFirst())
                   .ifPresent(what -> System.out.println("Seed " + seed + " failed: " + what));
@@ -37,7 +38,7 @@ public final class Simulate {
               if (count % PROGRESS_EVERY == 0) {
                 System.out.println(count + " done");
               }
-              return journal;
+              return trace;
             });
     System.out.println(batch.report());
     System.out.printf(

@@ -33,12 +33,12 @@ final class SimulatedCatalog extends BaseMetastoreCatalog implements SupportsNam
 
   private final Metastore server;
   private final FileIO io;
-  private final Gate gate;
+  private final CallInterceptor interceptor;
 
-  SimulatedCatalog(Metastore server, FileIO io, Gate gate) {
+  SimulatedCatalog(Metastore server, FileIO io, CallInterceptor interceptor) {
     this.server = server;
     this.io = io;
-    this.gate = gate;
+    this.interceptor = interceptor;
   }
 
   @Override
@@ -58,7 +58,7 @@ final class SimulatedCatalog extends BaseMetastoreCatalog implements SupportsNam
 
   @Override
   public void createNamespace(Namespace namespace, Map<String, String> properties) {
-    pass(Call.NAMESPACE, namespace.toString());
+    pass(ExternalCall.NAMESPACE, namespace.toString());
     if (!server.namespaces().add(namespace)) {
       throw new AlreadyExistsException("Namespace already exists: %s", namespace);
     }
@@ -66,7 +66,7 @@ final class SimulatedCatalog extends BaseMetastoreCatalog implements SupportsNam
 
   @Override
   public Map<String, String> loadNamespaceMetadata(Namespace namespace) {
-    pass(Call.NAMESPACE, namespace.toString());
+    pass(ExternalCall.NAMESPACE, namespace.toString());
     if (!server.namespaces().contains(namespace)) {
       throw new NoSuchNamespaceException("No namespace %s", namespace);
     }
@@ -108,8 +108,8 @@ final class SimulatedCatalog extends BaseMetastoreCatalog implements SupportsNam
     throw new UnsupportedOperationException();
   }
 
-  private void pass(Call call, String subject) {
-    Fault fault = gate.pass(call, subject);
+  private void pass(ExternalCall call, String subject) {
+    Fault fault = interceptor.pass(call, subject);
     if (fault != null) {
       throw new ServiceUnavailableException("%s", fault);
     }
@@ -134,7 +134,7 @@ final class SimulatedCatalog extends BaseMetastoreCatalog implements SupportsNam
 
     @Override
     protected void doRefresh() {
-      pass(Call.LOAD, name.name());
+      pass(ExternalCall.LOAD, name.name());
       TableMetadata present = server.table(name);
       if (present == null) {
         disableRefresh();
@@ -160,7 +160,7 @@ final class SimulatedCatalog extends BaseMetastoreCatalog implements SupportsNam
               name,
               base == null ? null : base.metadataFileLocation(),
               TableMetadataParser.fromJson(location, json));
-      Fault fault = gate.pass(Call.COMMIT, name.name());
+      Fault fault = interceptor.pass(ExternalCall.COMMIT, name.name());
       if (fault == Fault.LATE_COMMIT) {
         server.delay(swap);
       } else if (fault == null || fault == Fault.LOST_REPLY || fault == Fault.FALSE_CONFLICT) {

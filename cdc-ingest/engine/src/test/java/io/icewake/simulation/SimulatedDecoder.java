@@ -9,10 +9,10 @@ import java.util.Optional;
 
 /** Follows a table from definition to definition. */
 final class SimulatedDecoder implements TableDecoder {
-  private final Timeline timeline;
+  private final TableHistory timeline;
   private Definition definition;
 
-  SimulatedDecoder(Timeline timeline, String layout) {
+  SimulatedDecoder(TableHistory timeline, String layout) {
     this.timeline = timeline;
     this.definition = timeline.definition(layout);
   }

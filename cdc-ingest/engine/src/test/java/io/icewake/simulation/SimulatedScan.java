@@ -1,7 +1,7 @@
 package io.icewake.simulation;
 
+import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
-import io.icewake.source.View;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -9,21 +9,21 @@ import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
 /** One table in a view. A row's chunk follows from its id, as a real one's does from its page. */
-final class SimulatedScan implements View.Scan {
-  private final Timeline table;
+final class SimulatedScan implements SourceSnapshot.Scan {
+  private final TableHistory table;
   private final int index;
   private final Runnable call;
-  private final Journal journal;
+  private final Trace trace;
   private int parts;
   private int resumed = -1;
 
   /** Makes a call to the source, which may fail, at the end of each chunk. */
-  SimulatedScan(Timeline table, long position, int parts, Runnable call, Journal journal) {
+  SimulatedScan(TableHistory table, long position, int parts, Runnable call, Trace trace) {
     this.table = table;
     this.index = table.indexAt(position);
     this.parts = parts;
     this.call = call;
-    this.journal = journal;
+    this.trace = trace;
   }
 
   @Override
@@ -32,12 +32,12 @@ final class SimulatedScan implements View.Scan {
   }
 
   @Override
-  public List<View.Chunk> chunks() {
-    return IntStream.range(0, parts).<View.Chunk>mapToObj(Part::new).toList();
+  public List<SourceSnapshot.Chunk> chunks() {
+    return IntStream.range(0, parts).<SourceSnapshot.Chunk>mapToObj(Part::new).toList();
   }
 
   @Override
-  public Optional<String> bookmark() {
+  public Optional<String> resumeToken() {
     return Optional.of(index + " " + parts);
   }
 
@@ -52,7 +52,7 @@ final class SimulatedScan implements View.Scan {
   @Override
   public void close() {}
 
-  private final class Part implements View.Chunk {
+  private final class Part implements SourceSnapshot.Chunk {
     private final int number;
 
     Part(int number) {
@@ -71,14 +71,14 @@ final class SimulatedScan implements View.Scan {
       call.run();
       boolean unchanged = resumed >= 0 && rowsAt(resumed).equals(rowsAt(index));
       if (unchanged) {
-        journal.note(Milestone.CHUNK_REUSED, table.name());
+        trace.note(CoverageGoal.CHUNK_REUSED, table.name());
       }
       return unchanged;
     }
 
     private List<Map<Integer, String>> rowsAt(int step) {
       return table.step(step).rows().stream()
-          .filter(row -> Math.floorMod(row.get(Application.ID).hashCode() / 4, parts) == number)
+          .filter(row -> Math.floorMod(row.get(TableWorkload.ID).hashCode() / 4, parts) == number)
           .toList();
     }
   }

@@ -2,28 +2,28 @@ package io.icewake.simulation;
 
 import io.icewake.failure.LogGapException;
 import io.icewake.failure.OutageException;
-import io.icewake.source.Inventory;
-import io.icewake.source.Log;
+import io.icewake.source.ChangeStream;
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.ScanException;
 import io.icewake.source.Source;
+import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.source.TableName;
-import io.icewake.source.View;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.function.LongConsumer;
 
-/** One connection to the {@link Database}. */
+/** One connection to the {@link SimulatedDatabase}. */
 final class SimulatedSource implements Source {
-  private final Database database;
-  private final Gate gate;
-  private final Dice dice;
-  private final Journal journal;
+  private final SimulatedDatabase database;
+  private final CallInterceptor interceptor;
+  private final SeededRandom random;
+  private final Trace trace;
   private final LongConsumer acknowledged;
   private boolean connected = true;
 
@@ -31,11 +31,15 @@ final class SimulatedSource implements Source {
   private int readAhead;
 
   SimulatedSource(
-      Database database, Gate gate, Dice dice, Journal journal, LongConsumer acknowledged) {
-    this.journal = journal;
+      SimulatedDatabase database,
+      CallInterceptor interceptor,
+      SeededRandom random,
+      Trace trace,
+      LongConsumer acknowledged) {
+    this.trace = trace;
     this.database = database;
-    this.gate = gate;
-    this.dice = dice;
+    this.interceptor = interceptor;
+    this.random = random;
     this.acknowledged = acknowledged;
   }
 
@@ -44,7 +48,7 @@ final class SimulatedSource implements Source {
   }
 
   @Override
-  public Inventory inspect() {
+  public DiscoveredTables inspect() {
     query("inspect");
     return inventory();
   }
@@ -56,24 +60,24 @@ final class SimulatedSource implements Source {
   }
 
   @Override
-  public Position establish() {
+  public LogPosition initializeLog() {
     query("establish");
     database.keepAfter(database.present().value());
     return database.present();
   }
 
   @Override
-  public Inventory survey() {
+  public DiscoveredTables discoverTables() {
     query("survey");
-    Inventory inventory = inventory();
+    DiscoveredTables inventory = inventory();
     inventory.tables().forEach(database::publish);
     return inventory;
   }
 
   @Override
-  public Position heartbeat() {
+  public LogPosition heartbeat() {
     query("heartbeat");
-    Position before = database.present();
+    LogPosition before = database.present();
     database.commit();
     return new Lsn(Lsn.of(before) + 1);
   }
@@ -84,7 +88,7 @@ final class SimulatedSource implements Source {
   }
 
   @Override
-  public Log openLog(Position after) {
+  public ChangeStream openLog(LogPosition after) {
     query("open log");
     if (Lsn.of(after) < database.keptAfter()) {
       throw new LogGapException("The log after " + after.text() + " is gone");
@@ -93,12 +97,12 @@ final class SimulatedSource implements Source {
   }
 
   @Override
-  public SideLog holdLog() {
+  public RetainedLog holdLog() {
     throw new UnsupportedOperationException();
   }
 
   @Override
-  public View openView() {
+  public SourceSnapshot openSnapshot() {
     query("open view");
     return new Snapshot(database.present());
   }
@@ -109,7 +113,7 @@ final class SimulatedSource implements Source {
   }
 
   @Override
-  public Position position(String text) {
+  public LogPosition position(String text) {
     return new Lsn(Long.parseLong(text));
   }
 
@@ -126,18 +130,18 @@ final class SimulatedSource implements Source {
     }
   }
 
-  private Inventory inventory() {
+  private DiscoveredTables inventory() {
     List<SourceTable> tables =
         database.tables().stream().map(table -> table.last().definition().table()).toList();
-    return new Inventory(tables, Map.of(), List.of(), Map.of());
+    return new DiscoveredTables(tables, Map.of(), List.of(), Map.of());
   }
 
   private void query(String what) {
-    pass(Call.QUERY, what);
+    pass(ExternalCall.QUERY, what);
   }
 
-  private void pass(Call call, String subject) {
-    Fault fault = gate.pass(call, subject);
+  private void pass(ExternalCall call, String subject) {
+    Fault fault = interceptor.pass(call, subject);
     if (fault == Fault.COPY_INTERRUPTED) {
       throw new ScanException("DDL is waiting for it", true);
     }
@@ -146,7 +150,7 @@ final class SimulatedSource implements Source {
     }
   }
 
-  private final class Reader implements Log {
+  private final class Reader implements ChangeStream {
     private int next;
 
     Reader(long after) {
@@ -160,18 +164,18 @@ final class SimulatedSource implements Source {
 
     @Override
     public List<LogEvent> poll(Duration wait) {
-      Fault fault = gate.pass(Call.POLL, "log");
+      Fault fault = interceptor.pass(ExternalCall.POLL, "log");
       int waiting = (connected ? database.events().size() : readAhead) - next;
       if (fault != null || (!connected && waiting == 0)) {
         throw new OutageException(fault == null ? "The connection is closed" : fault.name());
       }
-      int count = dice.chance(0.6) ? waiting : dice.between(0, waiting);
+      int count = random.chance(0.6) ? waiting : random.between(0, waiting);
       next += count;
       return List.copyOf(database.events().subList(next - count, next));
     }
 
     @Override
-    public void acknowledge(Position position) {
+    public void acknowledge(LogPosition position) {
       acknowledged.accept(Lsn.of(position));
       if (connected) {
         database.keepAfter(Math.max(database.keptAfter(), Lsn.of(position)));
@@ -182,7 +186,7 @@ final class SimulatedSource implements Source {
     public void close() {}
   }
 
-  private final class Snapshot implements View {
+  private final class Snapshot implements SourceSnapshot {
     private final Lsn position;
 
     Snapshot(Lsn position) {
@@ -190,15 +194,15 @@ final class SimulatedSource implements Source {
     }
 
     @Override
-    public Position position() {
+    public LogPosition position() {
       return position;
     }
 
     @Override
     public Scan scan(TableName name) {
-      pass(Call.SCAN, name.table());
-      Timeline table = database.table(name);
-      Timeline.Step step = table.step(table.indexAt(position.value()));
+      pass(ExternalCall.SCAN, name.table());
+      TableHistory table = database.table(name);
+      TableHistory.Step step = table.step(table.indexAt(position.value()));
       if (step.definition().silentChanges() != table.last().definition().silentChanges()) {
         throw new ScanException("it was rewritten after the view was taken", true);
       }
@@ -206,9 +210,9 @@ final class SimulatedSource implements Source {
       return new SimulatedScan(
           table,
           position.value(),
-          dice.between(1, 3),
-          () -> pass(Call.SCAN, name.table()),
-          journal);
+          random.between(1, 3),
+          () -> pass(ExternalCall.SCAN, name.table()),
+          trace);
     }
 
     @Override

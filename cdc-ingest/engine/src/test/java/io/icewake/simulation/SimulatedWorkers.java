@@ -17,17 +17,17 @@ import java.util.function.Supplier;
 final class SimulatedWorkers implements Workers {
   private final List<Runnable> waiting = new ArrayList<>();
   private final Set<Duration> timeouts = new HashSet<>();
-  private final Dice dice;
+  private final SeededRandom random;
 
-  SimulatedWorkers(Dice dice) {
-    this.dice = dice;
+  SimulatedWorkers(SeededRandom random) {
+    this.random = random;
   }
 
   /** Moves each task on with this probability. */
   void advance(double probability) {
     for (int turns = waiting.size(); turns > 0 && !waiting.isEmpty(); turns--) {
-      if (dice.chance(probability)) {
-        waiting.remove(dice.between(0, waiting.size() - 1)).run();
+      if (random.chance(probability)) {
+        waiting.remove(random.between(0, waiting.size() - 1)).run();
       }
     }
   }
@@ -44,7 +44,7 @@ final class SimulatedWorkers implements Workers {
           } catch (RuntimeException e) {
             ending = () -> future.completeExceptionally(e);
           }
-          if (dice.chance(0.6)) {
+          if (random.chance(0.6)) {
             ending.run();
           } else {
             waiting.add(ending);
@@ -56,10 +56,10 @@ final class SimulatedWorkers implements Workers {
   @Override
   public void inParallel(List<? extends Runnable> tasks, int threads) {
     RuntimeException failure = null;
-    for (Runnable task : dice.shuffled(tasks)) {
+    for (Runnable task : random.shuffled(tasks)) {
       try {
         // After a failure, those that were under way on other threads still end.
-        if (failure == null || dice.chance(0.5)) {
+        if (failure == null || random.chance(0.5)) {
           task.run();
         }
       } catch (RuntimeException e) {

@@ -1,14 +1,14 @@
 package io.icewake.simulation;
 
-import io.icewake.config.Deletes;
+import io.icewake.config.DeleteMode;
 import io.icewake.config.Settings;
 import io.icewake.failure.Failures;
 import io.icewake.source.TableName;
-import io.icewake.state.Owner;
+import io.icewake.state.AdminRequest;
 import io.icewake.state.PipelineBusyException;
+import io.icewake.state.PipelineOwner;
 import io.icewake.state.PipelineState;
-import io.icewake.state.Request;
-import io.icewake.state.TableState;
+import io.icewake.state.TableCheckpoint;
 import io.icewake.testing.SimulatedClock;
 import java.time.Clock;
 import java.time.Duration;
@@ -34,19 +34,19 @@ final class Simulation {
 
   private final Thread thread = Thread.currentThread();
   private final SimulatedClock clock = new SimulatedClock();
-  private final Database database = new Database(clock);
-  private final Store store = new Store(clock);
+  private final SimulatedDatabase database = new SimulatedDatabase(clock);
+  private final SimulatedStore store = new SimulatedStore(clock);
   private final Map<Fault, Integer> outageEnds = new EnumMap<>(Fault.class);
   private final Map<String, Integer> refusalEnds = new HashMap<>();
   private final Scenario scenario;
-  private final Saboteur saboteur;
-  private final Journal journal;
-  private final Dice dice;
+  private final FaultInjector injector;
+  private final Trace trace;
+  private final SeededRandom random;
   private final Metastore metastore;
-  private final Referee referee;
+  private final InvariantChecker checker;
   private final Workload workload;
   private final OtherEngine otherEngine;
-  private final Operator operator;
+  private final SimulatedOperator operator;
   private Settings settings;
   private int ticks;
   private int daemons;
@@ -59,28 +59,28 @@ final class Simulation {
   /** Whether the last fault hid what became of a commit, so that the look for it may fail too. */
   private boolean inDoubt;
 
-  Simulation(Scenario scenario, Saboteur saboteur, Journal journal) {
+  Simulation(Scenario scenario, FaultInjector injector, Trace trace) {
     this.scenario = scenario;
-    this.saboteur = saboteur;
-    this.journal = journal;
-    journal.note(scenario.toString());
-    dice = new Dice(scenario.seed()).fork();
+    this.injector = injector;
+    this.trace = trace;
+    trace.note(scenario.toString());
+    random = new SeededRandom(scenario.seed()).fork();
     settings = scenario.settings(scenario.formatVersion(), scenario.deletes());
-    metastore = new Metastore(store, journal);
-    referee = new Referee(database, store, metastore, journal);
-    workload = new Workload(scenario, database, dice.fork(), journal);
-    otherEngine = new OtherEngine(catalog(Gate.OPEN), dice.fork());
-    operator = new Operator(catalog(Gate.OPEN), settings, clock, journal);
+    metastore = new Metastore(store, trace);
+    checker = new InvariantChecker(database, store, metastore, trace);
+    workload = new Workload(scenario, database, random.fork(), trace);
+    otherEngine = new OtherEngine(catalog(CallInterceptor.OPEN), random.fork());
+    operator = new SimulatedOperator(catalog(CallInterceptor.OPEN), settings, clock, trace);
   }
 
   /** Runs to the end, or to the first violation, which the journal then holds. */
   void run() {
     do {
-      live(isStormy() && dice.chance(0.1));
+      live(isStormy() && random.chance(0.1));
       tick(Duration.ofSeconds(1));
-    } while (journal.violation().isEmpty() && !hasCaughtUp());
-    if (onlyAdaptive && journal.counts().containsKey(Milestone.EQUALITY_DELETE)) {
-      journal.count(Milestone.INDEX_OVERFLOW);
+    } while (trace.violation().isEmpty() && !hasCaughtUp());
+    if (onlyAdaptive && trace.counts().containsKey(CoverageGoal.EQUALITY_DELETE)) {
+      trace.count(CoverageGoal.INDEX_OVERFLOW);
     }
   }
 
@@ -88,36 +88,36 @@ final class Simulation {
     return clock;
   }
 
-  Catalog catalog(Gate gate) {
-    return metastore.catalog(gate);
+  Catalog catalog(CallInterceptor interceptor) {
+    return metastore.catalog(interceptor);
   }
 
-  SimulatedSource source(Gate gate) {
-    return new SimulatedSource(database, gate, dice, journal, referee::acknowledged);
+  SimulatedSource source(CallInterceptor interceptor) {
+    return new SimulatedSource(database, interceptor, random, trace, checker::acknowledged);
   }
 
   SimulatedWorkers workers() {
-    return new SimulatedWorkers(dice);
+    return new SimulatedWorkers(random);
   }
 
-  void waited(Daemon daemon, Duration time) {
-    journal.note(daemon + " waits");
+  void waited(SimulatedDaemon daemon, Duration time) {
+    trace.note(daemon + " waits");
     tick(time);
   }
 
-  Fault pass(Daemon daemon, Call call, String subject) {
-    journal.require(journal.lines().size() < MOST_LINES, () -> "The run does not end");
-    if (daemon.isDead() || journal.violation().isPresent()) {
+  Fault pass(SimulatedDaemon daemon, ExternalCall call, String subject) {
+    trace.require(trace.lines().size() < MOST_LINES, () -> "The run does not end");
+    if (daemon.isDead() || trace.violation().isPresent()) {
       throw daemon.kill();
     }
     if (Thread.currentThread() != thread) {
-      journal.violate("A call came from another thread: " + call + " " + subject, new Throwable());
+      trace.violate("A call came from another thread: " + call + " " + subject, new Throwable());
       throw daemon.kill();
     }
     meanwhile(daemon, call);
-    journal.note(daemon + " " + call + " " + subject);
-    if (call == Call.LIST) {
-      journal.count(Milestone.ORPHAN_SEARCH);
+    trace.note(daemon + " " + call + " " + subject);
+    if (call == ExternalCall.LIST) {
+      trace.count(CoverageGoal.ORPHAN_SEARCH);
     }
     String table = subject.replaceFirst("\\..*", "");
     if (Fault.TABLE_REFUSED.canStrike(call) && ticks < refusalEnds.getOrDefault(table, 0)) {
@@ -131,40 +131,41 @@ final class Simulation {
   }
 
   private boolean hasCaughtUp() {
-    PipelineState state = referee.state();
+    PipelineState state = checker.state();
     return !isStormy()
         && database.keptAfter() >= calmSince
-        && referee.mirrorsSourceSince(calmSince)
+        && checker.mirrorsSourceSince(calmSince)
         && operator.isAnswered(state)
-        && state.tables().stream().allMatch(line -> line.phase() == TableState.Phase.STREAMING);
+        && state.tables().stream()
+            .allMatch(line -> line.phase() == TableCheckpoint.Phase.STREAMING);
   }
 
   /** Runs one process from its start to its exit. */
   private void live(boolean once) {
-    if (daemons > 0 && isStormy() && dice.chance(0.15)) {
-      int format = dice.between(settings.target().formatVersion(), 3);
-      settings = scenario.settings(format, dice.pick(List.of(Deletes.values())));
+    if (daemons > 0 && isStormy() && random.chance(0.15)) {
+      int format = random.between(settings.target().formatVersion(), 3);
+      settings = scenario.settings(format, random.pick(List.of(DeleteMode.values())));
     }
-    onlyAdaptive &= settings.index().deletes() == Deletes.ADAPTIVE;
-    Daemon daemon = new Daemon("d" + ++daemons, settings, this);
-    journal.note(daemon + (once ? " runs once" : " runs") + " with " + settings.index().deletes());
+    onlyAdaptive &= settings.index().deletes() == DeleteMode.ADAPTIVE;
+    SimulatedDaemon daemon = new SimulatedDaemon("d" + ++daemons, settings, this);
+    trace.note(daemon + (once ? " runs once" : " runs") + " with " + settings.index().deletes());
     long startedAt = database.position();
     try {
       daemon.runner().run(once);
       boolean stopped = daemon.runner().isStopping();
-      journal.note(stopped ? Milestone.CLEAN_STOP : Milestone.RUN_ONCE, daemon);
+      trace.note(stopped ? CoverageGoal.CLEAN_STOP : CoverageGoal.RUN_ONCE, daemon);
       if (!stopped) {
-        referee.finishedOnce(startedAt);
+        checker.finishedOnce(startedAt);
       }
-    } catch (Crash e) {
-      journal.note(daemon + " is dead");
+    } catch (SimulatedCrash e) {
+      trace.note(daemon + " is dead");
     } catch (PipelineBusyException e) {
-      journal.note(Milestone.OWNER_REFUSED, daemon);
-      clock.advance(Owner.LEASE);
+      trace.note(CoverageGoal.OWNER_REFUSED, daemon);
+      clock.advance(PipelineOwner.LEASE);
     } catch (RuntimeException e) {
-      journal.note(Milestone.GAVE_UP, daemon);
+      trace.note(CoverageGoal.GAVE_UP, daemon);
       if (Failures.kind(e) != Failures.Kind.OUTAGE) {
-        journal.violate("The daemon ended with " + Failures.kind(e) + ": " + e, e);
+        trace.violate("The daemon ended with " + Failures.kind(e) + ": " + e, e);
       }
     }
     daemon.kill();
@@ -176,16 +177,16 @@ final class Simulation {
     outageEnds.values().removeIf(end -> end <= ticks);
     if (isStormy()) {
       Optional.ofNullable(scenario.script().get(ticks)).ifPresent(this::play);
-      while (dice.chance(0.5)) {
+      while (random.chance(0.5)) {
         workload.transaction();
       }
-      if (dice.chance(0.04)) {
-        leap(dice.pick(List.of(Duration.ofSeconds(80), Duration.ofSeconds(80), PAST_ORPHAN_AGE)));
+      if (random.chance(0.04)) {
+        leap(random.pick(List.of(Duration.ofSeconds(80), Duration.ofSeconds(80), PAST_ORPHAN_AGE)));
       }
     } else {
       calmSince = Math.min(calmSince, database.position());
       metastore.deliverDelayed();
-      journal.require(
+      trace.require(
           ticks < scenario.stormyTicks() + MOST_CALM_TICKS,
           () -> "The mirror does not catch up once the faults have stopped");
     }
@@ -193,8 +194,8 @@ final class Simulation {
 
   private void play(Scenario.Cue cue) {
     switch (cue) {
-      case COMPACT_ALL -> operator.ask(Request.Kind.COMPACT, List.of());
-      case RESYNC_ALL -> operator.ask(Request.Kind.RESYNC, List.of());
+      case COMPACT_ALL -> operator.ask(AdminRequest.Kind.COMPACT, List.of());
+      case RESYNC_ALL -> operator.ask(AdminRequest.Kind.RESYNC, List.of());
       case A_DAY_PASSES -> leap(PAST_ORPHAN_AGE);
     }
   }
@@ -202,45 +203,45 @@ final class Simulation {
   /** No request is on its way for so long. */
   private void leap(Duration time) {
     metastore.deliverDelayed();
-    journal.note("the clock leaps by " + time);
+    trace.note("the clock leaps by " + time);
     clock.advance(time);
   }
 
   /** What the rest of the world does just before a call. */
-  private void meanwhile(Daemon daemon, Call call) {
-    boolean polling = call == Call.POLL;
+  private void meanwhile(SimulatedDaemon daemon, ExternalCall call) {
+    boolean polling = call == ExternalCall.POLL;
     if (polling) {
-      tick(Duration.ofMillis(dice.between(100, 1200)));
-      if (hasCaughtUp() || (isStormy() && dice.chance(0.01))) {
+      tick(Duration.ofMillis(random.between(100, 1200)));
+      if (hasCaughtUp() || (isStormy() && random.chance(0.01))) {
         daemon.runner().stop();
       }
     }
-    if (successorEnds >= 0 && ticks >= successorEnds && (polling || dice.chance(0.1))) {
+    if (successorEnds >= 0 && ticks >= successorEnds && (polling || random.chance(0.1))) {
       throw daemon.kill();
     }
-    if (metastore.hasDelayed() && dice.chance(0.04)) {
+    if (metastore.hasDelayed() && random.chance(0.04)) {
       metastore.deliverDelayed();
     }
     if (isStormy()) {
-      if (dice.chance(call == Call.QUERY || call == Call.SCAN ? 0.1 : 0.005)) {
+      if (random.chance(call == ExternalCall.QUERY || call == ExternalCall.SCAN ? 0.1 : 0.005)) {
         workload.transaction();
       }
-      if (dice.chance(polling ? 0.08 : 0.001)) {
-        operator.askAnything(referee.state(), dice);
+      if (random.chance(polling ? 0.08 : 0.001)) {
+        operator.askAnything(checker.state(), random);
       }
     }
     daemon.advanceWorkers(polling ? 0.75 : 0.02);
   }
 
-  private Fault strike(Daemon daemon, Call call, String table) {
+  private Fault strike(SimulatedDaemon daemon, ExternalCall call, String table) {
 
     for (Fault outage : outageEnds.keySet()) {
       if (outage.canStrike(call)) {
         return outage;
       }
     }
-    boolean again = inDoubt && call == Call.LOAD && dice.chance(0.4);
-    Fault fault = again ? Fault.CATALOG_FAILS_ONCE : saboteur.choose(call);
+    boolean again = inDoubt && call == ExternalCall.LOAD && random.chance(0.4);
+    Fault fault = again ? Fault.CATALOG_FAILS_ONCE : injector.choose(call);
     inDoubt = fault == Fault.LOST_REPLY || fault == Fault.FALSE_CONFLICT;
     if (fault == null) {
       return null;
@@ -249,14 +250,14 @@ final class Simulation {
       case PAUSED_OWNER -> pause(daemon);
       case FOREIGN_REWRITE, FOREIGN_EXPIRY -> interfere(fault);
       default -> {
-        journal.note(fault, daemon);
+        trace.note(fault, daemon);
         if (fault == Fault.CRASH) {
           throw daemon.kill();
         }
         if (fault == Fault.TABLE_REFUSED) {
-          refusalEnds.put(table, ticks + dice.between(5, 40));
+          refusalEnds.put(table, ticks + random.between(5, 40));
         } else if (fault.lasts()) {
-          outageEnds.put(fault, ticks + dice.between(1, 7));
+          outageEnds.put(fault, ticks + random.between(1, 7));
         }
         return fault;
       }
@@ -264,25 +265,25 @@ final class Simulation {
     return null;
   }
 
-  private void pause(Daemon daemon) {
+  private void pause(SimulatedDaemon daemon) {
     if (successorEnds >= 0) {
       return;
     }
-    journal.note(Fault.PAUSED_OWNER, daemon);
+    trace.note(Fault.PAUSED_OWNER, daemon);
     daemon.disconnect();
-    leap(dice.chance(0.4) ? PAST_ORPHAN_AGE : Owner.LEASE);
-    if (dice.chance(0.4)) {
-      operator.askAnything(referee.state(), dice);
+    leap(random.chance(0.4) ? PAST_ORPHAN_AGE : PipelineOwner.LEASE);
+    if (random.chance(0.4)) {
+      operator.askAnything(checker.state(), random);
     }
-    successorEnds = ticks + dice.between(0, 6);
+    successorEnds = ticks + random.between(0, 6);
     live(false);
     successorEnds = -1;
-    journal.note(daemon + " wakes");
+    trace.note(daemon + " wakes");
   }
 
   private void interfere(Fault fault) {
-    TableName name = dice.pick(List.copyOf(database.tables())).name();
-    SnapshotReader.Contents contents = referee.table(name).contents();
+    TableName name = random.pick(List.copyOf(database.tables())).name();
+    SnapshotReader.Contents contents = checker.table(name).contents();
     if (contents == null) {
       return;
     }
@@ -290,10 +291,10 @@ final class Simulation {
       if (fault == Fault.FOREIGN_REWRITE
           ? otherEngine.rewrite(name, contents)
           : otherEngine.expire(name)) {
-        journal.note(fault, name);
+        trace.note(fault, name);
       }
     } catch (RuntimeException e) {
-      journal.violate("Another engine cannot maintain " + name + ": " + e, e);
+      trace.violate("Another engine cannot maintain " + name + ": " + e, e);
     }
   }
 }

@@ -2,7 +2,7 @@ package io.icewake.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.config.Deletes;
+import io.icewake.config.DeleteMode;
 import io.icewake.simulation.Scenario.Cue;
 import io.icewake.simulation.Scenario.Key;
 import io.icewake.simulation.Scenario.Table;
@@ -27,23 +27,24 @@ class SimulationIT {
           Fault.CRASH,
           Fault.PAUSED_OWNER);
 
-  private static final List<Milestone> SWEPT_THROUGH =
+  private static final List<CoverageGoal> SWEPT_THROUGH =
       List.of(
-          Milestone.EQUALITY_DELETE,
-          Milestone.COMPACTION,
-          Milestone.EXPIRY,
-          Milestone.ORPHAN_SEARCH,
-          Milestone.RESYNC);
+          CoverageGoal.EQUALITY_DELETE,
+          CoverageGoal.COMPACTION,
+          CoverageGoal.EXPIRY,
+          CoverageGoal.ORPHAN_SEARCH,
+          CoverageGoal.RESYNC);
 
   @Test
   void everySnapshotIsATrueStateUnderEveryKindOfFault() {
     System.out.println("Simulating seeds 1 to " + SEEDS);
-    Batch batch = Batch.of(1, SEEDS, seed -> Batch.runSeed(seed, line -> {}));
+    SimulationBatch batch =
+        SimulationBatch.of(1, SEEDS, seed -> SimulationBatch.runSeed(seed, line -> {}));
     System.out.println(batch.report());
 
     assertPassed(batch, "seeds (watch one with `bin/simulate 1 SEED`)");
     assertThat(Fault.values()).allMatch(fault -> batch.count(fault) > 0, "fired");
-    assertThat(Milestone.values()).allMatch(milestone -> batch.count(milestone) > 0, "was reached");
+    assertThat(CoverageGoal.values()).allMatch(goal -> batch.count(goal) > 0, "was reached");
   }
 
   @Test
@@ -51,11 +52,12 @@ class SimulationIT {
     Map<Long, List<String>> first = new ConcurrentHashMap<>();
     Map<Long, List<String>> second = new ConcurrentHashMap<>();
     for (Map<Long, List<String>> stories : List.of(first, second)) {
-      Batch.of(
+      SimulationBatch.of(
           1,
           12,
           seed ->
-              Batch.runSeed(seed, stories.computeIfAbsent(seed, key -> new ArrayList<>())::add));
+              SimulationBatch.runSeed(
+                  seed, stories.computeIfAbsent(seed, key -> new ArrayList<>())::add));
     }
 
     assertThat(first).hasSize(12);
@@ -71,18 +73,19 @@ class SimulationIT {
             .filter(SimulationIT::isWorthSweeping)
             .findFirst()
             .orElseThrow();
-    List<Call> calls = new ArrayList<>();
+    List<ExternalCall> calls = new ArrayList<>();
     assertPassed(
-        Batch.of(0, 1, run -> Batch.run(scenario, call -> note(call, calls), line -> {})),
+        SimulationBatch.of(
+            0, 1, run -> SimulationBatch.run(scenario, call -> note(call, calls), line -> {})),
         "runs without a fault");
 
     List<Strike> strikes = new ArrayList<>();
     for (int n = 0; n < calls.size(); n++) {
-      Call call = calls.get(n);
-      if (call.service != Call.Service.SOURCE) {
+      ExternalCall call = calls.get(n);
+      if (call.service != ExternalCall.Service.SOURCE) {
         strikes.add(new Strike(n, Fault.once(call)));
       }
-      if (call == Call.COMMIT) {
+      if (call == ExternalCall.COMMIT) {
         for (Fault fault : AT_EACH_COMMIT) {
           strikes.add(new Strike(n, fault));
         }
@@ -90,25 +93,27 @@ class SimulationIT {
     }
     System.out.printf(
         "Sweeping seed %d: %d calls, %d runs%n", scenario.seed(), calls.size(), strikes.size());
-    Batch batch = Batch.of(0, strikes.size(), run -> strikes.get((int) run).run(scenario));
+    SimulationBatch batch =
+        SimulationBatch.of(0, strikes.size(), run -> strikes.get((int) run).run(scenario));
 
     assertPassed(batch, "runs of the sweep");
   }
 
   @Test
   void aHistoryCarriesOnFromANewCopyThatLandsAfterTheRestart() {
-    Batch batch =
-        Batch.of(
+    SimulationBatch batch =
+        SimulationBatch.of(
             1,
             16,
             seed -> {
               List<String> story = new ArrayList<>();
-              Saboteur saboteur = call -> isCommitOfSecondCopy(story) ? Fault.LATE_COMMIT : null;
-              return Batch.run(small(seed), saboteur, story::add);
+              FaultInjector injector =
+                  call -> isCommitOfSecondCopy(story) ? Fault.LATE_COMMIT : null;
+              return SimulationBatch.run(small(seed), injector, story::add);
             });
 
     assertPassed(batch, "seeds");
-    assertThat(batch.count(Milestone.LATE_COMMIT_LANDED)).isPositive();
+    assertThat(batch.count(CoverageGoal.LATE_COMMIT_LANDED)).isPositive();
   }
 
   private static boolean isCommitOfSecondCopy(List<String> story) {
@@ -129,35 +134,37 @@ class SimulationIT {
         16,
         Set.of(),
         2,
-        Deletes.MIXED,
+        DeleteMode.MIXED,
         3000,
         16,
         Map.of(6, Cue.COMPACT_ALL, 8, Cue.A_DAY_PASSES, 9, Cue.RESYNC_ALL));
   }
 
   private static boolean isWorthSweeping(Scenario scenario) {
-    Batch batch = Batch.of(0, 1, run -> Batch.run(scenario, call -> null, line -> {}));
+    SimulationBatch batch =
+        SimulationBatch.of(0, 1, run -> SimulationBatch.run(scenario, call -> null, line -> {}));
     assertPassed(batch, "runs without a fault");
-    return SWEPT_THROUGH.stream().allMatch(milestone -> batch.count(milestone) > 0);
+    return SWEPT_THROUGH.stream().allMatch(goal -> batch.count(goal) > 0);
   }
 
   /** One fault, at the call with this number. */
   private record Strike(int number, Fault fault) {
-    Journal run(Scenario scenario) {
+    Trace run(Scenario scenario) {
       AtomicInteger calls = new AtomicInteger();
-      Journal journal =
-          Batch.run(scenario, call -> calls.getAndIncrement() == number ? fault : null, line -> {});
-      journal.require(journal.counts().containsKey(fault), () -> this + " did not fire");
-      return journal;
+      Trace trace =
+          SimulationBatch.run(
+              scenario, call -> calls.getAndIncrement() == number ? fault : null, line -> {});
+      trace.require(trace.counts().containsKey(fault), () -> this + " did not fire");
+      return trace;
     }
   }
 
-  private static Fault note(Call call, List<Call> calls) {
+  private static Fault note(ExternalCall call, List<ExternalCall> calls) {
     calls.add(call);
     return null;
   }
 
-  private static void assertPassed(Batch batch, String what) {
+  private static void assertPassed(SimulationBatch batch, String what) {
     if (!batch.failures().isEmpty()) {
       throw new AssertionError(
           "These " + what + " failed: " + batch.failures().keySet(),

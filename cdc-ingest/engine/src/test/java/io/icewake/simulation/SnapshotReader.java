@@ -1,7 +1,7 @@
 package io.icewake.simulation;
 
 import io.icewake.writer.TableMode;
-import io.icewake.writer.commit.SameThread;
+import io.icewake.writer.commit.DirectExecutorService;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.OffsetDateTime;
@@ -69,10 +69,10 @@ final class SnapshotReader {
         long time = DateTimeUtil.microsFromTimestamptz(row.get(width + 1, OffsetDateTime.class));
         bySequence.merge(
             row.get(width + 2, Long.class),
-            Expectation.eventLine(row.get(width, String.class), text(row, width), time),
+            ExpectedTable.eventLine(row.get(width, String.class), text(row, width), time),
             (one, other) -> one + " with the _sequence of " + other);
       }
-      return Expectation.sortCopies(new ArrayList<>(bySequence.values()));
+      return ExpectedTable.sortCopies(new ArrayList<>(bySequence.values()));
     }
 
     private static String text(Record row, int width) {
@@ -92,7 +92,7 @@ final class SnapshotReader {
     Schema withPosition = TypeUtil.join(schema, new Schema(MetadataColumns.ROW_POSITION));
     BaseTable head = new BaseTable(new StaticTableOperations(table, io, null), "t", report -> {});
     List<FileScanTask> tasks =
-        new ArrayList<>(list(head.newScan().planWith(new SameThread()).planFiles()));
+        new ArrayList<>(list(head.newScan().planWith(new DirectExecutorService()).planFiles()));
     // Iceberg gives the manifests in no fixed order, and a seed must pick the same files each time.
     tasks.sort(Comparator.comparing(task -> task.file().fileSequenceNumber()));
     for (FileScanTask task : tasks) {
@@ -134,7 +134,7 @@ final class SnapshotReader {
     private final int schemaId;
 
     CachingLoader(int schemaId) {
-      super(file -> io.newInputFile(file.location()), new SameThread());
+      super(file -> io.newInputFile(file.location()), new DirectExecutorService());
       this.schemaId = schemaId;
     }
 

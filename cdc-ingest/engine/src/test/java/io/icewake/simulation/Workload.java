@@ -11,18 +11,18 @@ final class Workload {
   private static final int ROW_BYTES = 170;
 
   private final Scenario scenario;
-  private final Database database;
-  private final Dice dice;
-  private final Journal journal;
-  private final List<Application> tables = new ArrayList<>();
+  private final SimulatedDatabase database;
+  private final SeededRandom random;
+  private final Trace trace;
+  private final List<TableWorkload> tables = new ArrayList<>();
 
-  Workload(Scenario scenario, Database database, Dice dice, Journal journal) {
+  Workload(Scenario scenario, SimulatedDatabase database, SeededRandom random, Trace trace) {
     this.scenario = scenario;
     this.database = database;
-    this.dice = dice;
-    this.journal = journal;
+    this.random = random;
+    this.trace = trace;
     int planned = scenario.tables().size();
-    int atFirst = planned > 1 && dice.chance(0.3) ? planned - 1 : planned;
+    int atFirst = planned > 1 && random.chance(0.3) ? planned - 1 : planned;
     while (tables.size() < atFirst) {
       createTable();
     }
@@ -30,42 +30,42 @@ final class Workload {
   }
 
   void transaction() {
-    journal.note("transaction " + database.nextPosition());
-    if (tables.size() < scenario.tables().size() && dice.chance(0.2)) {
-      journal.count(Milestone.NEW_TABLE);
+    trace.note("transaction " + database.nextPosition());
+    if (tables.size() < scenario.tables().size() && random.chance(0.2)) {
+      trace.count(CoverageGoal.NEW_TABLE);
       createTable();
-    } else if (dice.chance(0.03)) {
-      dice.pick(tables).changeSilently();
+    } else if (random.chance(0.03)) {
+      random.pick(tables).changeSilently();
     } else {
-      Set<Application> touched = new HashSet<>();
+      Set<TableWorkload> touched = new HashSet<>();
       do {
-        Application table = dice.pick(tables);
+        TableWorkload table = random.pick(tables);
         touched.add(table);
         statement(table);
-      } while (dice.chance(0.3));
+      } while (random.chance(0.3));
       if (touched.size() > 1) {
-        journal.count(Milestone.SHARED_TRANSACTION);
+        trace.count(CoverageGoal.SHARED_TRANSACTION);
       }
     }
     database.commit();
   }
 
-  private void statement(Application table) {
-    if (dice.chance(0.05)) {
+  private void statement(TableWorkload table) {
+    if (random.chance(0.05)) {
       table.alter();
-    } else if (dice.chance(table.plan().isLarge() ? 0.005 : 0.025)) {
+    } else if (random.chance(table.plan().isLarge() ? 0.005 : 0.025)) {
       table.truncate();
     } else {
       int scale = table.plan().isLarge() ? 12 : 1;
-      int count = scale * (dice.chance(0.1) ? dice.between(15, 40) : dice.between(1, 4));
+      int count = scale * (random.chance(0.1) ? random.between(15, 40) : random.between(1, 4));
       if (count * ROW_BYTES > scenario.bufferKibibytes() << 10) {
-        journal.count(Milestone.OVERSIZED_TRANSACTION);
+        trace.count(CoverageGoal.OVERSIZED_TRANSACTION);
       }
       table.changeRows(count);
     }
   }
 
   private void createTable() {
-    tables.add(new Application(database, scenario.tables().get(tables.size()), dice, journal));
+    tables.add(new TableWorkload(database, scenario.tables().get(tables.size()), random, trace));
   }
 }

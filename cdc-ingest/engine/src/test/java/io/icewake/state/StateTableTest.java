@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.icewake.catalog.OwnTables;
+import io.icewake.catalog.InternalTables;
 import io.icewake.failure.SetupException;
 import io.icewake.rows.ColumnDecision;
 import io.icewake.source.TableName;
@@ -77,8 +77,8 @@ class StateTableTest {
     ObjectNode written = Json.read(Json.write(read), ObjectNode.class, "it");
     written.put("formatVersion", 1).remove("approvals");
     assertThat(written).isEqualTo(Json.read(stored, ObjectNode.class, "it"));
-    TableState orders = read.table(new TableName("public", "orders")).orElseThrow();
-    assertThat(orders.phase()).isEqualTo(TableState.Phase.STREAMING);
+    TableCheckpoint orders = read.table(new TableName("public", "orders")).orElseThrow();
+    assertThat(orders.phase()).isEqualTo(TableCheckpoint.Phase.STREAMING);
     assertThat(orders.published().through()).isEqualTo(read.position());
   }
 
@@ -98,16 +98,16 @@ class StateTableTest {
   @Test
   void hotKeysAreInNoMetadataFileAndGoWhenTheirTableStopsOrAnotherOwnerStarts() {
     StateTable state = state();
-    state.update(last -> withHotKey(TableState.Phase.STREAMING));
+    state.update(last -> withHotKey(TableCheckpoint.Phase.STREAMING));
     assertThat(hotKeys()).containsExactly("ann@example.org");
     assertThat(TableMetadataParser.toJson(((HasTableOperations) table()).operations().current()))
         .contains("orders")
         .doesNotContain("ann@");
 
-    state.update(last -> withHotKey(TableState.Phase.SUSPENDED));
+    state.update(last -> withHotKey(TableCheckpoint.Phase.SUSPENDED));
     assertThat(hotKeys()).isEmpty();
 
-    state.update(last -> withHotKey(TableState.Phase.STREAMING));
+    state.update(last -> withHotKey(TableCheckpoint.Phase.STREAMING));
     state().update(last -> last);
     assertThat(hotKeys()).hasSize(1);
     state().update(last -> last.withOwner(last.epoch() + 1, null));
@@ -152,9 +152,9 @@ class StateTableTest {
 
   @Test
   void aNewOwnerFencesTheOldOne() {
-    Lease old = lease("one", NOW);
+    PipelineLease old = lease("one", NOW);
     old.acquire(true);
-    Lease next = lease("other", NOW);
+    PipelineLease next = lease("other", NOW);
     next.acquire(true);
 
     assertThat(next.epoch()).isGreaterThan(old.epoch());
@@ -164,9 +164,9 @@ class StateTableTest {
 
   @Test
   void anOwnerThatIsReconnectingKeepsThePipelineUntilItsLeaseRunsOut() {
-    Lease owner = lease("one", NOW);
+    PipelineLease owner = lease("one", NOW);
     owner.acquire(true);
-    owner.renewInTrouble("The source is down");
+    owner.renewDuringOutage("The source is down");
 
     assertThatThrownBy(() -> lease("other", NOW.plusSeconds(59)).acquire(true))
         .isInstanceOf(PipelineBusyException.class);
@@ -183,7 +183,7 @@ class StateTableTest {
         .isEqualTo("other");
   }
 
-  private static PipelineState withHotKey(TableState.Phase phase) {
+  private static PipelineState withHotKey(TableCheckpoint.Phase phase) {
     return SampleState.running(
         List.of(SampleState.table("orders", phase, 9, 0, "ann@example.org")));
   }
@@ -194,9 +194,11 @@ class StateTableTest {
         .toList();
   }
 
-  private Lease lease(String host, Instant now) {
-    return new Lease(
-        state(), new Owner(host, host, 1, now, now, null), Clock.fixed(now, ZoneOffset.UTC));
+  private PipelineLease lease(String host, Instant now) {
+    return new PipelineLease(
+        state(),
+        new PipelineOwner(host, host, 1, now, now, null),
+        Clock.fixed(now, ZoneOffset.UTC));
   }
 
   private void store(String version, String json) {
@@ -213,6 +215,6 @@ class StateTableTest {
   }
 
   private Table table() {
-    return catalog.loadTable(OwnTables.state("shop"));
+    return catalog.loadTable(InternalTables.state("shop"));
   }
 }

@@ -4,12 +4,12 @@ import io.icewake.config.Settings;
 import io.icewake.rows.TableRules;
 import io.icewake.source.TableName;
 import io.icewake.state.Approvals;
-import io.icewake.state.Owner;
+import io.icewake.state.PipelineOwner;
 import io.icewake.state.PipelineState;
-import io.icewake.state.TableFigures;
+import io.icewake.state.TableCheckpoint;
+import io.icewake.state.TableCheckpoint.Phase;
+import io.icewake.state.TableCounters;
 import io.icewake.state.TableGroup;
-import io.icewake.state.TableState;
-import io.icewake.state.TableState.Phase;
 import io.icewake.writer.WriterStats;
 import java.time.Duration;
 import java.time.Instant;
@@ -26,13 +26,13 @@ public final class SampleState {
   private SampleState() {}
 
   /** A table of the schema public, with 1,000 rows, that is a quarter through any copy. */
-  public static TableState table(
+  public static TableCheckpoint table(
       String table, Phase phase, long changes, double lag, String hotKey) {
     return table(table, phase, changes, NOW.minusMillis((long) (lag * 1000)), hotKey);
   }
 
   /** The same, with all that the source had at a time. */
-  public static TableState table(
+  public static TableCheckpoint table(
       String table, Phase phase, long changes, Instant asOf, String hotKey) {
     TableName name = new TableName("public", table);
     WriterStats stats =
@@ -50,26 +50,27 @@ public final class SampleState {
             500,
             50,
             List.of(new WriterStats.HotKey(hotKey, changes, changes + 5)));
-    return new TableState(
+    return new TableCheckpoint(
         name,
         List.of("public", table.replaceAll("\\W", "_")),
         phase,
         phase == Phase.SUSPENDED ? "It was rolled back. Run `icewake resync`." : null,
         false,
-        new TableState.Published(
+        new TableCheckpoint.Published(
             new UUID(0, 1), 1, "copy", "P", "P", new TableRules(SETTINGS, name).digest()),
         null,
         null,
-        new TableFigures(stats, 0, NOW, 8, 2.5, asOf, 1, 1, 0, 20, 250, 1000),
+        new TableCounters(stats, 0, NOW, 8, 2.5, asOf, 1, 1, 0, 20, 250, 1000),
         List.of(),
         null,
         false);
   }
 
   /** Owned by a daemon on another machine, whose lease outlasts any test. */
-  public static PipelineState running(List<TableState> tables) {
+  public static PipelineState running(List<TableCheckpoint> tables) {
 
-    Owner owner = new Owner("id", "etl1", 42, NOW, NOW.plus(Duration.ofDays(1)), null);
+    PipelineOwner owner =
+        new PipelineOwner("id", "etl1", 42, NOW, NOW.plus(Duration.ofDays(1)), null);
     return new PipelineState(
         PipelineState.FORMAT_VERSION,
         1,
@@ -81,7 +82,7 @@ public final class SampleState {
         List.of(),
         tables.isEmpty()
             ? List.of()
-            : List.of(new TableGroup(tables.stream().map(TableState::source).toList(), NOW)),
+            : List.of(new TableGroup(tables.stream().map(TableCheckpoint::source).toList(), NOW)),
         Approvals.NONE,
         null,
         NOW,

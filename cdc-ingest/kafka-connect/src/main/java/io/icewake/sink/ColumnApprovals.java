@@ -8,9 +8,9 @@ import io.icewake.rows.ColumnDecision;
 import io.icewake.rows.ColumnDecision.Treatment;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.ColumnPolicy;
-import io.icewake.rows.HeldBack;
+import io.icewake.rows.HeldBackAdvice;
 import io.icewake.rows.TableRules;
-import io.icewake.source.ColumnPlaces;
+import io.icewake.source.ColumnOrder;
 import io.icewake.text.Json;
 import io.icewake.writer.Column;
 import io.icewake.writer.TableShape;
@@ -44,10 +44,10 @@ final class ColumnApprovals {
     return (own == null ? rules.hiding().get(ColumnRule.OTHERS) : own) == ColumnRule.DROP;
   }
 
-  /** Decides for a table that is not yet mirrored, or throws {@link UnsettledRecordException}. */
+  /** Decides for a table that is not yet mirrored, or throws {@link BlockedRecordException}. */
   Map<String, Treatment> admitTable(List<String> columns) {
     if (!policy.admitsLaterTable()) {
-      throw heldBack(HeldBack.table(policy, columns).message(), columns);
+      throw heldBack(HeldBackAdvice.table(policy, columns).message(), columns);
     }
     return approve(columns);
   }
@@ -60,25 +60,25 @@ final class ColumnApprovals {
   }
 
   /**
-   * Decides for the columns that follow the last ones, or throws {@link UnsettledRecordException}.
+   * Decides for the columns that follow the last ones, or throws {@link BlockedRecordException}.
    */
-  Map<String, Treatment> admit(SchemaHistory history, List<String> columns) {
+  Map<String, Treatment> admit(TopicSchemaHistory history, List<String> columns) {
     Set<String> unproven =
         history.last().inferred()
             ? Set.of()
-            : ColumnPlaces.unproven(history.last().columns(), columns);
+            : ColumnOrder.unproven(history.last().columns(), columns);
     ColumnDecisions decisions = decide(history.treatments(), unproven, columns);
     List<ColumnDecision> held = decisions.heldBack();
     if (!held.isEmpty()) {
       throw heldBack(
-          HeldBack.columns(policy, held).message(),
+          HeldBackAdvice.columns(policy, held).message(),
           held.stream().map(ColumnDecision::name).toList());
     }
     return byName(decisions);
   }
 
   /** Refuses settings under which the stored rows would be other than they are. */
-  void requireSameRules(SchemaHistory history, TableShape table) {
+  void requireSameRules(TopicSchemaHistory history, TableShape table) {
     Map<String, Treatment> stored = new TreeMap<>(history.treatments());
     table.columns().forEach(column -> stored.putIfAbsent(column.name(), treatment(column)));
     Map<String, Treatment> now = byName(decide(stored, Set.of(), List.copyOf(stored.keySet())));
@@ -129,14 +129,14 @@ final class ColumnApprovals {
     return treatments;
   }
 
-  private UnsettledRecordException heldBack(String message, List<String> columns) {
+  private BlockedRecordException heldBack(String message, List<String> columns) {
     List<String> entries = new ArrayList<>();
     for (String column : columns) {
       ColumnRule rule = policy.suggestion(column);
       entries.add(quoted(column) + ": " + rule.name().toLowerCase(Locale.ROOT));
     }
     String glob = rules.name().toString().replaceAll("[\\\\*?]", "\\\\$0");
-    return new UnsettledRecordException(
+    return new BlockedRecordException(
         Suspension.Kind.HELD_BACK,
         "%s To approve, merge this into the connector's settings, with drop or hash for whatever must stay hidden: tables={%s: {columns: {%s}}}"
             .formatted(message, quoted(glob), String.join(", ", entries)));

@@ -1,8 +1,8 @@
 package io.icewake.sink;
 
-import io.icewake.concurrent.Timer;
+import io.icewake.concurrent.IntervalTimer;
 import io.icewake.failure.SetupException;
-import io.icewake.sink.Topics.Compaction;
+import io.icewake.sink.TopicAdmin.Compaction;
 import io.icewake.writer.TableMode;
 import java.time.Clock;
 import java.time.Duration;
@@ -40,12 +40,12 @@ final class CompactionGuard {
       long doubtfulBelow,
       long excusedBelow) {}
 
-  private final Topics topics;
+  private final TopicAdmin topics;
   private final Clock clock;
   private final TopicPartition partition;
   private final TableMode mode;
   private final boolean dropsRecords;
-  private final Timer looks;
+  private final IntervalTimer looks;
   private final long begunAt;
   private final long excusedBelow;
   private long unreadSince;
@@ -54,13 +54,13 @@ final class CompactionGuard {
   private @Nullable Compaction harshest;
   private long doubtfulBelow;
 
-  CompactionGuard(Services services, TopicPartition partition, TableMode mode, Stored stored) {
+  CompactionGuard(SinkServices services, TopicPartition partition, TableMode mode, Stored stored) {
     this.topics = services.topics();
     this.clock = services.clock();
     this.partition = partition;
     this.mode = mode;
     this.dropsRecords = services.settings().mayDropRecords();
-    looks = new Timer(clock, BETWEEN_LOOKS);
+    looks = new IntervalTimer(clock, BETWEEN_LOOKS);
     begunAt = stored.begunAt();
     excusedBelow = stored.excusedBelow();
     unreadSince = stored.unreadSince();
@@ -71,7 +71,7 @@ final class CompactionGuard {
   }
 
   /** For a shard that has no rows yet. */
-  static Stored first(Services services, TopicPartition partition) {
+  static Stored first(SinkServices services, TopicPartition partition) {
     long excused = services.settings().takesPartialTopics() ? services.topics().end(partition) : 0;
     return new Stored(0, services.clock().millis(), null, 0, excused);
   }

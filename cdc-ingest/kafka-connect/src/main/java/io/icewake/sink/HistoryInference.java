@@ -2,7 +2,7 @@ package io.icewake.sink;
 
 import io.icewake.rows.ColumnDecision.Treatment;
 import io.icewake.rows.TableRules;
-import io.icewake.sink.SchemaHistory.Version;
+import io.icewake.sink.TopicSchemaHistory.Version;
 import io.icewake.writer.Stamp;
 import io.icewake.writer.TableShape;
 import java.util.Collection;
@@ -18,29 +18,29 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 
 /**
- * Gives a {@link SchemaHistory} to a table that was written without one. All that the table mirrors
- * is approved. Its one version has the columns that the table began with, so the next record shows
- * whether a later one was renamed or had a default, and left older rows null.
+ * Gives a {@link TopicSchemaHistory} to a table that was written without one. All that the table
+ * mirrors is approved. Its one version has the columns that the table began with, so the next
+ * record shows whether a later one was renamed or had a default, and left older rows null.
  */
-record HistoryInference(TableRules rules, ColumnApprovals approvals, RuleMatches matches) {
+record HistoryInference(TableRules rules, ColumnApprovals approvals, UnmatchedRuleGuard matches) {
   /** What the shards of such a table have stored of their rules. */
   private record StoredRules(String rules, List<String> hiddenColumns) {}
 
-  SchemaHistory infer(Table table, TableShape shape, Collection<Stamp> stamps) {
+  TopicSchemaHistory infer(Table table, TableShape shape, Collection<Stamp> stamps) {
     Set<String> hidden = new TreeSet<>();
-    Place furthest = null;
+    SourceOffset furthest = null;
     for (Stamp stamp : stamps) {
-      StoredRules stored = Progress.read(stamp, StoredRules.class);
+      StoredRules stored = ShardState.read(stamp, StoredRules.class);
       if (!stored.rules.equals(rules.digest())) {
         throw approvals.changedRules();
       }
       hidden.addAll(stored.hiddenColumns);
-      Place place = Progress.of(stamp).furthest();
+      SourceOffset place = ShardState.of(stamp).furthest();
       furthest = place != null && (furthest == null || place.isAfter(furthest)) ? place : furthest;
     }
     // A rule for this very table was checked when the table began, and its column may be gone.
     matches.add(matches.namedExactly());
-    List<String> mirrored = SchemaFollower.names(shape);
+    List<String> mirrored = SchemaPlanner.names(shape);
     Schema oldest =
         Collections.min(table.schemas().values(), Comparator.comparingInt(Schema::schemaId));
     Set<String> first = new LinkedHashSet<>(mirrored);
@@ -57,12 +57,12 @@ record HistoryInference(TableRules rules, ColumnApprovals approvals, RuleMatches
         .columns()
         .forEach(column -> treatments.put(column.name(), ColumnApprovals.treatment(column)));
     // With no place, any record from before the table's last commit may still be to come.
-    Place place =
+    SourceOffset place =
         furthest == null
-            ? Place.ofTime(table.currentSnapshot().timestampMillis() * 1000)
+            ? SourceOffset.ofTime(table.currentSnapshot().timestampMillis() * 1000)
             : furthest;
     Version version = new Version(place, List.copyOf(first), List.of(), Map.of(), true, true);
-    return new SchemaHistory(
+    return new TopicSchemaHistory(
         List.of(version), treatments, rules.hiding(), rules.digest(), List.of(), List.of());
   }
 }

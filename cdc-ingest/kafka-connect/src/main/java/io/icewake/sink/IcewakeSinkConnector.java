@@ -49,13 +49,13 @@ public final class IcewakeSinkConnector extends SinkConnector {
   @Override
   public void start(Map<String, String> given) {
     properties = given;
-    Services services;
+    SinkServices services;
     try {
-      services = Services.open(SinkSettings.read(given, Runtime.getRuntime().maxMemory()));
+      services = SinkServices.open(SinkSettings.read(given, Runtime.getRuntime().maxMemory()));
     } catch (SetupException e) {
       throw new ConnectException(e.getMessage());
     }
-    watch = new Thread(new SuspensionWatch(services, context())::run, "icewake-suspensions");
+    watch = new Thread(new SuspensionPoller(services, context())::run, "icewake-suspensions");
     watch.setDaemon(true);
     watch.start();
   }

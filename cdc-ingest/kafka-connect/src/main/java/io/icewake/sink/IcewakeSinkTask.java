@@ -29,9 +29,9 @@ import org.apache.kafka.connect.sink.SinkTask;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Joins Kafka Connect's thread to a {@link Sink}, which has a thread of its own. Reading a large
- * shard's index can take longer than a consumer may go without polling, so whenever the sink is
- * slow to answer, this pauses the partitions and lets Connect poll on.
+ * Joins Kafka Connect's thread to a {@link SinkCoordinator}, which has a thread of its own. Reading
+ * a large shard's index can take longer than a consumer may go without polling, so whenever the
+ * sink is slow to answer, this pauses the partitions and lets Connect poll on.
  */
 public final class IcewakeSinkTask extends SinkTask {
   private static final Duration PATIENCE = Duration.ofSeconds(3);
@@ -39,7 +39,7 @@ public final class IcewakeSinkTask extends SinkTask {
   /** Connect would otherwise not call an idle task until its own next commit of offsets. */
   private static final long POLL_MILLIS = 200;
 
-  private final Function<SinkSettings, Services> connect;
+  private final Function<SinkSettings, SinkServices> connect;
   private final Duration patience;
   private final Set<TopicPartition> assigned = new HashSet<>();
 
@@ -60,14 +60,14 @@ public final class IcewakeSinkTask extends SinkTask {
   private Map<TopicPartition, Long> unreported = Map.of();
 
   private @Nullable SinkSettings settings;
-  private @Nullable Sink sink;
+  private @Nullable SinkCoordinator sink;
 
   /** For Kafka Connect. */
   public IcewakeSinkTask() {
-    this(Services::open, PATIENCE);
+    this(SinkServices::open, PATIENCE);
   }
 
-  IcewakeSinkTask(Function<SinkSettings, Services> connect, Duration patience) {
+  IcewakeSinkTask(Function<SinkSettings, SinkServices> connect, Duration patience) {
     this.connect = connect;
     this.patience = patience;
   }
@@ -84,7 +84,9 @@ public final class IcewakeSinkTask extends SinkTask {
     } catch (SetupException e) {
       throw new ConnectException(e.getMessage());
     }
-    sink = new Sink(connect.apply(settings), new DeadLetters(context.errantRecordReporter()));
+    sink =
+        new SinkCoordinator(
+            connect.apply(settings), new DeadLetterQueue(context.errantRecordReporter()));
     SinkMetrics.register(context, sink);
     context.timeout(POLL_MILLIS);
   }
@@ -140,14 +142,14 @@ public final class IcewakeSinkTask extends SinkTask {
 
   @Override
   public void stop() {
-    Sink own = sink;
+    SinkCoordinator own = sink;
     if (own != null) {
       work = work.handleAsync((result, failure) -> stop(own), thread);
       await();
     }
   }
 
-  private boolean stop(Sink own) {
+  private boolean stop(SinkCoordinator own) {
     try {
       own.stop();
     } finally {
@@ -157,8 +159,8 @@ public final class IcewakeSinkTask extends SinkTask {
   }
 
   /** After a failure, no further step is run. */
-  private void submit(Consumer<Sink> step) {
-    Sink own = requireNonNull(sink);
+  private void submit(Consumer<SinkCoordinator> step) {
+    SinkCoordinator own = requireNonNull(sink);
     Map<TopicPartition, Long> consumed = unreported;
     unreported = Map.of();
     work =
@@ -172,7 +174,7 @@ public final class IcewakeSinkTask extends SinkTask {
 
   /** Tells Connect where to read, and what not to. */
   private void steer() {
-    Sink own = requireNonNull(sink);
+    SinkCoordinator own = requireNonNull(sink);
     Set<TopicPartition> held = assigned;
     if (await()) {
       throwIfFailed();

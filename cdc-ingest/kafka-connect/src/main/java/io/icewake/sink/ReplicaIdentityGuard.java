@@ -69,7 +69,7 @@ final class ReplicaIdentityGuard {
   }
 
   /** The replica identity may change at any time. */
-  void forget() {
+  void reset() {
     proven.clear();
   }
 
@@ -92,7 +92,7 @@ final class ReplicaIdentityGuard {
   /** Compares only what is stored as it is sent. */
   private static boolean agrees(
       Struct before, Field field, TableShape shape, @Nullable Object[] row) {
-    int index = SchemaFollower.names(shape).indexOf(field.name());
+    int index = SchemaPlanner.names(shape).indexOf(field.name());
     Object sent = before.getWithoutDefault(field.name());
     String type = field.schema().name();
     boolean comparable =

@@ -1,7 +1,7 @@
 package io.icewake.sink;
 
-import io.icewake.connect.Envelope;
-import io.icewake.connect.Envelope.Operation;
+import io.icewake.connect.ChangeEnvelope;
+import io.icewake.connect.ChangeEnvelope.Operation;
 import io.icewake.connect.EnvelopeDecoder;
 import io.icewake.connect.UnreadableRecordException;
 import io.icewake.rows.ColumnDecision;
@@ -10,8 +10,8 @@ import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.RejectedValues;
 import io.icewake.rows.RowMapper;
 import io.icewake.rows.TableRules;
-import io.icewake.sink.SchemaFollower.Plan;
-import io.icewake.sink.SchemaFollower.Target;
+import io.icewake.sink.SchemaPlanner.Plan;
+import io.icewake.sink.SchemaPlanner.Target;
 import io.icewake.writer.Column;
 import io.icewake.writer.ColumnRevision;
 import io.icewake.writer.RowChange;
@@ -33,18 +33,18 @@ import org.slf4j.LoggerFactory;
 final class ShardDecoder {
   private static final Logger LOG = LoggerFactory.getLogger(ShardDecoder.class);
 
-  private record Reading(
+  private record EnvelopeReader(
       EnvelopeDecoder decoder,
       Plan plan,
       int[] padded,
       List<Field> suspectValues,
       List<Field> suspectKeys,
       RowMapper mapper,
-      RowForm form) {
-    boolean fits(Envelope envelope) {
-      Place until = plan.until();
+      RowProjection form) {
+    boolean fits(ChangeEnvelope envelope) {
+      SourceOffset until = plan.until();
       return decoder.fits(envelope)
-          && (until == null || until.isLaterThan(Place.inLogOrTime(envelope)));
+          && (until == null || until.isLaterThan(SourceOffset.inLogOrTime(envelope)));
     }
   }
 
@@ -55,7 +55,7 @@ final class ShardDecoder {
 
   private final TableRules rules;
   private final ShardWriter shard;
-  private final SchemaFollower schemas;
+  private final SchemaPlanner schemas;
   private final Reshaping reshaping;
   private final RejectedValues rejected;
   private final String placeholder;
@@ -66,19 +66,19 @@ final class ShardDecoder {
   private String note = "";
 
   /** A snapshot's records may come between the log's, and with other columns. */
-  private @Nullable Reading snapshot;
+  private @Nullable EnvelopeReader snapshot;
 
-  private @Nullable Reading stream;
-  private @Nullable Reading tombstones;
+  private @Nullable EnvelopeReader stream;
+  private @Nullable EnvelopeReader tombstones;
 
-  /** See {@link SchemaFollower#checkSnapshot}. */
-  private @Nullable Place checkedSnapshot;
+  /** See {@link SchemaPlanner#checkSnapshot}. */
+  private @Nullable SourceOffset checkedSnapshot;
 
   ShardDecoder(
       SinkSettings settings,
       TableRules rules,
       ShardWriter shard,
-      SchemaFollower schemas,
+      SchemaPlanner schemas,
       Reshaping reshaping,
       RejectedValues rejected) {
     this.rules = rules;
@@ -106,30 +106,30 @@ final class ShardDecoder {
   /**
    * The new row or, of a delete, the key. The create of a key change may have unchanged values.
    *
-   * @throws UnsettledRecordException with the writer unharmed
+   * @throws BlockedRecordException with the writer unharmed
    */
-  @Nullable Object[] row(SinkRecord record, Envelope envelope) {
+  @Nullable Object[] row(SinkRecord record, ChangeEnvelope envelope) {
     boolean isRead = envelope.operation() == Operation.READ;
-    Reading reading = isRead ? snapshot : stream;
-    if (reading == null || !reading.fits(envelope) || isOfAnotherSnapshot(envelope)) {
-      reading = follow(record, envelope);
-      snapshot = isRead ? reading : snapshot;
-      stream = isRead ? stream : reading;
+    EnvelopeReader reader = isRead ? snapshot : stream;
+    if (reader == null || !reader.fits(envelope) || isOfAnotherSnapshot(envelope)) {
+      reader = follow(record, envelope);
+      snapshot = isRead ? reader : snapshot;
+      stream = isRead ? stream : reader;
     }
-    return map(reading, record, envelope);
+    return map(reader, record, envelope);
   }
 
   /** The key of a delete that has no other column. The table must exist. */
-  @Nullable Object[] key(SinkRecord record, Envelope tombstone) {
-    Reading reading = tombstones;
-    if (reading == null || !reading.fits(tombstone)) {
+  @Nullable Object[] key(SinkRecord record, ChangeEnvelope tombstone) {
+    EnvelopeReader reader = tombstones;
+    if (reader == null || !reader.fits(tombstone)) {
       EnvelopeDecoder decoder = decoder(tombstone);
       do {
-        reading = tryToRead(record, decoder, schemas.planForKey(decoder));
-      } while (reading == null);
-      tombstones = reading;
+        reader = tryToRead(record, decoder, schemas.planForKey(decoder));
+      } while (reader == null);
+      tombstones = reader;
     }
-    return map(reading, record, tombstone);
+    return map(reader, record, tombstone);
   }
 
   /** Records the rejected values of the last row, which is not a repeated or a waiting one. */
@@ -138,21 +138,23 @@ final class ShardDecoder {
     rejections.clear();
   }
 
-  private @Nullable Object[] map(Reading reading, SinkRecord record, Envelope envelope) {
+  private @Nullable Object[] map(
+      EnvelopeReader reader, SinkRecord record, ChangeEnvelope envelope) {
     rejections.clear();
-    RowChange change = reading.decoder.decode(envelope);
+    RowChange change = reader.decoder.decode(envelope);
     if (record.value() instanceof Struct value
         && value.getWithoutDefault("after") instanceof Struct after) {
-      values.check(rules.name(), after, reading.suspectValues);
+      values.check(rules.name(), after, reader.suspectValues);
     } else if (record.key() instanceof Struct key) {
-      keys.check(rules.name(), key, reading.suspectKeys);
+      keys.check(rules.name(), key, reader.suspectKeys);
     }
-    @Nullable Object[] row = RowForm.rowOf(change);
-    for (int index : reading.padded) {
+    @Nullable Object[] row = RowProjection.rowOf(change);
+    for (int index : reader.padded) {
       row[index] = withoutPadding(row[index]);
     }
     try {
-      return reading.form.fit(RowForm.rowOf(reading.mapper.map(change, envelope.timeMicros())));
+      return reader.form.project(
+          RowProjection.rowOf(reader.mapper.map(change, envelope.timeMicros())));
     } catch (TableStateException e) {
       // Only this record's key is at fault, and no change at the source takes it from the topic.
       throw new UnreadableRecordException(
@@ -160,13 +162,13 @@ final class ShardDecoder {
     }
   }
 
-  private boolean isOfAnotherSnapshot(Envelope envelope) {
-    Place checked = checkedSnapshot;
-    Place place = checked == null ? null : Place.ofSnapshot(envelope);
+  private boolean isOfAnotherSnapshot(ChangeEnvelope envelope) {
+    SourceOffset checked = checkedSnapshot;
+    SourceOffset place = checked == null ? null : SourceOffset.ofSnapshot(envelope);
     return checked != null && place != null && place.compareTo(checked) != 0;
   }
 
-  private EnvelopeDecoder decoder(Envelope envelope) {
+  private EnvelopeDecoder decoder(ChangeEnvelope envelope) {
     EnvelopeDecoder decoder = EnvelopeDecoder.of(envelope, placeholder, List.of());
     if (decoder.shape().key().isEmpty()) {
       throw new UnreadableRecordException(
@@ -177,22 +179,23 @@ final class ShardDecoder {
   }
 
   /** A plan may refuse what another shard has settled since, so it starts from a fresh look. */
-  private Reading follow(SinkRecord record, Envelope envelope) {
+  private EnvelopeReader follow(SinkRecord record, ChangeEnvelope envelope) {
     EnvelopeDecoder decoder = decoder(envelope);
     shard.rows().refresh();
     while (true) {
-      Place checked = schemas.checkSnapshot(envelope);
+      SourceOffset checked = schemas.checkSnapshot(envelope);
       Plan plan = schemas.plan(envelope, decoder, record.originalKafkaOffset() > 0);
-      Reading reading = tryToRead(record, decoder, plan);
-      if (reading != null) {
+      EnvelopeReader reader = tryToRead(record, decoder, plan);
+      if (reader != null) {
         checkedSnapshot = envelope.operation() == Operation.READ ? checked : checkedSnapshot;
-        return reading;
+        return reader;
       }
     }
   }
 
   /** Null if another shard has revised the table since the plan was made. */
-  private @Nullable Reading tryToRead(SinkRecord record, EnvelopeDecoder decoder, Plan plan) {
+  private @Nullable EnvelopeReader tryToRead(
+      SinkRecord record, EnvelopeDecoder decoder, Plan plan) {
     List<ColumnDecision> decisions = new ArrayList<>();
     List<Integer> padded = new ArrayList<>();
     for (Column column : decoder.shape().columns()) {
@@ -225,8 +228,8 @@ final class ShardDecoder {
           rules.name());
     }
     adopt(shape, plan.note());
-    List<String> written = SchemaFollower.names(mapper.shape());
-    return new Reading(
+    List<String> written = SchemaPlanner.names(mapper.shape());
+    return new EnvelopeReader(
         decoder,
         plan,
         padded.stream().mapToInt(index -> index).toArray(),
@@ -235,7 +238,7 @@ final class ShardDecoder {
             : List.of(),
         record.key() instanceof Struct key ? keys.suspects(key.schema(), written) : List.of(),
         mapper,
-        new RowForm(wanted, shape));
+        new RowProjection(wanted, shape));
   }
 
   private void adopt(TableShape shape, String itsNote) {

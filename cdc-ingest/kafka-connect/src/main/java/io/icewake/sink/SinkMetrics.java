@@ -14,7 +14,7 @@ final class SinkMetrics {
 
   private SinkMetrics() {}
 
-  static void register(SinkTaskContext context, Sink sink) {
+  static void register(SinkTaskContext context, SinkCoordinator sink) {
     try {
       Gauges.add(context, sink);
     } catch (LinkageError | RuntimeException e) {
@@ -26,7 +26,7 @@ final class SinkMetrics {
   private static final class Gauges {
     private Gauges() {}
 
-    static void add(SinkTaskContext context, Sink sink) {
+    static void add(SinkTaskContext context, SinkCoordinator sink) {
       PluginMetrics metrics = context.pluginMetrics();
       for (Suspension.Kind kind : Suspension.Kind.values()) {
         String state = kind.name().toLowerCase(Locale.ROOT).replace('_', '-');

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.icewake.config.Deletes;
+import io.icewake.config.DeleteMode;
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsException;
 import io.icewake.config.SettingsFile;
@@ -210,7 +210,7 @@ final class SinkSettings {
                     : "Valid here: " + String.join(", ", valid) + "."));
       }
     }
-    if (common.index().deletes() != Deletes.POSITION) {
+    if (common.index().deletes() != DeleteMode.POSITION) {
       faults.add(
           "index.deletes can only be position in the sink, since an equality delete would reach the files of other tasks. Remove it.");
     }

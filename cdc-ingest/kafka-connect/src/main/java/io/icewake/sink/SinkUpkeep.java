@@ -1,6 +1,6 @@
 package io.icewake.sink;
 
-import io.icewake.apply.Sessions;
+import io.icewake.apply.WriterSettings;
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.concurrent.Workers;
 import io.icewake.config.Settings;
@@ -24,20 +24,23 @@ final class SinkUpkeep implements AutoCloseable {
   private static final Duration AFTER_FAILURE = Duration.ofMinutes(1);
 
   private record Running(
-      Partition partition, ShardFeed feed, MaintenanceJob job, CompletableFuture<Boolean> done) {}
+      AssignedPartition partition,
+      ShardApplier feed,
+      MaintenanceJob job,
+      CompletableFuture<Boolean> done) {}
 
-  private final Services services;
+  private final SinkServices services;
   private final Settings settings;
-  private final Set<Partition> due = new LinkedHashSet<>();
-  private final Map<Partition, Instant> resting = new WeakHashMap<>();
+  private final Set<AssignedPartition> due = new LinkedHashSet<>();
+  private final Map<AssignedPartition, Instant> resting = new WeakHashMap<>();
   private @Nullable Running running;
 
-  SinkUpkeep(Services services) {
+  SinkUpkeep(SinkServices services) {
     this.services = services;
     this.settings = services.settings().common();
   }
 
-  void add(Partition partition) {
+  void add(AssignedPartition partition) {
     boolean rests =
         services.clock().instant().isBefore(resting.getOrDefault(partition, Instant.MIN));
     if (settings.maintenance().enabled() && !rests) {
@@ -53,9 +56,9 @@ final class SinkUpkeep implements AutoCloseable {
       finish(finished);
     }
     while (running == null && !due.isEmpty()) {
-      Partition next = due.iterator().next();
+      AssignedPartition next = due.iterator().next();
       due.remove(next);
-      next.withFeed(feed -> start(next, feed));
+      next.withApplier(feed -> start(next, feed));
     }
   }
 
@@ -68,9 +71,9 @@ final class SinkUpkeep implements AutoCloseable {
     }
   }
 
-  private void start(Partition partition, ShardFeed feed) {
+  private void start(AssignedPartition partition, ShardApplier feed) {
     feed.writer()
-        .planMaintenance(Sessions.maintenanceOptions(settings), false)
+        .planMaintenance(WriterSettings.maintenanceOptions(settings), false)
         .ifPresent(
             job ->
                 running =
@@ -81,7 +84,7 @@ final class SinkUpkeep implements AutoCloseable {
                         services.workers().inBackground(() -> run(job, feed))));
   }
 
-  private static boolean run(MaintenanceJob job, ShardFeed feed) {
+  private static boolean run(MaintenanceJob job, ShardApplier feed) {
     job.run(
         () -> {
           if (feed.isClosed()) {
@@ -94,7 +97,7 @@ final class SinkUpkeep implements AutoCloseable {
   private void finish(Running finished) {
     try {
       if (!finished.feed.isClosed() && succeeded(finished)) {
-        finished.partition.withFeed(feed -> feed.writer().finishMaintenance(finished.job));
+        finished.partition.withApplier(feed -> feed.writer().finishMaintenance(finished.job));
         due.add(finished.partition);
       }
     } finally {

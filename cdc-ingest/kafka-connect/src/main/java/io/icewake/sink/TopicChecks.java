@@ -1,7 +1,7 @@
 package io.icewake.sink;
 
 import io.icewake.failure.SetupException;
-import io.icewake.sink.Topics.Topic;
+import io.icewake.sink.TopicAdmin.Topic;
 import io.icewake.writer.Shard;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,11 +16,11 @@ final class TopicChecks {
   static final String REBUILD =
       "To build the table anew, stop both connectors, delete the topic, drop the Iceberg table, start them again and have the source take a snapshot. To keep the old table, such as a history, give the new one another name under tables instead of dropping it.";
 
-  private final Topics topics;
+  private final TopicAdmin topics;
   private final Topic topic;
   private final TopicPartition partition;
 
-  TopicChecks(Topics topics, Topic topic, TopicPartition partition) {
+  TopicChecks(TopicAdmin topics, Topic topic, TopicPartition partition) {
     this.topics = topics;
     this.topic = topic;
     this.partition = partition;
@@ -91,20 +91,20 @@ final class TopicChecks {
     return start;
   }
 
-  private record Placed(int hash, int partition) {}
+  private record PartitionedKey(int hash, int partition) {}
 
   /** No count explains the places that a partitioner of the user's own has chosen. */
   private boolean hadFewerPartitions() {
-    List<Placed> strays = new ArrayList<>();
+    List<PartitionedKey> strays = new ArrayList<>();
     IntStream.range(0, topic.partitions()).forEach(each -> strays.addAll(misplaced(each)));
     return !strays.isEmpty()
         && IntStream.range(1, topic.partitions())
             .anyMatch(count -> strays.stream().allMatch(key -> key.hash % count == key.partition));
   }
 
-  private List<Placed> misplaced(int number) {
+  private List<PartitionedKey> misplaced(int number) {
     return topics.oldestKeys(new TopicPartition(topic.name(), number)).stream()
-        .map(key -> new Placed(Utils.toPositive(Utils.murmur2(key)), number))
+        .map(key -> new PartitionedKey(Utils.toPositive(Utils.murmur2(key)), number))
         .filter(key -> key.hash % topic.partitions() != number)
         .toList();
   }

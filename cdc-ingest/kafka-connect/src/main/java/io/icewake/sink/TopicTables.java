@@ -1,8 +1,8 @@
 package io.icewake.sink;
 
-import io.icewake.catalog.OwnTables;
-import io.icewake.connect.Envelope;
-import io.icewake.sink.Topics.Topic;
+import io.icewake.catalog.InternalTables;
+import io.icewake.connect.ChangeEnvelope;
+import io.icewake.sink.TopicAdmin.Topic;
 import io.icewake.source.TableName;
 import io.icewake.text.Json;
 import java.util.Objects;
@@ -22,34 +22,34 @@ final class TopicTables {
       new Schema(Types.NestedField.optional(1, "unused", Types.StringType.get()));
 
   /** A source table, and the topic's name for people who read the properties. */
-  record Carried(String topic, String database, TableName table) {
-    static Carried by(Topic topic, Envelope envelope) {
+  record TopicSource(String topic, String database, TableName table) {
+    static TopicSource by(Topic topic, ChangeEnvelope envelope) {
       TableName table = envelope.table();
       String database = Objects.toString(envelope.source("db"), "");
-      return new Carried(topic.name(), database.isEmpty() ? table.schema() : database, table);
+      return new TopicSource(topic.name(), database.isEmpty() ? table.schema() : database, table);
     }
   }
 
   private TopicTables() {}
 
-  static Optional<Carried> find(Catalog catalog, Topic topic) {
-    return OwnTables.find(catalog, OwnTables.TOPICS)
+  static Optional<TopicSource> find(Catalog catalog, Topic topic) {
+    return InternalTables.find(catalog, InternalTables.TOPICS)
         .map(table -> table.properties().get(property(topic)))
-        .map(json -> Json.read(json, Carried.class, "a property of " + OwnTables.TOPICS));
+        .map(json -> Json.read(json, TopicSource.class, "a property of " + InternalTables.TOPICS));
   }
 
   /** Returns what the topic carries, which another task may have recorded first. */
-  static Carried record(Catalog catalog, Topic topic, Carried carried) {
+  static TopicSource record(Catalog catalog, Topic topic, TopicSource source) {
     return find(catalog, topic)
         .orElseGet(
             () -> {
-              table(catalog).updateProperties().set(property(topic), Json.write(carried)).commit();
-              return carried;
+              table(catalog).updateProperties().set(property(topic), Json.write(source)).commit();
+              return source;
             });
   }
 
   static Table table(Catalog catalog) {
-    return OwnTables.findOrCreate(catalog, OwnTables.TOPICS, SCHEMA);
+    return InternalTables.findOrCreate(catalog, InternalTables.TOPICS, SCHEMA);
   }
 
   private static String property(Topic topic) {

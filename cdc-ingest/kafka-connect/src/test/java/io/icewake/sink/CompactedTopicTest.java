@@ -2,7 +2,7 @@ package io.icewake.sink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.sink.Topics.Compaction;
+import io.icewake.sink.TopicAdmin.Compaction;
 import java.time.Duration;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;

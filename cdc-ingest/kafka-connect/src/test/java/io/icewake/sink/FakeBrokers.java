@@ -7,7 +7,7 @@ import java.util.Optional;
 import org.apache.kafka.common.TopicPartition;
 
 /** All topics of a cluster, by name. */
-final class FakeBrokers implements Topics {
+final class FakeBrokers implements TopicAdmin {
   final Map<String, FakeTopic> topics = new HashMap<>();
 
   FakeTopic of(TopicPartition partition) {

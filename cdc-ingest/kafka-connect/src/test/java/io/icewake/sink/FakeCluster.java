@@ -75,8 +75,8 @@ final class FakeCluster implements AutoCloseable {
     return worker;
   }
 
-  Services services(SinkSettings settings) {
-    return new Services(settings, () -> catalog, brokers, new AtOnce(), clock);
+  SinkServices services(SinkSettings settings) {
+    return new SinkServices(settings, () -> catalog, brokers, new AtOnce(), clock);
   }
 
   /** Adds a table with a topic of one partition. */

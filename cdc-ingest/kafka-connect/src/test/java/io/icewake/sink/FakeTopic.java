@@ -16,7 +16,7 @@ import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.sink.SinkRecord;
 
 /** One topic in memory, with Kafka's own choice of partition for a key. */
-final class FakeTopic implements Topics {
+final class FakeTopic implements TopicAdmin {
   static final String NAME = "shop.public.items";
 
   private final List<NavigableMap<Long, SinkRecord>> logs = new ArrayList<>();

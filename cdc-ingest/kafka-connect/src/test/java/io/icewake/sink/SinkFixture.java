@@ -67,7 +67,7 @@ abstract class SinkFixture {
   }
 
   String lastLogged(String words) {
-    Logger logger = (Logger) LoggerFactory.getLogger(Partition.class);
+    Logger logger = (Logger) LoggerFactory.getLogger(AssignedPartition.class);
     ListAppender<ILoggingEvent> log = new ListAppender<>();
     log.start();
     logger.addAppender(log);

@@ -3,8 +3,8 @@ package io.icewake.sink;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.icewake.config.Deletes;
-import io.icewake.config.Mode;
+import io.icewake.config.DeleteMode;
+import io.icewake.config.ReplicationMode;
 import io.icewake.config.Settings;
 import io.icewake.failure.SetupException;
 import java.io.IOException;
@@ -42,7 +42,7 @@ class SinkSettingsTest {
     assertThat(settings.commit().interval()).isEqualTo(Duration.ofSeconds(10));
     assertThat(settings.commit().bufferBytes()).isEqualTo(3 * GIBIBYTE / 20);
     assertThat(settings.index().memoryBytes()).isEqualTo(GIBIBYTE / 4);
-    assertThat(settings.index().deletes()).isEqualTo(Deletes.POSITION);
+    assertThat(settings.index().deletes()).isEqualTo(DeleteMode.POSITION);
   }
 
   @Test
@@ -61,7 +61,7 @@ class SinkSettingsTest {
     assertThat(settings.target().catalog()).isEqualTo(Map.of("type", "rest", "header.X-Odd", odd));
     assertThat(settings.hashSecret().orElseThrow().reveal()).isEqualTo(odd);
     assertThat(settings.table("public", "orders").namespace()).containsExactly("my_shop_1_public");
-    assertThat(settings.table("public", "orders").mode()).isEqualTo(Mode.HISTORY);
+    assertThat(settings.table("public", "orders").mode()).isEqualTo(ReplicationMode.HISTORY);
     assertThat(read.kafka()).containsOnlyKeys("bootstrap.servers", "security.protocol");
   }
 
@@ -100,8 +100,8 @@ class SinkSettingsTest {
   @Test
   void aLoginThatKafkaCannotParseIsRefusedAtOnceAndNotQuoted() throws IOException {
     try (ServerSocket own = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
-        KafkaTopics topics =
-            new KafkaTopics(
+        KafkaTopicAdmin topics =
+            new KafkaTopicAdmin(
                 Map.of(
                     "bootstrap.servers", "localhost:" + own.getLocalPort(),
                     "security.protocol", "SASL_PLAINTEXT",

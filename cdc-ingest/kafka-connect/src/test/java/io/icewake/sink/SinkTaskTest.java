@@ -3,8 +3,8 @@ package io.icewake.sink;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.icewake.catalog.OwnTables;
-import io.icewake.sink.Topics.Compaction;
+import io.icewake.catalog.InternalTables;
+import io.icewake.sink.TopicAdmin.Compaction;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.math.BigDecimal;
@@ -221,7 +221,8 @@ class SinkTaskTest extends SinkFixture {
       worker = cluster.start(0, 1);
     }
 
-    assertThat(IcebergGenerics.read(cluster.catalog.loadTable(OwnTables.REJECTED_VALUES)).build())
+    assertThat(
+            IcebergGenerics.read(cluster.catalog.loadTable(InternalTables.REJECTED_VALUES)).build())
         .extracting(row -> row.getField("value"))
         .containsExactly("12345");
   }

@@ -39,7 +39,7 @@ public record ForeignKey(
   }
 
   /** Whether the action on a deleted or an updated parent row can set off another key's action. */
-  public boolean setsOff(boolean parentDeleted, ForeignKey next) {
+  public boolean triggers(boolean parentDeleted, ForeignKey next) {
     return action(parentDeleted) != Action.NO_ACTION
         && child.equals(next.parent)
         && next.action(deletes(parentDeleted)) != Action.NO_ACTION
@@ -47,8 +47,8 @@ public record ForeignKey(
   }
 
   /** Whether either action can set off another key's. */
-  public boolean setsOff(ForeignKey next) {
-    return setsOff(true, next) || setsOff(false, next);
+  public boolean triggers(ForeignKey next) {
+    return triggers(true, next) || triggers(false, next);
   }
 
   /** Of some keys, those of one table, and all whose actions can lead to theirs. */
@@ -57,7 +57,7 @@ public record ForeignKey(
     keys.stream().filter(key -> key.child.equals(table)).distinct().forEach(found::add);
     for (int next = 0; next < found.size(); next++) {
       for (ForeignKey key : keys) {
-        if (key.setsOff(found.get(next)) && !found.contains(key)) {
+        if (key.triggers(found.get(next)) && !found.contains(key)) {
           found.add(key);
         }
       }

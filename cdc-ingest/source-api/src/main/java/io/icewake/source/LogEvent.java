@@ -27,7 +27,7 @@ public sealed interface LogEvent {
 
   /**
    * A changed row. Each value is one that a {@link io.icewake.writer.RowChange} may hold, or is
-   * {@link Rejected}.
+   * {@link RejectedValue}.
    *
    * @param layout the source's own account of the columns; the same instance until it sends another
    * @param mayCascade whether foreign keys have acted on it with no events for what they changed
@@ -98,5 +98,5 @@ public sealed interface LogEvent {
   record Notice(String tableId, long timeMicros, String text) implements SchemaChangeEvent {}
 
   /** The end of a transaction, or a heartbeat. A replay has the same ones at the same positions. */
-  record Commit(Position position, long timeMicros) implements LogEvent {}
+  record Commit(LogPosition position, long timeMicros) implements LogEvent {}
 }

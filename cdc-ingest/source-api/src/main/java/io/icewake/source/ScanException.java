@@ -1,6 +1,6 @@
 package io.icewake.source;
 
-/** One table cannot be read from a {@link View}, though the source is well. */
+/** One table cannot be read from a {@link SourceSnapshot}, though the source is well. */
 public final class ScanException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 

@@ -15,7 +15,7 @@ import java.util.Set;
  */
 public interface Source extends AutoCloseable {
   /** Checks the server, the privileges and the included tables. Changes nothing. */
-  Inventory inspect();
+  DiscoveredTables inspect();
 
   /**
    * Claims the pipeline until this source is closed or its process dies.
@@ -33,22 +33,22 @@ public interface Source extends AutoCloseable {
    * What a later source needs, beside a position, to read the log. It is stored with each
    * checkpoint, and must serve every position that the log has given so far.
    */
-  default Optional<String> memory() {
+  default Optional<String> schemaHistory() {
     return Optional.empty();
   }
 
-  /** Takes the stored {@link #memory}, before the log is opened or checked. */
-  default void recall(String memory) {}
+  /** Takes the stored {@link #schemaHistory}, before the log is opened or checked. */
+  default void restoreSchemaHistory(String memory) {}
 
   /**
    * Makes the source keep its log from now on, giving up whatever it kept for this pipeline before.
    *
    * @return where that log starts
    */
-  Position establish();
+  LogPosition initializeLog();
 
   /** Describes the included tables, and makes the log carry exactly those that can be mirrored. */
-  Inventory survey();
+  DiscoveredTables discoverTables();
 
   /**
    * Writes an empty transaction to the log.
@@ -56,7 +56,7 @@ public interface Source extends AutoCloseable {
    * @return a position after everything that was committed before this call, and which the
    *     heartbeat's own {@link LogEvent.Commit} reaches
    */
-  Position heartbeat();
+  LogPosition heartbeat();
 
   /** The bytes of log that the source keeps for this pipeline, if it can tell. */
   OptionalLong retainedLogBytes();
@@ -79,13 +79,13 @@ public interface Source extends AutoCloseable {
    * @throws io.icewake.failure.SetupException if the source no longer has them all, or is not the
    *     server that the position names
    */
-  Log openLog(Position after);
+  ChangeStream openLog(LogPosition after);
 
   /**
    * Refuses a position as {@link #openLog} would, but reads no log and changes nothing. While a
    * daemon runs, it may refuse a checkpoint that has just been passed.
    */
-  default void checkLog(Position after) {
+  default void checkLog(LogPosition after) {
     if (!continues(after)) {
       throw new LogGapException(
           "The source's log does not continue the mirror. Run `icewake resync --all`.");
@@ -96,10 +96,10 @@ public interface Source extends AutoCloseable {
    * Holds on to the log that is not yet acknowledged, for a reader beside the pipeline's own.
    * Nothing that is done with it affects the pipeline.
    */
-  SideLog holdLog();
+  RetainedLog holdLog();
 
   /** Opens a view of the present. It may wait for transactions that are under way. */
-  View openView();
+  SourceSnapshot openSnapshot();
 
   TableDecoder decoder(SourceTable table);
 
@@ -148,20 +148,20 @@ public interface Source extends AutoCloseable {
     return new TableDetails.Text(json);
   }
 
-  /** Reads {@link Position#text}. Needs no connection. */
-  Position position(String text);
+  /** Reads {@link LogPosition#text}. Needs no connection. */
+  LogPosition position(String text);
 
   /**
    * Whether a position lies in this server's past. After a failover, a table that is ahead of the
    * checkpoint may hold transactions that the new server never had, although {@link #openLog}
    * accepts the checkpoint. Such a table must be copied again.
    */
-  default boolean continues(Position position) {
+  default boolean continues(LogPosition position) {
     return true;
   }
 
   /**
-   * Removes what {@link #establish} and {@link #survey} made.
+   * Removes what {@link #initializeLog} and {@link #discoverTables} made.
    *
    * @return what was removed and what was left, a sentence each
    */
@@ -172,9 +172,9 @@ public interface Source extends AutoCloseable {
   void close();
 
   /** Log that is held for a second reader. */
-  interface SideLog extends AutoCloseable {
+  interface RetainedLog extends AutoCloseable {
     /** As {@link Source#openLog}, once. */
-    Log open(Position after);
+    ChangeStream open(LogPosition after);
 
     @Override
     void close();

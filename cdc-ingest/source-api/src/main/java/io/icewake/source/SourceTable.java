@@ -17,7 +17,7 @@ public record SourceTable(TableName name, String id, TableShape shape, TableDeta
   }
 
   /** The ids of the columns that a mirror of some shape does not store as they are. */
-  public Set<Integer> hiddenIn(TableShape stored) {
+  public Set<Integer> columnsMissingIn(TableShape stored) {
     Set<Integer> hidden = new HashSet<>();
     shape.columns().forEach(column -> hidden.add(column.id()));
     stored.columns().forEach(column -> hidden.remove(column.id()));

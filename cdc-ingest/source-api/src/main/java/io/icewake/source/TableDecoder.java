@@ -39,9 +39,9 @@ public interface TableDecoder {
   // END
 
   /**
-   * Takes account of this table's description, under the same id, from {@link Source#survey},
-   * between two transactions and once the log has passed a heartbeat sent after the survey. One
-   * that the log has overtaken is ignored.
+   * Takes account of this table's description, under the same id, from {@link
+   * Source#discoverTables}, between two transactions and once the log has passed a heartbeat sent
+   * after the survey. One that the log has overtaken is ignored.
    *
    * @return as for {@link #follow}
    */
@@ -52,7 +52,7 @@ public interface TableDecoder {
    *
    * @return as for {@link #follow}
    */
-  default Optional<String> vet(DataChangeEvent row) {
+  default Optional<String> inspect(DataChangeEvent row) {
     return Optional.empty();
   }
 
@@ -67,7 +67,7 @@ public interface TableDecoder {
 
   /**
    * Whether a row of the log is none of the table's own, as with the history that MariaDB keeps in
-   * a system-versioned table. Ask it after {@link #vet}, and do not {@link #decode} such a row.
+   * a system-versioned table. Ask it after {@link #inspect}, and do not {@link #decode} such a row.
    */
   default boolean skips(DataChangeEvent row) {
     return false;
@@ -82,7 +82,7 @@ public interface TableDecoder {
    * Hears which columns are not stored as they are, which may change {@link #table}. Their types
    * depend on nothing but their declaration, so that a value keeps its hash.
    */
-  default void hide(Set<Integer> columns) {}
+  default void pinTypes(Set<Integer> columns) {}
 
   /** The ids in {@link #table} that are only the best match, although the source's ids last. */
   default Guess guess() {
@@ -112,6 +112,6 @@ public interface TableDecoder {
     return Optional.empty();
   }
 
-  /** The change in the shape of {@link #table}. Any value may be {@link Rejected}. */
+  /** The change in the shape of {@link #table}. Any value may be {@link RejectedValue}. */
   RowChange decode(DataChangeEvent row);
 }

@@ -63,8 +63,8 @@ public final class ValueCodec {
       }
     } else {
       out.writeInt(REJECTED);
-      write(((Rejected) value).original(), out);
-      write(((Rejected) value).reason(), out);
+      write(((RejectedValue) value).original(), out);
+      write(((RejectedValue) value).reason(), out);
     }
   }
 
@@ -82,7 +82,7 @@ public final class ValueCodec {
       case DECIMAL -> new BigDecimal(readText(in));
       case LIST -> readList(in);
       case MAP -> readMap(in);
-      case REJECTED -> new Rejected(readText(in), readText(in));
+      case REJECTED -> new RejectedValue(readText(in), readText(in));
       default -> new String(readBytes(tag, in), UTF_8);
     };
   }

@@ -32,7 +32,7 @@ class ValueCodecTest {
             ByteBuffer.wrap(new byte[] {1, 2, 3}, 1, 1).slice(),
             Map.of("k", List.of(1)),
             Unchanged.VALUE,
-            new Rejected("NaN", "no"));
+            new RejectedValue("NaN", "no"));
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
 
     ValueCodec.write(values, new DataOutputStream(bytes));

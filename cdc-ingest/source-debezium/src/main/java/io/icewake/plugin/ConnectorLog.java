@@ -1,14 +1,14 @@
 package io.icewake.plugin;
 
-import io.icewake.connect.Envelope;
+import io.icewake.connect.ChangeEnvelope;
 import io.icewake.connect.UnreadableRecordException;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
+import io.icewake.plugin.host.ConnectorOffset;
 import io.icewake.plugin.host.ConnectorTask;
-import io.icewake.plugin.host.Offset;
-import io.icewake.source.Log;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.TableName;
 import io.icewake.writer.Unchanged;
 import java.time.Duration;
@@ -24,15 +24,15 @@ import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
 
 /** A streaming task as a log. Debezium's own queue is the one that reads ahead. */
-final class ConnectorLog implements Log {
+final class ConnectorLog implements ChangeStream {
   /** Reading the schemas of many tables, or the first of Oracle's logs, can take this long. */
   private static final Duration START = Duration.ofMinutes(10);
 
   private final ConnectorTask task;
-  private final Family.Boundaries boundaries;
-  private final ChangeEvents changes;
-  private final Reading reading;
-  private final Map<String, Long> moves = new ConcurrentHashMap<>();
+  private final ConnectorDialect.TransactionFramer framer;
+  private final EnvelopeConverter changes;
+  private final StreamState reading;
+  private final Map<String, Long> partialKeyChanges = new ConcurrentHashMap<>();
   private List<LogEvent> events = new ArrayList<>();
   private boolean streaming;
   private volatile ConnectorPosition handedOver;
@@ -40,13 +40,13 @@ final class ConnectorLog implements Log {
 
   private ConnectorLog(
       ConnectorTask task,
-      Family.Boundaries boundaries,
-      ChangeEvents changes,
+      ConnectorDialect.TransactionFramer framer,
+      EnvelopeConverter changes,
       ConnectorPosition at) {
     this.task = task;
-    this.boundaries = boundaries;
+    this.framer = framer;
     this.changes = changes;
-    reading = new Reading(at);
+    reading = new StreamState(at);
     handedOver = at;
   }
 
@@ -58,10 +58,10 @@ final class ConnectorLog implements Log {
    */
   static ConnectorLog open(
       ConnectorTask task,
-      Family.Boundaries boundaries,
-      ChangeEvents changes,
+      ConnectorDialect.TransactionFramer framer,
+      EnvelopeConverter changes,
       ConnectorPosition at) {
-    ConnectorLog log = new ConnectorLog(task, boundaries, changes, at);
+    ConnectorLog log = new ConnectorLog(task, framer, changes, at);
     try {
       if (at.offset().values().isEmpty()) {
         log.readUntil(log::skipToFirstOffset);
@@ -78,7 +78,7 @@ final class ConnectorLog implements Log {
 
   /** Puts a notice to every table before all else. It does not count towards positions. */
   void announce(String text) {
-    events.add(0, new LogEvent.Notice(LogEvent.Notice.EVERY_TABLE, Reading.now(), text));
+    events.add(0, new LogEvent.Notice(LogEvent.Notice.EVERY_TABLE, StreamState.now(), text));
   }
 
   ConnectorTask task() {
@@ -86,7 +86,7 @@ final class ConnectorLog implements Log {
   }
 
   /** Waits until another thread's {@link #poll} has given a commit at a mark, and returns it. */
-  synchronized ConnectorPosition await(Position mark) {
+  synchronized ConnectorPosition await(LogPosition mark) {
     try {
       while (handedOver.isBefore(mark) && !closed) {
         wait();
@@ -109,8 +109,8 @@ final class ConnectorLog implements Log {
    * By table id, how many rows have taken a value that was not sent to another key. Any thread may
    * call it.
    */
-  Map<String, Long> moves() {
-    return Map.copyOf(moves);
+  Map<String, Long> partialKeyChanges() {
+    return Map.copyOf(partialKeyChanges);
   }
 
   @Override
@@ -128,7 +128,7 @@ final class ConnectorLog implements Log {
   }
 
   @Override
-  public void acknowledge(Position position) {
+  public void acknowledge(LogPosition position) {
     task.commit(((ConnectorPosition) position).offset());
   }
 
@@ -166,26 +166,26 @@ final class ConnectorLog implements Log {
   private void read() {
     for (SourceRecord record : task.poll()) {
       if (!streaming) {
-        streaming = Asides.snapshotStep(record).matches("COMPLETED|SKIPPED");
+        streaming = ControlRecords.snapshotStep(record).matches("COMPLETED|SKIPPED");
         continue;
       }
       try {
-        boundaries.follow(record, Envelope.of(record).orElse(null), reading);
+        framer.accept(record, ChangeEnvelope.of(record).orElse(null), reading);
       } catch (UnreadableRecordException e) {
         throw new SetupException("The connector sent a record of no table. " + e.getMessage());
       }
     }
   }
 
-  private final class Reading implements Family.Progress {
+  private final class StreamState implements ConnectorDialect.StreamListener {
     private ConnectorPosition committed;
     private long count;
     private int trail;
-    private Offset offset;
+    private ConnectorOffset offset;
     private long reached;
     private @Nullable Long changeTime;
 
-    Reading(ConnectorPosition start) {
+    StreamState(ConnectorPosition start) {
       committed = start;
       count = start.changes();
       trail = start.trail();
@@ -193,7 +193,7 @@ final class ConnectorLog implements Log {
     }
 
     @Override
-    public void change(Envelope change) {
+    public void change(ChangeEnvelope change) {
       TableName table = change.table();
       count(table, change.operation().name().hashCode());
       changeTime = change.timeMicros();
@@ -202,7 +202,7 @@ final class ConnectorLog implements Log {
           && row.before() != null
           && row.after() != null
           && Arrays.asList(row.after()).contains(Unchanged.VALUE)) {
-        moves.merge(row.tableId(), 1L, Long::sum);
+        partialKeyChanges.merge(row.tableId(), 1L, Long::sum);
       }
       if (event != null) {
         events.add(event);
@@ -212,7 +212,7 @@ final class ConnectorLog implements Log {
     @Override
     public void rewrite(TableName table, String reason) {
       count(table, -1);
-      events.add(new LogEvent.Notice(ChangeEvents.id(table), now(), reason));
+      events.add(new LogEvent.Notice(EnvelopeConverter.tableId(table), now(), reason));
     }
 
     @Override
@@ -222,11 +222,11 @@ final class ConnectorLog implements Log {
         throw new SetupException(
             "The connector reads another database than the mirror's. Undo the change to source.debezium, or run `icewake resync --all`.");
       }
-      offset = Offset.of(record);
+      offset = ConnectorOffset.of(record);
     }
 
     @Override
-    public void reach(long time) {
+    public void advanceWatermark(long time) {
       reached = Math.max(reached, time);
     }
 

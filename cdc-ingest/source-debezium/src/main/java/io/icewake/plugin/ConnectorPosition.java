@@ -1,7 +1,7 @@
 package io.icewake.plugin;
 
-import io.icewake.plugin.host.Offset;
-import io.icewake.source.Position;
+import io.icewake.plugin.host.ConnectorOffset;
+import io.icewake.source.LogPosition;
 import io.icewake.text.Json;
 import java.util.Comparator;
 
@@ -11,11 +11,12 @@ import java.util.Comparator;
  *
  * @param trail a checksum of the changes' tables and kinds, by which a replay that differs meets no
  *     earlier position, so that a table which is ahead is copied again
- * @param reached on the clock of {@link Family#now}: all that the source had done by then is in. It
- *     is not stored.
+ * @param reached on the clock of {@link ConnectorDialect#now}: all that the source had done by then
+ *     is in. It is not stored.
  */
-record ConnectorPosition(Stream stream, long changes, int trail, Offset offset, long reached)
-    implements Position {
+record ConnectorPosition(
+    StreamId stream, long changes, int trail, ConnectorOffset offset, long reached)
+    implements LogPosition {
   private static final Comparator<ConnectorPosition> ORDER =
       Comparator.<ConnectorPosition>comparingLong(position -> position.stream().began())
           .thenComparingLong(ConnectorPosition::changes)
@@ -27,20 +28,22 @@ record ConnectorPosition(Stream stream, long changes, int trail, Offset offset, 
    * @param began when the count did, which tells it from those before a `resync --all`
    * @param filters a checksum of the settings that choose the connector's tables
    */
-  record Stream(String connector, long began, int filters) {}
+  record StreamId(String connector, long began, int filters) {}
 
-  private record Stored(Stream stream, long changes, int trail, Offset offset) {}
+  private record Stored(StreamId stream, long changes, int trail, ConnectorOffset offset) {}
 
   /** A moment of the source's clock, which the log is at from when it has reached it. */
-  record Mark(long time) implements Position {
+  record Watermark(long time) implements LogPosition {
     @Override
     public String text() {
       return "time " + time;
     }
 
     @Override
-    public int compareTo(Position other) {
-      return other instanceof Mark mark ? Long.compare(time, mark.time) : -other.compareTo(this);
+    public int compareTo(LogPosition other) {
+      return other instanceof Watermark mark
+          ? Long.compare(time, mark.time)
+          : -other.compareTo(this);
     }
   }
 
@@ -55,8 +58,8 @@ record ConnectorPosition(Stream stream, long changes, int trail, Offset offset, 
   }
 
   @Override
-  public int compareTo(Position other) {
-    if (other instanceof Mark mark) {
+  public int compareTo(LogPosition other) {
+    if (other instanceof Watermark mark) {
       return reached < mark.time() ? -1 : 0;
     }
     return ORDER.compare(this, (ConnectorPosition) other);

@@ -6,20 +6,20 @@ import io.icewake.config.PluginFolder;
 import io.icewake.config.Settings;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
-import io.icewake.plugin.host.History;
-import io.icewake.plugin.host.Offset;
-import io.icewake.plugin.host.Plugin;
+import io.icewake.plugin.host.ConnectorOffset;
+import io.icewake.plugin.host.ConnectorPlugin;
+import io.icewake.plugin.host.ConnectorSchemaHistory;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.ColumnMatch;
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
-import io.icewake.source.Inventory;
-import io.icewake.source.Log;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.ScanException;
 import io.icewake.source.Source;
+import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.source.TableName;
-import io.icewake.source.View;
 import io.icewake.writer.TableMode;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -36,35 +36,35 @@ import org.jspecify.annotations.Nullable;
 /** A Debezium connector from a plug-in folder. */
 public final class PluginSource implements Source {
   private final Settings settings;
-  private final Plugin plugin;
-  private final Connector connector;
+  private final ConnectorPlugin plugin;
+  private final PluginConnector connector;
   private final Map<TableName, Integer> failedCopies = new ConcurrentHashMap<>();
-  private volatile History history = new History();
+  private volatile ConnectorSchemaHistory history = new ConnectorSchemaHistory();
   private volatile @Nullable ConnectorLog log;
   private volatile @Nullable ConnectorPosition start;
-  private volatile @Nullable Comparison comparison;
+  private volatile @Nullable VerifyLog comparison;
 
-  private PluginSource(Settings settings, Plugin plugin) {
+  private PluginSource(Settings settings, ConnectorPlugin plugin) {
     this.settings = settings;
     this.plugin = plugin;
-    connector = new Connector(settings, plugin);
+    connector = new PluginConnector(settings, plugin);
   }
 
   /** Gives a new source each time. They all share the plug-in's classes. */
   public static Supplier<Source> sources(Settings settings, PluginFolder folder) {
-    Plugin plugin = new Plugin(folder, settings.source()::mask);
+    ConnectorPlugin plugin = new ConnectorPlugin(folder, settings.source()::mask);
     return () -> new PluginSource(settings, plugin);
   }
 
   @Override
-  public Inventory inspect() {
+  public DiscoveredTables inspect() {
     List<Finding> findings = new ArrayList<>();
     String name = plugin.connectorClass() + " " + plugin.version();
     findings.add(
         new Finding(Finding.Severity.OK, null, "The plug-in is " + name + ".", "", List.of()));
     connector.validate();
-    findings.addAll(connector.family().findings());
-    return inventory(connector.family().tables(), findings);
+    findings.addAll(connector.dialect().findings());
+    return inventory(connector.dialect().tables(), findings);
   }
 
   @Override
@@ -78,28 +78,29 @@ public final class PluginSource implements Source {
   }
 
   @Override
-  public Optional<String> memory() {
+  public Optional<String> schemaHistory() {
     return history.stored();
   }
 
   @Override
-  public void recall(String memory) {
-    history = History.of(memory);
+  public void restoreSchemaHistory(String memory) {
+    history = ConnectorSchemaHistory.of(memory);
   }
 
   /** Leaves the task running for {@link #openLog}. */
   @Override
-  public Position establish() {
-    history = new History();
+  public LogPosition initializeLog() {
+    history = new ConnectorSchemaHistory();
     ConnectorPosition none =
-        new ConnectorPosition(connector.stream(System.currentTimeMillis()), 0, 0, Offset.NONE, 0);
-    ConnectorLog opened = connector.log(none, history);
+        new ConnectorPosition(
+            connector.stream(System.currentTimeMillis()), 0, 0, ConnectorOffset.NONE, 0);
+    ConnectorLog opened = connector.openLog(none, history);
     log = opened;
     return opened.position();
   }
 
   @Override
-  public Log openLog(Position after) {
+  public ChangeStream openLog(LogPosition after) {
     ConnectorPosition from = (ConnectorPosition) after;
     start = from;
     if (log == null) {
@@ -112,19 +113,19 @@ public final class PluginSource implements Source {
   }
 
   @Override
-  public void checkLog(Position after) {
+  public void checkLog(LogPosition after) {
     resume(after).close();
   }
 
   @Override
-  public Inventory survey() {
-    return inventory(connector.family().survey(requireNonNull(log)), List.of());
+  public DiscoveredTables discoverTables() {
+    return inventory(connector.dialect().pollSchemas(requireNonNull(log)), List.of());
   }
 
   /** Writes nothing: the connector's own heartbeats bring the log there. */
   @Override
-  public Position heartbeat() {
-    return new ConnectorPosition.Mark(connector.family().now());
+  public LogPosition heartbeat() {
+    return new ConnectorPosition.Watermark(connector.dialect().now());
   }
 
   @Override
@@ -138,29 +139,29 @@ public final class PluginSource implements Source {
   }
 
   @Override
-  public SideLog holdLog() {
-    if (!connector.family().hasSideLog()) {
+  public RetainedLog holdLog() {
+    if (!connector.dialect().allowsSecondReader()) {
       throw new OutageException(
           "Could not compare: this connector cannot read its log beside the pipeline, so a difference could not be told from a change in flight. `icewake resync` makes a table equal to its source.");
     }
-    Comparison next = new Comparison(connector);
+    VerifyLog next = new VerifyLog(connector);
     comparison = next;
     return next;
   }
 
   @Override
-  public View openView() {
+  public SourceSnapshot openSnapshot() {
     ConnectorLog own = log;
     if (own == null) {
-      Comparison side = requireNonNull(comparison);
-      List<Family.Table> tables = connector.family().tables();
-      return new SnapshotView(connector, settings, tables, side.mark(), side, new HashMap<>());
+      VerifyLog side = requireNonNull(comparison);
+      List<ConnectorDialect.CapturedTable> tables = connector.dialect().tables();
+      return new PluginSnapshot(connector, settings, tables, side.mark(), side, new HashMap<>());
     }
     // Older changes may be those of a table that has since been dropped and made anew.
-    List<Family.Table> tables = connector.family().survey(own);
-    Map<String, Long> moves = own.moves();
-    Position present = own.await(heartbeat());
-    return new SnapshotView(
+    List<ConnectorDialect.CapturedTable> tables = connector.dialect().pollSchemas(own);
+    Map<String, Long> moves = own.partialKeyChanges();
+    LogPosition present = own.await(heartbeat());
+    return new PluginSnapshot(
         connector, settings, tables, present, table -> settle(own, table, moves), failedCopies);
   }
 
@@ -171,7 +172,7 @@ public final class PluginSource implements Source {
 
   @Override
   public TableDecoder decoder(SourceTable table) {
-    return new LayoutFollower(
+    return new PluginTableDecoder(
         table,
         TableMode.valueOf(
             settings.table(table.name().schema(), table.name().table()).mode().name()));
@@ -184,7 +185,7 @@ public final class PluginSource implements Source {
   }
 
   @Override
-  public Position position(String text) {
+  public LogPosition position(String text) {
     if (!text.startsWith("{\"stream\"")) {
       throw new SetupException(
           "The mirror was not made through a plug-in. Restore source.url, or run `icewake resync --all`.");
@@ -194,9 +195,9 @@ public final class PluginSource implements Source {
 
   /** Past the checkpoint, a replay counts alike only if the connector sends the same tables. */
   @Override
-  public boolean continues(Position position) {
+  public boolean continues(LogPosition position) {
     ConnectorPosition from = start;
-    ConnectorPosition.Stream stream = ((ConnectorPosition) position).stream();
+    ConnectorPosition.StreamId stream = ((ConnectorPosition) position).stream();
     return from == null
         || (stream.began() == from.stream().began()
             && (!from.isBefore(position) || stream.equals(connector.stream(stream.began()))));
@@ -218,7 +219,7 @@ public final class PluginSource implements Source {
   @Override
   public void close() {
     try (connector) {
-      Optional.ofNullable(log).ifPresent(Log::close);
+      Optional.ofNullable(log).ifPresent(ChangeStream::close);
     }
   }
 
@@ -226,34 +227,35 @@ public final class PluginSource implements Source {
    * A table that new filters leave out must lose its place in the log at once. Until a survey ends
    * it, it would pass for unchanged, and would carry on with a gap if the filters were put back.
    */
-  private Optional<String> capturedIfChanged(ConnectorPosition.Stream stored) {
+  private Optional<String> capturedIfChanged(ConnectorPosition.StreamId stored) {
     if (stored.filters() == connector.stream(stored.began()).filters()) {
       return Optional.empty();
     }
     return Optional.of(
-        LayoutFollower.captured(
-            connector.family().tables().stream()
-                .map(table -> ChangeEvents.id(table.name()))
+        PluginTableDecoder.captured(
+            connector.dialect().tables().stream()
+                .map(table -> EnvelopeConverter.tableId(table.name()))
                 .toList()));
   }
 
-  private ConnectorLog resume(Position after) {
+  private ConnectorLog resume(LogPosition after) {
     ConnectorPosition position = (ConnectorPosition) after;
     if (!position.stream().connector().equals(plugin.connectorClass())) {
       throw new SetupException(
           "The mirror was made by %s. Restore source.plugin, or run `icewake resync --all`."
               .formatted(position.stream().connector()));
     }
-    return connector.log(position, history);
+    return connector.openLog(position, history);
   }
 
-  private static Inventory inventory(List<Family.Table> tables, List<Finding> findings) {
+  private static DiscoveredTables inventory(
+      List<ConnectorDialect.CapturedTable> tables, List<Finding> findings) {
     Map<TableName, SourceTable> usable = new LinkedHashMap<>();
     Map<TableName, Finding> leftOut = new LinkedHashMap<>();
     Map<TableName, Long> estimates = new HashMap<>();
-    for (Family.Table table : tables) {
+    for (ConnectorDialect.CapturedTable table : tables) {
       TableName name = table.name();
-      Layout layout = table.layout();
+      ConnectorSchema layout = table.schema();
       if (estimates.put(name, table.estimatedRows()) != null) {
         leftOut.put(
             name,
@@ -267,19 +269,20 @@ public final class PluginSource implements Source {
         leftOut.put(name, requireNonNull(table.finding()));
       } else {
         usable.put(
-            name, new SourceTable(name, ChangeEvents.id(name), layout.shape(), layout.text()));
+            name,
+            new SourceTable(name, EnvelopeConverter.tableId(name), layout.shape(), layout.text()));
       }
     }
     usable.keySet().removeAll(leftOut.keySet());
-    return new Inventory(List.copyOf(usable.values()), leftOut, findings, estimates);
+    return new DiscoveredTables(List.copyOf(usable.values()), leftOut, findings, estimates);
   }
 
   /** The pipeline applies the changes since the view's position on top of the copy. */
   private void settle(ConnectorLog own, TableName table, Map<String, Long> movesBefore) {
     own.await(heartbeat());
     // The copy may by now have another row under the old key, whose values it would pass on.
-    String id = ChangeEvents.id(table);
-    if (!Objects.equals(own.moves().get(id), movesBefore.get(id))) {
+    String id = EnvelopeConverter.tableId(table);
+    if (!Objects.equals(own.partialKeyChanges().get(id), movesBefore.get(id))) {
       throw new ScanException(
           "A row's key changed during the copy, and the source left out one of its large values. Have the source log whole old rows.",
           true);

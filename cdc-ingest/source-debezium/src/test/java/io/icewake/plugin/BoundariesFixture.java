@@ -1,6 +1,6 @@
 package io.icewake.plugin;
 
-import io.icewake.connect.Envelope;
+import io.icewake.connect.ChangeEnvelope;
 import io.icewake.source.TableName;
 import java.util.ArrayList;
 import java.util.List;
@@ -11,13 +11,13 @@ import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.source.SourceRecord;
 
 /** Notes what a family's boundaries tell the log. An offset goes by its field {@code at}. */
-abstract class BoundariesFixture implements Family.Progress {
+abstract class BoundariesFixture implements ConnectorDialect.StreamListener {
   final List<String> said = new ArrayList<>();
   private Object offset = "none";
   long reached;
 
   @Override
-  public void change(Envelope change) {
+  public void change(ChangeEnvelope change) {
     said.add("change");
   }
 
@@ -32,7 +32,7 @@ abstract class BoundariesFixture implements Family.Progress {
   }
 
   @Override
-  public void reach(long time) {
+  public void advanceWatermark(long time) {
     reached = Math.max(reached, time);
   }
 
@@ -41,9 +41,9 @@ abstract class BoundariesFixture implements Family.Progress {
     said.add("commit " + offset);
   }
 
-  void feed(Family.Boundaries boundaries, SourceRecord... records) {
+  void feed(ConnectorDialect.TransactionFramer framer, SourceRecord... records) {
     for (SourceRecord record : records) {
-      boundaries.follow(record, Envelope.of(record).orElse(null), this);
+      framer.accept(record, ChangeEnvelope.of(record).orElse(null), this);
     }
   }
 

@@ -92,7 +92,7 @@ class ConnectorSettingsTest {
   void aFolderWithoutAConnectorIsNamedWithTheFix() throws IOException {
     Settings settings = settings(Map.of());
     try (Source source =
-        PluginSource.sources(settings, (PluginFolder) settings.source().origin()).get()) {
+        PluginSource.sources(settings, (PluginFolder) settings.source().location()).get()) {
       assertThatThrownBy(source::inspect).hasMessageContaining("plugin is not a folder. Unpack");
       Files.createDirectory(folder.resolve("plugin"));
       assertThatThrownBy(source::inspect).hasMessageContaining("declares no source connector");

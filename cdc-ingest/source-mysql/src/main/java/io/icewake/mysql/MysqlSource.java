@@ -3,35 +3,35 @@ package io.icewake.mysql;
 import io.icewake.config.Settings;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
-import io.icewake.jdbc.Session;
-import io.icewake.mysql.catalog.Details;
-import io.icewake.mysql.catalog.TableCatalog;
-import io.icewake.mysql.connect.Connections;
-import io.icewake.mysql.copy.SnapshotView;
-import io.icewake.mysql.ddl.Definition;
-import io.icewake.mysql.decode.AncestryCatalog;
+import io.icewake.jdbc.SharedConnection;
+import io.icewake.mysql.binlog.BinlogClient;
+import io.icewake.mysql.binlog.BinlogContinuity;
+import io.icewake.mysql.binlog.BinlogSettings;
+import io.icewake.mysql.binlog.ParentTables;
+import io.icewake.mysql.catalog.MysqlCatalog;
+import io.icewake.mysql.catalog.MysqlTableDetails;
+import io.icewake.mysql.connection.MysqlConnections;
+import io.icewake.mysql.ddl.TableDefinition;
+import io.icewake.mysql.decode.BinlogRowDecoder;
 import io.icewake.mysql.decode.CascadeDecoder;
-import io.icewake.mysql.decode.RowDecoder;
-import io.icewake.mysql.log.Binlog;
-import io.icewake.mysql.log.Continuity;
-import io.icewake.mysql.log.ParentTables;
-import io.icewake.mysql.log.ReaderSettings;
+import io.icewake.mysql.decode.ForeignKeyLookup;
 import io.icewake.mysql.position.BinlogPosition;
-import io.icewake.mysql.position.Binlogs;
-import io.icewake.mysql.setup.Claim;
-import io.icewake.mysql.setup.ServerChecks;
-import io.icewake.mysql.types.Charsets;
-import io.icewake.mysql.types.Collations;
+import io.icewake.mysql.position.BinlogStatus;
+import io.icewake.mysql.setup.MysqlServerChecks;
+import io.icewake.mysql.setup.NamedLock;
+import io.icewake.mysql.snapshot.MysqlSnapshot;
+import io.icewake.mysql.types.MysqlCharsets;
+import io.icewake.mysql.types.MysqlCollations;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.ColumnMatch;
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
-import io.icewake.source.Inventory;
-import io.icewake.source.Log;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
+import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.source.TableName;
-import io.icewake.source.View;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -49,22 +49,22 @@ public final class MysqlSource implements Source {
 
   private final Settings settings;
   private final String database;
-  private final ReaderSettings reader;
-  private final Connections connections;
-  private final TableCatalog catalog;
-  private final Continuity continuity;
-  private final Charsets charsets;
-  private final Collations collations;
+  private final BinlogSettings reader;
+  private final MysqlConnections connections;
+  private final MysqlCatalog catalog;
+  private final BinlogContinuity continuity;
+  private final MysqlCharsets charsets;
+  private final MysqlCollations collations;
   private final ParentTables parents;
-  private final AncestryCatalog ancestries;
-  private final Binlog log;
-  private final Claim claim;
+  private final ForeignKeyLookup ancestries;
+  private final BinlogClient log;
+  private final NamedLock claim;
   private final Set<TableName> restless = ConcurrentHashMap.newKeySet();
 
   /** Holds the claim, and never waits for a table's lock. */
-  private final Session control;
+  private final SharedConnection control;
 
-  private final Session surveys;
+  private final SharedConnection surveys;
 
   /** The last end of the log that {@link #control} saw. */
   private @Nullable BinlogPosition lastEnd;
@@ -76,58 +76,59 @@ public final class MysqlSource implements Source {
   public MysqlSource(Settings settings) {
     this.settings = settings;
     database = settings.source().url().database();
-    reader = new ReaderSettings(settings.source().debezium());
-    connections = new Connections(settings.source().url());
-    control = new Session(connections::open, connections::failure);
-    surveys = new Session(connections::open, connections::failure);
+    reader = new BinlogSettings(settings.source().debezium());
+    connections = new MysqlConnections(settings.source().url());
+    control = new SharedConnection(connections::open, connections::failure);
+    surveys = new SharedConnection(connections::open, connections::failure);
     parents = new ParentTables(connections::server, database, this::isRead);
-    catalog = new TableCatalog(settings, connections, parents);
-    continuity = new Continuity(connections);
-    charsets = new Charsets(control);
-    collations = new Collations(control);
-    log = new Binlog(connections, surveys, charsets, database, parents, continuity.domains());
-    ancestries = new AncestryCatalog(surveys, connections::server, log, this::end);
-    claim = new Claim(control, database, settings.name());
+    catalog = new MysqlCatalog(settings, connections, parents);
+    continuity = new BinlogContinuity(connections);
+    charsets = new MysqlCharsets(control);
+    collations = new MysqlCollations(control);
+    log = new BinlogClient(connections, surveys, charsets, database, parents, continuity.domains());
+    ancestries = new ForeignKeyLookup(surveys, connections::server, log, this::end);
+    claim = new NamedLock(control, database, settings.name());
   }
 
   @Override
-  public Inventory inspect() {
+  public DiscoveredTables inspect() {
     return surveys.call(
         "check the database",
         connection -> {
           List<Finding> findings = new ArrayList<>(reader.findings());
           findings.addAll(checks(connection).all(continuity));
-          Inventory tables = catalog.survey(connection, "");
+          DiscoveredTables tables = catalog.discover(connection, "");
           findings.addAll(tables.findings());
-          return new Inventory(tables.tables(), tables.leftOut(), findings, tables.estimatedRows());
+          return new DiscoveredTables(
+              tables.tables(), tables.leftOut(), findings, tables.estimatedRows());
         });
   }
 
   @Override
   public boolean claim() {
-    return claim.take();
+    return claim.acquire();
   }
 
   @Override
-  public Optional<String> memory() {
-    return new SourceMemory(log.merges().stored(), continuity.domains().all()).text();
+  public Optional<String> schemaHistory() {
+    return new MysqlSchemaHistory(log.merges().stored(), continuity.domains().all()).text();
   }
 
   @Override
-  public void recall(String text) {
-    SourceMemory memory = SourceMemory.parse(text);
-    log.merges().recall(memory.mergeTables());
+  public void restoreSchemaHistory(String text) {
+    MysqlSchemaHistory memory = MysqlSchemaHistory.parse(text);
+    log.merges().restore(memory.mergeTables());
     memory.deletedDomains().forEach(continuity.domains()::add);
   }
 
   @Override
-  public Position establish() {
+  public LogPosition initializeLog() {
     return control.call(LOOKING, continuity::end);
   }
 
   @Override
-  public Inventory survey() {
-    Inventory inventory =
+  public DiscoveredTables discoverTables() {
+    DiscoveredTables inventory =
         surveys.call(
             "survey the tables",
             connection -> {
@@ -135,7 +136,7 @@ public final class MysqlSource implements Source {
               if (!faults.isEmpty()) {
                 throw new SetupException(faults.stream().map(Finding::advice).toList());
               }
-              return catalog.survey(connection, continuity.present(connection).text());
+              return catalog.discover(connection, continuity.currentEnd(connection).text());
             });
     // Before a copy's view is opened, so that the copy misses none of their changes.
     inventory.tables().forEach(table -> parents.watch(ancestors(table), this::end));
@@ -144,18 +145,18 @@ public final class MysqlSource implements Source {
 
   /** Writes nothing: a reader gets a commit for every transaction of the server. */
   @Override
-  public Position heartbeat() {
+  public LogPosition heartbeat() {
     return end();
   }
 
   @Override
   public OptionalLong retainedLogBytes() {
-    Map<String, Long> files = control.call(LOOKING, Binlogs::files);
+    Map<String, Long> files = control.call(LOOKING, BinlogStatus::files);
     return OptionalLong.of(files.values().stream().mapToLong(size -> size).sum());
   }
 
   @Override
-  public Log openLog(Position after) {
+  public ChangeStream openLog(LogPosition after) {
     BinlogPosition start = require(after);
     opened = start;
     parents.watchFromStart(surveys.call("read the foreign keys", catalog::ancestors));
@@ -164,16 +165,16 @@ public final class MysqlSource implements Source {
   }
 
   @Override
-  public void checkLog(Position after) {
+  public void checkLog(LogPosition after) {
     require(after);
   }
 
   /** There is nothing to hold: no reader frees the log. */
   @Override
-  public SideLog holdLog() {
-    return new SideLog() {
+  public RetainedLog holdLog() {
+    return new RetainedLog() {
       @Override
-      public Log open(Position after) {
+      public ChangeStream open(LogPosition after) {
         return openLog(after);
       }
 
@@ -183,55 +184,56 @@ public final class MysqlSource implements Source {
   }
 
   @Override
-  public View openView() {
-    return SnapshotView.open(
-        new SnapshotView.Surroundings(
+  public SourceSnapshot openSnapshot() {
+    return MysqlSnapshot.open(
+        new MysqlSnapshot.Context(
             connections, catalog, log, charsets, settings.source(), restless));
   }
 
   @Override
   public List<String> addedColumns(SourceTable earlier) {
-    return Details.of(earlier).addedColumns();
+    return MysqlTableDetails.of(earlier).addedColumns();
   }
 
   @Override
   public ColumnMatch columnMatch(SourceTable earlier) {
-    return RowDecoder.columnMatch(earlier);
+    return BinlogRowDecoder.columnMatch(earlier);
   }
 
   @Override
   public TableDecoder decoder(SourceTable table) {
     TableName name = table.name();
 
-    RowDecoder rows =
-        new RowDecoder(
+    BinlogRowDecoder rows =
+        new BinlogRowDecoder(
             table,
-            new RowDecoder.Surroundings(connections::server, charsets, log, () -> describe(name)));
+            new BinlogRowDecoder.Context(connections::server, charsets, log, () -> describe(name)));
     return new CascadeDecoder(table, rows, ancestries, charsets, collations);
   }
 
   @Override
   public Set<String> ancestors(SourceTable table) {
-    return Details.of(table).ancestors();
+    return MysqlTableDetails.of(table).ancestors();
   }
 
   @Override
   public Optional<SourceTable> renumber(SourceTable scanned, SourceTable earlier) {
-    Details details = Details.of(scanned);
-    Definition numbered = details.definition().numberedLike(Details.of(earlier).definition());
+    MysqlTableDetails details = MysqlTableDetails.of(scanned);
+    TableDefinition numbered =
+        details.definition().numberedLike(MysqlTableDetails.of(earlier).definition());
     return Optional.of(
-        Details.known(numbered, details.asOf())
+        MysqlTableDetails.known(numbered, details.asOf())
             .with(details.ancestry())
             .table(scanned.name(), scanned.id()));
   }
 
   @Override
-  public Position position(String text) {
+  public LogPosition position(String text) {
     return BinlogPosition.parse(text);
   }
 
   @Override
-  public boolean continues(Position position) {
+  public boolean continues(LogPosition position) {
     return control.call(
         LOOKING, connection -> continuity.isInPast(connection, (BinlogPosition) position));
   }
@@ -251,11 +253,11 @@ public final class MysqlSource implements Source {
     connections.close();
   }
 
-  private ServerChecks checks(Connection connection) throws SQLException {
-    return new ServerChecks(connection, connections.server(), database);
+  private MysqlServerChecks checks(Connection connection) throws SQLException {
+    return new MysqlServerChecks(connection, connections.server(), database);
   }
 
-  private BinlogPosition require(Position after) {
+  private BinlogPosition require(LogPosition after) {
     return control.call(
         LOOKING, connection -> continuity.require(connection, (BinlogPosition) after));
   }
@@ -271,7 +273,7 @@ public final class MysqlSource implements Source {
   }
 
   private BinlogPosition end(Connection connection) throws SQLException {
-    BinlogPosition end = continuity.present(connection);
+    BinlogPosition end = continuity.currentEnd(connection);
     // A reset log would pass for one whose domains were all deleted, but for its file and offset.
     if (lastEnd != null && !(end.covers(lastEnd) && end.withGtids(null).covers(lastEnd))) {
       throw new OutageException(
@@ -291,7 +293,7 @@ public final class MysqlSource implements Source {
         surveys.call("describe " + name, connection -> catalog.describe(connection, name, ""));
     return found.map(
         table ->
-            Details.known(Details.of(table).definition(), heartbeat().text())
+            MysqlTableDetails.known(MysqlTableDetails.of(table).definition(), heartbeat().text())
                 .table(name, table.id()));
   }
 }

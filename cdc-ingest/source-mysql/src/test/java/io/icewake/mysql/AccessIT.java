@@ -4,12 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.failure.SetupException;
+import io.icewake.source.ChangeStream;
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.Finding.Severity;
-import io.icewake.source.Inventory;
-import io.icewake.source.Log;
 import io.icewake.source.Source;
-import io.icewake.source.View;
+import io.icewake.source.SourceSnapshot;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
@@ -39,9 +39,9 @@ class AccessIT {
 
     assertThat(findings(url, Severity.ERROR)).isEmpty();
     try (Source source = Follower.source(url);
-        Log log = source.openLog(source.establish());
-        View view = source.openView();
-        View.Scan scan = view.scan(source.survey().tables().get(0).name())) {
+        ChangeStream log = source.openLog(source.initializeLog());
+        SourceSnapshot snapshot = source.openSnapshot();
+        SourceSnapshot.Scan scan = snapshot.scan(source.discoverTables().tables().get(0).name())) {
       assertThat(scan.chunks()).hasSize(1);
       assertThat(log.poll(Duration.ofMinutes(1))).isNotEmpty();
     }
@@ -58,7 +58,7 @@ class AccessIT {
           .satisfiesExactly(
               sql -> assertThat(sql).endsWith("binlog_format = 'ROW'"),
               sql -> assertThat(sql).endsWith("binlog_row_image = 'FULL'"));
-      assertThatThrownBy(source::survey).isInstanceOf(SetupException.class);
+      assertThatThrownBy(source::discoverTables).isInstanceOf(SetupException.class);
     } finally {
       database.execute("set global binlog_format = row, global binlog_row_image = full");
     }
@@ -76,7 +76,7 @@ class AccessIT {
         "create table merged (id int) engine MRG_MyISAM union (flat)");
 
     try (Source source = Follower.source(database.urlOfReader())) {
-      Inventory inventory = source.inspect();
+      DiscoveredTables inventory = source.inspect();
 
       assertThat(inventory.tables())
           .extracting(table -> table.name().table())

@@ -3,9 +3,9 @@ package io.icewake.mysql;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.mysql.catalog.Details;
-import io.icewake.mysql.connect.Sql;
-import io.icewake.mysql.ddl.Definition;
+import io.icewake.mysql.catalog.MysqlTableDetails;
+import io.icewake.mysql.connection.MysqlSql;
+import io.icewake.mysql.ddl.TableDefinition;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
@@ -105,9 +105,10 @@ class AlterationIT {
             "insert into t set id = " + number + values,
             "delete from t where id between 1 and " + (number - 9));
         assertThat(follower.catchUp()).as(alter).isEmpty();
-        Definition surveyed = Details.of(follower.source().survey().tables().get(0)).definition();
-        Definition ours = Details.of(follower.table()).definition();
-        assertThat(ours.looksLike(surveyed)).as("%s%n%s%n%s", alter, ours, surveyed).isTrue();
+        TableDefinition surveyed =
+            MysqlTableDetails.of(follower.source().discoverTables().tables().get(0)).definition();
+        TableDefinition ours = MysqlTableDetails.of(follower.table()).definition();
+        assertThat(ours.matches(surveyed)).as("%s%n%s%n%s", alter, ours, surveyed).isTrue();
         assertThat(follower.rows())
             .as(alter)
             .containsExactlyInAnyOrderElementsOf(follower.present());
@@ -120,7 +121,7 @@ class AlterationIT {
     return follower.table().shape().columns().stream()
         .map(Column::name)
         .filter(name -> !name.equals("id"))
-        .map(Sql::identifier)
+        .map(MysqlSql::identifier)
         .toList();
   }
 

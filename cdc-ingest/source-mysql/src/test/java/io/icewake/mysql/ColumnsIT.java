@@ -71,7 +71,7 @@ class ColumnsIT {
       assertThat(names(follower.table()))
           .containsExactly(
               "at", "n", "code", "j", "live", "trimmed", "euros", "part", "sorted", "kept", "last");
-      assertThat(follower.source().survey().findings())
+      assertThat(follower.source().discoverTables().findings())
           .extracting(Finding::message)
           .hasSize(7)
           .allMatch(
@@ -116,7 +116,7 @@ class ColumnsIT {
   }
 
   private static Optional<String> reconcile(Follower follower, TableDecoder decoder) {
-    return decoder.reconcile(follower.source().survey().tables().get(0));
+    return decoder.reconcile(follower.source().discoverTables().tables().get(0));
   }
 
   private static List<String> names(SourceTable table) {

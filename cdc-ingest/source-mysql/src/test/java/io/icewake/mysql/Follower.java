@@ -3,14 +3,14 @@ package io.icewake.mysql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.config.SettingsFile;
-import io.icewake.source.Log;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
+import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.source.TableName;
-import io.icewake.source.View;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.writer.RowChange;
 import java.nio.ByteBuffer;
@@ -30,8 +30,8 @@ final class Follower implements AutoCloseable {
   private final TableName name;
   private final List<Map<Integer, Object>> rows = new ArrayList<>();
   private TableDecoder decoder;
-  private Position position;
-  private Log log;
+  private LogPosition position;
+  private ChangeStream log;
 
   Follower(MysqlDatabase database, String table) {
     source = source(database.url());
@@ -46,13 +46,13 @@ final class Follower implements AutoCloseable {
 
   /** Starts afresh from a copy. */
   void copy() {
-    try (View view = source.openView();
-        View.Scan scan = view.scan(name)) {
+    try (SourceSnapshot snapshot = source.openSnapshot();
+        SourceSnapshot.Scan scan = snapshot.scan(name)) {
       decoder = source.decoder(scan.table());
       rows.clear();
       scan.chunks().forEach(chunk -> chunk.read(row -> rows.add(byId(row))));
     }
-    position = source.establish();
+    position = source.initializeLog();
     reopen();
   }
 
@@ -71,7 +71,7 @@ final class Follower implements AutoCloseable {
 
   /** Reads to the end of the log, and gives the reason if a new copy is needed. */
   Optional<String> catchUp() {
-    Position end = source.heartbeat();
+    LogPosition end = source.heartbeat();
     while (position.isBefore(end)) {
       for (LogEvent event : log.poll(Duration.ofMillis(5))) {
         Optional<String> reason = take(event);
@@ -83,7 +83,7 @@ final class Follower implements AutoCloseable {
     return Optional.empty();
   }
 
-  Position position() {
+  LogPosition position() {
     return position;
   }
 
@@ -101,8 +101,8 @@ final class Follower implements AutoCloseable {
   /** What a new copy would give. */
   List<List<String>> present() {
     List<List<String>> present = new ArrayList<>();
-    try (View view = source.openView();
-        View.Scan scan = view.scan(name)) {
+    try (SourceSnapshot snapshot = source.openSnapshot();
+        SourceSnapshot.Scan scan = snapshot.scan(name)) {
       scan.chunks()
           .forEach(
               chunk -> chunk.read(row -> present.add(Stream.of(row).map(Follower::text).toList())));
@@ -128,7 +128,7 @@ final class Follower implements AutoCloseable {
       if (event instanceof LogEvent.Notice notice) {
         return decoder.notice(notice.text());
       } else if (event instanceof LogEvent.Row row) {
-        Optional<String> reason = decoder.follow(row.layout()).or(() -> decoder.vet(row));
+        Optional<String> reason = decoder.follow(row.layout()).or(() -> decoder.inspect(row));
         if (reason.isPresent()) {
           return reason;
         }

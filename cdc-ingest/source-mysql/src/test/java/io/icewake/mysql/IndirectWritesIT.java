@@ -2,9 +2,9 @@ package io.icewake.mysql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.source.Log;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
@@ -62,22 +62,22 @@ class IndirectWritesIT {
     database.execute(PARTS, MERGE.formatted("dropped", "old"));
     other.execute(MERGE.formatted("hidden", database.name() + ".t"));
     String url = database.urlOfReader("lock tables");
-    Position start;
+    LogPosition start;
     String memory;
     try (Source stopped = Follower.source(url)) {
-      start = stopped.establish();
+      start = stopped.initializeLog();
       stopped.openLog(start).close();
-      memory = stopped.memory().orElseThrow();
+      memory = stopped.schemaHistory().orElseThrow();
     }
     database.execute("truncate dropped; drop table dropped");
     other.execute("insert into hidden values (2, 2)");
 
     List<String> noticed = new ArrayList<>();
     try (Source source = Follower.source(url)) {
-      source.recall(memory);
-      try (Log log = source.openLog(start)) {
-        Position end = source.heartbeat();
-        for (Position at = start; at.isBefore(end); ) {
+      source.restoreSchemaHistory(memory);
+      try (ChangeStream log = source.openLog(start)) {
+        LogPosition end = source.heartbeat();
+        for (LogPosition at = start; at.isBefore(end); ) {
           for (LogEvent event : log.poll(Duration.ofMillis(5))) {
             if (event instanceof LogEvent.Commit commit) {
               at = commit.position();

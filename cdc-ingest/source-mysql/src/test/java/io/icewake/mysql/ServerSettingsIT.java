@@ -4,12 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.mysql.position.BinlogPosition;
-import io.icewake.source.Log;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
+import io.icewake.source.SourceSnapshot;
 import io.icewake.source.TableName;
-import io.icewake.source.View;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
@@ -50,8 +50,8 @@ class ServerSettingsIT {
       MysqlDatabase before = primary.newDatabase();
       MysqlDatabase after = new MysqlDatabase(replica, before.name());
       before.execute("create table Mixed (n int)");
-      Position behind;
-      Position level;
+      LogPosition behind;
+      LogPosition level;
       try (Follower follower = new Follower(before, "mixed")) {
         behind = follower.position();
         before.execute("alter table MIXED rename column N to m", "insert into mIxEd values (1)");
@@ -61,13 +61,13 @@ class ServerSettingsIT {
         level = follower.position();
       }
       try (Source source = Follower.source(replica.admin().url())) {
-        assertThatThrownBy(source::survey).hasMessageContaining("log_slave_updates");
+        assertThatThrownBy(source::discoverTables).hasMessageContaining("log_slave_updates");
       }
       replica.promoteAfter(primary);
       after.execute("insert into mixed values (2)");
 
       try (Source source = Follower.source(after.url());
-          Log log = source.openLog(level)) {
+          ChangeStream log = source.openLog(level)) {
         assertThatThrownBy(() -> source.checkLog(behind)).hasMessageContaining("never logged");
         assertThat(
                 Stream.generate(() -> log.poll(Duration.ofSeconds(1)))
@@ -99,10 +99,10 @@ class ServerSettingsIT {
                 });
         for (int round = 0; round < 10; round++) {
           List<Object> values = new ArrayList<>();
-          try (View view = source.openView();
-              View.Scan scan = view.scan(new TableName(database.name(), "t"))) {
+          try (SourceSnapshot snapshot = source.openSnapshot();
+              SourceSnapshot.Scan scan = snapshot.scan(new TableName(database.name(), "t"))) {
             scan.chunks().forEach(chunk -> chunk.read(row -> values.add(row[0])));
-            assertThat(values.size()).isEqualTo(1 + transactions(view.position()) - before);
+            assertThat(values.size()).isEqualTo(1 + transactions(snapshot.position()) - before);
             assertThat(values.contains("x".repeat(200000))).as("the large value").isTrue();
           }
         }
@@ -121,7 +121,8 @@ class ServerSettingsIT {
       try (Source source = Follower.source(database.urlOfReader())) {
         assertThat(source.inspect().findings().toString())
             .contains("none is prepared", "Set sync_binlog");
-        CompletableFuture<View> opening = CompletableFuture.supplyAsync(source::openView);
+        CompletableFuture<SourceSnapshot> opening =
+            CompletableFuture.supplyAsync(source::openSnapshot);
         String looks =
             "select variable_value > 1 from information_schema.global_status where variable_name = 'com_xa_recover'";
         while (!opening.isDone() && database.value(looks).equals("0")) {
@@ -129,8 +130,8 @@ class ServerSettingsIT {
         }
         database.execute("xa commit 'x'");
         List<Object> values = new ArrayList<>();
-        try (View view = opening.join();
-            View.Scan scan = view.scan(new TableName(database.name(), "t"))) {
+        try (SourceSnapshot snapshot = opening.join();
+            SourceSnapshot.Scan scan = snapshot.scan(new TableName(database.name(), "t"))) {
           scan.chunks().forEach(chunk -> chunk.read(row -> values.add(row[0])));
         }
         assertThat(values).hasSize(2);
@@ -146,7 +147,7 @@ class ServerSettingsIT {
           "create table mysql.rds_configuration (name text, value text)",
           "insert into mysql.rds_configuration values ('binlog retention hours', null)");
       try (Source source = Follower.source(database.url())) {
-        assertThatThrownBy(source::survey).hasMessageContaining("binlog_ignore_db is set");
+        assertThatThrownBy(source::discoverTables).hasMessageContaining("binlog_ignore_db is set");
         assertThat(source.inspect().findings().toString())
             .contains("keeps the binary log for only 0 h", "rds_set_configuration")
             .doesNotContain("168 h");
@@ -163,8 +164,8 @@ class ServerSettingsIT {
       MysqlDatabase database = server.newDatabase();
       String inDomain = "set gtid_domain_id = 5; insert into t values (5), (5); delete from t";
       database.execute("create table t (n int)", inDomain);
-      Position before;
-      Position after;
+      LogPosition before;
+      LogPosition after;
       String memory;
       try (Follower follower = new Follower(database, "t")) {
         database.execute("flush binary logs; insert into t values (1)");
@@ -176,18 +177,18 @@ class ServerSettingsIT {
         assertThat(follower.catchUp()).isEmpty();
         assertThat(follower.rows()).hasSize(2);
         after = follower.position();
-        memory = follower.source().memory().orElseThrow();
+        memory = follower.source().schemaHistory().orElseThrow();
       }
       try (Source restarted = Follower.source(database.url())) {
         restarted.checkLog(before);
-        try (View view = restarted.openView()) {
-          assertThat(view.position()).isEqualByComparingTo(after).isGreaterThan(before);
+        try (SourceSnapshot snapshot = restarted.openSnapshot()) {
+          assertThat(snapshot.position()).isEqualByComparingTo(after).isGreaterThan(before);
         }
       }
       database.execute(inDomain);
       try (Source unaware = Follower.source(database.url());
           Source aware = Follower.source(database.url())) {
-        aware.recall(memory);
+        aware.restoreSchemaHistory(memory);
         assertThatThrownBy(() -> unaware.checkLog(before)).hasMessageContaining("used again");
         assertThatThrownBy(() -> aware.checkLog(after)).hasMessageContaining("used again");
       }
@@ -202,7 +203,7 @@ class ServerSettingsIT {
     }
   }
 
-  private static long transactions(Position position) {
+  private static long transactions(LogPosition position) {
     return ((BinlogPosition) position).gtids().count();
   }
 

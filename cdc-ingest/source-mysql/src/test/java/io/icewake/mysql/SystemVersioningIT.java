@@ -70,7 +70,7 @@ class SystemVersioningIT {
         create table t (id int, since bigint unsigned as row start, until bigint unsigned as row end,
           period for system_time (since, until)) with system versioning""");
     try (Follower follower = new Follower(database, "t")) {
-      assertThat(follower.source().survey().findings().toString())
+      assertThat(follower.source().discoverTables().findings().toString())
           .contains("versioned by transaction", "Version it by timestamp");
       database.execute("insert into t (id) values (1), (2); delete from t where id = 1");
       assertThat(follower.catchUp()).get().asString().contains("statement in place of its rows");

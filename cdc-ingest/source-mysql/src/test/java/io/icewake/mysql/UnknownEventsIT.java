@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.failure.SetupException;
-import io.icewake.mysql.connect.Bytes;
-import io.icewake.source.Position;
+import io.icewake.mysql.connection.WireFormat;
+import io.icewake.source.LogPosition;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
@@ -43,7 +43,7 @@ class UnknownEventsIT {
   void anEventOfAnUnknownTypeStopsTheLogBeforeItsTransaction() throws IOException {
     for (byte type : new byte[] {(byte) 200, ROWS_FRAGMENT}) {
       try (Follower follower = afterRewriting(event -> event.put(TYPE, type))) {
-        Position before = follower.position();
+        LogPosition before = follower.position();
 
         assertThatThrownBy(follower::catchUp)
             .isInstanceOf(SetupException.class)
@@ -88,10 +88,10 @@ class UnknownEventsIT {
     int checked = Integer.parseInt(rows.get(4)) - start - Integer.BYTES;
     Path file = server.data().resolve(name);
     byte[] log = Files.readAllBytes(file);
-    change.accept(Bytes.wrap(log).slice(start, checked).order(Bytes.wrap(log).order()));
+    change.accept(WireFormat.wrap(log).slice(start, checked).order(WireFormat.wrap(log).order()));
     CRC32 checksum = new CRC32();
     checksum.update(log, start, checked);
-    Bytes.wrap(log).putInt(start + checked, (int) checksum.getValue());
+    WireFormat.wrap(log).putInt(start + checked, (int) checksum.getValue());
     Files.write(file, log, WRITE);
     follower.reopen();
     return follower;

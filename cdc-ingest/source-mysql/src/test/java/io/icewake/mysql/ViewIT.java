@@ -3,13 +3,13 @@ package io.icewake.mysql;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.icewake.source.Log;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.ScanException;
 import io.icewake.source.Source;
+import io.icewake.source.SourceSnapshot;
 import io.icewake.source.TableName;
-import io.icewake.source.View;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
@@ -56,8 +56,8 @@ class ViewIT {
                     .formatted(value.replace("md5(n)", "left(sha2(n, 256), 32)")),
                 "analyze table t");
             List<Object> read = new ArrayList<>();
-            try (View view = source.openView();
-                View.Scan scan = view.scan(table(database, "t"))) {
+            try (SourceSnapshot snapshot = source.openSnapshot();
+                SourceSnapshot.Scan scan = snapshot.scan(table(database, "t"))) {
               assertThat(scan.chunks()).as(type).hasSizeGreaterThan(1);
               scan.chunks().forEach(chunk -> chunk.read(row -> read.add(row[1])));
             }
@@ -77,8 +77,8 @@ class ViewIT {
         "analyze table t");
     List<Object> read = new ArrayList<>();
     try (Source source = Follower.source(database.url());
-        View view = source.openView();
-        View.Scan scan = view.scan(table(database, "t"))) {
+        SourceSnapshot snapshot = source.openSnapshot();
+        SourceSnapshot.Scan scan = snapshot.scan(table(database, "t"))) {
       scan.chunks().forEach(chunk -> chunk.read(row -> read.add(row[1])));
     }
     assertThat(read).hasSize(999).doesNotHaveDuplicates();
@@ -93,17 +93,17 @@ class ViewIT {
           "create table %1$s (x int, y int); insert into %1$s values (1, 2)".formatted(name));
     }
     try (Source source = Follower.source(database.urlOfReader("lock tables"));
-        View view = source.openView()) {
+        SourceSnapshot snapshot = source.openSnapshot()) {
       database.execute(
           "rename table a to c, b to a, c to b",
           "alter table renamed rename column x to y, rename column y to x",
           "insert into calm values (3, 4)");
 
       for (String name : List.of("a", "b", "renamed")) {
-        assertThatThrownBy(() -> view.scan(table(database, name)))
+        assertThatThrownBy(() -> snapshot.scan(table(database, name)))
             .isInstanceOfSatisfying(ScanException.class, e -> assertThat(e.isTemporary()).isTrue());
       }
-      assertThat(count(view, table(database, "calm"))).isEqualTo(1);
+      assertThat(count(snapshot, table(database, "calm"))).isEqualTo(1);
       database.execute("set lock_wait_timeout = 60", "drop table calm");
     }
   }
@@ -114,8 +114,8 @@ class ViewIT {
     MysqlDatabase database = MysqlServer.shared(flavour).newDatabase();
     database.execute("create table t (id int primary key); insert into t values (1)");
     try (Source source = Follower.source(database.urlOfReader("lock tables"));
-        View view = source.openView();
-        View.Scan scan = view.scan(table(database, "t"))) {
+        SourceSnapshot snapshot = source.openSnapshot();
+        SourceSnapshot.Scan scan = snapshot.scan(table(database, "t"))) {
       database.execute("set lock_wait_timeout = 60", "alter table t add c int");
 
       assertThatThrownBy(() -> scan.chunks().get(0).read(row -> {}))
@@ -131,15 +131,15 @@ class ViewIT {
     database.execute("create table t (id int) engine MyISAM; create table other (id int)");
     TableName table = table(database, "t");
     try (Source source = Follower.source(database.url())) {
-      try (View view = source.openView()) {
+      try (SourceSnapshot snapshot = source.openSnapshot()) {
         database.execute("insert into t values (1)");
-        assertThatThrownBy(() -> view.scan(table)).isInstanceOf(ScanException.class);
+        assertThatThrownBy(() -> snapshot.scan(table)).isInstanceOf(ScanException.class);
       }
-      try (View view = source.openView()) {
+      try (SourceSnapshot snapshot = source.openSnapshot()) {
         assertThatThrownBy(
                 () -> database.execute("set lock_wait_timeout = 1", "insert into t values (2)"))
             .hasMessageContaining("Lock wait timeout");
-        assertThat(count(view, table)).isEqualTo(1);
+        assertThat(count(snapshot, table)).isEqualTo(1);
         database.execute("set lock_wait_timeout = 60", "insert into t values (3)");
       }
     }
@@ -153,11 +153,11 @@ class ViewIT {
     try (Connection writer = database.connect();
         Source source = Follower.source(database.url())) {
       MysqlDatabase.execute(writer, "begin; insert into t values (1)");
-      try (View view = source.openView()) {
+      try (SourceSnapshot snapshot = source.openSnapshot()) {
         MysqlDatabase.execute(writer, "commit");
 
-        assertThat(count(view, table(database, "t"))).isZero();
-        assertThat(view.position()).isLessThan(source.heartbeat());
+        assertThat(count(snapshot, table(database, "t"))).isZero();
+        assertThat(snapshot.position()).isLessThan(source.heartbeat());
       }
     }
   }
@@ -174,16 +174,16 @@ class ViewIT {
           case MYSQL_8 -> database.urlOfReader("lock tables");
           case MARIADB -> database.urlOfReader();
         };
-    TreeMap<Position, Integer> inViews = new TreeMap<>();
-    TreeMap<Position, Integer> inLog = new TreeMap<>();
+    TreeMap<LogPosition, Integer> inViews = new TreeMap<>();
+    TreeMap<LogPosition, Integer> inLog = new TreeMap<>();
     AtomicBoolean stop = new AtomicBoolean();
     try (Source source = Follower.source(url);
-        Log log = source.openLog(source.establish())) {
+        ChangeStream log = source.openLog(source.initializeLog())) {
       List<CompletableFuture<Void>> writers = repeat(database, "insert into t values (1)", 3, stop);
       try {
         while (inViews.size() < 8) {
-          try (View view = source.openView()) {
-            inViews.put(view.position(), count(view, table(database, "t")));
+          try (SourceSnapshot snapshot = source.openSnapshot()) {
+            inViews.put(snapshot.position(), count(snapshot, table(database, "t")));
           }
         }
       } finally {
@@ -215,7 +215,7 @@ class ViewIT {
         Source source = Follower.source(database.url())) {
       MysqlDatabase.execute(reader, "lock tables t read");
       List<List<String>> before = database.query(flushes);
-      source.openView().close();
+      source.openSnapshot().close();
 
       assertThat(database.query(flushes)).isEqualTo(before);
     }
@@ -232,8 +232,9 @@ class ViewIT {
     List<CompletableFuture<Void>> writers =
         repeat(database, "begin; update t set n = n + 1; do sleep(0.05); commit", 4, stop);
     try (Source source = Follower.source(url);
-        View view = CompletableFuture.supplyAsync(source::openView).get(2, TimeUnit.MINUTES)) {
-      assertThat(count(view, table(database, "t"))).isEqualTo(1);
+        SourceSnapshot snapshot =
+            CompletableFuture.supplyAsync(source::openSnapshot).get(2, TimeUnit.MINUTES)) {
+      assertThat(count(snapshot, table(database, "t"))).isEqualTo(1);
     } finally {
       stop.set(true);
       writers.forEach(CompletableFuture::join);
@@ -250,7 +251,8 @@ class ViewIT {
       try (Connection writer = database.connect();
           Source source = Follower.source(url)) {
         MysqlDatabase.execute(writer, "begin; update t set n = 1");
-        CompletableFuture<View> opening = CompletableFuture.supplyAsync(source::openView);
+        CompletableFuture<SourceSnapshot> opening =
+            CompletableFuture.supplyAsync(source::openSnapshot);
         // The fifth request is for the write lock, which is refused once it is free.
         String locks = "show global status like 'Com_lock_tables'";
         while (!opening.isDone() && Integer.parseInt(database.query(locks).get(0).get(1)) < 5) {
@@ -258,8 +260,8 @@ class ViewIT {
         }
         MysqlDatabase.execute(writer, "commit");
 
-        try (View view = opening.get(2, TimeUnit.MINUTES)) {
-          assertThat(count(view, table(database, "t"))).isEqualTo(1);
+        try (SourceSnapshot snapshot = opening.get(2, TimeUnit.MINUTES)) {
+          assertThat(count(snapshot, table(database, "t"))).isEqualTo(1);
         }
       }
     }
@@ -270,10 +272,10 @@ class ViewIT {
     MysqlDatabase database = MysqlServer.shared(Flavour.MYSQL).newDatabase();
     database.execute("create table t (id int); insert into t values (1)");
     try (Source source = Follower.source(database.url());
-        View view = source.openView()) {
+        SourceSnapshot snapshot = source.openSnapshot()) {
       database.execute("create table if not exists t (id int)");
 
-      assertThat(count(view, table(database, "t"))).isEqualTo(1);
+      assertThat(count(snapshot, table(database, "t"))).isEqualTo(1);
     }
   }
 
@@ -298,9 +300,9 @@ class ViewIT {
     }
   }
 
-  private static int count(View view, TableName table) {
+  private static int count(SourceSnapshot snapshot, TableName table) {
     AtomicInteger rows = new AtomicInteger();
-    try (View.Scan scan = view.scan(table)) {
+    try (SourceSnapshot.Scan scan = snapshot.scan(table)) {
       scan.chunks().forEach(chunk -> chunk.read(row -> rows.incrementAndGet()));
     }
     return rows.get();

@@ -3,35 +3,35 @@ package io.icewake.postgres;
 import io.icewake.config.Settings;
 import io.icewake.config.SourceSettings;
 import io.icewake.failure.SetupException;
-import io.icewake.jdbc.Session;
-import io.icewake.postgres.catalog.RowTypes;
-import io.icewake.postgres.catalog.TableCatalog;
+import io.icewake.jdbc.SharedConnection;
+import io.icewake.postgres.catalog.PostgresCatalog;
+import io.icewake.postgres.catalog.RowTypeQuery;
 import io.icewake.postgres.catalog.TypeChanges;
-import io.icewake.postgres.connect.Connections;
-import io.icewake.postgres.connect.Gap;
-import io.icewake.postgres.connect.Lineage;
-import io.icewake.postgres.connect.LogPosition;
-import io.icewake.postgres.connect.SlotWait;
-import io.icewake.postgres.connect.SynchronousStandbys;
-import io.icewake.postgres.copy.SnapshotView;
+import io.icewake.postgres.connection.PostgresConnections;
+import io.icewake.postgres.connection.SlotWaitReporter;
+import io.icewake.postgres.connection.SynchronousStandbys;
+import io.icewake.postgres.connection.TimelineHistory;
+import io.icewake.postgres.connection.WalGap;
+import io.icewake.postgres.connection.WalPosition;
 import io.icewake.postgres.decode.LiveCatalog;
-import io.icewake.postgres.decode.RowDecoder;
-import io.icewake.postgres.log.DebeziumSettings;
-import io.icewake.postgres.log.LogStart;
-import io.icewake.postgres.log.PostgresLog;
-import io.icewake.postgres.setup.Heartbeat;
-import io.icewake.postgres.setup.PipelineSlot;
-import io.icewake.postgres.setup.Publisher;
-import io.icewake.postgres.setup.ServerChecks;
+import io.icewake.postgres.decode.PostgresTableDecoder;
+import io.icewake.postgres.replication.PipelineSlot;
+import io.icewake.postgres.replication.PostgresServerChecks;
+import io.icewake.postgres.replication.PublicationManager;
+import io.icewake.postgres.replication.WalHeartbeat;
+import io.icewake.postgres.snapshot.PostgresSnapshot;
+import io.icewake.postgres.wal.PgOutputSettings;
+import io.icewake.postgres.wal.ReplicationStart;
+import io.icewake.postgres.wal.WalReader;
+import io.icewake.source.ChangeStream;
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
-import io.icewake.source.Inventory;
-import io.icewake.source.Log;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
+import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.source.TableName;
-import io.icewake.source.View;
 import io.icewake.writer.Conversion;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -53,48 +53,49 @@ public final class PostgresSource implements Source {
   private static final String LOOK_AT_STANDBYS = "read synchronous_standby_names";
 
   private final SourceSettings settings;
-  private final DebeziumSettings debezium;
-  private final Connections connections;
-  private final TableCatalog catalog;
-  private final Publisher publisher;
+  private final PgOutputSettings debezium;
+  private final PostgresConnections connections;
+  private final PostgresCatalog catalog;
+  private final PublicationManager publications;
   private final PipelineSlot slot;
 
   /** Holds the claim, and never waits for a table's lock. */
-  private final Session control;
+  private final SharedConnection control;
 
-  private final Session surveys;
-  private final Set<SnapshotView> openingViews = ConcurrentHashMap.newKeySet();
-  private volatile @Nullable Lineage lineage;
+  private final SharedConnection surveys;
+  private final Set<PostgresSnapshot> openingViews = ConcurrentHashMap.newKeySet();
+  private volatile @Nullable TimelineHistory timelines;
 
   /** Does not connect yet. */
   public PostgresSource(Settings settings) {
     this.settings = settings.source();
-    this.debezium = new DebeziumSettings(settings.source());
-    this.connections = new Connections(settings.source().url(), debezium.driverOptions());
-    this.catalog = new TableCatalog(settings);
-    this.publisher = new Publisher(settings.source(), catalog);
+    this.debezium = new PgOutputSettings(settings.source());
+    this.connections = new PostgresConnections(settings.source().url(), debezium.driverOptions());
+    this.catalog = new PostgresCatalog(settings);
+    this.publications = new PublicationManager(settings.source(), catalog);
     this.slot = new PipelineSlot(settings, debezium.failover());
-    this.control = new Session(connections::openWatched, connections::failure);
-    this.surveys = new Session(connections::openWatched, connections::failure);
+    this.control = new SharedConnection(connections::openWatched, connections::failure);
+    this.surveys = new SharedConnection(connections::openWatched, connections::failure);
   }
 
   @Override
-  public Inventory inspect() {
+  public DiscoveredTables inspect() {
     return surveys.call(
         "check the database",
         connection -> {
           List<Finding> findings = new ArrayList<>(debezium.findings());
-          findings.addAll(ServerChecks.run(connection, settings.slot()));
-          if (!ServerChecks.isSupported(connection)) {
-            return new Inventory(List.of(), Map.of(), findings, Map.of());
+          findings.addAll(PostgresServerChecks.run(connection, settings.slot()));
+          if (!PostgresServerChecks.isSupported(connection)) {
+            return new DiscoveredTables(List.of(), Map.of(), findings, Map.of());
           }
           if (findings.stream().noneMatch(one -> one.severity() == Finding.Severity.ERROR)) {
             // Only trying shows whether a proxy lets replication through.
             lineage();
           }
-          Inventory tables = publisher.inspect(connection);
+          DiscoveredTables tables = publications.inspect(connection);
           findings.addAll(tables.findings());
-          return new Inventory(tables.tables(), tables.leftOut(), findings, tables.estimatedRows());
+          return new DiscoveredTables(
+              tables.tables(), tables.leftOut(), findings, tables.estimatedRows());
         });
   }
 
@@ -104,26 +105,26 @@ public final class PostgresSource implements Source {
   }
 
   @Override
-  public Position establish() {
+  public LogPosition initializeLog() {
     requireClaim();
-    Lineage server = lineage();
+    TimelineHistory server = lineage();
     try (Connection connection = connections.open()) {
-      publisher.establish(connection);
-      return server.at(SlotWait.during(connections, connection, slot::establish));
+      publications.establish(connection);
+      return server.at(SlotWaitReporter.during(connections, connection, slot::establish));
     } catch (SQLException e) {
       throw connections.failure("create the publication and the slot " + settings.slot(), e);
     }
   }
 
   @Override
-  public Inventory survey() {
-    return surveys.call("survey the tables", publisher::survey);
+  public DiscoveredTables discoverTables() {
+    return surveys.call("survey the tables", publications::synchronize);
   }
 
   @Override
-  public Position heartbeat() {
+  public LogPosition heartbeat() {
     requireNoStandbyConflict();
-    return lineage().at(control.call("write a heartbeat", Heartbeat::send));
+    return lineage().at(control.call("write a heartbeat", WalHeartbeat::send));
   }
 
   @Override
@@ -137,8 +138,8 @@ public final class PostgresSource implements Source {
   }
 
   @Override
-  public Log openLog(Position after) {
-    LogPosition position = (LogPosition) after;
+  public ChangeStream openLog(LogPosition after) {
+    WalPosition position = (WalPosition) after;
     return read(
         connections.openWatchedReplication(),
         settings.slot(),
@@ -148,24 +149,24 @@ public final class PostgresSource implements Source {
   }
 
   @Override
-  public void checkLog(Position after) {
-    LogPosition position = (LogPosition) after;
+  public void checkLog(LogPosition after) {
+    WalPosition position = (WalPosition) after;
     Optional<String> gap =
-        lineage().gap(position, control.call("look at the log", Lineage::endOfLog));
+        lineage().gap(position, control.call("look at the log", TimelineHistory::currentFlushLsn));
     if (gap.isPresent()) {
-      throw Gap.after(position, settings.slot(), gap.get());
+      throw WalGap.after(position, settings.slot(), gap.get());
     }
     control.call(
         "look at the slot",
         connection -> {
           long confirmed = slot.copyConfirmedUpTo(connection, settings.slot(), position);
-          publisher.check(connection);
+          publications.check(connection);
           return confirmed;
         });
   }
 
   @Override
-  public SideLog holdLog() {
+  public RetainedLog holdLog() {
     Optional<Finding> conflict = control.call(LOOK_AT_STANDBYS, SynchronousStandbys::conflict);
     if (conflict.isPresent()) {
       throw new SetupException(conflict.get().advice());
@@ -174,18 +175,18 @@ public final class PostgresSource implements Source {
     try {
       return new HeldLog(connection, slot.copy(connection));
     } catch (SQLException e) {
-      Connections.abort(connection);
+      PostgresConnections.abort(connection);
       throw connections.failure("copy the slot " + settings.slot(), e);
     } catch (RuntimeException e) {
-      Connections.abort(connection);
+      PostgresConnections.abort(connection);
       throw e;
     }
   }
 
   @Override
-  public View openView() {
-    Lineage server = lineage();
-    SnapshotView view = new SnapshotView(connections, catalog, settings.copyThreads());
+  public SourceSnapshot openSnapshot() {
+    TimelineHistory server = lineage();
+    PostgresSnapshot view = new PostgresSnapshot(connections, catalog, settings.copyThreads());
     openingViews.add(view);
     try {
       view.open(server::at);
@@ -200,7 +201,7 @@ public final class PostgresSource implements Source {
 
   @Override
   public Map<Integer, Set<TableName>> rowTypes(SourceTable table) {
-    RowTypes types = new RowTypes(table);
+    RowTypeQuery types = new RowTypeQuery(table);
     return types.isEmpty()
         ? Map.of()
         : surveys.call("read the types of " + table.name(), types::read);
@@ -209,7 +210,7 @@ public final class PostgresSource implements Source {
   @Override
   public TableDecoder decoder(SourceTable table) {
     String doing = "describe " + table.name();
-    return new RowDecoder(
+    return new PostgresTableDecoder(
         table,
         new LiveCatalog() {
           @Override
@@ -219,12 +220,13 @@ public final class PostgresSource implements Source {
 
           @Override
           public int highestColumn(long oid) {
-            return surveys.call(doing, with -> TableCatalog.highestColumn(with, oid));
+            return surveys.call(doing, with -> PostgresCatalog.highestColumn(with, oid));
           }
 
           @Override
           public boolean isCreatedSince(long partition, long xid) {
-            return surveys.call(doing, with -> TableCatalog.isCreatedSince(with, partition, xid));
+            return surveys.call(
+                doing, with -> PostgresCatalog.isCreatedSince(with, partition, xid));
           }
         });
   }
@@ -235,14 +237,14 @@ public final class PostgresSource implements Source {
   }
 
   @Override
-  public Position position(String text) {
-    return LogPosition.parse(text);
+  public LogPosition position(String text) {
+    return WalPosition.parse(text);
   }
 
   @Override
-  public boolean continues(Position position) {
-    long end = control.call("look at the log", Lineage::endOfLog);
-    return lineage().gap((LogPosition) position, end).isEmpty();
+  public boolean continues(LogPosition position) {
+    long end = control.call("look at the log", TimelineHistory::currentFlushLsn);
+    return lineage().gap((WalPosition) position, end).isEmpty();
   }
 
   @Override
@@ -250,12 +252,12 @@ public final class PostgresSource implements Source {
     requireClaim();
     return surveys.call(
         "drop the slot and the publication",
-        connection -> List.of(slot.teardown(connection), publisher.teardown(connection)));
+        connection -> List.of(slot.teardown(connection), publications.teardown(connection)));
   }
 
   @Override
   public void close() {
-    openingViews.forEach(SnapshotView::close);
+    openingViews.forEach(PostgresSnapshot::close);
     connections.close();
   }
 
@@ -266,39 +268,40 @@ public final class PostgresSource implements Source {
     }
   }
 
-  private Lineage lineage() {
-    Lineage known = lineage;
+  private TimelineHistory lineage() {
+    TimelineHistory known = timelines;
     if (known == null) {
       try (Connection connection = connections.openWatchedReplication()) {
-        known = Lineage.of(connection);
+        known = TimelineHistory.of(connection);
       } catch (SQLException e) {
         throw connections.failure("identify the server", e);
       }
-      lineage = known;
+      timelines = known;
     }
     return known;
   }
 
-  private Log read(
+  private ChangeStream read(
       Connection connection,
       String slotName,
-      LogPosition after,
-      Session.Work<Long> confirmed,
+      WalPosition after,
+      SharedConnection.Work<Long> confirmed,
       LongConsumer awaitConfirmed) {
     try {
-      Lineage server = Lineage.of(connection);
-      Optional<String> gap = server.gap(after, Lineage.endOfLog(connection));
+      TimelineHistory server = TimelineHistory.of(connection);
+      Optional<String> gap = server.gap(after, TimelineHistory.currentFlushLsn(connection));
       if (gap.isPresent()) {
-        throw Gap.after(after, settings.slot(), gap.get());
+        throw WalGap.after(after, settings.slot(), gap.get());
       }
-      LogStart start = new LogStart(slotName, confirmed.with(connection), server, after);
-      publisher.check(connection);
-      return PostgresLog.open(
+      ReplicationStart start =
+          new ReplicationStart(slotName, confirmed.with(connection), server, after);
+      publications.check(connection);
+      return WalReader.open(
           connections,
           connection,
           debezium,
           start,
-          new PostgresLog.Confirmations() {
+          new WalReader.Confirmations() {
             @Override
             public void requireHarmless() {
               requireNoStandbyConflict();
@@ -310,10 +313,10 @@ public final class PostgresSource implements Source {
             }
           });
     } catch (SQLException e) {
-      Connections.abort(connection);
+      PostgresConnections.abort(connection);
       throw connections.failure("read the slot " + settings.slot(), e);
     } catch (RuntimeException e) {
-      Connections.abort(connection);
+      PostgresConnections.abort(connection);
       throw e;
     }
   }
@@ -334,7 +337,7 @@ public final class PostgresSource implements Source {
   }
 
   /** A temporary slot belongs to its connection, so that one must also read it. */
-  private final class HeldLog implements SideLog {
+  private final class HeldLog implements RetainedLog {
     private final Connection connection;
     private final String copy;
 
@@ -344,8 +347,8 @@ public final class PostgresSource implements Source {
     }
 
     @Override
-    public Log open(Position after) {
-      LogPosition position = (LogPosition) after;
+    public ChangeStream open(LogPosition after) {
+      WalPosition position = (WalPosition) after;
       return read(
           connection,
           copy,
@@ -356,7 +359,7 @@ public final class PostgresSource implements Source {
 
     @Override
     public void close() {
-      Connections.abort(connection);
+      PostgresConnections.abort(connection);
     }
   }
 }

@@ -7,8 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.failure.SetupException;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.Finding.Severity;
-import io.icewake.source.Log;
 import io.icewake.source.LogEvent;
 import io.icewake.source.Source;
 import io.icewake.testing.PostgresServer;
@@ -44,7 +44,7 @@ class AccessIT {
     follower.database.execute("alter role " + follower.user + " noreplication");
     Source source = follower.source();
 
-    assertThatThrownBy(source::establish)
+    assertThatThrownBy(source::initializeLog)
         .isInstanceOf(SetupException.class)
         .hasMessageContaining("check --sql");
     assertThat(errorSql(source))
@@ -117,8 +117,8 @@ class AccessIT {
           other.sourceAt(
               login + "&sslmode=verify-full&channel_binding=require&connect_timeout=30",
               "debezium: {database.sslrootcert: '" + ours + "'}");
-      Log log = other.open(source, establish(source));
-      source.openView().close();
+      ChangeStream log = other.open(source, establish(source));
+      source.openSnapshot().close();
       other.asOwner("insert into t select generate_series(1, 20000)");
 
       assertThat(rows(drain(source, log))).hasSize(20000);

@@ -3,8 +3,8 @@ package io.icewake.postgres;
 import static io.icewake.postgres.Follower.tables;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
-import io.icewake.source.Inventory;
 import io.icewake.source.Source;
 import io.icewake.source.TableName;
 import org.junit.jupiter.api.Test;
@@ -20,7 +20,7 @@ class ChildTablesIT {
     this.follower = follower;
   }
 
-  private Inventory inspect(String... settings) {
+  private DiscoveredTables inspect(String... settings) {
     return follower.source(settings).inspect();
   }
 
@@ -28,13 +28,13 @@ class ChildTablesIT {
   void aParentIsLeftOutOnceItHasADescendantThatIsNeitherMirroredNorExcluded() {
     follower.database.execute("create schema far authorization owner_" + follower.user);
     Source source = follower.source("include: [public.*]");
-    source.establish();
+    source.initializeLog();
     follower.asOwner("create table near (primary key (id)) inherits (t)");
-    assertThat(tables(source.survey())).containsExactly("near", "t");
+    assertThat(tables(source.discoverTables())).containsExactly("near", "t");
 
     follower.asOwner("create table far.\"it's*\" (primary key (id)) inherits (near)");
 
-    Inventory inventory = source.survey();
+    DiscoveredTables inventory = source.discoverTables();
     assertThat(inventory.tables()).isEmpty();
     String pattern = "'far.it''s\\*'";
     assertThat(inventory.leftOut().get(T).advice())
@@ -55,7 +55,7 @@ class ChildTablesIT {
     assertThat(inspect().leftOut().get(T).message())
         .contains("public.fleeting, public.loose, public.remote");
     assertThat(inspect("exclude: [public.loose, public.fleeting]").leftOut()).containsOnlyKeys(T);
-    Inventory mendable = inspect("exclude: [public.remote]");
+    DiscoveredTables mendable = inspect("exclude: [public.remote]");
     mendable.leftOut().values().forEach(one -> one.sql().forEach(follower.database::execute));
     assertThat(tables(inspect("exclude: [public.remote]")))
         .containsExactly("fleeting", "loose", "t");
@@ -77,7 +77,7 @@ class ChildTablesIT {
         grant select on pg_dist_shard, _timescaledb_catalog.chunk to public
         """);
 
-    Inventory inventory = inspect("include: [public.*]");
+    DiscoveredTables inventory = inspect("include: [public.*]");
 
     assertThat(inventory.tables()).isEmpty();
     assertThat(inventory.leftOut().get(T).advice())
@@ -94,7 +94,7 @@ class ChildTablesIT {
     follower.database.execute(
         "alter extension plpgsql add table jobs", "alter extension plpgsql add table t");
 
-    Inventory inventory = source.survey();
+    DiscoveredTables inventory = source.discoverTables();
 
     assertThat(tables(inventory)).containsExactly("t");
     assertThat(inventory.findings())
@@ -103,7 +103,7 @@ class ChildTablesIT {
         .asString()
         .contains("extensions", "public.jobs");
     assertThat(tables(inspect("include: [public.j*]"))).containsExactly("jobs");
-    Inventory named = inspect("include: [public.*, public.jobs, public.v]");
+    DiscoveredTables named = inspect("include: [public.*, public.jobs, public.v]");
     assertThat(tables(named)).containsExactly("jobs", "t");
     assertThat(named.findings()).map(Finding::message).anyMatch(text -> text.endsWith("public.v."));
   }

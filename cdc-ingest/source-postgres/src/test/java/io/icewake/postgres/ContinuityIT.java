@@ -11,10 +11,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.Finding.Severity;
-import io.icewake.source.Log;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
 import io.icewake.testing.Database;
 import io.icewake.testing.PostgresServer;
@@ -30,10 +30,10 @@ class ContinuityIT {
     return follower;
   }
 
-  private static void assertGap(Source source, Position position, String reason) {
+  private static void assertGap(Source source, LogPosition position, String reason) {
     assertThatThrownBy(
             () -> {
-              try (Log log = source.openLog(position)) {
+              try (ChangeStream log = source.openLog(position)) {
                 drain(source, log);
               }
             })
@@ -46,8 +46,8 @@ class ContinuityIT {
     try (PostgresServer server = PostgresServer.start();
         Follower follower = withTable(server)) {
       Source first = follower.source();
-      Log log = follower.open(first, establish(first));
-      Position position = end(drain(first, log));
+      ChangeStream log = follower.open(first, establish(first));
+      LogPosition position = end(drain(first, log));
       log.acknowledge(position);
       follower.asOwner("insert into t values (1)");
       server.restart();
@@ -55,7 +55,7 @@ class ContinuityIT {
       assertThatThrownBy(first::heartbeat).isInstanceOf(OutageException.class);
 
       Source second = follower.source();
-      Log resumed = follower.open(second, position);
+      ChangeStream resumed = follower.open(second, position);
       List<LogEvent> events = drain(second, resumed);
       assertThat(changes(events)).containsExactly("INSERT null [1]");
       follower.asOwner("insert into t values (2)");
@@ -75,7 +75,7 @@ class ContinuityIT {
     try (PostgresServer server = PostgresServer.start("max_slot_wal_keep_size = 1MB");
         Follower follower = withTable(server)) {
       Source source = follower.source();
-      Position start = establish(source);
+      LogPosition start = establish(source);
       for (int i = 0; i < 3; i++) {
         follower.database.execute(
             "insert into t values (" + i + ")", "select pg_switch_wal()", "checkpoint");
@@ -92,7 +92,7 @@ class ContinuityIT {
     try (PostgresServer server = PostgresServer.start();
         Follower follower = withTable(server)) {
       Source source = follower.source();
-      Position start = establish(source);
+      LogPosition start = establish(source);
       follower.close();
       server.stop();
       Path image = Path.of(server.data() + ".image");
@@ -101,7 +101,7 @@ class ContinuityIT {
       server.resume();
       follower.asOwner("insert into t select generate_series(1, 5000)");
       source = follower.source();
-      Position position = end(drain(source, follower.open(source, start)));
+      LogPosition position = end(drain(source, follower.open(source, start)));
       follower.close();
       server.stop();
       Files.move(server.data(), Path.of(server.data() + ".lost"));
@@ -138,8 +138,8 @@ class ContinuityIT {
           .anyMatch(finding -> finding.fix().contains("synchronized_standby_slots"));
       assertThat(follower.sourceOn(standby).inspect().findings())
           .anyMatch(one -> one.severity() == Severity.ERROR && one.message().contains("standby"));
-      Log log = follower.open(source, establish(source));
-      Position shared;
+      ChangeStream log = follower.open(source, establish(source));
+      LogPosition shared;
       // The standby keeps its slot only once the primary's has caught up with it.
       int attempts = 0;
       do {
@@ -154,7 +154,7 @@ class ContinuityIT {
 
       standby.promote();
       follower.asOwner("insert into t values (2)");
-      Position lost = end(drain(source, log));
+      LogPosition lost = end(drain(source, log));
       copy.execute("insert into t values (3)", "create table filler as select 1");
 
       Source promoted = follower.sourceOn(standby);

@@ -2,7 +2,7 @@ package io.icewake.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.postgres.log.DebeziumSettings;
+import io.icewake.postgres.wal.PgOutputSettings;
 import io.icewake.source.Finding;
 import io.icewake.source.Finding.Severity;
 import java.util.List;
@@ -12,8 +12,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class DebeziumSettingsTest {
-  private static DebeziumSettings parse(String entries) {
-    return new DebeziumSettings(
+  private static PgOutputSettings parse(String entries) {
+    return new PgOutputSettings(
         Follower.settings("postgresql://127.0.0.1/shop", "debezium: {" + entries + "}").source());
   }
 
@@ -38,7 +38,7 @@ class DebeziumSettingsTest {
 
   @Test
   void keysThatTuneTheReaderOrTheDriverAreTaken() {
-    DebeziumSettings settings =
+    PgOutputSettings settings =
         parse(
             "max.batch.size: 10, plugin.name: pgoutput, slot.failover: false,"
                 + " database.sslmode: require, driver.connectTimeout: 5");

@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
-import io.icewake.source.Inventory;
-import io.icewake.source.Log;
+import io.icewake.source.ChangeStream;
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
 import io.icewake.testing.Database;
 import io.icewake.testing.PostgresServer;
@@ -77,24 +77,24 @@ final class Follower implements AutoCloseable {
     return SettingsFile.parse(yaml, Path.of("/"), Map.of(), 4L << 30);
   }
 
-  static Position establish(Source source) {
-    Position start = source.establish();
-    source.survey();
+  static LogPosition establish(Source source) {
+    LogPosition start = source.initializeLog();
+    source.discoverTables();
     return start;
   }
 
-  Log open(Source source, Position after) {
-    Log log = source.openLog(after);
+  ChangeStream open(Source source, LogPosition after) {
+    ChangeStream log = source.openLog(after);
     closers.push(log::close);
     return log;
   }
 
   /** All events up to and with a new heartbeat. */
-  static List<LogEvent> drain(Source source, Log log) {
+  static List<LogEvent> drain(Source source, ChangeStream log) {
     return readTo(log, source.heartbeat());
   }
 
-  static List<LogEvent> readTo(Log log, Position end) {
+  static List<LogEvent> readTo(ChangeStream log, LogPosition end) {
     Instant deadline = Instant.now().plus(PATIENCE);
     List<LogEvent> events = new ArrayList<>();
     while (events.isEmpty()
@@ -107,14 +107,14 @@ final class Follower implements AutoCloseable {
   }
 
   /** Polls until the log throws, or for longer than any test should need. */
-  static void readOn(Log log) {
+  static void readOn(ChangeStream log) {
     Instant deadline = Instant.now().plus(PATIENCE);
     while (Instant.now().isBefore(deadline)) {
       log.poll(Duration.ofMillis(200));
     }
   }
 
-  static Position end(List<LogEvent> events) {
+  static LogPosition end(List<LogEvent> events) {
     return ((LogEvent.Commit) events.get(events.size() - 1)).position();
   }
 
@@ -138,7 +138,7 @@ final class Follower implements AutoCloseable {
         .toList();
   }
 
-  static List<String> tables(Inventory inventory) {
+  static List<String> tables(DiscoveredTables inventory) {
     return inventory.tables().stream().map(table -> table.name().table()).toList();
   }
 

@@ -12,12 +12,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.failure.OutageException;
-import io.icewake.postgres.connect.Layout;
-import io.icewake.source.Log;
+import io.icewake.postgres.connection.RelationMessage;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
-import io.icewake.testing.Relay;
+import io.icewake.testing.TcpProxy;
 import io.icewake.writer.Unchanged;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -51,7 +51,7 @@ class LogIT {
       follower.database.execute("alter role " + follower.user + " set " + setting);
     }
     Source source = follower.source();
-    Log log = follower.open(source, establish(source));
+    ChangeStream log = follower.open(source, establish(source));
     follower.asOwner(
         "insert into v values (1, '2024-03-02 01:00+00', '1 day', 'A', 0.1234567890123, '{1,null}',"
             + " 'v')",
@@ -72,7 +72,7 @@ class LogIT {
   void anUntouchedLargeValueDiffersFromOneThatEqualsDebeziumsPlaceholder() {
     follower.asOwner("alter table t alter v set storage external");
     Source source = follower.source();
-    Log log = follower.open(source, establish(source));
+    ChangeStream log = follower.open(source, establish(source));
     follower.asOwner(
         "insert into t values (1, repeat('é', 9000))",
         "update t set id = 2",
@@ -88,7 +88,7 @@ class LogIT {
   void oddNamesAndDroppedTypesAndTablesAreReadAsTheLogDescribedThem() {
     follower.database.execute("create publication \"All's, \"\"x\" for all tables");
     Source source = follower.source("publication: 'All''s, \"x'");
-    Position start = establish(source);
+    LogPosition start = establish(source);
     follower.asOwner(
         "create type mood as enum ('ok')",
         "create table \"a.\"\"b\" (id int primary key, \"ID\" numeric(5,2), \"é \"\"\" mood)",
@@ -101,16 +101,16 @@ class LogIT {
 
     assertThat(row.tableId()).isEqualTo(table);
     assertThat(row.after()).containsExactly("1", "2.00", "ok");
-    assertThat(Layout.parse(row.layout()))
+    assertThat(RelationMessage.parse(row.layout()))
         .isEqualTo(
-            new Layout(
+            new RelationMessage(
                 "public",
                 "a.\"b",
                 'd',
                 List.of(
-                    new Layout.Column("id", 23, -1, true),
-                    new Layout.Column("ID", 1700, (5 << 16 | 2) + 4, false),
-                    new Layout.Column("é \"", type, -1, false))));
+                    new RelationMessage.Column("id", 23, -1, true),
+                    new RelationMessage.Column("ID", 1700, (5 << 16 | 2) + 4, false),
+                    new RelationMessage.Column("é \"", type, -1, false))));
   }
 
   @Test
@@ -120,7 +120,7 @@ class LogIT {
         "create table leaf (v text, id int not null)",
         "alter table p attach partition leaf default");
     Source source = follower.source();
-    Log log = follower.open(source, establish(source));
+    ChangeStream log = follower.open(source, establish(source));
     follower.asOwner(
         "insert into p values (1, 'a'), (2, 'b'), (3, 'c')",
         "alter table p add w int; insert into p values (4)");
@@ -131,18 +131,18 @@ class LogIT {
         .extracting(LogEvent.Row::tableId)
         .containsOnly(follower.database.value("select 'p'::regclass::oid"));
     assertThat(rows.get(0).after()).containsExactly("1", "a");
-    assertThat(Layout.parse(rows.get(0).layout()).partition())
+    assertThat(RelationMessage.parse(rows.get(0).layout()).partition())
         .isEqualTo(Long.parseLong(follower.database.value("select 'leaf'::regclass::oid")));
-    assertThat(Layout.parse(rows.get(1).layout()).partition()).isZero();
+    assertThat(RelationMessage.parse(rows.get(1).layout()).partition()).isZero();
     assertThat(rows.get(2).layout()).isSameAs(rows.get(1).layout());
-    assertThat(Layout.parse(rows.get(3).layout()).columns()).hasSize(3);
+    assertThat(RelationMessage.parse(rows.get(3).layout()).columns()).hasSize(3);
   }
 
   @Test
   void aReplayFromAnyCommitHasTheSameLaterCommitsAtTheSamePositions() throws SQLException {
     Source source = follower.source();
-    Position start = establish(source);
-    Log log = follower.open(source, start);
+    LogPosition start = establish(source);
+    ChangeStream log = follower.open(source, start);
     try (Connection slow = follower.database.connect()) {
       slow.createStatement().execute("begin; insert into t values (0)");
       follower.asOwner("insert into t values (1)", "insert into t values (2)");
@@ -156,7 +156,7 @@ class LogIT {
 
     for (int i = 0; i < 3; i++) {
       String stored = ((LogEvent.Commit) commits.get(i)).position().text();
-      try (Log replay = source.openLog(source.position(stored))) {
+      try (ChangeStream replay = source.openLog(source.position(stored))) {
         List<LogEvent> events = readTo(replay, end(first));
         assertThat(events)
             .filteredOn(LogEvent.Commit.class::isInstance)
@@ -169,10 +169,10 @@ class LogIT {
   @Test
   void theSlotMovesOnlyWhenAcknowledgedAndClosingSendsTheLastAcknowledgement() {
     Source source = follower.source("debezium: {status.update.interval.ms: 20}");
-    Position start = establish(source);
-    Log log = follower.open(source, start);
+    LogPosition start = establish(source);
+    ChangeStream log = follower.open(source, start);
     follower.asOwner("insert into t values (1)");
-    Position end = end(drain(source, log));
+    LogPosition end = end(drain(source, log));
     await(follower.database, "select bool_or(write_lsn >= '" + end + "') from pg_stat_replication");
     assertThat(follower.slotColumn("confirmed_flush_lsn")).isEqualTo(start.toString());
     assertThat(source.retainedLogBytes().orElseThrow()).isPositive();
@@ -190,10 +190,10 @@ class LogIT {
         follower.sourceAt(
             follower.url() + "?socketTimeout=2",
             "debezium: {max.queue.size.in.bytes: 65536, status.update.interval.ms: 50}");
-    Log log = follower.open(source, establish(source));
-    Position early = end(drain(source, log));
+    ChangeStream log = follower.open(source, establish(source));
+    LogPosition early = end(drain(source, log));
     follower.asOwner("insert into t select g, repeat('x', 1000) from generate_series(1, 40000) g");
-    Position end = source.heartbeat();
+    LogPosition end = source.heartbeat();
     String sender =
         "select %s from pg_stat_replication where pid = " + follower.slotColumn("active_pid");
     String later = follower.database.value("select now() + '3 s'");
@@ -212,7 +212,7 @@ class LogIT {
   @Test
   void aValueOf64MibPasses() {
     Source source = follower.source();
-    Log log = follower.open(source, establish(source));
+    ChangeStream log = follower.open(source, establish(source));
     follower.asOwner("insert into t values (1, repeat('0123456789abcdef', 4 * 1024 * 1024))");
 
     String value = (String) rows(drain(source, log)).get(0).after()[1];
@@ -224,7 +224,7 @@ class LogIT {
   void aChangePastTheLimitBecomesANoticeAndTheLogGoesOn() {
     follower.asOwner("create table big (id int primary key, b bytea compression lz4)");
     Source source = follower.source();
-    Position start = establish(source);
+    LogPosition start = establish(source);
     follower.asOwner(
         "insert into big values (1, repeat(repeat('x', 1024), 151 * 1024)::bytea)",
         "insert into t values (1)");
@@ -247,7 +247,7 @@ class LogIT {
   @Test
   void anEndedSenderIsAnOutage() {
     Source source = follower.source();
-    Log log = follower.open(source, establish(source));
+    ChangeStream log = follower.open(source, establish(source));
     follower.slotColumn("pg_terminate_backend(active_pid)");
 
     assertThatThrownBy(() -> readOn(log)).isInstanceOf(OutageException.class);
@@ -255,16 +255,16 @@ class LogIT {
 
   @Test
   void anIdleServerIsNoOutageButASilentOneIs() throws Exception {
-    try (Relay relay = new Relay(follower.database.server().port())) {
+    try (TcpProxy proxy = new TcpProxy(follower.database.server().port())) {
       Source source =
           follower.sourceAt(
-              follower.url().replace(":" + follower.database.server().port(), ":" + relay.port())
+              follower.url().replace(":" + follower.database.server().port(), ":" + proxy.port())
                   + "?socketTimeout=2",
               "debezium: {status.update.interval.ms: 100}");
-      Log log = follower.open(source, establish(source));
+      ChangeStream log = follower.open(source, establish(source));
       assertThat(log.poll(Duration.ofSeconds(3))).isEmpty();
 
-      relay.fallSilent();
+      proxy.fallSilent();
 
       assertThatThrownBy(() -> readOn(log))
           .isInstanceOf(OutageException.class)
@@ -276,16 +276,16 @@ class LogIT {
   @Test
   void heldLogOutlivesThePipelinesAcknowledgementsAndLeavesNothingBehind() {
     Source source = follower.source();
-    Position start = establish(source);
-    Log log = follower.open(source, start);
+    LogPosition start = establish(source);
+    ChangeStream log = follower.open(source, start);
     follower.asOwner("insert into t values (1)");
-    Position end = end(drain(source, log));
+    LogPosition end = end(drain(source, log));
     Source beside = follower.source();
 
-    try (Source.SideLog held = beside.holdLog()) {
+    try (Source.RetainedLog held = beside.holdLog()) {
       log.acknowledge(end);
       log.close();
-      try (Log side = held.open(start)) {
+      try (ChangeStream side = held.open(start)) {
         List<LogEvent> events = drain(beside, side);
         side.acknowledge(end(events));
         assertThat(changes(events)).containsExactly("INSERT null [1, null]");

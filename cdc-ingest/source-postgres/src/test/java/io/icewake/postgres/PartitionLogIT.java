@@ -2,12 +2,12 @@ package io.icewake.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.postgres.copy.TestTables;
 import io.icewake.postgres.decode.LiveCatalog;
-import io.icewake.postgres.decode.RowDecoder;
-import io.icewake.source.Log;
+import io.icewake.postgres.decode.PostgresTableDecoder;
+import io.icewake.postgres.snapshot.TestTables;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
@@ -26,8 +26,8 @@ class PartitionLogIT {
           "create table t (id int primary key) partition by range (id)",
           "create table kept partition of t for values from (0) to (10)");
       Source source = follower.source();
-      Position start = Follower.establish(source);
-      SourceTable table = source.survey().tables().get(0);
+      LogPosition start = Follower.establish(source);
+      SourceTable table = source.discoverTables().tables().get(0);
       follower.asOwner(
           "insert into t values (1), (2)",
           "create table brief partition of t for values from (10) to (20)",
@@ -53,7 +53,7 @@ class PartitionLogIT {
           "create table t (id int primary key) partition by list (id)",
           "create table sub partition of t default partition by list (id)");
       Source source = follower.source();
-      Log log = follower.open(source, Follower.establish(source));
+      ChangeStream log = follower.open(source, Follower.establish(source));
       follower.asOwner(
           create.formatted(1),
           "insert into t values (1)",
@@ -64,7 +64,7 @@ class PartitionLogIT {
                   + "commit")
               .formatted(3));
       // The catalog is ahead of the log, as it is after a restart.
-      TableDecoder decoder = source.decoder(source.survey().tables().get(0));
+      TableDecoder decoder = source.decoder(source.discoverTables().tables().get(0));
 
       assertThat(Follower.rows(Follower.drain(source, log)))
           .map(row -> decoder.follow(row.layout()).isPresent())
@@ -82,11 +82,11 @@ class PartitionLogIT {
         follower.asOwner("create table p%1$s partition of t for values in (%1$s)".formatted(id));
       }
       Source source = follower.source();
-      Log log = follower.open(source, Follower.establish(source));
-      SourceTable table = catalog.survey().inventory().tables().get(0);
+      ChangeStream log = follower.open(source, Follower.establish(source));
+      SourceTable table = catalog.survey().discovered().tables().get(0);
       AtomicInteger descriptions = new AtomicInteger();
       TableDecoder decoder =
-          new RowDecoder(
+          new PostgresTableDecoder(
               table,
               new LiveCatalog() {
                 @Override

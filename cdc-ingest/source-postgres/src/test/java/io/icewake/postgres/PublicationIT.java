@@ -10,10 +10,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.failure.SetupException;
+import io.icewake.source.ChangeStream;
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding.Severity;
-import io.icewake.source.Inventory;
-import io.icewake.source.Log;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
 import io.icewake.source.TableName;
 import java.sql.Connection;
@@ -43,7 +43,7 @@ class PublicationIT {
         .toList();
   }
 
-  private void runScript(Inventory inventory) {
+  private void runScript(DiscoveredTables inventory) {
     follower.database.execute(
         Stream.concat(inventory.findings().stream(), inventory.leftOut().values().stream())
             .flatMap(finding -> finding.sql().stream())
@@ -55,34 +55,34 @@ class PublicationIT {
     Source source = follower.source();
     establish(source);
     follower.asOwner("create table u (id int primary key)", "create table loose (id int)");
-    Inventory grown = source.survey();
+    DiscoveredTables grown = source.discoverTables();
     assertThat(tables(grown)).containsExactly("t", "u");
-    assertThat(source.survey().tables()).isEqualTo(grown.tables());
+    assertThat(source.discoverTables().tables()).isEqualTo(grown.tables());
     assertThat(published()).containsExactlyInAnyOrder("t", "u");
 
     follower.asOwner("alter table t drop constraint t_pkey");
-    assertThat(source.survey().leftOut()).containsOnlyKeys(table("t"), table("loose"));
+    assertThat(source.discoverTables().leftOut()).containsOnlyKeys(table("t"), table("loose"));
     assertThat(published()).containsExactly("u");
     follower.asOwner("insert into t values (1)", "update t set id = 2");
 
-    follower.source("exclude: public.u").survey();
+    follower.source("exclude: public.u").discoverTables();
     assertThat(published()).isEmpty();
   }
 
   @Test
   void aLockedTableWaitsWhileTheOthersJoin() throws SQLException {
     Source source = follower.source();
-    source.establish();
+    source.initializeLog();
     follower.asOwner("create table u (id int primary key)");
     try (Connection other = follower.database.connect()) {
       other.createStatement().execute("begin; lock t in share mode; insert into u values (1)");
 
-      Inventory inventory = source.survey();
+      DiscoveredTables inventory = source.discoverTables();
 
       assertThat(tables(inventory)).containsExactly("u");
       assertThat(inventory.leftOut().get(table("t")).message()).contains("holds a lock");
     }
-    assertThat(tables(source.survey())).containsExactly("t", "u");
+    assertThat(tables(source.discoverTables())).containsExactly("t", "u");
   }
 
   @Test
@@ -90,7 +90,7 @@ class PublicationIT {
     follower.database.execute("create table loose (id int)", "grant select on loose to public");
     Source source = follower.source();
     establish(source);
-    Inventory inventory = source.inspect();
+    DiscoveredTables inventory = source.inspect();
     try (Connection other = follower.database.connect()) {
       other.createStatement().execute("begin; select from loose");
 
@@ -98,13 +98,13 @@ class PublicationIT {
     }
     assertThat(published()).containsExactly("t");
     runScript(inventory);
-    assertThat(tables(source.survey())).containsExactly("loose", "t");
+    assertThat(tables(source.discoverTables())).containsExactly("loose", "t");
   }
 
   @Test
   void aTableThatAutovacuumHoldsJoinsAllTheSame() {
     Source source = follower.source();
-    source.establish();
+    source.initializeLog();
     follower.database.execute(
         "alter table t set (autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1)",
         "insert into t select generate_series(1, 100000); delete from t",
@@ -115,7 +115,7 @@ class PublicationIT {
         "select count(*) > 0 from pg_stat_progress_vacuum where relid = 't'::regclass");
     follower.database.execute("alter system reset autovacuum_naptime", "select pg_reload_conf()");
 
-    assertThat(tables(source.survey())).containsExactly("t");
+    assertThat(tables(source.discoverTables())).containsExactly("t");
   }
 
   @Test
@@ -124,7 +124,7 @@ class PublicationIT {
         "create table \"it's $$ \\ \"\"odd\" (id int primary key)",
         "create role bare login password 'word'");
     String url = follower.database.url("bare", "word");
-    Inventory before = follower.sourceAt(url).inspect();
+    DiscoveredTables before = follower.sourceAt(url).inspect();
     assertThat(before.tables()).isEmpty();
     assertThat(before.findings())
         .filteredOn(finding -> finding.severity() == Severity.ERROR)
@@ -135,13 +135,13 @@ class PublicationIT {
 
     Source source = follower.sourceAt(url);
     assertThat(source.inspect().findings()).noneMatch(one -> one.severity() == Severity.ERROR);
-    Log log = follower.open(source, source.establish());
-    assertThat(tables(source.survey())).containsExactly("it's $$ \\ \"odd", "t");
+    ChangeStream log = follower.open(source, source.initializeLog());
+    assertThat(tables(source.discoverTables())).containsExactly("it's $$ \\ \"odd", "t");
     follower.asOwner("insert into t values (1)");
     assertThat(changes(drain(source, log))).hasSize(1);
 
     follower.asOwner("alter table t drop constraint t_pkey");
-    source.survey();
+    source.discoverTables();
     assertThat(published()).doesNotContain("t");
   }
 
@@ -150,14 +150,14 @@ class PublicationIT {
     follower.database.execute(
         "create table theirs (id int primary key)", "grant select on theirs to public");
     Source source = follower.source();
-    source.establish();
+    source.initializeLog();
 
-    Inventory inventory = source.survey();
+    DiscoveredTables inventory = source.discoverTables();
 
     assertThat(tables(inventory)).containsExactly("t");
     assertThat(inventory.leftOut().get(table("theirs")).message()).contains("only its owner");
     runScript(inventory);
-    assertThat(tables(source.survey())).containsExactly("t", "theirs");
+    assertThat(tables(source.discoverTables())).containsExactly("t", "theirs");
   }
 
   @Test
@@ -177,15 +177,15 @@ class PublicationIT {
         "revoke create on database %s from %s".formatted(follower.database.name(), follower.user));
     List<String> before = published();
     Source source = follower.source("publication: theirs", "exclude: public.unwanted");
-    source.establish();
+    source.initializeLog();
 
-    Inventory inventory = source.survey();
+    DiscoveredTables inventory = source.discoverTables();
 
     assertThat(tables(inventory)).containsExactly("t");
     assertThat(inventory.leftOut()).isEqualTo(source.inspect().leftOut());
     assertThat(published()).isEqualTo(before);
     runScript(inventory);
-    assertThat(tables(source.survey()))
+    assertThat(tables(source.discoverTables()))
         .containsExactly("filtered", "missing", "narrow", "parted", "t");
     assertThat(source.teardown().get(1)).startsWith("Left the publication theirs");
     assertThat(published()).contains("unwanted");
@@ -196,10 +196,10 @@ class PublicationIT {
   void aPublicationOfManyTablesCarriesNewOnes(String scope) {
     follower.database.execute("create publication %s for %s".formatted(follower.slot, scope));
     Source source = follower.source();
-    Log log = follower.open(source, establish(source));
+    ChangeStream log = follower.open(source, establish(source));
     follower.asOwner("create table u (id int primary key)", "insert into u values (1)");
 
-    assertThat(tables(source.survey())).containsExactly("t", "u");
+    assertThat(tables(source.discoverTables())).containsExactly("t", "u");
     assertThat(changes(drain(source, log))).containsExactly("INSERT null [1]");
   }
 
@@ -217,23 +217,23 @@ class PublicationIT {
     follower.database.execute("create publication theirs for table t with (publish = 'insert')");
     Source source = follower.source("publication: theirs");
 
-    assertThatThrownBy(source::establish)
+    assertThatThrownBy(source::initializeLog)
         .isInstanceOf(SetupException.class)
         .hasMessageContaining("all four");
     runScript(source.inspect());
-    source.establish();
-    assertThat(tables(source.survey())).containsExactly("t");
+    source.initializeLog();
+    assertThat(tables(source.discoverTables())).containsExactly("t");
   }
 
   @Test
   void aDroppedPublicationIsAGap() {
     Source source = follower.source();
-    Position start = establish(source);
-    Log log = follower.open(source, start);
+    LogPosition start = establish(source);
+    ChangeStream log = follower.open(source, start);
     follower.database.execute("drop publication " + follower.slot, "insert into t values (1)");
 
     assertThatThrownBy(() -> readOn(log)).hasMessageContaining("icewake resync --all");
-    assertThatThrownBy(source::survey).hasMessageContaining("icewake resync --all");
+    assertThatThrownBy(source::discoverTables).hasMessageContaining("icewake resync --all");
     assertThatThrownBy(() -> source.openLog(start)).hasMessageContaining("is gone");
   }
 }

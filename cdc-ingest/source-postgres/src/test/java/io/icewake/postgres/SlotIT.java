@@ -9,9 +9,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.Finding.Severity;
-import io.icewake.source.Log;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -36,7 +36,7 @@ class SlotIT {
     establish(first);
 
     assertThat(second.claim()).isFalse();
-    assertThatThrownBy(second::establish).hasMessageContaining("Another icewake process");
+    assertThatThrownBy(second::initializeLog).hasMessageContaining("Another icewake process");
     assertThatThrownBy(second::teardown).hasMessageContaining("Another icewake process");
     first.close();
     assertThat(second.claim()).isTrue();
@@ -45,10 +45,11 @@ class SlotIT {
   @Test
   void openingWaitsForTheLastReaderToLetGo() {
     Source first = follower.source();
-    Position start = establish(first);
+    LogPosition start = establish(first);
     follower.open(first, start);
     Source second = follower.source();
-    CompletableFuture<Log> opening = CompletableFuture.supplyAsync(() -> second.openLog(start));
+    CompletableFuture<ChangeStream> opening =
+        CompletableFuture.supplyAsync(() -> second.openLog(start));
     await(
         follower.database,
         "select count(*) > 0 from pg_stat_activity where datname = current_database()"
@@ -56,7 +57,7 @@ class SlotIT {
 
     first.close();
 
-    try (Log log = opening.join()) {
+    try (ChangeStream log = opening.join()) {
       assertThat(drain(second, log)).hasSize(1);
     }
   }
@@ -64,12 +65,12 @@ class SlotIT {
   @Test
   void aSlotThatSomebodyReadsIsNotMadeAnew() {
     Source first = follower.source();
-    Position start = establish(first);
+    LogPosition start = establish(first);
     first.close();
     Source reader = follower.source();
-    Log log = follower.open(reader, start);
+    ChangeStream log = follower.open(reader, start);
 
-    assertThatThrownBy(follower.source()::establish)
+    assertThatThrownBy(follower.source()::initializeLog)
         .isInstanceOf(OutageException.class)
         .hasMessageContainingAll(follower.slot, "in use");
     assertThat(drain(reader, log)).hasSize(1);
@@ -78,7 +79,7 @@ class SlotIT {
   @Test
   void aMissingSlotIsRefusedAndNotCreated() {
     Source source = follower.source();
-    Position start = establish(source);
+    LogPosition start = establish(source);
     follower.slotColumn("pg_drop_replication_slot(slot_name)");
 
     assertThatThrownBy(() -> source.openLog(start))
@@ -92,9 +93,9 @@ class SlotIT {
   @Test
   void aSlotMadeAnewRefusesThePositionsOfTheOldOne() {
     Source source = follower.source();
-    Position old = establish(source);
+    LogPosition old = establish(source);
     follower.asOwner("insert into t values (1)");
-    Position fresh = establish(source);
+    LogPosition fresh = establish(source);
 
     assertThatThrownBy(() -> source.openLog(old))
         .isInstanceOf(SetupException.class)
@@ -104,7 +105,7 @@ class SlotIT {
 
   @Test
   void anotherDatabasesSlotAndPositionAreRefused() {
-    Position start = establish(follower.source());
+    LogPosition start = establish(follower.source());
     try (Follower other = new Follower(follower.database.server())) {
       Source source = other.source();
       establish(source);
@@ -113,7 +114,7 @@ class SlotIT {
       source.teardown();
       follower.database.execute(
           "select pg_create_logical_replication_slot('" + other.slot + "', 'pgoutput')");
-      assertThatThrownBy(source::establish)
+      assertThatThrownBy(source::initializeLog)
           .isInstanceOf(SetupException.class)
           .hasMessageContaining("another database");
       assertThat(source.inspect().findings())
@@ -129,7 +130,7 @@ class SlotIT {
     follower.asOwner("insert into t values (1)");
     Source source = follower.source("slot: theirs");
 
-    try (Log log = source.openLog(establish(source))) {
+    try (ChangeStream log = source.openLog(establish(source))) {
       follower.asOwner("insert into t values (2)");
       assertThat(changes(drain(source, log))).containsExactly("INSERT null [2, null]");
     }
@@ -159,7 +160,8 @@ class SlotIT {
     String slots = "select count(*) = %s from pg_replication_slots where slot_name = '%s'";
     try (Connection writer = follower.database.connect()) {
       writer.createStatement().execute("begin; insert into t values (1)");
-      CompletableFuture<Position> establishing = CompletableFuture.supplyAsync(source::establish);
+      CompletableFuture<LogPosition> establishing =
+          CompletableFuture.supplyAsync(source::initializeLog);
       await(follower.database, slots.formatted(1, follower.slot));
 
       source.close();

@@ -11,9 +11,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
+import io.icewake.source.ChangeStream;
 import io.icewake.source.Finding;
-import io.icewake.source.Log;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
 import io.icewake.testing.PostgresServer;
 import java.util.List;
@@ -31,15 +31,15 @@ class SynchronousStandbyIT {
         Follower follower = new Follower(server)) {
       follower.asOwner("create table t (id int primary key)");
       Source source = follower.source();
-      Position start = establish(source);
-      Log log = follower.open(source, start);
+      LogPosition start = establish(source);
+      ChangeStream log = follower.open(source, start);
       setStandbys(follower, "away");
       // Commits begin to wait once the checkpointer has read the setting.
       follower.database.execute("checkpoint");
       CompletableFuture<Void> commit =
           CompletableFuture.runAsync(() -> follower.asOwner("insert into t values (1)"));
       await(follower.database, WAITING);
-      Position pastTheCommit = end(drain(source, log));
+      LogPosition pastTheCommit = end(drain(source, log));
 
       setStandbys(follower, "ANY 1 (away, \"IceWake\")");
       log.acknowledge(pastTheCommit);
@@ -49,7 +49,7 @@ class SynchronousStandbyIT {
           .hasMessageContaining(SETTING);
       await(follower.database, "select count(*) = 0 from pg_stat_replication");
       List<Runnable> retried =
-          List.of(source::heartbeat, () -> source.openLog(start), source::openView);
+          List.of(source::heartbeat, () -> source.openLog(start), source::openSnapshot);
       for (Runnable work : retried) {
         assertThatThrownBy(work::run)
             .isInstanceOf(OutageException.class)

@@ -11,14 +11,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.failure.SetupException;
+import io.icewake.source.ChangeStream;
+import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding.Severity;
-import io.icewake.source.Inventory;
-import io.icewake.source.Log;
 import io.icewake.source.LogEvent;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
+import io.icewake.source.SourceSnapshot;
 import io.icewake.source.TableName;
-import io.icewake.source.View;
 import io.icewake.testing.PostgresServer;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -35,7 +35,7 @@ class VersionsIT {
       follower.asOwner(
           "create table t (id int primary key, v text)", "insert into t values (1, 'copied')");
       Source source = follower.source();
-      Inventory inspected = source.inspect();
+      DiscoveredTables inspected = source.inspect();
       assertThat(tables(inspected)).containsExactly("t");
       assertThat(inspected.findings())
           .filteredOn(finding -> finding.severity() != Severity.OK)
@@ -44,19 +44,19 @@ class VersionsIT {
       establish(source);
       follower.asOwner("insert into t values (2, 'copied')");
       List<Object> copied = new ArrayList<>();
-      Position position;
-      try (View view = source.openView()) {
-        position = view.position();
+      LogPosition position;
+      try (SourceSnapshot snapshot = source.openSnapshot()) {
+        position = snapshot.position();
         follower.asOwner(
             "insert into t values (3, 'a'); update t set id = 4 where id = 3",
             "delete from t where id = 1");
-        try (View.Scan scan = view.scan(new TableName("public", "t"))) {
+        try (SourceSnapshot.Scan scan = snapshot.scan(new TableName("public", "t"))) {
           scan.chunks().forEach(chunk -> chunk.read(row -> copied.add(row[0])));
         }
       }
       follower.asOwner("truncate t");
 
-      Log log = follower.open(source, position);
+      ChangeStream log = follower.open(source, position);
       List<LogEvent> events = drain(source, log);
 
       assertThat(copied).containsExactlyInAnyOrder(1, 2);
@@ -69,8 +69,8 @@ class VersionsIT {
           .containsExactly(inspected.tables().get(0).id());
       assertThat(Instant.ofEpochMilli(rows(events).get(0).timeMicros() / 1000))
           .isBetween(Instant.now().minusSeconds(600), Instant.now());
-      try (Source.SideLog held = source.holdLog();
-          Log side = held.open(position)) {
+      try (Source.RetainedLog held = source.holdLog();
+          ChangeStream side = held.open(position)) {
         assertThat(changes(readTo(side, end(events)))).isEqualTo(changes(events));
       }
       log.close();
@@ -86,7 +86,7 @@ class VersionsIT {
       String create = "create publication " + follower.slot + " for all tables";
       follower.database.execute("create table t (id int primary key)", create);
       Source source = follower.source();
-      Position start = establish(source);
+      LogPosition start = establish(source);
       follower.database.execute(
           "drop publication " + follower.slot, "insert into t values (1)", create);
 

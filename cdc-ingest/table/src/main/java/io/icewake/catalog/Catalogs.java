@@ -70,7 +70,7 @@ public final class Catalogs {
       properties.putIfAbsent(CatalogProperties.CLIENT_POOL_SIZE, "1");
     }
     CatalogDefaults.of(target).forEach(properties::putIfAbsent);
-    JarFolder.requireClasses(properties);
+    MissingClasses.requireClasses(properties);
     return properties;
   }
 
@@ -83,10 +83,10 @@ public final class Catalogs {
     try {
       return loader.get();
     } catch (NoClassDefFoundError e) {
-      throw JarFolder.missing(e);
+      throw MissingClasses.missing(e);
     } catch (IllegalArgumentException | UnsupportedOperationException | NullPointerException e) {
       // Iceberg reports a missing property as a NullPointerException with a message.
-      throw JarFolder.explain(e)
+      throw MissingClasses.explain(e)
           .orElseGet(
               () ->
                   new SetupException(
@@ -116,7 +116,7 @@ public final class Catalogs {
 
   private static boolean lacksItsTables(JdbcCatalog catalog) {
     try {
-      catalog.tableExists(OwnTables.REJECTED_VALUES);
+      catalog.tableExists(InternalTables.REJECTED_VALUES);
       return false;
     } catch (UncheckedSQLException e) {
       // As PostgreSQL and MySQL report it. SQLite gives no state.

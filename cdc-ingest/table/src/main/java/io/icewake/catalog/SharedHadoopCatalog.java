@@ -21,15 +21,15 @@ import org.jspecify.annotations.Nullable;
 public final class SharedHadoopCatalog extends HadoopCatalog {
   @Override
   protected TableOperations newTableOps(TableIdentifier identifier) {
-    return new CatchingUp(() -> super.newTableOps(identifier));
+    return new ReopeningOperations(() -> super.newTableOps(identifier));
   }
 
-  private static final class CatchingUp implements TableOperations {
+  private static final class ReopeningOperations implements TableOperations {
     private final Supplier<TableOperations> opener;
     private volatile TableOperations versions;
     private @Nullable String uuid;
 
-    CatchingUp(Supplier<TableOperations> opener) {
+    ReopeningOperations(Supplier<TableOperations> opener) {
       this.opener = opener;
       this.versions = opener.get();
     }

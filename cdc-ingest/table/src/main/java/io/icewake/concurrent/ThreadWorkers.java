@@ -1,6 +1,6 @@
 package io.icewake.concurrent;
 
-import io.icewake.catalog.Timeouts;
+import io.icewake.catalog.CatalogTimeouts;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -55,7 +55,7 @@ public final class ThreadWorkers implements Workers {
 
   @Override
   public <T> Optional<T> within(Duration timeout, Supplier<T> work) {
-    return Timeouts.within(interruptible, timeout, work);
+    return CatalogTimeouts.within(interruptible, timeout, work);
   }
 
   @Override

@@ -2,7 +2,7 @@ package io.icewake.rows;
 
 import io.icewake.rows.ColumnDecision.Treatment;
 import io.icewake.source.ColumnMatch;
-import io.icewake.source.ColumnPlaces;
+import io.icewake.source.ColumnOrder;
 import io.icewake.source.Finding;
 import io.icewake.source.Source;
 import io.icewake.source.SourceTable;
@@ -55,7 +55,7 @@ public final class ColumnTracker {
   }
 
   /** For the description that a decoder has reached from an earlier one. */
-  public ColumnDecisions followed(DecidedTable before, TableDecoder decoder) {
+  public ColumnDecisions afterSchemaChange(DecidedTable before, TableDecoder decoder) {
     TableDecoder.Guess guess = decoder.guess();
     Set<Integer> unproven = unproven(before.decisions(), decoder.table());
     for (Column column : decoder.table().shape().columns()) {
@@ -70,7 +70,7 @@ public final class ColumnTracker {
     // A dropped column takes its past with it, so it costs nothing to do without it sooner.
     return decide(
         before.decisions().doubting(guess.dropped()),
-        carried(before, decoder).doubting(guess.dropped()).doubting(unproven),
+        carryOver(before, decoder).doubting(guess.dropped()).doubting(unproven),
         decoder.table(),
         keepsPast);
   }
@@ -79,7 +79,7 @@ public final class ColumnTracker {
    * The earlier decisions that hold for a decoder's table, with none yet for its new columns. This
    * asks the source nothing and never throws.
    */
-  public ColumnDecisions carried(DecidedTable before, TableDecoder decoder) {
+  public ColumnDecisions carryOver(DecidedTable before, TableDecoder decoder) {
     SourceTable table = decoder.table();
     ColumnDecisions earlier = before.decisions();
 
@@ -98,7 +98,7 @@ public final class ColumnTracker {
    * @param approval knows what was hidden while the table had another name, and which columns the
    *     log has added since its last commit
    */
-  public ColumnDecisions scanned(
+  public ColumnDecisions afterSnapshot(
       DecidedTable before, @Nullable TableApproval approval, SourceTable table) {
     ColumnMatch match = source.columnMatch(before.table());
     if (match == ColumnMatch.ID && before.table().id().equals(table.id())) {
@@ -138,9 +138,9 @@ public final class ColumnTracker {
     hasComposites = !rowTypes.isEmpty();
     ColumnDecisions next = policy.decide(proven, table.shape(), rowTypes);
     List<ColumnDecision> held = next.heldBack();
-    Optional<Finding> waits = HeldBack.key(policy, held, table.shape());
+    Optional<Finding> waits = HeldBackAdvice.key(policy, held, table.shape());
     if (waits.isEmpty() && hasPast && next.changedSince(tied).stream().anyMatch(held::contains)) {
-      waits = Optional.of(HeldBack.past(policy, held));
+      waits = Optional.of(HeldBackAdvice.past(policy, held));
     }
     if (waits.isPresent()) {
       throw new HeldBackException(waits.get(), new DecidedTable(table, next));
@@ -184,7 +184,7 @@ public final class ColumnTracker {
   private static Set<Integer> unproven(ColumnDecisions earlier, SourceTable table) {
     List<String> before = names(earlier);
     List<String> after = names(table);
-    Set<String> unproven = new HashSet<>(ColumnPlaces.unproven(before, after));
+    Set<String> unproven = new HashSet<>(ColumnOrder.unproven(before, after));
     for (int at = 0; at < before.size(); at++) {
       if (isHidden(earlier.columns().get(at)) && !after.contains(before.get(at))) {
         List<String> left = before.subList(0, at).stream().filter(after::contains).toList();

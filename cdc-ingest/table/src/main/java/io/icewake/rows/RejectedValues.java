@@ -1,10 +1,10 @@
 package io.icewake.rows;
 
-import io.icewake.catalog.OwnTables;
-import io.icewake.source.Rejected;
+import io.icewake.catalog.InternalTables;
+import io.icewake.source.RejectedValue;
 import io.icewake.source.TableName;
-import io.icewake.writer.commit.Encryption;
-import io.icewake.writer.retention.Retention;
+import io.icewake.writer.commit.EncryptionGuard;
+import io.icewake.writer.retention.RetentionSchedule;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Clock;
@@ -83,7 +83,8 @@ public final class RejectedValues implements RowMapper.Rejections {
   }
 
   @Override
-  public synchronized void add(String key, String column, Rejected value, long sourceTimeMicros) {
+  public synchronized void add(
+      String key, String column, RejectedValue value, long sourceTimeMicros) {
     Record record = GenericRecord.create(SCHEMA);
     List<Object> fields =
         List.of(
@@ -148,7 +149,7 @@ public final class RejectedValues implements RowMapper.Rejections {
             .deleteWith(path -> {});
     added.forEach(append::appendFile);
     append.commit();
-    RejectedUpkeep.tidy(table, Clock.systemUTC());
+    RejectedValuesMaintenance.afterAppend(table, Clock.systemUTC());
   }
 
   /**
@@ -180,7 +181,7 @@ public final class RejectedValues implements RowMapper.Rejections {
     }
     // The file may be deleted while the expired snapshots are searched, so it is looked for twice.
     return !exists(table, file)
-        || Retention.awaitsDeletion(((HasTableOperations) table).operations(), file)
+        || RetentionSchedule.awaitsDeletion(((HasTableOperations) table).operations(), file)
         || !exists(table, file);
   }
 
@@ -203,7 +204,7 @@ public final class RejectedValues implements RowMapper.Rejections {
 
   private void flush() {
     Table table = loader.get();
-    Encryption.requireNone(OwnTables.REJECTED_VALUES, table.properties());
+    EncryptionGuard.requireNone(InternalTables.REJECTED_VALUES, table.properties());
     DataWriter<Record> writer =
         new GenericFileWriterFactory.Builder(table)
             .dataSchema(SCHEMA)
@@ -228,6 +229,6 @@ public final class RejectedValues implements RowMapper.Rejections {
 
   /** Loads the table, which the first rejected value creates. */
   public static Table table(Catalog catalog) {
-    return OwnTables.findOrCreate(catalog, OwnTables.REJECTED_VALUES, SCHEMA);
+    return InternalTables.findOrCreate(catalog, InternalTables.REJECTED_VALUES, SCHEMA);
   }
 }

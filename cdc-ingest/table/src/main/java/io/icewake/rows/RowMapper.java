@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.icewake.failure.SetupException;
 import io.icewake.rows.ColumnDecision.Treatment;
-import io.icewake.source.Rejected;
+import io.icewake.source.RejectedValue;
 import io.icewake.writer.Column;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableShape;
@@ -28,7 +28,7 @@ public final class RowMapper {
 
   /** Hears of each value that was stored as null because its column could not hold it. */
   public interface Rejections {
-    void add(String key, String column, Rejected value, long sourceTimeMicros);
+    void add(String key, String column, RejectedValue value, long sourceTimeMicros);
   }
 
   /** Maps rows of the source's shape, as {@link ColumnPolicy} has decided for that shape. */
@@ -88,7 +88,7 @@ public final class RowMapper {
   public @Nullable Object[] map(@Nullable Object[] source, long timeMicros) {
     @Nullable Object[] row = project(source);
     for (int i = 0; i < row.length; i++) {
-      if (row[i] instanceof Rejected rejected) {
+      if (row[i] instanceof RejectedValue rejected) {
         reject(row, i, rejected, timeMicros);
         row[i] = null;
       }
@@ -100,7 +100,7 @@ public final class RowMapper {
   private @Nullable Object[] mapOld(@Nullable Object[] source) {
     @Nullable Object[] row = project(source);
     for (int i = 0; i < row.length; i++) {
-      if (row[i] instanceof Rejected rejected) {
+      if (row[i] instanceof RejectedValue rejected) {
         requireOutsideKey(i, rejected);
         row[i] = null;
       }
@@ -123,7 +123,7 @@ public final class RowMapper {
     return row;
   }
 
-  private void reject(@Nullable Object[] row, int index, Rejected value, long timeMicros) {
+  private void reject(@Nullable Object[] row, int index, RejectedValue value, long timeMicros) {
     requireOutsideKey(index, value);
     String column = shape.columns().get(index).name();
     if (rules.stopsOnBadValue()) {
@@ -135,7 +135,7 @@ public final class RowMapper {
     rejections.add(ValueText.key(row, shape), column, value, timeMicros);
   }
 
-  private void requireOutsideKey(int index, Rejected value) {
+  private void requireOutsideKey(int index, RejectedValue value) {
     if (shape.key().contains(index)) {
       throw new TableStateException(
           "Key column %s has a value that Iceberg cannot hold (%s). Correct the value, or choose another `key`."

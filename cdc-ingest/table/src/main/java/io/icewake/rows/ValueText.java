@@ -1,6 +1,6 @@
 package io.icewake.rows;
 
-import io.icewake.source.Rejected;
+import io.icewake.source.RejectedValue;
 import io.icewake.text.Json;
 import io.icewake.writer.Column;
 import io.icewake.writer.TableShape;
@@ -21,7 +21,7 @@ public final class ValueText {
   private ValueText() {}
 
   public static String of(Object value, Type type) {
-    if (value instanceof Rejected rejected) {
+    if (value instanceof RejectedValue rejected) {
       return rejected.original();
     }
     return switch (type.typeId()) {

@@ -60,7 +60,7 @@ class CatalogsTest {
                   "software.amazon.awssdk.auth.credentials.AnonymousCredentialsProvider");
       Catalog catalog = Catalogs.open(new TargetSettings("s3://lake", properties, "x", 2));
 
-      assertThat(OwnTables.find(catalog, OwnTables.state("shop"))).isEmpty();
+      assertThat(InternalTables.find(catalog, InternalTables.state("shop"))).isEmpty();
       assertThat(asked.get()).contains("X-Amz-Target: AWSGlue.GetTable");
       Catalogs.close(catalog);
     }

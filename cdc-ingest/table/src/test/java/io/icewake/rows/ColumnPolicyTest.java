@@ -3,7 +3,7 @@ package io.icewake.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.config.Settings;
-import io.icewake.source.ColumnPlaces;
+import io.icewake.source.ColumnOrder;
 import io.icewake.source.TableName;
 import io.icewake.testing.SampleSettings;
 import io.icewake.text.Json;
@@ -111,7 +111,7 @@ class ColumnPolicyTest {
   @ParameterizedTest
   @CsvSource({"a b c d, ''", "a c, ''", "a x c, ''", "a c b, b c", "a c x, c", "a x b c, b c"})
   void aNameProvesAColumnOnlyInItsOldPlace(String after, String unproven) {
-    assertThat(ColumnPlaces.unproven(List.of("a", "b", "c"), List.of(after.split(" "))))
+    assertThat(ColumnOrder.unproven(List.of("a", "b", "c"), List.of(after.split(" "))))
         .containsExactlyInAnyOrder(unproven.isEmpty() ? new String[0] : unproven.split(" "));
   }
 
@@ -119,7 +119,7 @@ class ColumnPolicyTest {
   void thePrintedYamlApprovesOddNamesAndNothingElse() {
     TableName odd = new TableName("h*r", "${HOME} \"x\"\\\n");
     List<String> columns = List.of("a: b, #c", "${USER}", "tab\t\u00a0\u200b", "no");
-    String fix = HeldBack.table(new ColumnPolicy(List.of(), odd), columns).fix();
+    String fix = HeldBackAdvice.table(new ColumnPolicy(List.of(), odd), columns).fix();
 
     Settings approved = SampleSettings.of("", fix.substring(fix.indexOf("tables: ")));
 
@@ -132,7 +132,7 @@ class ColumnPolicyTest {
     ColumnPolicy backup =
         new ColumnPolicy(settings("pay: drop, team: hash").tables(), new TableName("hr", "backup"));
 
-    assertThat(HeldBack.table(backup, List.of("id", "pay", "team")).fix())
+    assertThat(HeldBackAdvice.table(backup, List.of("id", "pay", "team")).fix())
         .endsWith("{\"id\": keep, \"pay\": drop, \"team\": hash}}}");
   }
 

@@ -74,7 +74,8 @@ class ColumnTrackerTest {
     DecidedTable committed = new DecidedTable(table("id"), tracker.first(null, table("id")));
     TableApproval logged = new TableApproval(NAME, "t", true, tracker.first(null, table("id a")));
 
-    assertThat(mirrored(tracker.scanned(committed, logged, table("id a ssn")))).isEqualTo("id a");
+    assertThat(mirrored(tracker.afterSnapshot(committed, logged, table("id a ssn"))))
+        .isEqualTo("id a");
     assertThat(mirrored(tracker.first(logged, table("id a ssn")))).isEqualTo("id a");
   }
 
@@ -97,7 +98,7 @@ class ColumnTrackerTest {
   private static String mirrored(String settings, ColumnMatch match, String before, String after) {
     ColumnTracker tracker = tracker(settings, match);
     DecidedTable first = new DecidedTable(table(before), tracker.first(null, table(before)));
-    return mirrored(tracker.scanned(first, null, table(after)));
+    return mirrored(tracker.afterSnapshot(first, null, table(after)));
   }
 
   private static ColumnTracker tracker(String settings, ColumnMatch match) {

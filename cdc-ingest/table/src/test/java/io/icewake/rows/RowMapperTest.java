@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.failure.SetupException;
-import io.icewake.source.Rejected;
+import io.icewake.source.RejectedValue;
 import io.icewake.source.TableName;
 import io.icewake.testing.SampleSettings;
 import io.icewake.writer.Column;
@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Test;
 class RowMapperTest {
   private static final TableName NAME = new TableName("public", "t");
   private static final TableShape SHAPE = shape("ssn", "email");
-  private static final Rejected NAN = new Rejected("NaN", "not a number");
+  private static final RejectedValue NAN = new RejectedValue("NaN", "not a number");
   private static final String RULES =
       "hash-secret: a long enough secret\ntables: {public.t: {columns: {ssn: drop, email: hash}}}";
 

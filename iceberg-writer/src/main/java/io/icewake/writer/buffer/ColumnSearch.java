@@ -3,13 +3,13 @@ package io.icewake.writer.buffer;
 import io.icewake.index.Place;
 import io.icewake.writer.RowSearch;
 import io.icewake.writer.TableMode;
-import io.icewake.writer.files.Probe;
+import io.icewake.writer.files.ColumnProbe;
 import io.icewake.writer.files.RowReader;
 import io.icewake.writer.files.RowSize;
-import io.icewake.writer.inventory.StoredFile;
-import io.icewake.writer.inventory.TableFiles;
+import io.icewake.writer.livefiles.StoredFile;
+import io.icewake.writer.livefiles.TableFiles;
 import io.icewake.writer.lookup.KeyLookup;
-import io.icewake.writer.schema.Layout;
+import io.icewake.writer.schema.TableLayout;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -31,7 +31,7 @@ public final class ColumnSearch implements RowSearch {
   private static final long BYTES_PER_CHECK = 8 << 20;
 
   private final OpenCommit commit;
-  private final Layout layout;
+  private final TableLayout layout;
   private final TableFiles files;
   private final int[] columns;
   private final long firstPresent;
@@ -63,8 +63,10 @@ public final class ColumnSearch implements RowSearch {
     if (scanned != null) {
       scanned.forEach(candidates::add);
     }
-    List<Probe> probes = new ArrayList<>();
-    query.bounds().forEach((column, values) -> probes.add(new Probe(layout.field(column), values)));
+    List<ColumnProbe> probes = new ArrayList<>();
+    query
+        .bounds()
+        .forEach((column, values) -> probes.add(new ColumnProbe(layout.field(column), values)));
     for (StoredFile file : files.all()) {
       if (probes.isEmpty() || probes.stream().anyMatch(probe -> probe.mayMatch(file.file()))) {
         scan(file, probes, candidates);
@@ -85,7 +87,7 @@ public final class ColumnSearch implements RowSearch {
     }
   }
 
-  private void scan(StoredFile file, List<Probe> probes, Candidates candidates) {
+  private void scan(StoredFile file, List<ColumnProbe> probes, Candidates candidates) {
     RoaringBitmap known = scannedRows.computeIfAbsent(file.id(), id -> new RoaringBitmap());
     if (known.getLongCardinality() == file.file().recordCount()) {
       return;

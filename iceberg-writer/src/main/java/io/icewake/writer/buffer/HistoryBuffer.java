@@ -19,10 +19,10 @@ final class HistoryBuffer implements ChangeBuffer {
   private final LongSupplier sequence;
   private final int width;
   private final boolean keyed;
-  private final NewKeys newKeys;
-  private List<Entry> entries = new ArrayList<>();
+  private final DuplicateKeyCheck newKeys;
+  private List<BufferEntry> entries = new ArrayList<>();
   private KeySlots slots = new KeySlots();
-  private List<Entry> latest = new ArrayList<>();
+  private List<BufferEntry> latest = new ArrayList<>();
   private long bytes;
 
   /** The sequence number of the last buffered truncate, or 0. */
@@ -34,7 +34,7 @@ final class HistoryBuffer implements ChangeBuffer {
     this.sequence = sequence;
     this.width = commit.layout().width();
     this.keyed = keys.kind() != KeyKind.MULTISET;
-    this.newKeys = new NewKeys(commit);
+    this.newKeys = new DuplicateKeyCheck(commit);
   }
 
   @Override
@@ -92,7 +92,7 @@ final class HistoryBuffer implements ChangeBuffer {
     if (slot < 0) {
       return keys.withKeyOnly(old, null);
     }
-    Entry last = latest.get(slot);
+    BufferEntry last = latest.get(slot);
     @Nullable Object[] lastRow = last.row();
     if ("delete".equals(lastRow[width])) {
       throw UnchangedValues.missingRow();
@@ -104,7 +104,7 @@ final class HistoryBuffer implements ChangeBuffer {
   private void append(
       String operation, @Nullable Object[] row, @Nullable Object @Nullable [] source, long time) {
     long number = sequence.getAsLong();
-    Entry entry = new Entry(0, number);
+    BufferEntry entry = new BufferEntry(0, number);
     entry.count = 1;
     entries.add(entry);
     bytes += entry.hold(ModeColumns.event(row, width, operation, time, number), source);
@@ -127,13 +127,13 @@ final class HistoryBuffer implements ChangeBuffer {
   public void flush(boolean keepHot) {
     newKeys.requireAbsent();
     truncate = 0;
-    List<Entry> all = entries;
+    List<BufferEntry> all = entries;
     entries = new ArrayList<>();
     slots = new KeySlots();
     latest = new ArrayList<>();
     bytes = 0;
-    Filler filler = new Filler(commit);
-    filler.locate(all);
-    filler.fillAndWrite(all, ready -> ready.sort(Comparator.comparingLong(entry -> entry.low)));
+    UnchangedValueResolver resolver = new UnchangedValueResolver(commit);
+    resolver.locate(all);
+    resolver.fillAndWrite(all, ready -> ready.sort(Comparator.comparingLong(entry -> entry.low)));
   }
 }

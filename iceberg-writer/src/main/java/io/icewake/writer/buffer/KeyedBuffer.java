@@ -25,10 +25,10 @@ final class KeyedBuffer implements ChangeBuffer {
   private final TableIndex index;
   private final int width;
   private final boolean soft;
-  private final KeyOrder order;
-  private final NewKeys newKeys;
+  private final KeySorter order;
+  private final DuplicateKeyCheck newKeys;
   private KeySlots slots = new KeySlots();
-  private List<Entry> entries = new ArrayList<>();
+  private List<BufferEntry> entries = new ArrayList<>();
   private long bytes;
 
   KeyedBuffer(OpenCommit commit) {
@@ -37,8 +37,8 @@ final class KeyedBuffer implements ChangeBuffer {
     this.index = commit.index().open(keys);
     this.width = commit.layout().width();
     this.soft = commit.layout().mode() == TableMode.SOFT_DELETE;
-    this.order = new KeyOrder(keys);
-    this.newKeys = new NewKeys(commit);
+    this.order = new KeySorter(keys);
+    this.newKeys = new DuplicateKeyCheck(commit);
   }
 
   @Override
@@ -95,7 +95,7 @@ final class KeyedBuffer implements ChangeBuffer {
     if (slot < 0) {
       return keys.withKeyOnly(old, null);
     }
-    Entry buffered = entries.get(slot);
+    BufferEntry buffered = entries.get(slot);
     if (buffered.count == 0) {
       throw UnchangedValues.missingRow();
     }
@@ -115,11 +115,11 @@ final class KeyedBuffer implements ChangeBuffer {
     }
     int slot = slots.add(high, low);
     if (slot == entries.size()) {
-      entries.add(new Entry(high, low));
+      entries.add(new BufferEntry(high, low));
     } else {
       commit.counters().deletesAvoided++;
     }
-    Entry entry = entries.get(slot);
+    BufferEntry entry = entries.get(slot);
     entry.count = deleted && !soft ? 0 : 1;
     bytes += entry.hold(soft ? ModeColumns.marked(row, width, deleted) : row, source);
   }
@@ -132,7 +132,7 @@ final class KeyedBuffer implements ChangeBuffer {
   @Override
   public void flush(boolean keepHot) {
     newKeys.requireAbsent();
-    List<Entry> all = entries;
+    List<BufferEntry> all = entries;
     long hotBytes = keepHot ? bytes / HOT_SHARE : 0;
     slots = new KeySlots();
     entries = new ArrayList<>();
@@ -143,13 +143,13 @@ final class KeyedBuffer implements ChangeBuffer {
     }
     order.sort(all);
     // Old values are found before any delete, since a key change deletes the row that has them.
-    Filler filler = new Filler(commit);
-    filler.locate(all);
-    commit.remover().removeKeys(all);
-    filler.fillAndWrite(all, order::sort);
+    UnchangedValueResolver resolver = new UnchangedValueResolver(commit);
+    resolver.locate(all);
+    commit.deleter().removeKeys(all);
+    resolver.fillAndWrite(all, order::sort);
   }
 
-  private boolean keep(Entry entry) {
+  private boolean keep(BufferEntry entry) {
     if (!index.isHot(entry.high, entry.low)) {
       return false;
     }

@@ -17,7 +17,7 @@ final class KeylessBuffer implements ChangeBuffer {
   private final int width;
   private final boolean soft;
   private KeySlots slots = new KeySlots();
-  private List<Entry> entries = new ArrayList<>();
+  private List<BufferEntry> entries = new ArrayList<>();
   private long bytes;
 
   KeylessBuffer(OpenCommit commit) {
@@ -49,10 +49,10 @@ final class KeylessBuffer implements ChangeBuffer {
     keys.read(row);
     int slot = slots.add(keys.high(), keys.low());
     if (slot == entries.size()) {
-      entries.add(new Entry(keys.high(), keys.low()));
+      entries.add(new BufferEntry(keys.high(), keys.low()));
       bytes += entries.get(slot).hold(row, null);
     }
-    Entry entry = entries.get(slot);
+    BufferEntry entry = entries.get(slot);
     if (difference < 0 && entry.count > 0) {
       commit.counters().deletesAvoided++;
     }
@@ -66,12 +66,12 @@ final class KeylessBuffer implements ChangeBuffer {
 
   @Override
   public void flush(boolean keepHot) {
-    List<Entry> all = entries;
+    List<BufferEntry> all = entries;
     slots = new KeySlots();
     entries = new ArrayList<>();
     bytes = 0;
     boolean allFound =
-        commit.remover().removeRows(all.stream().filter(entry -> entry.count < 0).toList());
+        commit.deleter().removeRows(all.stream().filter(entry -> entry.count < 0).toList());
     // Another engine may have deleted the row from a soft-delete table.
     if (!allFound && !soft) {
       throw new TableStateException(

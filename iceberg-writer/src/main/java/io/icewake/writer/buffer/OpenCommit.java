@@ -3,12 +3,12 @@ package io.icewake.writer.buffer;
 import io.icewake.index.TableIndex;
 import io.icewake.writer.Unchanged;
 import io.icewake.writer.files.FileWriters;
-import io.icewake.writer.inventory.StoredFile;
-import io.icewake.writer.inventory.TableFiles;
+import io.icewake.writer.livefiles.StoredFile;
+import io.icewake.writer.livefiles.TableFiles;
 import io.icewake.writer.lookup.KeyJoin;
 import io.icewake.writer.lookup.LazyIndex;
-import io.icewake.writer.schema.Layout;
 import io.icewake.writer.schema.RowKeys;
+import io.icewake.writer.schema.TableLayout;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -18,18 +18,22 @@ import org.jspecify.annotations.Nullable;
  * files and the index outlast it, so the layout can change in the middle of a commit.
  */
 public final class OpenCommit implements AutoCloseable {
-  private final Layout layout;
+  private final TableLayout layout;
   private final RowKeys keys;
   private final int[] keyPositions;
   private final TableFiles files;
   private final FileWriters writers;
   private final LazyIndex index;
-  private final Counters counters;
-  private final Appender appender;
-  private final Remover remover;
+  private final WriterCounters counters;
+  private final RowAppender appender;
+  private final RowDeleter deleter;
 
   public OpenCommit(
-      Layout layout, TableFiles files, FileWriters writers, LazyIndex index, Counters counters) {
+      TableLayout layout,
+      TableFiles files,
+      FileWriters writers,
+      LazyIndex index,
+      WriterCounters counters) {
     this.layout = layout;
     this.keys = new RowKeys(layout);
     this.keyPositions = keys.positions();
@@ -37,11 +41,11 @@ public final class OpenCommit implements AutoCloseable {
     this.writers = writers;
     this.index = index;
     this.counters = counters;
-    this.appender = new Appender(this, writers);
-    this.remover = new Remover(this, writers);
+    this.appender = new RowAppender(this, writers);
+    this.deleter = new RowDeleter(this, writers);
   }
 
-  public Layout layout() {
+  public TableLayout layout() {
     return layout;
   }
 
@@ -54,32 +58,32 @@ public final class OpenCommit implements AutoCloseable {
   }
 
   public boolean hasChanges() {
-    return files.hasChanges() || !remover.equalityDeletes().isEmpty();
+    return files.hasChanges() || !deleter.equalityDeletes().isEmpty();
   }
 
   /** Frees what a flush has left in memory, but for a few dozen kilobytes. */
   public void spill() {
     appender.finishFileUnlessTiny();
-    remover.equalityDeletes().writeUnlessTiny();
-    remover.removedKeys().writeUnlessTiny();
+    deleter.equalityDeletes().writeUnlessTiny();
+    deleter.removedKeys().writeUnlessTiny();
   }
 
   /** Writes out all that a commit would publish, so that it can be read. */
   public void seal() {
     appender.finishFile();
-    remover.equalityDeletes().write();
+    deleter.equalityDeletes().write();
   }
 
   /** Writes out everything, before another layout takes over. */
   public void finish() {
     seal();
-    remover.removedKeys().write();
+    deleter.removedKeys().write();
   }
 
   /** Finds the rows of the pending position deletes again, after another engine has moved rows. */
-  public void mend() {
+  public void relocatePendingDeletes() {
     index.unload();
-    remover.removedKeys().write();
+    deleter.removedKeys().write();
     List<StoredFile> committed = files.committed();
     committed.forEach(file -> file.pendingDeletes().clear());
     KeyJoin.match(files.store().io(), keys, files.removedKeys(), committed)
@@ -88,7 +92,7 @@ public final class OpenCommit implements AutoCloseable {
 
   /** Begins the next commit. */
   public void committed() {
-    remover.removedKeys().clear();
+    deleter.removedKeys().clear();
     index.committed();
   }
 
@@ -105,16 +109,16 @@ public final class OpenCommit implements AutoCloseable {
     return index;
   }
 
-  Counters counters() {
+  WriterCounters counters() {
     return counters;
   }
 
-  Appender appender() {
+  RowAppender appender() {
     return appender;
   }
 
-  Remover remover() {
-    return remover;
+  RowDeleter deleter() {
+    return deleter;
   }
 
   TableIndex loadedIndex() {

@@ -51,7 +51,7 @@ final class CompactionPolicy {
    *
    * @param settled whether the result should last, so that hot keys are not worth a file
    */
-  record Group(List<Candidate> files, boolean settled) {}
+  record Group(List<RewriteCandidate> files, boolean settled) {}
 
   private final Map<Integer, PartitionSpec> specs;
   private final int currentSpec;
@@ -67,18 +67,21 @@ final class CompactionPolicy {
   }
 
   /** One job's worth of what is due; several partitions share it, and so share one snapshot. */
-  List<Group> due(Collection<Candidate> files, boolean thorough) {
+  List<Group> due(Collection<RewriteCandidate> files, boolean thorough) {
     List<Group> groups = new ArrayList<>();
-    for (List<Candidate> partition : partitions(files)) {
-      partition.sort(Comparator.comparing(Candidate::full).thenComparingLong(Candidate::liveBytes));
+    for (List<RewriteCandidate> partition : partitions(files)) {
+      partition.sort(
+          Comparator.comparing(RewriteCandidate::full)
+              .thenComparingLong(RewriteCandidate::liveBytes));
       boolean quiet = partition.stream().allMatch(f -> f.sequence() + QUIET_COMMITS < headSequence);
-      List<Candidate> chosen = thorough ? everything(partition) : worthwhile(partition, quiet);
+      List<RewriteCandidate> chosen =
+          thorough ? everything(partition) : worthwhile(partition, quiet);
       if (!chosen.isEmpty()) {
         groups.add(new Group(withinOneJob(chosen), thorough || quiet));
       }
     }
     groups.sort(Comparator.comparingInt(group -> -group.files().size()));
-    List<Candidate> all = groups.stream().flatMap(group -> group.files().stream()).toList();
+    List<RewriteCandidate> all = groups.stream().flatMap(group -> group.files().stream()).toList();
     int room = withinOneJob(all).size();
     List<Group> job = new ArrayList<>();
     for (Group group : groups) {
@@ -90,12 +93,12 @@ final class CompactionPolicy {
     return job;
   }
 
-  private List<List<Candidate>> partitions(Collection<Candidate> files) {
-    PartitionMap<List<Candidate>> byPartition = PartitionMap.create(specs);
-    List<List<Candidate>> partitions = new ArrayList<>();
-    for (Candidate file : files) {
+  private List<List<RewriteCandidate>> partitions(Collection<RewriteCandidate> files) {
+    PartitionMap<List<RewriteCandidate>> byPartition = PartitionMap.create(specs);
+    List<List<RewriteCandidate>> partitions = new ArrayList<>();
+    for (RewriteCandidate file : files) {
       DataFile data = file.data();
-      List<Candidate> partition =
+      List<RewriteCandidate> partition =
           byPartition.computeIfAbsent(data.specId(), data.partition(), ArrayList::new);
       if (partition.isEmpty()) {
         partitions.add(partition);
@@ -105,15 +108,16 @@ final class CompactionPolicy {
     return partitions;
   }
 
-  private List<Candidate> everything(List<Candidate> partition) {
-    Predicate<Candidate> stale = f -> f.deletedRows() > 0 || f.data().specId() != currentSpec;
-    List<Candidate> chosen = partition.stream().filter(stale.or(this::isSmall)).toList();
+  private List<RewriteCandidate> everything(List<RewriteCandidate> partition) {
+    Predicate<RewriteCandidate> stale =
+        f -> f.deletedRows() > 0 || f.data().specId() != currentSpec;
+    List<RewriteCandidate> chosen = partition.stream().filter(stale.or(this::isSmall)).toList();
     return chosen.size() > 1 || chosen.stream().anyMatch(stale) ? chosen : List.of();
   }
 
-  private List<Candidate> worthwhile(List<Candidate> partition, boolean quiet) {
-    List<Candidate> wasteful = wasteful(partition, quiet);
-    long wastefulBytes = wasteful.stream().mapToLong(Candidate::liveBytes).sum();
+  private List<RewriteCandidate> worthwhile(List<RewriteCandidate> partition, boolean quiet) {
+    List<RewriteCandidate> wasteful = wasteful(partition, quiet);
+    long wastefulBytes = wasteful.stream().mapToLong(RewriteCandidate::liveBytes).sum();
     int least = quiet ? 2 : FILES_TO_MERGE;
     int tier = 0;
     long smaller = 0;
@@ -126,17 +130,17 @@ final class CompactionPolicy {
         tier = i + 1;
       }
     }
-    Set<Candidate> chosen = new LinkedHashSet<>(partition.subList(0, tier));
+    Set<RewriteCandidate> chosen = new LinkedHashSet<>(partition.subList(0, tier));
     chosen.addAll(wasteful);
     return List.copyOf(chosen);
   }
 
-  private List<Candidate> wasteful(List<Candidate> partition, boolean quiet) {
-    List<Candidate> files = new ArrayList<>();
+  private List<RewriteCandidate> wasteful(List<RewriteCandidate> partition, boolean quiet) {
+    List<RewriteCandidate> files = new ArrayList<>();
     long totalBytes = 0;
     long wastedBytes = 0;
     long wastedRows = 0;
-    for (Candidate file : partition) {
+    for (RewriteCandidate file : partition) {
       totalBytes += file.data().fileSizeInBytes();
       if (file.deletedShare() >= DELETED_SHARE) {
         files.add(file);
@@ -151,12 +155,12 @@ final class CompactionPolicy {
     return noticeable && enough ? files : List.of();
   }
 
-  private boolean isSmall(Candidate file) {
+  private boolean isSmall(RewriteCandidate file) {
     long rowBytes = file.data().fileSizeInBytes() / Math.max(1, file.data().recordCount());
     return !file.full() && file.liveBytes() < targetBytes / 2 && rowBytes < HUGE_ROW_BYTES;
   }
 
-  private List<Candidate> withinOneJob(List<Candidate> files) {
+  private List<RewriteCandidate> withinOneJob(List<RewriteCandidate> files) {
     int count = 0;
     long bytes = 0;
     while (count < Math.min(files.size(), FILES_PER_JOB) && bytes / TARGETS_PER_JOB < targetBytes) {

@@ -19,37 +19,41 @@ final class RowSorter implements AutoCloseable {
   private static final int MOST_OPEN_RUNS = 16;
 
   /** Rows in order, which can be read once. */
-  interface Run {
+  interface SortedRun {
     /** The heap that it holds while open. */
     long memoryBytes();
 
-    Cursor open();
+    RowCursor open();
   }
 
-  private record Head(MovingRow row, Cursor rest) {}
+  private record Head(RewriteRow row, RowCursor rest) {}
 
-  private final Comparator<MovingRow> order;
+  private final Comparator<RewriteRow> order;
   private final long halfMemory;
-  private final Function<Cursor, Run> spill;
-  private final Deque<Run> runs = new ArrayDeque<>();
-  private final List<Cursor> open = new ArrayList<>();
-  private List<MovingRow> loose = new ArrayList<>();
+  private final Function<RowCursor, SortedRun> spill;
+  private final Deque<SortedRun> runs = new ArrayDeque<>();
+  private final List<RowCursor> open = new ArrayList<>();
+  private List<RewriteRow> loose = new ArrayList<>();
   private long looseBytes;
 
   /**
    * @param spill drains rows into a scratch file
    */
-  RowSorter(Comparator<MovingRow> order, long memoryBytes, Function<Cursor, Run> spill, Pace pace) {
+  RowSorter(
+      Comparator<RewriteRow> order,
+      long memoryBytes,
+      Function<RowCursor, SortedRun> spill,
+      WorkThrottle throttle) {
     this.order =
         (a, b) -> {
-          pace.step();
+          throttle.step();
           return order.compare(a, b);
         };
     this.halfMemory = memoryBytes / 2;
     this.spill = spill;
   }
 
-  void add(MovingRow row) {
+  void add(RewriteRow row) {
     loose.add(row);
     looseBytes += row.bytes;
     if (looseBytes > halfMemory) {
@@ -57,12 +61,12 @@ final class RowSorter implements AutoCloseable {
     }
   }
 
-  void add(Run run) {
+  void add(SortedRun run) {
     runs.add(run);
   }
 
   /** All the rows, in order. The sorter must stay open while they are read. */
-  Cursor finish() {
+  RowCursor finish() {
     while (true) {
       long bytes = 0;
       while (!runs.isEmpty() && hasRoom(bytes + runs.element().memoryBytes())) {
@@ -82,15 +86,15 @@ final class RowSorter implements AutoCloseable {
     return open.size() < 2 || (open.size() < MOST_OPEN_RUNS && bytes <= halfMemory);
   }
 
-  private Cursor sortLoose() {
+  private RowCursor sortLoose() {
     loose.sort(order);
-    Deque<MovingRow> sorted = new ArrayDeque<>(loose);
+    Deque<RewriteRow> sorted = new ArrayDeque<>(loose);
     loose = new ArrayList<>();
     looseBytes = 0;
     return sorted::poll;
   }
 
-  private Cursor mergeOpen() {
+  private RowCursor mergeOpen() {
     Queue<Head> heads = new PriorityQueue<>(Comparator.comparing(Head::row, order));
     open.forEach(cursor -> advance(cursor, heads));
     return () -> {
@@ -103,8 +107,8 @@ final class RowSorter implements AutoCloseable {
     };
   }
 
-  private static void advance(Cursor cursor, Queue<Head> heads) {
-    MovingRow row = cursor.next();
+  private static void advance(RowCursor cursor, Queue<Head> heads) {
+    RewriteRow row = cursor.next();
     if (row != null) {
       heads.add(new Head(row, cursor));
     }

@@ -1,9 +1,9 @@
 package io.icewake.writer.feed;
 
-import io.icewake.writer.commit.TableRecord;
+import io.icewake.writer.commit.CommitRecord;
 import io.icewake.writer.feed.ChangeReader.Step;
 import io.icewake.writer.feed.FeedException.Reason;
-import io.icewake.writer.retention.Span;
+import io.icewake.writer.retention.SnapshotRange;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -49,7 +49,7 @@ public final class ChangeFeed {
     if (memoryBytes < 1) {
       throw new IllegalArgumentException("Memory must be positive, not " + memoryBytes);
     }
-    this.name = table.properties().getOrDefault(TableRecord.SOURCE_TABLE, table.name());
+    this.name = table.properties().getOrDefault(CommitRecord.SOURCE_TABLE, table.name());
     this.operations = ((HasTableOperations) table).operations();
     this.memoryBytes = memoryBytes;
     this.table = operations.current();
@@ -81,22 +81,23 @@ public final class ChangeFeed {
 
   /** The snapshot that a point stands for now, or empty for the table's start. */
   public Optional<Snapshot> find(Point point) {
-    return Optional.ofNullable(timeline().find(point));
+    return Optional.ofNullable(resolver().find(point));
   }
 
   /** One set for each snapshot of a range, the oldest first. That of a compaction is empty. */
   public List<ChangeSet> commits(Point from, Point to) {
-    Timeline timeline = timeline();
+    SnapshotResolver resolver = resolver();
     ChangeReader reader = reader();
-    Map<List<Integer>, Columns> known = new HashMap<>();
+    Map<List<Integer>, ChangeColumns> known = new HashMap<>();
     List<ChangeSet> sets = new ArrayList<>();
-    Snapshot parent = timeline.find(from);
-    for (Snapshot snapshot : timeline.snapshots(parent, timeline.find(to))) {
+    Snapshot parent = resolver.find(from);
+    for (Snapshot snapshot : resolver.snapshots(parent, resolver.find(to))) {
       Schema newer = schema(snapshot);
       Schema older = parent == null ? newer : schema(parent);
-      Columns columns =
+      ChangeColumns columns =
           known.computeIfAbsent(
-              List.of(older.schemaId(), newer.schemaId()), ids -> new Columns(table, older, newer));
+              List.of(older.schemaId(), newer.schemaId()),
+              ids -> new ChangeColumns(table, older, newer));
       List<Step> steps = steps(parent, List.of(snapshot));
       sets.add(new ChangeSet(parent, snapshot, columns, out -> read(reader, steps, columns, out)));
       parent = snapshot;
@@ -109,25 +110,25 @@ public final class ChangeFeed {
    * so it also leads across expired commits and a rollback.
    */
   public Optional<ChangeSet> net(Point from, Point to) {
-    Timeline timeline = timeline();
-    Snapshot first = timeline.find(from);
-    Snapshot last = timeline.find(to);
-    Span span = timeline.span(first, last);
+    SnapshotResolver resolver = resolver();
+    Snapshot first = resolver.find(from);
+    Snapshot last = resolver.find(to);
+    SnapshotRange range = resolver.span(first, last);
     if (last == null || last.equals(first)) {
       return Optional.empty();
     }
     // A rollback leaves the columns as they are.
-    boolean backwards = Timeline.sequence(first) > last.sequenceNumber();
+    boolean backwards = SnapshotResolver.sequence(first) > last.sequenceNumber();
     Schema newer = backwards ? table.schema() : schemaAt(to, last);
-    Columns columns = new Columns(table, first == null ? newer : schema(first), newer);
-    List<Step> around = steps(first, span.snapshots());
+    ChangeColumns columns = new ChangeColumns(table, first == null ? newer : schema(first), newer);
+    List<Step> around = steps(first, range.snapshots());
     // A rewrite drops the former fields, so its rows would not cancel with those of earlier steps.
     boolean direct =
         first == null
-            || span.link() != Span.Link.WHOLE
+            || range.ancestry() != SnapshotRange.Ancestry.CONTIGUOUS
             || columns.hasFormerFields()
             || (around.size() > FEW_STEPS
-                && rewrittenRows(span, last) < around.size() * ROWS_PER_STEP);
+                && rewrittenRows(range, last) < around.size() * ROWS_PER_STEP);
     List<Step> steps = direct ? List.of(new Step(first, last)) : around;
     ChangeReader reader = reader();
     return Optional.of(
@@ -142,7 +143,7 @@ public final class ChangeFeed {
                 new ChangeSet(
                     null,
                     inserts.to(),
-                    new Columns(table, inserts.schema(), inserts.schema()),
+                    new ChangeColumns(table, inserts.schema(), inserts.schema()),
                     out ->
                         inserts.forEach(
                             row -> out.accept(new Change(Change.Op.READ, null, row.after())))));
@@ -153,8 +154,8 @@ public final class ChangeFeed {
     return new Consumers(this, operations);
   }
 
-  Timeline timeline() {
-    return new Timeline(name, table);
+  SnapshotResolver resolver() {
+    return new SnapshotResolver(name, table);
   }
 
   private ChangeReader reader() {
@@ -167,9 +168,9 @@ public final class ChangeFeed {
     Snapshot start = from;
     for (int i = 0; i < snapshots.size(); i++) {
       Snapshot snapshot = snapshots.get(i);
-      if (Span.keepsRows(snapshot)) {
+      if (SnapshotRange.keepsRows(snapshot)) {
         start = snapshot;
-      } else if (i + 1 == snapshots.size() || Span.keepsRows(snapshots.get(i + 1))) {
+      } else if (i + 1 == snapshots.size() || SnapshotRange.keepsRows(snapshots.get(i + 1))) {
         steps.add(new Step(start, snapshot));
       }
     }
@@ -177,10 +178,10 @@ public final class ChangeFeed {
   }
 
   /** At most so many rows have only moved, which a direct comparison must read to find out. */
-  private static long rewrittenRows(Span span, Snapshot last) {
+  private static long rewrittenRows(SnapshotRange range, Snapshot last) {
     long written =
-        span.snapshots().stream()
-            .filter(Span::keepsRows)
+        range.snapshots().stream()
+            .filter(SnapshotRange::keepsRows)
             .mapToLong(snapshot -> figure(snapshot, SnapshotSummary.ADDED_RECORDS_PROP))
             .sum();
     return Math.min(written, figure(last, SnapshotSummary.TOTAL_RECORDS_PROP));
@@ -200,7 +201,8 @@ public final class ChangeFeed {
     return id == null ? table.schema() : table.schemasById().getOrDefault(id, table.schema());
   }
 
-  private void read(ChangeReader reader, List<Step> steps, Columns columns, Consumer<Change> out) {
+  private void read(
+      ChangeReader reader, List<Step> steps, ChangeColumns columns, Consumer<Change> out) {
     try {
       reader.read(steps, columns, out);
     } catch (NotFoundException e) {
@@ -208,7 +210,7 @@ public final class ChangeFeed {
       for (Step step : steps) {
         for (Snapshot end : new Snapshot[] {step.from(), step.to()}) {
           if (end != null && table.snapshot(end.snapshotId()) == null) {
-            throw timeline().missing(end.snapshotId());
+            throw resolver().missing(end.snapshotId());
           }
         }
       }

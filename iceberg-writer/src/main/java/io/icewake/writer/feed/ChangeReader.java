@@ -20,15 +20,16 @@ final class ChangeReader {
   /** Two states whose difference is wanted. A null snapshot is the empty table. */
   record Step(@Nullable Snapshot from, Snapshot to) {}
 
-  private record Places(Map<DataFile, RoaringBitmap> left, Map<DataFile, RoaringBitmap> entered) {}
+  private record Positions(
+      Map<DataFile, RoaringBitmap> left, Map<DataFile, RoaringBitmap> entered) {}
 
   private final FileIO io;
   private final TableMetadata table;
   private final long memoryBytes;
-  private final EqualityDeletes equality;
+  private final EqualityDeleteFilter equality;
 
   /** One step usually begins where the last ended. */
-  private @Nullable LiveRows lastRows;
+  private @Nullable SnapshotRows lastRows;
 
   private @Nullable Snapshot last;
 
@@ -36,27 +37,27 @@ final class ChangeReader {
     this.io = io;
     this.table = table;
     this.memoryBytes = memoryBytes;
-    this.equality = new EqualityDeletes(io, table, memoryBytes / 2);
+    this.equality = new EqualityDeleteFilter(io, table, memoryBytes / 2);
   }
 
   /** Gives the sum of the steps' differences. */
-  void read(List<Step> steps, Columns columns, Consumer<Change> changes) {
-    try (Matcher matcher = new Matcher(columns, memoryBytes, changes)) {
+  void read(List<Step> steps, ChangeColumns columns, Consumer<Change> changes) {
+    try (ChangeMatcher matcher = new ChangeMatcher(columns, memoryBytes, changes)) {
       for (Step step : steps) {
-        Places places = compare(step);
+        Positions diff = compare(step);
         boolean nothingToMatch =
             steps.size() == 1
-                && (places.left().isEmpty() || places.entered().isEmpty())
+                && (diff.left().isEmpty() || diff.entered().isEmpty())
                 && !columns.isHistory();
         read(
-            places.left(),
-            columns.leaving(),
+            diff.left(),
+            columns.removed(),
             nothingToMatch
                 ? row -> changes.accept(new Change(Op.DELETE, columns.asBefore(row), null))
                 : row -> matcher.add(row, false));
         read(
-            places.entered(),
-            columns.entering(),
+            diff.entered(),
+            columns.added(),
             nothingToMatch
                 ? row -> changes.accept(new Change(Op.INSERT, null, columns.asAfter(row)))
                 : row -> matcher.add(row, true));
@@ -65,15 +66,15 @@ final class ChangeReader {
     }
   }
 
-  private Places compare(Step step) {
-    LiveRows older =
+  private Positions compare(Step step) {
+    SnapshotRows older =
         lastRows != null && Objects.equals(last, step.from())
             ? lastRows
-            : new LiveRows(io, table, step.from(), lastRows);
-    LiveRows newer = new LiveRows(io, table, step.to(), older);
+            : new SnapshotRows(io, table, step.from(), lastRows);
+    SnapshotRows newer = new SnapshotRows(io, table, step.to(), older);
     last = step.to();
     lastRows = newer;
-    return new Places(older.without(newer, equality), newer.without(older, equality));
+    return new Positions(older.without(newer, equality), newer.without(older, equality));
   }
 
   private void read(

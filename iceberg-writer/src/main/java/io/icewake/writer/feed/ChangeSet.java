@@ -9,11 +9,14 @@ import org.jspecify.annotations.Nullable;
 public final class ChangeSet {
   private final @Nullable Snapshot from;
   private final Snapshot to;
-  private final Columns columns;
+  private final ChangeColumns columns;
   private final Consumer<Consumer<Change>> reader;
 
   ChangeSet(
-      @Nullable Snapshot from, Snapshot to, Columns columns, Consumer<Consumer<Change>> reader) {
+      @Nullable Snapshot from,
+      Snapshot to,
+      ChangeColumns columns,
+      Consumer<Consumer<Change>> reader) {
     this.from = from;
     this.to = to;
     this.columns = columns;

@@ -3,7 +3,7 @@ package io.icewake.writer.feed;
 import io.icewake.writer.feed.ConsumerLag.State;
 import io.icewake.writer.feed.FeedException.Reason;
 import io.icewake.writer.retention.ConsumerTags;
-import io.icewake.writer.retention.Span;
+import io.icewake.writer.retention.SnapshotRange;
 import java.time.Instant;
 import java.util.List;
 import java.util.Set;
@@ -51,22 +51,22 @@ public final class Consumers {
           Reason.INVALID,
           "A consumer's name has 1 to 100 ASCII letters, digits, dots, dashes and underscores, and begins with a letter or digit.");
     }
-    if (lag(feed.timeline().table(), name).state() == State.LOST) {
+    if (lag(feed.resolver().table(), name).state() == State.LOST) {
       throw new FeedException(
           Reason.PLACE_CHANGED,
           "The consumer %s of %s has lost its place: something has removed the tag %s."
-              .formatted(name, feed.timeline().name(), ConsumerTags.PLACE + name));
+              .formatted(name, feed.resolver().name(), ConsumerTags.POSITION + name));
     }
     return new Subscription(feed, this, name);
   }
 
   /** In the order of their names. */
   public List<ConsumerLag> list() {
-    TableMetadata table = feed.timeline().table();
+    TableMetadata table = feed.resolver().table();
     return Stream.of(
             after(PROPERTY, table.properties().keySet()),
-            after(ConsumerTags.PLACE, table.refs().keySet()),
-            after(ConsumerTags.UNDER_WAY, table.refs().keySet()))
+            after(ConsumerTags.POSITION, table.refs().keySet()),
+            after(ConsumerTags.READING, table.refs().keySet()))
         .flatMap(names -> names)
         .distinct()
         .sorted()
@@ -77,14 +77,14 @@ public final class Consumers {
   /** Forgets a consumer, and tells whether there was one. */
   public boolean drop(String name) {
     feed.refresh();
-    if (!exists(feed.timeline().table(), name)) {
+    if (!exists(feed.resolver().table(), name)) {
       return false;
     }
     commit(
         table -> {},
         next ->
-            next.removeRef(ConsumerTags.PLACE + name)
-                .removeRef(ConsumerTags.UNDER_WAY + name)
+            next.removeRef(ConsumerTags.POSITION + name)
+                .removeRef(ConsumerTags.READING + name)
                 .removeRef(ConsumerTags.IN_FLIGHT + name)
                 .removeProperties(Set.of(PROPERTY + name)),
         table -> !exists(table, name));
@@ -103,7 +103,7 @@ public final class Consumers {
       Predicate<TableMetadata> landed) {
     feed.refresh();
     for (int attempt = 1; ; attempt++) {
-      TableMetadata base = feed.timeline().table();
+      TableMetadata base = feed.resolver().table();
       check.accept(base);
       try {
         operations.commit(base, change.apply(TableMetadata.buildFrom(base)).build());
@@ -115,11 +115,11 @@ public final class Consumers {
           LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(millis));
         }
         feed.refresh();
-        if (landed.test(feed.timeline().table())) {
+        if (landed.test(feed.resolver().table())) {
           return;
         }
         if (!again) {
-          check.accept(feed.timeline().table());
+          check.accept(feed.resolver().table());
           throw failure;
         }
       }
@@ -134,13 +134,13 @@ public final class Consumers {
 
   private static boolean exists(TableMetadata table, String name) {
     return table.properties().containsKey(PROPERTY + name)
-        || table.ref(ConsumerTags.PLACE + name) != null
-        || table.ref(ConsumerTags.UNDER_WAY + name) != null;
+        || table.ref(ConsumerTags.POSITION + name) != null
+        || table.ref(ConsumerTags.READING + name) != null;
   }
 
   private static ConsumerLag lag(TableMetadata table, String name) {
-    Long place = tagged(table, ConsumerTags.PLACE + name);
-    Long held = place == null ? tagged(table, ConsumerTags.UNDER_WAY + name) : place;
+    Long place = tagged(table, ConsumerTags.POSITION + name);
+    Long held = place == null ? tagged(table, ConsumerTags.READING + name) : place;
     if (place == null && table.properties().containsKey(PROPERTY + name)) {
       return new ConsumerLag(name, State.LOST, null, 0, null);
     }
@@ -148,18 +148,18 @@ public final class Consumers {
       return new ConsumerLag(name, State.STARTING, null, 0, null);
     }
     Snapshot own = table.snapshot(held);
-    Span unread = Span.between(table, own, table.currentSnapshot());
+    SnapshotRange unread = SnapshotRange.between(table, own, table.currentSnapshot());
     State state =
         place == null
             ? State.STARTING
-            : switch (unread.link()) {
-              case WHOLE -> State.READING;
+            : switch (unread.ancestry()) {
+              case CONTIGUOUS -> State.READING;
               case EXPIRED -> State.EXPIRED;
               case DIVERGED -> State.ROLLED_BACK;
             };
     List<Snapshot> commits = unread.commits();
     Snapshot oldest = state == State.READING ? commits.stream().findFirst().orElse(null) : own;
-    Instant since = oldest == null ? null : Instant.ofEpochMilli(Span.time(oldest));
+    Instant since = oldest == null ? null : Instant.ofEpochMilli(SnapshotRange.time(oldest));
     return new ConsumerLag(name, state, place, commits.size(), since);
   }
 

@@ -31,10 +31,10 @@ public final class Subscription {
     this.feed = feed;
     this.consumers = consumers;
     this.name = name;
-    this.placeTag = ConsumerTags.PLACE + name;
-    this.underWayTag = ConsumerTags.UNDER_WAY + name;
+    this.placeTag = ConsumerTags.POSITION + name;
+    this.underWayTag = ConsumerTags.READING + name;
     this.inFlightTag = ConsumerTags.IN_FLIGHT + name;
-    this.place = Consumers.tagged(feed.timeline().table(), placeTag);
+    this.place = Consumers.tagged(feed.resolver().table(), placeTag);
   }
 
   /** The last snapshot that the consumer has finished, or empty if it is new. */
@@ -44,13 +44,13 @@ public final class Subscription {
 
   /** The end of a set that this consumer has {@linkplain #begin begun} and not finished. */
   public Optional<Point> unfinished() {
-    return Optional.ofNullable(Consumers.tagged(feed.timeline().table(), underWayTag))
+    return Optional.ofNullable(Consumers.tagged(feed.resolver().table(), underWayTag))
         .map(Point.Id::new);
   }
 
   /** The last commit past the place that was {@linkplain #announce announced}. */
   public Optional<Point> inFlight() {
-    return Optional.ofNullable(Consumers.tagged(feed.timeline().table(), inFlightTag))
+    return Optional.ofNullable(Consumers.tagged(feed.resolver().table(), inFlightTag))
         .map(Point.Id::new);
   }
 
@@ -83,7 +83,7 @@ public final class Subscription {
   /** Refreshes the feed, and fails if another process has moved or dropped this consumer. */
   public void refresh() {
     feed.refresh();
-    check(feed.timeline().table());
+    check(feed.resolver().table());
   }
 
   /**
@@ -108,7 +108,7 @@ public final class Subscription {
     if (place != null) {
       throw new IllegalStateException("The consumer " + name + " has begun before");
     }
-    Snapshot snapshot = feed.timeline().find(point);
+    Snapshot snapshot = feed.resolver().find(point);
     if (snapshot != null) {
       moveTo(snapshot.snapshotId());
     }
@@ -140,7 +140,7 @@ public final class Subscription {
   }
 
   private boolean isInFlightBeyond(long id) {
-    TableMetadata table = feed.timeline().table();
+    TableMetadata table = feed.resolver().table();
     Long last = Consumers.tagged(table, inFlightTag);
     Snapshot snapshot = table.snapshot(id);
     return last != null
@@ -151,7 +151,7 @@ public final class Subscription {
   private void check(TableMetadata table, long wanted) {
     check(table);
     if (table.snapshot(wanted) == null) {
-      throw feed.timeline().missing(wanted);
+      throw feed.resolver().missing(wanted);
     }
   }
 
@@ -164,7 +164,7 @@ public final class Subscription {
       throw new FeedException(
           Reason.PLACE_CHANGED,
           "The consumer %s of %s was %s by another process."
-              .formatted(name, feed.timeline().name(), found == null ? "dropped" : "moved"));
+              .formatted(name, feed.resolver().name(), found == null ? "dropped" : "moved"));
     }
   }
 }

@@ -59,7 +59,7 @@ public final class DataFileWriter implements AutoCloseable {
   private final boolean hot;
   private final long targetBytes;
   private final long mostHeldBytes;
-  private final Row view = new Row();
+  private final ArrayStruct view = new ArrayStruct();
   private final List<@Nullable Object[]> held = new ArrayList<>();
   private @Nullable OutputFile file;
   private @Nullable FileAppender<StructLike> appender;

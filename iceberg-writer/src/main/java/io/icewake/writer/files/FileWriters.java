@@ -139,7 +139,7 @@ public final class FileWriters {
     FileAppender<StructLike> appender =
         appender(file, withDistinctParquetNames(keySchema), settings);
     try (appender) {
-      Row row = new Row();
+      ArrayStruct row = new ArrayStruct();
       for (@Nullable Object[] key : keys) {
         appender.add(row.wrap(key));
       }
@@ -165,7 +165,8 @@ public final class FileWriters {
   FileAppender<StructLike> dataAppender(
       OutputFile file, boolean fewRows, List<@Nullable Object[]> sample) {
     if (!fewRows) {
-      return appender(file, schema, Dictionaries.whereTheyPay(properties, schema, sample));
+      return appender(
+          file, schema, DictionaryEncoding.disableWhereUseless(properties, schema, sample));
     }
     // Parquet allocates a whole page and a whole Bloom filter at once.
     Map<String, String> settings = withoutBloomFilters();
@@ -200,12 +201,12 @@ public final class FileWriters {
   private DeleteFile positionFile(DataFile data, PartitionSpec spec, RoaringBitmap positions)
       throws IOException {
     OutputFile file = store.newFile("-position-deletes.parquet");
-    long length = PositionFileWriter.write(file, deleteCodec(), data.location(), positions);
+    long length = PositionDeleteFileWriter.write(file, deleteCodec(), data.location(), positions);
     return FileMetadata.deleteFileBuilder(spec)
         .withPath(file.location())
         .withFormat(FileFormat.PARQUET)
         .withFileSizeInBytes(length)
-        .withMetrics(PositionFileWriter.metrics(data.location(), positions))
+        .withMetrics(PositionDeleteFileWriter.metrics(data.location(), positions))
         .ofPositionDeletes()
         .withPartition(data.partition())
         .withReferencedDataFile(data.location())

@@ -60,7 +60,7 @@ public final class MovedRows {
     }
     try (FileAppender<StructLike> out =
         writers.dataAppender(io.newOutputFile(location), true, List.of())) {
-      out.add(new Row().wrap(row));
+      out.add(new ArrayStruct().wrap(row));
     } catch (IOException e) {
       throw new UncheckedIOException("Cannot write " + location, e);
     }

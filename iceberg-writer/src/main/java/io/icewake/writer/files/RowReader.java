@@ -86,7 +86,7 @@ public final class RowReader implements AutoCloseable {
   }
 
   /** Skips the row groups whose bounds or Bloom filter rule out all of these values. */
-  public void narrowTo(Probe probe) {
+  public void narrowTo(ColumnProbe probe) {
     for (int group = 0; group < skipped.length; group++) {
       skipped[group] = !probe.mayMatch(file, groups.get(group));
     }
@@ -97,7 +97,7 @@ public final class RowReader implements AutoCloseable {
    *
    * @param known says by its first row whether to skip a group in any case
    */
-  public void narrowTo(List<Probe> probes, LongPredicate known) {
+  public void narrowTo(List<ColumnProbe> probes, LongPredicate known) {
     long first = 0;
     for (int group = 0; group < skipped.length; group++) {
       BlockMetaData block = groups.get(group);

@@ -2,8 +2,8 @@ package io.icewake.writer.load;
 
 import io.icewake.writer.files.FileWriters;
 import io.icewake.writer.files.RowSize;
-import io.icewake.writer.schema.Layout;
-import io.icewake.writer.schema.Partitions;
+import io.icewake.writer.schema.PartitionGroups;
+import io.icewake.writer.schema.TableLayout;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -25,25 +25,25 @@ final class BulkWriter implements AutoCloseable {
   private static final int MOST_RUNS = 16;
   private static final long WORTH_A_FILE_BYTES = 8 << 20;
 
-  private final Layout layout;
+  private final TableLayout layout;
   private final FileWriters writers;
   private final long bufferBytes;
-  private final FileSeries output;
-  private final List<Run> runs = new ArrayList<>();
+  private final RollingRowWriter output;
+  private final List<PartitionRun> runs = new ArrayList<>();
 
   /** The order in which the runs have their partitions. */
   private final Set<PartitionKey> order = new LinkedHashSet<>();
 
-  private Partitions<@Nullable Object[]> buffer;
+  private PartitionGroups<@Nullable Object[]> buffer;
   private long buffered;
 
-  BulkWriter(Layout layout, FileWriters writers, long memoryBytes) {
+  BulkWriter(TableLayout layout, FileWriters writers, long memoryBytes) {
     this.layout = layout;
     this.writers = writers;
     this.bufferBytes = memoryBytes * 3 / 4;
     long rowGroupBytes = layout.spec().fields().isEmpty() ? memoryBytes / 2 : memoryBytes / 4;
-    this.output = new FileSeries(writers.withRowGroupsOfAtMost(rowGroupBytes), layout.spec());
-    this.buffer = new Partitions<>(layout);
+    this.output = new RollingRowWriter(writers.withRowGroupsOfAtMost(rowGroupBytes), layout.spec());
+    this.buffer = new PartitionGroups<>(layout);
   }
 
   void add(@Nullable Object[] row) {
@@ -54,7 +54,7 @@ final class BulkWriter implements AutoCloseable {
     long bytes = RowSize.of(row);
     if (bytes >= WORTH_A_FILE_BYTES) {
       // In a merge, each run could hold such a row at once.
-      Partitions<@Nullable Object[]> alone = new Partitions<>(layout);
+      PartitionGroups<@Nullable Object[]> alone = new PartitionGroups<>(layout);
       alone.add(row, row);
       write(alone.groups());
       return;
@@ -96,7 +96,8 @@ final class BulkWriter implements AutoCloseable {
   private void setAside() {
     Map<PartitionKey, List<@Nullable Object[]>> groups = takeBuffer();
     order.addAll(groups.keySet());
-    Run run = new Run(layout, writers.withRowGroupsOfAtMost(bufferBytes / (4 * MOST_RUNS)));
+    PartitionRun run =
+        new PartitionRun(layout, writers.withRowGroupsOfAtMost(bufferBytes / (4 * MOST_RUNS)));
     runs.add(run);
     run.write(order.stream().map(partition -> groups.getOrDefault(partition, List.of())).toList());
   }
@@ -105,7 +106,7 @@ final class BulkWriter implements AutoCloseable {
     int group = 0;
     for (PartitionKey partition : order) {
       output.enter(partition);
-      for (Run run : runs) {
+      for (PartitionRun run : runs) {
         run.copy(group, output);
       }
       group++;
@@ -115,13 +116,13 @@ final class BulkWriter implements AutoCloseable {
 
   private Map<PartitionKey, List<@Nullable Object[]>> takeBuffer() {
     Map<PartitionKey, List<@Nullable Object[]>> groups = buffer.groups();
-    buffer = new Partitions<>(layout);
+    buffer = new PartitionGroups<>(layout);
     buffered = 0;
     return groups;
   }
 
   private void closeRuns() {
-    runs.forEach(Run::close);
+    runs.forEach(PartitionRun::close);
     runs.clear();
     order.clear();
   }

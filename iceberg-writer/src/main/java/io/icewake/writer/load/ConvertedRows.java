@@ -4,11 +4,11 @@ import io.icewake.writer.Conversion;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.files.FileWriters;
 import io.icewake.writer.files.RowReader;
-import io.icewake.writer.inventory.StoredFile;
-import io.icewake.writer.inventory.TableFiles;
+import io.icewake.writer.livefiles.StoredFile;
+import io.icewake.writer.livefiles.TableFiles;
 import io.icewake.writer.lookup.KeyJoin;
-import io.icewake.writer.schema.Layout;
 import io.icewake.writer.schema.RowKeys;
+import io.icewake.writer.schema.TableLayout;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -31,7 +31,7 @@ public final class ConvertedRows {
   private static final long BUFFER_BYTES = 32 << 20;
 
   private final TableFiles table;
-  private final Layout old;
+  private final TableLayout old;
   private final Map<StoredFile, RoaringBitmap> hidden;
 
   /** By position in a stored row. */
@@ -41,10 +41,10 @@ public final class ConvertedRows {
    * Reads the columns in question, to drop each conversion that would lose a value or change
    * nothing.
    */
-  public ConvertedRows(TableFiles table, Layout old, List<Conversion> wanted) {
+  public ConvertedRows(TableFiles table, TableLayout old, List<Conversion> wanted) {
     this.table = table;
     this.old = old;
-    this.hidden = KeyJoin.hidden(table, new RowKeys(old));
+    this.hidden = KeyJoin.equalityDeleted(table, new RowKeys(old));
     for (Conversion conversion : wanted) {
       Integer field = old.columns().fields().get(conversion.column());
       int position = field == null ? -1 : old.position(field);
@@ -74,7 +74,7 @@ public final class ConvertedRows {
   }
 
   /** Writes every row, under a layout that has the {@link #types} at the same positions. */
-  public List<DataFile> write(Layout layout, FileWriters writers) {
+  public List<DataFile> write(TableLayout layout, FileWriters writers) {
     boolean convertsKey =
         old.columns().key().stream().map(old::position).anyMatch(conversions::containsKey);
     if (old.mode() != TableMode.SOFT_DELETE || !convertsKey) {
@@ -86,13 +86,14 @@ public final class ConvertedRows {
     TableFiles deleted = new TableFiles(table.store());
     write(layout, writers, isDeleted).forEach(file -> deleted.add(layout.spec()).written(file));
     files.addAll(
-        new GoneRows(layout, writers).writeAbsent(deleted.all(), new HashMap<>(), files, true));
+        new SoftDeletedRows(layout, writers)
+            .writeAbsent(deleted.all(), new HashMap<>(), files, true));
     deleted.replaceAll();
     return files;
   }
 
   private List<DataFile> write(
-      Layout layout, FileWriters writers, Predicate<@Nullable Object[]> wanted) {
+      TableLayout layout, FileWriters writers, Predicate<@Nullable Object[]> wanted) {
     BulkWriter output = new BulkWriter(layout, writers, BUFFER_BYTES);
     try {
       read(
@@ -140,7 +141,7 @@ public final class ConvertedRows {
   private void read(int[] positions, Consumer<@Nullable Object[]> rows) {
     Schema projection = old.projection(positions);
     for (StoredFile file : table.all()) {
-      RoaringBitmap live = GoneRows.remaining(file, hidden);
+      RoaringBitmap live = SoftDeletedRows.remaining(file, hidden);
       if (!live.isEmpty()) {
         try (RowReader reader = RowReader.open(table.store().io(), file.file(), projection)) {
           for (IntIterator each = live.getIntIterator(); each.hasNext(); ) {

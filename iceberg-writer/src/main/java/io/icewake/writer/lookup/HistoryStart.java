@@ -1,9 +1,9 @@
 package io.icewake.writer.lookup;
 
 import io.icewake.writer.files.RowReader;
-import io.icewake.writer.inventory.StoredFile;
-import io.icewake.writer.inventory.TableFiles;
-import io.icewake.writer.schema.Layout;
+import io.icewake.writer.livefiles.StoredFile;
+import io.icewake.writer.livefiles.TableFiles;
+import io.icewake.writer.schema.TableLayout;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -39,7 +39,7 @@ public final class HistoryStart {
    * @param nextSequence the least that no row has used
    * @return empty if another engine may have deleted any row since, as in pruning old ones
    */
-  public OptionalLong of(TableFiles files, Layout layout, long nextSequence) {
+  public OptionalLong of(TableFiles files, TableLayout layout, long nextSequence) {
     long lastBreak = 0;
     Map<@Nullable Object, Long> copies = new HashMap<>();
     List<Marks> all = new ArrayList<>();
@@ -66,7 +66,7 @@ public final class HistoryStart {
         : OptionalLong.empty();
   }
 
-  private static Marks read(TableFiles files, StoredFile file, Layout layout) {
+  private static Marks read(TableFiles files, StoredFile file, TableLayout layout) {
     int width = layout.width();
     long lastBreak = 0;
     Map<@Nullable Object, Long> copies = new HashMap<>();

@@ -2,11 +2,11 @@ package io.icewake.writer.lookup;
 
 import io.icewake.index.KeyKind;
 import io.icewake.writer.TableStateException;
-import io.icewake.writer.files.Probe;
+import io.icewake.writer.files.ColumnProbe;
 import io.icewake.writer.files.RowReader;
-import io.icewake.writer.inventory.KeyFile;
-import io.icewake.writer.inventory.StoredFile;
-import io.icewake.writer.inventory.TableFiles;
+import io.icewake.writer.livefiles.KeyFile;
+import io.icewake.writer.livefiles.StoredFile;
+import io.icewake.writer.livefiles.TableFiles;
 import io.icewake.writer.schema.RowKeys;
 import java.util.Arrays;
 import java.util.Collection;
@@ -32,7 +32,7 @@ public final class KeyJoin {
   private static final int CHUNK_KEYS = 1 << 19;
 
   /** Follows a join as it goes. */
-  public interface Watcher {
+  public interface Listener {
     default void rowRead() {}
 
     /** Hears once of each row that is matched, with its key. */
@@ -45,7 +45,7 @@ public final class KeyJoin {
   private final int chunkKeys;
   private final Map<StoredFile, RoaringBitmap> matches = new LinkedHashMap<>();
   private final @Nullable Comparator<Object> order;
-  private Watcher watcher = new Watcher() {};
+  private Listener listener = new Listener() {};
   private KeySlots chunk = new KeySlots();
 
   /** For each key, its highest sequence number; or in a table with no key, its count. */
@@ -62,7 +62,7 @@ public final class KeyJoin {
     this.targets = targets;
     this.chunkKeys = chunkKeys;
     Type type = keys.probeField().type();
-    this.order = Probe.hasBounds(type) ? Comparators.forType(type.asPrimitiveType()) : null;
+    this.order = ColumnProbe.hasBounds(type) ? Comparators.forType(type.asPrimitiveType()) : null;
   }
 
   /**
@@ -81,15 +81,15 @@ public final class KeyJoin {
       List<KeyFile> listed,
       Collection<StoredFile> targets,
       long memoryBytes,
-      Watcher watcher) {
+      Listener listener) {
     long fitting = memoryBytes / (KeySlots.BYTES_PER_KEY + 2 * Long.BYTES);
     KeyJoin join = new KeyJoin(io, keys, targets, (int) Math.max(1024, Math.min(fitting, 1 << 24)));
-    join.watcher = watcher;
+    join.listener = listener;
     return join.match(listed);
   }
 
   /** The rows that only an equality delete hides. */
-  public static Map<StoredFile, RoaringBitmap> hidden(TableFiles files, RowKeys keys) {
+  public static Map<StoredFile, RoaringBitmap> equalityDeleted(TableFiles files, RowKeys keys) {
     Set<Integer> keyFields =
         keys.projection().columns().stream().map(NestedField::fieldId).collect(Collectors.toSet());
     for (KeyFile deletes : files.equalityDeletes()) {
@@ -110,7 +110,7 @@ public final class KeyJoin {
       }
       try (RowReader reader = RowReader.open(io, source.file(), keys.projection())) {
         while (reader.next()) {
-          watcher.rowRead();
+          listener.rowRead();
           if (keys.readKey(reader.row(keyRow))) {
             add(keys.probeValueOfKey(keyRow), source.sequence());
           }
@@ -162,8 +162,8 @@ public final class KeyJoin {
     if (unbounded || order == null) {
       return true;
     }
-    Object lower = Probe.bound(file.lowerBounds(), keys.probeField());
-    Object upper = Probe.bound(file.upperBounds(), keys.probeField());
+    Object lower = ColumnProbe.bound(file.lowerBounds(), keys.probeField());
+    Object upper = ColumnProbe.bound(file.upperBounds(), keys.probeField());
     return (lower == null || order.compare(lower, highest) <= 0)
         && (upper == null || order.compare(upper, lowest) >= 0);
   }
@@ -173,14 +173,14 @@ public final class KeyJoin {
     @Nullable Object[] keyRow = new Object[keys.projection().columns().size()];
     try (RowReader reader = RowReader.open(io, target.file(), keys.projection())) {
       while (reader.next()) {
-        watcher.rowRead();
+        listener.rowRead();
         int slot = keys.readKey(reader.row(keyRow)) ? chunk.find(keys.high(), keys.low()) : -1;
         if (slot >= 0
             && values[slot] > (counted ? 0 : target.sequence())
             && !target.isDeleted(reader.position())
             && matched.checkedAdd((int) reader.position())) {
           values[slot] -= counted ? 1 : 0;
-          watcher.matched(target, (int) reader.position(), keys.high(), keys.low());
+          listener.matched(target, (int) reader.position(), keys.high(), keys.low());
         }
       }
     }

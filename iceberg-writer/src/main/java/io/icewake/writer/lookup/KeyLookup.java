@@ -1,13 +1,13 @@
 package io.icewake.writer.lookup;
 
 import io.icewake.index.Place;
-import io.icewake.writer.files.Probe;
+import io.icewake.writer.files.ColumnProbe;
 import io.icewake.writer.files.RowReader;
-import io.icewake.writer.inventory.KeyFile;
-import io.icewake.writer.inventory.StoredFile;
-import io.icewake.writer.inventory.TableFiles;
-import io.icewake.writer.schema.Layout;
+import io.icewake.writer.livefiles.KeyFile;
+import io.icewake.writer.livefiles.StoredFile;
+import io.icewake.writer.livefiles.TableFiles;
 import io.icewake.writer.schema.RowKeys;
+import io.icewake.writer.schema.TableLayout;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -57,7 +57,7 @@ public final class KeyLookup {
 
   /** Searches these files, the last first. */
   public void search(Collection<StoredFile> scope, Match match) {
-    Probe probe = probe();
+    ColumnProbe probe = probe();
     List<StoredFile> newestFirst = new ArrayList<>(scope);
     Collections.reverse(newestFirst);
     for (StoredFile file : newestFirst) {
@@ -77,7 +77,7 @@ public final class KeyLookup {
   /** For each key, the place of its live row, or -1. */
   public long[] liveRows() {
     long[] hiddenBelow = new long[sought.size()];
-    Probe probe = probe();
+    ColumnProbe probe = probe();
     for (KeyFile deletes : files.equalityDeletes()) {
       scan(
           deletes.file(),
@@ -104,15 +104,15 @@ public final class KeyLookup {
 
   /**
    * For each key, the place of its latest row in a history, or -1 if that is a delete, {@link
-   * LostEvents in doubt} or none.
+   * HistoryDeletionCheck in doubt} or none.
    */
-  public long[] latestEvents(Layout layout) {
+  public long[] latestEvents(TableLayout layout) {
     int width = keys.projection().columns().size();
     Schema projection = layout.projection(eventPositions(keys, layout));
     NestedField sequence = layout.field(layout.width() + 2);
     ToLongFunction<StoredFile> upperBound =
         file ->
-            Probe.bound(file.file().upperBounds(), sequence) instanceof Long bound
+            ColumnProbe.bound(file.file().upperBounds(), sequence) instanceof Long bound
                 ? bound
                 : Long.MAX_VALUE;
     List<StoredFile> newestFirst = new ArrayList<>(files.all());
@@ -120,7 +120,7 @@ public final class KeyLookup {
 
     long[] places = nowhere();
     long[] latest = nowhere();
-    Probe probe = probe();
+    ColumnProbe probe = probe();
     for (StoredFile file : newestFirst) {
       if (Arrays.stream(latest).min().orElseThrow() > upperBound.applyAsLong(file)) {
         break;
@@ -136,7 +136,7 @@ public final class KeyLookup {
               boolean gone =
                   "delete".equals(row[width])
                       || file.isDeleted(position)
-                      || number < files.doubtBelow();
+                      || number < files.unreliableBelow();
               places[slot] = gone ? -1 : Place.of(file.id(), position);
             }
             return true;
@@ -146,10 +146,10 @@ public final class KeyLookup {
   }
 
   /** For each key, the highest {@code _sequence} among its live rows in a history, or -1. */
-  long[] latestLiveSequences(Layout layout) {
+  long[] latestLiveSequences(TableLayout layout) {
     Schema projection = layout.projection(eventPositions(keys, layout));
     long[] latest = nowhere();
-    Probe probe = probe();
+    ColumnProbe probe = probe();
     for (StoredFile file : files.all()) {
       scan(
           file.file(),
@@ -166,7 +166,7 @@ public final class KeyLookup {
   }
 
   /** Where a history's stored row has its key, its {@code _op} and its {@code _sequence}. */
-  static int[] eventPositions(RowKeys keys, Layout layout) {
+  static int[] eventPositions(RowKeys keys, TableLayout layout) {
     int width = keys.positions().length;
     int[] positions = Arrays.copyOf(keys.positions(), width + 2);
     positions[width] = layout.width();
@@ -178,7 +178,7 @@ public final class KeyLookup {
     boolean at(int slot, long position, @Nullable Object[] row);
   }
 
-  private boolean scan(ContentFile<?> file, Probe probe, Schema projection, Hit hit) {
+  private boolean scan(ContentFile<?> file, ColumnProbe probe, Schema projection, Hit hit) {
     if (!probe.mayMatch(file)) {
       return true;
     }
@@ -195,8 +195,8 @@ public final class KeyLookup {
     return true;
   }
 
-  private Probe probe() {
-    return new Probe(keys.probeField(), probeValues);
+  private ColumnProbe probe() {
+    return new ColumnProbe(keys.probeField(), probeValues);
   }
 
   private long[] nowhere() {

@@ -5,8 +5,8 @@ import io.icewake.index.IndexBudget;
 import io.icewake.index.KeyKind;
 import io.icewake.index.TableIndex;
 import io.icewake.writer.files.RowReader;
-import io.icewake.writer.inventory.StoredFile;
-import io.icewake.writer.inventory.TableFiles;
+import io.icewake.writer.livefiles.StoredFile;
+import io.icewake.writer.livefiles.TableFiles;
 import io.icewake.writer.schema.RowKeys;
 import java.util.Map;
 import java.util.Optional;
@@ -72,7 +72,7 @@ public final class LazyIndex implements AutoCloseable {
     loadedPendingFiles = !files.pending().isEmpty();
     if (strategy != DeleteStrategy.MIXED) {
       table.expect(files.all().stream().mapToLong(StoredFile::committedRows).sum());
-      Map<StoredFile, RoaringBitmap> hidden = KeyJoin.hidden(files, keys);
+      Map<StoredFile, RoaringBitmap> hidden = KeyJoin.equalityDeleted(files, keys);
       for (StoredFile file : files.all()) {
         load(table, files.store().io(), keys, file, hidden.getOrDefault(file, new RoaringBitmap()));
       }

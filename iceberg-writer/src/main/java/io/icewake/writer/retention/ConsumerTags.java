@@ -10,20 +10,20 @@ import org.apache.iceberg.TableMetadata;
 /** The tags by which consumers of the change feed hold on to the snapshots after theirs. */
 public final class ConsumerTags {
   /** Followed by a consumer's name: the last snapshot that it has finished. */
-  public static final String PLACE = "icewake-consumer-";
+  public static final String POSITION = "icewake-consumer-";
 
   /**
    * Followed by a consumer's name: the end of a whole table or net difference that it has begun.
    */
-  public static final String UNDER_WAY = "icewake-reading-";
+  public static final String READING = "icewake-reading-";
 
   /** Followed by a consumer's name: the last commit that it may have given out past its place. */
   public static final String IN_FLIGHT = "icewake-delivering-";
 
   private ConsumerTags() {}
 
-  static boolean isOne(String ref) {
-    return ref.startsWith(PLACE) || ref.startsWith(UNDER_WAY) || ref.startsWith(IN_FLIGHT);
+  static boolean isConsumerTag(String ref) {
+    return ref.startsWith(POSITION) || ref.startsWith(READING) || ref.startsWith(IN_FLIGHT);
   }
 
   /**
@@ -35,12 +35,13 @@ public final class ConsumerTags {
   static long keepFrom(TableMetadata table, Duration patience, long now) {
     long keepFrom = Long.MAX_VALUE;
     for (Map.Entry<String, SnapshotRef> ref : table.refs().entrySet()) {
-      if (isOne(ref.getKey())) {
+      if (isConsumerTag(ref.getKey())) {
         Snapshot place = table.snapshot(ref.getValue().snapshotId());
-        Span unread = Span.between(table, place, table.currentSnapshot());
+        SnapshotRange unread = SnapshotRange.between(table, place, table.currentSnapshot());
         List<Snapshot> commits = unread.commits();
-        if (unread.link() == Span.Link.WHOLE
-            && (commits.isEmpty() || now - Span.time(commits.get(0)) < patience.toMillis())) {
+        if (unread.ancestry() == SnapshotRange.Ancestry.CONTIGUOUS
+            && (commits.isEmpty()
+                || now - SnapshotRange.time(commits.get(0)) < patience.toMillis())) {
           keepFrom = Math.min(keepFrom, place.sequenceNumber());
         }
       }

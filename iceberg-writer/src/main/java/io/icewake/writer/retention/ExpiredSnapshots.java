@@ -37,14 +37,14 @@ import org.slf4j.LoggerFactory;
  *
  * @param location of the file that holds this
  * @param previous the file of the expiry before it, if that has the same deadline
- * @param witnesses the snapshots that stayed, as far as they could share a file with these
+ * @param retained the snapshots that stayed, as far as they could share a file with these
  * @param statistics the locations of the statistics files that the table had
  */
 record ExpiredSnapshots(
     String location,
     @Nullable String previous,
     List<Snapshot> snapshots,
-    List<Snapshot> witnesses,
+    List<Snapshot> retained,
     List<String> statistics) {
   // The commit that expires snapshots also sets the property icewake.expired.<deadline> to this
   // file, so no crash leaves their files unaccounted for. Deadlines are rounded up, and the files
@@ -86,11 +86,11 @@ record ExpiredSnapshots(
 
     ObjectNode json = JsonUtil.mapper().createObjectNode().put("previous", waiting.get(deadline));
     put(json.putArray("snapshots"), expired);
-    put(json.putArray("witnesses"), ExpiredFiles.witnesses(after, expired));
+    put(json.putArray("witnesses"), ExpiredFileCleanup.retainedToRead(after, expired));
     ArrayNode statistics = json.putArray("statistics");
     Set<String> kept = new HashSet<>();
-    FileWalk.visitStatistics(after, kept::add);
-    FileWalk.visitStatistics(
+    ReachableFiles.visitStatistics(after, kept::add);
+    ReachableFiles.visitStatistics(
         before,
         file -> {
           if (!kept.contains(file)) {
@@ -134,7 +134,7 @@ record ExpiredSnapshots(
     List<ExpiredSnapshots> chain = new ArrayList<>();
     Set<String> seen = new HashSet<>();
     String location = newest;
-    while (location != null && isFileName(Locations.name(location)) && seen.add(location)) {
+    while (location != null && isFileName(FileLocations.name(location)) && seen.add(location)) {
       pause.run();
       Optional<ExpiredSnapshots> expiry = read(io, location);
       expiry.ifPresent(chain::add);

@@ -49,9 +49,10 @@ final class ExpiryPolicy {
             (name, ref) -> {
               long limit =
                   Objects.requireNonNullElse(
-                      ref.maxRefAgeMs(), ConsumerTags.isOne(name) ? Long.MAX_VALUE : tableLimit);
+                      ref.maxRefAgeMs(),
+                      ConsumerTags.isConsumerTag(name) ? Long.MAX_VALUE : tableLimit);
               if (!name.equals(SnapshotRef.MAIN_BRANCH)
-                  && now - Span.time(table.snapshot(ref.snapshotId())) > limit) {
+                  && now - SnapshotRange.time(table.snapshot(ref.snapshotId())) > limit) {
                 aged.add(name);
               }
             });
@@ -93,7 +94,7 @@ final class ExpiryPolicy {
     for (Snapshot snapshot : table.snapshots()) {
       long id = snapshot.snapshotId();
       boolean staged =
-          !onBranches.contains(id) && now - Span.time(snapshot) < stagedLimit * patience;
+          !onBranches.contains(id) && now - SnapshotRange.time(snapshot) < stagedLimit * patience;
       if (!kept.contains(id) && !staged && snapshot.sequenceNumber() < keepFromSequence) {
         expired.add(id);
       }
@@ -119,7 +120,7 @@ final class ExpiryPolicy {
         return;
       }
       kept.add(snapshot.snapshotId());
-      replacedAt = Span.time(snapshot);
+      replacedAt = SnapshotRange.time(snapshot);
       count++;
     }
   }

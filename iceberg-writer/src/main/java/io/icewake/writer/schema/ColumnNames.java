@@ -39,12 +39,12 @@ final class ColumnNames {
   private final Set<String> pathsInAnyCase = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
   private final Map<Integer, String> nameOfColumn = new HashMap<>();
 
-  ColumnNames(Layout old, List<Column> columns, TableMode mode) {
+  ColumnNames(TableLayout old, List<Column> columns, TableMode mode) {
     ModeColumns.of(mode).forEach(added -> ofMode.add(added.getKey()));
     old.specs().forEach(spec -> partitionFields.addAll(spec.fields()));
     for (Column column : columns) {
       NestedField stored = storedAs(old, column);
-      if (stored != null && Promotion.follow(stored.type(), column.type()) != null) {
+      if (stored != null && TypePromotion.promote(stored.type(), column.type()) != null) {
         offer(column, stored.name(), stored.fieldId());
       }
     }
@@ -80,7 +80,7 @@ final class ColumnNames {
   }
 
   /** The column's field, unless the column is new or the source has renamed it. */
-  private static @Nullable NestedField storedAs(Layout old, Column column) {
+  private static @Nullable NestedField storedAs(TableLayout old, Column column) {
     Integer fieldId = old.columns().fields().get(column.id());
     NestedField field = fieldId == null ? null : old.schema().findField(fieldId);
     return field != null && old.columns().sourceName(field).equals(column.name()) ? field : null;

@@ -4,7 +4,7 @@ import io.icewake.index.KeyBuilder;
 import io.icewake.index.KeyKind;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.Unchanged;
-import io.icewake.writer.files.Probe;
+import io.icewake.writer.files.ColumnProbe;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -36,7 +36,7 @@ public final class RowKeys {
   private final KeyBuilder builder;
   private final Comparator<@Nullable Object[]> order;
 
-  public RowKeys(Layout layout) {
+  public RowKeys(TableLayout layout) {
     int[] key =
         layout.columns().key().stream().mapToInt(layout::position).filter(p -> p >= 0).toArray();
     int marks = layout.mode() == TableMode.SOFT_DELETE ? 1 : 0;
@@ -52,7 +52,7 @@ public final class RowKeys {
     }
     this.probe =
         Arrays.stream(dense)
-            .filter(i -> Probe.hasBounds(fields.get(i).type()))
+            .filter(i -> ColumnProbe.hasBounds(fields.get(i).type()))
             .findFirst()
             .orElse(0);
     this.builder = new KeyBuilder(kind);
@@ -66,7 +66,7 @@ public final class RowKeys {
   /** Whether Iceberg can delete by this key. */
   public boolean allowsEquality() {
     return kind != KeyKind.MULTISET
-        && projection.columns().stream().allMatch(field -> Probe.hasBounds(field.type()));
+        && projection.columns().stream().allMatch(field -> ColumnProbe.hasBounds(field.type()));
   }
 
   /** The key's columns alone. A row of this schema is called a key row. */

@@ -18,7 +18,7 @@ public final class ShapeUnion {
   private ShapeUnion() {}
 
   /** The shape of the rows that a layout stores. */
-  public static TableShape shapeOf(Layout layout) {
+  public static TableShape shapeOf(TableLayout layout) {
     Column[] columns = new Column[layout.width()];
     layout
         .columns()
@@ -91,10 +91,10 @@ public final class ShapeUnion {
       throw new TableStateException(
           "The column \"%s\" is hashed in some rows and not in others.".formatted(stored.name()));
     }
-    if (Promotion.follow(wanted.type(), stored.type()) != null) {
+    if (TypePromotion.promote(wanted.type(), stored.type()) != null) {
       return stored;
     }
-    if (Promotion.follow(stored.type(), wanted.type()) == null) {
+    if (TypePromotion.promote(stored.type(), wanted.type()) == null) {
       throw new TableStateException(
           "The column \"%s\" has changed from %s to %s, which Iceberg cannot follow."
               .formatted(stored.name(), stored.type(), wanted.type()));

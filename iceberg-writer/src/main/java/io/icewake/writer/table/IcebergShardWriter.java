@@ -12,15 +12,15 @@ import io.icewake.writer.TableOptions;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.TableWriter;
-import io.icewake.writer.buffer.PresentRows;
-import io.icewake.writer.commit.Draft;
-import io.icewake.writer.commit.ShardRecord;
-import io.icewake.writer.commit.TableLog;
-import io.icewake.writer.commit.TableRecord;
+import io.icewake.writer.buffer.LiveRowLookup;
+import io.icewake.writer.commit.CommitRecord;
+import io.icewake.writer.commit.FencedTableOps;
+import io.icewake.writer.commit.PendingMetadata;
+import io.icewake.writer.commit.ShardCommitRecord;
 import io.icewake.writer.files.MovedRows;
-import io.icewake.writer.schema.Evolution;
-import io.icewake.writer.schema.Layout;
+import io.icewake.writer.schema.SchemaEvolution;
 import io.icewake.writer.schema.ShapeUnion;
+import io.icewake.writer.schema.TableLayout;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -40,8 +40,8 @@ import org.jspecify.annotations.Nullable;
 final class IcebergShardWriter implements ShardWriter {
   private static final String COLUMN_NOTE = "icewake.source-schemas";
 
-  private final TableState state;
-  private final TableLog log;
+  private final WriterState state;
+  private final FencedTableOps log;
   private final Shard shard;
   private final TableOptions options;
   private final int formatVersion;
@@ -52,7 +52,7 @@ final class IcebergShardWriter implements ShardWriter {
   /** The note that the table had when this writer took its shape. */
   private String shapeNote = "";
 
-  IcebergShardWriter(TableState state, TableOptions options, int formatVersion, Clock clock) {
+  IcebergShardWriter(WriterState state, TableOptions options, int formatVersion, Clock clock) {
     this.state = state;
     this.log = state.log();
     this.shard = requireNonNull(log.owner().shard());
@@ -89,7 +89,7 @@ final class IcebergShardWriter implements ShardWriter {
     AtomicBoolean done = new AtomicBoolean();
     rows.flushed(
         () -> {
-          Attempts attempts = new Attempts(log);
+          CommitAttempts attempts = new CommitAttempts(log);
           while (columnNote().equals(basis)) {
             if (tryToRevise(revision)) {
               done.set(true);
@@ -126,7 +126,7 @@ final class IcebergShardWriter implements ShardWriter {
   @Override
   public Optional<TableShape> tableShape() {
     return Optional.ofNullable(log.record())
-        .map(last -> ShapeUnion.shapeOf(Layout.of(log.metadata(), last.columns())));
+        .map(last -> ShapeUnion.shapeOf(TableLayout.of(log.metadata(), last.columns())));
   }
 
   private Optional<TableShape> tryToKeep(TableShape wanted) {
@@ -135,16 +135,17 @@ final class IcebergShardWriter implements ShardWriter {
 
   /** Field ids are settled in the catalog before any file has them. */
   private boolean tryToRevise(ColumnRevision revision) {
-    TableRecord last = log.record();
-    Layout stored = last == null ? null : Layout.of(log.metadata(), last.columns());
+    CommitRecord last = log.record();
+    TableLayout stored = last == null ? null : TableLayout.of(log.metadata(), last.columns());
     TableShape union =
         stored == null
             ? ShapeUnion.numbered(revision.wanted())
             : ShapeUnion.revised(ShapeUnion.shapeOf(stored), revision);
-    Layout layout =
+    TableLayout layout =
         stored == null
-            ? Evolution.forCopy(null, union, options)
-            : Evolution.inPlace(stored, union, options).orElseThrow(() -> cannotFollow(stored));
+            ? SchemaEvolution.forCopy(null, union, options)
+            : SchemaEvolution.inPlace(stored, union, options)
+                .orElseThrow(() -> cannotFollow(stored));
     if (last == null || !rows.isCommitted(layout, last) || !revision.note().equals(columnNote())) {
       if (!publish(layout, last, revision.note())) {
         return false;
@@ -155,7 +156,7 @@ final class IcebergShardWriter implements ShardWriter {
     return true;
   }
 
-  private TableStateException cannotFollow(Layout stored) {
+  private TableStateException cannotFollow(TableLayout stored) {
     return new TableStateException(
         stored.mode() == options.mode()
             ? "The table "
@@ -164,19 +165,19 @@ final class IcebergShardWriter implements ShardWriter {
             : "The table " + log.name() + " has another mode.");
   }
 
-  private boolean publish(Layout layout, @Nullable TableRecord last, String note) {
-    log.prepare(layout.schema(), formatVersion);
-    Draft draft = log.draft(clock);
+  private boolean publish(TableLayout layout, @Nullable CommitRecord last, String note) {
+    log.stageCreate(layout.schema(), formatVersion);
+    PendingMetadata staged = log.begin(clock);
     Map<String, String> properties = new HashMap<>(state.properties(layout));
     if (!note.isEmpty()) {
       properties.put(COLUMN_NOTE, note);
     }
-    draft.evolve(layout, properties, formatVersion);
+    staged.evolve(layout, properties, formatVersion);
     String position = last == null ? "" : last.position();
-    Snapshot snapshot = draft.addMaintenance(draft.table().newFastAppend(), position);
-    return log.publish(
-        draft,
-        new TableRecord(
+    Snapshot snapshot = staged.addMaintenance(staged.table().newFastAppend(), position);
+    return log.commit(
+        staged,
+        new CommitRecord(
             UUID.randomUUID().toString(),
             log.owner().epoch(),
             position,
@@ -187,15 +188,16 @@ final class IcebergShardWriter implements ShardWriter {
             true,
             last == null ? shard.firstSequence() : last.nextSequence(),
             layout.columns(),
-            state.wanted(layout)));
+            state.wantedProperties(layout)));
   }
 
   @Override
   public Map<Integer, Stamp> stamps() {
     Map<Integer, Stamp> stamps = new TreeMap<>();
     for (int index = 0; log.record() != null && index < shard.count(); index++) {
-      ShardRecord found =
-          ShardRecord.find(log.name().toString(), index, log.metadata().properties()).orElse(null);
+      ShardCommitRecord found =
+          ShardCommitRecord.find(log.name().toString(), index, log.metadata().properties())
+              .orElse(null);
       if (found != null && !found.position().isEmpty()) {
         UUID table = UUID.fromString(log.metadata().uuid());
         stamps.put(index, new Stamp(table, state.headId(), found.position(), found.notes()));
@@ -206,7 +208,7 @@ final class IcebergShardWriter implements ShardWriter {
 
   @Override
   public void truncate(BooleanSupplier alone, long sourceTimeMicros) {
-    state.letMixedFilesGo(() -> options.mode() == TableMode.MIRROR && alone.getAsBoolean());
+    state.allowMixedFileRemoval(() -> options.mode() == TableMode.MIRROR && alone.getAsBoolean());
     if (options.mode() == TableMode.SOFT_DELETE) {
       rows.flushed(state::checkReplacement);
     }
@@ -219,7 +221,8 @@ final class IcebergShardWriter implements ShardWriter {
     List<@Nullable Object[]> keys = new ArrayList<>();
     keys.add(key);
     rows.flushed(
-        () -> PresentRows.read(state.open(), keys, (row, number) -> found.add(row.clone())));
+        () ->
+            LiveRowLookup.read(state.openCommit(), keys, (row, number) -> found.add(row.clone())));
     return found.stream().findFirst();
   }
 
@@ -228,12 +231,12 @@ final class IcebergShardWriter implements ShardWriter {
     List<String> names = List.copyOf(keys.keySet());
     rows.flushed(
         () ->
-            PresentRows.read(
-                state.open(),
+            LiveRowLookup.read(
+                state.openCommit(),
                 List.copyOf(keys.values()),
                 (row, number) -> {
                   if (needed.test(row)) {
-                    movedRows().write(names.get(number), state.open().writers(), row);
+                    movedRows().write(names.get(number), state.openCommit().writers(), row);
                   }
                 }));
   }

@@ -17,14 +17,14 @@ import io.icewake.writer.TableShape;
 import io.icewake.writer.TableWriter;
 import io.icewake.writer.WriterStats;
 import io.icewake.writer.buffer.ChangeBuffer;
-import io.icewake.writer.buffer.Counters;
-import io.icewake.writer.commit.TableLog;
-import io.icewake.writer.commit.TableRecord;
-import io.icewake.writer.load.Copy;
+import io.icewake.writer.buffer.WriterCounters;
+import io.icewake.writer.commit.CommitRecord;
+import io.icewake.writer.commit.FencedTableOps;
+import io.icewake.writer.load.TableLoad;
 import io.icewake.writer.schema.ColumnMap;
-import io.icewake.writer.schema.Evolution;
-import io.icewake.writer.schema.Layout;
-import io.icewake.writer.schema.Partitioning;
+import io.icewake.writer.schema.PartitionSpecs;
+import io.icewake.writer.schema.SchemaEvolution;
+import io.icewake.writer.schema.TableLayout;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.List;
@@ -43,10 +43,10 @@ import org.jspecify.annotations.Nullable;
 final class IcebergTableWriter implements TableWriter {
   private static final int HOT_KEYS = 10;
 
-  private final TableState state;
-  private final TableLog log;
+  private final WriterState state;
+  private final FencedTableOps log;
   private final TableOptions options;
-  private final Maintenance maintenance;
+  private final TableMaintenance maintenance;
   private final int formatVersion;
   private final Clock clock;
   private final AtomicLong nextSequence;
@@ -58,14 +58,14 @@ final class IcebergTableWriter implements TableWriter {
   /** Set on entering a method and cleared on leaving it, so an exception leaves it set. */
   private boolean spent;
 
-  IcebergTableWriter(TableState state, TableOptions options, int formatVersion, Clock clock) {
+  IcebergTableWriter(WriterState state, TableOptions options, int formatVersion, Clock clock) {
     this.state = state;
     this.clock = clock;
     this.log = state.log();
     this.options = options;
-    this.maintenance = new Maintenance(state, clock);
+    this.maintenance = new TableMaintenance(state, clock);
     this.formatVersion = formatVersion;
-    TableRecord record = log.record();
+    CommitRecord record = log.record();
     Shard shard = log.owner().shard();
     long first = shard == null ? 1 : shard.firstSequence();
     this.nextSequence = new AtomicLong(record == null ? first : record.nextSequence());
@@ -94,13 +94,14 @@ final class IcebergTableWriter implements TableWriter {
     return load(next, time, old -> old.matchedByName(next));
   }
 
-  private Load load(TableShape next, Instant time, Function<Layout, Layout> match) {
+  private Load load(TableShape next, Instant time, Function<TableLayout, TableLayout> match) {
     checkWhole();
     enter();
     state.beginRepair();
-    Layout old = state.layout();
-    Layout layout = Evolution.forCopy(old == null ? null : match.apply(old), next, options);
-    log.prepare(layout.schema(), formatVersion);
+    TableLayout old = state.layout();
+    TableLayout layout =
+        SchemaEvolution.forCopy(old == null ? null : match.apply(old), next, options);
+    log.stageCreate(layout.schema(), formatVersion);
     if (keepsOldRows() && bufferedBytes() > 0) {
       state.sync(true);
       flush(false);
@@ -108,13 +109,13 @@ final class IcebergTableWriter implements TableWriter {
     buffer = null;
     copying = true;
     Load copy =
-        new Copy(
+        new TableLoad(
             layout,
             state.writers(layout),
             log.metadata().location() + " at " + state.headId(),
             time,
             nextSequence::getAndIncrement,
-            keepsOldRows() ? () -> log.setLater("icewake.last-gap", time.toString()) : null,
+            keepsOldRows() ? () -> log.setOnNextCommit("icewake.last-gap", time.toString()) : null,
             files -> {
               enter();
               replaceRows(layout, files);
@@ -135,13 +136,13 @@ final class IcebergTableWriter implements TableWriter {
     }
     enter();
     state.sync(bufferedBytes() > 0);
-    Layout old = state.layout();
-    Optional<Layout> layout =
+    TableLayout old = state.layout();
+    Optional<TableLayout> layout =
         old == null
-            ? Optional.of(Evolution.forCopy(null, next, options))
-            : Evolution.inPlace(old, next, options);
+            ? Optional.of(SchemaEvolution.forCopy(null, next, options))
+            : SchemaEvolution.inPlace(old, next, options);
     if (layout.isPresent()) {
-      log.prepare(layout.get().schema(), formatVersion);
+      log.stageCreate(layout.get().schema(), formatVersion);
       // Files name their columns by id, so rows on disk need no converting.
       flush(false);
       use(layout.get());
@@ -167,7 +168,7 @@ final class IcebergTableWriter implements TableWriter {
     }
     state.sync(true);
     flush(false);
-    if (Replacements.byConversion(state, conversions, options.partitionBy())) {
+    if (FileReplacement.byConversion(state, conversions, options.partitionBy())) {
       buffer = null;
       shape = null;
     }
@@ -195,7 +196,7 @@ final class IcebergTableWriter implements TableWriter {
         state.sync(true);
         flush(false);
       }
-      replaceRows(state.open().layout(), List.of());
+      replaceRows(state.openCommit().layout(), List.of());
     } else {
       buffer().apply(change, sourceTimeMicros);
     }
@@ -221,15 +222,15 @@ final class IcebergTableWriter implements TableWriter {
       // Files that another engine has rewritten may be gone, and a flush may have to read some.
       state.sync(true);
       flush(true);
-      state.open().spill();
+      state.openCommit().spill();
       leave();
     }
   }
 
   @Override
   public boolean hasChanges() {
-    TableRecord record = log.record();
-    Layout layout = state.layout();
+    CommitRecord record = log.record();
+    TableLayout layout = state.layout();
     if (record == null || layout == null) {
       return layout != null;
     }
@@ -240,10 +241,10 @@ final class IcebergTableWriter implements TableWriter {
   }
 
   /** Whether the table has these columns, and the partitioning and properties that are wanted. */
-  boolean isCommitted(Layout layout, TableRecord record) {
+  boolean isCommitted(TableLayout layout, CommitRecord record) {
     return layout.columns().equals(record.columns())
         && hasWantedTerms(layout)
-        && state.wanted(layout).equals(record.applied())
+        && state.wantedProperties(layout).equals(record.applied())
         && formatVersion <= log.metadata().formatVersion();
   }
 
@@ -256,15 +257,15 @@ final class IcebergTableWriter implements TableWriter {
     enter();
     state.sync(true);
     if (shape == null && !log.isSharded()) {
-      use(Partitioning.apply(requireNonNull(state.layout()), options.partitionBy()));
+      use(PartitionSpecs.apply(requireNonNull(state.layout()), options.partitionBy()));
     }
     flush(false);
     if (log.isSharded()) {
       // Other shards have most likely committed during the flush.
-      state.open().seal();
+      state.openCommit().seal();
       state.sync(true);
     }
-    new Publisher(state, formatVersion, clock).publish(position, notes, nextSequence.get());
+    new TableCommitter(state, formatVersion, clock).publish(position, notes, nextSequence.get());
     leave();
     return stamp().orElseThrow();
   }
@@ -296,7 +297,7 @@ final class IcebergTableWriter implements TableWriter {
   public WriterStats stats() {
     Snapshot head = log.record() == null ? null : log.metadata().currentSnapshot();
     Map<String, String> summary = head == null ? Map.of() : head.summary();
-    Counters counters = state.counters();
+    WriterCounters counters = state.counters();
     Optional<TableIndex> index = state.index().ifOpen();
     return new WriterStats(
         state.rows(),
@@ -334,22 +335,22 @@ final class IcebergTableWriter implements TableWriter {
   }
 
   /** Takes a layout that is committed already. Only work that is {@link #flushed} may call it. */
-  void adopt(Layout layout, TableShape next) {
+  void adopt(TableLayout layout, TableShape next) {
     use(layout);
     shape = next;
   }
 
-  private void replaceRows(Layout layout, List<DataFile> copy) {
+  private void replaceRows(TableLayout layout, List<DataFile> copy) {
     buffer = null;
-    Replacements.byCopy(state, layout, copy, keepsOldRows());
+    FileReplacement.byCopy(state, layout, copy, keepsOldRows());
   }
 
   private boolean keepsOldRows() {
-    Layout old = state.layout();
+    TableLayout old = state.layout();
     return old != null && old.mode() == options.mode() && old.mode() != TableMode.MIRROR;
   }
 
-  private boolean hasWantedTerms(Layout layout) {
+  private boolean hasWantedTerms(TableLayout layout) {
     return layout.columns().terms().stream()
         .map(ColumnMap.Term::text)
         .toList()
@@ -358,14 +359,14 @@ final class IcebergTableWriter implements TableWriter {
 
   private ChangeBuffer buffer() {
     if (buffer == null) {
-      buffer = ChangeBuffer.of(state.open(), nextSequence::getAndIncrement);
+      buffer = ChangeBuffer.of(state.openCommit(), nextSequence::getAndIncrement);
     }
     return buffer;
   }
 
-  private void use(Layout layout) {
+  private void use(TableLayout layout) {
     buffer = null;
-    state.use(layout);
+    state.useLayout(layout);
   }
 
   private void flush(boolean keepHot) {

@@ -7,11 +7,11 @@ import io.icewake.writer.ShardWriter;
 import io.icewake.writer.TableOptions;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.TableWriter;
-import io.icewake.writer.commit.Encryption;
-import io.icewake.writer.commit.Owner;
-import io.icewake.writer.commit.TableLog;
+import io.icewake.writer.commit.EncryptionGuard;
+import io.icewake.writer.commit.FencedTableOps;
+import io.icewake.writer.commit.WriterIdentity;
 import io.icewake.writer.lookup.LazyIndex;
-import io.icewake.writer.schema.TableSettings;
+import io.icewake.writer.schema.WriteProperties;
 import java.time.Clock;
 import java.util.function.Function;
 import org.apache.iceberg.TableMetadata;
@@ -70,21 +70,24 @@ public final class TableWriters {
         state(name, table, shard, TableOperations::refresh), table, options.formatVersion(), clock);
   }
 
-  private TableState state(
+  private WriterState state(
       TableIdentifier name,
       TableOptions table,
       @Nullable Shard shard,
       Function<TableOperations, @Nullable TableMetadata> refresher) {
     DeleteStrategy deletes = shard == null ? options.deletes() : DeleteStrategy.POSITION;
-    Encryption.requireNone(name, table.properties());
-    Owner owner = new Owner(options.pipeline(), options.epoch(), table.sourceTable(), shard);
-    TableSettings settings =
-        new TableSettings(
+    EncryptionGuard.requireNone(name, table.properties());
+    WriterIdentity owner =
+        new WriterIdentity(options.pipeline(), options.epoch(), table.sourceTable(), shard);
+    WriteProperties settings =
+        new WriteProperties(
             options.targetFileBytes(),
             options.rowGroupBytes(),
             deletes == DeleteStrategy.POSITION,
             table.properties());
-    return new TableState(
-        new TableLog(catalog, name, owner, refresher), settings, new LazyIndex(budget, deletes));
+    return new WriterState(
+        new FencedTableOps(catalog, name, owner, refresher),
+        settings,
+        new LazyIndex(budget, deletes));
   }
 }

@@ -46,7 +46,7 @@ class PackedRowTest {
             Unchanged.VALUE,
             "x".repeat(70_000),
             ByteBuffer.allocate(70_000))) {
-      Entry entry = new Entry(0, 1);
+      BufferEntry entry = new BufferEntry(0, 1);
       entry.hold(new Object[] {1, "packed before"}, null);
       Object[] row = {1, value};
       entry.hold(row, null);
@@ -59,7 +59,7 @@ class PackedRowTest {
     for (int length = 1; length < 2000; length++) {
       Object[] row = new Object[length];
       Arrays.setAll(row, at -> at % 2 == 0 ? "€€€€€" : BigDecimal.ONE);
-      Entry entry = new Entry(0, 1);
+      BufferEntry entry = new BufferEntry(0, 1);
       entry.hold(row, null);
       assertThat(Arrays.equals(entry.row(), row)).isTrue();
     }

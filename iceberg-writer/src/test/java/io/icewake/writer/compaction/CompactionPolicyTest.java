@@ -24,7 +24,7 @@ class CompactionPolicyTest {
   private static final PartitionSpec BY_DAY =
       PartitionSpec.builderFor(SCHEMA).withSpecId(1).identity("day").build();
 
-  private final List<Candidate> files = new ArrayList<>();
+  private final List<RewriteCandidate> files = new ArrayList<>();
   private long sequence = 1;
   private int names;
 
@@ -50,8 +50,8 @@ class CompactionPolicyTest {
   void aFullFileIsRewrittenOnceEnoughOfItIsDeleted() {
     add(1, 1_000_000, 90_000);
     assertThat(due(false)).isEmpty();
-    Candidate wasteful = add(1, 1_000_000, 110_000);
-    Candidate rider = add(1, 100, 0);
+    RewriteCandidate wasteful = add(1, 1_000_000, 110_000);
+    RewriteCandidate rider = add(1, 100, 0);
     assertThat(due(false).get(0).files()).containsExactly(rider, wasteful);
   }
 
@@ -60,7 +60,7 @@ class CompactionPolicyTest {
     for (int i = 0; i < 10; i++) {
       DataFile small = file(DataFiles.builder(BY_DAY).withPartitionPath("day=1"), 1);
       DataFile huge = DataFiles.builder(BY_DAY).copy(small).withFileSizeInBytes(20 << 20).build();
-      files.add(new Candidate(huge, sequence, 0, false));
+      files.add(new RewriteCandidate(huge, sequence, 0, false));
     }
     assertThat(due(true)).isEmpty();
   }
@@ -88,8 +88,9 @@ class CompactionPolicyTest {
     add(1, 1_000_000, 0);
     add(1, 10, 0);
     assertThat(due(true)).isEmpty();
-    Candidate touched = add(2, 1_000_000, 1);
-    Candidate old = new Candidate(file(DataFiles.builder(OLD), 1_000_000), 1, 0, false);
+    RewriteCandidate touched = add(2, 1_000_000, 1);
+    RewriteCandidate old =
+        new RewriteCandidate(file(DataFiles.builder(OLD), 1_000_000), 1, 0, false);
     files.add(old);
     assertThat(due(false)).isEmpty();
     assertThat(due(true)).flatExtracting(Group::files).containsExactlyInAnyOrder(touched, old);
@@ -101,7 +102,10 @@ class CompactionPolicyTest {
     assertThat(due(false).get(0).files()).hasSize(256);
     files.clear();
     IntStream.range(0, 100).forEach(i -> add(i % 2, 1_000_000, 500_000));
-    assertThat(due(false).stream().flatMap(g -> g.files().stream()).mapToLong(Candidate::liveBytes))
+    assertThat(
+            due(false).stream()
+                .flatMap(g -> g.files().stream())
+                .mapToLong(RewriteCandidate::liveBytes))
         .hasSizeBetween(8, 12);
   }
 
@@ -114,7 +118,9 @@ class CompactionPolicyTest {
       written += add(1, 1 + random.nextInt(1000), 0).liveRows();
       for (Group group : due(false)) {
         files.removeAll(group.files());
-        copied += add(1, group.files().stream().mapToLong(Candidate::liveRows).sum(), 0).liveRows();
+        copied +=
+            add(1, group.files().stream().mapToLong(RewriteCandidate::liveRows).sum(), 0)
+                .liveRows();
       }
       assertThat(files).hasSizeLessThan(20);
     }
@@ -126,9 +132,9 @@ class CompactionPolicyTest {
         .due(files, thorough);
   }
 
-  private Candidate add(int day, long rows, long deleted) {
+  private RewriteCandidate add(int day, long rows, long deleted) {
     DataFile data = file(DataFiles.builder(BY_DAY).withPartitionPath("day=" + day), rows);
-    Candidate file = new Candidate(data, sequence, deleted, false);
+    RewriteCandidate file = new RewriteCandidate(data, sequence, deleted, false);
     files.add(file);
     return file;
   }

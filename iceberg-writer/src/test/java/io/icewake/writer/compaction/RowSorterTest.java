@@ -14,7 +14,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class RowSorterTest {
-  private static final Comparator<MovingRow> ORDER = Comparator.comparingInt(row -> row.position);
+  private static final Comparator<RewriteRow> ORDER = Comparator.comparingInt(row -> row.position);
   private static final long RUN_BYTES = 1000;
 
   private int open;
@@ -27,7 +27,7 @@ class RowSorterTest {
     Random random = new Random(memory);
     List<Integer> expected = new ArrayList<>();
     List<Integer> sorted = new ArrayList<>();
-    try (RowSorter sorter = new RowSorter(ORDER, memory, this::spill, new Pace(() -> {}))) {
+    try (RowSorter sorter = new RowSorter(ORDER, memory, this::spill, new WorkThrottle(() -> {}))) {
       for (int part = 0; part < 40; part++) {
         List<Integer> keys = random.ints(random.nextInt(50), 0, 500).boxed().toList();
         expected.addAll(keys);
@@ -46,7 +46,7 @@ class RowSorterTest {
 
   @Test
   void whatFitsIsNeverWrittenTwice() {
-    try (RowSorter sorter = new RowSorter(ORDER, 10_000, this::spill, new Pace(() -> {}))) {
+    try (RowSorter sorter = new RowSorter(ORDER, 10_000, this::spill, new WorkThrottle(() -> {}))) {
       sorter.add(row(2));
       sorter.add(run(List.of(row(1), row(3))));
       assertThat(drain(sorter.finish())).extracting(row -> row.position).containsExactly(1, 2, 3);
@@ -54,25 +54,25 @@ class RowSorterTest {
     assertThat(spills).isZero();
   }
 
-  private RowSorter.Run spill(Cursor rows) {
+  private RowSorter.SortedRun spill(RowCursor rows) {
     spills++;
     return run(drain(rows));
   }
 
-  private RowSorter.Run run(List<MovingRow> rows) {
-    return new RowSorter.Run() {
+  private RowSorter.SortedRun run(List<RewriteRow> rows) {
+    return new RowSorter.SortedRun() {
       @Override
       public long memoryBytes() {
         return RUN_BYTES;
       }
 
       @Override
-      public Cursor open() {
+      public RowCursor open() {
         mostOpen = Math.max(mostOpen, ++open);
-        Deque<MovingRow> rest = new ArrayDeque<>(rows);
-        return new Cursor() {
+        Deque<RewriteRow> rest = new ArrayDeque<>(rows);
+        return new RowCursor() {
           @Override
-          public @Nullable MovingRow next() {
+          public @Nullable RewriteRow next() {
             return rest.poll();
           }
 
@@ -85,15 +85,15 @@ class RowSorterTest {
     };
   }
 
-  private static List<MovingRow> drain(Cursor cursor) {
-    List<MovingRow> rows = new ArrayList<>();
-    for (MovingRow row = cursor.next(); row != null; row = cursor.next()) {
+  private static List<RewriteRow> drain(RowCursor cursor) {
+    List<RewriteRow> rows = new ArrayList<>();
+    for (RewriteRow row = cursor.next(); row != null; row = cursor.next()) {
       rows.add(row);
     }
     return rows;
   }
 
-  private static MovingRow row(int key) {
-    return new MovingRow(new Object[0], 0, key, null);
+  private static RewriteRow row(int key) {
+    return new RewriteRow(new Object[0], 0, key, null);
   }
 }

@@ -50,7 +50,7 @@ final class BareTable extends BaseMetastoreTableOperations {
   }
 
   Snapshot commit(SnapshotUpdate<?> update) {
-    update.set(Retention.COMMITTED_AT, Long.toString(clock.millis()));
+    update.set(RetentionSchedule.COMMITTED_AT, Long.toString(clock.millis()));
     update.commit();
     return current().snapshots().get(current().snapshots().size() - 1);
   }

@@ -29,7 +29,7 @@ class ExpiryTest {
   private final MemoryStore store = new MemoryStore(clock);
   private final BareTable bare = new BareTable(store, clock, "s3://" + UUID.randomUUID() + "/t");
   private final Table table = bare.table;
-  private final Retention retention = new Retention(clock, name -> true);
+  private final RetentionSchedule retention = new RetentionSchedule(clock, name -> true);
 
   @AfterEach
   void freeMemory() {
@@ -88,7 +88,7 @@ class ExpiryTest {
     int reads = store.reads();
     assertThat(retention.expire(bare, AN_HOUR, Long.MAX_VALUE, false)).isFalse();
     assertThat(retention.deleteExpired(bare, false)).isEmpty();
-    assertThat(retention.sweep(bare, false)).isEmpty();
+    assertThat(retention.deleteOrphans(bare, false)).isEmpty();
     assertThat(store.reads()).isEqualTo(reads);
   }
 
@@ -183,7 +183,7 @@ class ExpiryTest {
     clock.advance(Duration.ofDays(9));
     assertThat(retention.expire(bare, AN_HOUR, Long.MAX_VALUE, true)).isFalse();
     assertThat(retention.deleteExpired(bare, true)).isEmpty();
-    assertThat(retention.sweep(bare, true)).isEmpty();
+    assertThat(retention.deleteOrphans(bare, true)).isEmpty();
   }
 
   @Test
@@ -204,8 +204,8 @@ class ExpiryTest {
     clock.advance(Duration.ofHours(2));
     commits(20);
     expire(AN_HOUR);
-    clock.advance(Retention.LONGEST_FILE_WAIT);
-    Cleanup cleanup = retention.deleteExpired(bare, true).orElseThrow();
+    clock.advance(RetentionSchedule.LONGEST_FILE_WAIT);
+    FileCleanup cleanup = retention.deleteExpired(bare, true).orElseThrow();
     int reads = store.reads();
     cleanup.run(() -> {});
     assertThat(store.reads() - reads).isBetween(1, 12);
@@ -218,8 +218,8 @@ class ExpiryTest {
     commits(3);
     clock.advance(Duration.ofDays(1));
     expire(AN_HOUR);
-    clock.advance(Retention.LONGEST_FILE_WAIT);
-    Cleanup cleanup = retention.deleteExpired(bare, true).orElseThrow();
+    clock.advance(RetentionSchedule.LONGEST_FILE_WAIT);
+    FileCleanup cleanup = retention.deleteExpired(bare, true).orElseThrow();
     assertThatThrownBy(
             () ->
                 cleanup.run(
@@ -246,7 +246,7 @@ class ExpiryTest {
     // Old enough for the sweep.
     clock.advance(Duration.ofDays(2));
     Map<String, Long> lastReadable = new HashMap<>();
-    Retention owner = retention;
+    RetentionSchedule owner = retention;
 
     for (int step = 0; step < 200; step++) {
       if (step < 100) {
@@ -261,11 +261,11 @@ class ExpiryTest {
       }
       clock.advance(Duration.ofSeconds(random.nextInt(150)));
       readable().forEach(file -> lastReadable.put(file, clock.millis()));
-      owner = random.nextInt(10) == 0 ? new Retention(clock, name -> true) : owner;
+      owner = random.nextInt(10) == 0 ? new RetentionSchedule(clock, name -> true) : owner;
       owner.expire(bare, three, Long.MAX_VALUE, false);
       owner.deleteExpired(bare, false).ifPresent(job -> job.run(() -> {}));
       if (step % 25 == 3) {
-        owner.sweep(bare, true).ifPresent(job -> job.run(() -> {}));
+        owner.deleteOrphans(bare, true).ifPresent(job -> job.run(() -> {}));
       }
 
       lastReadable.values().removeIf(time -> clock.millis() - time > 3_600_000);
@@ -322,7 +322,7 @@ class ExpiryTest {
         .createTag("long", id)
         .setMaxRefAgeMs("long", 9 * day)
         .createBranch("plain", id)
-        .createTag(ConsumerTags.PLACE + "search", id)
+        .createTag(ConsumerTags.POSITION + "search", id)
         .commit();
     table.updateProperties().set("history.expire.max-ref-age-ms", "" + 3 * day).commit();
 
@@ -348,7 +348,7 @@ class ExpiryTest {
 
   private Set<String> readable() {
     Set<String> files = new HashSet<>();
-    FileWalk walk = new FileWalk(store, bare.current(), () -> {});
+    ReachableFiles walk = new ReachableFiles(store, bare.current(), () -> {});
     table.snapshots().forEach(snapshot -> walk.visit(snapshot, files::add, files::add));
     return files;
   }
@@ -364,7 +364,7 @@ class ExpiryTest {
   }
 
   private void deleteLater() {
-    clock.advance(Retention.LONGEST_FILE_WAIT);
+    clock.advance(RetentionSchedule.LONGEST_FILE_WAIT);
     retention.deleteExpired(bare, true).orElseThrow().run(() -> {});
   }
 }

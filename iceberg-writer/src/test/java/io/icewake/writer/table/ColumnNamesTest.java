@@ -1,9 +1,9 @@
 package io.icewake.writer.table;
 
-import static io.icewake.writer.table.Bench.ID;
-import static io.icewake.writer.table.Bench.keyed;
-import static io.icewake.writer.table.Bench.row;
-import static io.icewake.writer.table.Bench.values;
+import static io.icewake.writer.table.TableFixture.ID;
+import static io.icewake.writer.table.TableFixture.keyed;
+import static io.icewake.writer.table.TableFixture.row;
+import static io.icewake.writer.table.TableFixture.values;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.writer.Column;
@@ -12,7 +12,7 @@ import io.icewake.writer.ShardWriter;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableOptions;
 import io.icewake.writer.TableShape;
-import io.icewake.writer.commit.TableRecord;
+import io.icewake.writer.commit.CommitRecord;
 import io.icewake.writer.schema.ColumnMap;
 import java.time.Instant;
 import java.util.List;
@@ -31,7 +31,7 @@ class ColumnNamesTest {
   private static final Column TAGS = new Column(2, "tags", LIST);
   private static final Column ELEMENT = text(3, "tags.element");
 
-  private final Bench bench = new Bench();
+  private final TableFixture bench = new TableFixture();
 
   @AfterEach
   void close() {
@@ -125,12 +125,12 @@ class ColumnNamesTest {
     Table table = bench.table();
     int fingerprint = ColumnMap.fingerprint(table.schema());
     table.updateSchema().renameColumn("v", "_row_id").commit();
-    String state = table.properties().get(TableRecord.STATE);
+    String state = table.properties().get(CommitRecord.STATE);
     assertThat(state).doesNotContain("sourceNames");
     table
         .updateProperties()
         .set(
-            TableRecord.STATE,
+            CommitRecord.STATE,
             state.replace("" + fingerprint, "" + ColumnMap.fingerprint(table.schema())))
         .commit();
 
@@ -152,7 +152,7 @@ class ColumnNamesTest {
         new TableWriters(bench.catalog, bench.options, bench.budget, bench.clock);
 
     for (int index = 0; index < 2; index++) {
-      ShardWriter shard = writers.openShard(Bench.NAME, table, new Shard("topic", index, 2));
+      ShardWriter shard = writers.openShard(TableFixture.NAME, table, new Shard("topic", index, 2));
       assertThat(shard.cover(shape).columns())
           .extracting(Column::name)
           .containsExactly("id", "tags", "tags.element", "_pos");

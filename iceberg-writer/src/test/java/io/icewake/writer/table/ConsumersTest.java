@@ -1,9 +1,9 @@
 package io.icewake.writer.table;
 
 import static io.icewake.writer.feed.Point.Edge.LATEST;
-import static io.icewake.writer.table.Bench.SHAPE;
-import static io.icewake.writer.table.Bench.row;
 import static io.icewake.writer.table.FeedTest.lines;
+import static io.icewake.writer.table.TableFixture.SHAPE;
+import static io.icewake.writer.table.TableFixture.row;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -28,7 +28,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ConsumersTest {
-  private final Bench bench = new Bench();
+  private final TableFixture bench = new TableFixture();
 
   @BeforeEach
   void start() {
@@ -163,7 +163,9 @@ class ConsumersTest {
     places[1] = bench.commit().snapshotId();
     bench.use(DeleteStrategy.ADAPTIVE, format);
     bench.partitionBy = List.of("v");
-    bench.reopen(Bench.keyed(Bench.ID, Bench.VALUE, new Column(3, "n", Bench.ID.type())));
+    bench.reopen(
+        TableFixture.keyed(
+            TableFixture.ID, TableFixture.VALUE, new Column(3, "n", TableFixture.ID.type())));
     for (int move = 1; move <= 15; move++) {
       long place = places[move % 2];
       bench.catalog.aroundNextCommit(
@@ -183,7 +185,7 @@ class ConsumersTest {
     assertThat(consume("busy")).containsExactly("UPDATE [1, a, null] [1, c, 7]");
     bench.delete(1, null, null);
     bench.commit();
-    assertThat(bench.rows()).containsExactly(Bench.values(2, "b", null));
+    assertThat(bench.rows()).containsExactly(TableFixture.values(2, "b", null));
   }
 
   @Test

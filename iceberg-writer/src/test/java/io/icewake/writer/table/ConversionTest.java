@@ -1,7 +1,7 @@
 package io.icewake.writer.table;
 
-import static io.icewake.writer.table.Bench.row;
-import static io.icewake.writer.table.Bench.values;
+import static io.icewake.writer.table.TableFixture.row;
+import static io.icewake.writer.table.TableFixture.values;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.index.DeleteStrategy;
@@ -23,7 +23,7 @@ class ConversionTest {
   private static final Type INT = Types.IntegerType.get();
   private static final Type TEXT = Types.StringType.get();
 
-  private final Bench bench = new Bench();
+  private final TableFixture bench = new TableFixture();
 
   @AfterEach
   void close() {
@@ -36,13 +36,13 @@ class ConversionTest {
     bench.mode = mode;
     bench.partitionBy = List.of("bucket(2, id)");
     bench.use(DeleteStrategy.MIXED, format);
-    bench.start(Bench.SHAPE, row(1, "a"), row(2, "b"), row(3, "c"));
+    bench.start(TableFixture.SHAPE, row(1, "a"), row(2, "b"), row(3, "c"));
     bench.delete(3, null);
     bench.commit();
     bench.update(2, "B");
 
     bench.writer.convert(List.of(new Conversion(1, INT, TEXT, id -> "#" + id)), false);
-    TableShape shape = Bench.keyed(new Column(1, "id", TEXT), Bench.VALUE);
+    TableShape shape = TableFixture.keyed(new Column(1, "id", TEXT), TableFixture.VALUE);
     assertThat(bench.writer.reshape(shape)).isTrue();
     bench.update("#1", "A");
     bench.commit();
@@ -67,7 +67,7 @@ class ConversionTest {
   @Test
   void keysOfASoftDeleteTableThatFallTogetherLeaveOneRowAndTheLiveOneWins() {
     bench.mode = TableMode.SOFT_DELETE;
-    TableShape shape = Bench.keyed(new Column(1, "id", TEXT), Bench.VALUE);
+    TableShape shape = TableFixture.keyed(new Column(1, "id", TEXT), TableFixture.VALUE);
     bench.start(shape, row("a ", "old"), row("a  ", "live"), row("b ", "x"), row("b  ", "x"));
     Stream.of("a ", "b ", "b  ").forEach(key -> bench.delete(key, null));
     bench.commit();
@@ -81,7 +81,7 @@ class ConversionTest {
 
   @Test
   void aConversionThatWouldLoseAValueOrChangeNoneWritesNothing() {
-    bench.start(Bench.SHAPE, row(1, "7"), row(2, "b"));
+    bench.start(TableFixture.SHAPE, row(1, "7"), row(2, "b"));
     Set<String> files = bench.namedFiles();
 
     bench.writer.convert(
@@ -99,8 +99,10 @@ class ConversionTest {
   void listsOfListsAreStoredAndAddedLater() {
     Type matrix = Types.ListType.ofOptional(1, Types.ListType.ofOptional(2, INT));
     List<List<Integer>> cells = List.of(List.of(1, 2), List.of(3, 4));
-    bench.start(Bench.keyed(Bench.ID, new Column(2, "a", matrix)), row(1, cells));
-    bench.reopen(Bench.keyed(Bench.ID, new Column(2, "a", matrix), new Column(3, "b", matrix)));
+    bench.start(TableFixture.keyed(TableFixture.ID, new Column(2, "a", matrix)), row(1, cells));
+    bench.reopen(
+        TableFixture.keyed(
+            TableFixture.ID, new Column(2, "a", matrix), new Column(3, "b", matrix)));
     bench.insert(2, List.of(), cells);
     bench.commit();
     bench.maintain(true);

@@ -2,15 +2,15 @@ package io.icewake.writer.table;
 
 import static io.icewake.index.DeleteStrategy.ADAPTIVE;
 import static io.icewake.index.DeleteStrategy.MIXED;
-import static io.icewake.writer.table.Bench.SHAPE;
-import static io.icewake.writer.table.Bench.row;
-import static io.icewake.writer.table.Bench.values;
+import static io.icewake.writer.table.TableFixture.SHAPE;
+import static io.icewake.writer.table.TableFixture.row;
+import static io.icewake.writer.table.TableFixture.values;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.index.DeleteStrategy;
 import io.icewake.writer.Unchanged;
 import io.icewake.writer.WriterStats;
-import io.icewake.writer.files.PositionDeletes;
+import io.icewake.writer.files.PositionDeleteReader;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -30,7 +30,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The choice of delete, down to the files' contents. */
 class DeletesTest {
-  private final Bench bench = new Bench();
+  private final TableFixture bench = new TableFixture();
 
   @AfterEach
   void close() {
@@ -186,7 +186,7 @@ class DeletesTest {
         task.deletes().stream()
             .filter(file -> file.content() == FileContent.POSITION_DELETES)
             .toList();
-    return PositionDeletes.read(bench.catalog.io, task.file().location(), files).toArray();
+    return PositionDeleteReader.read(bench.catalog.io, task.file().location(), files).toArray();
   }
 
   private static List<DeleteFile> equalityDeletes(FileScanTask task) {

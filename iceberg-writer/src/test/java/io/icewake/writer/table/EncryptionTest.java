@@ -1,7 +1,7 @@
 package io.icewake.writer.table;
 
-import static io.icewake.writer.table.Bench.SHAPE;
-import static io.icewake.writer.table.Bench.row;
+import static io.icewake.writer.table.TableFixture.SHAPE;
+import static io.icewake.writer.table.TableFixture.row;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -22,7 +22,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class EncryptionTest {
-  private final Bench bench = new Bench();
+  private final TableFixture bench = new TableFixture();
 
   @AfterEach
   void close() {
@@ -47,7 +47,7 @@ class EncryptionTest {
       TableOptions table = new TableOptions("public.items", TableMode.MIRROR, List.of(), Map.of());
       try (TableWriter writer =
           new TableWriters(catalog, bench.options, bench.budget, bench.clock)
-              .open(Bench.NAME, table)) {
+              .open(TableFixture.NAME, table)) {
         assertRefused(() -> writer.load(SHAPE, Instant.EPOCH));
       }
     }

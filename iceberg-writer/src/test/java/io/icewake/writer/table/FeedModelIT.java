@@ -68,7 +68,7 @@ class FeedModelIT {
   }
 
   private final class Referee implements Runnable {
-    private final Bench bench;
+    private final TableFixture bench;
     private final Random random;
     private final boolean everyPair;
     private final Map<Long, Replica> states = new HashMap<>();
@@ -76,7 +76,7 @@ class FeedModelIT {
     private Replica slow = Replica.EMPTY;
     private Table table;
 
-    Referee(Bench bench, Random random, boolean everyPair) {
+    Referee(TableFixture bench, Random random, boolean everyPair) {
       this.everyPair = everyPair;
       this.bench = bench;
       this.random = random;

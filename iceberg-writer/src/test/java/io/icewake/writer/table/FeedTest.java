@@ -3,11 +3,11 @@ package io.icewake.writer.table;
 import static io.icewake.writer.feed.Point.Edge.LATEST;
 import static io.icewake.writer.feed.Point.Edge.OLDEST;
 import static io.icewake.writer.feed.Point.Edge.START;
-import static io.icewake.writer.table.Bench.ID;
-import static io.icewake.writer.table.Bench.SHAPE;
-import static io.icewake.writer.table.Bench.VALUE;
-import static io.icewake.writer.table.Bench.keyed;
-import static io.icewake.writer.table.Bench.row;
+import static io.icewake.writer.table.TableFixture.ID;
+import static io.icewake.writer.table.TableFixture.SHAPE;
+import static io.icewake.writer.table.TableFixture.VALUE;
+import static io.icewake.writer.table.TableFixture.keyed;
+import static io.icewake.writer.table.TableFixture.row;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -33,7 +33,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class FeedTest {
-  private final Bench bench = new Bench();
+  private final TableFixture bench = new TableFixture();
   private final OtherEngine engine = new OtherEngine(bench);
 
   @AfterEach

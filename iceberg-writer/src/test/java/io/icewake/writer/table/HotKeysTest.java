@@ -1,8 +1,8 @@
 package io.icewake.writer.table;
 
-import static io.icewake.writer.table.Bench.VALUE;
-import static io.icewake.writer.table.Bench.keyed;
-import static io.icewake.writer.table.Bench.row;
+import static io.icewake.writer.table.TableFixture.VALUE;
+import static io.icewake.writer.table.TableFixture.keyed;
+import static io.icewake.writer.table.TableFixture.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.writer.Column;
@@ -23,7 +23,7 @@ class HotKeysTest {
     IntFunction<Object> key = id -> text ? Integer.toString(id) : (Object) id;
     TableShape shape =
         keyed(new Column(1, "id", text ? Types.StringType.get() : Types.IntegerType.get()), VALUE);
-    try (Bench bench = new Bench()) {
+    try (TableFixture bench = new TableFixture()) {
       bench.mode = mode;
       bench.start(shape);
       heat(bench, key);
@@ -43,13 +43,13 @@ class HotKeysTest {
     }
   }
 
-  private static void heat(Bench bench, IntFunction<Object> key) {
+  private static void heat(TableFixture bench, IntFunction<Object> key) {
     for (int change = 0; change < 90; change++) {
       bench.update(key.apply(1 + change % 3), "v" + change);
     }
   }
 
-  private static List<String> hotKeys(Bench bench) {
+  private static List<String> hotKeys(TableFixture bench) {
     bench.commit();
     return bench.writer.stats().hotKeys().stream().map(WriterStats.HotKey::key).toList();
   }

@@ -2,9 +2,9 @@ package io.icewake.writer.table;
 
 import static io.icewake.index.DeleteStrategy.ADAPTIVE;
 import static io.icewake.index.DeleteStrategy.POSITION;
-import static io.icewake.writer.table.Bench.SHAPE;
-import static io.icewake.writer.table.Bench.row;
-import static io.icewake.writer.table.Bench.values;
+import static io.icewake.writer.table.TableFixture.SHAPE;
+import static io.icewake.writer.table.TableFixture.row;
+import static io.icewake.writer.table.TableFixture.values;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.index.DeleteStrategy;
@@ -13,8 +13,8 @@ import io.icewake.writer.Column;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.Unchanged;
 import io.icewake.writer.WriterStats;
+import io.icewake.writer.files.ColumnProbe;
 import io.icewake.writer.files.FileWriters;
-import io.icewake.writer.files.Probe;
 import io.icewake.writer.files.RowReader;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -38,7 +38,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class IndexMemoryTest {
   private static final int ROWS = 20_000;
 
-  private final Bench bench = new Bench();
+  private final TableFixture bench = new TableFixture();
 
   @AfterEach
   void close() {
@@ -71,7 +71,7 @@ class IndexMemoryTest {
         .isEqualTo(2000 - stats.indexHits())
         .isEqualTo(stats.indexMisses());
     DeleteFile deletes =
-        Bench.all(
+        TableFixture.all(
                 ManifestFiles.readDeleteManifest(
                     bench.table().currentSnapshot().deleteManifests(bench.catalog.io).get(0),
                     bench.catalog.io,
@@ -84,8 +84,9 @@ class IndexMemoryTest {
     List<Integer> keys =
         bench.contents(deletes, key).stream().map(row -> (Integer) row.get(0)).toList();
     assertThat(keys).isSorted().hasSize((int) stats.equalityDeletes());
-    assertThat(Probe.bound(deletes.lowerBounds(), key.findField("id"))).isEqualTo(keys.get(0));
-    assertThat(Probe.bound(deletes.upperBounds(), key.findField("id")))
+    assertThat(ColumnProbe.bound(deletes.lowerBounds(), key.findField("id")))
+        .isEqualTo(keys.get(0));
+    assertThat(ColumnProbe.bound(deletes.upperBounds(), key.findField("id")))
         .isEqualTo(keys.get(keys.size() - 1));
     assertThat(bench.rows()).hasSize(ROWS).filteredOn(row -> row.get(1).equals("b")).hasSize(2000);
   }
@@ -147,16 +148,16 @@ class IndexMemoryTest {
   void bloomFiltersRuleOutTheRowGroupsThatBoundsCannot() {
     bench.options = new WriterOptions("shop", 1, 2, POSITION).withSizes(8 << 20, 64 << 10);
     bench.start(
-        Bench.keyed(new Column(1, "id", Types.LongType.get()), Bench.VALUE),
+        TableFixture.keyed(new Column(1, "id", Types.LongType.get()), TableFixture.VALUE),
         IntStream.range(0, 2 * ROWS)
-            .mapToObj(number -> Bench.row((long) scattered(number), "v"))
+            .mapToObj(number -> TableFixture.row((long) scattered(number), "v"))
             .toArray(Object[][]::new));
     Schema key = bench.table().schema().select("id");
     FileScanTask task = bench.tasks().get(0);
 
     List<Long> read = new ArrayList<>();
     try (RowReader reader = RowReader.open(bench.catalog.io, task.file(), key)) {
-      reader.narrowTo(new Probe(key.findField("id"), List.of((long) scattered(ROWS))));
+      reader.narrowTo(new ColumnProbe(key.findField("id"), List.of((long) scattered(ROWS))));
       while (reader.next()) {
         read.add(reader.position());
       }
@@ -222,7 +223,7 @@ class IndexMemoryTest {
   @Test
   void theHottestKeysAreNamedWithBoundsOnTheirChanges() {
     Column shop = new Column(3, "shop", Types.StringType.get());
-    bench.reopen(new TableShape(List.of(shop, Bench.ID), List.of(0, 1)));
+    bench.reopen(new TableShape(List.of(shop, TableFixture.ID), List.of(0, 1)));
     for (int change = 0; change < 1000; change++) {
       bench.insert("cold", change);
       bench.insert(change % 4 == 0 ? "south" : "north", 7);

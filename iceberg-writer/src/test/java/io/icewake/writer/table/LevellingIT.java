@@ -1,14 +1,14 @@
 package io.icewake.writer.table;
 
-import static io.icewake.writer.table.Bench.SHAPE;
-import static io.icewake.writer.table.Bench.row;
-import static io.icewake.writer.table.Bench.values;
+import static io.icewake.writer.table.TableFixture.SHAPE;
+import static io.icewake.writer.table.TableFixture.row;
+import static io.icewake.writer.table.TableFixture.values;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.index.DeleteStrategy;
 import io.icewake.writer.MaintenanceJob;
 import io.icewake.writer.WriterStats;
-import io.icewake.writer.retention.Retention;
+import io.icewake.writer.retention.RetentionSchedule;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -42,7 +42,7 @@ class LevellingIT {
     }
   }
 
-  private final Bench bench = new Bench();
+  private final TableFixture bench = new TableFixture();
   private final Random random = new Random(SEED);
   private final String[] model = new String[ROWS];
   private MaintenanceJob job;
@@ -77,7 +77,7 @@ class LevellingIT {
 
     finishJob();
     for (int round = 0; round < 3; round++) {
-      bench.clock.advance(Retention.LONGEST_FILE_WAIT);
+      bench.clock.advance(RetentionSchedule.LONGEST_FILE_WAIT);
       bench.maintain(false);
     }
     assertThat(figure(SnapshotSummary.TOTAL_EQ_DELETES_PROP)).isZero();

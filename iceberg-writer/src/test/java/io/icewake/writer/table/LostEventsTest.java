@@ -1,8 +1,8 @@
 package io.icewake.writer.table;
 
-import static io.icewake.writer.table.Bench.SHAPE;
-import static io.icewake.writer.table.Bench.row;
-import static io.icewake.writer.table.Bench.values;
+import static io.icewake.writer.table.TableFixture.SHAPE;
+import static io.icewake.writer.table.TableFixture.row;
+import static io.icewake.writer.table.TableFixture.values;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -20,7 +20,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** Unchanged values in a history from which another engine deletes rows. */
 class LostEventsTest {
-  private final Bench bench = new Bench();
+  private final TableFixture bench = new TableFixture();
   private final OtherEngine engine = new OtherEngine(bench);
 
   /** What happens between the deletion and the next change. */

@@ -59,7 +59,7 @@ final class ModelRun implements AutoCloseable {
   private static final int COUNT = 11;
   private static final int BODY = 12;
 
-  final Bench bench = new Bench();
+  final TableFixture bench = new TableFixture();
 
   /** How often each thing happened. */
   final Map<String, Long> seen = new TreeMap<>();
@@ -80,8 +80,9 @@ final class ModelRun implements AutoCloseable {
     this.random = new Random(setup.seed());
     this.keyColumns =
         switch (setup.key()) {
-          case INTEGER -> List.of(Bench.ID);
-          case COMPOSITE -> List.of(new Column(2, "shop.name", Types.StringType.get()), Bench.ID);
+          case INTEGER -> List.of(TableFixture.ID);
+          case COMPOSITE ->
+              List.of(new Column(2, "shop.name", Types.StringType.get()), TableFixture.ID);
           case FLOAT -> List.of(new Column(3, "weight", Types.DoubleType.get()));
           case NONE -> List.of();
         };
@@ -102,7 +103,7 @@ final class ModelRun implements AutoCloseable {
     bench.reopen();
     load();
     commit();
-    ModelUpkeep upkeep = new ModelUpkeep(bench, setup.seed(), this::note);
+    ModelMaintenance upkeep = new ModelMaintenance(bench, setup.seed(), this::note);
     for (int step = 0; step < setup.steps(); step++) {
       upkeep.step();
       int choice = random.nextInt(100);

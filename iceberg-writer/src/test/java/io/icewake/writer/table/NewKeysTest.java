@@ -1,6 +1,6 @@
 package io.icewake.writer.table;
 
-import static io.icewake.writer.table.Bench.row;
+import static io.icewake.writer.table.TableFixture.row;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -13,7 +13,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class NewKeysTest {
-  private final Bench bench = new Bench();
+  private final TableFixture bench = new TableFixture();
 
   @AfterEach
   void close() {
@@ -24,7 +24,7 @@ class NewKeysTest {
   @EnumSource(TableMode.class)
   void aLiveKeyIsRefusedInTheFilesAndInTheBuffer(TableMode mode) {
     bench.mode = mode;
-    bench.start(Bench.SHAPE, row(1, "a"));
+    bench.start(TableFixture.SHAPE, row(1, "a"));
 
     assertThatThrownBy(
             () -> {
@@ -33,7 +33,7 @@ class NewKeysTest {
               bench.commit();
             })
         .isInstanceOf(DuplicateKeyException.class);
-    bench.reopen(Bench.SHAPE);
+    bench.reopen(TableFixture.SHAPE);
     insertNew(2);
     assertThatThrownBy(() -> insertNew(2)).isInstanceOf(DuplicateKeyException.class);
   }
@@ -42,13 +42,14 @@ class NewKeysTest {
   @EnumSource(TableMode.class)
   void aKeyIsFreeAfterADeleteATruncateOrACopyThatLacksIt(TableMode mode) {
     bench.mode = mode;
-    bench.start(Bench.SHAPE, row(1, "a"));
+    bench.start(TableFixture.SHAPE, row(1, "a"));
     List<Runnable> removals =
         List.of(
             () -> bench.delete(1, null),
             () -> bench.writer.apply(new RowChange.Truncate(), 0),
             () -> {
-              var load = bench.writer.load(Bench.SHAPE, bench.clock.instant().plusSeconds(1));
+              var load =
+                  bench.writer.load(TableFixture.SHAPE, bench.clock.instant().plusSeconds(1));
               try (var part = load.part(1 << 20)) {
                 part.add(row(2, "b"));
                 part.finish();

@@ -27,9 +27,9 @@ import org.apache.iceberg.io.OutputFileFactory;
 
 /** Does to a table what Spark or Trino would, with Iceberg's stock readers and writers. */
 final class OtherEngine {
-  private final Bench bench;
+  private final TableFixture bench;
 
-  OtherEngine(Bench bench) {
+  OtherEngine(TableFixture bench) {
     this.bench = bench;
   }
 
@@ -45,7 +45,7 @@ final class OtherEngine {
     if (tasks.isEmpty()) {
       return () -> {};
     }
-    List<Record> rows = new ArrayList<>(Bench.records(table));
+    List<Record> rows = new ArrayList<>(TableFixture.records(table));
     Collections.reverse(rows);
     RewriteFiles rewrite =
         table
@@ -70,7 +70,10 @@ final class OtherEngine {
 
   void appendCopyOfFirstRow() {
     Table table = bench.table();
-    table.newAppend().appendFile(write(table, Bench.records(table).subList(0, 1)).get(0)).commit();
+    table
+        .newAppend()
+        .appendFile(write(table, TableFixture.records(table).subList(0, 1)).get(0))
+        .commit();
   }
 
   /** Deletes by rewriting files. */
@@ -83,7 +86,7 @@ final class OtherEngine {
     Table table = bench.table();
     var overwrite = table.newOverwrite();
     bench.tasks().forEach(task -> overwrite.deleteFile(task.file()));
-    List<Record> kept = Bench.records(table).stream().filter(doomed.negate()).toList();
+    List<Record> kept = TableFixture.records(table).stream().filter(doomed.negate()).toList();
     kept.forEach(update);
     write(table, kept).forEach(overwrite::addFile);
     overwrite.commit();

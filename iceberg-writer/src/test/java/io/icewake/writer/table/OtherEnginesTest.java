@@ -1,8 +1,8 @@
 package io.icewake.writer.table;
 
-import static io.icewake.writer.table.Bench.SHAPE;
-import static io.icewake.writer.table.Bench.row;
-import static io.icewake.writer.table.Bench.values;
+import static io.icewake.writer.table.TableFixture.SHAPE;
+import static io.icewake.writer.table.TableFixture.row;
+import static io.icewake.writer.table.TableFixture.values;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -10,7 +10,7 @@ import io.icewake.index.DeleteStrategy;
 import io.icewake.writer.MaintenanceJob;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableStateException;
-import io.icewake.writer.retention.Retention;
+import io.icewake.writer.retention.RetentionSchedule;
 import java.time.Duration;
 import java.util.List;
 import org.apache.iceberg.FileFormat;
@@ -24,7 +24,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class OtherEnginesTest {
-  private final Bench bench = new Bench();
+  private final TableFixture bench = new TableFixture();
   private final OtherEngine engine = new OtherEngine(bench);
 
   @AfterEach
@@ -118,7 +118,7 @@ class OtherEnginesTest {
     bench.maintain(true);
     bench.clock.advance(Duration.ofDays(1));
     bench.maintain(true);
-    bench.clock.advance(Retention.LONGEST_FILE_WAIT);
+    bench.clock.advance(RetentionSchedule.LONGEST_FILE_WAIT);
     bench.maintain(true);
     assertThat(bench.rows()).containsExactly(values(3, "later"));
     assertThat(bench.storedFiles()).containsExactlyInAnyOrderElementsOf(bench.namedFiles());
@@ -252,7 +252,7 @@ class OtherEnginesTest {
     bench.maintain(true);
     bench.clock.advance(Duration.ofHours(1));
     bench.maintain(false);
-    bench.clock.advance(Retention.LONGEST_FILE_WAIT);
+    bench.clock.advance(RetentionSchedule.LONGEST_FILE_WAIT);
     bench.writer.planMaintenance(bench.limits, false).orElseThrow().abandon();
     assertThat(bench.table().snapshots()).hasSize(1);
     bench.insert(4, "d");

@@ -26,7 +26,7 @@ record Replica(Map<Map<Integer, Object>, Integer> rows) {
     InternalRecordWrapper internal = new InternalRecordWrapper(schema.asStruct());
     Map<Map<Integer, Object>, Integer> rows = new HashMap<>();
     for (Record record :
-        Bench.all(
+        TableFixture.all(
             IcebergGenerics.read(table)
                 .useSnapshot(snapshot.snapshotId())
                 .project(schema)

@@ -1,7 +1,7 @@
 package io.icewake.writer.table;
 
-import static io.icewake.writer.table.Bench.SHAPE;
-import static io.icewake.writer.table.Bench.row;
+import static io.icewake.writer.table.TableFixture.SHAPE;
+import static io.icewake.writer.table.TableFixture.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.index.DeleteStrategy;
@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 
 /** On a remote catalog or store, each of these calls is a round trip. */
 class RoundTripsTest {
-  private final Bench bench = new Bench();
+  private final TableFixture bench = new TableFixture();
 
   @BeforeEach
   void setUp() {

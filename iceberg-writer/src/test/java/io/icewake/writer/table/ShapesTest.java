@@ -1,11 +1,11 @@
 package io.icewake.writer.table;
 
-import static io.icewake.writer.table.Bench.ID;
-import static io.icewake.writer.table.Bench.SHAPE;
-import static io.icewake.writer.table.Bench.VALUE;
-import static io.icewake.writer.table.Bench.keyed;
-import static io.icewake.writer.table.Bench.row;
-import static io.icewake.writer.table.Bench.values;
+import static io.icewake.writer.table.TableFixture.ID;
+import static io.icewake.writer.table.TableFixture.SHAPE;
+import static io.icewake.writer.table.TableFixture.VALUE;
+import static io.icewake.writer.table.TableFixture.keyed;
+import static io.icewake.writer.table.TableFixture.row;
+import static io.icewake.writer.table.TableFixture.values;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -47,7 +47,7 @@ class ShapesTest {
   private static final Type TEXT = Types.StringType.get();
   private static final long DAY = 86_400_000_000L;
 
-  private final Bench bench = new Bench();
+  private final TableFixture bench = new TableFixture();
 
   @AfterEach
   void close() {
@@ -148,7 +148,9 @@ class ShapesTest {
     assertThat(bench.rows())
         .containsExactlyInAnyOrderElementsOf(
             IntStream.range(0, 8).mapToObj(id -> values(id, "v" + Math.min(id, 4))).toList());
-    assertThat(Bench.all(bench.table().newScan().filter(Expressions.equal("v", "v1")).planFiles()))
+    assertThat(
+            TableFixture.all(
+                bench.table().newScan().filter(Expressions.equal("v", "v1")).planFiles()))
         .hasSizeBetween(1, 2);
   }
 
@@ -347,7 +349,7 @@ class ShapesTest {
     bench.start(SHAPE, row(1, "a"), row(11, "x".repeat(5 << 20)), row(12, "b"));
 
     Expression second = Expressions.greaterThan("id", 10);
-    assertThat(Bench.all(IcebergGenerics.read(bench.table()).where(second).build()))
+    assertThat(TableFixture.all(IcebergGenerics.read(bench.table()).where(second).build()))
         .extracting(record -> record.get(1, String.class).length())
         .containsExactlyInAnyOrder(5 << 20, 1);
     assertThat(bench.rows(List.of("id"))).hasSize(3);

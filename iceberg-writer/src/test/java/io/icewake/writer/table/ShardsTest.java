@@ -1,11 +1,11 @@
 package io.icewake.writer.table;
 
-import static io.icewake.writer.table.Bench.ID;
-import static io.icewake.writer.table.Bench.SHAPE;
-import static io.icewake.writer.table.Bench.VALUE;
-import static io.icewake.writer.table.Bench.keyed;
-import static io.icewake.writer.table.Bench.row;
-import static io.icewake.writer.table.Bench.values;
+import static io.icewake.writer.table.TableFixture.ID;
+import static io.icewake.writer.table.TableFixture.SHAPE;
+import static io.icewake.writer.table.TableFixture.VALUE;
+import static io.icewake.writer.table.TableFixture.keyed;
+import static io.icewake.writer.table.TableFixture.row;
+import static io.icewake.writer.table.TableFixture.values;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -41,7 +41,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ShardsTest {
   private static final int COUNT = 3;
 
-  private final Bench bench = new Bench();
+  private final TableFixture bench = new TableFixture();
   private final OtherEngine other = new OtherEngine(bench);
 
   @AfterEach
@@ -192,7 +192,7 @@ class ShardsTest {
     assertThatThrownBy(() -> open(new Shard("items", 0, COUNT + 1)))
         .hasMessageContaining("holds items in 3 parts, and cannot take items in 4");
 
-    bench.catalog.dropTable(Bench.NAME);
+    bench.catalog.dropTable(TableFixture.NAME);
     bench.start(SHAPE, row(1, "a"));
     assertThatThrownBy(() -> open(0)).hasMessageContaining("written by the daemon");
   }
@@ -254,7 +254,7 @@ class ShardsTest {
   private ShardWriter open(Shard shard) {
     TableOptions table = new TableOptions("public.items", bench.mode, bench.partitionBy, Map.of());
     return new TableWriters(bench.catalog, bench.options, bench.budget, bench.clock)
-        .openShard(Bench.NAME, table, shard);
+        .openShard(TableFixture.NAME, table, shard);
   }
 
   private static void commit(ShardWriter writer, Object... row) {

@@ -1,6 +1,6 @@
 package io.icewake.it.bench;
 
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.TestHarness;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -67,7 +67,7 @@ public final class Bench implements Callable<Integer> {
   private boolean noPeers;
 
   @Option(names = "--results", description = "Where the tables go. Default: it/target/bench.")
-  private Path results = Rig.CHECKOUT.resolve("it/target/bench");
+  private Path results = TestHarness.CHECKOUT.resolve("it/target/bench");
 
   @Option(
       names = {"-h", "--help"},
@@ -96,7 +96,7 @@ public final class Bench implements Callable<Integer> {
     try {
       report.part("evictions", () -> new Evictions(plan, report).run());
       report.part("new-keys", () -> new NewKeys(plan, report).run());
-      report.part("parting", () -> new Parting(plan, report).run());
+      report.part("parting", () -> new HotRowSplit(plan, report).run());
       report.part("index-size", () -> new IndexSize(plan, report).run());
       report.part("writer", () -> new WriterAlone(plan, report).run());
       report.part("upkeep", () -> new LongRun(plan, report).run());

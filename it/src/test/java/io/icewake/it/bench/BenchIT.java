@@ -44,7 +44,7 @@ class BenchIT {
     Plan plan = new Plan(Set.of("stale", "next"), 1, 1, 1, false, folder);
     Report report = new Report(folder, plan);
     Model model = new Model(1000);
-    try (Lake lake = new Lake(plan, model)) {
+    try (WriterFixture lake = new WriterFixture(plan, model)) {
       lake.check(model.digest());
       model.update(7);
       report.part("stale", () -> lake.check(model.digest()));

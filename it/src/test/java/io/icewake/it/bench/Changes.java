@@ -31,7 +31,7 @@ record Changes(Plan plan, Report report) {
             .toArray();
     List<Double> feed = new ArrayList<>();
     List<Double> scan = new ArrayList<>();
-    try (Lake lake = new Lake(plan, model)) {
+    try (WriterFixture lake = new WriterFixture(plan, model)) {
       for (int run = 0; run <= plan.runs(); run++) {
         List<Object[]> left = new ArrayList<>();
         List<Object[]> entered = new ArrayList<>();
@@ -71,7 +71,8 @@ record Changes(Plan plan, Report report) {
   }
 
   /** From loading the table to the last change. */
-  private static double feedSeconds(Lake lake, List<Object[]> left, List<Object[]> entered) {
+  private static double feedSeconds(
+      WriterFixture lake, List<Object[]> left, List<Object[]> entered) {
     List<Object[]> before = new ArrayList<>();
     List<Object[]> after = new ArrayList<>();
     long start = System.nanoTime();
@@ -89,13 +90,15 @@ record Changes(Plan plan, Report report) {
           });
     }
     double seconds = Numbers.secondsSince(start);
-    Digest.of(Shape.REFERENCE, left).check("the old rows", Digest.of(Shape.REFERENCE, before));
-    Digest.of(Shape.REFERENCE, entered).check("the new rows", Digest.of(Shape.REFERENCE, after));
+    TableDigest.of(Shape.REFERENCE, left)
+        .check("the old rows", TableDigest.of(Shape.REFERENCE, before));
+    TableDigest.of(Shape.REFERENCE, entered)
+        .check("the new rows", TableDigest.of(Shape.REFERENCE, after));
     return seconds;
   }
 
   /** It decodes every value, and does nothing with it. */
-  private static double scanSeconds(Lake lake, int rows) throws IOException {
+  private static double scanSeconds(WriterFixture lake, int rows) throws IOException {
     AtomicLong count = new AtomicLong();
     long start = System.nanoTime();
     try (CloseableIterable<Record> all =

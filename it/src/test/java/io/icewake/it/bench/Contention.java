@@ -19,7 +19,7 @@ import java.util.stream.Stream;
 record Contention(
     Plan plan,
     Report report,
-    Lake lake,
+    WriterFixture lake,
     MaintenanceOptions limits,
     Supplier<List<RowChange>> batches) {
 
@@ -36,7 +36,7 @@ record Contention(
     List<Double> alone = new ArrayList<>();
     List<Double> contended = new ArrayList<>();
     for (int run = 0; run <= plan.runs(); run++) {
-      Quiet.await();
+      IdleWait.await();
       alone.add(rateAlone(work()));
       contended.add(rateDuringCompaction(work()));
     }

@@ -1,7 +1,7 @@
 package io.icewake.it.bench;
 
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,26 +15,26 @@ final class Daemon {
   static final String READY = "Mirroring";
 
   private final Plan plan;
-  private final Shop shop;
+  private final PostgresWorkload workload;
   private final Path folder;
 
-  Daemon(Plan plan, Shop shop) throws IOException {
+  Daemon(Plan plan, PostgresWorkload workload) throws IOException {
     this.plan = plan;
-    this.shop = shop;
+    this.workload = workload;
     this.folder = plan.newFolder("pipeline");
   }
 
   /** Copies from nothing, and keeps the result for {@link #rewind}. */
   Run copy() throws Exception {
-    shop.dropSlots();
+    workload.dropSlots();
     Folders.delete(warehouse());
     Run run;
-    try (Child child = start("")) {
-      run = child.between(child.awaitLine(READY), awaitCaughtUp(child), shop.rows());
+    try (ChildProcess child = start("")) {
+      run = child.between(child.awaitLine(READY), awaitCaughtUp(child), workload.rows());
       child.stop();
     }
     check();
-    shop.copySlot(name(), savedSlot());
+    workload.copySlot(name(), savedSlot());
     Folders.copy(warehouse(), folder.resolve("saved"));
     return run;
   }
@@ -43,12 +43,12 @@ final class Daemon {
   Run drain() throws Exception {
     rewind();
     Run run;
-    try (Child child = start("")) {
-      Child.Mark ready = child.awaitLine(READY);
-      Child.Mark reading = child.await("the first change", this::isReading);
+    try (ChildProcess child = start("")) {
+      ChildProcess.Mark ready = child.awaitLine(READY);
+      ChildProcess.Mark reading = child.await("the first change", this::isReading);
       run =
           child
-              .between(ready, awaitCaughtUp(child), shop.changes())
+              .between(ready, awaitCaughtUp(child), workload.changes())
               .startingAfter(child.secondsTo(reading));
       child.stop();
     }
@@ -59,10 +59,10 @@ final class Daemon {
   /** Puts the warehouse and the slot back to the end of the copy. */
   void rewind() throws Exception {
     Folders.copy(folder.resolve("saved"), warehouse());
-    shop.copySlot(savedSlot(), name());
+    workload.copySlot(savedSlot(), name());
   }
 
-  Child start(String moreSettings) throws IOException {
+  ChildProcess start(String moreSettings) throws IOException {
     Files.writeString(
         folder.resolve("icewake.yaml"),
         """
@@ -70,31 +70,34 @@ final class Daemon {
         target: {warehouse: "%s"}
         http: {listen: "off"}
         %s"""
-            .formatted(shop.database().url(), warehouse(), moreSettings));
-    return new Child(
-        new ProcessBuilder(Rig.CHECKOUT.resolve("bin/icewake").toString(), "run")
+            .formatted(workload.database().url(), warehouse(), moreSettings));
+    return new ChildProcess(
+        new ProcessBuilder(TestHarness.CHECKOUT.resolve("bin/icewake").toString(), "run")
             .directory(folder.toFile()));
   }
 
-  Child.Mark awaitCaughtUp(Child child) throws Exception {
+  ChildProcess.Mark awaitCaughtUp(ChildProcess child) throws Exception {
     try (Positions positions = new Positions(warehouse())) {
-      return child.await("the last commit", () -> positions.havePassed(shop.lastChanges()));
+      return child.await("the last commit", () -> positions.havePassed(workload.lastChanges()));
     }
   }
 
   /** Holds the warehouse to the source. Trino is quicker on one table, and slower on many. */
   void check() throws IOException {
-    if (shop.shape().tables() == 1) {
-      trino().check(shop.shape(), Shape.table(0), shop.digest(0));
+    if (workload.shape().tables() == 1) {
+      trino().check(workload.shape(), Shape.table(0), workload.digest(0));
       return;
     }
     Map<String, Table> tables = new HashMap<>();
-    new Mirror(warehouse())
+    new WarehouseReader(warehouse())
         .tables()
         .forEach(table -> tables.put(table.properties().get("icewake.source-table"), table));
-    for (int number = 0; number < shop.shape().tables(); number++) {
-      shop.digest(number)
-          .check("Iceberg's reader", Digest.of(shop.shape(), tables.get(Shape.table(number))));
+    for (int number = 0; number < workload.shape().tables(); number++) {
+      workload
+          .digest(number)
+          .check(
+              "Iceberg's reader",
+              TableDigest.of(workload.shape(), tables.get(Shape.table(number))));
     }
   }
 
@@ -110,7 +113,7 @@ final class Daemon {
 
   /** Of both its slot and its publication. */
   String name() {
-    return "icewake_" + shop.database().name();
+    return "icewake_" + workload.database().name();
   }
 
   /** A copy of its slot as it was after the first copy. */
@@ -119,7 +122,8 @@ final class Daemon {
   }
 
   private boolean isReading() {
-    return !shop.database()
+    return !workload
+        .database()
         .query(
             """
             select from pg_stat_replication, pg_replication_slots

@@ -1,6 +1,6 @@
 package io.icewake.it.bench;
 
-import io.icewake.it.rig.Mirror;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.PostgresServer;
 import java.io.IOException;
 import java.sql.SQLException;
@@ -27,7 +27,7 @@ final class Ingest {
   private final Map<String, double[]> results = new LinkedHashMap<>();
   private Run referenceCopy = Run.NONE;
   private PostgresServer server;
-  private Shop reference;
+  private PostgresWorkload reference;
   private Daemon mirror;
 
   Ingest(Plan plan, Report report) {
@@ -59,7 +59,7 @@ final class Ingest {
     }
   }
 
-  private Shop shop(Shape shape, int rowsOfEach) throws SQLException {
+  private PostgresWorkload shop(Shape shape, int rowsOfEach) throws SQLException {
     if (server == null) {
       server =
           PostgresServer.start(
@@ -75,18 +75,19 @@ final class Ingest {
           .execute("alter role postgres password '%s'".formatted(server.password()));
     }
     report.progress("loading %,d rows into %d tables", rowsOfEach * shape.tables(), shape.tables());
-    return new Shop(server, shape, rowsOfEach);
+    return new PostgresWorkload(server, shape, rowsOfEach);
   }
 
   private void copy() throws Exception {
-    try (Shop shop = shop(Shape.REFERENCE, 5 * rows)) {
-      Daemon daemon = new Daemon(plan, shop);
-      Limits limits = new Limits(shop);
+    try (PostgresWorkload workload = shop(Shape.REFERENCE, 5 * rows)) {
+      Daemon daemon = new Daemon(plan, workload);
+      SourceLimits limits = new SourceLimits(workload);
       limits.copy();
       measure(copies, COPY, plan.runs(), limits::copy);
       if (plan.peers()) {
-        measure(copies, DEBEZIUM, plan.slowRuns(), new Peers(plan, shop, daemon)::debeziumSnapshot);
-        shop.database().execute("drop publication if exists " + daemon.name());
+        measure(
+            copies, DEBEZIUM, plan.slowRuns(), new Peers(plan, workload, daemon)::debeziumSnapshot);
+        workload.database().execute("drop publication if exists " + daemon.name());
       }
       Run ours = Run.median(ICEWAKE, plan.runs(), report, daemon::copy);
       copies.put(ICEWAKE, ours);
@@ -96,9 +97,9 @@ final class Ingest {
       report.target("first copy, to binary COPY", ratio(copies, COPY), Target.atLeast(0.3));
       report.target(
           "peak resident memory in the first copy, MB", ours.peakMb(), Target.atMost(700));
-      shop.change(Traffic.TRANSACTION);
+      workload.change(Traffic.TRANSACTION);
       double rebuilt =
-          shop.rows() / Run.median("restart", plan.runs(), report, daemon::drain).seconds();
+          workload.rows() / Run.median("restart", plan.runs(), report, daemon::drain).seconds();
       report.figure("index rebuild, rows/s", rebuilt);
       report.target("index rebuild, to the first copy", rebuilt / ours.rate(), Target.atLeast(5));
     }
@@ -112,7 +113,7 @@ final class Ingest {
             "copy", plan.parts().contains("shapes") ? plan.slowRuns() : 1, report, mirror::copy);
     reference.change(rows);
     String end = reference.database().value("select pg_current_wal_lsn()");
-    Callable<Run> log = () -> new Limits(reference).log(mirror, end);
+    Callable<Run> log = () -> new SourceLimits(reference).log(mirror, end);
     log.call();
     measure(drains, LOG, plan.runs(), log);
     if (plan.peers()) {
@@ -149,7 +150,7 @@ final class Ingest {
         Stream.generate(() -> trino.scanSeconds(Shape.REFERENCE, Shape.table(0)))
             .limit(2L * plan.runs())
             .toList();
-    LiveFiles files = LiveFiles.of(new Mirror(mirror.warehouse()).table(Shape.table(0)));
+    LiveFiles files = LiveFiles.of(new WarehouseReader(mirror.warehouse()).table(Shape.table(0)));
     results.put(
         name,
         new double[] {
@@ -173,14 +174,15 @@ final class Ingest {
         () -> shape(tables + " tables", base.withTables(tables), rows / tables, rows));
     report.attempt(
         "100 columns", () -> shape("100 columns", base.withColumns(100), wideRows, wideRows));
-    report.attempt("uuid keys", () -> shape("uuid keys", base.withKey(Kind.UUID_KEY), rows, rows));
+    report.attempt(
+        "uuid keys", () -> shape("uuid keys", base.withKey(ColumnKind.UUID_KEY), rows, rows));
   }
 
   private void shape(String name, Shape shape, int rowsOfEach, int changes) throws Exception {
-    try (Shop shop = shop(shape, rowsOfEach)) {
-      Daemon daemon = new Daemon(plan, shop);
+    try (PostgresWorkload workload = shop(shape, rowsOfEach)) {
+      Daemon daemon = new Daemon(plan, workload);
       Run copy = Run.median("copy", plan.slowRuns(), report, daemon::copy);
-      shop.change(changes);
+      workload.change(changes);
       Run drain = Run.median("drain", plan.slowRuns(), report, daemon::drain);
       double width = (double) shape.kinds().size() / Shape.REFERENCE.kinds().size();
       report.target(

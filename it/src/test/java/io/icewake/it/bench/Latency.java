@@ -10,7 +10,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
 /** From a commit in the source to its snapshot in the catalog, under a steady load. */
-record Latency(Plan plan, Report report, Shop shop, Daemon daemon) {
+record Latency(Plan plan, Report report, PostgresWorkload shop, Daemon daemon) {
   private record Commit(long lsn, long nanos) {}
 
   void run(double changesPerSecond) throws Exception {
@@ -20,7 +20,7 @@ record Latency(Plan plan, Report report, Shop shop, Daemon daemon) {
     Queue<Commit> waiting = new ConcurrentLinkedQueue<>();
     List<Double> delays = new ArrayList<>();
     FutureTask<Double> load = new FutureTask<>(() -> load(total, perSecond, waiting::add));
-    try (Child child = daemon.start("commit: {interval: 1s}");
+    try (ChildProcess child = daemon.start("commit: {interval: 1s}");
         Positions positions = new Positions(daemon.warehouse())) {
       child.awaitLine(Daemon.READY);
       new Thread(load, "application").start();

@@ -21,7 +21,7 @@ import org.apache.iceberg.Table;
 final class LongRun {
   private static final Duration INTERVAL = Duration.ofSeconds(10);
   private static final MaintenanceOptions LIMITS =
-      new MaintenanceOptions(Duration.ofMinutes(10), 200, Lake.BUFFER_BYTES / 2);
+      new MaintenanceOptions(Duration.ofMinutes(10), 200, WriterFixture.BUFFER_BYTES / 2);
   private static final Target LEVEL = Target.atMost(1.25);
 
   /** A prime, so that the samples do not fall in step with the cycle of compaction. */
@@ -50,12 +50,12 @@ final class LongRun {
   }
 
   void run() throws Exception {
-    try (Lake lake = new Lake(plan, model, IndexOptions.DEFAULT, clock)) {
+    try (WriterFixture lake = new WriterFixture(plan, model, IndexOptions.DEFAULT, clock)) {
       double amplification = commitAll(lake);
       reportLevels();
       report.figure(
           "write amplification: all data bytes written, to those of commits", amplification);
-      try (Lake fresh = new Lake(plan, model)) {
+      try (WriterFixture fresh = new WriterFixture(plan, model)) {
         reportWorst(LiveFiles.of(fresh.table()).bytes());
         compareScans("Trino", Reader.trino(lake.warehouse()), Reader.trino(fresh.warehouse()));
         compareScans("Spark", Reader.spark(lake.warehouse()), Reader.spark(fresh.warehouse()));
@@ -66,7 +66,7 @@ final class LongRun {
   }
 
   /** Returns the write amplification. */
-  private double commitAll(Lake lake) throws IOException {
+  private double commitAll(WriterFixture lake) throws IOException {
     newBytes(lake);
     long committed = 0;
     long rewritten = 0;
@@ -91,7 +91,7 @@ final class LongRun {
   }
 
   /** The size of the data and delete files that have appeared since the last call. */
-  private long newBytes(Lake lake) throws IOException {
+  private long newBytes(WriterFixture lake) throws IOException {
     Map<Path, Long> before = stored;
     stored = Folders.sizes(lake.warehouse().resolve("public"));
     return bytes(file -> !before.containsKey(file) && !isMetadata(file));
@@ -105,7 +105,7 @@ final class LongRun {
     return file.getParent().endsWith("metadata");
   }
 
-  private Sample sample(Lake lake, int commit) throws IOException {
+  private Sample sample(WriterFixture lake, int commit) throws IOException {
     Table table = lake.table();
     return new Sample(
         commit,
@@ -168,15 +168,15 @@ final class LongRun {
 
   /** Scans are short, so each run has three, and as many again warm the engine up. */
   private void compareScans(String engine, Reader used, Reader fresh) {
-    Digest expected = model.digest();
-    used.check(Shape.REFERENCE, Lake.TABLE, expected);
-    fresh.check(Shape.REFERENCE, Lake.TABLE, expected);
+    TableDigest expected = model.digest();
+    used.check(Shape.REFERENCE, WriterFixture.TABLE, expected);
+    fresh.check(Shape.REFERENCE, WriterFixture.TABLE, expected);
     List<Double> usedSeconds = new ArrayList<>();
     List<Double> freshSeconds = new ArrayList<>();
     int counted = 3 * plan.runs();
     for (int scan = 0; scan < 2 * counted; scan++) {
-      usedSeconds.add(used.scanSeconds(Shape.REFERENCE, Lake.TABLE));
-      freshSeconds.add(fresh.scanSeconds(Shape.REFERENCE, Lake.TABLE));
+      usedSeconds.add(used.scanSeconds(Shape.REFERENCE, WriterFixture.TABLE));
+      freshSeconds.add(fresh.scanSeconds(Shape.REFERENCE, WriterFixture.TABLE));
     }
     double base = Numbers.median(freshSeconds.subList(counted, 2 * counted));
     report.figure(engine + "'s scan of the fresh table, s", base);

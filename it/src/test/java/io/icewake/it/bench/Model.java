@@ -43,7 +43,7 @@ final class Model {
             .iterator();
   }
 
-  Digest digest() {
-    return Digest.of(Shape.REFERENCE, rows());
+  TableDigest digest() {
+    return TableDigest.of(Shape.REFERENCE, rows());
   }
 }

@@ -2,8 +2,8 @@ package io.icewake.it.bench;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.mysql.position.MysqlGtids;
 import io.icewake.testing.MysqlDatabase;
@@ -20,7 +20,7 @@ import java.util.concurrent.Callable;
 final class MysqlIngest {
   private final Plan plan;
   private final Report report;
-  private MysqlShop shop;
+  private MysqlWorkload shop;
   private Path pipeline;
   private Path peer;
 
@@ -35,7 +35,7 @@ final class MysqlIngest {
             Flavour.MYSQL, "--innodb-buffer-pool-size=1G", "--innodb-redo-log-capacity=1G")) {
       int rows = plan.sized(2_000_000, 2000);
       report.progress("loading %,d rows", rows);
-      shop = new MysqlShop(server, rows);
+      shop = new MysqlWorkload(server, rows);
       pipeline = plan.newFolder("pipeline");
       peer = plan.newFolder("debezium");
       Run snapshot = ofPeer(this::snapshot);
@@ -88,11 +88,11 @@ final class MysqlIngest {
     Map<String, Long> end =
         Map.of(table, MysqlGtids.parse(source.value("select @@gtid_executed")).count());
     ProcessBuilder builder =
-        new ProcessBuilder(Rig.CHECKOUT.resolve("bin/icewake").toString(), "run")
+        new ProcessBuilder(TestHarness.CHECKOUT.resolve("bin/icewake").toString(), "run")
             .directory(pipeline.toFile());
     Run run;
-    try (Child child = new Child(builder)) {
-      Child.Mark ready = child.awaitLine(Daemon.READY);
+    try (ChildProcess child = new ChildProcess(builder)) {
+      ChildProcess.Mark ready = child.awaitLine(Daemon.READY);
       try (Positions positions =
           new Positions(warehouse(), text -> BinlogPosition.parse(text).gtids().count())) {
         run =
@@ -103,7 +103,8 @@ final class MysqlIngest {
     }
     shop.digest()
         .check(
-            "Iceberg's reader", Digest.of(MysqlShop.SHAPE, new Mirror(warehouse()).table(table)));
+            "Iceberg's reader",
+            TableDigest.of(MysqlWorkload.SHAPE, new WarehouseReader(warehouse()).table(table)));
     return run;
   }
 
@@ -125,7 +126,7 @@ final class MysqlIngest {
 
   /** Lets Debezium store the schema, and an offset before the changes. */
   private void positionPeer() throws Exception {
-    try (Child child = startPeer(peer, "no_data", 0)) {
+    try (ChildProcess child = startPeer(peer, "no_data", 0)) {
       child.await(
           "its offset",
           () -> {
@@ -135,9 +136,9 @@ final class MysqlIngest {
     }
   }
 
-  private Child startPeer(Path folder, String snapshot, long records) throws IOException {
+  private ChildProcess startPeer(Path folder, String snapshot, long records) throws IOException {
     MysqlDatabase source = shop.database();
-    return new Child(
+    return new ChildProcess(
         new ProcessBuilder(
                 Tools.jdk(17).resolve("bin/java").toString(),
                 "-cp",
@@ -150,10 +151,10 @@ final class MysqlIngest {
             .directory(folder.toFile()));
   }
 
-  private static Run count(Child child, long records, long keySum) throws Exception {
+  private static Run count(ChildProcess child, long records, long keySum) throws Exception {
     try (child) {
-      Child.Mark first = child.awaitLine("peer: first");
-      Child.Mark done = child.awaitLine("peer: done");
+      ChildProcess.Mark first = child.awaitLine("peer: first");
+      ChildProcess.Mark done = child.awaitLine("peer: done");
       assertThat(done.line()).as("the sum of the keys that Debezium saw").endsWith(" " + keySum);
       return child.between(first, done, records);
     }

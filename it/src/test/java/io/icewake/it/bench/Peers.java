@@ -2,7 +2,7 @@ package io.icewake.it.bench;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.Database;
 import io.icewake.testing.Tools;
 import java.io.IOException;
@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 import javax.tools.ToolProvider;
 
 /** The programs in it/src/peers, each in a JVM of its own with its own class path. */
-record Peers(Plan plan, Shop shop, Daemon daemon) {
+record Peers(Plan plan, PostgresWorkload shop, Daemon daemon) {
   private static final String SLOT = "peer";
 
   Run debeziumSnapshot() throws Exception {
@@ -57,9 +57,9 @@ record Peers(Plan plan, Shop shop, Daemon daemon) {
         .forEach(word -> command.add(word.toString()));
     ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
     builder.environment().put("PGPASSWORD", source.server().password());
-    try (Child child = new Child(builder)) {
-      Child.Mark first = child.awaitLine("peer: first");
-      Child.Mark done = child.awaitLine("peer: done");
+    try (ChildProcess child = new ChildProcess(builder)) {
+      ChildProcess.Mark first = child.awaitLine("peer: first");
+      ChildProcess.Mark done = child.awaitLine("peer: done");
       assertThat(done.line()).as("the sum of the keys that %s saw", name).endsWith(" " + keySum);
       return child.between(first, done, records);
     }
@@ -72,7 +72,7 @@ record Peers(Plan plan, Shop shop, Daemon daemon) {
       throw new IllegalStateException(name + " is not installed. Run bin/test install peers.");
     }
     String classPath = folder + ":" + Files.readString(jars).strip();
-    String source = Rig.CHECKOUT.resolve("it/src/peers/" + name + "/Peer.java").toString();
+    String source = TestHarness.CHECKOUT.resolve("it/src/peers/" + name + "/Peer.java").toString();
     int exit =
         ToolProvider.getSystemJavaCompiler()
             .run(

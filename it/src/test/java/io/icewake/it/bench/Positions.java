@@ -2,7 +2,7 @@ package io.icewake.it.bench;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.icewake.postgres.connect.LogPosition;
+import io.icewake.postgres.connection.WalPosition;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -28,7 +28,7 @@ final class Positions implements AutoCloseable {
   private final Map<String, Long> positions = new HashMap<>();
 
   Positions(Path warehouse) throws SQLException {
-    this(warehouse, text -> LogPosition.parse(text).lsn());
+    this(warehouse, text -> WalPosition.parse(text).lsn());
   }
 
   /** Takes a way to tell how far a stored position is. */

@@ -1,22 +1,23 @@
 package io.icewake.it.bench;
 
-import io.icewake.it.bench.Digest.Dialect;
-import io.icewake.it.rig.Engine;
+import io.icewake.it.bench.TableDigest.Dialect;
+import io.icewake.it.harness.QueryEngine;
 import java.nio.file.Path;
 
 /** Trino or Spark on one warehouse. */
-record Reader(Engine.Session session, Dialect dialect) {
+record Reader(QueryEngine.Session session, Dialect dialect) {
   static Reader trino(Path warehouse) {
-    return new Reader(Engine.trino().onEmbeddedCatalog(warehouse), Dialect.TRINO);
+    return new Reader(QueryEngine.trino().onEmbeddedCatalog(warehouse), Dialect.TRINO);
   }
 
   static Reader spark(Path warehouse) {
-    return new Reader(Engine.spark().onEmbeddedCatalog(warehouse), Dialect.SPARK);
+    return new Reader(QueryEngine.spark().onEmbeddedCatalog(warehouse), Dialect.SPARK);
   }
 
-  void check(Shape shape, String table, Digest expected) {
+  void check(Shape shape, String table, TableDigest expected) {
     expected.check(
-        dialect.name(), Digest.parse(session.sql(Digest.sql(shape, table, dialect)).values()));
+        dialect.name(),
+        TableDigest.parse(session.sql(TableDigest.sql(shape, table, dialect)).values()));
   }
 
   /** Reads every value, does little with it, and gives metadata no chance to answer. */

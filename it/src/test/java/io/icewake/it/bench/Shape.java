@@ -11,25 +11,25 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** A number of like tables, {@code t0} and up. The columns are {@code c0} and up, the key first. */
-record Shape(List<Kind> kinds, int tables) {
+record Shape(List<ColumnKind> kinds, int tables) {
   static final Shape REFERENCE =
       new Shape(
           List.of(
-              Kind.SERIAL,
-              Kind.NUMBER,
-              Kind.STAGE,
-              Kind.MONEY,
-              Kind.REMARK,
-              Kind.MOMENT,
-              Kind.MOMENT,
-              Kind.FLAG),
+              ColumnKind.SERIAL,
+              ColumnKind.NUMBER,
+              ColumnKind.STAGE,
+              ColumnKind.MONEY,
+              ColumnKind.REMARK,
+              ColumnKind.MOMENT,
+              ColumnKind.MOMENT,
+              ColumnKind.FLAG),
           1);
 
   Shape withTables(int count) {
     return new Shape(kinds, count);
   }
 
-  Shape withKey(Kind key) {
+  Shape withKey(ColumnKind key) {
     return new Shape(Stream.concat(Stream.of(key), kinds.stream().skip(1)).toList(), tables);
   }
 
@@ -44,7 +44,7 @@ record Shape(List<Kind> kinds, int tables) {
   }
 
   /** One piece of SQL for each column, given its name and kind, with commas between. */
-  String each(BiFunction<String, Kind, String> piece) {
+  String each(BiFunction<String, ColumnKind, String> piece) {
     return IntStream.range(0, kinds.size())
         .mapToObj(at -> piece.apply("c" + at, kinds.get(at)))
         .collect(Collectors.joining(", "));

@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.icewake.it.rig.Kafka;
-import io.icewake.it.rig.Kafka.Worker;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Kafka;
+import io.icewake.it.harness.Kafka.Worker;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -34,7 +34,8 @@ record SinkTasks(Plan plan, Report report) {
     SinkTopic integer = new SinkTopic("integer", false, keys, keys / 2);
     // The product's libraries are those of the archive and a few more, and need no full build.
     Path plugins = plan.newFolder("plugins");
-    Folders.copy(Rig.CHECKOUT.resolve("cdc-ingest/target/icewake/lib"), plugins.resolve("icewake"));
+    Folders.copy(
+        TestHarness.CHECKOUT.resolve("cdc-ingest/target/icewake/lib"), plugins.resolve("icewake"));
     try (Kafka kafka = new Kafka(plan.newFolder("kafka"))) {
       Worker worker = kafka.worker(plugins, WORKER);
       long textSum = text.fill(kafka);
@@ -79,7 +80,7 @@ record SinkTasks(Plan plan, Report report) {
 
     /** Timed from the table's creation to its last commit, as this process sees them. */
     double[] run(long versions) throws IOException {
-      Quiet.await();
+      IdleWait.await();
       worker.put(
           name,
           Map.of(
@@ -99,18 +100,18 @@ record SinkTasks(Plan plan, Report report) {
               "64MiB",
               "index.memory",
               "128MiB"));
-      Mirror mirror = new Mirror(warehouse);
+      WarehouseReader mirror = new WarehouseReader(warehouse);
       worker
           .process()
           .await(
               "the table",
               () -> Files.exists(warehouse.resolve("public")) && mirror.find(TABLE).isPresent());
       ProcessHandle process = ProcessHandle.of(worker.process().pid()).orElseThrow();
-      long cpu = Quiet.cpuNanos(process);
+      long cpu = IdleWait.cpuNanos(process);
       long start = System.nanoTime();
       awaitEnd(mirror);
       double rate = topic.changes() / Numbers.secondsSince(start);
-      double micros = (Quiet.cpuNanos(process) - cpu) / 1e3 / topic.changes();
+      double micros = (IdleWait.cpuNanos(process) - cpu) / 1e3 / topic.changes();
 
       // A commit notes the size that the index had before it.
       topic.nudge(kafka);
@@ -125,7 +126,7 @@ record SinkTasks(Plan plan, Report report) {
       return new double[] {rate, rate / tasks, micros, indexes[tasks - 1] / 1e3, perKey};
     }
 
-    private void awaitEnd(Mirror mirror) {
+    private void awaitEnd(WarehouseReader mirror) {
       long end = topic.end(kafka);
       worker
           .process()

@@ -3,7 +3,7 @@ package io.icewake.it.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Kafka;
+import io.icewake.it.harness.Kafka;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Optional;

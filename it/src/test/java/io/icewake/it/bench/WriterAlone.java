@@ -27,7 +27,7 @@ record WriterAlone(Plan plan, Report report) {
     int rows = plan.sized(1_000_000, 2000);
     for (int run = 0; run <= plan.runs(); run++) {
       Model model = new Model(rows);
-      try (Lake lake = new Lake(plan, model)) {
+      try (WriterFixture lake = new WriterFixture(plan, model)) {
         Traffic traffic = new Traffic(rows);
         double ours = 0;
         double theirs = 0;
@@ -87,7 +87,7 @@ record WriterAlone(Plan plan, Report report) {
 
   private static Record filled(Record record, Object[] row) {
     for (int at = 0; at < row.length; at++) {
-      boolean moment = Shape.REFERENCE.kinds().get(at) == Kind.MOMENT;
+      boolean moment = Shape.REFERENCE.kinds().get(at) == ColumnKind.MOMENT;
       record.set(at, moment ? DateTimeUtil.timestamptzFromMicros((Long) row[at]) : row[at]);
     }
     return record;

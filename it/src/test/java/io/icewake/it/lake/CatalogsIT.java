@@ -2,14 +2,14 @@ package io.icewake.it.lake;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Comparison;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Comparison;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import io.icewake.testing.Tools;
-import io.icewake.writer.retention.Retention;
+import io.icewake.writer.retention.RetentionSchedule;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -44,7 +44,7 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 class CatalogsIT {
   private static final String S3_WAREHOUSE = "s3://" + Servers.BUCKET + "/shop";
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   private final Deque<AutoCloseable> opened = new ArrayDeque<>();
   private final Map<String, String> catalog = new HashMap<>();
@@ -56,7 +56,7 @@ class CatalogsIT {
 
   @BeforeEach
   void setUp() {
-    source = rig.database();
+    source = harness.database();
     // A change that is applied twice shows in a table with no key.
     source.execute(
         """
@@ -67,7 +67,8 @@ class CatalogsIT {
         insert into events values (0)
         """);
     product =
-        rig.product(source)
+        harness
+            .product(source)
             .set("commit.interval", "500ms")
             .setForTable("public.items", "partition-by", List.of("bucket(2, id)"))
             .environment("AWS_EC2_METADATA_DISABLED", "true");
@@ -88,14 +89,14 @@ class CatalogsIT {
                 "type",
                 "jdbc",
                 "uri",
-                "jdbc:sqlite:" + rig.folder("rest") + "/db",
+                "jdbc:sqlite:" + harness.folder("rest") + "/db",
                 "clients",
                 "1"));
-    Gate store = useS3(backend);
+    FaultyProxy store = useS3(backend);
     openReader(backend);
-    Gate gate = keep(new Gate(keep(new RestServer(reader)).port()));
+    FaultyProxy proxy = keep(new FaultyProxy(keep(new RestServer(reader)).port()));
     catalog.putAll(
-        Map.of("type", "rest", "uri", "http://" + gate.address(), "rest.client.max-retries", "1"));
+        Map.of("type", "rest", "uri", "http://" + proxy.address(), "rest.client.max-retries", "1"));
     product.set("target.format-version", 3);
 
     catalog.put("token", "not-" + RestServer.TOKEN);
@@ -104,7 +105,7 @@ class CatalogsIT {
         .doesNotContain(RestServer.TOKEN);
     catalog.remove("token");
     catalog.put("credential", RestServer.CREDENTIAL);
-    live(gate, store);
+    live(proxy, store);
 
     catalog.remove("credential");
     catalog.put("token", RestServer.TOKEN);
@@ -113,16 +114,16 @@ class CatalogsIT {
 
   @Test
   void aJdbcCatalogOnS3IsCheckedAndSurvivesOutagesAndAKill() throws Exception {
-    Database database = rig.database();
+    Database database = harness.database();
     Map<String, String> login =
         Map.of(
             "type", "jdbc", "jdbc.user", "postgres", "jdbc.password", database.server().password());
     Map<String, String> direct = new HashMap<>(login);
     direct.put("uri", database.jdbcUrl());
-    Gate store = useS3(direct);
-    Gate gate = keep(new Gate(database.server().port()));
+    FaultyProxy store = useS3(direct);
+    FaultyProxy proxy = keep(new FaultyProxy(database.server().port()));
     catalog.putAll(login);
-    catalog.put("uri", "jdbc:postgresql://%s/%s".formatted(gate.address(), database.name()));
+    catalog.put("uri", "jdbc:postgresql://%s/%s".formatted(proxy.address(), database.name()));
 
     product.set("target.warehouse", "s3://no-such-bucket/shop");
     assertThat(command("check").assertExit(2).output())
@@ -131,31 +132,31 @@ class CatalogsIT {
     assertThat(command("check").assertExit(0).output()).contains("can be reached");
 
     openReader(direct);
-    live(gate, store);
+    live(proxy, store);
   }
 
   @Test
   void aHiveMetastoreSurvivesAnOutageAndAKill() throws Exception {
-    int port = Servers.hive(rig);
-    Gate gate = keep(new Gate(port));
+    int port = Servers.hive(harness);
+    FaultyProxy proxy = keep(new FaultyProxy(port));
     catalog.putAll(
         Map.of(
             "type",
             "hive",
             "uri",
-            "thrift://" + gate.address(),
+            "thrift://" + proxy.address(),
             "table-default.engine.hive.lock-enabled",
             "false"));
     openReader(Map.of("type", "hive", "uri", "thrift://127.0.0.1:" + port));
     // Hive's client is the oldest library in the package.
     product.environment("JAVA_HOME", Tools.jdk(25).toString());
 
-    live(gate);
+    live(proxy);
   }
 
   @Test
   void aHadoopCatalogOnAStoreFromTheJarFolderSurvivesAnOutageAndAKill() throws Exception {
-    Path jars = rig.folder("more jars");
+    Path jars = harness.folder("more jars");
     product.environment("ICEWAKE_JARS", jars.toString());
     catalog.putAll(Map.of("type", "hadoop", "io-impl", FaultyDisk.class.getName()));
     assertThat(command("run").assertExit(2).err())
@@ -218,7 +219,10 @@ class CatalogsIT {
   /** A snapshot's age runs from its successor, so another engine adds one that seems old. */
   private static void ageTheSnapshots(Table table) {
     long twoDaysAgo = Instant.now().minus(Duration.ofDays(2)).toEpochMilli();
-    table.rewriteManifests().set(Retention.COMMITTED_AT, Long.toString(twoDaysAgo)).commit();
+    table
+        .rewriteManifests()
+        .set(RetentionSchedule.COMMITTED_AT, Long.toString(twoDaysAgo))
+        .commit();
   }
 
   /** Stands for the hour that an expired snapshot's files wait. */
@@ -268,7 +272,8 @@ class CatalogsIT {
           "the rows of " + name,
           () ->
               reader.tableExists(TableIdentifier.of("public", name))
-                  && Comparison.difference(source, "public." + name, Mirror.rows(table(name)))
+                  && Comparison.difference(
+                          source, "public." + name, WarehouseReader.rows(table(name)))
                       .isEmpty());
     }
   }
@@ -284,15 +289,15 @@ class CatalogsIT {
   /**
    * Points the product at a new MinIO through a gate, and the reader's properties straight at it.
    */
-  private Gate useS3(Map<String, String> direct) throws IOException {
-    int port = Servers.minio(rig);
+  private FaultyProxy useS3(Map<String, String> direct) throws IOException {
+    int port = Servers.minio(harness);
     direct.putAll(Servers.s3Properties("127.0.0.1:" + port));
     direct.putAll(
         Map.of("warehouse", S3_WAREHOUSE, "io-impl", "org.apache.iceberg.aws.s3.S3FileIO"));
-    Gate gate = keep(new Gate(port));
-    catalog.putAll(Servers.s3Properties(gate.address()));
+    FaultyProxy proxy = keep(new FaultyProxy(port));
+    catalog.putAll(Servers.s3Properties(proxy.address()));
     product.set("target.warehouse", S3_WAREHOUSE);
-    return gate;
+    return proxy;
   }
 
   private void openReader(Map<String, String> properties) {

@@ -7,7 +7,7 @@ import io.icewake.catalog.Catalogs;
 import io.icewake.config.TargetSettings;
 import io.icewake.index.DeleteStrategy;
 import io.icewake.index.IndexBudget;
-import io.icewake.it.rig.Mirror;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.writer.Column;
 import io.icewake.writer.MaintenanceJob;
 import io.icewake.writer.MaintenanceOptions;
@@ -68,7 +68,10 @@ class RestShardsTest {
           .hasSize(SHARDS)
           .allMatch(stamp -> stamp.position().equals("at " + COMMITS));
       for (int index = 0; index < SHARDS; index++) {
-        assertThat(Mirror.rows(catalog.loadTable(NAME)).where("id", "" + index).column("c" + index))
+        assertThat(
+                WarehouseReader.rows(catalog.loadTable(NAME))
+                    .where("id", "" + index)
+                    .column("c" + index))
             .containsExactly("" + COMMITS);
       }
       Catalogs.close(catalog);
@@ -97,7 +100,7 @@ class RestShardsTest {
       assertThat(others).exists();
       assertThat(Files.exists(moved)).isEqualTo(days == 2);
     }
-    assertThat(Mirror.rows(catalog.loadTable(NAME)).values()).hasSize(1);
+    assertThat(WarehouseReader.rows(catalog.loadTable(NAME)).values()).hasSize(1);
     Catalogs.close(catalog);
   }
 

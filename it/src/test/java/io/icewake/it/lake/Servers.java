@@ -1,7 +1,7 @@
 package io.icewake.it.lake;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.Tools;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -23,12 +23,12 @@ final class Servers {
   private Servers() {}
 
   /** Returns the port of a MinIO that has the bucket. */
-  static int minio(Rig rig) throws IOException {
+  static int minio(TestHarness harness) throws IOException {
     Path program = Tools.folder("minio").resolve("bin/minio");
     if (!Files.isExecutable(program)) {
       throw Tools.missing("MinIO");
     }
-    Path data = rig.folder("minio");
+    Path data = harness.folder("minio");
     Files.createDirectory(data.resolve(BUCKET));
     int port = freePort();
     ProcessBuilder builder =
@@ -38,7 +38,7 @@ final class Servers {
             "--address",
             "127.0.0.1:" + port,
             "--certs-dir",
-            rig.folder("certs").toString(),
+            harness.folder("certs").toString(),
             data.toString());
     builder
         .environment()
@@ -52,7 +52,7 @@ final class Servers {
                 S3_KEY,
                 "MINIO_ROOT_PASSWORD",
                 S3_SECRET));
-    rig.start(builder).awaitOutput("API: http");
+    harness.start(builder).awaitOutput("API: http");
     return port;
   }
 
@@ -69,12 +69,12 @@ final class Servers {
   }
 
   /** Returns the port of an empty Hive Metastore. */
-  static int hive(Rig rig) throws IOException {
+  static int hive(TestHarness harness) throws IOException {
     Path classPath = Tools.folder("hive").resolve("classpath");
     if (!Files.exists(classPath)) {
       throw Tools.missing("Hive Metastore");
     }
-    Path folder = rig.folder("hive");
+    Path folder = harness.folder("hive");
     int port = freePort();
     List<String> words = new ArrayList<>(List.of(Tools.jdk(17).resolve("bin/java").toString()));
     words.addAll(List.of("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"));
@@ -92,7 +92,7 @@ final class Servers {
         .forEach(setting -> words.add("-D" + setting));
     words.addAll(List.of("-cp", Files.readString(classPath).strip()));
     words.addAll(List.of("org.apache.hadoop.hive.metastore.HiveMetaStore", "-p", "" + port));
-    Command server = rig.start(new ProcessBuilder(words).directory(folder.toFile()));
+    Command server = harness.start(new ProcessBuilder(words).directory(folder.toFile()));
     server.await("the metastore's port", () -> isListening(port));
     return port;
   }

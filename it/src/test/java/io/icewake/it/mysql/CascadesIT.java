@@ -2,10 +2,10 @@ package io.icewake.it.mysql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
-import io.icewake.it.rig.Rows;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.Rows;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
@@ -27,7 +27,7 @@ class CascadesIT {
   private static final Pattern COPIED =
       Pattern.compile("\\.(\\w+) (?:is copied again|will be copied again|must start again)");
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   private MysqlDatabase source;
   private Product product;
@@ -177,7 +177,7 @@ class CascadesIT {
 
   private void create(Flavour flavour) {
     source = MysqlServer.shared(flavour).newDatabase();
-    product = rig.product().set("source.url", source.url()).set("commit.interval", "300ms");
+    product = harness.product().set("source.url", source.url()).set("commit.interval", "300ms");
   }
 
   /** Four parents, with two children each. */

@@ -2,10 +2,10 @@ package io.icewake.it.mysql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
@@ -23,7 +23,7 @@ class CrashIT {
   private static final Pattern COMMITS =
       Pattern.compile("(?s)\\A(?=.*accounts: \\d+ changes)(?=.*slips: \\d+ changes)");
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   /** MySQL 8.0 has no GTIDs here, and its user may take only table locks. */
   @ParameterizedTest
@@ -34,13 +34,14 @@ class CrashIT {
     Random random = new Random(SEED);
     MysqlDatabase source = MysqlServer.shared(flavour).newDatabase();
     Product product =
-        rig.product()
+        harness
+            .product()
             .set(
                 "source.url",
                 flavour == Flavour.MYSQL_8 ? source.urlOfReader("lock tables") : source.url())
             .set("commit.interval", "100ms");
 
-    Bank bank = new Bank(source, random.nextLong());
+    BankWorkload bank = new BankWorkload(source, random.nextLong());
     try (bank) {
       for (int kill = 0; kill < KILLS; kill++) {
         Command daemon = product.start();
@@ -61,8 +62,8 @@ class CrashIT {
     Table accounts = product.mirror().table(source.name() + ".accounts");
 
     assertThat(
-            Mirror.history(accounts).stream()
-                .map(one -> bank.transactionsOf(Mirror.rows(accounts, one))))
+            WarehouseReader.history(accounts).stream()
+                .map(one -> bank.transactionsOf(WarehouseReader.rows(accounts, one))))
         .isSorted()
         .hasSizeGreaterThan(KILLS);
   }

@@ -2,9 +2,9 @@ package io.icewake.it.mysql;
 
 import static java.util.stream.Collectors.joining;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
@@ -25,7 +25,7 @@ class DifferentialIT {
   private static final int ROUNDS = Integer.getInteger("rounds", 4);
   private static final List<String> TABLES = List.of("a", "b", "c", "d");
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   private final Random random = new Random(SEED);
   private final Map<String, Map<String, String>> columns = new HashMap<>();
@@ -39,7 +39,8 @@ class DifferentialIT {
     samples = new Samples(flavour, SEED).byType();
     MysqlDatabase source = MysqlServer.shared(flavour).newDatabase();
     TABLES.forEach(table -> source.execute(create(table)));
-    Product product = rig.product().set("source.url", source.url()).set("commit.interval", "200ms");
+    Product product =
+        harness.product().set("source.url", source.url()).set("commit.interval", "200ms");
     Oracle oracle = new Oracle(source, product);
 
     Command daemon = product.start();

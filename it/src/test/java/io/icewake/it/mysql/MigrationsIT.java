@@ -2,9 +2,9 @@ package io.icewake.it.mysql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
@@ -62,13 +62,13 @@ class MigrationsIT {
           "exchanged_parts",
               "create table _$_x like $; alter table _$_x remove partitioning; alter table $ exchange partition low with table _$_x; drop table _$_x");
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @ParameterizedTest
   @EnumSource(names = {"MYSQL", "MARIADB"})
   void mirrorsFollowMigrationsWhileRunningAndAfterAStop(Flavour flavour) {
     MysqlDatabase source = MysqlServer.shared(flavour).newDatabase();
-    Product product = rig.product().set("source.url", source.url());
+    Product product = harness.product().set("source.url", source.url());
     Oracle oracle = new Oracle(source, product);
     Map<String, String> all = new TreeMap<>(FOLLOWED);
     all.putAll(COPIED);
@@ -116,7 +116,8 @@ class MigrationsIT {
         "create table names (k varchar(9) collate utf8mb4_general_ci primary key) engine MyISAM",
         "insert into names values ('ann'), ('bob')");
     Product product =
-        rig.product()
+        harness
+            .product()
             .set("source.url", source.url())
             .setForTable(in + "history", "mode", "history")
             .setForTable(in + "history", "columns", Map.of("*", "keep"))

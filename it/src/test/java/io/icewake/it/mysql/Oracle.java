@@ -3,9 +3,9 @@ package io.icewake.it.mysql;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rows;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.Rows;
 import io.icewake.testing.MysqlDatabase;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

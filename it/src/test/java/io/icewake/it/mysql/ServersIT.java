@@ -2,9 +2,9 @@ package io.icewake.it.mysql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
@@ -25,7 +25,7 @@ class ServersIT {
   private static final List<String> TABLE = List.of("t");
   private static final String CREATE = "create table t (v int); insert into t values (1)";
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @ParameterizedTest
   @EnumSource(names = {"MYSQL", "MARIADB"})
@@ -35,7 +35,7 @@ class ServersIT {
       MysqlDatabase before = primary.newDatabase();
       MysqlDatabase after = new MysqlDatabase(replica, before.name());
       before.execute(CREATE, "flush binary logs");
-      Product product = rig.product().set("source.url", before.url());
+      Product product = harness.product().set("source.url", before.url());
       Command daemon = product.start();
       before.execute("insert into t values (2)");
       new Oracle(before, product).awaitMirrored(daemon, TABLE);
@@ -67,7 +67,7 @@ class ServersIT {
     try (MysqlServer server = MysqlServer.start(flavour)) {
       MysqlDatabase source = server.newDatabase();
       source.execute(CREATE);
-      Product product = rig.product().set("source.url", source.url());
+      Product product = harness.product().set("source.url", source.url());
       Oracle oracle = new Oracle(source, product);
       Command daemon = product.start();
       oracle.awaitMirrored(daemon, TABLE);
@@ -99,7 +99,7 @@ class ServersIT {
       MysqlDatabase source = server.newDatabase();
       source.execute(
           CREATE, "create table held (id int primary key)", "insert into held values (1)");
-      Product product = rig.product().set("source.url", source.url());
+      Product product = harness.product().set("source.url", source.url());
       Oracle oracle = new Oracle(source, product);
       product.runOnce();
       Path data = product.warehouse().resolve(source.name() + "/held/data");
@@ -131,7 +131,7 @@ class ServersIT {
     try (MysqlServer server = MysqlServer.start(flavour)) {
       MysqlDatabase source = server.newDatabase();
       source.execute(CREATE);
-      Product product = rig.product().set("source.url", source.url());
+      Product product = harness.product().set("source.url", source.url());
       Oracle oracle = new Oracle(source, product);
       Command daemon = product.start();
       oracle.awaitMirrored(daemon, TABLE);
@@ -162,7 +162,7 @@ class ServersIT {
     try (MysqlServer server = MysqlServer.start(flavour)) {
       MysqlDatabase source = server.newDatabase();
       source.execute("create table t (v int) engine memory; insert into t values (1)");
-      Product product = rig.product().set("source.url", source.url());
+      Product product = harness.product().set("source.url", source.url());
       product.runOnce();
       server.crash();
       server.resume();
@@ -180,7 +180,7 @@ class ServersIT {
             primary.replica("--log-slave-updates", "--replicate-wild-ignore-table=%.noise")) {
       MysqlDatabase written = primary.newDatabase();
       MysqlDatabase source = new MysqlDatabase(replica, written.name());
-      Product product = rig.product().set("source.url", source.url());
+      Product product = harness.product().set("source.url", source.url());
       for (String change : List.of(CREATE, "insert into t values (2)")) {
         written.execute(change, "create or replace table noise (v int)");
         String end = written.query("select @@gtid_binlog_pos").get(0).get(0);

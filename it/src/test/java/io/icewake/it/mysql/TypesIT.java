@@ -3,11 +3,11 @@ package io.icewake.it.mysql;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Engine;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
-import io.icewake.it.rig.Rows;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.QueryEngine;
+import io.icewake.it.harness.Rows;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
@@ -21,7 +21,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class TypesIT {
   private static final long SEED = Long.getLong("seed", 1);
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   /** The server, the JVM and UTC are three different time zones. */
   @ParameterizedTest
@@ -40,7 +40,7 @@ class TypesIT {
         "create table bag (id int, " + columns + ")");
     insert(source, types, 0);
     Product product =
-        rig.product().set("source.url", source.url()).environment("TZ", "America/St_Johns");
+        harness.product().set("source.url", source.url()).environment("TZ", "America/St_Johns");
     Oracle oracle = new Oracle(source, product);
     product.runOnce();
     assertRows(oracle, source);
@@ -54,7 +54,7 @@ class TypesIT {
     Rows rejected =
         product.mirror().tables().stream()
             .filter(table -> table.location().contains("rejected_values"))
-            .map(Mirror::rows)
+            .map(WarehouseReader::rows)
             .findAny()
             .orElseThrow();
     assertThat(rejected.values().stream().flatMap(List::stream))
@@ -62,7 +62,7 @@ class TypesIT {
         .isNotEmpty();
     product.command("verify").assertExit(0);
     String all = "select * from " + source.name() + ".t";
-    for (Engine.Session engine : List.of(product.trino(), product.spark())) {
+    for (QueryEngine.Session engine : List.of(product.trino(), product.spark())) {
       assertThat(oracle.difference("t", engine.sql(all))).isEmpty();
     }
   }

@@ -6,11 +6,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
-import io.icewake.it.rig.Rows;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.Rows;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.state.PipelineState;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -70,7 +70,7 @@ class MongoIT {
 
   private static MongoServer server;
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @BeforeAll
   static void startServer(@TempDir Path folder) throws Exception {
@@ -99,7 +99,7 @@ class MongoIT {
         .contains("a true state only once it has caught up");
     Command daemon = product.environment("ICEWAKE_LIBRARY_LOG", "info").start();
     awaitEqual(daemon, product, "shop", "copied", "streamed", "again", "gone");
-    assertThat(Mirror.history(product.mirror().table("shop.copied"))).hasSize(1);
+    assertThat(WarehouseReader.history(product.mirror().table("shop.copied"))).hasSize(1);
     assertThat(product.mirror().rows("shop.copied").column("_id")).contains("1", "\"1\"");
     for (String document : product.mirror().rows("shop.copied").column("document")) {
       assertThat(new ObjectMapper().readTree(document).has("_id")).isTrue();
@@ -165,7 +165,7 @@ class MongoIT {
               insert("big", "a", Stream.of("{_id: 700, again: true}", "{_id: -1}"));
             });
     awaitEqual(daemon, product, "big", "a", "b", "c");
-    assertThat(Mirror.history(product.mirror().table("big.a"))).hasSize(1);
+    assertThat(WarehouseReader.history(product.mirror().table("big.a"))).hasSize(1);
 
     // Its event is larger than MongoDB's limit, so the checkpoint is the token of a fragment.
     String large = "x".repeat(9_000_000);
@@ -236,8 +236,8 @@ class MongoIT {
     assertThat(numbers(product.mirror().rows("bank.journal"), "n").sorted())
         .containsExactlyElementsOf(IntStream.rangeClosed(0, transfers.get()).boxed().toList());
     Table accounts = product.mirror().table("bank.accounts");
-    for (Snapshot snapshot : Mirror.history(accounts)) {
-      assertThat(numbers(Mirror.rows(accounts, snapshot), "sum").sum()).isZero();
+    for (Snapshot snapshot : WarehouseReader.history(accounts)) {
+      assertThat(numbers(WarehouseReader.rows(accounts, snapshot), "sum").sum()).isZero();
     }
   }
 
@@ -294,10 +294,10 @@ class MongoIT {
   }
 
   private static void killAfterCommits(Command daemon, Product product) {
-    int seen = Mirror.history(product.mirror().table("bank.journal")).size();
+    int seen = WarehouseReader.history(product.mirror().table("bank.journal")).size();
     daemon.await(
         "more commits",
-        () -> Mirror.history(product.mirror().table("bank.journal")).size() > seen + 1);
+        () -> WarehouseReader.history(product.mirror().table("bank.journal")).size() > seen + 1);
     daemon.kill();
     assertThat(daemon.output()).doesNotContain("copied again");
   }
@@ -307,7 +307,7 @@ class MongoIT {
     settings.put("mongodb.connection.string", server.reader(database));
     settings.put("capture.scope", "database");
     settings.put("capture.target", database);
-    return Plugins.use(rig.product(), database, "mongodb", settings);
+    return Plugins.use(harness.product(), database, "mongodb", settings);
   }
 
   private static void awaitEqual(
@@ -331,7 +331,7 @@ class MongoIT {
             .find(database + "." + collection)
             .map(
                 table ->
-                    Mirror.rows(table).column("document").stream()
+                    WarehouseReader.rows(table).column("document").stream()
                         .map(json -> server.parse(json).toString())
                         .sorted()
                         .toList())

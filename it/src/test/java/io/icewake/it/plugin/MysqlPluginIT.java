@@ -2,9 +2,9 @@ package io.icewake.it.plugin;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.state.PipelineState;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
@@ -15,7 +15,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** A connector that cannot read its log without its schema history. */
 class MysqlPluginIT {
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
   void theSchemaHistoryInTheStateTableReadsRowsOfEveryAge() {
@@ -31,7 +31,7 @@ class MysqlPluginIT {
     String swapped = source.name() + ".swapped";
     Product product =
         Plugins.use(
-                rig.product(),
+                harness.product(),
                 source.name(),
                 "mysql",
                 Map.of(

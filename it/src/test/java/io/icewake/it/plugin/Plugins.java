@@ -3,7 +3,7 @@ package io.icewake.it.plugin;
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
-import io.icewake.it.rig.Product;
+import io.icewake.it.harness.Product;
 import io.icewake.state.PipelineState;
 import io.icewake.state.StateTable;
 import io.icewake.testing.Tools;

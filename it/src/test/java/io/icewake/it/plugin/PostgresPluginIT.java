@@ -2,9 +2,9 @@ package io.icewake.it.plugin;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.Database;
 import java.net.URI;
 import java.util.Map;
@@ -24,11 +24,11 @@ class PostgresPluginIT {
       '(1,2.5)', '[1,5)', null, %s"""
           .formatted(LARGE);
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
   void tablesFollowThroughChangesKillsAndALostSlot() {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         """
         create table types (id int primary key, b boolean, s smallint, r real, d double precision,
@@ -43,7 +43,7 @@ class PostgresPluginIT {
     URI url = URI.create(source.url());
     Product product =
         Plugins.use(
-                rig.product(source),
+                harness.product(source),
                 source.name(),
                 "postgres",
                 Map.of(

@@ -2,12 +2,12 @@ package io.icewake.it.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Comparison;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
-import io.icewake.it.rig.Rows;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Comparison;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.Rows;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import java.nio.file.Path;
 import java.util.List;
@@ -32,7 +32,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 class DifferentialIT {
   private static final int TABLES = 8;
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   /** What becomes of the daemon while a round's changes are made. */
   private enum Round {
@@ -53,9 +53,10 @@ class DifferentialIT {
   void theMirrorEqualsTheSourceAfterAnyChanges(long seed) throws Exception {
     System.out.println("DifferentialIT seed " + seed);
     Random random = new Random(new SplittableRandom(seed).nextLong());
-    Database database = rig.database();
+    Database database = harness.database();
     Product product =
-        rig.product(database)
+        harness
+            .product(database)
             .set("index.deletes", List.of("adaptive", "mixed", "position").get((int) (seed % 3)))
             .set("target.format-version", 2 + seed % 2)
             .set("index.memory", random.nextBoolean() ? "64KiB" : "16MiB")
@@ -63,7 +64,7 @@ class DifferentialIT {
             .setForTable("public.t*3", "mode", "soft-delete")
             .setForTable("public.t*7", "mode", "soft-delete")
             .setForTable("public.t*9", "mode", "history");
-    Path script = rig.folder("script").resolve("changes.sql");
+    Path script = harness.folder("script").resolve("changes.sql");
     try (RandomDatabase source = new RandomDatabase(database, random, TABLES, script)) {
       Command daemon = product.start();
       awaitEqual(database, source, product, daemon);
@@ -84,7 +85,9 @@ class DifferentialIT {
       Database database, RandomDatabase source, Product product, Command daemon) {
     for (String table : source.tables()) {
       Supplier<String> difference =
-          product.mirror().watch(table, found -> difference(database, table, Mirror.rows(found)));
+          product
+              .mirror()
+              .watch(table, found -> difference(database, table, WarehouseReader.rows(found)));
       try {
         daemon.await(table, () -> difference.get().isEmpty());
       } catch (AssertionError e) {

@@ -1,14 +1,14 @@
 package io.icewake.it.postgres;
 
-import static io.icewake.testing.Port.metric;
+import static io.icewake.testing.HttpTestClient.metric;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.Database;
-import io.icewake.testing.Port;
+import io.icewake.testing.HttpTestClient;
 import io.icewake.testing.PostgresServer;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
@@ -18,7 +18,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 class LaterTablesIT {
   private static final Pattern PORT = Pattern.compile("catalog at (http://[\\d.:]+)");
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
   void healthShowsAnUnpublishedTableAndAStandbySettingUntilEachIsMended() {
@@ -27,12 +27,17 @@ class LaterTablesIT {
       source.execute(
           "create role cdc login password 'word'", "create table early (id int primary key)");
       Product product =
-          rig.product(source).set("source.url", source.url("cdc", "word")).set("http.listen", 0);
+          harness
+              .product(source)
+              .set("source.url", source.url("cdc", "word"))
+              .set("http.listen", 0);
       runScript(product, source);
       source.execute("create table keyless (id int)");
       Command daemon = product.start();
       daemon.await("the port", () -> PORT.matcher(daemon.err()).find());
-      Port port = new Port(PORT.matcher(daemon.err()).results().findFirst().orElseThrow().group(1));
+      HttpTestClient port =
+          new HttpTestClient(
+              PORT.matcher(daemon.err()).results().findFirst().orElseThrow().group(1));
       product.awaitMirrored(daemon, "public.early");
       awaitHealth(daemon, port, "ok");
 
@@ -71,7 +76,7 @@ class LaterTablesIT {
             .toArray(String[]::new));
   }
 
-  private static JsonNode awaitHealth(Command daemon, Port port, String status) {
+  private static JsonNode awaitHealth(Command daemon, HttpTestClient port, String status) {
     daemon.await(status, () -> port.get("/health").json().get("status").asText().equals(status));
     return port.get("/health").json();
   }

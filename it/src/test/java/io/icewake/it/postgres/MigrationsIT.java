@@ -2,11 +2,11 @@ package io.icewake.it.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.Database;
-import io.icewake.testing.Relay;
+import io.icewake.testing.TcpProxy;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -56,16 +56,16 @@ class MigrationsIT {
       dropped | PLAIN; alter table t rename to gone | delete from gone where id = 1; drop table gone
       """;
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
   void aTableThatLosesItsKeyIsWithdrawnAndReturnsByItselfWithANewOne() {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         "create table quiet (id int primary key, v int); insert into quiet values (1, 1), (2, 2)",
         "create table busy (like quiet including all); insert into busy table quiet",
         "create table other (like quiet including all)");
-    Product product = rig.product(source).set("index.deletes", "mixed");
+    Product product = harness.product(source).set("index.deletes", "mixed");
     Command daemon = product.start();
     product.awaitMirrored(daemon, "public.quiet", "public.busy", "public.other");
     source.execute("update quiet set v = -v; update busy set v = -v");
@@ -97,28 +97,28 @@ class MigrationsIT {
 
   @Test
   void aCopyGivesWayToWaitingDdlAndStartsAgain() throws IOException {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute(
         "create table t (id int primary key, v text)",
         "insert into t select g, repeat('v', 1000) from generate_series(1, 1500) g");
-    try (Relay relay = new Relay(source.server().port()).holdAfter(1 << 20)) {
-      Product product = rig.product(source).set("source.url", relay.url(source));
+    try (TcpProxy proxy = new TcpProxy(source.server().port()).holdAfter(1 << 20)) {
+      Product product = harness.product(source).set("source.url", proxy.url(source));
       Command daemon = product.start();
-      daemon.await("the copy", () -> relay.held() == 1);
+      daemon.await("the copy", () -> proxy.held() == 1);
 
       source.execute("set lock_timeout = '60s'; alter table t add w int default 1");
 
       daemon.awaitOutput("gave way");
-      relay.release();
+      proxy.release();
       product.awaitMirrored(daemon, "public.t");
     }
   }
 
   @Test
   void aCopyThatWaitsForAnOpenTransactionSaysForWhich() throws SQLException {
-    Database source = rig.database();
+    Database source = harness.database();
     source.execute("create table a (id int primary key)");
-    Product product = rig.product(source);
+    Product product = harness.product(source);
     Command daemon = product.start();
     product.awaitMirrored(daemon, "public.a");
     try (Connection open = source.connect();
@@ -140,9 +140,9 @@ class MigrationsIT {
 
   @Test
   void aReplacedTablesOldRowsKeepTheirValuesUnderTheSameNames() {
-    Database source = rig.database();
+    Database source = harness.database();
     List<String> modes = List.of("soft-delete", "history");
-    Product product = rig.product(source);
+    Product product = harness.product(source);
     for (String mode : modes) {
       product.setForTable("public." + mode, "mode", mode);
       source.execute(
@@ -172,7 +172,7 @@ class MigrationsIT {
 
   @Test
   void everyRareMigrationIsFollowedAfterAStop() {
-    Database source = rig.database();
+    Database source = harness.database();
     List<String[]> cases =
         RARE.replace("\n  ", " ").lines().map(line -> line.split(" \\| ")).toList();
     BiConsumer<String, String> run =
@@ -185,7 +185,7 @@ class MigrationsIT {
                   .split(";"));
         };
     cases.forEach(one -> run.accept(one[0], "create schema " + one[0] + "; " + one[1]));
-    Product product = rig.product(source).set("index.deletes", "mixed");
+    Product product = harness.product(source).set("index.deletes", "mixed");
     product.runOnce();
     cases.forEach(one -> run.accept(one[0], one[2]));
     product.runOnce();

@@ -2,10 +2,10 @@ package io.icewake.it.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Comparison;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Comparison;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.Database;
 import io.icewake.testing.PostgresServer;
 import java.io.IOException;
@@ -21,7 +21,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ServersIT {
   private static final String PASSWORD = "p@ss/wörd%20";
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   @ParameterizedTest
   @ValueSource(ints = {14, 15, 18})
@@ -45,7 +45,7 @@ class ServersIT {
       String url =
           source.url("cdc", "${PASSWORD}") + "?sslmode=verify-full&sslrootcert=" + certificate;
       Product product =
-          rig.product(source).set("source.url", url).environment("PASSWORD", PASSWORD);
+          harness.product(source).set("source.url", url).environment("PASSWORD", PASSWORD);
       Command daemon = product.start();
       product.awaitMirrored(daemon, "public.t", "public.parted");
 
@@ -72,7 +72,7 @@ class ServersIT {
     try (PostgresServer original = PostgresServer.start();
         PostgresServer different = PostgresServer.start()) {
       Database source = withTable(original);
-      Product product = rig.product(source);
+      Product product = harness.product(source);
       product.runOnce();
       try (PostgresServer restored = original.backup()) {
         source.execute("insert into t values (2)");
@@ -111,7 +111,7 @@ class ServersIT {
                 .formatted(promoted.value("show primary_conninfo").replace("'", "''")),
             "alter system set sync_replication_slots = on",
             "select pg_reload_conf()");
-        Product product = rig.product(source);
+        Product product = harness.product(source);
         Command daemon = product.start();
         product.awaitMirrored(daemon, "public.t");
         daemon.await(
@@ -147,10 +147,10 @@ class ServersIT {
 
   /** Lets only the superuser in without TLS, and returns the server's certificate. */
   private Path requireTls(PostgresServer server) throws IOException {
-    Path folder = rig.folder("tls");
+    Path folder = harness.folder("tls");
     String command =
         "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -keyout key -out crt -subj /CN=127.0.0.1";
-    rig.start(new ProcessBuilder(command.split(" ")).directory(folder.toFile())).assertExit(0);
+    harness.start(new ProcessBuilder(command.split(" ")).directory(folder.toFile())).assertExit(0);
     server.write("data/server.crt", Files.readString(folder.resolve("crt")));
     server.write("data/server.key", Files.readString(folder.resolve("key")));
     server.database("postgres").execute("alter system set ssl = on");

@@ -2,12 +2,12 @@ package io.icewake.it.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Engine;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
-import io.icewake.it.rig.Rows;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.QueryEngine;
+import io.icewake.it.harness.Rows;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import io.icewake.testing.PostgresServer;
 import java.io.IOException;
@@ -36,7 +36,7 @@ class StoredTypesIT {
 
   private static PostgresServer server;
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   private Database source;
   private Product product;
@@ -147,7 +147,7 @@ class StoredTypesIT {
     assertThat(product.command("changes", "public.mirror", "--consumer", "job").assertExit(0).out())
         .hasLineCount(2)
         .containsPattern("\"u\".*\"7\\.0{20}\".*\"10{25}\\.0{6}\"");
-    for (Engine.Session engine : List.of(product.spark(), product.trino())) {
+    for (QueryEngine.Session engine : List.of(product.spark(), product.trino())) {
       for (String mode : MODES) {
         assertThat(engine.sql("select id from %s where n > 10".formatted(table(mode))).column("id"))
             .containsExactly("2");
@@ -286,7 +286,7 @@ class StoredTypesIT {
             .findFirst()
             .orElseThrow();
     assertThat(
-            Mirror.rows(rejected)
+            WarehouseReader.rows(rejected)
                 .where("source_table", "public.t")
                 .where("column_name", "v")
                 .column("value"))
@@ -300,7 +300,7 @@ class StoredTypesIT {
 
   private void use(Database database) {
     source = database;
-    product = rig.product(source);
+    product = harness.product(source);
   }
 
   private void inEachMode(String sql) {

@@ -3,12 +3,12 @@ package io.icewake.it.postgres;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.it.rig.Command;
-import io.icewake.it.rig.Comparison;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Product;
-import io.icewake.it.rig.Rig;
-import io.icewake.it.rig.Rows;
+import io.icewake.it.harness.Command;
+import io.icewake.it.harness.Comparison;
+import io.icewake.it.harness.Product;
+import io.icewake.it.harness.Rows;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import io.icewake.testing.PostgresServer;
 import java.util.Arrays;
@@ -33,7 +33,7 @@ class TypesIT {
 
   private static PostgresServer server;
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   private Database source;
   private Product product;
@@ -68,7 +68,7 @@ class TypesIT {
   void createDatabase() {
     source = server.newDatabase();
     source.execute("create extension vector; " + SampleType.SET_UP);
-    product = rig.product(source).set("source.url", source.url("cdc", "secret"));
+    product = harness.product(source).set("source.url", source.url("cdc", "secret"));
   }
 
   @Test
@@ -210,7 +210,7 @@ class TypesIT {
             .filter(one -> one.location().contains("rejected_values"))
             .findFirst()
             .orElseThrow();
-    return Mirror.rows(table, table.currentSnapshot());
+    return WarehouseReader.rows(table, table.currentSnapshot());
   }
 
   private void runIn(String zone, String language, String country) {

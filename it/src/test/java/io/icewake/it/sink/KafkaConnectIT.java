@@ -5,12 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.icewake.it.rig.Comparison;
-import io.icewake.it.rig.Engine;
-import io.icewake.it.rig.Kafka;
-import io.icewake.it.rig.Kafka.Worker;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Comparison;
+import io.icewake.it.harness.Kafka;
+import io.icewake.it.harness.Kafka.Worker;
+import io.icewake.it.harness.QueryEngine;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -41,13 +41,13 @@ class KafkaConnectIT {
 
   private static final int PARTITIONS = 4;
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   private Database source;
   private Plugins plugins;
   private Path warehouse;
   private Kafka kafka;
-  private Mirror mirror;
+  private WarehouseReader mirror;
 
   /** One that is up at present. */
   private Worker worker;
@@ -55,12 +55,12 @@ class KafkaConnectIT {
   @Test
   @Timeout(value = 15, unit = TimeUnit.MINUTES)
   void trinoReadsTheSourcesRowsAfterAWorkerIsKilledUnderLoadAndComesBack() throws Exception {
-    source = rig.database();
+    source = harness.database();
     Orders.create(source);
-    plugins = Plugins.install(rig.folder("plugins"));
-    warehouse = rig.folder("warehouse");
-    mirror = new Mirror(warehouse);
-    try (Kafka started = new Kafka(rig.folder("kafka"))) {
+    plugins = Plugins.install(harness.folder("plugins"));
+    warehouse = harness.folder("warehouse");
+    mirror = new WarehouseReader(warehouse);
+    try (Kafka started = new Kafka(harness.folder("kafka"))) {
       kafka = started;
       try {
         runThroughAKill();
@@ -137,16 +137,17 @@ class KafkaConnectIT {
   }
 
   private void checkInTrino() {
-    Engine.Session trino = Engine.trino().onEmbeddedCatalog(warehouse);
+    QueryEngine.Session trino = QueryEngine.trino().onEmbeddedCatalog(warehouse);
     Comparison.assertSameRows(source, "orders", trino.sql("select * from public.orders"));
     Comparison.assertSameRows(source, "ledger", trino.sql("select id, amount from public.ledger"));
     assertThat(trino.sql("select count(*) from public.\"orders$files\" where content = 2").value())
         .isEqualTo("0");
 
     Table orders = mirror.table("public.orders");
-    assertThat(Mirror.total(orders, "added-equality-deletes")).isZero();
-    assertThat(Mirror.total(orders, "added-position-deletes")).isPositive();
-    assertThat(Mirror.history(orders)).anyMatch(snapshot -> snapshot.operation().equals("replace"));
+    assertThat(WarehouseReader.total(orders, "added-equality-deletes")).isZero();
+    assertThat(WarehouseReader.total(orders, "added-position-deletes")).isPositive();
+    assertThat(WarehouseReader.history(orders))
+        .anyMatch(snapshot -> snapshot.operation().equals("replace"));
     assertThat(warehouse.resolve("public/orders/moved"))
         .as("keys changed with large values")
         .isNotEmptyDirectory();
@@ -225,7 +226,7 @@ class KafkaConnectIT {
   private String difference() {
     return mirror
         .find("public.orders")
-        .map(table -> Comparison.difference(source, "orders", Mirror.rows(table)))
+        .map(table -> Comparison.difference(source, "orders", WarehouseReader.rows(table)))
         .orElse("no table");
   }
 

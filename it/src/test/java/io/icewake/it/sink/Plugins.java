@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.icewake.it.Links;
-import io.icewake.it.rig.Kafka;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Kafka;
+import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.Database;
 import java.io.IOException;
 import java.nio.file.FileSystem;
@@ -25,7 +25,8 @@ record Plugins(Path folder) {
   /** Unpacks the archive as the manual says. */
   static Plugins install(Path folder) throws IOException {
     try (FileSystem zip =
-            FileSystems.newFileSystem(Rig.CHECKOUT.resolve("cdc-ingest/target/" + NAME + ".zip"));
+            FileSystems.newFileSystem(
+                TestHarness.CHECKOUT.resolve("cdc-ingest/target/" + NAME + ".zip"));
         Stream<Path> entries = Files.walk(zip.getPath(NAME))) {
       for (Path entry : entries.toList()) {
         Files.copy(entry, folder.resolve(entry.toString()));

@@ -3,11 +3,11 @@ package io.icewake.it.sink;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.icewake.it.rig.Comparison;
-import io.icewake.it.rig.Kafka;
-import io.icewake.it.rig.Kafka.Worker;
-import io.icewake.it.rig.Mirror;
-import io.icewake.it.rig.Rig;
+import io.icewake.it.harness.Comparison;
+import io.icewake.it.harness.Kafka;
+import io.icewake.it.harness.Kafka.Worker;
+import io.icewake.it.harness.TestHarness;
+import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.Database;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -43,23 +43,23 @@ class SinkSuspensionsIT {
   private static final String TOPIC = "shop.public.";
   private static final String RULES = "{'public.*': {columns: {'*': keep, ssn: drop}}}";
 
-  @RegisterExtension final Rig rig = new Rig();
+  @RegisterExtension final TestHarness harness = new TestHarness();
 
   private Database source;
   private Kafka kafka;
-  private Mirror mirror;
+  private WarehouseReader mirror;
   private Worker worker;
   private Map<String, String> sink;
 
   @Test
   @Timeout(value = 10, unit = TimeUnit.MINUTES)
   void eachTableStopsByItselfBeforeARowIsWrongAndItsFixWorks() throws Exception {
-    source = rig.database();
+    source = harness.database();
     createTables();
-    Plugins plugins = Plugins.install(rig.folder("plugins"));
-    Path warehouse = rig.folder("warehouse");
-    mirror = new Mirror(warehouse);
-    try (Kafka started = new Kafka(rig.folder("kafka"))) {
+    Plugins plugins = Plugins.install(harness.folder("plugins"));
+    Path warehouse = harness.folder("warehouse");
+    mirror = new WarehouseReader(warehouse);
+    try (Kafka started = new Kafka(harness.folder("kafka"))) {
       kafka = started;
       try {
         start(plugins, warehouse);
@@ -214,7 +214,10 @@ class SinkSuspensionsIT {
               assertThat(worker.tasks("sink")).noneMatch(task -> task.has("trace"));
               return mirror
                   .find("public." + table)
-                  .map(found -> Comparison.difference(source, "ops." + table, Mirror.rows(found)))
+                  .map(
+                      found ->
+                          Comparison.difference(
+                              source, "ops." + table, WarehouseReader.rows(found)))
                   .orElse("no table " + table);
             });
     source.execute("drop view ops." + table);

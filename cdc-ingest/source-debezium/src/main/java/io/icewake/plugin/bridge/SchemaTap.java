@@ -29,7 +29,8 @@ public final class SchemaTap implements PostProcessor, BeanRegistryAware {
     if (beans.lookupByName(StandardBeanNames.DATABASE_SCHEMA, Object.class)
         instanceof RelationalDatabaseSchema schema) {
       TaskHost.of(getClass(), task)
-          .tap(() -> List.copyOf(schema.tableIds()).stream().map(id -> table(schema, id)).toList());
+          .registerTables(
+              () -> List.copyOf(schema.tableIds()).stream().map(id -> table(schema, id)).toList());
     }
   }
 
@@ -39,9 +40,9 @@ public final class SchemaTap implements PostProcessor, BeanRegistryAware {
   @Override
   public void close() {}
 
-  private static TaskHost.Table table(RelationalDatabaseSchema schema, TableId id) {
+  private static TaskHost.TableSchemas table(RelationalDatabaseSchema schema, TableId id) {
     TableSchema table = schema.schemaFor(id);
-    return new TaskHost.Table(
+    return new TaskHost.TableSchemas(
         id.schema() == null || id.schema().isEmpty() ? id.catalog() : id.schema(),
         id.table(),
         id.identifier(),

@@ -24,22 +24,26 @@ import org.slf4j.LoggerFactory;
 public final class ConnectorTask implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ConnectorTask.class);
 
-  private final Plugin plugin;
-  private final History history;
+  private final ConnectorPlugin plugin;
+  private final ConnectorSchemaHistory history;
   private final String id = UUID.randomUUID().toString();
-  private volatile Offset durable;
-  private volatile @Nullable Supplier<List<TaskHost.Table>> tables;
+  private volatile ConnectorOffset durable;
+  private volatile @Nullable Supplier<List<TaskHost.TableSchemas>> tables;
   private @Nullable SourceTask task;
   private boolean running;
 
-  private ConnectorTask(Plugin plugin, Offset start, History history) {
+  private ConnectorTask(
+      ConnectorPlugin plugin, ConnectorOffset start, ConnectorSchemaHistory history) {
     this.plugin = plugin;
     this.durable = start;
     this.history = history;
   }
 
   public static ConnectorTask start(
-      Plugin plugin, Map<String, String> settings, Offset start, History history) {
+      ConnectorPlugin plugin,
+      Map<String, String> settings,
+      ConnectorOffset start,
+      ConnectorSchemaHistory history) {
     ConnectorTask started = new ConnectorTask(plugin, start, history);
     try {
       plugin.hosts().put(started.id, started.new Host());
@@ -64,7 +68,7 @@ public final class ConnectorTask implements AutoCloseable {
   }
 
   /** Lets the source forget its log up to an offset, which must be in the catalog. */
-  public void commit(Offset offset) {
+  public void commit(ConnectorOffset offset) {
     SourceTask present = task;
     if (present != null && !offset.values().isEmpty()) {
       durable = offset;
@@ -80,8 +84,8 @@ public final class ConnectorTask implements AutoCloseable {
   }
 
   /** A relational connector's tables, as far as it has read. Any thread may call it. */
-  public List<TaskHost.Table> tables() {
-    Supplier<List<TaskHost.Table>> tap = tables;
+  public List<TaskHost.TableSchemas> tables() {
+    Supplier<List<TaskHost.TableSchemas>> tap = tables;
     if (tap == null) {
       throw new SetupException(
           plugin.connectorClass()
@@ -111,12 +115,12 @@ public final class ConnectorTask implements AutoCloseable {
 
   private SourceTask begin(Map<String, String> settings) throws ReflectiveOperationException {
     Map<String, String> bridged = new HashMap<>(settings);
-    bridged.put("schema.history.internal", PluginLoader.BRIDGE + "HostedHistory");
+    bridged.put("schema.history.internal", PluginClassLoader.BRIDGE + "HostedHistory");
     bridged.put("schema.history.internal.task", id);
     bridged.put("post.processors", "icewake");
     // Earlier releases of Debezium 3 know only the short form.
     for (String prefix : List.of("post.processors.icewake.", "icewake.")) {
-      bridged.put(prefix + "type", PluginLoader.BRIDGE + "SchemaTap");
+      bridged.put(prefix + "type", PluginClassLoader.BRIDGE + "SchemaTap");
       bridged.put(prefix + "task", id);
     }
     SourceConnector connector = plugin.connector();
@@ -146,7 +150,7 @@ public final class ConnectorTask implements AutoCloseable {
     }
 
     @Override
-    public void tap(Supplier<List<Table>> tap) {
+    public void registerTables(Supplier<List<TableSchemas>> tap) {
       tables = tap;
     }
   }
@@ -175,7 +179,7 @@ public final class ConnectorTask implements AutoCloseable {
 
     @Override
     public <T> @Nullable Map<String, Object> offset(Map<String, T> partition) {
-      Offset known = durable;
+      ConnectorOffset known = durable;
       return known.partition().equals(partition) ? known.restored() : null;
     }
 

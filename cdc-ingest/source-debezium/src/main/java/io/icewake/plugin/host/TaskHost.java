@@ -14,7 +14,7 @@ public interface TaskHost {
    * @param identifier what the connector's settings call it
    * @param envelope null if the connector does not capture the table, or is just altering it
    */
-  record Table(
+  record TableSchemas(
       String schema,
       String name,
       String identifier,
@@ -23,7 +23,7 @@ public interface TaskHost {
 
   /** Finds the host that a task's settings name, for a class that its plug-in has loaded. */
   static TaskHost of(Class<?> caller, String task) {
-    return ((PluginLoader) caller.getClassLoader()).host(task);
+    return ((PluginClassLoader) caller.getClassLoader()).host(task);
   }
 
   /** The schema history, each entry as JSON. */
@@ -32,5 +32,5 @@ public interface TaskHost {
   void addToHistory(String entry);
 
   /** Takes the way to list a relational connector's tables. */
-  void tap(Supplier<List<Table>> tables);
+  void registerTables(Supplier<List<TableSchemas>> tables);
 }

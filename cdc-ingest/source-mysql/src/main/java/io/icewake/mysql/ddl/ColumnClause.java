@@ -1,7 +1,7 @@
 package io.icewake.mysql.ddl;
 
-import io.icewake.mysql.types.ColumnType;
-import io.icewake.mysql.types.Kind;
+import io.icewake.mysql.types.MysqlType;
+import io.icewake.mysql.types.TypeKind;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param after the column that it goes after; empty for the first place, and null for no move
  */
 record ColumnClause(
-    Field field, boolean surelyNullable, boolean startsNull, @Nullable String after) {
+    ColumnDefinition field, boolean surelyNullable, boolean startsNull, @Nullable String after) {
   /** The attributes that leave old values alone, and are followed by words of their own. */
   private static final Pattern WITH_OPERAND =
       Pattern.compile(
@@ -23,12 +23,12 @@ record ColumnClause(
               + "|COLUMN_FORMAT|STORAGE|(SECONDARY_)?ENGINE_ATTRIBUTE|PARTITION|REMOVE");
 
   static ColumnClause read(
-      Words words, String tableCharset, SessionSettings session, boolean mariadb) {
-    String name = words.name();
-    if (session.redefines(words.keyword())) {
-      throw new Unfollowable();
+      TokenCursor cursor, String tableCharset, SessionSettings session, boolean mariadb) {
+    String name = cursor.name();
+    if (session.redefines(cursor.keyword())) {
+      throw new UnsupportedDdlException();
     }
-    TypeSyntax syntax = new TypeSyntax(words, tableCharset);
+    TypeParser syntax = new TypeParser(cursor, tableCharset);
     boolean notNull = syntax.isSerial();
     boolean counts = syntax.isSerial();
     boolean saysNull = false;
@@ -36,41 +36,41 @@ record ColumnClause(
     boolean generated = false;
     boolean inOperand = false;
     String after = null;
-    while (!words.isAtEnd()) {
-      if (syntax.takeAttribute(words)
-          || words.take("UNIQUE", "KEY")
-          || words.take("SET", "NULL")
-          || words.take("DEFAULT", "NULL")) {
+    while (!cursor.isAtEnd()) {
+      if (syntax.takeAttribute(cursor)
+          || cursor.take("UNIQUE", "KEY")
+          || cursor.take("SET", "NULL")
+          || cursor.take("DEFAULT", "NULL")) {
         continue;
       }
-      String keyword = words.next().keyword();
+      String keyword = cursor.next().keyword();
       inOperand |= WITH_OPERAND.matcher(keyword).matches();
       switch (keyword) {
-        case "NOT" -> notNull |= words.take("NULL");
+        case "NOT" -> notNull |= cursor.take("NULL");
         case "NULL" -> saysNull = true;
         case "DEFAULT" -> hasDefault = true;
         case "AUTO_INCREMENT", "SERIAL" -> counts = true;
         case "AS" -> generated = true;
         case "FIRST" -> after = "";
-        case "AFTER" -> after = words.name();
-        case "REFERENCES" -> words.name();
-        case "KEY" -> throw new Unfollowable(Alteration.KEY_CHANGED);
-        case "VERSIONING" -> throw new Unfollowable();
+        case "AFTER" -> after = cursor.name();
+        case "REFERENCES" -> cursor.name();
+        case "KEY" -> throw new UnsupportedDdlException(AlterTable.KEY_CHANGED);
+        case "VERSIONING" -> throw new UnsupportedDdlException();
         case "UNIQUE", "VISIBLE", "INVISIBLE", "SIGNED", "BINARY" -> {}
         default -> {
           if (!inOperand) {
-            throw new Unfollowable();
+            throw new UnsupportedDdlException();
           }
         }
       }
     }
-    ColumnType type = syntax.type(mariadb);
+    MysqlType type = syntax.type(mariadb);
     boolean nullable = !notNull && !counts;
     // Unless it says NULL, a timestamp's default and nullability depend on a session's settings.
-    boolean surelyNullable = nullable && (saysNull || type.kind() != Kind.TIMESTAMP);
-    Generation generation = generated ? Generation.UNCLASSIFIED : Generation.NONE;
+    boolean surelyNullable = nullable && (saysNull || type.kind() != TypeKind.TIMESTAMP);
+    GenerationKind generation = generated ? GenerationKind.UNCLASSIFIED : GenerationKind.NONE;
     return new ColumnClause(
-        new Field(0, name, type, nullable, generation, counts, List.of()),
+        new ColumnDefinition(0, name, type, nullable, generation, counts, List.of()),
         surelyNullable,
         surelyNullable && !hasDefault && !generated,
         after);

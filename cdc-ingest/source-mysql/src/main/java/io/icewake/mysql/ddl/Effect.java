@@ -11,7 +11,7 @@ import java.util.List;
  * @param session in which an ALTER TABLE ran
  */
 public record Effect(
-    String table, Sort sort, String reason, List<Token> clauses, SessionSettings session) {
+    String table, Sort sort, String reason, List<SqlToken> clauses, SessionSettings session) {
   /** The sorts of effect. */
   public enum Sort {
     TRUNCATED,

@@ -1,7 +1,7 @@
 package io.icewake.mysql.ddl;
 
-import io.icewake.mysql.types.ColumnType;
-import io.icewake.mysql.types.Kind;
+import io.icewake.mysql.types.MysqlType;
+import io.icewake.mysql.types.TypeKind;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -33,18 +33,18 @@ public final class GenerationExpression {
           |TIME_FORMAT|STR_TO_DATE|CONVERT_TZ
           """,
           Pattern.COMMENTS);
-  private static final Set<Kind> COLLATED =
-      Set.of(Kind.CHAR, Kind.VARCHAR, Kind.TEXT, Kind.ENUM, Kind.SET);
+  private static final Set<TypeKind> COLLATED =
+      Set.of(TypeKind.CHAR, TypeKind.VARCHAR, TypeKind.TEXT, TypeKind.ENUM, TypeKind.SET);
   private static final Pattern NAMES_DAY_OR_MONTH = Pattern.compile("%[MWab]");
   private static final Pattern EXACT_DIVISOR = Pattern.compile("10{0,4}(\\.0*)?");
 
   /** The digits that a quotient has by the default {@code div_precision_increment}. */
   private static final int QUOTIENT_DIGITS = 4;
 
-  private final ColumnType result;
-  private final List<Field> columns;
+  private final MysqlType result;
+  private final List<ColumnDefinition> columns;
 
-  private GenerationExpression(ColumnType result, List<Field> columns) {
+  private GenerationExpression(MysqlType result, List<ColumnDefinition> columns) {
     this.result = result;
     this.columns = columns;
   }
@@ -54,37 +54,42 @@ public final class GenerationExpression {
    *
    * @param columns the table's, of which the generated ones before this are classified
    */
-  public static Generation classify(
-      String expression, boolean virtual, ColumnType result, List<Field> columns, boolean mariadb) {
+  public static GenerationKind classify(
+      String expression,
+      boolean virtual,
+      MysqlType result,
+      List<ColumnDefinition> columns,
+      boolean mariadb) {
     if (expression.equals("ROW START") || expression.equals("ROW END")) {
-      return Generation.valueOf(expression.replace(' ', '_'));
+      return GenerationKind.valueOf(expression.replace(' ', '_'));
     }
 
     // MySQL escapes the whole expression once more, as if it were a string.
     String sql = mariadb ? expression : expression.replaceAll("(?s)\\\\(.)", "$1");
-    List<Token> tokens = Lexer.tokens(sql, 0, mariadb);
+    List<SqlToken> tokens = SqlLexer.tokens(sql, 0, mariadb);
     GenerationExpression reading = new GenerationExpression(result, columns);
     // An ALTER TABLE can change an input's collation, or on MariaDB replace any input, and yet keep
     // the stored values until the next rebuild.
     boolean mayBeStale =
         !virtual
-            && (mariadb || new Words(tokens).mentions(token -> reading.hasKind(token, COLLATED)));
+            && (mariadb
+                || new TokenCursor(tokens).mentions(token -> reading.hasKind(token, COLLATED)));
     if (!tokens.isEmpty()
         && !mayBeStale
-        && result.kind() != Kind.TIMESTAMP
+        && result.kind() != TypeKind.TIMESTAMP
         && reading.isPure(tokens, "")) {
-      return Generation.DETERMINISTIC;
+      return GenerationKind.DETERMINISTIC;
     }
-    return virtual ? Generation.SESSION_VIRTUAL : Generation.UNSTABLE_STORED;
+    return virtual ? GenerationKind.SESSION_VIRTUAL : GenerationKind.UNSTABLE_STORED;
   }
 
   /** Takes the tokens of one level of parentheses, and the word before those. */
-  private boolean isPure(List<Token> tokens, String function) {
+  private boolean isPure(List<SqlToken> tokens, String function) {
     for (int i = 0; i < tokens.size(); i++) {
-      Token token = tokens.get(i);
-      Words after = new Words(tokens.subList(i + 1, tokens.size()));
+      SqlToken token = tokens.get(i);
+      TokenCursor after = new TokenCursor(tokens.subList(i + 1, tokens.size()));
       boolean pure;
-      if (token.form() == Token.Form.PARENTHESES) {
+      if (token.form() == SqlToken.Form.PARENTHESES) {
         boolean called = i > 0 && tokens.get(i - 1).mayBeName();
         String name = called ? tokens.get(i - 1).keyword() : "";
         pure = (!called || isPureCall(name, token.inside())) && isPure(token.inside(), name);
@@ -105,12 +110,13 @@ public final class GenerationExpression {
     return true;
   }
 
-  private boolean isPureCall(String function, List<Token> inside) {
-    List<Words> arguments = new Words(inside).parts();
+  private boolean isPureCall(String function, List<SqlToken> inside) {
+    List<TokenCursor> arguments = new TokenCursor(inside).splitAtCommas();
     return switch (function) {
       case "WEEK" -> arguments.size() == 2;
       case "EXTRACT" -> !arguments.get(0).take("WEEK");
-      case "UNIX_TIMESTAMP" -> inside.size() == 1 && hasKind(inside.get(0), Set.of(Kind.TIMESTAMP));
+      case "UNIX_TIMESTAMP" ->
+          inside.size() == 1 && hasKind(inside.get(0), Set.of(TypeKind.TIMESTAMP));
       case "DATE_FORMAT" ->
           arguments.size() != 2
               || !arguments
@@ -123,15 +129,16 @@ public final class GenerationExpression {
     };
   }
 
-  private boolean isPureDivision(List<Token> level, Words divisor) {
-    return result.kind() == Kind.INTEGER
-        || (result.kind() == Kind.DECIMAL && result.scale() <= QUOTIENT_DIGITS)
+  private boolean isPureDivision(List<SqlToken> level, TokenCursor divisor) {
+    return result.kind() == TypeKind.INTEGER
+        || (result.kind() == TypeKind.DECIMAL && result.scale() <= QUOTIENT_DIGITS)
         || EXACT_DIVISOR.matcher(divisor.keyword()).matches()
-        || new Words(level).mentions(token -> hasKind(token, Set.of(Kind.FLOAT, Kind.DOUBLE)));
+        || new TokenCursor(level)
+            .mentions(token -> hasKind(token, Set.of(TypeKind.FLOAT, TypeKind.DOUBLE)));
   }
 
-  private boolean isPureInput(Field input, String onlyArgumentOf, Words after) {
-    if (input.generation() == Generation.SESSION_VIRTUAL) {
+  private boolean isPureInput(ColumnDefinition input, String onlyArgumentOf, TokenCursor after) {
+    if (input.generation() == GenerationKind.SESSION_VIRTUAL) {
       return false;
     }
     if (onlyArgumentOf.equals("ISNULL")
@@ -142,7 +149,7 @@ public final class GenerationExpression {
     // The SQL mode says whether a fraction of a second is rounded or cut, and whether CHAR is
     // padded.
     boolean losesDigits =
-        (result.kind() == Kind.DATETIME || result.kind() == Kind.TIME)
+        (result.kind() == TypeKind.DATETIME || result.kind() == TypeKind.TIME)
             && result.scale() < input.type().scale();
     return switch (input.type().kind()) {
       case TIMESTAMP -> onlyArgumentOf.equals("UNIX_TIMESTAMP");
@@ -152,15 +159,15 @@ public final class GenerationExpression {
     };
   }
 
-  private boolean hasKind(Token token, Set<Kind> kinds) {
+  private boolean hasKind(SqlToken token, Set<TypeKind> kinds) {
     return column(token).filter(field -> kinds.contains(field.type().kind())).isPresent();
   }
 
-  private Optional<Field> column(Token token) {
+  private Optional<ColumnDefinition> column(SqlToken token) {
     return columns.stream()
         .filter(
             field ->
-                token.form() == Token.Form.QUOTED_NAME
+                token.form() == SqlToken.Form.QUOTED_NAME
                     && field.name().equalsIgnoreCase(token.text()))
         .findFirst();
   }

@@ -1,6 +1,6 @@
 package io.icewake.mysql.ddl;
 
-import io.icewake.mysql.types.Kind;
+import io.icewake.mysql.types.TypeKind;
 import java.util.Optional;
 import java.util.Set;
 
@@ -8,31 +8,32 @@ import java.util.Set;
  * Says why an ALTER TABLE may have changed the values of old rows, which the log does not carry. A
  * change passes only if it is known to keep every value.
  */
-record ValueChanges(Definition before, SessionSettings session, boolean mariadb) {
+record ValueChanges(TableDefinition before, SessionSettings session, boolean mariadb) {
   private static final String RECOMPUTED = "its generated columns may have been computed anew";
 
   /** For MODIFY and CHANGE. */
-  Optional<String> ofColumn(Field old, ColumnClause clause) {
-    Field next = clause.field();
-    Kind kind = old.type().kind();
+  Optional<String> ofColumn(ColumnDefinition old, ColumnClause clause) {
+    ColumnDefinition next = clause.field();
+    TypeKind kind = old.type().kind();
     if (!old.type().widensTo(next.type())) {
       return Optional.of("the type of column " + next.name() + " was changed");
     }
     // Even with the same type, another collation changes what an expression makes of it.
-    if (before.hasGeneratedColumns() || next.generation() != Generation.NONE) {
+    if (before.hasGeneratedColumns() || next.generation() != GenerationKind.NONE) {
       return Optional.of(RECOMPUTED);
     }
     boolean fillsNulls =
         !before.key().contains(old.id())
             && old.nullable()
             && !clause.surelyNullable()
-            && (!session.strict() || kind == Kind.TIMESTAMP);
-    boolean pads = kind == Kind.CHAR && next.type().kind() != Kind.CHAR && session.padsChar();
+            && (!session.strict() || kind == TypeKind.TIMESTAMP);
+    boolean pads =
+        kind == TypeKind.CHAR && next.type().kind() != TypeKind.CHAR && session.padsChar();
     // Only a strict mode refuses two labels that the collation takes for one.
-    boolean mergesLabels = (kind == Kind.ENUM || kind == Kind.SET) && !session.strict();
+    boolean mergesLabels = (kind == TypeKind.ENUM || kind == TypeKind.SET) && !session.strict();
     boolean numbers = next.counts() && !old.counts();
     // The definition lacks a vector's length, to which MariaDB pads it.
-    return fillsNulls || pads || mergesLabels || numbers || kind == Kind.VECTOR
+    return fillsNulls || pads || mergesLabels || numbers || kind == TypeKind.VECTOR
         ? Optional.of("the values of column " + next.name() + " may have been changed")
         : Optional.empty();
   }
@@ -43,7 +44,7 @@ record ValueChanges(Definition before, SessionSettings session, boolean mariadb)
   }
 
   /** For DROP. An expression reads whichever column takes the name in the same statement. */
-  Optional<String> ofDroppedColumns(Set<Integer> dropped, Definition after) {
+  Optional<String> ofDroppedColumns(Set<Integer> dropped, TableDefinition after) {
     boolean replaced =
         before.fields().stream()
             .anyMatch(old -> dropped.contains(old.id()) && after.find(old.name()).isPresent());
@@ -55,12 +56,12 @@ record ValueChanges(Definition before, SessionSettings session, boolean mariadb)
    * OPTIMIZE do so, by a setting that the log does not show.
    */
   Optional<String> ofRebuild() {
-    for (Field field : before.fields()) {
+    for (ColumnDefinition field : before.fields()) {
       if (field.generation().mayChangeInRebuild()) {
         return Optional.of("a rebuild may have computed column " + field.name() + " anew");
       }
       // MySQL copies a TIMESTAMP through local time, in which the hour after daylight time repeats.
-      if (!mariadb && session.usedShiftingZone() && field.type().kind() == Kind.TIMESTAMP) {
+      if (!mariadb && session.usedShiftingZone() && field.type().kind() == TypeKind.TIMESTAMP) {
         return Optional.of(
             "a rebuild in a time zone with daylight time may have moved column " + field.name());
       }

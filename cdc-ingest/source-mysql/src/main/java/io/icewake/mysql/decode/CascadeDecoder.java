@@ -1,18 +1,18 @@
 package io.icewake.mysql.decode;
 
-import io.icewake.mysql.catalog.Ancestry;
-import io.icewake.mysql.catalog.Details;
-import io.icewake.mysql.ddl.Constraint;
-import io.icewake.mysql.ddl.Definition;
+import io.icewake.mysql.binlog.Noticed;
+import io.icewake.mysql.catalog.ForeignKeyGraph;
+import io.icewake.mysql.catalog.MysqlTableDetails;
+import io.icewake.mysql.ddl.ColumnDefinition;
 import io.icewake.mysql.ddl.Effect;
-import io.icewake.mysql.ddl.Field;
-import io.icewake.mysql.ddl.Generation;
-import io.icewake.mysql.log.Noticed;
+import io.icewake.mysql.ddl.ForeignKeyClause;
+import io.icewake.mysql.ddl.GenerationKind;
+import io.icewake.mysql.ddl.TableDefinition;
 import io.icewake.mysql.position.BinlogPosition;
-import io.icewake.mysql.types.Charsets;
-import io.icewake.mysql.types.Collations;
-import io.icewake.mysql.types.ColumnType;
-import io.icewake.mysql.types.Kind;
+import io.icewake.mysql.types.MysqlCharsets;
+import io.icewake.mysql.types.MysqlCollations;
+import io.icewake.mysql.types.MysqlType;
+import io.icewake.mysql.types.TypeKind;
 import io.icewake.source.DataChangeEvent;
 import io.icewake.source.ForeignKey;
 import io.icewake.source.ForeignKeyDecoder;
@@ -35,19 +35,20 @@ import org.jspecify.annotations.Nullable;
 
 /** Adds to a table's decoder the foreign keys whose actions InnoDB carries out and does not log. */
 public final class CascadeDecoder implements TableDecoder, ForeignKeyDecoder {
-  private static final Set<Kind> TEXTS = Set.of(Kind.CHAR, Kind.VARCHAR);
-  private static final Set<Kind> OF_ANY_LENGTH = Set.of(Kind.CHAR, Kind.VARCHAR, Kind.VARBINARY);
+  private static final Set<TypeKind> TEXTS = Set.of(TypeKind.CHAR, TypeKind.VARCHAR);
+  private static final Set<TypeKind> OF_ANY_LENGTH =
+      Set.of(TypeKind.CHAR, TypeKind.VARCHAR, TypeKind.VARBINARY);
 
   private final TableDecoder rows;
-  private final AncestryCatalog catalog;
-  private final AncestryFollower follower;
-  private final Charsets charsets;
-  private final Collations collations;
+  private final ForeignKeyLookup catalog;
+  private final ForeignKeyTracker follower;
+  private final MysqlCharsets charsets;
+  private final MysqlCollations collations;
   private final String id;
 
-  private Ancestry ancestry = Ancestry.none("");
+  private ForeignKeyGraph ancestry = ForeignKeyGraph.none("");
   private List<ForeignKey> keys = List.of();
-  private final Map<String, List<ParentRows>> parents = new HashMap<>();
+  private final Map<String, List<ParentKeyReader>> parents = new HashMap<>();
 
   /** The inner decoder's table, and the same with the ancestry. */
   private @Nullable SourceTable plain;
@@ -63,17 +64,17 @@ public final class CascadeDecoder implements TableDecoder, ForeignKeyDecoder {
   public CascadeDecoder(
       SourceTable start,
       TableDecoder rows,
-      AncestryCatalog catalog,
-      Charsets charsets,
-      Collations collations) {
+      ForeignKeyLookup catalog,
+      MysqlCharsets charsets,
+      MysqlCollations collations) {
     this.rows = rows;
     this.catalog = catalog;
     this.charsets = charsets;
     this.collations = collations;
     id = start.id();
-    follower = new AncestryFollower(id, catalog);
-    Details details = Details.of(start);
-    Ancestry stored = details.ancestry();
+    follower = new ForeignKeyTracker(id, catalog);
+    MysqlTableDetails details = MysqlTableDetails.of(start);
+    ForeignKeyGraph stored = details.ancestry();
     set(stored == null ? adopt(details.asOf()) : stored);
   }
 
@@ -83,7 +84,7 @@ public final class CascadeDecoder implements TableDecoder, ForeignKeyDecoder {
     SourceTable inner = rows.table();
     if (table == null || inner != plain) {
       plain = inner;
-      table = Details.of(inner).with(ancestry).table(inner.name(), inner.id());
+      table = MysqlTableDetails.of(inner).with(ancestry).table(inner.name(), inner.id());
     }
     return table;
   }
@@ -94,9 +95,9 @@ public final class CascadeDecoder implements TableDecoder, ForeignKeyDecoder {
   }
 
   @Override
-  public Optional<String> vet(DataChangeEvent event) {
+  public Optional<String> inspect(DataChangeEvent event) {
     LogEvent.Row row = (LogEvent.Row) event;
-    return rows.vet(row);
+    return rows.inspect(row);
   }
 
   @Override
@@ -137,12 +138,12 @@ public final class CascadeDecoder implements TableDecoder, ForeignKeyDecoder {
 
   @Override
   public Optional<String> reconcile(SourceTable surveyed) {
-    Ancestry seen = Details.of(surveyed).ancestry();
-    if (seen != null && ancestry.doubt().isEmpty() && !seen.looksLike(ancestry)) {
+    ForeignKeyGraph seen = MysqlTableDetails.of(surveyed).ancestry();
+    if (seen != null && ancestry.doubt().isEmpty() && !seen.matches(ancestry)) {
       boolean overtaken =
           BinlogPosition.parse(seen.asOf()).isBefore(BinlogPosition.parse(ancestry.asOf()));
       // A change reaches the log a moment before the catalog, so one look proves nothing.
-      if (!overtaken && catalog.ancestry(id, "").filter(seen::looksLike).isPresent()) {
+      if (!overtaken && catalog.ancestry(id, "").filter(seen::matches).isPresent()) {
         distrust("its foreign keys differ from what the log has led to");
       }
     }
@@ -170,7 +171,7 @@ public final class CascadeDecoder implements TableDecoder, ForeignKeyDecoder {
   public boolean isAssignable(ForeignKey key) {
     return allTypes(key, CascadeDecoder::isAlike)
         && definition().fields().stream()
-            .noneMatch(field -> field.generation() == Generation.ROW_END)
+            .noneMatch(field -> field.generation() == GenerationKind.ROW_END)
         && Collections.disjoint(key.columns(), ancestry.computedFrom());
   }
 
@@ -195,7 +196,7 @@ public final class CascadeDecoder implements TableDecoder, ForeignKeyDecoder {
   @Override
   public void distrust(String reason) {
     if (ancestry.doubt().isEmpty()) {
-      set(ancestry.doubted(reason));
+      set(ancestry.withDoubt(reason));
     }
   }
 
@@ -203,30 +204,32 @@ public final class CascadeDecoder implements TableDecoder, ForeignKeyDecoder {
    * A table that was mirrored with no regard to its keys is right only if it has none that act. A
    * server that logs their actions today may not always have.
    */
-  private Ancestry adopt(String asOf) {
-    Optional<Ancestry> present = catalog.ancestry(id, asOf);
+  private ForeignKeyGraph adopt(String asOf) {
+    Optional<ForeignKeyGraph> present = catalog.ancestry(id, asOf);
     adopted = catalog.end();
     return present
         .filter(found -> found.links().isEmpty())
         .orElse(
-            Ancestry.none(asOf).doubted("it was mirrored without the actions of its foreign keys"));
+            ForeignKeyGraph.none(asOf)
+                .withDoubt("it was mirrored without the actions of its foreign keys"));
   }
 
   private void take(Noticed notice, List<String> ownColumns) {
-    if (!ancestry.doubt().isEmpty() || Details.of(rows.table()).state() == Details.State.GONE) {
+    if (!ancestry.doubt().isEmpty()
+        || MysqlTableDetails.of(rows.table()).state() == MysqlTableDetails.State.GONE) {
       return;
     }
     Effect effect = notice.effect();
     if (adopted != null
         && !adopted.isBefore(BinlogPosition.parse(notice.position()))
-        && Constraint.dropsKey(effect.clauses())) {
+        && ForeignKeyClause.dropsKey(effect.clauses())) {
       distrust("it was mirrored without the actions of a foreign key that was since dropped");
     } else {
       set(follower.follow(ancestry, notice, ownColumns));
     }
   }
 
-  private void set(Ancestry next) {
+  private void set(ForeignKeyGraph next) {
     if (next.equals(ancestry)) {
       return;
     }
@@ -234,36 +237,40 @@ public final class CascadeDecoder implements TableDecoder, ForeignKeyDecoder {
     ancestry =
         watched || !next.doubt().isEmpty()
             ? next
-            : next.doubted("the changes of a table that its foreign keys refer to were not read");
+            : next.withDoubt("the changes of a table that its foreign keys refer to were not read");
     table = null;
     keys = ancestry.keys();
     parents.clear();
     Set<ForeignKey> unread = new HashSet<>(keys);
-    for (Ancestry.Link link : ancestry.links()) {
+    for (ForeignKeyGraph.Link link : ancestry.links()) {
       if (!unread.remove(link.key())) {
         continue;
       }
       String parent = link.key().parent();
       parents
           .computeIfAbsent(parent, none -> new ArrayList<>())
-          .add(new ParentRows(link, ancestry.columns().getOrDefault(parent, List.of()), charsets));
+          .add(
+              new ParentKeyReader(
+                  link, ancestry.columns().getOrDefault(parent, List.of()), charsets));
     }
   }
 
-  private Definition definition() {
-    return Details.of(rows.table()).definition();
+  private TableDefinition definition() {
+    return MysqlTableDetails.of(rows.table()).definition();
   }
 
   private List<String> ownColumns() {
-    return definition().fields().stream().map(field -> Constraint.fold(field.name())).toList();
+    return definition().fields().stream()
+        .map(field -> ForeignKeyClause.fold(field.name()))
+        .toList();
   }
 
-  private boolean allTypes(ForeignKey key, BiPredicate<ColumnType, ColumnType> ownAndParent) {
-    Definition own = definition();
-    List<ColumnType> types =
+  private boolean allTypes(ForeignKey key, BiPredicate<MysqlType, MysqlType> ownAndParent) {
+    TableDefinition own = definition();
+    List<MysqlType> types =
         ancestry.links().stream()
             .filter(link -> link.key().equals(key))
-            .map(Ancestry.Link::types)
+            .map(ForeignKeyGraph.Link::types)
             .findFirst()
             .orElse(List.of());
     return !types.isEmpty()
@@ -271,16 +278,16 @@ public final class CascadeDecoder implements TableDecoder, ForeignKeyDecoder {
             .allMatch(
                 i ->
                     own.find(key.columns().get(i))
-                        .map(Field::type)
+                        .map(ColumnDefinition::type)
                         .filter(type -> ownAndParent.test(type, types.get(i)))
                         .isPresent());
   }
 
   /** InnoDB compares and copies the stored bytes, which mean the same only in the same type. */
-  private static boolean isAlike(ColumnType own, ColumnType parent) {
+  private static boolean isAlike(MysqlType own, MysqlType parent) {
     return own.kind() == parent.kind()
-        && own.kind() != Kind.FLOAT
-        && own.kind() != Kind.DOUBLE
+        && own.kind() != TypeKind.FLOAT
+        && own.kind() != TypeKind.DOUBLE
         && (own.equals(parent) || OF_ANY_LENGTH.contains(own.kind()));
   }
 }

@@ -1,18 +1,18 @@
 package io.icewake.mysql.decode;
 
 import io.icewake.failure.SetupException;
-import io.icewake.mysql.connect.Server;
-import io.icewake.mysql.ddl.Alteration;
+import io.icewake.mysql.binlog.BinlogClient;
+import io.icewake.mysql.binlog.Noticed;
+import io.icewake.mysql.connection.ServerInfo;
+import io.icewake.mysql.ddl.AlterTable;
 import io.icewake.mysql.ddl.Effect;
-import io.icewake.mysql.log.Binlog;
-import io.icewake.mysql.log.Noticed;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.source.LogEvent;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Reads ahead of the pipeline, for what the log says of one table's columns. */
-record Lookahead(Binlog log, Server server, String tableId) {
+record Lookahead(BinlogClient log, ServerInfo server, String tableId) {
   /** Whether it is certain that the table has the same columns at two positions. */
   boolean keepsColumns(String from, String until) {
     BinlogPosition start = BinlogPosition.parse(from);
@@ -39,7 +39,7 @@ record Lookahead(Binlog log, Server server, String tableId) {
     }
     Effect effect = Noticed.parse(notice.text()).effect();
     return switch (effect.sort()) {
-      case ALTERED -> Alteration.touchesColumns(effect.clauses());
+      case ALTERED -> AlterTable.touchesColumns(effect.clauses());
       case REMOVED, REDEFINED -> true;
       case TRUNCATED, CREATED_IF_ABSENT, REWRITTEN -> false;
     };

@@ -3,7 +3,7 @@ package io.icewake.mysql.position;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.icewake.failure.SetupException;
-import io.icewake.source.Position;
+import io.icewake.source.LogPosition;
 import java.net.URLDecoder;
 import java.net.URLEncoder;
 import java.util.regex.Matcher;
@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * promoted replica. Two with as many but not the same ones are unequal, which is how a table finds
  * out that a replay took another order. Other positions are ordered by file and offset.
  *
- * @param server {@link io.icewake.mysql.connect.Server#id} of the file's owner
+ * @param server {@link io.icewake.mysql.connection.ServerInfo#id} of the file's owner
  * @param created the second in which the file was begun, which tells it from a later one of the
  *     same name; 0 if unknown
  * @param offset 0 if only the GTIDs tell the place
@@ -30,7 +30,7 @@ public record BinlogPosition(
     long offset,
     @Nullable Gtids gtids,
     @Nullable BinlogPosition prepared)
-    implements Position {
+    implements LogPosition {
   private static final Pattern TEXT =
       Pattern.compile(
           "binlog1/([\\w-]*)/(\\d{1,18})/([^/;]+\\.\\d{1,18})/(\\d{1,18})(?:/(mysql|mariadb)=([\\w:,-]*))?(?:;(.+))?");
@@ -86,7 +86,7 @@ public record BinlogPosition(
   }
 
   @Override
-  public int compareTo(Position position) {
+  public int compareTo(LogPosition position) {
     BinlogPosition other = (BinlogPosition) position;
     if (gtids == null || other.gtids == null) {
       int byFile = Long.compare(number(file), number(other.file));

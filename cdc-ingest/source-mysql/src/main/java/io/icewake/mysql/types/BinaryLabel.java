@@ -2,7 +2,7 @@ package io.icewake.mysql.types;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.icewake.source.Rejected;
+import io.icewake.source.RejectedValue;
 import java.util.Arrays;
 import java.util.HexFormat;
 
@@ -32,12 +32,12 @@ public final class BinaryLabel {
   }
 
   /** The value that has these labels, of which one at least is not text. */
-  static Rejected rejected(Iterable<String> labels) {
+  static RejectedValue rejected(Iterable<String> labels) {
     StringBuilder hex = new StringBuilder();
     for (String label : labels) {
       hex.append(hex.isEmpty() ? "0x" : "2c").append(HexFormat.of().formatHex(bytes(label)));
     }
-    return new Rejected(hex.toString(), "text that Unicode cannot express");
+    return new RejectedValue(hex.toString(), "text that Unicode cannot express");
   }
 
   private static byte[] bytes(String label) {

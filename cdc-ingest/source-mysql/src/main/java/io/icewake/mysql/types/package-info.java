@@ -1,6 +1,6 @@
 /**
  * Column types, and values as Iceberg holds them. The copy and the log differ only in how they
- * unpack a value; {@link io.icewake.mysql.types.Converter} finishes it for both.
+ * unpack a value; {@link io.icewake.mysql.types.MysqlConverter} finishes it for both.
  */
 @NullMarked
 package io.icewake.mysql.types;

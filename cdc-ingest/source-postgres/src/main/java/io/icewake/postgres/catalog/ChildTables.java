@@ -2,7 +2,7 @@ package io.icewake.postgres.catalog;
 
 import io.icewake.config.SourceSettings;
 import io.icewake.jdbc.Queries;
-import io.icewake.postgres.connect.Names;
+import io.icewake.postgres.connection.CatalogNames;
 import io.icewake.source.Finding;
 import io.icewake.source.TableName;
 import java.sql.Connection;
@@ -35,7 +35,7 @@ public final class ChildTables {
       FROM tree t JOIN pg_class c ON c.oid = t.child JOIN pg_namespace n ON n.oid = c.relnamespace
       WHERE c.relpersistence <> 't' ORDER BY 2, 3
       """
-          .formatted(Names.TABLE);
+          .formatted(CatalogNames.TABLE);
 
   private static final String CITUS_SHARDS =
       """
@@ -44,7 +44,9 @@ public final class ChildTables {
         JOIN pg_namespace n ON n.oid = c.relnamespace
       ORDER BY 2, 3
       """
-          .formatted(Names.bytesOf("n.nspname"), Names.bytesOf("(c.relname || '_' || s.shardid)"));
+          .formatted(
+              CatalogNames.bytesOf("n.nspname"),
+              CatalogNames.bytesOf("(c.relname || '_' || s.shardid)"));
 
   private static final String COMPRESSED_CHUNKS =
       """
@@ -54,7 +56,7 @@ public final class ChildTables {
         JOIN pg_namespace n ON n.nspname = k.schema_name
         JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = k.table_name
       """
-          .formatted(Names.bytesOf("z.schema_name"), Names.bytesOf("z.table_name"));
+          .formatted(CatalogNames.bytesOf("z.schema_name"), CatalogNames.bytesOf("z.table_name"));
 
   private static final String EXTENSION_CATALOGS =
       """
@@ -90,7 +92,7 @@ public final class ChildTables {
    * @param leftOut whether a table is included, and has a finding of its own
    */
   public Optional<Finding> fault(
-      Survey.Member parent, Predicate<TableName> mirrored, Predicate<TableName> leftOut) {
+      IncludedTables.Member parent, Predicate<TableName> mirrored, Predicate<TableName> leftOut) {
     List<TableName> missing = new ArrayList<>();
     List<TableName> unselected = new ArrayList<>();
     List<TableName> faulty = new ArrayList<>();
@@ -110,7 +112,7 @@ public final class ChildTables {
       fixes.add("Add %s to source.include.".formatted(patterns(unselected)));
     }
     if (!faulty.isEmpty()) {
-      fixes.add("Mend what leaves out %s.".formatted(Selection.some(faulty)));
+      fixes.add("Mend what leaves out %s.".formatted(TableSelection.some(faulty)));
     }
     if (!unreachable.isEmpty()) {
       fixes.add(
@@ -125,16 +127,16 @@ public final class ChildTables {
             Finding.Severity.WARNING,
             parent.name(),
             "%s is left out: it has rows in child tables that are not mirrored: %s."
-                .formatted(parent.name(), Selection.some(missing)),
+                .formatted(parent.name(), TableSelection.some(missing)),
             String.join(" ", fixes),
             List.of()));
   }
 
   private void read(Connection connection, String query) throws SQLException {
     Queries.RowReader<Child> reader =
-        row -> new Child(row.getLong(1), Names.table(row), row.getBoolean(4));
+        row -> new Child(row.getLong(1), CatalogNames.table(row), row.getBoolean(4));
     for (Child child : Queries.list(connection, query, reader)) {
-      if (!Selection.matchesAny(source.exclude(), child.name)) {
+      if (!TableSelection.matchesAny(source.exclude(), child.name)) {
         byParent.computeIfAbsent(child.parent, oid -> new ArrayList<>()).add(child);
       }
     }

@@ -1,6 +1,6 @@
 package io.icewake.postgres.catalog;
 
-import io.icewake.postgres.catalog.Definition.KeyOrigin;
+import io.icewake.postgres.catalog.RelationDefinition.KeyOrigin;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Chooses the columns by which the mirror tells a table's rows apart. */
 final class KeyChoice {
-  private final Family family;
-  private final Relation table;
+  private final PartitionTree tree;
+  private final PgClass table;
   private final List<String> setting;
   private final Predicate<String> excluded;
   private final List<String> partitionsKey;
@@ -24,9 +24,12 @@ final class KeyChoice {
    *     table that has no replica identity of its own
    */
   KeyChoice(
-      Family family, List<String> setting, Predicate<String> excluded, boolean rootNeedsIdentity) {
-    this.family = family;
-    this.table = family.table();
+      PartitionTree tree,
+      List<String> setting,
+      Predicate<String> excluded,
+      boolean rootNeedsIdentity) {
+    this.tree = tree;
+    this.table = tree.table();
     this.setting = setting;
     this.excluded = excluded;
     this.partitionsKey = rootNeedsIdentity ? List.of() : sharedByPartitions();
@@ -41,11 +44,11 @@ final class KeyChoice {
     if (!setting.isEmpty()) {
       return settingFault().isEmpty() ? setting : List.of();
     }
-    return index().map(Relation.Index::columns).filter(family::sends).orElse(partitionsKey);
+    return index().map(PgClass.Index::columns).filter(tree::sends).orElse(partitionsKey);
   }
 
   /** The index that keeps the key unique. */
-  Optional<Relation.Index> index() {
+  Optional<PgClass.Index> index() {
     if (setting.isEmpty()) {
       return table.logsWholeRows() ? table.primaryKey().or(this::unique) : table.identityIndex();
     }
@@ -55,7 +58,7 @@ final class KeyChoice {
   }
 
   /** The oldest unique index that can serve as the key once the log has whole rows. */
-  Optional<Relation.Index> unique() {
+  Optional<PgClass.Index> unique() {
     return table.indexes().stream()
         .filter(index -> index.columns().stream().allMatch(this::isRequired))
         .filter(index -> index.columns().stream().noneMatch(excluded))
@@ -68,7 +71,7 @@ final class KeyChoice {
     }
     boolean optional =
         setting.isEmpty()
-            && family.identified().stream().allMatch(Relation::logsWholeRows)
+            && tree.identityHolders().stream().allMatch(PgClass::logsWholeRows)
             && index().filter(index -> !index.primary()).isPresent();
     return optional ? KeyOrigin.UNIQUE_INDEX : null;
   }
@@ -79,7 +82,7 @@ final class KeyChoice {
       return Optional.of("it names a column twice");
     }
     for (String name : setting) {
-      if (family.find(name).isEmpty()) {
+      if (tree.find(name).isEmpty()) {
         return Optional.of("the log carries no column " + name);
       }
       if (!isRequired(name)) {
@@ -99,20 +102,20 @@ final class KeyChoice {
         || table.identityIndex().or(table::primaryKey).isPresent()) {
       return List.of();
     }
-    List<Relation> leaves = family.leaves();
+    List<PgClass> leaves = tree.leaves();
     List<String> key =
         leaves.stream()
             .flatMap(leaf -> leaf.identityIndex().or(leaf::primaryKey).stream())
-            .map(Relation.Index::columns)
+            .map(PgClass.Index::columns)
             .distinct()
-            .filter(family::sends)
+            .filter(tree::sends)
             .filter(columns -> leaves.stream().allMatch(leaf -> leaf.logs(columns)))
             .findFirst()
             .orElse(List.of());
-    return family.sent().stream().map(Relation.Field::name).filter(key::contains).toList();
+    return tree.sent().stream().map(PgClass.Column::name).filter(key::contains).toList();
   }
 
   private boolean isRequired(String name) {
-    return family.find(name).filter(Relation.Field::required).isPresent();
+    return tree.find(name).filter(PgClass.Column::required).isPresent();
   }
 }

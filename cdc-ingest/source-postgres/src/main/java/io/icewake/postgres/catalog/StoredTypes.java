@@ -1,10 +1,10 @@
 package io.icewake.postgres.catalog;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import io.icewake.postgres.types.ColumnType;
-import io.icewake.postgres.types.ColumnType.Kind;
-import io.icewake.postgres.types.Digits;
-import io.icewake.source.View;
+import io.icewake.postgres.types.NumericDigits;
+import io.icewake.postgres.types.PgType;
+import io.icewake.postgres.types.PgType.Kind;
+import io.icewake.source.SourceSnapshot;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -13,8 +13,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a mirror stores the columns whose type does not follow from {@link Attribute#type} alone: an
- * unconstrained {@code numeric}, {@code char(n)}, {@code money}, and an array of several
+ * How a mirror stores the columns whose type does not follow from {@link PgAttribute#type} alone:
+ * an unconstrained {@code numeric}, {@code char(n)}, {@code money}, and an array of several
  * dimensions. All is by column number.
  *
  * <p>A column that is not listed has its attribute's type. That goes for every column of a table
@@ -27,27 +27,27 @@ import org.jspecify.annotations.Nullable;
  */
 @JsonInclude(JsonInclude.Include.NON_NULL)
 public record StoredTypes(
-    Map<Integer, ColumnType> types,
-    Map<Integer, Digits> digits,
+    Map<Integer, PgType> types,
+    Map<Integer, NumericDigits> digits,
     List<Integer> hidden,
     @Nullable String copyWanted) {
   static final StoredTypes NONE = new StoredTypes(Map.of(), Map.of(), List.of(), null);
 
   /** For a table with no rows. */
-  static StoredTypes of(Definition catalog) {
+  static StoredTypes of(RelationDefinition catalog) {
     return new StoredTypes(catalog.refined(), Map.of(), List.of(), null);
   }
 
-  public ColumnType type(Attribute column) {
+  public PgType type(PgAttribute column) {
     return types.getOrDefault(column.number(), column.type());
   }
 
   /** The types after a change of columns, or of what the catalog says of them. */
-  StoredTypes follow(Columns before, Columns logged, Definition catalog) {
+  StoredTypes follow(RelationColumns before, RelationColumns logged, RelationDefinition catalog) {
     Builder next = new Builder(logged, Set.copyOf(hidden), copyWanted);
-    for (Attribute column : next.shown()) {
-      ColumnType wanted = wanted(column, catalog);
-      Attribute old = before.find(column.number()).filter(one -> holds(one, column)).orElse(null);
+    for (PgAttribute column : next.shown()) {
+      PgType wanted = wanted(column, catalog);
+      PgAttribute old = before.find(column.number()).filter(one -> holds(one, column)).orElse(null);
       if (old == null) {
         next.put(column, wanted == null ? column.type() : wanted, null);
       } else if (wanted == null || wanted.kind() == Kind.NUMERIC || !isAsDeep(old, wanted)) {
@@ -63,24 +63,24 @@ public record StoredTypes(
   }
 
   /** The types with these columns hidden. One that is no longer hidden has no stored values. */
-  StoredTypes hide(Columns columns, Definition catalog, Set<Integer> nowHidden) {
+  StoredTypes hide(RelationColumns columns, RelationDefinition catalog, Set<Integer> nowHidden) {
     Builder next = new Builder(columns, nowHidden, copyWanted);
-    for (Attribute column : next.shown()) {
-      ColumnType fresh = hidden.contains(column.number()) ? wanted(column, catalog) : null;
+    for (PgAttribute column : next.shown()) {
+      PgType fresh = hidden.contains(column.number()) ? wanted(column, catalog) : null;
       next.put(column, fresh == null ? type(column) : fresh, digits.get(column.number()));
     }
     return next.build();
   }
 
   /** The types that also hold a value of an unconstrained {@code numeric}. */
-  public StoredTypes widen(Columns columns, Attribute column, Digits value) {
-    Digits all = digits.getOrDefault(column.number(), Digits.NONE).and(value);
+  public StoredTypes widen(RelationColumns columns, PgAttribute column, NumericDigits value) {
+    NumericDigits all = digits.getOrDefault(column.number(), NumericDigits.NONE).and(value);
     Builder next = new Builder(columns, Set.copyOf(hidden), copyWanted);
     next.types.putAll(types);
     next.digits.putAll(digits);
-    ColumnType type = type(column);
+    PgType type = type(column);
     if (!all.fit(type.scale())) {
-      boolean padded = digits.getOrDefault(column.number(), Digits.NONE).padded();
+      boolean padded = digits.getOrDefault(column.number(), NumericDigits.NONE).padded();
       // A table with no key finds a row by all of its values.
       boolean identifies = columns.key().isEmpty() || columns.key().contains(column.number());
       type = holding(all, type, padded && identifies);
@@ -100,23 +100,23 @@ public record StoredTypes(
    * @param measured the digits of the copy's values
    */
   StoredTypes forCopy(
-      Definition catalog,
-      Map<Integer, Attribute> earlier,
-      Map<Integer, Digits> measured,
-      View.Target target) {
-    Builder next = new Builder(catalog.columns(), target.hidden(), null);
-    for (Attribute column : next.shown()) {
-      ColumnType wanted = catalog.refined().getOrDefault(column.number(), column.type());
-      Digits live = measured.getOrDefault(column.number(), Digits.NONE);
-      Attribute old = earlier.get(column.number());
+      RelationDefinition catalog,
+      Map<Integer, PgAttribute> earlier,
+      Map<Integer, NumericDigits> measured,
+      SourceSnapshot.ScanTarget target) {
+    Builder next = new Builder(catalog.columns(), target.pinned(), null);
+    for (PgAttribute column : next.shown()) {
+      PgType wanted = catalog.refined().getOrDefault(column.number(), column.type());
+      NumericDigits live = measured.getOrDefault(column.number(), NumericDigits.NONE);
+      PgAttribute old = earlier.get(column.number());
       if (wanted.kind() != Kind.NUMERIC) {
         next.put(column, wanted, null);
       } else if (old == null || (target.resync() && !target.keepsRows())) {
         next.put(column, holding(live, wanted, false), live);
       } else {
-        ColumnType type = type(old);
-        Digits past = digits.getOrDefault(old.number(), Digits.NONE);
-        Digits all = live.and(past);
+        PgType type = type(old);
+        NumericDigits past = digits.getOrDefault(old.number(), NumericDigits.NONE);
+        NumericDigits all = live.and(past);
         boolean keepsKeys = target.keepsRows() && catalog.columns().key().contains(column.number());
         if (type.kind() == Kind.NUMERIC && all.fit(type.scale())) {
           next.put(column, wanted.numeric(type.scale()), all);
@@ -132,18 +132,18 @@ public record StoredTypes(
   }
 
   /** Whether the mirror has values of an earlier column that are values of a later one too. */
-  boolean holds(Attribute earlier, Attribute later) {
+  boolean holds(PgAttribute earlier, PgAttribute later) {
     return !hidden.contains(earlier.number())
         && earlier.baseOid() == later.baseOid()
         && earlier.type().equals(later.type());
   }
 
-  private boolean isAsDeep(Attribute old, ColumnType wanted) {
+  private boolean isAsDeep(PgAttribute old, PgType wanted) {
     return type(old).dimensions() == wanted.dimensions();
   }
 
   /** Null if nothing is known of it. */
-  private static @Nullable ColumnType wanted(Attribute column, Definition catalog) {
+  private static @Nullable PgType wanted(PgAttribute column, RelationDefinition catalog) {
     boolean current =
         catalog
             .columns()
@@ -151,7 +151,7 @@ public record StoredTypes(
             .filter(same -> same.hasType(column.typeOid(), column.modifier()))
             .isPresent();
     if (!current) {
-      return ColumnType.refined(column.typeOid(), column.modifier()).orElse(null);
+      return PgType.refined(column.typeOid(), column.modifier()).orElse(null);
     }
     // Money's own scale says nothing of the database.
     return catalog
@@ -164,34 +164,34 @@ public record StoredTypes(
    *
    * @param asKey whether the text must equal that of keys which have lost their trailing zeros
    */
-  private static ColumnType holding(Digits digits, ColumnType numeric, boolean asKey) {
+  private static PgType holding(NumericDigits digits, PgType numeric, boolean asKey) {
     OptionalInt scale = digits.scale();
     return scale.isPresent() ? numeric.numeric(scale.getAsInt()) : numeric.text(asKey);
   }
 
   private static final class Builder {
-    private final Map<Integer, ColumnType> types = new HashMap<>();
-    private final Map<Integer, Digits> digits = new HashMap<>();
-    private final Columns columns;
+    private final Map<Integer, PgType> types = new HashMap<>();
+    private final Map<Integer, NumericDigits> digits = new HashMap<>();
+    private final RelationColumns columns;
     private final List<Integer> hidden;
     private @Nullable String copyWanted;
 
-    Builder(Columns columns, Set<Integer> hidden, @Nullable String copyWanted) {
+    Builder(RelationColumns columns, Set<Integer> hidden, @Nullable String copyWanted) {
       this.columns = columns;
       this.hidden = hidden.stream().sorted().toList();
       this.copyWanted = copyWanted;
     }
 
-    List<Attribute> shown() {
+    List<PgAttribute> shown() {
       return columns.attributes().stream().filter(one -> !hidden.contains(one.number())).toList();
     }
 
-    void put(Attribute column, ColumnType type, @Nullable Digits seen) {
+    void put(PgAttribute column, PgType type, @Nullable NumericDigits seen) {
       types.remove(column.number());
       if (!type.equals(column.type()) || type.kind() == Kind.MONEY) {
         types.put(column.number(), type);
       }
-      if (seen != null && !seen.equals(Digits.NONE)) {
+      if (seen != null && !seen.equals(NumericDigits.NONE)) {
         digits.put(column.number(), seen);
       }
     }

@@ -3,9 +3,9 @@ package io.icewake.postgres.catalog;
 import static java.util.Objects.requireNonNull;
 
 import io.icewake.jdbc.Queries;
-import io.icewake.postgres.connect.Names;
-import io.icewake.postgres.types.ColumnType;
-import io.icewake.postgres.types.ColumnType.Kind;
+import io.icewake.postgres.connection.CatalogNames;
+import io.icewake.postgres.types.PgType;
+import io.icewake.postgres.types.PgType.Kind;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -43,7 +43,7 @@ final class TypeCatalog {
         ARRAY(SELECT %s FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid) AS labels
       FROM pg_type t WHERE t.oid = ANY (?::int8[]::oid[])
       """
-          .formatted(Names.bytesOf("enumlabel"));
+          .formatted(CatalogNames.bytesOf("enumlabel"));
 
   /**
    * One type.
@@ -84,15 +84,15 @@ final class TypeCatalog {
     return types;
   }
 
-  ColumnType columnType(long oid, int modifier) {
-    return columnType(oid, modifier, ColumnType::builtIn);
+  PgType columnType(long oid, int modifier) {
+    return columnType(oid, modifier, PgType::builtIn);
   }
 
-  /** See {@link Definition#refined}. */
-  Map<Integer, ColumnType> refined(List<Relation.Field> fields) {
-    Map<Integer, ColumnType> refined = new HashMap<>();
-    for (Relation.Field field : fields) {
-      ColumnType type =
+  /** See {@link RelationDefinition#refined}. */
+  Map<Integer, PgType> refined(List<PgClass.Column> fields) {
+    Map<Integer, PgType> refined = new HashMap<>();
+    for (PgClass.Column field : fields) {
+      PgType type =
           columnType(field.typeOid(), field.modifier(), this::refined)
               .withDimensions(Math.max(field.dimensions(), dimensions(field.typeOid())));
       if (type.kind() == Kind.MONEY
@@ -105,15 +105,15 @@ final class TypeCatalog {
   }
 
   /** Whether a column holds money whose scale cannot be found out. */
-  boolean lacksMoneyScale(Relation.Field field) {
+  boolean lacksMoneyScale(PgClass.Column field) {
     return moneyScale.isEmpty()
         && columnType(field.typeOid(), field.modifier()).kind() == Kind.MONEY;
   }
 
-  private Optional<ColumnType> refined(long oid, int modifier) {
+  private Optional<PgType> refined(long oid, int modifier) {
     return oid == Oid.MONEY && moneyScale.isPresent()
-        ? Optional.of(ColumnType.money(moneyScale.getAsInt()))
-        : ColumnType.refined(oid, modifier).or(() -> ColumnType.builtIn(oid, modifier));
+        ? Optional.of(PgType.money(moneyScale.getAsInt()))
+        : PgType.refined(oid, modifier).or(() -> PgType.builtIn(oid, modifier));
   }
 
   /** Those that a domain declares. */
@@ -122,8 +122,8 @@ final class TypeCatalog {
     return entry.base() == 0 ? 0 : Math.max(entry.dimensions(), dimensions(entry.base()));
   }
 
-  private ColumnType columnType(
-      long oid, int modifier, BiFunction<Long, Integer, Optional<ColumnType>> builtIn) {
+  private PgType columnType(
+      long oid, int modifier, BiFunction<Long, Integer, Optional<PgType>> builtIn) {
     Entry entry = entry(oid);
     if (entry.base() != 0) {
       return columnType(entry.base(), modifier >= 0 ? modifier : entry.modifier(), builtIn);
@@ -131,9 +131,9 @@ final class TypeCatalog {
     return switch (entry.printer()) {
       case "array_out" ->
           columnType(entry.element(), modifier, builtIn).array(entry(entry.element()).delimiter());
-      case "hstore_out" -> ColumnType.of(Kind.HSTORE);
-      case "vector_out", "halfvec_out" -> ColumnType.of(Kind.VECTOR);
-      default -> builtIn.apply(oid, modifier).orElse(ColumnType.TEXT);
+      case "hstore_out" -> PgType.of(Kind.HSTORE);
+      case "vector_out", "halfvec_out" -> PgType.of(Kind.VECTOR);
+      default -> builtIn.apply(oid, modifier).orElse(PgType.TEXT);
     };
   }
 
@@ -143,7 +143,7 @@ final class TypeCatalog {
     return base == 0 ? oid : base(base);
   }
 
-  /** See {@link Definition#typeParts}. */
+  /** See {@link RelationDefinition#typeParts}. */
   Map<Long, List<Integer>> parts(Collection<Long> oids) {
     Map<Long, List<Integer>> parts = new HashMap<>();
     for (long oid : oids) {
@@ -156,7 +156,7 @@ final class TypeCatalog {
     return parts;
   }
 
-  /** See {@link Definition#labels}. */
+  /** See {@link RelationDefinition#labels}. */
   Map<Long, List<Integer>> labels(Collection<Long> oids) {
     Map<Long, List<Integer>> labels = new HashMap<>();
     for (long oid : oids) {
@@ -179,7 +179,7 @@ final class TypeCatalog {
 
   private static Entry entry(ResultSet row) throws SQLException {
     String[] parts = (String[]) row.getArray("parts").getArray();
-    String[] labels = Names.list(row, "labels").toArray(String[]::new);
+    String[] labels = CatalogNames.list(row, "labels").toArray(String[]::new);
     for (int i = 0; i < labels.length; i++) {
       parts[i] += labels[i];
     }

@@ -1,11 +1,11 @@
 package io.icewake.postgres.catalog;
 
-import io.icewake.postgres.types.ColumnType;
-import io.icewake.postgres.types.ColumnType.Kind;
-import io.icewake.postgres.types.Conversions;
-import io.icewake.postgres.types.Digits;
+import io.icewake.postgres.types.NumericDigits;
+import io.icewake.postgres.types.PgType;
+import io.icewake.postgres.types.PgType.Kind;
+import io.icewake.postgres.types.StoredValueConversions;
+import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
-import io.icewake.source.View;
 import io.icewake.writer.Conversion;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -14,21 +14,21 @@ import java.util.Map;
 
 /** The way from the {@link StoredTypes} of a mirror to those of a later description or a copy. */
 public final class TypeChanges {
-  private final Details earlier;
-  private final Details later;
+  private final PostgresDetails earlier;
+  private final PostgresDetails later;
 
   /** By the number of a later column, the one that holds its values in the mirror. */
-  private final Map<Integer, Attribute> predecessors = new HashMap<>();
+  private final Map<Integer, PgAttribute> predecessors = new HashMap<>();
 
   /** A table that has taken another's place is matched to it by name. */
   public TypeChanges(SourceTable stored, SourceTable next) {
-    earlier = Details.of(stored);
-    later = Details.of(next);
-    Map<Object, Attribute> known = new HashMap<>();
+    earlier = PostgresDetails.of(stored);
+    later = PostgresDetails.of(next);
+    Map<Object, PgAttribute> known = new HashMap<>();
     boolean same = stored.id().equals(next.id());
     earlier.columns().attributes().forEach(one -> known.put(same ? one.number() : one.name(), one));
-    for (Attribute column : later.columns().attributes()) {
-      Attribute old = known.get(same ? column.number() : column.name());
+    for (PgAttribute column : later.columns().attributes()) {
+      PgAttribute old = known.get(same ? column.number() : column.name());
       if (old != null && earlier.stored().holds(old, column)) {
         predecessors.put(column.number(), old);
       }
@@ -36,8 +36,8 @@ public final class TypeChanges {
   }
 
   /** The columns whose digits {@link #forCopy} needs. */
-  public static List<Attribute> toMeasure(SourceTable scanned, View.Target target) {
-    Details details = Details.of(scanned).hide(target.hidden());
+  public static List<PgAttribute> toMeasure(SourceTable scanned, SourceSnapshot.ScanTarget target) {
+    PostgresDetails details = PostgresDetails.of(scanned).hide(target.pinned());
     SourceTable stored = target.stored();
     TypeChanges changes =
         stored == null || target.resync() ? null : new TypeChanges(stored, scanned);
@@ -48,9 +48,9 @@ public final class TypeChanges {
   }
 
   /** A scan's details with the types that its rows get in a mirror. */
-  public static Details forCopy(
-      SourceTable scanned, View.Target target, Map<Integer, Digits> measured) {
-    Details details = Details.of(scanned);
+  public static PostgresDetails forCopy(
+      SourceTable scanned, SourceSnapshot.ScanTarget target, Map<Integer, NumericDigits> measured) {
+    PostgresDetails details = PostgresDetails.of(scanned);
     SourceTable stored = target.stored();
     TypeChanges changes = stored == null ? null : new TypeChanges(stored, scanned);
     StoredTypes before = changes == null ? StoredTypes.NONE : changes.earlier.stored();
@@ -64,23 +64,26 @@ public final class TypeChanges {
 
   public List<Conversion> conversions() {
     List<Conversion> conversions = new ArrayList<>();
-    for (Attribute column : later.columns().attributes()) {
-      Attribute old = predecessors.get(column.number());
+    for (PgAttribute column : later.columns().attributes()) {
+      PgAttribute old = predecessors.get(column.number());
       if (old != null && !later.stored().hidden().contains(column.number())) {
-        ColumnType from = earlier.stored().type(old);
-        ColumnType to = later.stored().type(column);
+        PgType from = earlier.stored().type(old);
+        PgType to = later.stored().type(column);
         if (!from.equals(to)) {
           conversions.add(
               new Conversion(
-                  old.number(), from.iceberg(), to.iceberg(), Conversions.between(from, to)));
+                  old.number(),
+                  from.iceberg(),
+                  to.iceberg(),
+                  StoredValueConversions.between(from, to)));
         }
       }
     }
     return conversions;
   }
 
-  private boolean isText(Attribute column) {
-    Attribute old = predecessors.get(column.number());
+  private boolean isText(PgAttribute column) {
+    PgAttribute old = predecessors.get(column.number());
     return old != null && earlier.stored().type(old).kind() != Kind.NUMERIC;
   }
 }

@@ -1,11 +1,11 @@
 package io.icewake.postgres.decode;
 
-import io.icewake.postgres.catalog.Attribute;
-import io.icewake.postgres.catalog.Columns;
-import io.icewake.postgres.catalog.Definition;
-import io.icewake.postgres.connect.Layout;
-import io.icewake.postgres.types.ColumnType;
-import io.icewake.postgres.types.ColumnType.Kind;
+import io.icewake.postgres.catalog.PgAttribute;
+import io.icewake.postgres.catalog.RelationColumns;
+import io.icewake.postgres.catalog.RelationDefinition;
+import io.icewake.postgres.connection.RelationMessage;
+import io.icewake.postgres.types.PgType;
+import io.icewake.postgres.types.PgType.Kind;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -38,17 +38,17 @@ final class ColumnMatcher {
 
   /** A number that the layout may have, with what is known of its column at either moment. */
   private record Candidate(
-      int number, @Nullable Attribute earlier, @Nullable Attribute later, boolean added) {
+      int number, @Nullable PgAttribute earlier, @Nullable PgAttribute later, boolean added) {
     boolean required() {
       return earlier != null && later != null;
     }
 
-    Stream<Attribute> accounts() {
+    Stream<PgAttribute> accounts() {
       return Stream.of(earlier, later).filter(Objects::nonNull);
     }
   }
 
-  private final List<Layout.Column> columns;
+  private final List<RelationMessage.Column> columns;
   private final List<Candidate> candidates;
   private final int lastRequired;
   private final int[] chosen;
@@ -58,7 +58,7 @@ final class ColumnMatcher {
   private boolean doubt;
   private int steps;
 
-  private ColumnMatcher(List<Layout.Column> columns, List<Candidate> candidates) {
+  private ColumnMatcher(List<RelationMessage.Column> columns, List<Candidate> candidates) {
     this.columns = columns;
     this.candidates = candidates;
     this.chosen = new int[columns.size()];
@@ -69,21 +69,21 @@ final class ColumnMatcher {
             .orElse(-1);
   }
 
-  static Match match(Layout layout, Columns earlier, Definition later) {
+  static Match match(RelationMessage relation, RelationColumns earlier, RelationDefinition later) {
     List<Candidate> candidates = new ArrayList<>();
     for (int number = 1; number <= later.columns().highest(); number++) {
-      Attribute before = earlier.find(number).orElse(null);
-      Attribute after = later.columns().find(number).orElse(null);
+      PgAttribute before = earlier.find(number).orElse(null);
+      PgAttribute after = later.columns().find(number).orElse(null);
       boolean added = number > earlier.highest();
       if (before != null || after != null || (added && !later.unsent().contains(number))) {
         candidates.add(new Candidate(number, before, after, added));
       }
     }
-    ColumnMatcher matcher = new ColumnMatcher(layout.columns(), candidates);
+    ColumnMatcher matcher = new ColumnMatcher(relation.columns(), candidates);
     matcher.search(0, 0, 0);
     int[] best = matcher.best;
     if (best == null) {
-      return byName(layout, earlier, later.columns());
+      return byName(relation, earlier, later.columns());
     }
     List<Integer> numbers = Arrays.stream(best).mapToObj(i -> candidates.get(i).number()).toList();
     return matcher.steps > MAX_STEPS
@@ -93,14 +93,14 @@ final class ColumnMatcher {
   }
 
   /** A guess. A name that neither moment has gets a number that neither has given out. */
-  static Match byName(Layout layout, Columns earlier, Columns later) {
+  static Match byName(RelationMessage relation, RelationColumns earlier, RelationColumns later) {
     List<Integer> numbers = new ArrayList<>();
     int unused = Math.max(earlier.highest(), later.highest());
-    for (Layout.Column column : layout.columns()) {
+    for (RelationMessage.Column column : relation.columns()) {
       Optional<Integer> known =
           Stream.concat(earlier.attributes().stream(), later.attributes().stream())
               .filter(attribute -> attribute.name().equals(column.name()))
-              .map(Attribute::number)
+              .map(PgAttribute::number)
               .filter(number -> !numbers.contains(number))
               .findFirst();
       if (known.isEmpty()) {
@@ -122,7 +122,7 @@ final class ColumnMatcher {
     int last = candidates.size() - (columns.size() - column);
     for (int i = first; i <= last && ++steps <= MAX_STEPS; i++) {
       Candidate candidate = candidates.get(i);
-      Layout.Column sought = columns.get(column);
+      RelationMessage.Column sought = columns.get(column);
       if (mayBe(candidate, sought)) {
         chosen[column] = i;
         search(column + 1, i + 1, score + (hasName(candidate, sought) ? 1 : 0));
@@ -153,8 +153,8 @@ final class ColumnMatcher {
     return candidates.get(candidate).later() != null;
   }
 
-  private static boolean mayBe(Candidate candidate, Layout.Column column) {
-    Attribute earlier = candidate.earlier();
+  private static boolean mayBe(Candidate candidate, RelationMessage.Column column) {
+    PgAttribute earlier = candidate.earlier();
     if (earlier != null && earlier.equals(candidate.later())) {
       // Not altered from the one moment to the other.
       return earlier.name().equals(column.name())
@@ -165,7 +165,7 @@ final class ColumnMatcher {
         || candidate.accounts().anyMatch(account -> mayShareStorage(account, column));
   }
 
-  private static boolean hasName(Candidate candidate, Layout.Column column) {
+  private static boolean hasName(Candidate candidate, RelationMessage.Column column) {
     return candidate.accounts().anyMatch(account -> account.name().equals(column.name()));
   }
 
@@ -173,14 +173,14 @@ final class ColumnMatcher {
    * Whether one type can become the other with no rewrite. If there was a rewrite, a wrong guess
    * does no harm: {@link SilentChanges} asks for a new copy.
    */
-  private static boolean mayShareStorage(Attribute account, Layout.Column column) {
+  private static boolean mayShareStorage(PgAttribute account, RelationMessage.Column column) {
     Optional<Kind> one = storage(account.baseOid());
     Optional<Kind> other = storage(column.typeOid());
     return one.isEmpty() || other.isEmpty() || one.equals(other);
   }
 
   private static Optional<Kind> storage(long typeOid) {
-    return ColumnType.builtIn(typeOid, -1)
+    return PgType.builtIn(typeOid, -1)
         .map(type -> type.kind() == Kind.TIMESTAMPTZ ? Kind.TIMESTAMP : type.kind());
   }
 }

@@ -1,8 +1,8 @@
 package io.icewake.postgres.decode;
 
-import io.icewake.postgres.catalog.Attribute;
-import io.icewake.postgres.catalog.Details;
-import io.icewake.postgres.types.Converter;
+import io.icewake.postgres.catalog.PgAttribute;
+import io.icewake.postgres.catalog.PostgresDetails;
+import io.icewake.postgres.types.TextConverter;
 import io.icewake.source.LogEvent;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -12,19 +12,19 @@ import org.jspecify.annotations.Nullable;
 
 /** The labels that the catalog has for a table's enum columns, and for its arrays of them. */
 final class EnumLabels {
-  private record Column(int index, Converter converter, Set<Integer> hashes) {}
+  private record Column(int index, TextConverter converter, Set<Integer> hashes) {}
 
   private final List<Column> columns = new ArrayList<>();
 
-  EnumLabels(Details details) {
-    List<Attribute> attributes = details.columns().attributes();
+  EnumLabels(PostgresDetails details) {
+    List<PgAttribute> attributes = details.columns().attributes();
     for (int i = 0; i < attributes.size(); i++) {
       List<Integer> hashes = details.catalog().labels().get(attributes.get(i).typeOid());
       if (hashes != null) {
         columns.add(
             new Column(
                 i,
-                new Converter(details.stored().type(attributes.get(i)), false),
+                new TextConverter(details.stored().type(attributes.get(i)), false),
                 new HashSet<>(hashes)));
       }
     }

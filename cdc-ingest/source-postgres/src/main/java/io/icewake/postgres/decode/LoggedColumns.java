@@ -1,9 +1,9 @@
 package io.icewake.postgres.decode;
 
-import io.icewake.postgres.catalog.Attribute;
-import io.icewake.postgres.catalog.Columns;
-import io.icewake.postgres.connect.Layout;
-import io.icewake.postgres.types.ColumnType;
+import io.icewake.postgres.catalog.PgAttribute;
+import io.icewake.postgres.catalog.RelationColumns;
+import io.icewake.postgres.connection.RelationMessage;
+import io.icewake.postgres.types.PgType;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -13,36 +13,41 @@ final class LoggedColumns {
   private LoggedColumns() {}
 
   /** Takes what the layout does not say from the columns at an earlier and a later moment. */
-  static Columns of(Layout layout, List<Integer> numbers, Columns earlier, Columns later) {
-    List<Attribute> attributes = new ArrayList<>();
+  static RelationColumns of(
+      RelationMessage relation,
+      List<Integer> numbers,
+      RelationColumns earlier,
+      RelationColumns later) {
+    List<PgAttribute> attributes = new ArrayList<>();
     List<Integer> flagged = new ArrayList<>();
     for (int i = 0; i < numbers.size(); i++) {
-      Layout.Column column = layout.columns().get(i);
+      RelationMessage.Column column = relation.columns().get(i);
       attributes.add(attribute(numbers.get(i), column, earlier, later));
-      if (column.key() && layout.replicaIdentity() != Columns.Identity.FULL) {
+      if (column.key() && relation.replicaIdentity() != RelationColumns.ReplicaIdentity.FULL) {
         flagged.add(numbers.get(i));
       }
     }
-    Columns.Identity identity = new Columns.Identity(layout.replicaIdentity(), flagged);
+    RelationColumns.ReplicaIdentity identity =
+        new RelationColumns.ReplicaIdentity(relation.replicaIdentity(), flagged);
     List<Integer> key =
         Stream.of(earlier, later)
             .filter(known -> known.identity().equals(identity) && numbers.containsAll(known.key()))
-            .map(Columns::key)
+            .map(RelationColumns::key)
             .findFirst()
             .orElse(flagged);
     int highest = numbers.stream().reduce(earlier.highest(), Math::max);
-    return new Columns(attributes, highest, identity, key);
+    return new RelationColumns(attributes, highest, identity, key);
   }
 
-  private static Attribute attribute(
-      int number, Layout.Column column, Columns earlier, Columns later) {
+  private static PgAttribute attribute(
+      int number, RelationMessage.Column column, RelationColumns earlier, RelationColumns later) {
     long oid = column.typeOid();
     int modifier = column.typeModifier();
-    List<Attribute> typed =
+    List<PgAttribute> typed =
         Stream.concat(later.find(number).stream(), earlier.find(number).stream())
             .filter(known -> known.hasType(oid, modifier))
             .toList();
-    for (Attribute known : typed) {
+    for (PgAttribute known : typed) {
       if (known.name().equals(column.name())) {
         return known;
       }
@@ -51,7 +56,7 @@ final class LoggedColumns {
       return typed.get(0).renamed(column.name());
     }
     // The column has another type by now, or is gone. Text holds any value until then.
-    ColumnType type = ColumnType.builtIn(oid, modifier).orElse(ColumnType.TEXT);
-    return new Attribute(number, column.name(), oid, modifier, oid, type, 0);
+    PgType type = PgType.builtIn(oid, modifier).orElse(PgType.TEXT);
+    return new PgAttribute(number, column.name(), oid, modifier, oid, type, 0);
   }
 }

@@ -1,10 +1,10 @@
 package io.icewake.postgres.decode;
 
-import io.icewake.postgres.catalog.Attribute;
-import io.icewake.postgres.catalog.Details;
+import io.icewake.postgres.catalog.PgAttribute;
+import io.icewake.postgres.catalog.PostgresDetails;
 import io.icewake.postgres.catalog.StoredTypes;
-import io.icewake.postgres.types.ColumnType.Kind;
-import io.icewake.postgres.types.Digits;
+import io.icewake.postgres.types.NumericDigits;
+import io.icewake.postgres.types.PgType.Kind;
 import io.icewake.source.LogEvent;
 import java.util.List;
 import java.util.Optional;
@@ -13,12 +13,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Watches the unconstrained {@code numeric} columns that are stored as decimals. */
 final class NumericColumns {
-  private final Details details;
-  private final List<Attribute> attributes;
+  private final PostgresDetails details;
+  private final List<PgAttribute> attributes;
   private final int[] positions;
-  private final Digits[] known;
+  private final NumericDigits[] known;
 
-  NumericColumns(Details details) {
+  NumericColumns(PostgresDetails details) {
     this.details = details;
     attributes = details.columns().attributes();
     positions =
@@ -29,15 +29,18 @@ final class NumericColumns {
         IntStream.of(positions)
             .mapToObj(
                 i ->
-                    details.stored().digits().getOrDefault(attributes.get(i).number(), Digits.NONE))
-            .toArray(Digits[]::new);
+                    details
+                        .stored()
+                        .digits()
+                        .getOrDefault(attributes.get(i).number(), NumericDigits.NONE))
+            .toArray(NumericDigits[]::new);
   }
 
   /** The table's details once it holds this change, if a value has digits that none had before. */
-  Optional<Details> after(LogEvent.Row change) {
+  Optional<PostgresDetails> after(LogEvent.Row change) {
     StoredTypes wider = null;
     for (int i = 0; i < positions.length; i++) {
-      Digits all = with(with(known[i], change.before(), i), change.after(), i);
+      NumericDigits all = with(with(known[i], change.before(), i), change.after(), i);
       if (!all.equals(known[i])) {
         wider =
             (wider == null ? details.stored() : wider)
@@ -47,9 +50,9 @@ final class NumericColumns {
     return wider == null ? Optional.empty() : Optional.of(details.with(wider));
   }
 
-  private Digits with(Digits digits, @Nullable Object @Nullable [] row, int column) {
+  private NumericDigits with(NumericDigits digits, @Nullable Object @Nullable [] row, int column) {
     return row != null && row[positions[column]] instanceof String text
-        ? digits.and(Digits.of(text))
+        ? digits.and(NumericDigits.of(text))
         : digits;
   }
 }

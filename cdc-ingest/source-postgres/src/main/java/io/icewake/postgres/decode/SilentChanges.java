@@ -1,9 +1,9 @@
 package io.icewake.postgres.decode;
 
-import io.icewake.postgres.catalog.Attribute;
-import io.icewake.postgres.catalog.Columns;
-import io.icewake.postgres.catalog.Definition;
-import io.icewake.postgres.catalog.Definition.Partition;
+import io.icewake.postgres.catalog.PgAttribute;
+import io.icewake.postgres.catalog.RelationColumns;
+import io.icewake.postgres.catalog.RelationDefinition;
+import io.icewake.postgres.catalog.RelationDefinition.Partition;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +22,7 @@ final class SilentChanges {
   private SilentChanges() {}
 
   /** Compares two accounts of the catalog, the earlier one first. */
-  static Optional<String> between(Definition before, Definition now) {
+  static Optional<String> between(RelationDefinition before, RelationDefinition now) {
     return between(before.columns(), now.columns())
         .or(() -> defaults(before, now))
         .or(() -> rewrite(before, now))
@@ -38,8 +38,8 @@ final class SilentChanges {
                     "it was out of the publication for a time"));
   }
 
-  static Optional<String> between(Columns before, Columns now) {
-    for (Attribute column : now.attributes()) {
+  static Optional<String> between(RelationColumns before, RelationColumns now) {
+    for (PgAttribute column : now.attributes()) {
       Optional<String> change = column(before, column);
       if (change.isPresent()) {
         return change;
@@ -48,13 +48,13 @@ final class SilentChanges {
     return when(!sameKey(before, now), KEY_CHANGED);
   }
 
-  static boolean sameKey(Columns one, Columns other) {
+  static boolean sameKey(RelationColumns one, RelationColumns other) {
     return one.identity().equals(other.identity()) && one.key().equals(other.key());
   }
 
   /** Why the mirror's values of this column would be wrong. */
-  static Optional<String> column(Columns before, Attribute column) {
-    Attribute old = before.find(column.number()).orElse(null);
+  static Optional<String> column(RelationColumns before, PgAttribute column) {
+    PgAttribute old = before.find(column.number()).orElse(null);
     if (old == null) {
       return when(
           column.number() <= before.highest(), "the log began to carry column " + column.name());
@@ -67,7 +67,7 @@ final class SilentChanges {
         "the type of column " + column.name() + " changed");
   }
 
-  private static Optional<String> defaults(Definition before, Definition now) {
+  private static Optional<String> defaults(RelationDefinition before, RelationDefinition now) {
     return added(before, now)
         .filter(column -> now.filled().contains(column.number()))
         .findFirst()
@@ -78,11 +78,11 @@ final class SilentChanges {
    * TRUNCATE and VACUUM FULL give a table a new file too, and are harmless, except that they erase
    * the trace of a new column's default. They keep its TOAST table, as ALTER TABLE does not.
    */
-  private static Optional<String> rewrite(Definition before, Definition now) {
+  private static Optional<String> rewrite(RelationDefinition before, RelationDefinition now) {
     if (before.file() == now.file()) {
       return Optional.empty();
     }
-    Optional<Attribute> added = added(before, now).findFirst();
+    Optional<PgAttribute> added = added(before, now).findFirst();
     if (added.isPresent()) {
       return Optional.of(
           "it was rewritten when or after column " + added.get().name() + " was added");
@@ -101,8 +101,8 @@ final class SilentChanges {
    * Dropping a column erases the trace of its default or rewrite. A table with no key still needs
    * those values, to find the rows that changed before the drop.
    */
-  private static Optional<String> lostTrace(Definition before, Definition now) {
-    Columns old = before.columns();
+  private static Optional<String> lostTrace(RelationDefinition before, RelationDefinition now) {
+    RelationColumns old = before.columns();
     boolean cameAndWent =
         IntStream.rangeClosed(old.highest() + 1, now.columns().highest())
             .anyMatch(
@@ -114,7 +114,7 @@ final class SilentChanges {
         "it has no key, and a column that may have changed was dropped");
   }
 
-  private static Optional<String> partitions(Definition before, Definition now) {
+  private static Optional<String> partitions(RelationDefinition before, RelationDefinition now) {
     Map<Long, Partition> fresh = new HashMap<>();
     now.partitions().forEach(partition -> fresh.put(partition.oid(), partition));
     for (Partition old : before.partitions()) {
@@ -135,9 +135,9 @@ final class SilentChanges {
    * While a table is a partition, the log gives its rows to its root. Detaching it leaves one
    * trace: every column has been altered, and none is different.
    */
-  private static Optional<String> attachment(Columns before, Columns now) {
+  private static Optional<String> attachment(RelationColumns before, RelationColumns now) {
     boolean touched = !now.attributes().isEmpty();
-    for (Attribute column : now.attributes()) {
+    for (PgAttribute column : now.attributes()) {
       touched &=
           before
               .find(column.number())
@@ -147,7 +147,7 @@ final class SilentChanges {
     return when(touched, "it may have been a partition for a time");
   }
 
-  private static Optional<String> types(Definition before, Definition now) {
+  private static Optional<String> types(RelationDefinition before, RelationDefinition now) {
     for (Map.Entry<Long, List<Integer>> type : before.typeParts().entrySet()) {
       List<Integer> parts = now.typeParts().get(type.getKey());
       if (parts != null && !Set.copyOf(parts).containsAll(type.getValue())) {
@@ -157,7 +157,7 @@ final class SilentChanges {
     return Optional.empty();
   }
 
-  private static Stream<Attribute> added(Definition before, Definition now) {
+  private static Stream<PgAttribute> added(RelationDefinition before, RelationDefinition now) {
     return now.columns().attributes().stream()
         .filter(column -> column.number() > before.columns().highest());
   }

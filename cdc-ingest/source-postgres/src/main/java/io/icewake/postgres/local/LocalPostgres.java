@@ -31,7 +31,7 @@ public final class LocalPostgres implements AutoCloseable {
 
   private final PostgresPrograms programs;
   private final String password;
-  private final ScratchFolder folder;
+  private final TemporaryFolder folder;
   private final int port = freePort();
 
   /** Reserves a folder and a port. The caller fills {@link #data()}, then calls {@link #start}. */
@@ -39,7 +39,7 @@ public final class LocalPostgres implements AutoCloseable {
     this.programs = programs;
     this.password = password;
     this.folder =
-        new ScratchFolder(
+        new TemporaryFolder(
             "icewake-pg", path -> command("pg_ctl", "stop", "-D", path + "/data", "-mimmediate"));
     handOver(folder.path());
   }
@@ -98,7 +98,7 @@ public final class LocalPostgres implements AutoCloseable {
 
   /** Runs one of PostgreSQL's programs as the server's user, and returns what it printed. */
   public String run(String program, String... arguments) {
-    return Programs.run(folder(), command(program, arguments));
+    return Subprocess.run(folder(), command(program, arguments));
   }
 
   private List<String> command(String program, String... arguments) {

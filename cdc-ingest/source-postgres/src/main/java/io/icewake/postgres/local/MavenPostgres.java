@@ -16,11 +16,11 @@ public final class MavenPostgres implements AutoCloseable {
   private static final String VERSION = "14.22.0";
   private static final String COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy";
 
-  private final ScratchFolder folder;
+  private final TemporaryFolder folder;
   private final PostgresPrograms programs;
 
   public MavenPostgres() {
-    folder = new ScratchFolder("icewake-programs", path -> List.of());
+    folder = new TemporaryFolder("icewake-programs", path -> List.of());
     try {
       programs = install(folder.path());
     } catch (IOException | SetupException e) {
@@ -44,7 +44,8 @@ public final class MavenPostgres implements AutoCloseable {
   private static PostgresPrograms install(Path folder) throws IOException {
     String name = "embedded-postgres-binaries-" + platform();
     String artifact = "-Dartifact=io.zonky.test.postgres:" + name + ":" + VERSION;
-    Programs.run(folder, List.of("mvn", "-q", "-B", COPY, artifact, "-DoutputDirectory=" + folder));
+    Subprocess.run(
+        folder, List.of("mvn", "-q", "-B", COPY, artifact, "-DoutputDirectory=" + folder));
     try (ZipFile jar = new ZipFile(folder.resolve(name + "-" + VERSION + ".jar").toFile())) {
       ZipEntry archive =
           jar.stream()
@@ -56,7 +57,7 @@ public final class MavenPostgres implements AutoCloseable {
         Files.copy(tar, folder.resolve("postgres.tar"));
       }
     }
-    Programs.run(folder, List.of("tar", "-xpof", "postgres.tar"));
+    Subprocess.run(folder, List.of("tar", "-xpof", "postgres.tar"));
     // Under root the server runs as another user, who must be able to reach its programs.
     Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
     return PostgresPrograms.in(folder.resolve("bin"))

@@ -62,7 +62,7 @@ public record PostgresPrograms(Path bin, int major) {
     }
     Matcher version;
     try {
-      version = VERSION.matcher(Programs.run(bin, List.of(bin + "/postgres", "--version")));
+      version = VERSION.matcher(Subprocess.run(bin, List.of(bin + "/postgres", "--version")));
     } catch (SetupException broken) {
       return Optional.empty();
     }

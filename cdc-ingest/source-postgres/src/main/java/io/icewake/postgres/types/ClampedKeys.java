@@ -1,6 +1,6 @@
 package io.icewake.postgres.types;
 
-import io.icewake.postgres.types.ColumnType.Kind;
+import io.icewake.postgres.types.PgType.Kind;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -21,14 +21,14 @@ public final class ClampedKeys {
     this.positions = positions.clone();
   }
 
-  public static boolean isClamped(ColumnType type) {
+  public static boolean isClamped(PgType type) {
     return type.kind() == Kind.DATE
         || type.kind() == Kind.TIMESTAMP
         || type.kind() == Kind.TIMESTAMPTZ;
   }
 
   /** SQL for a column's value as it is stored. */
-  public static String clampedSql(String column, ColumnType type) {
+  public static String clampedSql(String column, PgType type) {
     String time = type.kind() == Kind.DATE ? "" : " 23:59:59.999999";
     String list = type.dimensions() == 0 ? "ARRAY[" + column + "]" : column;
     return "array_replace(array_replace(%s::%s[], 'infinity', '9999-12-31%s'), '-infinity', '0001-01-01')"
@@ -36,7 +36,7 @@ public final class ClampedKeys {
   }
 
   /** SQL for whether a column's value may be one that {@link #mayCollide}. */
-  public static String atLimitSql(String column, ColumnType type) {
+  public static String atLimitSql(String column, PgType type) {
     return type.dimensions() > 0
         ? "true"
         : "%1$s <= '0001-01-01'::%2$s OR %1$s >= '9999-12-31'::%2$s".formatted(column, type.kind());
@@ -55,6 +55,6 @@ public final class ClampedKeys {
   private static boolean isLimit(@Nullable Object value) {
     return value instanceof List<?> list
         ? list.stream().anyMatch(ClampedKeys::isLimit)
-        : value != null && Times.isLimit(value);
+        : value != null && DateTimeParser.isLimit(value);
   }
 }

@@ -2,11 +2,11 @@ package io.icewake.postgres.decode;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.postgres.catalog.Attribute;
-import io.icewake.postgres.catalog.Columns;
-import io.icewake.postgres.catalog.Definition;
-import io.icewake.postgres.connect.Layout;
-import io.icewake.postgres.types.ColumnType;
+import io.icewake.postgres.catalog.PgAttribute;
+import io.icewake.postgres.catalog.RelationColumns;
+import io.icewake.postgres.catalog.RelationDefinition;
+import io.icewake.postgres.connection.RelationMessage;
+import io.icewake.postgres.types.PgType;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -67,21 +67,21 @@ class ColumnMatcherTest {
   }
 
   private static ColumnMatcher.Match match(String earlier, String logged, String later) {
-    List<Layout.Column> columns =
+    List<RelationMessage.Column> columns =
         columns(logged).attributes().stream()
-            .map(one -> new Layout.Column(one.name(), one.typeOid(), -1, false))
+            .map(one -> new RelationMessage.Column(one.name(), one.typeOid(), -1, false))
             .toList();
     return ColumnMatcher.match(
-        new Layout("public", "t", 'd', columns),
+        new RelationMessage("public", "t", 'd', columns),
         columns(earlier),
-        new Definition(
+        new RelationDefinition(
             columns(later),
             List.of(),
             List.of(),
             0,
             1,
             0,
-            new Definition.Membership(1, true),
+            new RelationDefinition.Membership(1, true),
             List.of(),
             Map.of(),
             Map.of(),
@@ -89,17 +89,18 @@ class ColumnMatcherTest {
             null));
   }
 
-  private static Columns columns(String text) {
+  private static RelationColumns columns(String text) {
     String[] names = text.split(" ", -1);
-    List<Attribute> attributes = new ArrayList<>();
+    List<PgAttribute> attributes = new ArrayList<>();
     for (int i = 0; i < names.length; i++) {
       long oid = Character.isUpperCase(names[i].charAt(0)) ? Oid.INT4 : Oid.TEXT;
       if (!names[i].equals("-")) {
         attributes.add(
-            new Attribute(
-                i + 1, names[i], oid, -1, oid, ColumnType.builtIn(oid, -1).orElseThrow(), 1));
+            new PgAttribute(
+                i + 1, names[i], oid, -1, oid, PgType.builtIn(oid, -1).orElseThrow(), 1));
       }
     }
-    return new Columns(attributes, names.length, new Columns.Identity('d', List.of(1)), List.of(1));
+    return new RelationColumns(
+        attributes, names.length, new RelationColumns.ReplicaIdentity('d', List.of(1)), List.of(1));
   }
 }

@@ -5,12 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.icewake.postgres.catalog.Details;
+import io.icewake.postgres.catalog.PostgresDetails;
 import io.icewake.postgres.catalog.TypeChanges;
-import io.icewake.postgres.copy.TestTables;
+import io.icewake.postgres.snapshot.TestTables;
 import io.icewake.source.LogEvent;
+import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
-import io.icewake.source.View;
 import io.icewake.testing.Database;
 import io.icewake.writer.Conversion;
 import io.icewake.writer.RowChange;
@@ -36,7 +36,7 @@ final class MemoryMirror implements AutoCloseable {
   private final TestTables tables;
   private final PgOutput log;
   private final List<Map<Integer, Object>> rows = new ArrayList<>();
-  private RowDecoder decoder;
+  private PostgresTableDecoder decoder;
   private SourceTable stored;
 
   MemoryMirror(Database database) throws SQLException {
@@ -47,10 +47,10 @@ final class MemoryMirror implements AutoCloseable {
 
   void copyAgain() throws SQLException {
     log.drain();
-    try (View view = tables.openView();
-        View.Scan scan = view.scan(TestTables.T)) {
-      scan.fit(new View.Target(null, Set.of(), false, true));
-      decoder = new RowDecoder(scan.table(), tables);
+    try (SourceSnapshot snapshot = tables.openView();
+        SourceSnapshot.Scan scan = snapshot.scan(TestTables.T)) {
+      scan.chooseTypes(new SourceSnapshot.ScanTarget(null, Set.of(), false, true));
+      decoder = new PostgresTableDecoder(scan.table(), tables);
       stored = scan.table();
       rows.clear();
       TestTables.rows(scan).forEach(row -> add(row.toArray(), Map.of()));
@@ -58,7 +58,7 @@ final class MemoryMirror implements AutoCloseable {
   }
 
   void restart() {
-    decoder = new RowDecoder(decoder.table(), tables);
+    decoder = new PostgresTableDecoder(decoder.table(), tables);
   }
 
   SourceTable table() {
@@ -66,7 +66,7 @@ final class MemoryMirror implements AutoCloseable {
   }
 
   SourceTable survey() {
-    return tables.survey().inventory().tables().stream()
+    return tables.survey().discovered().tables().stream()
         .filter(one -> one.name().equals(table().name()))
         .findFirst()
         .or(() -> tables.describe(Long.parseLong(table().id())))
@@ -85,7 +85,7 @@ final class MemoryMirror implements AutoCloseable {
         if (followed.add(row.layout())) {
           decoder.follow(row.layout()).ifPresent(causes::add);
         }
-        decoder.vet(row).ifPresent(causes::add);
+        decoder.inspect(row).ifPresent(causes::add);
         convert();
         apply(decoder.decode(row));
       } else {
@@ -96,7 +96,7 @@ final class MemoryMirror implements AutoCloseable {
   }
 
   Optional<String> vet(LogEvent.Row row) {
-    return decoder.vet(row);
+    return decoder.inspect(row);
   }
 
   Optional<String> reconcile(SourceTable surveyed) {
@@ -120,7 +120,8 @@ final class MemoryMirror implements AutoCloseable {
   }
 
   void assertEqualsSource() {
-    View.Target target = new View.Target(table(), Set.of(), false, false);
+    SourceSnapshot.ScanTarget target =
+        new SourceSnapshot.ScanTarget(table(), Set.of(), false, false);
     assertThat(table().shape()).isEqualTo(TypeChanges.forCopy(survey(), target, Map.of()).shape());
     assertThat(rows()).containsExactlyInAnyOrderElementsOf(tables.copy(table()));
   }
@@ -135,13 +136,13 @@ final class MemoryMirror implements AutoCloseable {
         new SourceTable(table().name(), table().id(), table().shape(), details.toString());
     stored =
         new SourceTable(
-            first.name(), first.id(), Details.of(first).shape(), first.details().toJson());
-    decoder = new RowDecoder(stored, tables);
+            first.name(), first.id(), PostgresDetails.of(first).shape(), first.details().toJson());
+    decoder = new PostgresTableDecoder(stored, tables);
     rows.clear();
     Stream.of(firstRows).forEach(row -> add(row, Map.of()));
   }
 
-  RowDecoder decoder() {
+  PostgresTableDecoder decoder() {
     return decoder;
   }
 

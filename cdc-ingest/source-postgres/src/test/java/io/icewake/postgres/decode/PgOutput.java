@@ -3,7 +3,7 @@ package io.icewake.postgres.decode;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.icewake.jdbc.Queries;
-import io.icewake.postgres.connect.Layout;
+import io.icewake.postgres.connection.RelationMessage;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogEvent.Operation;
 import io.icewake.writer.Unchanged;
@@ -48,16 +48,17 @@ final class PgOutput {
     return events;
   }
 
-  private static Layout layout(ByteBuffer message) {
+  private static RelationMessage layout(ByteBuffer message) {
     String schema = string(message);
     String name = string(message);
     char identity = (char) message.get();
-    List<Layout.Column> columns = new ArrayList<>();
+    List<RelationMessage.Column> columns = new ArrayList<>();
     for (int left = message.getShort(); left > 0; left--) {
       boolean key = message.get() != 0;
-      columns.add(new Layout.Column(string(message), message.getInt(), message.getInt(), key));
+      columns.add(
+          new RelationMessage.Column(string(message), message.getInt(), message.getInt(), key));
     }
-    return new Layout(schema, name, identity, columns);
+    return new RelationMessage(schema, name, identity, columns);
   }
 
   private LogEvent.Row row(Operation operation, ByteBuffer message) {

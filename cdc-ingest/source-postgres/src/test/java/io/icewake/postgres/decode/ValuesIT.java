@@ -2,8 +2,8 @@ package io.icewake.postgres.decode;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.postgres.copy.TestTables;
-import io.icewake.source.Rejected;
+import io.icewake.postgres.snapshot.TestTables;
+import io.icewake.source.RejectedValue;
 import io.icewake.testing.Database;
 import io.icewake.testing.PostgresServer;
 import java.sql.SQLException;
@@ -127,7 +127,7 @@ class ValuesIT {
           .containsExactlyElementsOf(expected);
       assertThat(mirror.rows())
           .hasSize(120)
-          .allSatisfy(row -> assertThat(row).noneMatch(Rejected.class::isInstance));
+          .allSatisfy(row -> assertThat(row).noneMatch(RejectedValue.class::isInstance));
       mirror.assertEqualsSource();
     }
   }
@@ -189,7 +189,7 @@ class ValuesIT {
         """);
     try (MemoryMirror mirror = new MemoryMirror(database)) {
       mirror.asFirstFormat(new Object[] {"a   ", List.of("b  "), "1.50", "s   ", null});
-      mirror.decoder().hide(Set.of(4));
+      mirror.decoder().pinTypes(Set.of(4));
       database.execute("update t set free = 2.50");
 
       assertThat(mirror.catchUp()).isEmpty();
@@ -200,7 +200,7 @@ class ValuesIT {
                   List.of("b"),
                   "2.50",
                   "s   ",
-                  new Rejected(
+                  new RejectedValue(
                       "{{1}}", "the array has other dimensions than its column declares")));
       assertThat(mirror.decoder().copyWanted())
           .contains("column cells is declared with other dimensions");

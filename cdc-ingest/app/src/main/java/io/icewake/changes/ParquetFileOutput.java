@@ -1,0 +1,201 @@
+package io.icewake.changes;
+
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+import static org.apache.iceberg.types.Types.NestedField.optional;
+import static org.apache.iceberg.types.Types.NestedField.required;
+
+import io.icewake.failure.SetupException;
+import io.icewake.writer.feed.Change;
+import io.icewake.writer.feed.ChangeSet;
+import io.icewake.writer.files.ArrayStruct;
+import io.icewake.writer.files.DataFileWriter;
+import io.icewake.writer.files.FileStore;
+import io.icewake.writer.files.FileWriters;
+import io.icewake.writer.files.LocalFileIO;
+import io.icewake.writer.files.RowSize;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.StructLike;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.io.LocationProvider;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes each set as Parquet files, which get their names only once all are on the disk. A name
+ * depends on the range alone, so a set that is written again replaces itself.
+ */
+public final class ParquetFileOutput implements ChangeOutput {
+  private static final Map<String, String> PROPERTIES =
+      Map.of(
+          TableProperties.PARQUET_COMPRESSION, "zstd",
+          TableProperties.PARQUET_COMPRESSION_LEVEL, "1",
+          TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, Integer.toString(8 << 20),
+          TableProperties.WRITE_TARGET_FILE_SIZE_BYTES, Integer.toString(128 << 20),
+          TableProperties.DEFAULT_WRITE_METRICS_MODE, "none");
+
+  private final Path folder;
+  private final String table;
+  private final Consumer<Path> published;
+
+  /**
+   * Makes the folder if need be.
+   *
+   * @param table begins the files' names
+   */
+  public ParquetFileOutput(Path folder, String table, Consumer<Path> published) {
+    this.folder = folder;
+    this.table = table.replaceAll("[^\\p{L}\\p{N}_.]", "_");
+    this.published = published;
+    // The store makes folders durably, as it does for any file.
+    FileStore probe = store();
+    try {
+      probe.newFile("").create().close();
+    } catch (IOException | UncheckedIOException e) {
+      throw new SetupException(
+          "Cannot write to %s. Give --output a folder that this user can make and write."
+              .formatted(folder),
+          e);
+    } finally {
+      probe.discardAll();
+    }
+  }
+
+  @Override
+  public void write(ChangeSet set, RowStream stream) {
+    FileStore store = store();
+    ParquetColumnNames names = new ParquetColumnNames();
+    try (RollingWriter writer = new RollingWriter(set, store, names)) {
+      stream.read(set, writer);
+      List<Path> drafts = writer.finish();
+      for (Path draft : drafts) {
+        names.restore(draft);
+      }
+      publish(drafts, name(set, stream));
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot write to " + folder, e);
+    } finally {
+      store.discardAll();
+    }
+  }
+
+  /** Each set is on the disk when it has been written. */
+  @Override
+  public void sync() {}
+
+  private void publish(List<Path> drafts, String name) throws IOException {
+    List<Path> files = new ArrayList<>();
+    for (Path draft : drafts) {
+      Path file = folder.resolve("%s-%05d.parquet".formatted(name, files.size() + 1));
+      files.add(Files.move(draft, file, ATOMIC_MOVE));
+    }
+    if (!files.isEmpty()) {
+      try (FileChannel names = FileChannel.open(folder)) {
+        names.force(true);
+      }
+    }
+    files.forEach(published);
+  }
+
+  /** In the order of their names, a consumer's files are in the order in which to apply them. */
+  private String name(ChangeSet set, RowStream stream) {
+    Snapshot from = set.from();
+    return "%s-%s-%010d-%010d"
+        .formatted(
+            table,
+            stream.name().toLowerCase(Locale.ROOT),
+            from == null ? 0 : from.sequenceNumber(),
+            set.to().sequenceNumber());
+  }
+
+  private FileStore store() {
+    return new FileStore(
+        new LocalFileIO(), new TemporaryLocations(folder.toAbsolutePath().toString()));
+  }
+
+  /** Hidden, and by another extension, so that no reader of the folder takes them. */
+  private record TemporaryLocations(String folder) implements LocationProvider {
+    @Override
+    public String newDataLocation(String name) {
+      return "file:" + folder + "/." + name + ".tmp";
+    }
+
+    @Override
+    public String newDataLocation(PartitionSpec spec, StructLike partition, String name) {
+      return newDataLocation(name);
+    }
+  }
+
+  /** One file after another, with one open at a time. */
+  private static final class RollingWriter implements Consumer<Change>, AutoCloseable {
+    private final ChangeSet set;
+    private final FileWriters writers;
+    private final List<Path> finished = new ArrayList<>();
+    private @Nullable DataFileWriter open;
+
+    RollingWriter(ChangeSet set, FileStore store, ParquetColumnNames names) {
+      this.set = set;
+      Schema schema =
+          new Schema(
+              required(1, "op", Types.StringType.get()),
+              optional(2, "before", names.placeholders(set.beforeSchema())),
+              optional(3, "after", names.placeholders(set.schema())),
+              required(4, "snapshot", Types.LongType.get()),
+              required(5, "sequence", Types.LongType.get()),
+              required(6, "ts_ms", Types.LongType.get()),
+              required(7, "schema_id", Types.IntegerType.get()));
+      this.writers = new FileWriters(store, schema, PROPERTIES);
+    }
+
+    @Override
+    public void accept(Change change) {
+      @Nullable Object[] row = {
+        ChangeOutput.code(change.op()),
+        change.before(),
+        change.after(),
+        set.to().snapshotId(),
+        set.to().sequenceNumber(),
+        set.to().timestampMillis(),
+        set.schema().schemaId()
+      };
+      long bytes = RowSize.of(row);
+      row[1] = struct(change.before());
+      row[2] = struct(change.after());
+      if (open == null || !open.hasRoomFor(bytes)) {
+        finish();
+        open = writers.data(PartitionSpec.unpartitioned(), null, false);
+      }
+      open.add(row, bytes);
+    }
+
+    List<Path> finish() {
+      if (open != null) {
+        finished.add(LocalFileIO.path(open.finish().location()));
+        open = null;
+      }
+      return finished;
+    }
+
+    @Override
+    public void close() {
+      if (open != null) {
+        open.close();
+      }
+    }
+
+    private static @Nullable ArrayStruct struct(@Nullable List<@Nullable Object> values) {
+      return values == null ? null : new ArrayStruct().wrap(values.toArray());
+    }
+  }
+}

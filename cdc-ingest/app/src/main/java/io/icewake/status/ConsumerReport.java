@@ -1,0 +1,67 @@
+package io.icewake.status;
+
+import io.icewake.config.MaintenanceSettings;
+import io.icewake.text.Units;
+import io.icewake.writer.feed.ChangeFeed;
+import io.icewake.writer.feed.ConsumerLag;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.Table;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The consumers of a pipeline's tables.
+ *
+ * @param failure why some are missing
+ */
+public record ConsumerReport(
+    MaintenanceSettings maintenance,
+    Map<String, List<ConsumerLag>> tables,
+    @Nullable String failure) {
+  /** A consumer gets a warning once this much of the time that a commit waits for it is over. */
+  private static final double LATE = 0.75;
+
+  public static List<ConsumerLag> consumersOf(Table table) {
+    // It reads no row, and so needs no memory.
+    return table.currentSnapshot() == null
+        ? List.of()
+        : new ChangeFeed(table, 1).consumers().list();
+  }
+
+  public List<ConsumerStatus> consumers(Instant now) {
+    List<ConsumerStatus> all = new ArrayList<>();
+    tables.forEach(
+        (table, lags) -> lags.forEach(lag -> all.add(ConsumerStatus.of(table, lag, now))));
+    return all;
+  }
+
+  /** Each with its fix. */
+  public List<String> warnings(Instant now) {
+    List<String> warnings = new ArrayList<>();
+    double patience = maintenance.keepForConsumers().toMillis() / 1e3;
+    for (ConsumerStatus consumer : consumers(now)) {
+      Double lag = consumer.lagSeconds();
+      if (consumer.problem() != null) {
+        warnings.add(consumer.problem());
+      } else if (maintenance.enabled() && lag != null && lag > patience * LATE) {
+        warnings.add(
+            "The consumer %s of %s is %s behind, and commits wait %s for it. Run it, drop it, or raise maintenance.keep-for-consumers."
+                .formatted(
+                    consumer.name(),
+                    consumer.table(),
+                    Units.seconds(lag),
+                    Units.seconds(patience)));
+      }
+    }
+    if (failure != null) {
+      warnings.add(failure);
+    }
+    return warnings;
+  }
+
+  public StatusReport addTo(StatusReport report) {
+    return report.withConsumers(consumers(report.time()), warnings(report.time()));
+  }
+}

@@ -1,0 +1,63 @@
+package io.icewake.check;
+
+import io.icewake.config.MaintenanceSettings;
+import io.icewake.config.Settings;
+import io.icewake.source.Finding;
+import io.icewake.text.Units;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.apache.iceberg.TableProperties;
+
+/** Estimates the metadata file of a table that may keep more snapshots than it does by default. */
+final class MetadataSizeCheck {
+  private static final long BYTES_PER_SNAPSHOT = 1000;
+
+  /** From here on, writing and parsing the file takes a good part of a second. */
+  private static final long LARGE_BYTES = 16 << 20;
+
+  private MetadataSizeCheck() {}
+
+  static List<Finding> check(Settings settings) {
+    MaintenanceSettings maintenance = settings.maintenance();
+    if (!maintenance.enabled()) {
+      return List.of();
+    }
+    long interval = settings.commit().interval().toMillis();
+    List<Finding> findings = new ArrayList<>();
+    estimate(
+            "maintenance.keep-snapshots",
+            Math.min(maintenance.maxSnapshots(), maintenance.keepSnapshots().toMillis() / interval),
+            "Shorten it, raise commit.interval, or limit maintenance.max-snapshots.")
+        .ifPresent(findings::add);
+    settings
+        .tables()
+        .forEach(
+            rule ->
+                Optional.ofNullable(rule.properties().get(TableProperties.MAX_SNAPSHOT_AGE_MS))
+                    .filter(age -> age.matches("\\d{1,15}"))
+                    .flatMap(
+                        age ->
+                            estimate(
+                                TableProperties.MAX_SNAPSHOT_AGE_MS + " of " + rule.tables(),
+                                Long.parseLong(age) / interval,
+                                "Shorten it, or raise commit.interval."))
+                    .ifPresent(findings::add));
+    return findings;
+  }
+
+  private static Optional<Finding> estimate(String setting, long snapshots, String fix) {
+    if (snapshots <= MaintenanceSettings.DEFAULT_CAP) {
+      return Optional.empty();
+    }
+    long bytes = snapshots * BYTES_PER_SNAPSHOT;
+    String message =
+        ("With %s, a table that changes in every commit interval keeps about %s. Its metadata file,"
+                + " which each commit writes and each query reads, then has about %s.")
+            .formatted(setting, Units.count(snapshots, "snapshot"), Units.bytes(bytes));
+    return Optional.of(
+        bytes < LARGE_BYTES
+            ? new Finding(Finding.Severity.OK, null, message, "", List.of())
+            : new Finding(Finding.Severity.WARNING, null, message, fix, List.of()));
+  }
+}

@@ -1,0 +1,244 @@
+package io.icewake.check;
+
+import io.icewake.catalog.CatalogSecrets;
+import io.icewake.catalog.Catalogs;
+import io.icewake.check.CheckReport.Item;
+import io.icewake.check.CheckReport.Result;
+import io.icewake.check.CheckReport.Stage;
+import io.icewake.config.Settings;
+import io.icewake.config.SettingsException;
+import io.icewake.failure.Failures;
+import io.icewake.failure.LogGapException;
+import io.icewake.failure.SetupException;
+import io.icewake.rows.ColumnDecisions;
+import io.icewake.rows.ColumnTracker;
+import io.icewake.rows.DecidedTable;
+import io.icewake.rows.HeldBackAdvice;
+import io.icewake.rows.HeldBackException;
+import io.icewake.rows.TableApproval;
+import io.icewake.rows.TableRules;
+import io.icewake.source.DiscoveredTables;
+import io.icewake.source.Finding;
+import io.icewake.source.LogPosition;
+import io.icewake.source.Source;
+import io.icewake.source.SourceTable;
+import io.icewake.state.PipelineOwner;
+import io.icewake.state.PipelineState;
+import io.icewake.state.StateTable;
+import io.icewake.state.TableCheckpoint;
+import io.icewake.text.Units;
+import java.time.Clock;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.iceberg.catalog.Catalog;
+import org.jspecify.annotations.Nullable;
+
+/** Every check, in stages. A stage that fails stops only those that need what it finds. */
+public final class SetupValidator {
+  private final Settings settings;
+  private final Source source;
+  private Optional<Catalog> catalog = Optional.empty();
+  private PipelineState state = PipelineState.EMPTY;
+  private Optional<DiscoveredTables> inspected = Optional.empty();
+  private Optional<DiscoveredTables> reviewed = Optional.empty();
+
+  private SetupValidator(Settings settings, Source source) {
+    this.settings = settings;
+    this.source = source;
+  }
+
+  /** Reads the settings, and checks all that they name. */
+  public static CheckReport run(Supplier<Settings> file, Function<Settings, Source> sources) {
+    Settings settings;
+    Source source;
+    try {
+      settings = file.get();
+      source = sources.apply(settings);
+    } catch (SettingsException | SetupException e) {
+      List<Item> faults =
+          Failures.describe(e).lines().map(fault -> Item.of(Result.ERROR, fault, "")).toList();
+      return CheckReport.of(List.of(Stage.of("settings", faults)));
+    }
+    SetupValidator validator = new SetupValidator(settings, source);
+    try (source) {
+      return validator.stages();
+    } finally {
+      validator.catalog.ifPresent(Catalogs::close);
+    }
+  }
+
+  private CheckReport stages() {
+    Item valid = Item.ok("The settings of the pipeline %s are valid.".formatted(settings.name()));
+    // The catalog goes first, since what the source must offer depends on the state.
+    Stage catalogStage = stage("catalog", this::catalog);
+    Stage sourceStage = stage("source", this::source);
+    Stage tables =
+        stage("tables", () -> inspected.map(this::tables).orElseGet(SetupValidator::skipped));
+    Stage store = stage("store", () -> StoreChecks.run(settings, catalog));
+    Stage memory =
+        stage(
+            "memory",
+            () ->
+                reviewed
+                    .map(inventory -> List.of(Item.of(IndexSizeCheck.check(settings, inventory))))
+                    .orElseGet(SetupValidator::skipped));
+    return CheckReport.of(
+        List.of(
+            Stage.of("settings", List.of(valid)),
+            sourceStage,
+            tables,
+            catalogStage,
+            store,
+            memory));
+  }
+
+  private List<Item> catalog() {
+    Optional<Catalog> opened = Catalogs.openExisting(settings.target());
+    if (opened.isEmpty()) {
+      return List.of(Item.ok("The catalog does not exist yet; the first run makes it."));
+    }
+    try {
+      state = new StateTable(opened.get(), settings.name()).read();
+    } catch (RuntimeException e) {
+      Catalogs.close(opened.get());
+      throw e;
+    }
+    catalog = opened;
+    return List.of(
+        Item.ok(
+            state.position() == null
+                ? "The catalog answers. This pipeline has not run yet."
+                : "The catalog answers, and has this pipeline's checkpoint."));
+  }
+
+  private List<Item> source() {
+    DiscoveredTables inventory = source.inspect();
+    inspected = Optional.of(inventory);
+    List<Item> items = new ArrayList<>();
+    items.add(Item.ok("Connected to " + settings.source().location() + "."));
+    inventory.findings().stream()
+        .filter(finding -> finding.table() == null)
+        .forEach(finding -> items.add(Item.of(finding)));
+
+    // A live daemon shows that the log goes on, and keeps moving the checkpoint.
+    if (state.position() != null
+        && !hasDaemon()
+        && items.stream().noneMatch(item -> item.result() == Result.ERROR)) {
+      try {
+        Optional.ofNullable(state.sourceMemory()).ifPresent(source::restoreSchemaHistory);
+        items.add(log());
+      } catch (SetupException e) {
+        items.add(Item.of(Result.ERROR, Failures.describe(e), ""));
+      }
+    }
+    return items;
+  }
+
+  private Item log() {
+    List<LogPosition> positions = state.resumePositions(source::position);
+    try {
+      source.checkLog(positions.get(0));
+      return Item.ok("The log continues from the checkpoint.");
+    } catch (LogGapException e) {
+      source.checkLog(Collections.max(positions));
+      return Item.of(
+          Result.WARNING,
+          "The source no longer has the log that was held for a failing table.",
+          "The next run copies that table again, and marks the gap if it keeps its past.");
+    }
+  }
+
+  private boolean hasDaemon() {
+    Clock clock = Clock.systemUTC();
+    PipelineOwner owner = state.owner();
+    return owner != null
+        && owner.trouble() == null
+        && owner.mayBeLive(PipelineOwner.thisProcess(clock), clock.instant());
+  }
+
+  private List<Item> tables(DiscoveredTables inventory) {
+    TableApprovals approvals = new TableApprovals(settings, state);
+    DiscoveredTables fit = StartupChecks.review(settings, approvals.review(inventory), state);
+    reviewed = Optional.of(fit);
+    List<Finding> findings = new ArrayList<>(StartupChecks.ofReviewed(settings, fit, state));
+    findings.removeIf(finding -> finding.table() == null && inventory.findings().contains(finding));
+    int usable = 0;
+    for (SourceTable table : fit.tables()) {
+      Optional<TableCheckpoint> line = state.table(table.name());
+      Optional<Finding> fault =
+          line.filter(
+                  known ->
+                      known.needsResync()
+                          || (known.failing() != null
+                              && known.phase() == TableCheckpoint.Phase.SUSPENDED))
+              .map(
+                  suspended ->
+                      new Finding(
+                          Finding.Severity.WARNING,
+                          table.name(),
+                          suspended.summary(),
+                          "",
+                          List.of()))
+              .or(() -> TargetChecks.encryption(settings, table))
+              .or(() -> checkColumns(table, approvals.find(table.name()), findings))
+              .map(finding -> StartupChecks.downgradedOnceRunning(finding, state));
+      fault.ifPresent(findings::add);
+      usable += fault.isEmpty() ? 1 : 0;
+    }
+    findings.addAll(MetadataSizeCheck.check(settings));
+    int included = fit.tables().size() + fit.leftOut().size();
+    Item summary =
+        included == 0
+            ? Item.of(
+                Result.WARNING,
+                "No table is included.",
+                "Check source.include, source.exclude and the database that source names.")
+            : Item.ok(
+                "%d of %s can be mirrored."
+                    .formatted(usable, Units.count(included, "included table")));
+    return Stream.concat(Stream.of(summary), findings.stream().distinct().map(Item::of)).toList();
+  }
+
+  /** Adds what is held back to the findings, and returns what keeps the whole table out. */
+  private Optional<Finding> checkColumns(
+      SourceTable table, @Nullable TableApproval approval, List<Finding> findings) {
+    try {
+      TableRules rules = new TableRules(settings, table.name());
+      ColumnDecisions columns = new ColumnTracker(source, rules).first(approval, table);
+      if (!columns.heldBack().isEmpty()) {
+        findings.add(HeldBackAdvice.columns(rules.policy(), columns.heldBack()));
+      }
+      return TargetChecks.run(settings, catalog, new DecidedTable(table, columns), findings::add);
+    } catch (HeldBackException e) {
+      return Optional.of(e.finding());
+    }
+  }
+
+  private static List<Item> skipped() {
+    return List.of(Item.of(Result.SKIPPED, "Not checked without the source.", ""));
+  }
+
+  private Stage stage(String name, Supplier<List<Item>> checks) {
+    try {
+      return Stage.of(name, checks.get());
+    } catch (RuntimeException e) {
+      String cause = CatalogSecrets.describe(e, settings.target());
+      Item item =
+          switch (Failures.kind(e)) {
+            case SETUP -> Item.of(Result.ERROR, cause, "");
+            case OUTAGE ->
+                Item.of(
+                    Result.OUTAGE,
+                    cause,
+                    "Check its address in the settings, and that this machine can reach it.");
+            case BUG -> throw e;
+          };
+      return Stage.of(name, List.of(item));
+    }
+  }
+}

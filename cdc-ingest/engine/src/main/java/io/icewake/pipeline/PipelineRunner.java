@@ -1,0 +1,206 @@
+package io.icewake.pipeline;
+
+import io.icewake.catalog.CatalogSecrets;
+import io.icewake.check.StartupChecks;
+import io.icewake.concurrent.IntervalTimer;
+import io.icewake.failure.Failures;
+import io.icewake.failure.OutageException;
+import io.icewake.source.Finding;
+import io.icewake.source.Source;
+import io.icewake.state.PipelineLease;
+import io.icewake.state.PipelineOwner;
+import io.icewake.state.PipelineState;
+import io.icewake.state.StateTable;
+import io.icewake.state.TableCheckpoint;
+import io.icewake.text.Units;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Runs a pipeline on the calling thread, and starts it again after each outage. */
+public final class PipelineRunner {
+  private static final Logger LOG = LoggerFactory.getLogger(PipelineRunner.class);
+  private static final Duration REPORT_PERIOD = Duration.ofMillis(250);
+
+  /** How long a stop waits for the end of the source transaction that is being read. */
+  private static final Duration LAST_CUT_WAIT = Duration.ofSeconds(5);
+
+  private final PipelineContext context;
+  private final PipelineLease lease;
+  private final OutageRetry retries;
+  private final Wait wait;
+  private final CountDownLatch stopping = new CountDownLatch(1);
+  private final AtomicLong steps = new AtomicLong();
+  private boolean checked;
+  private volatile PipelineState state = PipelineState.EMPTY;
+  private volatile @Nullable String trouble;
+
+  /** The wait between two attempts, as {@link CountDownLatch#await(long, TimeUnit)} does it. */
+  public interface Wait {
+    boolean until(CountDownLatch stopping, long time, TimeUnit unit) throws InterruptedException;
+  }
+
+  public PipelineRunner(PipelineContext context) {
+    this(context, PipelineOwner.thisProcess(context.clock()), CountDownLatch::await);
+  }
+
+  /** A runner that stands for another process and waits in its own way, as a simulated one does. */
+  public PipelineRunner(PipelineContext context, PipelineOwner self, Wait wait) {
+    this.context = context;
+    this.wait = wait;
+    lease =
+        new PipelineLease(
+            new StateTable(context.catalog(), context.settings().name()), self, context.clock());
+    retries =
+        new OutageRetry(
+            context.settings().retry().giveUpAfter(), context.settings().target(), context.clock());
+  }
+
+  /**
+   * Runs until {@link #stop}.
+   *
+   * @param once ends as soon as the pipeline has caught up with the source as it was at the start
+   * @return the last state
+   */
+  public PipelineState run(boolean once) {
+    try {
+      while (!isStopping()) {
+        try {
+          if (attempt(once)) {
+            break;
+          }
+        } catch (RuntimeException e) {
+          if (Failures.kind(e) != Failures.Kind.OUTAGE) {
+            throw e;
+          }
+          waitToRetry(e);
+        }
+      }
+      return state;
+    } finally {
+      ifPossible(lease::release);
+    }
+  }
+
+  /** Asks {@link #run} to commit what it has and return. Any thread may call it. */
+  public void stop() {
+    stopping.countDown();
+  }
+
+  public boolean isStopping() {
+    return stopping.getCount() == 0;
+  }
+
+  /** The pipeline's state, a moment old at most while it runs. Any thread may call it. */
+  public PipelineState state() {
+    return state;
+  }
+
+  /** The outage that the pipeline is waiting out, if any. Any thread may call it. */
+  public Optional<String> trouble() {
+    return Optional.ofNullable(trouble);
+  }
+
+  /**
+   * Rises while the pipeline's loop turns or retries; 0 until it first has. Any thread may call it.
+   */
+  public long steps() {
+    return steps.get();
+  }
+
+  /** Returns false if the pipeline must start again, to read a failing table's events anew. */
+  private boolean attempt(boolean once) {
+    try (Pipeline pipeline = Pipeline.start(context, checkedSource(), lease, once)) {
+      retries.started();
+      state = pipeline.state();
+      LOG.info(
+          "{} {} into {}",
+          trouble == null ? "Mirroring" : "Connected again, mirroring",
+          Units.count(state.tables().stream().filter(TableCheckpoint::isActive).count(), "table"),
+          context.settings().target().warehouse());
+      trouble = null;
+      IntervalTimer reports = new IntervalTimer(context.clock(), REPORT_PERIOD);
+      while (!isStopping() && !(once && pipeline.hasCaughtUp())) {
+        if (pipeline.needsLogAgain()) {
+          pipeline.finishTransaction(LAST_CUT_WAIT);
+          pipeline.storeCheckpoint();
+          state = pipeline.state();
+          return false;
+        }
+        pipeline.step();
+        steps.incrementAndGet();
+        if (reports.fires()) {
+          state = pipeline.state();
+        }
+      }
+      if (isStopping()) {
+        pipeline.finishTransaction(LAST_CUT_WAIT);
+      } else if (context.settings().maintenance().enabled()) {
+        pipeline.maintain();
+      }
+      pipeline.storeCheckpoint();
+      state = pipeline.state();
+      if (!isStopping()) {
+        pipeline.requireEveryTable();
+      }
+      return true;
+    }
+  }
+
+  private Source checkedSource() {
+    Source source = context.sources().get();
+    try {
+      if (!checked) {
+        List<Finding> findings =
+            StartupChecks.findings(
+                context.settings(), context.catalog(), source.inspect(), lease.read());
+        StartupChecks.require(findings);
+        findings.stream()
+            .filter(finding -> finding.severity() == Finding.Severity.WARNING)
+            .forEach(finding -> LOG.warn("{}", finding.advice()));
+        checked = true;
+      }
+      return source;
+    } catch (RuntimeException e) {
+      source.close();
+      throw e;
+    }
+  }
+
+  private void waitToRetry(RuntimeException failure) {
+    String cause = CatalogSecrets.describe(failure, context.settings().target());
+    trouble = cause;
+    steps.incrementAndGet();
+    Duration time = retries.afterFailure(failure);
+    LOG.warn(
+        "Attempt {} failed; the next is in {} s. {}",
+        retries.attempts(),
+        time.toMillis() / 1e3,
+        cause);
+    ifPossible(() -> lease.renewDuringOutage(cause));
+    try {
+      if (wait.until(stopping, time.toMillis(), TimeUnit.MILLISECONDS)) {
+        LOG.info("Stopped while waiting to try again.");
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new OutageException("Interrupted while waiting to try again. " + cause, e);
+    }
+  }
+
+  /** For changes to the lease that only save another process a wait. */
+  private void ifPossible(Runnable change) {
+    try {
+      change.run();
+    } catch (RuntimeException e) {
+      LOG.debug(
+          "The lease was not updated: {}", CatalogSecrets.describe(e, context.settings().target()));
+    }
+  }
+}

@@ -1,0 +1,95 @@
+package io.icewake.replication;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.rows.TableRules;
+import io.icewake.source.LogPosition;
+import io.icewake.source.Source;
+import io.icewake.state.TableCheckpoint;
+import io.icewake.state.TableCheckpoint.Published;
+import io.icewake.writer.Stamp;
+import io.icewake.writer.TableStateException;
+import io.icewake.writer.TableWriter;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a table takes up the log after a restart, worked out from its line in the checkpoint and
+ * the stamp in the table itself, which may be later.
+ *
+ * @param published with the position up to which the table drops transactions
+ * @param wantedCopy names a copy that was begun and not published
+ */
+record ResumePoint(ChangeApplier applier, Published published, @Nullable String wantedCopy) {
+
+  /**
+   * Takes over the writer of a table that the checkpoint lists.
+   *
+   * @return empty if only a new copy can carry on
+   * @throws TableStateException if the table is not the one that the checkpoint saw
+   */
+  static Optional<ResumePoint> find(
+      PipelineSession session, TableRules rules, TableCheckpoint line, TableWriter writer) {
+    Optional<ResumePoint> found = Optional.empty();
+    try {
+      found = compare(session, rules, line, writer);
+      return found;
+    } finally {
+      if (found.isEmpty()) {
+        writer.close();
+      }
+    }
+  }
+
+  LogPosition through(Source source) {
+    return source.position(requireNonNull(published.through()));
+  }
+
+  private static Optional<ResumePoint> compare(
+      PipelineSession session, TableRules rules, TableCheckpoint line, TableWriter writer) {
+    Stamp stamp = writer.stamp().orElse(null);
+    CommitMetadata notes = stamp == null ? null : CommitMetadata.of(stamp);
+    Published known = line.published();
+    // A copy that the checkpoint has not seen was published after it, so the log still has the
+    // rest.
+    boolean copyLanded = notes != null && notes.copy().equals(line.nextCopy());
+    String covered = copyLanded || known == null ? null : known.through();
+    if (!copyLanded && covered == null) {
+      return Optional.empty();
+    }
+    if (stamp == null || notes == null) {
+      throw new TableStateException("Its Iceberg table " + rules.identifier() + " is gone.");
+    }
+    Source source = session.source();
+    String through = stamp.position();
+    if (known != null && covered != null) {
+      // A history's new copy may land after a restart has named another. It skips no change.
+      boolean behind = source.position(through).isBefore(source.position(covered));
+      if (!stamp.tableUuid().equals(known.uuid())
+          || (behind && !notes.copy().equals(known.copy()))
+          || source.position(through).isBefore(source.position(known.position()))) {
+        throw new TableStateException("Its Iceberg table was replaced, or restored from a backup.");
+      }
+      if (behind) {
+        through = covered;
+      }
+    }
+    if (notes.areOutdatedBy(rules) || !source.continues(source.position(through))) {
+      return Optional.empty();
+    }
+    writer.refresh();
+    ChangeApplier applier = ChangeApplier.resume(session, rules, writer, notes);
+    if (known == null || !known.position().equals(stamp.position())) {
+      applier.rejected().publish(notes.rejectedFiles());
+    }
+    Published published =
+        new Published(
+            stamp.tableUuid(),
+            stamp.snapshotId(),
+            notes.copy(),
+            stamp.position(),
+            through,
+            notes.rules());
+    return Optional.of(new ResumePoint(applier, published, copyLanded ? null : line.nextCopy()));
+  }
+}

@@ -1,0 +1,321 @@
+package io.icewake.replication;
+
+import io.icewake.concurrent.Workers;
+import io.icewake.rows.ColumnDecisions;
+import io.icewake.rows.DecidedTable;
+import io.icewake.rows.PartitionColumnGuard;
+import io.icewake.rows.RejectedValues;
+import io.icewake.rows.RowMapper;
+import io.icewake.rows.TableRules;
+import io.icewake.source.LogEvent;
+import io.icewake.source.LogPosition;
+import io.icewake.source.ScanException;
+import io.icewake.source.SourceSnapshot;
+import io.icewake.source.SourceTable;
+import io.icewake.spool.EventSpool;
+import io.icewake.state.PartialCopy;
+import io.icewake.state.TableCounters;
+import io.icewake.writer.Load;
+import io.icewake.writer.TableMode;
+import io.icewake.writer.TableShape;
+import io.icewake.writer.TableWriter;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiConsumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One attempt to copy a table, and the table's changes meanwhile.
+ *
+ * <p>The log does not wait for a copy. The table's events go to a spool from before the view is
+ * opened; those of transactions that the view holds are dropped, and the rest are applied on top of
+ * the copied rows. Only {@link #read} runs in the background.
+ */
+final class TableCopy implements AutoCloseable {
+  private final PipelineSession session;
+  private final TableRules rules;
+  private final String name = UUID.randomUUID().toString();
+  private final String sourceId;
+  private final CompletableFuture<ChangeApplier> loaded = new CompletableFuture<>();
+  private final ChunkReader chunks;
+  private EventSpool spool;
+  private final @Nullable ChangeApplier earlier;
+  private final ColumnHistory.Start trail;
+  private final boolean resync;
+  private final AtomicBoolean claimed = new AtomicBoolean();
+  private @Nullable LogPosition position;
+  private @Nullable BiConsumer<ChangeApplier, LogPosition> interim;
+
+  /** The end of a transaction in the log, with none of this table's between it and the view. */
+  private @Nullable LogPosition logged;
+
+  private boolean inTransaction;
+  private boolean trimmed;
+  private Duration openTimeout = Duration.ZERO;
+
+  /**
+   * Starts to spool.
+   *
+   * @param earlier for a table that keeps its past: takes the events before the view, and gives its
+   *     writer to the copy
+   * @param partial what an earlier attempt finished
+   * @param resync whether the user asked for it
+   */
+  TableCopy(
+      PipelineSession session,
+      TableRules rules,
+      String sourceId,
+      @Nullable ChangeApplier earlier,
+      @Nullable PartialCopy partial,
+      ColumnHistory.Start trail,
+      boolean resync) {
+    this.resync = resync;
+    this.trail = trail;
+    this.session = session;
+    this.rules = rules;
+    this.sourceId = sourceId;
+    this.earlier = earlier;
+    chunks = new ChunkReader(session, rules.name(), partial, loaded::isCancelled);
+    spool = newSpool();
+  }
+
+  String name() {
+    return name;
+  }
+
+  /** The meter's figures with this copy's, whose total is an estimate until all rows are read. */
+  TableCounters figures(TableMetrics metrics, long estimate) {
+    boolean read = loaded.isDone();
+    long rows = chunks.rows();
+    return metrics.figures(rows, read ? rows : estimate);
+  }
+
+  @Nullable PartialCopy partial() {
+    return chunks.partial();
+  }
+
+  /** Returns whether the event starts a transaction, whose end the caller must report. */
+  boolean add(LogEvent.TableEvent event) {
+    spool.add(event);
+
+    boolean first = !inTransaction;
+    inTransaction = true;
+    return first;
+  }
+
+  void endTransaction(LogEvent.Commit commit) {
+    if (!inTransaction) {
+      return;
+    }
+    inTransaction = false;
+
+    if (earlier == null && position != null && !position.isBefore(commit.position())) {
+      spool.close();
+      spool = newSpool();
+    } else {
+      spool.add(commit);
+    }
+  }
+
+  void openWithin(Duration timeout) {
+    openTimeout = timeout;
+  }
+
+  /** Lends the feed once it has just the view's rows, with a position at which those are true. */
+  void beforeCatchingUp(BiConsumer<ChangeApplier, LogPosition> publisher) {
+    interim = publisher;
+  }
+
+  void snapshotOpened(LogPosition view) {
+    position = view;
+  }
+
+  /** Whether {@link #read} may start, with the log read this far. */
+  boolean prepare(LogPosition log) {
+    return (earlier == null && !trail.needsLog()) || trim(log);
+  }
+
+  /** Copies the rows. The outcome shows in {@link #catchUp}. */
+  void read(SourceSnapshot snapshot, long bufferBytes) {
+    if (claimed.getAndSet(true)) {
+      return;
+    }
+    TableWriter writer = earlier == null ? null : earlier.writer();
+    try {
+      if (writer == null) {
+        writer = session.openWriter(rules, openTimeout);
+      }
+      if (loaded.complete(load(snapshot, writer, bufferBytes))) {
+        return;
+      }
+    } catch (RuntimeException e) {
+      loaded.completeExceptionally(e);
+    }
+    if (writer != null) {
+      writer.close();
+    }
+  }
+
+  /**
+   * Applies some of the spooled changes, once the rows are copied and the log has passed the view.
+   *
+   * @return the table's feed once nothing is left to apply; the caller then owns it
+   * @throws RuntimeException what {@link #read} failed with
+   */
+  Optional<ChangeApplier> catchUp(LogPosition log, int limit) {
+    logged = logged == null ? log : logged;
+    if (!loaded.isDone()) {
+      return Optional.empty();
+    }
+    ChangeApplier applier = Workers.result(loaded);
+    if (!trim(log)) {
+      return Optional.empty();
+    }
+    lendForInterim(applier);
+    replay(limit, applier, ChangeApplier::apply);
+    if (!spool.isEmpty()) {
+      return Optional.empty();
+    }
+    spool.close();
+    return Optional.of(applier);
+  }
+
+  /** Whether {@link #catchUp} has work that it could do at once. */
+  boolean isCatchingUp() {
+    return trimmed && loaded.isDone();
+  }
+
+  boolean hasEarlierApplier() {
+    return earlier != null;
+  }
+
+  /** The earlier feed until it has taken its last events, after which it is for {@link #read}. */
+  @Nullable ChangeApplier waitingApplier() {
+    return trimmed ? null : earlier;
+  }
+
+  boolean isAbandoned() {
+    return loaded.isCancelled();
+  }
+
+  @Override
+  public void close() {
+    spool.close();
+    if (!loaded.cancel(false) && !loaded.isCompletedExceptionally()) {
+      loaded.join().close();
+    }
+    // Once read has begun, the earlier feed's writer is its to close.
+    if (!claimed.getAndSet(true) && earlier != null) {
+      earlier.close();
+    }
+  }
+
+  /** Removes the events that the view holds, which is possible once the log has passed it. */
+  private boolean trim(LogPosition log) {
+    if (!trimmed && position != null && !log.isBefore(position)) {
+      replay(spool.countThrough(position), earlier, ChangeApplier::applyBeforeCopy);
+      if (earlier != null) {
+        earlier.finishBeforeCopy();
+        // It may wait long for its turn, and nothing counts its buffer meanwhile.
+        earlier.writer().spill();
+      }
+      trimmed = true;
+    }
+    return trimmed;
+  }
+
+  /** A table that keeps its past goes on from that position, which a view's own is not fit for. */
+  private void lendForInterim(ChangeApplier applier) {
+    LogPosition at = earlier == null ? position : logged;
+    if (interim != null && at != null && position != null && !position.isBefore(at)) {
+      interim.accept(applier, at);
+    }
+    interim = null;
+  }
+
+  private void replay(
+      long events,
+      @Nullable ChangeApplier applier,
+      BiConsumer<ChangeApplier, LogEvent.TableEvent> how) {
+    long share = session.settings().commit().bufferBytes() / 4;
+    for (long i = 0; i < events && !spool.isEmpty(); i++) {
+      LogEvent next = spool.take();
+      if (next instanceof LogEvent.Commit commit) {
+        logged = commit.position();
+      } else if (next instanceof LogEvent.TableEvent event && applier != null) {
+        how.accept(applier, event);
+        if (applier.writer().bufferedBytes() > share) {
+          applier.writer().spill();
+        }
+      }
+    }
+  }
+
+  private ChangeApplier load(SourceSnapshot snapshot, TableWriter writer, long bufferBytes) {
+    try (SourceSnapshot.Scan scan = snapshot.scan(rules.name())) {
+      if (!scan.table().id().equals(sourceId)) {
+        throw new ScanException("it was replaced as its copy began", true);
+      }
+      CommitMetadata last = writer.stamp().map(CommitMetadata::of).orElse(null);
+      DecidedTable decided = trail.decide(scan.table(), snapshot.position(), earlier, last);
+      SourceTable found = decided.table();
+      ColumnDecisions columns = decided.decisions();
+      if (last != null) {
+        PartitionColumnGuard.requireNone(session.catalog(), rules, columns);
+      }
+      RejectedValues rejected =
+          earlier != null ? earlier.rejected() : session.rejectedValues(rules, 0);
+      TableShape stored = new RowMapper(rules, found.shape(), columns, rejected).shape();
+      SourceTable table = fit(scan, found.columnsMissingIn(stored), last, writer).orElse(found);
+      CommitMetadata notes = CommitMetadata.first(name, rules, new DecidedTable(table, columns));
+      Supplier<RowMapper> mappers = () -> new RowMapper(rules, table.shape(), columns, rejected);
+      Instant time = session.clock().instant();
+      boolean replaced = last != null && !last.source().id().equals(sourceId);
+      Load load =
+          replaced
+              ? writer.loadReplacement(mappers.get().shape(), time)
+              : writer.load(mappers.get().shape(), time);
+      if (last != null && (earlier == null || earlier.hasGap())) {
+        load.markGap();
+      }
+      chunks.read(
+          snapshot.position(),
+          scan,
+          new ChunkReader.Target(notes, load, mappers, rejected, time),
+          bufferBytes);
+      load.finish();
+      return new ChangeApplier(session, rules, writer, notes, rejected);
+    }
+  }
+
+  /** Lets the source choose its types, and brings the rows that the table keeps to those. */
+  private Optional<SourceTable> fit(
+      SourceSnapshot.Scan scan,
+      Set<Integer> hidden,
+      @Nullable CommitMetadata last,
+      TableWriter writer) {
+    SourceTable written =
+        earlier != null
+            ? earlier.written()
+            : last == null ? null : last.source().table(session.source());
+    boolean keepsRows = written != null && rules.mode() != TableMode.MIRROR;
+    DecidedTable logged = earlier != null ? earlier.followed() : trail.followed();
+    SourceTable known = logged != null ? logged.table() : written;
+    Optional<SourceTable> fitted =
+        scan.chooseTypes(new SourceSnapshot.ScanTarget(known, hidden, keepsRows, resync));
+    if (written != null && keepsRows && fitted.isPresent()) {
+      writer.convert(session.source().conversions(written, fitted.get()), true);
+    }
+    return fitted;
+  }
+
+  private EventSpool newSpool() {
+    return new EventSpool(sourceId, session.source()::position);
+  }
+}

@@ -1,0 +1,212 @@
+package io.icewake.replication;
+
+import io.icewake.config.RetrySettings;
+import io.icewake.rows.TableRules;
+import io.icewake.state.FailureStreak;
+import io.icewake.text.Units;
+import io.icewake.writer.TableMode;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Counts one table's own failures, and decides when it is tried again, when it is reported as
+ * suspended, and how long the source's log is held for it.
+ */
+final class TableRetry {
+  private static final Logger LOG = LoggerFactory.getLogger(TableRetry.class);
+  private static final Duration LONGEST_BACKOFF = Duration.ofSeconds(30);
+  private static final Duration LONGEST_WAIT = Duration.ofHours(1);
+  private static final Duration RECENT = Duration.ofMinutes(10);
+
+  /** How long the other tables may have to wait for one table's metadata. */
+  static final Duration OPEN_TIMEOUT = Duration.ofSeconds(10);
+
+  /** Fewer failures, or failures within less time, are no reason to call a person. */
+  private static final int STRIKES = 3;
+
+  private static final Duration GRACE = Duration.ofSeconds(5);
+
+  private final Clock clock;
+  private final RetrySettings settings;
+  private final TableRules rules;
+  private @Nullable FailureStreak streak;
+  private boolean failedInThisRun;
+  private boolean recovered;
+  private boolean wasWithinLimit;
+  private boolean hadLastAttempt;
+  private int waits;
+  private Instant due = Instant.MIN;
+  private Instant attemptBegan;
+  private Instant recentUntil = Instant.MIN;
+
+  TableRetry(PipelineSession session, TableRules rules, @Nullable FailureStreak stored) {
+    clock = session.clock();
+    settings = session.settings().retry();
+    this.rules = rules;
+    streak = stored;
+    waits = stored == null ? 0 : stored.failures();
+    attemptBegan = clock.instant();
+  }
+
+  @Nullable FailureStreak streak() {
+    return streak;
+  }
+
+  void failed(String cause) {
+    Instant now = clock.instant();
+    FailureStreak last = streak != null ? streak : new FailureStreak(now, 0, false, cause, null);
+    int failures = last.failures() + 1;
+    boolean suspended = failures >= STRIKES && now.isAfter(last.since().plus(GRACE));
+    streak = new FailureStreak(last.since(), failures, suspended, cause, last.logBytesAtStart());
+    failedInThisRun = true;
+    postpone();
+    if (suspended) {
+      // Attempts that fail late, as at the end of a copy, get at most a quarter of the time.
+      Duration rest = Duration.between(attemptBegan, now).multipliedBy(3);
+      due = Collections.max(List.of(due, now.plus(Collections.min(List.of(rest, LONGEST_WAIT)))));
+    }
+    LOG.warn(
+        "{}{}: attempt {} failed; the next is in {}. {}",
+        rules.name(),
+        suspended ? " is suspended" : "",
+        failures,
+        Units.seconds(Duration.between(now, due).toMillis() / 1e3),
+        cause);
+  }
+
+  /** Puts off the next attempt, for twice as long as the last time. */
+  void postpone() {
+    Duration backoff = Duration.ofMillis(500L << Math.min(waits++, 8));
+    due = clock.instant().plus(Collections.min(List.of(backoff, LONGEST_BACKOFF)));
+    recentUntil = due.plus(RECENT);
+  }
+
+  /** The table is level with a cut. */
+  void succeeded() {
+    recovered |= streak != null;
+    forget();
+  }
+
+  void forget() {
+    streak = null;
+    hadLastAttempt = false;
+    waits = 0;
+    due = Instant.MIN;
+  }
+
+  /** Brings the next attempt forward, and makes its outcome count anew. */
+  void hurry() {
+    due = Instant.MIN;
+    failedInThisRun = false;
+  }
+
+  boolean isDue() {
+    return !clock.instant().isBefore(due);
+  }
+
+  void beginAttempt() {
+    attemptBegan = clock.instant();
+  }
+
+  /** How long the catalog may take to load the table. It grows, in case it is only slow. */
+  Duration openTimeout() {
+    return OPEN_TIMEOUT.multipliedBy(1L << Math.min(waits / STRIKES, 4));
+  }
+
+  /**
+   * The same at a start, for which all tables wait. First failures often come together, and each
+   * costs a start, so a table that has just begun to fail is soon left to the background.
+   */
+  Duration startTimeout() {
+    return streak != null && !streak.suspended() ? OPEN_TIMEOUT.dividedBy(5) : OPEN_TIMEOUT;
+  }
+
+  /** Whether the table has failed so lately that it may well fail again. */
+  boolean isRecent() {
+    return streak != null || clock.instant().isBefore(recentUntil);
+  }
+
+  /** Whether nobody should wait for the table any longer. */
+  boolean isStalled() {
+    return streak != null && streak.suspended() && failedInThisRun;
+  }
+
+  /** Whether the table is expected back at once, or has come back since the last call. */
+  boolean takeUnsettled() {
+    boolean unsettled = recovered || (streak != null && !isStalled());
+    recovered = false;
+    return unsettled;
+  }
+
+  /**
+   * Whether the log has been held for as long, or has grown as much, as the settings allow. A table
+   * that keeps its past is first tried once more, since the cause may be long gone.
+   *
+   * @param logBytes the log that the source keeps now
+   * @param cap past this the source gives up that log, which would stop every table
+   * @param needsRestart whether an attempt does. A run that began past the limit has been that one.
+   */
+  boolean exceedsLimit(OptionalLong logBytes, OptionalLong cap, boolean needsRestart) {
+    if (streak == null) {
+      return false;
+    }
+    long growth = 0;
+    if (logBytes.isPresent()) {
+      Long start = streak.logBytesAtStart();
+      growth = start == null ? 0 : logBytes.getAsLong() - start;
+      streak = start == null ? streak.withLogBytesAtStart(logBytes.getAsLong()) : streak;
+    }
+    boolean exceeded =
+        growth > settings.holdLogBytes()
+            || logBytes.orElse(0) > cap.orElse(Long.MAX_VALUE) / 2
+            || clock.instant().isAfter(streak.since().plus(holdLogFor()));
+    wasWithinLimit |= !exceeded;
+    boolean mayTry = rules.mode() != TableMode.MIRROR && (wasWithinLimit || !needsRestart);
+    if (exceeded && isStalled() && mayTry && !hadLastAttempt) {
+      hadLastAttempt = true;
+      hurry();
+    }
+    return exceeded && isStalled();
+  }
+
+  /** Why the table is reported as suspended, if it is. */
+  Optional<String> suspension(boolean holdsLog) {
+    String meanwhile =
+        holdsLog
+            ? " The source's log is held for it, for up to %s or %s, and less if the source caps it."
+                .formatted(
+                    Units.seconds((double) holdLogFor().toSeconds()),
+                    Units.bytes(settings.holdLogBytes()))
+            : "";
+    String damage =
+        rules.mode() == TableMode.MIRROR
+            ? " If a data file is damaged, run `icewake resync %s`.".formatted(rules.name())
+            : "";
+    return Optional.ofNullable(streak)
+        .filter(FailureStreak::suspended)
+        .map(
+            failing ->
+                "It failed %d times in a row. %s. Mend that, and it goes on by itself.%s%s If one of its own files cannot be restored, drop the Iceberg table %s and resync."
+                    .formatted(
+                        failing.failures(),
+                        failing.cause(),
+                        meanwhile,
+                        damage,
+                        rules.identifier()));
+  }
+
+  /** A new copy makes a mirror whole, so it need not burden the source for long. */
+  private Duration holdLogFor() {
+    return rules.mode() == TableMode.MIRROR
+        ? Collections.min(List.of(settings.holdLogFor(), settings.giveUpAfter()))
+        : settings.holdLogFor();
+  }
+}

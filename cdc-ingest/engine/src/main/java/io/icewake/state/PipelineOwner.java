@@ -1,0 +1,89 @@
+package io.icewake.state;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The process that runs a pipeline.
+ *
+ * @param started with {@code pid}, tells the process from a later one with the same number
+ * @param trouble why it is reconnecting, during which it holds no claim at the source
+ */
+public record PipelineOwner(
+    String id, String host, long pid, Instant started, Instant renewed, @Nullable String trouble) {
+
+  /** How long an owner counts as live after it last renewed. */
+  public static final Duration LEASE = Duration.ofSeconds(60);
+
+  private static final Duration START_TOLERANCE = Duration.ofSeconds(2);
+
+  /** What can be seen of a process from another one. */
+  public enum Liveness {
+    ALIVE,
+    DEAD,
+    UNKNOWN
+  }
+
+  /** This process, under a new id. */
+  public static PipelineOwner thisProcess(Clock clock) {
+    ProcessHandle self = ProcessHandle.current();
+    Instant now = clock.instant();
+    return new PipelineOwner(
+        UUID.randomUUID().toString(),
+        hostName(),
+        self.pid(),
+        self.info().startInstant().orElse(now),
+        now,
+        null);
+  }
+
+  public PipelineOwner renew(Instant now, @Nullable String trouble) {
+    return new PipelineOwner(id, host, pid, started, now, trouble);
+  }
+
+  /** Whether this owner may still be at work, as far as the lease and its machine can tell. */
+  public boolean mayBeLive(PipelineOwner observer, Instant now) {
+    return renewed.plus(LEASE).isAfter(now) && livenessFrom(observer) != Liveness.DEAD;
+  }
+
+  /** Looks for the process, which only an observer on the same machine can do. */
+  public Liveness livenessFrom(PipelineOwner observer) {
+    if (host.isEmpty() || !host.equals(observer.host)) {
+      return Liveness.UNKNOWN;
+    }
+    Optional<ProcessHandle.Info> process = ProcessHandle.of(pid).map(ProcessHandle::info);
+    boolean gone =
+        process.isEmpty()
+            || process
+                .flatMap(ProcessHandle.Info::startInstant)
+                .filter(
+                    start -> Duration.between(start, started).abs().compareTo(START_TOLERANCE) > 0)
+                .isPresent();
+    if (gone) {
+      return Liveness.DEAD;
+    }
+    // A process that is dead but not yet reaped has no command, and nor has another user's.
+    return process.get().command().isPresent() ? Liveness.ALIVE : Liveness.UNKNOWN;
+  }
+
+  /** This machine's name, or nothing if it has none. */
+  public static String hostName() {
+    try {
+      // Asking the resolver can take many seconds on a badly set up machine.
+      Path linux = Path.of("/proc/sys/kernel/hostname");
+      return Files.exists(linux)
+          ? Files.readAllLines(linux).get(0)
+          : InetAddress.getLocalHost().getHostName();
+    } catch (IOException e) {
+      return "";
+    }
+  }
+}

@@ -1,0 +1,121 @@
+package io.icewake.state;
+
+import com.fasterxml.jackson.annotation.JsonIgnore;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import io.icewake.source.TableName;
+import java.util.List;
+import java.util.Locale;
+import java.util.UUID;
+import java.util.stream.Stream;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One table's line in the checkpoint.
+ *
+ * @param target the levels of the Iceberg table's name
+ * @param reason why the table is not flowing, with the fix
+ * @param needsResync whether only {@code resync} can bring a suspended table back
+ * @param published what the Iceberg table held at the checkpoint; null before its first copy
+ * @param nextCopy names the copy under way, so that a restart can tell whether it was published
+ * @param partialCopy what an unpublished copy has finished, which the next attempt may reuse
+ * @param failing set while it fails by itself and is tried again
+ * @param awaitsAccess whether it is fit to be mirrored, but lacks a grant or is not published
+ */
+public record TableCheckpoint(
+    TableName source,
+    List<String> target,
+    Phase phase,
+    @Nullable String reason,
+    boolean needsResync,
+    @Nullable Published published,
+    @Nullable String nextCopy,
+    @Nullable PartialCopy partialCopy,
+    TableCounters figures,
+    List<String> warnings,
+    @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable FailureStreak failing,
+    @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean awaitsAccess) {
+
+  /** What is being done for a table. */
+  public enum Phase {
+    /** Its rows are being copied; readers see the old ones until that is done. */
+    COPYING,
+    /** It follows the log. */
+    STREAMING,
+    /** It cannot go on. */
+    SUSPENDED,
+    /** The source no longer has it. */
+    ENDED,
+    /** It cannot be mirrored, and never was. */
+    LEFT_OUT;
+
+    /** The phase in the words of reports. */
+    public String label() {
+      return name().toLowerCase(Locale.ROOT).replace('_', ' ');
+    }
+  }
+
+  /**
+   * A table's last known commit.
+   *
+   * @param copy names the copy that the rows descend from
+   * @param position the position stored with the rows
+   * @param through the rows equal the source's up to here, so tables with the same value agree with
+   *     each other; null if the checkpoint does not cover the table, which must be copied again
+   * @param rules a digest of the settings that only a new copy can change
+   */
+  public record Published(
+      UUID uuid,
+      long snapshotId,
+      String copy,
+      String position,
+      @Nullable String through,
+      String rules) {
+
+    public Published withSnapshot(long snapshotId) {
+      return new Published(uuid, snapshotId, copy, position, through, rules);
+    }
+
+    public Published withThrough(@Nullable String through) {
+      return new Published(uuid, snapshotId, copy, position, through, rules);
+    }
+  }
+
+  /** Whether the table is being kept equal to its source, or is on its way there. */
+  @JsonIgnore
+  public boolean isActive() {
+    return phase == Phase.COPYING || phase == Phase.STREAMING;
+  }
+
+  /** Its name, phase and reason, as a sentence. */
+  public String summary() {
+    return source + " is " + phase.label() + (reason == null ? "." : ": " + reason);
+  }
+
+  /** The same line, once maintenance has put its rows in another snapshot. */
+  public TableCheckpoint withSnapshot(long snapshotId) {
+    Published moved = published == null ? null : published.withSnapshot(snapshotId);
+    return new TableCheckpoint(
+        source,
+        target,
+        phase,
+        reason,
+        needsResync,
+        moved,
+        nextCopy,
+        partialCopy,
+        figures,
+        warnings,
+        failing,
+        awaitsAccess);
+  }
+
+  /** A name as it is stored. */
+  public static List<String> levels(TableIdentifier name) {
+    return Stream.concat(Stream.of(name.namespace().levels()), Stream.of(name.name())).toList();
+  }
+
+  public TableIdentifier identifier() {
+    return TableIdentifier.of(target.toArray(String[]::new));
+  }
+}

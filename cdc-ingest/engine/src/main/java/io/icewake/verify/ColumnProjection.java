@@ -1,0 +1,49 @@
+package io.icewake.verify;
+
+import io.icewake.writer.Column;
+import io.icewake.writer.RowChange;
+import io.icewake.writer.TableShape;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Brings rows from the columns that a table had at some position to those that are compared. A
+ * column is known by its id, so renames do not matter, and one that was added since is null.
+ */
+final class ColumnProjection {
+  private final int[] sources;
+
+  ColumnProjection(TableShape from, TableShape to) {
+    if (!keyIds(from).equals(keyIds(to))) {
+      throw NotComparableException.untilCopied("its key changed");
+    }
+    List<Integer> ids = from.columns().stream().map(Column::id).toList();
+    sources = to.columns().stream().mapToInt(column -> ids.indexOf(column.id())).toArray();
+  }
+
+  @Nullable Object[] apply(@Nullable Object[] row) {
+    @Nullable Object[] projected = new Object[sources.length];
+    for (int i = 0; i < sources.length; i++) {
+      projected[i] = sources[i] < 0 ? null : row[sources[i]];
+    }
+    return projected;
+  }
+
+  RowChange apply(RowChange change) {
+    if (change instanceof RowChange.Insert insert) {
+      return new RowChange.Insert(apply(insert.row()));
+    }
+    if (change instanceof RowChange.Update update) {
+      @Nullable Object[] before = update.before();
+      return new RowChange.Update(before == null ? null : apply(before), apply(update.row()));
+    }
+    if (change instanceof RowChange.Delete delete) {
+      return new RowChange.Delete(apply(delete.before()));
+    }
+    return change;
+  }
+
+  private static List<Integer> keyIds(TableShape shape) {
+    return shape.key().stream().map(index -> shape.columns().get(index).id()).toList();
+  }
+}

@@ -1,0 +1,163 @@
+package io.icewake.sink;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.failure.SetupException;
+import io.icewake.writer.Column;
+import io.icewake.writer.RowChange;
+import io.icewake.writer.ShardWriter;
+import io.icewake.writer.Stamp;
+import io.icewake.writer.TableShape;
+import io.icewake.writer.files.RowSize;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Carries a row's large values across a change of its key.
+ *
+ * <p>Debezium sends the change as a delete and a create, most likely to two partitions, and
+ * PostgreSQL leaves out the large values that it did not touch. So the shard with the delete hands
+ * the old row over before it removes it, and the shard with the create waits for that. A shard
+ * hands over all that it owes before it waits, and waits only for an earlier change than any that
+ * it still has to read, so no two wait for each other.
+ */
+final class KeyChangeHandler {
+  /** Old rows are read in batches, by file and row group. */
+  private static final int BATCH = 4096;
+
+  /** PostgreSQL moves the largest values out of a row of over 2 kB, however small they are. */
+  private static final long LEAST_ROW_BYTES = 2000;
+
+  /** A value stays out of its row when the others shrink. */
+  private static final long LEAST_MOVED_BYTES = 256;
+
+  private record PendingDelete(String name, long time) {}
+
+  private final ShardWriter writer;
+  private final Clock clock;
+  private final Duration patience;
+  private final Map<List<@Nullable Object>, PendingDelete> leaving = new LinkedHashMap<>();
+  private final Map<String, @Nullable Object[]> keys = new HashMap<>();
+  private @Nullable TableShape shape;
+  private @Nullable SourceOffset awaited;
+  private List<String> laggards = List.of();
+  private Instant lastAdvance = Instant.MIN;
+
+  KeyChangeHandler(ShardWriter writer, Clock clock, Duration patience) {
+    this.writer = writer;
+    this.clock = clock;
+    this.patience = patience;
+  }
+
+  /** Whether a table has any column that its source might leave out. */
+  static boolean mayHaveLargeValues(TableShape shape) {
+    return IntStream.range(0, shape.columns().size())
+        .filter(index -> !shape.key().contains(index))
+        .mapToObj(index -> shape.columns().get(index).type().typeId())
+        .anyMatch(
+            type ->
+                switch (type) {
+                  case STRING, BINARY, LIST, MAP -> true;
+                  default -> false;
+                });
+  }
+
+  /** Takes the delete, which is applied by the next {@link #flushDeletes}. */
+  void deferDelete(SourceOffset place, TableShape of, @Nullable Object[] key) {
+    shape = of;
+    leaving.put(keyOf(of, key), new PendingDelete(name(place), place.time()));
+    keys.put(name(place), key);
+    if (leaving.size() == BATCH) {
+      flushDeletes();
+    }
+  }
+
+  /** Must come before each other change, which may be of a key whose delete is held back. */
+  void before(@Nullable Object[] row) {
+    if (shape != null && leaving.containsKey(keyOf(shape, row))) {
+      flushDeletes();
+    }
+  }
+
+  void flushDeletes() {
+    TableShape of = shape;
+    if (of != null) {
+      writer.handOver(keys, row -> mayBeNeeded(of, row));
+      leaving
+          .values()
+          .forEach(
+              each ->
+                  writer
+                      .rows()
+                      .apply(new RowChange.Delete(requireNonNull(keys.get(each.name))), each.time));
+      leaving.clear();
+      keys.clear();
+      shape = null;
+    }
+  }
+
+  /** Fills in the create's row, and tells whether it could. If not, ask again later. */
+  boolean completeCreate(SourceOffset place, @Nullable Object[] row) {
+    flushDeletes();
+    if (writer.takeOver(name(place), row)) {
+      awaited = null;
+      return true;
+    }
+    if (!place.equals(awaited)) {
+      awaited = place;
+      lastAdvance = clock.instant();
+    }
+    return false;
+  }
+
+  /** For a partition that is no longer at the create. */
+  void stopWaiting() {
+    awaited = null;
+  }
+
+  /** Gives up on a row for which no shard that could still hand it over has moved for long. */
+  void requireProgress(String partition) {
+    SourceOffset place = awaited;
+    if (place == null) {
+      return;
+    }
+    List<String> behind =
+        writer.stamps().values().stream()
+            .filter(stamp -> !ShardState.of(stamp).hasPassed(place))
+            .map(Stamp::position)
+            .toList();
+    if (!behind.equals(laggards)) {
+      laggards = behind;
+      lastAdvance = clock.instant();
+    } else if (lastAdvance.plus(patience).isBefore(clock.instant())) {
+      throw new SetupException(
+          "%s has a key change that lacks a large value, and no task has handed the old row over. If another task has failed, restart both. Otherwise set REPLICA IDENTITY FULL on the source table. %s"
+              .formatted(partition, TopicChecks.REBUILD));
+    }
+  }
+
+  /** A hash is short however long its value was. */
+  private static boolean mayBeNeeded(TableShape shape, @Nullable Object[] row) {
+    return shape.columns().stream().mapToInt(Column::id).anyMatch(id -> id < 0)
+        || RowSize.of(row) >= LEAST_ROW_BYTES
+        || Arrays.stream(row)
+            .anyMatch(value -> RowSize.of(new @Nullable Object[] {value}) >= LEAST_MOVED_BYTES);
+  }
+
+  private static List<@Nullable Object> keyOf(TableShape shape, @Nullable Object[] row) {
+    return Arrays.asList(shape.key().stream().map(index -> row[index]).toArray());
+  }
+
+  /** Both halves have the place of the one update. */
+  private static String name(SourceOffset place) {
+    return place.major() + "-" + place.time();
+  }
+}

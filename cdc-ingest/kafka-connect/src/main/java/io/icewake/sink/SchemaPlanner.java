@@ -1,0 +1,312 @@
+package io.icewake.sink;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.connect.ChangeEnvelope;
+import io.icewake.connect.ChangeEnvelope.Operation;
+import io.icewake.connect.EnvelopeDecoder;
+import io.icewake.failure.SetupException;
+import io.icewake.rows.ColumnDecision.Treatment;
+import io.icewake.rows.TableRules;
+import io.icewake.sink.TopicSchemaHistory.Version;
+import io.icewake.writer.Column;
+import io.icewake.writer.ColumnRevision;
+import io.icewake.writer.ShardWriter;
+import io.icewake.writer.TableMode;
+import io.icewake.writer.TableShape;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Supplier;
+import org.apache.iceberg.Table;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Places a record's columns in the {@link TopicSchemaHistory}, and brings the table in line with
+ * it.
+ */
+final class SchemaPlanner {
+  /** PostgreSQL's {@code char(n)}, and an array of it. */
+  private static final Set<String> PADDED = Set.of("BPCHAR", "_BPCHAR");
+
+  /** The table's column for one of a record's. */
+  record Target(String name, Treatment treatment, boolean unpadded) {}
+
+  /**
+   * How to take the records of one schema, once the table is revised.
+   *
+   * @param targets by the record's names; a column with none is not written
+   * @param until a record from this place on is of a later version, even with the same schema
+   */
+  record Plan(
+      Map<String, Target> targets,
+      @Nullable SourceOffset until,
+      Set<String> drops,
+      Map<String, String> renames,
+      String note) {
+    /** Columns that are all written, under the table's names. */
+    TableShape inTable(TableShape written) {
+      List<Column> columns = new ArrayList<>();
+      for (Column column : written.columns()) {
+        String name = requireNonNull(targets.get(column.name())).name();
+        columns.add(new Column(column.id(), name, column.type()));
+      }
+      return new TableShape(columns, written.key());
+    }
+  }
+
+  private final ShardWriter shard;
+  private final TableRules rules;
+  private final ColumnApprovals approvals;
+  private final UnmatchedRuleGuard matches;
+  private final ColumnChangeGuard changes;
+
+  SchemaPlanner(SinkServices services, TableRules rules, ShardWriter shard) {
+    this.shard = shard;
+    this.rules = rules;
+    approvals = new ColumnApprovals(rules);
+    matches = new UnmatchedRuleGuard(services, rules);
+    changes = new ColumnChangeGuard(rules, services.settings());
+  }
+
+  /** Checks the settings against the table, if there is one, and gives an old one its history. */
+  void open(Supplier<Table> table) {
+    for (Optional<TableShape> shape = shard.tableShape();
+        shape.isPresent();
+        shape = shard.tableShape()) {
+      Optional<TopicSchemaHistory> history = TopicSchemaHistory.parse(shard.columnNote());
+      if (history.isPresent()) {
+        approvals.requireSameRules(history.get(), shape.get());
+        matches.add(knownNames(history.get()));
+        return;
+      }
+      TopicSchemaHistory inferred =
+          new HistoryInference(rules, approvals, matches)
+              .infer(table.get(), shape.get(), shard.stamps().values());
+      shard.revise(new ColumnRevision(Set.of(), Map.of(), shape.get(), inferred.note()), "");
+    }
+  }
+
+  /**
+   * Works from the writer's last look at the table, which it leaves as it is.
+   *
+   * @param followsOthers whether the record's partition had any before it
+   */
+  Plan plan(ChangeEnvelope envelope, EnvelopeDecoder decoder, boolean followsOthers) {
+    TopicSchemaHistory history = TopicSchemaHistory.parse(shard.columnNote()).orElse(null);
+    List<String> names = new ArrayList<>(names(decoder.shape()));
+    if (history == null) {
+      matches.require(names, List.of());
+      Version first = Version.of(envelope, names, decoder.filledColumns());
+      TopicSchemaHistory begun =
+          new TopicSchemaHistory(
+              List.of(first),
+              approvals.admitTable(names),
+              rules.hiding(),
+              rules.digest(),
+              List.of(),
+              padded(decoder, names));
+      return planForLast(begun, decoder, Set.of(), Map.of());
+    }
+    approvals.requireSameRules(history, shard.tableShape().orElseThrow());
+    if (envelope.operation() == Operation.READ) {
+      names.removeAll(history.generated());
+    }
+    matches.require(names, knownNames(history));
+    Version seen = Version.of(envelope, names, decoder.filledColumns());
+    List<Version> versions = new ArrayList<>(history.versions());
+    int index = history.indexOf(seen);
+    if (index >= 0) {
+      if (seen.streamed()) {
+        versions.set(index, versions.get(index).asStreamed());
+      }
+      return planForEarlier(history.withVersions(versions), index, names, decoder);
+    }
+    index = history.countUpTo(seen.first());
+    // A transaction that was open when the first snapshot began is logged before that one's place.
+    boolean followsSnapshot =
+        followsOthers && seen.streamed() && versions.size() == 1 && !history.last().streamed();
+    if (index == versions.size() || followsSnapshot) {
+      return append(history, seen, decoder);
+    }
+    if (index > 0 || !versions.get(0).inferred() || !isKnown(history, names)) {
+      insert(versions, index, seen);
+    }
+    return planForEarlier(history.withVersions(versions), index, names, decoder);
+  }
+
+  /** For a tombstone, whose columns are the key's and so are in every version. */
+  Plan planForKey(EnvelopeDecoder decoder) {
+    TopicSchemaHistory history = TopicSchemaHistory.parse(shard.columnNote()).orElseThrow();
+    Plan plan =
+        planForEarlier(history, history.versions().size() - 1, names(decoder.shape()), decoder);
+    return new Plan(plan.targets(), null, Set.of(), Map.of(), shard.columnNote());
+  }
+
+  /**
+   * Checks a snapshot's record against the first snapshot, while the table has had nothing else.
+   *
+   * @return the place at which further records need no check, or null if none does
+   */
+  @Nullable SourceOffset checkSnapshot(ChangeEnvelope envelope) {
+    SourceOffset place = SourceOffset.ofSnapshot(envelope);
+    List<Version> versions =
+        TopicSchemaHistory.parse(shard.columnNote())
+            .map(TopicSchemaHistory::versions)
+            .orElse(List.of());
+    if (place == null || versions.stream().anyMatch(Version::streamed)) {
+      return null;
+    }
+    if (!versions.isEmpty() && !versions.get(0).first().hasOnlyTime()) {
+      changes.requireSameSnapshot(versions.get(0).first(), place);
+    }
+    return place;
+  }
+
+  private Plan append(TopicSchemaHistory history, Version seen, EnvelopeDecoder decoder) {
+    Map<String, Treatment> treatments = approvals.admit(history, seen.columns());
+    Version before = history.last();
+    Version next = changes.resolve(history.versions(), seen);
+    List<String> stored = names(shard.tableShape().orElseThrow());
+    Map<String, String> renames = renames(history, next, treatments, stored);
+    Set<String> generated = new TreeSet<>(history.generated());
+    if (!before.streamed() && next.streamed()) {
+      before.columns().stream().filter(name -> next.nameOf(name) == null).forEach(generated::add);
+    }
+    generated.removeAll(next.columns());
+    Set<String> drops = new TreeSet<>();
+    List<String> unpadded = padded(decoder, next.columns());
+    unpadded.removeIf(name -> stored.contains(name) || renames.containsValue(name));
+    for (String name : stored) {
+      // A history's events keep the columns that the source had at their time.
+      boolean keptForEvents =
+          rules.mode() == TableMode.HISTORY
+              && !generated.contains(name)
+              && !next.columns().contains(name);
+      boolean stays = name.equals(next.nameOf(name)) && !next.renamed().containsKey(name);
+      if (!renames.containsKey(name) && !stays && !keptForEvents) {
+        drops.add(name);
+      } else if (history.unpadded().contains(name)) {
+        unpadded.add(renames.getOrDefault(name, name));
+      }
+    }
+    TopicSchemaHistory longer =
+        new TopicSchemaHistory(
+            history.versionsAnd(next),
+            treatments,
+            rules.hiding(),
+            rules.digest(),
+            List.copyOf(generated),
+            unpadded);
+    return planForLast(longer, decoder, drops, renames);
+  }
+
+  /** Those of the source's renames that the table can follow with the values that it has. */
+  private Map<String, String> renames(
+      TopicSchemaHistory history,
+      Version next,
+      Map<String, Treatment> treatments,
+      List<String> stored) {
+    Map<String, String> renames = new TreeMap<>(next.renamed());
+    renames.values().removeIf(to -> treatments.get(to) == Treatment.DROP);
+    renames.forEach(
+        (from, to) -> {
+          if (history.treatments().get(from) != treatments.get(to)) {
+            throw new SetupException(
+                "Column %s of %s was %s, and has another rule under tables. Give it the same one, or treat the change as no rename."
+                    .formatted(to, rules.name(), from));
+          }
+          if (stored.contains(to) && !history.last().columns().contains(to)) {
+            throw new SetupException(
+                "The table of %s has values under both %s and %s, so it cannot rename one to the other. Treat the change as no rename."
+                    .formatted(rules.name(), from, to));
+          }
+        });
+    return renames;
+  }
+
+  /** Adds a version that the faster shards have skipped. Both steps must hold by themselves. */
+  private void insert(List<Version> versions, int index, Version seen) {
+    Version later = versions.get(index);
+    Map<String, String> toSeen = new TreeMap<>(later.renamed());
+    toSeen.keySet().removeAll(seen.columns());
+    Map<String, String> fromSeen = new TreeMap<>(later.renamed());
+    fromSeen.keySet().retainAll(seen.columns());
+    toSeen.values().retainAll(seen.columns());
+    versions.add(
+        index,
+        index == 0 ? seen : changes.resolve(versions.subList(0, index), seen.withRenamed(toSeen)));
+    versions.set(
+        index + 1, changes.resolve(versions.subList(0, index + 1), later.withRenamed(fromSeen)));
+  }
+
+  private static Plan planForLast(
+      TopicSchemaHistory history,
+      EnvelopeDecoder decoder,
+      Set<String> drops,
+      Map<String, String> renames) {
+    Map<String, Target> targets = new HashMap<>();
+    history
+        .treatments()
+        .forEach((name, how) -> targets.put(name, target(history, decoder, name, name, how)));
+    return new Plan(targets, null, drops, renames, history.note());
+  }
+
+  /** Writes only into columns that the table has, which are approved. */
+  private Plan planForEarlier(
+      TopicSchemaHistory history, int index, List<String> names, EnvelopeDecoder decoder) {
+    Map<String, Treatment> stored = new HashMap<>();
+    for (Column column : shard.tableShape().orElseThrow().columns()) {
+      stored.put(column.name(), ColumnApprovals.treatment(column));
+    }
+    Map<String, Target> targets = new HashMap<>();
+    for (String name : names) {
+      String present = history.presentName(index, name);
+      // A history still has a dropped column, unless another has taken its name.
+      String to = present == null && !history.last().columns().contains(name) ? name : present;
+      Treatment how = to == null ? null : stored.get(to);
+      if (to != null && how != null) {
+        targets.put(name, target(history, decoder, name, to, how));
+      }
+    }
+    List<Version> versions = history.versions();
+    int next = versions.get(index).inferred() ? index : index + 1;
+    SourceOffset until = next < versions.size() ? versions.get(next).first() : null;
+    return new Plan(targets, until, Set.of(), Map.of(), history.note());
+  }
+
+  private static Target target(
+      TopicSchemaHistory history, EnvelopeDecoder decoder, String name, String to, Treatment how) {
+    String type =
+        history.unpadded().contains(to) ? decoder.sourceTypes().getOrDefault(name, "BPCHAR") : "";
+    return new Target(to, how, PADDED.contains(type));
+  }
+
+  private boolean isKnown(TopicSchemaHistory history, List<String> names) {
+    Set<String> known = knownNames(history);
+    return names.stream()
+        .allMatch(name -> known.contains(name) || ColumnApprovals.isExcluded(rules, name));
+  }
+
+  private static Set<String> knownNames(TopicSchemaHistory history) {
+    Set<String> names = history.namesBefore(history.versions().size());
+    names.addAll(history.treatments().keySet());
+    return names;
+  }
+
+  private static List<String> padded(EnvelopeDecoder decoder, List<String> names) {
+    Map<String, String> types = decoder.sourceTypes();
+    List<String> padded = new ArrayList<>(names);
+    padded.removeIf(name -> !PADDED.contains(types.getOrDefault(name, "")));
+    return padded;
+  }
+
+  static List<String> names(TableShape shape) {
+    return shape.columns().stream().map(Column::name).toList();
+  }
+}

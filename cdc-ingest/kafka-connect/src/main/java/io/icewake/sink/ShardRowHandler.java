@@ -1,0 +1,138 @@
+package io.icewake.sink;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.connect.ChangeEnvelope;
+import io.icewake.connect.ChangeEnvelope.Operation;
+import io.icewake.connect.UnreadableRecordException;
+import io.icewake.writer.RowChange;
+import io.icewake.writer.TableMode;
+import io.icewake.writer.TableShape;
+import io.icewake.writer.TableWriter;
+import io.icewake.writer.Unchanged;
+import java.util.Arrays;
+import java.util.function.LongSupplier;
+import org.apache.kafka.connect.sink.SinkRecord;
+import org.jspecify.annotations.Nullable;
+
+/** Decides what each change of a row in one partition does to its shard. */
+final class ShardRowHandler {
+  private final TableWriter writer;
+  private final TableMode mode;
+  private final ShardDecoder decoder;
+  private final KeyChangeHandler keyChanges;
+  private final TruncateTracker truncates;
+  private final RedeliveryFilter redeliveries;
+  private final CompactionGuard compaction;
+  private final ReplicaIdentityGuard identity;
+
+  ShardRowHandler(
+      TableWriter writer,
+      TableMode mode,
+      ShardDecoder decoder,
+      KeyChangeHandler keyChanges,
+      TruncateTracker truncates,
+      RedeliveryFilter redeliveries,
+      CompactionGuard compaction,
+      ReplicaIdentityGuard identity) {
+    this.writer = writer;
+    this.mode = mode;
+    this.decoder = decoder;
+    this.keyChanges = keyChanges;
+    this.truncates = truncates;
+    this.redeliveries = redeliveries;
+    this.compaction = compaction;
+    this.identity = identity;
+  }
+
+  /** Takes anything but a truncate, and tells whether it could. If not, give it again later. */
+  boolean take(SinkRecord record, ChangeEnvelope envelope) {
+    SourceOffset logged = SourceOffset.inLog(envelope);
+    boolean truncated = truncates.covers(logged);
+    if (truncated && mode == TableMode.MIRROR) {
+      return true;
+    }
+    @Nullable Object[] row = decoder.row(record, envelope);
+    TableShape shape = requireNonNull(decoder.stored());
+    Operation operation = envelope.operation();
+    // Only a history needs to know its repeated changes, so only it takes a place that is inexact.
+    boolean ordered = SourceOffset.isUnique(envelope) || mode == TableMode.HISTORY;
+    SourceOffset place = ordered ? SourceOffset.inStream(envelope) : null;
+    @Nullable Object[] asSent = place == null ? row : row.clone();
+    // One event of a binary log may bring a row to the same values twice.
+    int inEvent = envelope.source("row") instanceof Integer number ? number : 0;
+    LongSupplier fingerprint =
+        () -> RowProjection.fingerprint(shape, operation == Operation.DELETE, asSent) + inEvent;
+    if (place != null && redeliveries.isRepeated(place, fingerprint)) {
+      return true;
+    }
+    if (lacksValues(row)) {
+      compaction.requireCurrentRow(record.originalKafkaOffset());
+      if (operation == Operation.CREATE && !arrive(envelope, logged, row)) {
+        return false;
+      }
+    }
+    keyChanges.before(row);
+    if (operation == Operation.DELETE && SourceOffset.isUnique(envelope) && !truncated) {
+      identity.check(record, shape, row);
+    }
+    if (operation == Operation.DELETE && logged != null && movesLargeValues(envelope, shape)) {
+      keyChanges.deferDelete(logged, shape, row);
+    } else {
+      apply(operation, row, envelope.timeMicros(), truncated);
+    }
+    decoder.applied();
+    truncates.advanceTo(logged);
+    if (place != null) {
+      redeliveries.add(place, fingerprint);
+    } else if (operation != Operation.READ) {
+      redeliveries.reset();
+    }
+    return true;
+  }
+
+  /** Takes a tombstone whose delete is not there, as when Kafka has compacted it away. */
+  void takeTombstone(SinkRecord record) {
+    ChangeEnvelope tombstone = ChangeEnvelope.ofTombstone(record);
+    if (decoder.stored() != null) {
+      @Nullable Object[] key = decoder.key(record, tombstone);
+      keyChanges.before(key);
+      writer.apply(new RowChange.Delete(key), tombstone.timeMicros());
+      redeliveries.reset();
+    }
+  }
+
+  /** A soft-delete table keeps the last values of a row that a truncate has taken already. */
+  private void apply(Operation operation, @Nullable Object[] row, long time, boolean truncated) {
+    @Nullable Object[] key = truncated && operation != Operation.DELETE ? row.clone() : null;
+    writer.apply(
+        switch (operation) {
+          case DELETE -> new RowChange.Delete(row);
+          case UPDATE -> new RowChange.Update(null, row);
+          default -> new RowChange.Insert(row);
+        },
+        time);
+    if (key != null) {
+      writer.apply(new RowChange.Delete(key), time);
+    }
+  }
+
+  private boolean arrive(
+      ChangeEnvelope create, @Nullable SourceOffset logged, @Nullable Object[] row) {
+    if (logged == null || !SourceOffset.isUnique(create)) {
+      throw new UnreadableRecordException(
+          "A key change lacks a large value. Have the source connector send whole rows.");
+    }
+    return keyChanges.completeCreate(logged, row);
+  }
+
+  private static boolean movesLargeValues(ChangeEnvelope delete, TableShape shape) {
+    return delete.isHalfOfKeyChange()
+        && SourceOffset.isUnique(delete)
+        && KeyChangeHandler.mayHaveLargeValues(shape);
+  }
+
+  private static boolean lacksValues(@Nullable Object[] row) {
+    return Arrays.asList(row).contains(Unchanged.VALUE);
+  }
+}

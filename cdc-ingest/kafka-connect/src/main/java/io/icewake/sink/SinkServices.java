@@ -1,0 +1,84 @@
+package io.icewake.sink;
+
+import io.icewake.apply.WriterSettings;
+import io.icewake.catalog.Catalogs;
+import io.icewake.concurrent.ThreadWorkers;
+import io.icewake.concurrent.Workers;
+import io.icewake.writer.table.TableWriters;
+import java.time.Clock;
+import java.util.function.Supplier;
+import org.apache.iceberg.catalog.Catalog;
+import org.jspecify.annotations.Nullable;
+
+/** What the partitions of one task share. It connects when first used. */
+final class SinkServices implements AutoCloseable {
+  private final SinkSettings settings;
+  private final Supplier<Catalog> catalogs;
+  private final TopicAdmin topics;
+  private final Workers workers;
+  private final Clock clock;
+  private @Nullable Catalog catalog;
+  private @Nullable TableWriters writers;
+
+  SinkServices(
+      SinkSettings settings,
+      Supplier<Catalog> catalogs,
+      TopicAdmin topics,
+      Workers workers,
+      Clock clock) {
+    this.settings = settings;
+    this.catalogs = catalogs;
+    this.topics = topics;
+    this.workers = workers;
+    this.clock = clock;
+  }
+
+  static SinkServices open(SinkSettings settings) {
+    return new SinkServices(
+        settings,
+        () -> Catalogs.open(settings.common().target()),
+        new KafkaTopicAdmin(settings.kafka()),
+        new ThreadWorkers(),
+        Clock.systemUTC());
+  }
+
+  SinkSettings settings() {
+    return settings;
+  }
+
+  Catalog catalog() {
+    if (catalog == null) {
+      catalog = catalogs.get();
+    }
+    return catalog;
+  }
+
+  /** With no epoch: a shard's last commit fences its earlier writers. */
+  TableWriters writers() {
+    if (writers == null) {
+      writers = WriterSettings.writers(settings.common(), catalog(), 0, clock);
+    }
+    return writers;
+  }
+
+  TopicAdmin topics() {
+    return topics;
+  }
+
+  Workers workers() {
+    return workers;
+  }
+
+  Clock clock() {
+    return clock;
+  }
+
+  @Override
+  public void close() {
+    workers.close();
+    topics.close();
+    if (catalog != null) {
+      Catalogs.close(catalog);
+    }
+  }
+}

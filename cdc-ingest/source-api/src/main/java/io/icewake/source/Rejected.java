@@ -1,9 +1,0 @@
-package io.icewake.source;
-
-/**
- * Stands in a decoded row for a value that its Iceberg column cannot hold.
- *
- * @param original the value as the source prints it
- * @param reason why not, without the value
- */
-public record Rejected(String original, String reason) {}

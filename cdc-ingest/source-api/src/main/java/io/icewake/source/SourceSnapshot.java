@@ -1,0 +1,90 @@
+package io.icewake.source;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Tables as they were at one position of the log. */
+public interface SourceSnapshot extends AutoCloseable {
+  /** The view holds exactly the transactions at or before this. */
+  LogPosition position();
+
+  /**
+   * Prepares to read a table, and keeps it from being rewritten until the scan is closed.
+   *
+   * @throws ScanException if this view cannot give the table's rows
+   */
+  Scan scan(TableName table);
+
+  /** Ends the view, and fails any read under way. Any thread may call it. */
+  @Override
+  void close();
+
+  /**
+   * The mirror that a scan's rows are for.
+   *
+   * @param stored the table as the mirror knows it, if it has any rows
+   * @param pinned see {@link TableDecoder#pinTypes}
+   * @param keepsRows whether it keeps rows that the scan lacks
+   * @param resync whether the user asked for the copy, so that a column may get a better type
+   */
+  record ScanTarget(
+      @Nullable SourceTable stored, Set<Integer> pinned, boolean keepsRows, boolean resync) {}
+
+  /** One table in a view. */
+  interface Scan extends AutoCloseable {
+    SourceTable table();
+
+    /**
+     * Chooses the types that depend on the values or on what is stored. Call it once, before
+     * anything is read.
+     *
+     * @return the {@link #table} from now on; empty if the source has no such choice
+     */
+    default Optional<SourceTable> chooseTypes(ScanTarget target) {
+      return Optional.empty();
+    }
+
+    /** Parts that together hold each row once, and that different threads may read at once. */
+    List<Chunk> chunks();
+
+    /** What a later view needs to {@link #resume} this scan, if the source can do that. */
+    default Optional<String> resumeToken() {
+      return Optional.empty();
+    }
+
+    /**
+     * Cuts the table into the chunks of an earlier scan, which saw an equal {@link #table} in this
+     * server's past.
+     *
+     * @return false, with nothing changed, if it cannot
+     */
+    default boolean resume(String bookmark) {
+      return false;
+    }
+
+    @Override
+    void close();
+  }
+
+  /** Some of a table's rows. */
+  interface Chunk {
+    /**
+     * Hands over each row as {@link TableDecoder#decode} would give it, in an array of its own.
+     *
+     * @throws ScanException if this view cannot give the rows
+     */
+    void read(Consumer<@Nullable Object[]> rows);
+
+    /**
+     * Whether it is certain to hold the very rows that it held in the scan that was resumed.
+     *
+     * @param rows how many those were
+     */
+    default boolean isUnchanged(long rows) {
+      return false;
+    }
+  }
+}

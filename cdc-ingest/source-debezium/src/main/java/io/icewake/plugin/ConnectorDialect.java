@@ -1,0 +1,80 @@
+package io.icewake.plugin;
+
+import io.icewake.connect.ChangeEnvelope;
+import io.icewake.plugin.host.ConnectorTask;
+import io.icewake.source.Finding;
+import io.icewake.source.TableName;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.connect.source.SourceRecord;
+import org.jspecify.annotations.Nullable;
+
+/** What differs between relational connectors and MongoDB's. */
+interface ConnectorDialect extends AutoCloseable {
+  /**
+   * A table that the connector captures.
+   *
+   * @param identifier what the connector's settings call it
+   * @param schema null if it cannot be mirrored
+   * @param finding why not; or else something worth saying
+   */
+  record CapturedTable(
+      TableName name,
+      String identifier,
+      @Nullable ConnectorSchema schema,
+      @Nullable Finding finding,
+      long estimatedRows) {}
+
+  /** Finds the ends of transactions in one stream, and the offsets that are safe to resume at. */
+  interface TransactionFramer {
+    /** Tells the log what a record means. */
+    void accept(SourceRecord record, @Nullable ChangeEnvelope change, StreamListener log);
+  }
+
+  /**
+   * The log's side of {@link TransactionFramer}. Nothing but a change shows before the next commit.
+   */
+  interface StreamListener {
+    void change(ChangeEnvelope change);
+
+    /** The table's rows may have changed with no event. */
+    void rewrite(TableName table, String reason);
+
+    void resumeAfter(SourceRecord record);
+
+    /** Everything up to a time of {@link ConnectorDialect#now} has been passed on. */
+    void advanceWatermark(long time);
+
+    void commit();
+  }
+
+  /** The included tables, with no task at hand. */
+  List<CapturedTable> tables();
+
+  /** The included tables, as a task that has got going knows them. */
+  List<CapturedTable> tables(ConnectorTask task);
+
+  /** The included tables, no older than the start of this source. */
+  default List<CapturedTable> pollSchemas(ConnectorLog log) {
+    return tables();
+  }
+
+  /** What a user should know of this kind of source. */
+  List<Finding> findings();
+
+  /** The present, on a clock that the log's records can be held against. */
+  long now();
+
+  TransactionFramer newFramer();
+
+  /** Whether a second task can stream beside the daemon's, and tell exactly how far it is. */
+  boolean allowsSecondReader();
+
+  /** What a snapshot of one table needs beyond the common settings. */
+  default Map<String, String> snapshotSettings(CapturedTable table) {
+    return Map.of();
+  }
+
+  @Override
+  default void close() {}
+}

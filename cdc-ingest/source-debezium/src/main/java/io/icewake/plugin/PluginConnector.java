@@ -1,0 +1,71 @@
+package io.icewake.plugin;
+
+import io.icewake.config.Settings;
+import io.icewake.plugin.host.ConnectorOffset;
+import io.icewake.plugin.host.ConnectorPlugin;
+import io.icewake.plugin.host.ConnectorSchemaHistory;
+import io.icewake.plugin.host.ConnectorTask;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A plug-in with its settings, which starts the tasks. It loads nothing until it is used. */
+final class PluginConnector implements AutoCloseable {
+  private final Settings settings;
+  private final ConnectorPlugin plugin;
+  private final ConnectorSettings properties;
+  private @Nullable ConnectorDialect dialect;
+  private volatile boolean closed;
+
+  PluginConnector(Settings settings, ConnectorPlugin plugin) {
+    this.settings = settings;
+    this.plugin = plugin;
+    properties = new ConnectorSettings(settings, plugin::connectorClass);
+  }
+
+  synchronized ConnectorDialect dialect() {
+    if (dialect == null) {
+      dialect =
+          properties.isMongoDb()
+              ? new MongoDialect(settings, plugin, properties)
+              : new RelationalDialect(settings, plugin, properties);
+    }
+    return dialect;
+  }
+
+  void validate() {
+    plugin.validate(properties.forLog());
+  }
+
+  /** The stream that a count which began at some time has under the present settings. */
+  ConnectorPosition.StreamId stream(long began) {
+    return new ConnectorPosition.StreamId(plugin.connectorClass(), began, properties.filters());
+  }
+
+  ConnectorLog openLog(ConnectorPosition after, ConnectorSchemaHistory history) {
+    return ConnectorLog.open(
+        ConnectorTask.start(plugin, properties.forLog(), after.offset(), history),
+        dialect().newFramer(),
+        new EnvelopeConverter(settings),
+        new ConnectorPosition(
+            stream(after.stream().began()), after.changes(), after.trail(), after.offset(), 0));
+  }
+
+  ConnectorTask startSnapshot(ConnectorDialect.CapturedTable table) {
+    Map<String, String> snapshot = properties.forSnapshot(table.identifier());
+    snapshot.putAll(dialect().snapshotSettings(table));
+    return ConnectorTask.start(
+        plugin, snapshot, ConnectorOffset.NONE, new ConnectorSchemaHistory());
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  @Override
+  public synchronized void close() {
+    closed = true;
+    if (dialect != null) {
+      dialect.close();
+    }
+  }
+}

@@ -1,0 +1,124 @@
+package io.icewake.plugin;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.icewake.plugin.host.ConnectorPlugin;
+import io.icewake.text.Json;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+
+/**
+ * The plug-in's own MongoDB client, with the connector's login, TLS and filters. It is reached by
+ * reflection, since icewake has no MongoDB classes.
+ */
+final class PluginMongoClient implements AutoCloseable {
+  private static final String CONNECTOR = "io.debezium.connector.mongodb.";
+  private static final String CLIENT = "com.mongodb.client.MongoClient";
+  private static final String DATABASE = "com.mongodb.client.MongoDatabase";
+  private static final String DOCUMENT = "org.bson.BsonDocument";
+
+  private final ConnectorPlugin plugin;
+  private final Object client;
+  private final Object filters;
+
+  PluginMongoClient(ConnectorPlugin plugin, Map<String, String> properties) {
+    this.plugin = plugin;
+    String configuration = "io.debezium.config.Configuration";
+    Object settings =
+        plugin.call(
+            () -> plugin.load(configuration).getMethod("from", Map.class).invoke(null, properties));
+    filters = plugin.call(() -> create("Filters", settings));
+    client =
+        plugin.call(
+            () -> {
+              Object context = create("connection.MongoDbConnectionContext", settings);
+              return context.getClass().getMethod("getMongoClient").invoke(context);
+            });
+  }
+
+  JsonNode command(String database, String name, Object argument) {
+    return plugin.call(
+        () -> {
+          Class<?> document = plugin.load(DOCUMENT);
+          Object command =
+              document
+                  .getMethod("parse", String.class)
+                  .invoke(null, Json.write(Map.of(name, argument)));
+          return json(
+              plugin
+                  .load(DATABASE)
+                  .getMethod("runCommand", plugin.load("org.bson.conversions.Bson"), Class.class)
+                  .invoke(database(database), command, document));
+        });
+  }
+
+  /** The databases that the user may see. */
+  List<String> databases() {
+    return plugin.call(
+        () -> {
+          List<String> names = new ArrayList<>();
+          Object all = plugin.load(CLIENT).getMethod("listDatabaseNames").invoke(client);
+          ((Iterable<?>) all).forEach(name -> names.add(name.toString()));
+          return names;
+        });
+  }
+
+  /** What {@code listCollections} says of those that the connector's filters let through. */
+  List<JsonNode> collections(String database) {
+    return plugin.call(
+        () -> {
+          List<JsonNode> collections = new ArrayList<>();
+          if (!passes("databaseFilter", database) || database.matches("admin|config|local")) {
+            return collections;
+          }
+          Object all =
+              plugin
+                  .load(DATABASE)
+                  .getMethod("listCollections", Class.class)
+                  .invoke(database(database), plugin.load(DOCUMENT));
+          for (Object document : (Iterable<?>) all) {
+            JsonNode collection = json(document);
+            Object id =
+                plugin
+                    .load(CONNECTOR + "CollectionId")
+                    .getConstructor(String.class, String.class)
+                    .newInstance(database, collection.path("name").asText());
+            if (passes("collectionFilter", id)) {
+              collections.add(collection);
+            }
+          }
+          return collections;
+        });
+  }
+
+  @Override
+  public void close() {
+    plugin.call(
+        () -> {
+          ((AutoCloseable) client).close();
+          return client;
+        });
+  }
+
+  private Object create(String name, Object settings) throws ReflectiveOperationException {
+    return plugin
+        .load(CONNECTOR + name)
+        .getConstructor(plugin.load("io.debezium.config.Configuration"))
+        .newInstance(settings);
+  }
+
+  private Object database(String name) throws ReflectiveOperationException {
+    return plugin.load(CLIENT).getMethod("getDatabase", String.class).invoke(client, name);
+  }
+
+  @SuppressWarnings("unchecked") // Each filter is given the type that it declares.
+  private boolean passes(String filter, Object name) throws ReflectiveOperationException {
+    return ((Predicate<Object>) filters.getClass().getMethod(filter).invoke(filters)).test(name);
+  }
+
+  private JsonNode json(Object document) throws ReflectiveOperationException {
+    String text = (String) plugin.load(DOCUMENT).getMethod("toJson").invoke(document);
+    return Json.read(text, JsonNode.class, "MongoDB's answer");
+  }
+}

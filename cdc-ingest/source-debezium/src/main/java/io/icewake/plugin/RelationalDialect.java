@@ -1,0 +1,152 @@
+package io.icewake.plugin;
+
+import io.icewake.config.Settings;
+import io.icewake.connect.EnvelopeDecoder;
+import io.icewake.connect.UnreadableRecordException;
+import io.icewake.plugin.host.ConnectorOffset;
+import io.icewake.plugin.host.ConnectorPlugin;
+import io.icewake.plugin.host.ConnectorSchemaHistory;
+import io.icewake.plugin.host.ConnectorTask;
+import io.icewake.plugin.host.TaskHost;
+import io.icewake.source.Finding;
+import io.icewake.source.Finding.Severity;
+import io.icewake.source.LogPosition;
+import io.icewake.source.TableName;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.iceberg.util.DateTimeUtil;
+import org.apache.kafka.connect.data.Schema;
+import org.jspecify.annotations.Nullable;
+
+/** Connectors that keep a model of their tables: SQL Server, Oracle, Db2 and the like. */
+final class RelationalDialect implements ConnectorDialect {
+  private final Settings settings;
+  private final ConnectorPlugin plugin;
+  private final ConnectorSettings connector;
+
+  /** A connector forgets a table's Connect schemas for a moment while it alters the table. */
+  private final Map<String, CapturedTable> lastSeen = new ConcurrentHashMap<>();
+
+  private volatile @Nullable Probe probe;
+
+  private record Probe(LogPosition time, List<CapturedTable> tables) {}
+
+  RelationalDialect(Settings settings, ConnectorPlugin plugin, ConnectorSettings connector) {
+    this.settings = settings;
+    this.plugin = plugin;
+    this.connector = connector;
+  }
+
+  /** Starts a snapshot, and ends it as soon as it turns from the schemas to the rows. */
+  @Override
+  public List<CapturedTable> tables() {
+    try (ConnectorTask task =
+        ConnectorTask.start(
+            plugin, connector.forSnapshot(), ConnectorOffset.NONE, new ConnectorSchemaHistory())) {
+      boolean described = false;
+      while (!described) {
+        described =
+            task.poll().stream()
+                .anyMatch(
+                    record -> ControlRecords.snapshotStep(record).matches("IN_PROGRESS|COMPLETED"));
+      }
+      List<CapturedTable> tables = tables(task);
+      probe = new Probe(new ConnectorPosition.Watermark(now()), tables);
+      return tables;
+    }
+  }
+
+  /** The log's task knows the tables as of its offset, which at a start may be long ago. */
+  @Override
+  public List<CapturedTable> pollSchemas(ConnectorLog log) {
+    Probe last = probe;
+    if (last == null) {
+      return tables();
+    }
+    return log.position().isBefore(last.time()) ? last.tables() : tables(log.task());
+  }
+
+  @Override
+  public List<CapturedTable> tables(ConnectorTask task) {
+    List<CapturedTable> tables = new ArrayList<>();
+    for (TaskHost.TableSchemas table : task.tables()) {
+      Schema envelope = table.envelope();
+      CapturedTable known =
+          envelope == null || !settings.source().includes(table.schema(), table.name())
+              ? lastSeen.get(table.identifier())
+              : describe(table, envelope);
+      if (known != null) {
+        lastSeen.put(table.identifier(), known);
+        tables.add(known);
+      }
+    }
+    tables.sort(Comparator.comparing(CapturedTable::identifier));
+    return tables;
+  }
+
+  @Override
+  public List<Finding> findings() {
+    return List.of(
+        note(
+            "With a plug-in, a table's snapshots follow whole source transactions, and a restart repeats or skips a change only if the connector's own resumption does."),
+        note(
+            "With a plug-in, the end of `run --once` and of a copy is judged by the source's clock or by 2 s of silence, so a copy's first snapshots may mix moments."),
+        note(
+            "With a plug-in, a change that the connector does not report is not noticed, one that it fails on stops every table, `verify` cannot compare, and the connector may keep or make objects at the source."));
+  }
+
+  @Override
+  public long now() {
+    return DateTimeUtil.microsFromInstant(Instant.now());
+  }
+
+  @Override
+  public TransactionFramer newFramer() {
+    return new RelationalFramer(
+        plugin.connectorClass().matches(".*\\.(Postgres|MySql|MariaDb|Oracle)Connector"));
+  }
+
+  /** A second task would need a slot or a server id of its own. */
+  @Override
+  public boolean allowsSecondReader() {
+    return false;
+  }
+
+  private CapturedTable describe(TaskHost.TableSchemas table, Schema envelope) {
+    TableName name = new TableName(table.schema(), table.name());
+    Finding finding;
+    try {
+      List<String> key = settings.table(name.schema(), name.table()).key();
+      EnvelopeDecoder decoder =
+          EnvelopeDecoder.ofRows(envelope, table.key(), ConnectorSettings.PLACEHOLDER, key);
+      if (!decoder.shape().key().isEmpty()) {
+        return new CapturedTable(
+            name, table.identifier(), ConnectorSchema.of(decoder, ""), null, 0);
+      }
+      finding =
+          new Finding(
+              Severity.WARNING,
+              name,
+              name + " has no key, so a plug-in's copy of it cannot be joined to the log.",
+              "Give it a primary key, or name unique columns as its `key` under `tables`.",
+              List.of());
+    } catch (UnreadableRecordException e) {
+      finding =
+          new Finding(
+              Severity.ERROR,
+              name,
+              name + " cannot be mirrored.",
+              String.valueOf(e.getMessage()),
+              List.of());
+    }
+    return new CapturedTable(name, table.identifier(), null, finding, 0);
+  }
+
+  private static Finding note(String text) {
+    return new Finding(Severity.OK, null, text, "", List.of());
+  }
+}

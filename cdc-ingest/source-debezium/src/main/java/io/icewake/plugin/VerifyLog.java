@@ -1,0 +1,83 @@
+package io.icewake.plugin;
+
+import io.icewake.plugin.host.ConnectorSchemaHistory;
+import io.icewake.source.ChangeStream;
+import io.icewake.source.LogEvent;
+import io.icewake.source.LogPosition;
+import io.icewake.source.ScanException;
+import io.icewake.source.Source;
+import io.icewake.source.TableName;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The log and the view of {@code verify}. A snapshot is the table at the view's position only if no
+ * change to it came between, so the log is read on to the snapshot's end to see that none did.
+ */
+final class VerifyLog implements Source.RetainedLog, PluginSnapshot.CatchUp {
+  private final PluginConnector connector;
+  private volatile ConnectorPosition.@Nullable Watermark view;
+  private volatile @Nullable ConnectorPosition atView;
+
+  VerifyLog(PluginConnector connector) {
+    this.connector = connector;
+  }
+
+  /** Fixes the view's position. */
+  LogPosition mark() {
+    ConnectorPosition.Watermark now = new ConnectorPosition.Watermark(connector.dialect().now());
+    view = now;
+    return now;
+  }
+
+  @Override
+  public ChangeStream open(LogPosition after) {
+    ChangeStream log = connector.openLog((ConnectorPosition) after, new ConnectorSchemaHistory());
+    LogPosition end = Objects.requireNonNull(view);
+    return new ChangeStream() {
+      @Override
+      public List<LogEvent> poll(Duration wait) {
+        List<LogEvent> events = log.poll(wait);
+        for (LogEvent event : events) {
+          if (atView == null
+              && event instanceof LogEvent.Commit commit
+              && !commit.position().isBefore(end)) {
+            atView = (ConnectorPosition) commit.position();
+          }
+        }
+        return events;
+      }
+
+      @Override
+      public void acknowledge(LogPosition position) {}
+
+      @Override
+      public void close() {
+        log.close();
+      }
+    };
+  }
+
+  @Override
+  public void await(TableName table) {
+    LogPosition end = new ConnectorPosition.Watermark(connector.dialect().now());
+    String id = EnvelopeConverter.tableId(table);
+    try (ConnectorLog log =
+        connector.openLog(Objects.requireNonNull(atView), new ConnectorSchemaHistory())) {
+      while (log.position().isBefore(end)) {
+        for (LogEvent event : log.poll(Duration.ZERO)) {
+          if (event instanceof LogEvent.TableEvent change && change.tableId().equals(id)) {
+            throw new ScanException(
+                "It changed while it was read, and a plug-in cannot read it at one position. Verify it while it is quiet.",
+                true);
+          }
+        }
+      }
+    }
+  }
+
+  @Override
+  public void close() {}
+}

@@ -1,0 +1,123 @@
+package io.icewake.plugin.host;
+
+import io.icewake.failure.LogGapException;
+import io.icewake.failure.OutageException;
+import io.icewake.failure.SetupException;
+import java.io.IOException;
+import java.lang.reflect.InvocationTargetException;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Decides whose fault a connector's failure is. The result has no cause, since a cause's message
+ * may hold a secret.
+ */
+final class ConnectorFailures {
+  private static final int MAX_CAUSES = 16;
+  private static final int MAX_LENGTH = 600;
+
+  private static final Pattern GAP =
+      Pattern.compile(
+          "(?i)no longer available on the server|ChangeStreamHistoryLost|ChangeStreamFatalError"
+              + "|resume token was not found|history topic is missing|has purged binary logs"
+              + "|log files? contains? offset SCN|can no longer get changes from");
+  private static final Pattern REFUSAL =
+      Pattern.compile(
+          "(?i)authenticat|not authorized|Unauthorized|access denied|permission denied");
+  private static final Pattern UNREACHABLE =
+      Pattern.compile(
+          "(?i)refused|timed out|communications link|starting up|shutting down|is active for PID"
+              + "|Mongo(Socket|Timeout|NotPrimary|NodeIsRecovering)");
+
+  /** The rest of this message, and its cause, may quote the value. */
+  private static final Pattern CONVERSION =
+      Pattern.compile("Failed to properly convert \\w+ value for '([^']*)'");
+
+  /** Any cause of this may quote a value too. */
+  private static final String PROCESSING = "Error while processing event";
+
+  private final UnaryOperator<String> mask;
+
+  ConnectorFailures(UnaryOperator<String> mask) {
+    this.mask = mask;
+  }
+
+  RuntimeException classify(Throwable failure, boolean running) {
+    List<Throwable> causes =
+        Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+            .limit(MAX_CAUSES)
+            .filter(cause -> !(cause instanceof InvocationTargetException))
+            .toList();
+    String all = causes.toString();
+    if (GAP.matcher(all).find()) {
+      return new LogGapException(
+          "The source no longer has its log from the mirror's checkpoint on. Run `icewake resync --all`.");
+    }
+    Matcher conversion = CONVERSION.matcher(all);
+    if (conversion.find()) {
+      return new ConnectorSetupException(
+          "The connector cannot convert a value of %s. Choose a handling mode for its type that can, such as decimal.handling.mode: string or time.precision.mode: isostring, or have the connector exclude the column."
+              .formatted(shown(conversion.group(1))));
+    }
+    if (causes.stream().anyMatch(cause -> cause instanceof OutOfMemoryError)) {
+      return new SetupException(
+          "Memory ran out in the connector. Raise ICEWAKE_HEAP, or lower source.debezium.max.batch.size.");
+    }
+    boolean unlinked = causes.stream().anyMatch(cause -> cause instanceof LinkageError);
+    String text =
+        all.contains(PROCESSING) && !unlinked
+            ? "it could not process a change (%s), and ICEWAKE_LIBRARY_LOG=error would show more"
+                .formatted(causes.get(causes.size() - 1).getClass().getSimpleName())
+            : describe(causes);
+    if (unlinked) {
+      return new SetupException(
+          "The plug-in lacks a class, or has one that does not fit: %s. Unpack its whole archive into source.plugin, and add the JDBC driver if it comes without."
+              .formatted(text));
+    }
+    boolean passes =
+        running
+            || UNREACHABLE.matcher(all).find()
+            || causes.stream().anyMatch(ConnectorFailures::isOutage);
+    return passes && !REFUSAL.matcher(all).find()
+        ? new OutageException("The connector failed: " + text + ".")
+        : new ConnectorSetupException(
+            "The connector failed: %s. Check source.debezium, and the privileges at the source."
+                .formatted(text));
+  }
+
+  RuntimeException classifyValidation(List<String> faults) {
+    String all = String.join(" ", faults);
+    if (UNREACHABLE.matcher(all).find() && !REFUSAL.matcher(all).find()) {
+      return new OutageException("The connector cannot reach the source: " + shown(all) + ".");
+    }
+    return new SetupException(
+        faults.stream().map(fault -> "The connector refuses " + shown(fault) + ".").toList());
+  }
+
+  /** The innermost cause says most; the outermost ones only say that the task stops. */
+  private String describe(List<Throwable> causes) {
+    for (int i = causes.size() - 1; i >= 0; i--) {
+      String message = causes.get(i).getMessage();
+      if (message != null) {
+        return shown(message);
+      }
+    }
+    return causes.get(0).getClass().getName();
+  }
+
+  private String shown(String message) {
+    String text = mask.apply(message).strip().replaceAll("\\s+", " ").replaceFirst("\\.$", "");
+    return text.length() > MAX_LENGTH ? text.substring(0, MAX_LENGTH) + " .." : text;
+  }
+
+  private static boolean isOutage(Throwable cause) {
+    return cause instanceof IOException
+        || (cause instanceof SQLException sql
+            && String.valueOf(sql.getSQLState()).matches("08.*|53.*|57P.*|55006"));
+  }
+}

@@ -1,0 +1,159 @@
+package io.icewake.plugin.host;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.icewake.config.PluginFolder;
+import io.icewake.failure.SetupException;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.UncheckedIOException;
+import java.net.URL;
+import java.nio.file.FileVisitOption;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.ServiceConfigurationError;
+import java.util.concurrent.Callable;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.apache.kafka.connect.source.SourceConnector;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connector's folder, loaded when it is first used. It is never unloaded, since drivers register
+ * with the JVM, so one instance should serve all of a process's attempts.
+ */
+public final class ConnectorPlugin {
+  private static final String SERVICE = "META-INF/services/" + SourceConnector.class.getName();
+  private static final String EXTENSION = "io/debezium/processors/spi/PostProcessor.class";
+  private static final int DEPTH = 4;
+
+  private final PluginFolder settings;
+  private final ConnectorFailures failures;
+  private @Nullable Loaded loaded;
+
+  private record Loaded(PluginClassLoader loader, String connector) {}
+
+  /** Takes the way to remove the settings' secrets from a message. */
+  public ConnectorPlugin(PluginFolder settings, UnaryOperator<String> mask) {
+    this.settings = settings;
+    failures = new ConnectorFailures(mask);
+  }
+
+  public String connectorClass() {
+    return loaded().connector();
+  }
+
+  public String version() {
+    return call(() -> connector().version());
+  }
+
+  public Class<?> load(String name) throws ClassNotFoundException {
+    return loaded().loader().loadClass(name);
+  }
+
+  /** Has the connector check its settings and, with them, its connection. */
+  public void validate(Map<String, String> properties) {
+    List<String> faults =
+        call(() -> connector().validate(properties)).configValues().stream()
+            .flatMap(
+                value -> value.errorMessages().stream().map(fault -> value.name() + ": " + fault))
+            .toList();
+    if (!faults.isEmpty()) {
+      throw failures.classifyValidation(faults);
+    }
+  }
+
+  /** Runs the plug-in's code, and turns its failures into icewake's. */
+  public <T> T call(Callable<T> work) {
+    return call(work, false);
+  }
+
+  /** A connector that was {@code running} had good settings, so its failure may well pass. */
+  <T> T call(Callable<T> work, boolean running) {
+    Thread thread = Thread.currentThread();
+    ClassLoader before = thread.getContextClassLoader();
+    thread.setContextClassLoader(loaded().loader());
+    try {
+      return work.call();
+    } catch (InterruptedException e) {
+      thread.interrupt();
+      throw failures.classify(e, true);
+    } catch (Exception | LinkageError | ServiceConfigurationError e) {
+      throw failures.classify(e, running);
+    } finally {
+      thread.setContextClassLoader(before);
+    }
+  }
+
+  SourceConnector connector() throws ReflectiveOperationException {
+    return load(connectorClass()).asSubclass(SourceConnector.class).getConstructor().newInstance();
+  }
+
+  Map<String, TaskHost> hosts() {
+    return loaded().loader().hosts();
+  }
+
+  private synchronized Loaded loaded() {
+    if (loaded == null) {
+      try {
+        PluginClassLoader loader = new PluginClassLoader(jars());
+        String connector = choose(loader);
+        if (loader.findResource(EXTENSION) == null) {
+          throw fault("has no Debezium 3. Unpack the connector's whole plug-in archive into it");
+        }
+        loaded = new Loaded(loader, connector);
+      } catch (IOException | UncheckedIOException e) {
+        throw fault("cannot be read (" + e.getMessage() + "). Let icewake's user read it");
+      }
+    }
+    return loaded;
+  }
+
+  private URL[] jars() throws IOException {
+    if (!Files.isDirectory(settings.folder())) {
+      throw fault("is not a folder. Unpack the connector's plug-in archive there");
+    }
+    List<URL> jars = new ArrayList<>();
+    try (Stream<Path> files = Files.walk(settings.folder(), DEPTH, FileVisitOption.FOLLOW_LINKS)) {
+      for (Path jar : files.filter(file -> file.toString().endsWith(".jar")).sorted().toList()) {
+        jars.add(jar.toUri().toURL());
+      }
+    }
+    return jars.toArray(URL[]::new);
+  }
+
+  private String choose(PluginClassLoader loader) throws IOException {
+    String named = settings.connector().orElse(null);
+    if (named != null) {
+      if (loader.findResource(named.replace('.', '/') + ".class") == null) {
+        throw fault("has no class " + named + ". Correct source.connector");
+      }
+      return named;
+    }
+    List<String> found = new ArrayList<>();
+    for (URL file : Collections.list(loader.findResources(SERVICE))) {
+      try (BufferedReader in =
+          new BufferedReader(new InputStreamReader(file.openStream(), UTF_8))) {
+        in.lines().map(line -> line.replaceFirst("#.*", "").strip()).forEach(found::add);
+      }
+    }
+    found.removeIf(name -> name.isEmpty() || name.startsWith("org.apache.kafka."));
+    if (found.size() != 1) {
+      throw fault(
+          found.isEmpty()
+              ? "declares no source connector. Unpack a Debezium plug-in there, or set source.connector"
+              : "has several connectors: %s. Give each a folder of its own, or set source.connector"
+                  .formatted(String.join(", ", found)));
+    }
+    return found.get(0);
+  }
+
+  private SetupException fault(String text) {
+    return new SetupException("source.plugin " + settings.folder() + " " + text + ".");
+  }
+}

@@ -1,0 +1,12 @@
+package io.icewake.plugin.host;
+
+import io.icewake.failure.SetupException;
+
+/** The connector failed, and not for an outage. */
+public final class ConnectorSetupException extends SetupException {
+  private static final long serialVersionUID = 1L;
+
+  ConnectorSetupException(String message) {
+    super(message);
+  }
+}

@@ -1,0 +1,61 @@
+package io.icewake.plugin;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.Map;
+import org.apache.kafka.connect.data.Struct;
+import org.apache.kafka.connect.source.SourceRecord;
+import org.junit.jupiter.api.Test;
+
+class RelationalFramerTest extends BoundariesFixture {
+
+  @Test
+  void anInferredEndIsResumedAtItsLastChangeAndNotAtTheNextOne() {
+    feed(false, marker("BEGIN", 1), change(1), change(2), marker("END", 3), marker("BEGIN", 3));
+
+    assertThat(said).containsExactly("change", "change", "commit 2");
+  }
+
+  @Test
+  void aHeartbeatInsideATransactionNeitherEndsItNorMovesTheOffset() {
+    feed(true, marker("BEGIN", 1), beat(1, 0), change(2), beat(2, 0), marker("END", 3), beat(4, 0));
+
+    assertThat(said).containsExactly("commit none", "change", "commit 3", "commit 4");
+  }
+
+  @Test
+  void aChangeOutsideAnyTransactionIsOneByItself() {
+    feed(true, change(1), change(2));
+
+    assertThat(said).containsExactly("change", "commit 1", "change", "commit 2");
+  }
+
+  @Test
+  void onlyAnUnbrokenRunOfHeartbeatsShowsThatTheLogHasCaughtUp() {
+    feed(true, beat(1, 10_000), beat(1, 11_000), change(2), beat(2, 12_000), beat(2, 19_000));
+    assertThat(reached).isEqualTo(1000);
+
+    feed(true, beat(2, 20_000), beat(2, 21_000), beat(2, 22_500));
+    assertThat(reached).isEqualTo(20_500_000);
+  }
+
+  private void feed(boolean endsKnown, SourceRecord... records) {
+    feed(new RelationalFramer(endsKnown), records);
+  }
+
+  private static SourceRecord marker(String status, int at) {
+    return record(at, struct("TransactionMetadataValue", Map.of("status", status)));
+  }
+
+  private static SourceRecord beat(int at, long millis) {
+    return record(at, struct("Heartbeat", Map.of("ts_ms", millis)));
+  }
+
+  private static SourceRecord change(int at) {
+    return record(at, envelope());
+  }
+
+  private static SourceRecord record(int at, Struct value) {
+    return new SourceRecord(Map.of(), Map.of("at", at), "", value.schema(), value);
+  }
+}

@@ -1,0 +1,9 @@
+package io.icewake.mysql.binlog;
+
+import io.icewake.source.LogEvent;
+
+/** Takes what the log says. */
+interface EventSink {
+  /** Takes an event and its rough size on the heap. It may wait for room. */
+  void add(LogEvent event, long bytes);
+}

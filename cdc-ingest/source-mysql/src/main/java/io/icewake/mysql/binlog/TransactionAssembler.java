@@ -1,0 +1,192 @@
+package io.icewake.mysql.binlog;
+
+import io.icewake.mysql.ddl.Effect;
+import io.icewake.mysql.ddl.StatementParser;
+import io.icewake.mysql.position.BinlogPosition;
+import io.icewake.mysql.types.MysqlCharsets;
+import io.icewake.source.LogEvent;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Puts events together into transactions, each of which it ends with a {@link LogEvent.Commit}.
+ *
+ * <p>Every transaction opens with a GTID event, anonymous if need be. One that has a BEGIN or an XA
+ * START, or MariaDB's flag in their place, ends with an XID, a COMMIT, a ROLLBACK or an XA PREPARE.
+ * Any other is a single statement.
+ */
+final class TransactionAssembler {
+  private static final int COMMIT_BYTES = 300;
+  private static final String XA_END = "XA END ";
+  private static final String XA_COMMIT = "XA COMMIT ";
+  private static final String XA_ROLLBACK = "XA ROLLBACK ";
+
+  private final PositionTracker tracker;
+  private final TableMapCache tables;
+  private final RowsEventRouter router;
+  private final TransactionRereader rereader;
+  private final StatementInterpreter effects;
+  private final StatementParser statements;
+  private final MysqlCharsets charsets;
+  private final EventSink sink;
+  private final Map<String, Prepared> prepared = new LinkedHashMap<>();
+  private TransactionBuffer changes;
+  private @Nullable GtidEvent gtidEvent;
+  private boolean begun;
+  private String xid = "";
+
+  private record Prepared(BinlogPosition before, TransactionBuffer changes) {}
+
+  TransactionAssembler(
+      PositionTracker tracker,
+      RowsEventRouter router,
+      TransactionRereader rereader,
+      StatementInterpreter effects,
+      MysqlCharsets charsets,
+      EventSink sink) {
+    this.tracker = tracker;
+    this.router = router;
+    this.rereader = rereader;
+    tables = router.tables();
+    this.effects = effects;
+    statements = effects.statements();
+    changes = new TransactionBuffer(tracker.fileOffset());
+    this.charsets = charsets;
+    this.sink = sink;
+  }
+
+  BinlogPosition position() {
+    return tracker.position(
+        prepared.isEmpty() ? null : prepared.values().iterator().next().before());
+  }
+
+  void accept(BinlogEvent event) {
+    if (event.type() == BinlogEvent.HEARTBEAT || event.type() == BinlogEvent.HEARTBEAT_2) {
+      return;
+    }
+    if (event.type() == BinlogEvent.FORMAT_DESCRIPTION || event.type() == BinlogEvent.ROTATE) {
+      // A file that ends inside a transaction was cut short by a crash.
+      reset();
+    }
+    tracker.advance(event, gtidEvent != null);
+    interpret(event);
+  }
+
+  /** Says where the log stands, with no change. */
+  void emitCommit(long micros) {
+    sink.add(new LogEvent.Commit(position(), micros), COMMIT_BYTES);
+  }
+
+  private void interpret(BinlogEvent event) {
+    switch (event.type()) {
+      case BinlogEvent.GTID,
+          BinlogEvent.ANONYMOUS_GTID,
+          BinlogEvent.TAGGED_GTID,
+          BinlogEvent.MARIADB_GTID -> {
+        gtidEvent = GtidEvent.of(event);
+        begun = gtidEvent.isBegun();
+        changes = new TransactionBuffer(tracker.fileOffset());
+      }
+      case BinlogEvent.TABLE_MAP -> tables.add(event.body());
+      case BinlogEvent.QUERY, BinlogEvent.COMPRESSED_QUERY, BinlogEvent.LOAD_QUERY ->
+          statement(event);
+      case BinlogEvent.XID -> end(event);
+      case BinlogEvent.XA_PREPARE -> prepare(event);
+      case BinlogEvent.TRANSACTION_PAYLOAD -> CompressedEvents.read(event.body(), this::interpret);
+      case BinlogEvent.INCIDENT -> {
+        rewriteAll("the server reports that its log lacks some changes");
+        endUnlessBegun(event);
+      }
+      default -> {
+        if (RowsEvents.holdsRows(event.type())) {
+          changes.take(event, router);
+        } else if (!event.isIgnorable()
+            && !(event.type() == BinlogEvent.ROWS_FRAGMENT
+                && router.routeFragment(event, changes))) {
+          throw BinlogContinuity.gap(
+              position(),
+              "it has an event of type %d, which may hold changes and which this version of icewake cannot read. Upgrade icewake, or turn off the server's feature that writes it"
+                  .formatted(event.type()));
+        } else if (gtidEvent == null && tracker.advanceIdle(event)) {
+          emitCommit(TimeUnit.SECONDS.toMicros(event.seconds()));
+        }
+      }
+    }
+  }
+
+  private void statement(BinlogEvent event) {
+    StatementParser.Query logged = QueryEvents.read(event, charsets);
+    String sql = logged.sql();
+    if (sql.equals("BEGIN") || sql.startsWith("XA START ")) {
+      begun = true;
+    } else if (sql.equals("COMMIT")) {
+      end(event);
+    } else if (sql.equals("ROLLBACK")) {
+      changes.rollBack();
+      end(event);
+    } else if (sql.startsWith("SAVEPOINT ")) {
+      changes.savepoint(statements.savepoint(logged));
+    } else if (sql.startsWith("ROLLBACK TO ")) {
+      changes.rollBackTo(statements.savepoint(logged));
+    } else if (sql.startsWith(XA_END)) {
+      xid = sql.substring(XA_END.length());
+    } else if (sql.startsWith(XA_COMMIT)) {
+      Prepared found = prepared.remove(sql.substring(XA_COMMIT.length()));
+      if (found == null) {
+        rewriteAll("an XA transaction was committed whose rows are before the log that was read");
+      } else {
+        changes = found.changes();
+      }
+      end(event);
+    } else if (sql.startsWith(XA_ROLLBACK)) {
+      prepared.remove(sql.substring(XA_ROLLBACK.length()));
+      end(event);
+    } else {
+      if (gtidEvent == null || !gtidEvent.isVoid()) {
+        changes.add(effects.of(logged));
+      }
+      endUnlessBegun(event);
+    }
+  }
+
+  private void prepare(BinlogEvent event) {
+    boolean onePhase = event.body().get(0) != 0;
+    if (!onePhase) {
+      prepared.put(xid, new Prepared(tracker.before(), changes));
+      changes = new TransactionBuffer(tracker.fileOffset());
+    }
+    end(event);
+  }
+
+  private void rewriteAll(String reason) {
+    changes.add(List.of(Effect.of(LogEvent.Notice.EVERY_TABLE, Effect.Sort.REWRITTEN, reason)));
+  }
+
+  private void endUnlessBegun(BinlogEvent event) {
+    if (!begun) {
+      end(event);
+    }
+  }
+
+  private void end(BinlogEvent last) {
+    long micros =
+        gtidEvent == null || gtidEvent.micros() == 0
+            ? TimeUnit.SECONDS.toMicros(last.seconds())
+            : gtidEvent.micros();
+    if (tracker.advanceTransaction(gtidEvent == null ? null : gtidEvent.gtid())) {
+      changes.publish(position(), micros, sink, rereader);
+      emitCommit(micros);
+    }
+    reset();
+  }
+
+  private void reset() {
+    changes = new TransactionBuffer(tracker.fileOffset());
+    gtidEvent = null;
+    begun = false;
+    tables.prune();
+  }
+}

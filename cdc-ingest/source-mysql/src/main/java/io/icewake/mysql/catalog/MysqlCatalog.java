@@ -1,0 +1,198 @@
+package io.icewake.mysql.catalog;
+
+import io.icewake.config.Settings;
+import io.icewake.jdbc.Queries;
+import io.icewake.mysql.binlog.ParentTables;
+import io.icewake.mysql.connection.MysqlConnections;
+import io.icewake.mysql.connection.MysqlErrors;
+import io.icewake.mysql.connection.MysqlSql;
+import io.icewake.mysql.ddl.ColumnDefinition;
+import io.icewake.mysql.ddl.TableDefinition;
+import io.icewake.source.DiscoveredTables;
+import io.icewake.source.Finding;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableName;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Describes the included tables of the URL's database. */
+public final class MysqlCatalog {
+  private static final int LISTING_ATTEMPTS = 3;
+  private static final Duration LISTING_PAUSE = Duration.ofMillis(100);
+
+  private final Settings settings;
+  private final MysqlConnections connections;
+  private final String database;
+  private final ParentTables parents;
+  private final Set<TableName> opened = ConcurrentHashMap.newKeySet();
+  private volatile Set<TableName> lastListed = Set.of();
+
+  public MysqlCatalog(Settings settings, MysqlConnections connections, ParentTables parents) {
+    this.parents = parents;
+    this.settings = settings;
+    this.connections = connections;
+    this.database = settings.source().url().database();
+  }
+
+  /**
+   * All included tables. Labels may have a question mark in place of a character.
+   *
+   * @param asOf the end of the log before this call
+   */
+  public DiscoveredTables discover(Connection connection, String asOf) throws SQLException {
+    UserGrants grants = UserGrants.read(connection, database);
+    List<SourceTable> tables = new ArrayList<>();
+    Map<TableName, Finding> leftOut = new LinkedHashMap<>();
+    Map<TableName, Long> rows = new LinkedHashMap<>();
+    List<Finding> findings = new ArrayList<>();
+    ForeignKeyCatalog keys = keys(connection);
+    Set<String> children = keys.children(database);
+    for (TableListing listing : included(connection)) {
+      MysqlEligibility eligibility = eligibility(listing);
+      Optional<Finding> refusal = eligibility.refusal(grants);
+      ForeignKeyGraph ancestry = ForeignKeyGraph.none(asOf);
+      if (refusal.isEmpty() && children.contains(listing.name().table())) {
+        try {
+          ancestry = keys.ancestry(listing.name(), asOf);
+        } catch (ForeignKeyCatalog.UnreadableTable e) {
+          ancestry = null;
+          refusal = e.refusal(listing.name(), grants);
+        }
+      }
+      if (refusal.isPresent()) {
+        leftOut.put(listing.name(), refusal.get());
+      } else {
+        TableDefinition definition = eligibility.definition();
+        tables.add(
+            MysqlTableDetails.known(definition, asOf)
+                .with(ancestry)
+                .table(listing.name(), parents.id(listing.name())));
+        findings.addAll(eligibility.warnings(definition));
+        rows.put(listing.name(), listing.rows());
+        if (listing.isInMemory() && !opened.contains(listing.name())) {
+          open(connection, listing.name());
+        }
+      }
+    }
+    return new DiscoveredTables(tables, leftOut, findings, rows);
+  }
+
+  /** The tables that can be mirrored, each with whether a consistent snapshot covers it. */
+  public Map<TableName, Boolean> transactional(Connection connection) throws SQLException {
+    UserGrants grants = UserGrants.read(connection, database);
+    return included(connection).stream()
+        .filter(listing -> eligibility(listing).refusal(grants).isEmpty())
+        .collect(Collectors.toMap(TableListing::name, TableListing::isTransactional));
+  }
+
+  /** One table with its exact labels, if it is there and can be mirrored. */
+  public Optional<SourceTable> describe(Connection connection, TableName name, String asOf)
+      throws SQLException {
+    for (TableListing listing : TableListing.read(connection, database, name.table())) {
+      MysqlEligibility eligibility = eligibility(listing);
+      if (listing.name().equals(name)
+          && eligibility.refusal(new UserGrants("", true, true)).isEmpty()) {
+        TableDefinition listed = eligibility.definition();
+        List<ColumnDefinition> fields = new ArrayList<>();
+        for (ColumnDefinition field : listed.fields()) {
+          String charset = listing.columns().get(fields.size()).charset();
+          fields.add(LabelResolver.resolve(connection, name, field, charset));
+        }
+        return Optional.of(table(name, listed.withFields(fields), asOf));
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** A table with the foreign keys that reach it, unless some table on the way cannot be read. */
+  public Optional<SourceTable> withAncestry(Connection connection, SourceTable table)
+      throws SQLException {
+    try {
+      return Optional.of(
+          with(table, keys(connection).ancestry(table.name(), MysqlTableDetails.of(table).asOf())));
+    } catch (ForeignKeyCatalog.UnreadableTable e) {
+      return Optional.empty();
+    }
+  }
+
+  /** The ids of the tables whose changes can cascade to included ones. */
+  public Set<String> ancestors(Connection connection) throws SQLException {
+    ForeignKeyCatalog keys = keys(connection);
+    Set<String> ids = new HashSet<>();
+    for (String child : keys.children(database)) {
+      try {
+        if (settings.source().includes(database, child)) {
+          ids.addAll(keys.ancestry(new TableName(database, child), "").parents());
+        }
+      } catch (ForeignKeyCatalog.UnreadableTable e) {
+        // A survey finds them once it can, and the child is copied again if it has missed any.
+      }
+    }
+    return ids;
+  }
+
+  private ForeignKeyCatalog keys(Connection connection) {
+    return new ForeignKeyCatalog(connection, connections.server(), parents);
+  }
+
+  private static SourceTable with(SourceTable table, @Nullable ForeignKeyGraph ancestry) {
+    return MysqlTableDetails.of(table).with(ancestry).table(table.name(), table.id());
+  }
+
+  /** MariaDB passes over a table that is being redefined at that very moment. */
+  private List<TableListing> included(Connection connection) throws SQLException {
+    for (int attempt = 1; ; attempt++) {
+      List<TableListing> tables =
+          TableListing.read(connection, database, null).stream()
+              .filter(one -> settings.source().includes(one.name().schema(), one.name().table()))
+              .toList();
+      Set<TableName> whole =
+          tables.stream()
+              .filter(TableListing::isComplete)
+              .map(TableListing::name)
+              .collect(Collectors.toSet());
+      if (attempt == LISTING_ATTEMPTS
+          || (whole.size() == tables.size() && whole.containsAll(lastListed))) {
+        lastListed = whole;
+        return tables;
+      }
+      LockSupport.parkNanos(LISTING_PAUSE.toNanos());
+    }
+  }
+
+  /** MySQL logs that a restart has emptied a table only once something opens that table. */
+  private void open(Connection connection, TableName table) throws SQLException {
+    try {
+      Queries.execute(connection, "SELECT 1 FROM " + MysqlSql.identifier(table) + " LIMIT 0");
+      opened.add(table);
+    } catch (SQLException e) {
+      if (!MysqlErrors.isBlocked(e) && !MysqlErrors.isRedefined(e)) {
+        throw e;
+      }
+    }
+  }
+
+  private MysqlEligibility eligibility(TableListing listing) {
+    return new MysqlEligibility(
+        listing,
+        settings.table(listing.name().schema(), listing.name().table()).key(),
+        connections.server().isMariadb());
+  }
+
+  private SourceTable table(TableName name, TableDefinition definition, String asOf) {
+    return MysqlTableDetails.known(definition, asOf)
+        .table(name, connections.server().fold(name.table()));
+  }
+}

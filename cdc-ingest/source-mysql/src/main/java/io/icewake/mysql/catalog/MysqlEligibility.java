@@ -1,0 +1,198 @@
+package io.icewake.mysql.catalog;
+
+import io.icewake.mysql.connection.MysqlSql;
+import io.icewake.mysql.ddl.ColumnDefinition;
+import io.icewake.mysql.ddl.GenerationExpression;
+import io.icewake.mysql.ddl.GenerationKind;
+import io.icewake.mysql.ddl.TableDefinition;
+import io.icewake.mysql.ddl.TypeParser;
+import io.icewake.source.Finding;
+import io.icewake.source.Finding.Severity;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Chooses a table's key, and says why the table cannot be mirrored if it cannot. */
+final class MysqlEligibility {
+  /** Those that keep the rows that the log says they got, and no others. */
+  private static final Pattern ENGINES =
+      Pattern.compile("(?i)InnoDB|MyISAM|Aria|MEMORY|ARCHIVE|CSV");
+
+  private final TableListing table;
+  private final List<String> setting;
+  private final boolean mariadb;
+
+  /** Takes the table's {@code key} setting. */
+  MysqlEligibility(TableListing table, List<String> setting, boolean mariadb) {
+    this.mariadb = mariadb;
+    this.table = table;
+    this.setting = setting;
+  }
+
+  Optional<Finding> refusal(UserGrants grants) {
+    String name = MysqlSql.identifier(table.name());
+    if (!table.isComplete()) {
+      return Optional.of(Finding.pending(table.name(), table.name() + " cannot be described now."));
+    }
+    if (table.columns().stream().anyMatch(column -> !column.readable())) {
+      return leftOut(
+          "the user may not read it",
+          "Grant SELECT on it, or exclude it.",
+          grants.grant("SELECT", name));
+    }
+
+    if (!ENGINES.matcher(table.engine()).matches()) {
+      return leftOut(
+          "the log does not show what a table of the engine " + table.engine() + " holds",
+          "Convert it to InnoDB, or exclude it.");
+    }
+    if (!table.isTransactional() && !grants.mayLockTables()) {
+      return leftOut(
+          "a table of the engine " + table.engine() + " must be locked while it is copied",
+          "Convert it to InnoDB, grant LOCK TABLES, or exclude it.",
+          grants.grant("LOCK TABLES", MysqlSql.identifier(table.name().schema()) + ".*"));
+    }
+    for (TableListing.ListedColumn column : table.columns()) {
+      if (column.type().contains("mariadb-5.3")) {
+        return leftOut(
+            "column "
+                + column.name()
+                + " has an old format for times, which the log cannot describe",
+            "Rebuild the table, or exclude it.",
+            "ALTER TABLE " + name + " FORCE");
+      }
+      if (TypeParser.ofCatalog(column.type(), column.charset()).isEmpty()) {
+        return leftOut(
+            "icewake cannot read the type %s of column %s".formatted(column.type(), column.name()),
+            "Change the type, or exclude the table.");
+      }
+    }
+    return settingFault()
+        .map(
+            fault ->
+                new Finding(
+                    Severity.ERROR,
+                    table.name(),
+                    "The key setting %s of %s cannot be used: %s."
+                        .formatted(setting, table.name(), fault),
+                    "Name NOT NULL columns that have a unique index, or remove the setting.",
+                    List.of()));
+  }
+
+  /** For a table with no {@link #refusal}. Columns are numbered from 1. */
+  TableDefinition definition() {
+    List<ColumnDefinition> fields = fields();
+    String index = keyIndex().orElse("");
+    List<String> key = setting.isEmpty() ? columnsOf(index) : setting;
+    List<String> names = fields.stream().map(ColumnDefinition::name).toList();
+    return new TableDefinition(
+        fields,
+        key.stream().map(name -> names.indexOf(name) + 1).toList(),
+        index,
+        TypeParser.charsetOf(table.collation()),
+        fields.size(),
+        table.isVersioned());
+  }
+
+  /** For a table with no {@link #refusal}. */
+  List<Finding> warnings(TableDefinition definition) {
+    List<Finding> warnings = new ArrayList<>();
+    for (ColumnDefinition field : definition.fields()) {
+      if (!field.mirrored()) {
+        warnings.add(
+            warning(
+                "Column %s of %s is left out: it is virtual, and its value depends on the time zone or another setting of the session that reads it."
+                    .formatted(field.name(), table.name()),
+                "Compute it in your queries, or make it a STORED column."));
+      }
+    }
+    if (rowEnd().filter(column -> column.type().startsWith("bigint")).isPresent()) {
+      warnings.add(
+          warning(
+              table.name()
+                  + " is versioned by transaction, so the server logs statements in place of its rows. Each write to it has every table copied again, even if it is excluded.",
+              "Version it by timestamp."));
+    }
+    return warnings;
+  }
+
+  private List<ColumnDefinition> fields() {
+    List<ColumnDefinition> fields = new ArrayList<>();
+    for (TableListing.ListedColumn column : table.columns()) {
+      fields.add(
+          new ColumnDefinition(
+              fields.size() + 1,
+              column.name(),
+              TypeParser.ofCatalog(column.type(), column.charset()).orElseThrow(),
+              column.nullable(),
+              GenerationKind.NONE,
+              column.extra().contains("AUTO_INCREMENT"),
+              List.of()));
+    }
+    for (int i = 0; i < fields.size(); i++) {
+      TableListing.ListedColumn column = table.columns().get(i);
+      boolean virtual = column.extra().contains("VIRTUAL GENERATED");
+      if (virtual || column.extra().contains("STORED GENERATED")) {
+        ColumnDefinition field = fields.get(i);
+        fields.set(
+            i,
+            field.withGeneration(
+                GenerationExpression.classify(
+                    column.expression(), virtual, field.type(), fields, mariadb)));
+      }
+    }
+    return fields;
+  }
+
+  private Optional<TableListing.ListedColumn> rowEnd() {
+    return table.columns().stream().filter(one -> one.expression().equals("ROW END")).findFirst();
+  }
+
+  /** MariaDB adds the row's end to each unique index, and it is the same in all current rows. */
+  private List<String> columnsOf(String index) {
+    List<String> columns = new ArrayList<>(table.indexes().getOrDefault(index, List.of()));
+    rowEnd().ifPresent(end -> columns.remove(end.name()));
+    return columns;
+  }
+
+  private Optional<String> keyIndex() {
+    List<String> allowed =
+        setting.isEmpty()
+            ? table.columns().stream().map(TableListing.ListedColumn::name).toList()
+            : setting;
+    Stream<String> others = setting.isEmpty() ? Stream.of() : table.indexes().keySet().stream();
+    return Stream.concat(Stream.of(TableDefinition.PRIMARY), others)
+        .filter(index -> !columnsOf(index).isEmpty() && allowed.containsAll(columnsOf(index)))
+        .findFirst();
+  }
+
+  private Optional<String> settingFault() {
+    if (Set.copyOf(setting).size() < setting.size()) {
+      return Optional.of("it names a column twice");
+    }
+    for (String name : setting) {
+      Optional<ColumnDefinition> column =
+          fields().stream().filter(one -> one.name().equals(name)).findFirst();
+      if (column.isEmpty() || column.get().nullable()) {
+        return Optional.of(column.isEmpty() ? "there is no column " + name : name + " may be null");
+      }
+      if (!column.get().mirrored()) {
+        return Optional.of(name + " is virtual, and depends on the session that reads it");
+      }
+    }
+    return setting.isEmpty() || keyIndex().isPresent()
+        ? Optional.empty()
+        : Optional.of("no index keeps it unique");
+  }
+
+  private Optional<Finding> leftOut(String reason, String fix, String... sql) {
+    return Optional.of(warning(table.name() + " is left out: " + reason + ".", fix, sql));
+  }
+
+  private Finding warning(String message, String fix, String... sql) {
+    return new Finding(Severity.WARNING, table.name(), message, fix, List.of(sql));
+  }
+}

@@ -1,0 +1,73 @@
+package io.icewake.mysql.catalog;
+
+import io.icewake.mysql.ddl.TableDefinition;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableName;
+import io.icewake.text.Json;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What is stored with a mirror's rows. Each table thus has the definition that was in force at its
+ * own position, and no history of the others is needed to read on.
+ *
+ * @param asOf a position up to which the definition has every change; once it is lost, that of the
+ *     last change
+ * @param reason why it is lost; else empty
+ * @param added the columns that statements have added since it was lost; may be null for none
+ * @param ancestry null where it was not read, as in format 1
+ */
+public record MysqlTableDetails(
+    TableDefinition definition,
+    State state,
+    String asOf,
+    String reason,
+    @Nullable List<String> added,
+    @Nullable ForeignKeyGraph ancestry) {
+  public MysqlTableDetails(TableDefinition definition, State state, String asOf, String reason) {
+    this(definition, state, asOf, reason, null, null);
+  }
+
+  /** How far a definition can be trusted. */
+  public enum State {
+    KNOWN,
+    /** The table was dropped, or renamed away. */
+    GONE,
+    /** The table has changed in a way that could not be followed. */
+    LOST
+  }
+
+  public static MysqlTableDetails known(TableDefinition definition, String asOf) {
+    return new MysqlTableDetails(definition, State.KNOWN, asOf, "");
+  }
+
+  public static MysqlTableDetails of(SourceTable table) {
+    return Json.read(
+        table.details().toJson(), MysqlTableDetails.class, "the description of " + table.name());
+  }
+
+  /** The ids of the tables whose changes can cascade to this one. */
+  public Set<String> ancestors() {
+    return ancestry == null ? Set.of() : ancestry.parents();
+  }
+
+  public MysqlTableDetails with(@Nullable ForeignKeyGraph keys) {
+    return new MysqlTableDetails(definition, state, asOf, reason, added, keys);
+  }
+
+  public List<String> addedColumns() {
+    return added == null ? List.of() : added;
+  }
+
+  /** After a change that could not be followed, and that added these columns. */
+  public MysqlTableDetails lost(String why, String position, List<String> columns) {
+    List<String> all = Stream.concat(addedColumns().stream(), columns.stream()).toList();
+    return new MysqlTableDetails(definition, State.LOST, position, why, all, null);
+  }
+
+  public SourceTable table(TableName name, String id) {
+    return new SourceTable(name, id, definition.shape(), Json.write(this));
+  }
+}

@@ -1,5 +1,0 @@
-/** Connections to the server, what it is, and whose fault its errors are. */
-@NullMarked
-package io.icewake.mysql.connect;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,111 @@
+package io.icewake.mysql.connection;
+
+import io.icewake.config.SourceUrl;
+import io.icewake.failure.OutageException;
+import io.icewake.failure.SetupException;
+import java.io.FileNotFoundException;
+import java.nio.file.FileSystemException;
+import java.security.GeneralSecurityException;
+import java.sql.SQLException;
+import java.util.Optional;
+import java.util.Set;
+
+/** The server's error numbers, and whose fault each is. */
+public final class MysqlErrors {
+  private static final String TLS_FIX =
+      "Check ssl-mode, ssl-ca and keyStore in source.url against the server's TLS set-up.";
+
+  private MysqlErrors() {}
+
+  /** Whether the user lacks a privilege, or may not log in. */
+  public static boolean isDenied(SQLException error) {
+    return Set.of(1044, 1045, 1142, 1143, 1227).contains(error.getErrorCode());
+  }
+
+  /** Whether the server takes no writes, as a replica may not. */
+  public static boolean isReadOnly(SQLException error) {
+    return error.getErrorCode() == 1290;
+  }
+
+  /** Whether a wait for a lock ran out, or was ended as a deadlock. */
+  public static boolean isBlocked(SQLException error) {
+    return error.getErrorCode() == 1205 || error.getErrorCode() == 1213;
+  }
+
+  /** Whether a table is gone, or is not what it was when the transaction began. */
+  public static boolean isRedefined(SQLException error) {
+    return error.getErrorCode() == 1146 || error.getErrorCode() == 1412;
+  }
+
+  /** Whether a MERGE table's union lacks a table, or has one that does not fit it. */
+  public static boolean isBrokenUnion(SQLException error) {
+    return error.getErrorCode() == 1168;
+  }
+
+  /** Whether one table's files are damaged or missing, as after DISCARD TABLESPACE. */
+  public static boolean isDamaged(SQLException error) {
+    return Set.of(144, 145, 1034, 1194, 1195, 1712, 1812, 1814, 1877, 1932)
+        .contains(error.getErrorCode());
+  }
+
+  /** Whether the server cannot send its binary log from where it was asked to. */
+  public static boolean isLogRefused(SQLException error) {
+    return error.getErrorCode() == 1236;
+  }
+
+  /** The server's or the driver's words, without a full stop. */
+  public static String reason(SQLException error) {
+    return String.valueOf(error.getMessage()).replaceAll("^\\(conn=-?\\d+\\) |\\.$", "");
+  }
+
+  static boolean isTlsMissing(SQLException error) {
+    return reason(error).contains("ssl not enabled in the server");
+  }
+
+  static RuntimeException translate(SourceUrl url, String doing, SQLException error) {
+    String message =
+        "Cannot %s (%s:%s/%s): %s."
+            .formatted(doing, url.host(), url.port(), url.database(), reason(error));
+    return fix(error, doing.equals(MysqlConnections.CONNECT))
+        .<RuntimeException>map(fix -> new SetupException(message + " " + fix, error))
+        .orElseGet(() -> new OutageException(message, error));
+  }
+
+  private static Optional<String> fix(SQLException error, boolean connecting) {
+    if (isTlsMissing(error) || isCertificateFault(error)) {
+      return Optional.of(TLS_FIX);
+    }
+    if (isDenied(error) && !connecting) {
+      return Optional.of("`icewake check --sql` prints the grants that an administrator must run.");
+    }
+    return Optional.ofNullable(
+        switch (error.getErrorCode()) {
+          case 1045, 1698 ->
+              "Correct the user and password in source.url, and its TLS options if the account"
+                  + " requires TLS.";
+          case 1044 -> "Correct the database's name in source.url, or grant SELECT on it.";
+          case 1049 -> "Correct the database's name in source.url.";
+          case 1130, 1820, 1862, 3118, 4151 ->
+              "Let the account log in from this machine, unlock it, or renew its password.";
+          case 1381 -> "Turn the binary log on.";
+          case 3159 -> TLS_FIX;
+          default ->
+              connecting && Set.of("S1009", "S1010").contains(String.valueOf(error.getSQLState()))
+                  ? "Check the options in source.url."
+                  : null;
+        });
+  }
+
+  private static boolean isCertificateFault(Throwable failure) {
+    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+      if (cause instanceof GeneralSecurityException
+          || cause instanceof FileNotFoundException
+          || cause instanceof FileSystemException
+          || String.valueOf(cause.getMessage())
+              .matches("(?is).*(certificate|keystore|hostname verif).*")) {
+        return true;
+      }
+    }
+    return false;
+  }
+}

@@ -1,5 +1,0 @@
-/** Reads tables as they were at one position of the log, on several connections at once. */
-@NullMarked
-package io.icewake.mysql.copy;
-
-import org.jspecify.annotations.NullMarked;

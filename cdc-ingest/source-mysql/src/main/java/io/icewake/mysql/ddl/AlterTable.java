@@ -1,0 +1,285 @@
+package io.icewake.mysql.ddl;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one ALTER TABLE made of a table.
+ *
+ * <p>As in the server, DROP, CHANGE and RENAME name the columns from before the statement, and
+ * AFTER names those from after it. Columns are added and moved last, in the statement's order.
+ */
+public final class AlterTable {
+  static final String KEY_CHANGED = "its key was changed";
+  private static final Pattern OTHER_OBJECT =
+      Pattern.compile("INDEX|KEY|UNIQUE|FULLTEXT|SPATIAL|FOREIGN|CHECK|CONSTRAINT|PRIMARY");
+  private static final Pattern NO_NEW_COLUMN =
+      Pattern.compile(OTHER_OBJECT.pattern() + "|IF|PARTITION|PERIOD|SYSTEM|VECTOR");
+  private static final Pattern HARMLESS_OPTION =
+      Pattern.compile(
+          "ALGORITHM|LOCK|AUTO_INCREMENT|AUTOEXTEND_SIZE|AVG_ROW_LENGTH|(PAGE_)?CHECKSUM|COMMENT"
+              + "|COMPRESSION|DELAY_KEY_WRITE|ENCRYPT(ED|ION|ION_KEY_ID)|KEY_BLOCK_SIZE|M(AX|IN)_ROWS"
+              + "|PACK_KEYS|PAGE_COMPRESS(ED|ION_LEVEL)|ROW_FORMAT|STATS_\\w+|TABLESPACE"
+              + "|ENABLE|DISABLE|WITH(OUT)?");
+  private static final Pattern KEEPS_PARTITIONS_ROWS =
+      Pattern.compile("ADD|ANALYZE|CHECK|COALESCE|OPTIMIZE|REBUILD|REORGANIZE");
+
+  private final TableDefinition before;
+  private final SessionSettings session;
+  private final boolean mariadb;
+  private final ValueChanges valueChanges;
+  private final Set<Integer> dropped = new HashSet<>();
+  private final Map<Integer, ColumnDefinition> changed = new HashMap<>();
+  private final List<ColumnClause> placed = new ArrayList<>();
+  private final Set<String> redefaulted = new HashSet<>();
+  private String charset;
+  private int highest;
+  private boolean mayCopyRows = true;
+  private @Nullable String rewritten;
+
+  /**
+   * The table afterwards.
+   *
+   * @param rewritten why its old rows may have changed, if they may
+   */
+  public record Outcome(TableDefinition table, Optional<String> rewritten) {}
+
+  private AlterTable(TableDefinition before, SessionSettings session, boolean mariadb) {
+    this.before = before;
+    this.session = session;
+    this.mariadb = mariadb;
+    valueChanges = new ValueChanges(before, session, mariadb);
+    charset = before.charset();
+    highest = before.highest();
+  }
+
+  /**
+   * Follows a statement that succeeded.
+   *
+   * @param clauses what follows the table's name
+   * @throws UnsupportedDdlException if even the table's columns or key are uncertain
+   */
+  public static Outcome apply(
+      TableDefinition before, List<SqlToken> clauses, SessionSettings session, boolean mariadb) {
+    AlterTable alteration = new AlterTable(before, session, mariadb);
+    List<Runnable> columnClauses = new ArrayList<>();
+    for (TokenCursor clause : new TokenCursor(clauses).splitAtCommas()) {
+      if (clause.has("PARTITION") && alteration.partitions(clause)) {
+        break;
+      }
+      if (clause.keyword().matches("ADD|DROP|MODIFY|CHANGE|RENAME")) {
+        columnClauses.add(() -> alteration.clause(clause));
+      } else if (clause.take("ALTER")) {
+        clause.take("COLUMN");
+        alteration.redefaulted.add(clause.name().toLowerCase(Locale.ROOT));
+      } else {
+        alteration.options(clause);
+      }
+    }
+    // A new default character set holds for the columns before it too.
+    columnClauses.forEach(Runnable::run);
+    TableDefinition after = alteration.result();
+    return new Outcome(
+        after,
+        Optional.ofNullable(alteration.rewritten)
+            .or(() -> alteration.valueChanges.ofDroppedColumns(alteration.dropped, after))
+            .or(
+                () ->
+                    alteration.mayCopyRows
+                        ? alteration.valueChanges.ofRebuild()
+                        : Optional.empty()));
+  }
+
+  /** Whether a statement may change a column's name, place or type. */
+  public static boolean touchesColumns(List<SqlToken> clauses) {
+    return new TokenCursor(clauses)
+        .splitAtCommas().stream()
+            .anyMatch(
+                clause ->
+                    clause.has("CONVERT", "TO")
+                        || (clause.takeAny("ADD", "DROP", "MODIFY", "CHANGE", "RENAME")
+                            && !clause.take("PARTITION")
+                            && !OTHER_OBJECT.matcher(clause.keyword()).matches()));
+  }
+
+  /** The columns that a statement is sure to have added, whether or not it can be followed. */
+  public static List<String> addedColumns(List<SqlToken> clauses) {
+    List<String> names = new ArrayList<>();
+    for (TokenCursor clause : new TokenCursor(clauses).splitAtCommas()) {
+      if (clause.take("ADD", "COLUMN") || clause.take("ADD")) {
+        List<TokenCursor> several = clause.parentheses();
+        for (TokenCursor one : several.isEmpty() ? List.of(clause) : several) {
+          if (!one.isAtEnd() && !NO_NEW_COLUMN.matcher(one.keyword()).matches()) {
+            names.add(one.next().text());
+          }
+        }
+      }
+    }
+    return names;
+  }
+
+  /** Whether a clause is about partitions, and so the last. */
+  private boolean partitions(TokenCursor clause) {
+    List<SqlToken> tokens = clause.rest();
+    if (clause.take("PARTITION", "BY")) {
+      return true;
+    }
+    if (tokens.size() < 2 || !tokens.get(1).keyword().equals("PARTITION")) {
+      return false;
+    }
+    // Rows whose value is left out of the new lists are dropped without a word.
+    boolean relists =
+        clause.keyword().equals("REORGANIZE")
+            && clause.mentions(token -> token.keyword().equals("IN"));
+    if (relists || !KEEPS_PARTITIONS_ROWS.matcher(clause.keyword()).matches()) {
+      rewritten = "a partition was dropped, emptied or exchanged";
+    }
+    return true;
+  }
+
+  private void options(TokenCursor cursor) {
+    while (!cursor.isAtEnd()) {
+      cursor.take("DEFAULT");
+      Optional<String> named = TypeParser.takeCharset(cursor, charset);
+      if (named.isPresent()) {
+        charset = named.get();
+        valueChanges.ofDefaultCollation().ifPresent(reason -> rewritten = reason);
+      } else if (!cursor.take("FORCE") && !cursor.take("REMOVE", "PARTITIONING")) {
+        String option = cursor.next().keyword();
+        cursor.take("=");
+        String value = cursor.next().text();
+        if (option.equals("ALGORITHM")) {
+          mayCopyRows = !value.matches("(?i)INSTANT|INPLACE|NOCOPY");
+        }
+        boolean harmless =
+            option.equals("ENGINE")
+                ? value.matches("(?i)InnoDB|MyISAM|Aria")
+                : HARMLESS_OPTION.matcher(option).matches() && !value.equalsIgnoreCase("SYSTEM");
+        if (!harmless) {
+          throw new UnsupportedDdlException();
+        }
+      }
+    }
+  }
+
+  private void clause(TokenCursor cursor) {
+    String verb = cursor.next().keyword();
+    if (OTHER_OBJECT.matcher(cursor.keyword()).matches()) {
+      otherObject(verb, cursor);
+      return;
+    }
+    boolean saysColumn = cursor.take("COLUMN");
+    boolean conditional = cursor.take("IF", "EXISTS") || cursor.take("IF", "NOT", "EXISTS");
+    if (verb.equals("ADD")) {
+      List<TokenCursor> several = cursor.parentheses();
+      (several.isEmpty() ? List.of(cursor) : several).forEach(one -> add(one, conditional));
+      return;
+    }
+    if (verb.equals("RENAME") && !saysColumn) {
+      return;
+    }
+    TokenCursor ahead = verb.equals("MODIFY") ? new TokenCursor(cursor.rest()) : cursor;
+    ColumnDefinition old = before.find(ahead.name()).orElse(null);
+    if (old == null && conditional && placed.isEmpty()) {
+      return;
+    }
+    if (old == null || dropped.contains(old.id()) || changed.containsKey(old.id())) {
+      throw new UnsupportedDdlException();
+    }
+    if (verb.equals("DROP")) {
+      drop(old, cursor);
+    } else if (verb.equals("RENAME") && cursor.take("TO")) {
+      changed.put(old.id(), old.as(old.id(), cursor.name()));
+    } else {
+      change(old, ColumnClause.read(cursor, charset, session, mariadb).as(old.id()));
+    }
+  }
+
+  private void otherObject(String verb, TokenCursor cursor) {
+    Predicate<SqlToken> isKeyIndex = token -> token.text().equalsIgnoreCase(before.keyIndex());
+    boolean touchesKey =
+        cursor.has("PRIMARY", "KEY")
+            || (!verb.equals("ADD") && !before.key().isEmpty() && cursor.mentions(isKeyIndex));
+    if (touchesKey) {
+      throw new UnsupportedDdlException(KEY_CHANGED);
+    }
+  }
+
+  private void add(TokenCursor cursor, boolean conditional) {
+    if (OTHER_OBJECT.matcher(cursor.keyword()).matches()) {
+      otherObject("ADD", cursor);
+      return;
+    }
+    ColumnClause column = ColumnClause.read(cursor, charset, session, mariadb);
+    ColumnDefinition field = column.field();
+    if (conditional && before.find(field.name()).isPresent()) {
+      return;
+    }
+    if (!column.startsNull() || redefaulted.contains(field.name().toLowerCase(Locale.ROOT))) {
+      rewritten = "column " + field.name() + " was added with a value for the old rows";
+    }
+    placed.add(column.as(++highest));
+  }
+
+  private void drop(ColumnDefinition old, TokenCursor rest) {
+    rest.takeAny("RESTRICT", "CASCADE");
+    if (before.key().contains(old.id())) {
+      throw new UnsupportedDdlException(KEY_CHANGED);
+    }
+    if (!rest.isAtEnd() || old.generation() == GenerationKind.ROW_END) {
+      throw new UnsupportedDdlException();
+    }
+    dropped.add(old.id());
+  }
+
+  private void change(ColumnDefinition old, ColumnClause column) {
+    ColumnDefinition next = column.field();
+    boolean inKey = before.key().contains(old.id());
+    if (inKey && next.nullable() && !before.keyIndex().equals(TableDefinition.PRIMARY)) {
+      throw new UnsupportedDdlException(KEY_CHANGED);
+    }
+    valueChanges.ofColumn(old, column).ifPresent(reason -> rewritten = reason);
+    changed.put(old.id(), next);
+    if (column.after() != null) {
+      placed.add(column);
+    }
+  }
+
+  private TableDefinition result() {
+    List<ColumnDefinition> fields = new ArrayList<>();
+    before.fields().stream()
+        .filter(field -> !dropped.contains(field.id()))
+        .forEach(field -> fields.add(changed.getOrDefault(field.id(), field)));
+    for (ColumnClause column : placed) {
+      fields.removeIf(field -> field.id() == column.field().id());
+      fields.add(place(fields, column.after()), column.field());
+    }
+    if (fields.stream().map(field -> field.name().toLowerCase(Locale.ROOT)).distinct().count()
+        < fields.size()) {
+      throw new UnsupportedDdlException();
+    }
+    return new TableDefinition(
+        fields, before.key(), before.keyIndex(), charset, highest, before.versioned());
+  }
+
+  private static int place(List<ColumnDefinition> fields, @Nullable String after) {
+    if (after == null || after.isEmpty()) {
+      return after == null ? fields.size() : 0;
+    }
+    return 1
+        + IntStream.range(0, fields.size())
+            .filter(index -> fields.get(index).name().equalsIgnoreCase(after))
+            .findFirst()
+            .orElseThrow(UnsupportedDdlException::new);
+  }
+}

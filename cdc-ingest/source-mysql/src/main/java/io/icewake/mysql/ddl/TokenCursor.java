@@ -1,0 +1,114 @@
+package io.icewake.mysql.ddl;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Walks through tokens. What must be there and is not makes it throw {@link
+ * UnsupportedDdlException}.
+ */
+final class TokenCursor {
+  private final List<SqlToken> tokens;
+  private int at;
+
+  TokenCursor(List<SqlToken> tokens) {
+    this.tokens = tokens;
+  }
+
+  boolean isAtEnd() {
+    return at == tokens.size();
+  }
+
+  /** The next token as a keyword, without taking it. */
+  String keyword() {
+    return isAtEnd() ? "" : tokens.get(at).keyword();
+  }
+
+  /** Takes these keywords, if they all come next. */
+  boolean take(String... keywords) {
+    if (!areAt(at, keywords)) {
+      return false;
+    }
+    at += keywords.length;
+    return true;
+  }
+
+  /** Takes one of these keywords, if it comes next. */
+  boolean takeAny(String... keywords) {
+    return Stream.of(keywords).anyMatch(this::take);
+  }
+
+  /** Whether these keywords come later, outside parentheses. */
+  boolean has(String... keywords) {
+    return IntStream.range(at, tokens.size()).anyMatch(index -> areAt(index, keywords));
+  }
+
+  /** Takes everything up to and with these keywords, if they come. */
+  boolean skipPast(String... keywords) {
+    if (!has(keywords)) {
+      return false;
+    }
+    while (!take(keywords)) {
+      at++;
+    }
+    return true;
+  }
+
+  SqlToken next() {
+    if (isAtEnd()) {
+      throw new UnsupportedDdlException();
+    }
+    return tokens.get(at++);
+  }
+
+  String name() {
+    SqlToken token = next();
+    if (!token.mayBeName()) {
+      throw new UnsupportedDdlException();
+    }
+    return token.text();
+  }
+
+  /** Takes a pair of parentheses, if one comes next, and gives its parts. */
+  List<TokenCursor> parentheses() {
+    boolean present = !isAtEnd() && tokens.get(at).form() == SqlToken.Form.PARENTHESES;
+    return present ? new TokenCursor(next().inside()).splitAtCommas() : List.of();
+  }
+
+  /** The rest, cut at each comma. */
+  List<TokenCursor> splitAtCommas() {
+    List<TokenCursor> parts = new ArrayList<>();
+    int start = at;
+    for (int end = at; end <= tokens.size(); end++) {
+      if (end == tokens.size() || areAt(end, ",")) {
+        parts.add(new TokenCursor(tokens.subList(start, end)));
+        start = end + 1;
+      }
+    }
+    return parts;
+  }
+
+  List<SqlToken> rest() {
+    return tokens.subList(at, tokens.size());
+  }
+
+  /** Whether any later token fits, inside parentheses too. */
+  boolean mentions(Predicate<SqlToken> test) {
+    Deque<SqlToken> left = new ArrayDeque<>(rest());
+    while (!left.isEmpty() && !test.test(left.getFirst())) {
+      left.addAll(left.removeFirst().inside());
+    }
+    return !left.isEmpty();
+  }
+
+  private boolean areAt(int index, String... keywords) {
+    return index + keywords.length <= tokens.size()
+        && IntStream.range(0, keywords.length)
+            .allMatch(i -> tokens.get(index + i).keyword().equals(keywords[i]));
+  }
+}

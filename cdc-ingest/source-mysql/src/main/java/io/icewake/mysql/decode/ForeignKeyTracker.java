@@ -1,0 +1,171 @@
+package io.icewake.mysql.decode;
+
+import io.icewake.mysql.binlog.Noticed;
+import io.icewake.mysql.catalog.ForeignKeyGraph;
+import io.icewake.mysql.ddl.AlterTable;
+import io.icewake.mysql.ddl.ColumnDefinition;
+import io.icewake.mysql.ddl.Effect;
+import io.icewake.mysql.ddl.ForeignKeyClause;
+import io.icewake.mysql.ddl.GenerationKind;
+import io.icewake.mysql.ddl.TableDefinition;
+import io.icewake.mysql.ddl.UnsupportedDdlException;
+import io.icewake.mysql.types.MysqlType;
+import io.icewake.mysql.types.TypeKind;
+import io.icewake.source.ForeignKey;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Takes a table's ancestry through the DDL of that table and of its ancestors. What a statement
+ * does not say is read from the server's catalog, provided that the log shows no later DDL that
+ * could have changed it. Failing that, the ancestry is in doubt.
+ */
+final class ForeignKeyTracker {
+  /** Of an ancestor's columns only the names and the order are followed. */
+  private static final MysqlType ANY_TYPE =
+      new MysqlType(TypeKind.INTEGER, Integer.BYTES, 0, false, "", List.of());
+
+  private final String table;
+  private final ForeignKeyLookup catalog;
+
+  /** The position of the last statement after which the whole ancestry was read anew. */
+  private String reloaded = "";
+
+  ForeignKeyTracker(String table, ForeignKeyLookup catalog) {
+    this.table = table;
+    this.catalog = catalog;
+  }
+
+  /**
+   * The ancestry after a statement.
+   *
+   * @param ownColumns the table's own columns before it
+   */
+  ForeignKeyGraph follow(ForeignKeyGraph before, Noticed notice, List<String> ownColumns) {
+    Effect effect = notice.effect();
+    boolean own = effect.table().equals(table);
+    if (notice.position().equals(reloaded) || !(own || before.parents().contains(effect.table()))) {
+      return before;
+    }
+    if (effect.sort() == Effect.Sort.ALTERED) {
+      List<String> columns =
+          own ? ownColumns : before.columns().getOrDefault(effect.table(), List.of());
+      return alter(before, notice, columns).orElseGet(() -> reload(before, notice));
+    }
+    if (own) {
+      return before;
+    }
+    if (effect.sort() == Effect.Sort.REWRITTEN) {
+      return before.withDoubt(
+          "the log does not say which rows of %s were changed, and its changes cascade"
+              .formatted(catalog.name(effect.table())));
+    }
+    boolean wasThere = !before.columns().getOrDefault(effect.table(), List.of()).isEmpty();
+    return effect.sort() == Effect.Sort.CREATED_IF_ABSENT && wasThere
+        ? before
+        : reload(before, notice);
+  }
+
+  private Optional<ForeignKeyGraph> alter(
+      ForeignKeyGraph before, Noticed notice, List<String> columns) {
+    Effect effect = notice.effect();
+    String altered = effect.table();
+    try {
+      ForeignKeyClause.Altered keys =
+          ForeignKeyClause.altered(effect.clauses(), catalog.name(altered).schema());
+      if (before.links().isEmpty() && keys.added().isEmpty()) {
+        return Optional.of(before);
+      }
+      List<ForeignKeyGraph.Link> links = new ArrayList<>(before.links());
+      for (String name : keys.dropped()) {
+        if (!links.removeIf(link -> isCalled(link, altered, name))
+            && links.stream().anyMatch(link -> isCalled(link, altered, ""))) {
+          return Optional.empty();
+        }
+      }
+      ForeignKeyGraph next = before.with(table, links);
+      List<String> linked = linkedColumns(next, altered);
+      if (!linked.isEmpty() && ForeignKeyClause.mayRetype(effect.clauses(), linked)) {
+        return Optional.empty();
+      }
+      if (AlterTable.touchesColumns(effect.clauses())) {
+        next = withColumns(next, effect, columns);
+      }
+      if (!keys.added().isEmpty()) {
+        Optional<ForeignKeyGraph> above = catalog.added(altered, keys.added(), notice.position());
+        if (above.isEmpty()) {
+          return Optional.empty();
+        }
+        next = next.plus(above.get());
+        next = next.with(table, next.links());
+      }
+      // Even a statement that changes nothing here outdates the surveys before it.
+      return Optional.of(next.at(notice.position()));
+    } catch (UnsupportedDdlException e) {
+      return Optional.empty();
+    }
+  }
+
+  private ForeignKeyGraph withColumns(ForeignKeyGraph before, Effect effect, List<String> columns) {
+    List<ColumnDefinition> fields = new ArrayList<>();
+    columns.forEach(
+        name ->
+            fields.add(
+                new ColumnDefinition(
+                    fields.size() + 1,
+                    name,
+                    ANY_TYPE,
+                    true,
+                    GenerationKind.NONE,
+                    false,
+                    List.of())));
+    TableDefinition outline =
+        new TableDefinition(fields, List.of(), "", "utf8mb4", fields.size(), false);
+    TableDefinition after =
+        AlterTable.apply(outline, effect.clauses(), effect.session(), catalog.server().isMariadb())
+            .table();
+    Map<String, String> names = new HashMap<>();
+    for (ColumnDefinition field : after.fields()) {
+      if (field.id() <= columns.size()) {
+        names.put(columns.get(field.id() - 1), ForeignKeyClause.fold(field.name()));
+      }
+    }
+    return before.altered(
+        effect.table(),
+        effect.table().equals(table),
+        after.fields().stream().map(field -> ForeignKeyClause.fold(field.name())).toList(),
+        name -> names.getOrDefault(name, name));
+  }
+
+  private ForeignKeyGraph reload(ForeignKeyGraph before, Noticed notice) {
+    reloaded = notice.position();
+    Optional<ForeignKeyGraph> present = catalog.ancestry(table, notice.position());
+    if (present.isPresent()) {
+      Set<String> tables = new HashSet<>(present.get().parents());
+      tables.add(table);
+      if (catalog.isUnchangedSince(notice.position(), tables)) {
+        return present.get();
+      }
+    }
+    return before.withDoubt(
+        "its foreign keys cannot be followed through a change of "
+            + catalog.name(notice.effect().table()));
+  }
+
+  private static boolean isCalled(ForeignKeyGraph.Link link, String child, String name) {
+    return link.key().child().equals(child) && link.name().equalsIgnoreCase(name);
+  }
+
+  private static List<String> linkedColumns(ForeignKeyGraph ancestry, String table) {
+    List<String> linked = new ArrayList<>();
+    for (ForeignKey key : ancestry.keys()) {
+      linked.addAll(key.parent().equals(table) ? key.parentColumns() : List.of());
+    }
+    return linked;
+  }
+}

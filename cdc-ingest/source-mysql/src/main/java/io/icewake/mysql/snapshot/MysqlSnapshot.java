@@ -1,0 +1,352 @@
+package io.icewake.mysql.snapshot;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.icewake.config.SourceSettings;
+import io.icewake.jdbc.Queries;
+import io.icewake.mysql.binlog.BinlogClient;
+import io.icewake.mysql.catalog.MysqlCatalog;
+import io.icewake.mysql.catalog.MysqlTableDetails;
+import io.icewake.mysql.catalog.UserGrants;
+import io.icewake.mysql.connection.MysqlConnections;
+import io.icewake.mysql.connection.MysqlErrors;
+import io.icewake.mysql.connection.MysqlSql;
+import io.icewake.mysql.connection.PacketReader;
+import io.icewake.mysql.connection.ServerInfo;
+import io.icewake.mysql.position.DeletedDomains;
+import io.icewake.mysql.position.Gtid;
+import io.icewake.mysql.types.MysqlCharsets;
+import io.icewake.source.LogPosition;
+import io.icewake.source.ScanException;
+import io.icewake.source.SourceSnapshot;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableName;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The database at one position, held by a transaction on each of several connections. Its tables
+ * are scanned one after another.
+ */
+public final class MysqlSnapshot implements SourceSnapshot {
+  private static final Logger LOG = LoggerFactory.getLogger(MysqlSnapshot.class);
+  private static final long WATCH_MILLIS = 250;
+  private static final Duration EARLY_LOCK_TIME = Duration.ofSeconds(10);
+  private static final long LONGEST_PAUSE_MILLIS = 15_000;
+
+  private final Context world;
+  private final MysqlConnections connections;
+  private final List<Connection> opened = new CopyOnWriteArrayList<>();
+  private final Map<TableName, Connection> locked = new ConcurrentHashMap<>();
+
+  /** Locked from the start, and freed unless their scan begins soon. It may be another view's. */
+  private final Set<TableName> lockedEarly = ConcurrentHashMap.newKeySet();
+
+  /** The tables on which the snapshot's transactions hold off DDL. */
+  private final Set<TableName> guarded = ConcurrentHashMap.newKeySet();
+
+  private final CountDownLatch closed = new CountDownLatch(1);
+  private volatile @Nullable Held held;
+  private volatile String ending = "the view that it shared with another table has ended";
+
+  /**
+   * What all views of a source share.
+   *
+   * @param restless tables without transactions that changed before their turn came, and that the
+   *     next view therefore locks from its start
+   */
+  public record Context(
+      MysqlConnections connections,
+      MysqlCatalog catalog,
+      BinlogClient log,
+      MysqlCharsets charsets,
+      SourceSettings settings,
+      Set<TableName> restless) {}
+
+  private record Held(
+      SnapshotCoordinator.ConsistentRead snapshot,
+      Map<TableName, Boolean> transactional,
+      ChangesSinceSnapshot later) {}
+
+  private MysqlSnapshot(Context world) {
+    this.world = world;
+    this.connections = world.connections();
+  }
+
+  /** Takes a snapshot, and waits for as long as the server's other clients keep it from one. */
+  public static SourceSnapshot open(Context world) {
+    MysqlSnapshot view = new MysqlSnapshot(world);
+    try {
+      view.begin();
+      return view;
+    } catch (SQLException e) {
+      throw world.connections().failure("open a view for copying", e);
+    } finally {
+      if (view.held == null) {
+        view.close();
+      }
+    }
+  }
+
+  @Override
+  public LogPosition position() {
+    return requireNonNull(held).snapshot().position();
+  }
+
+  @Override
+  public Scan scan(TableName table) {
+    Held view = requireNonNull(held);
+    Boolean transactional = view.transactional().get(table);
+    if (transactional == null || isClosed()) {
+      throw new ScanException(isClosed() ? ending : "it was not there as its copy began", true);
+    }
+    try {
+      return prepare(view, table, transactional);
+    } catch (SQLException | RuntimeException e) {
+      RuntimeException failure =
+          e instanceof SQLException error ? failure(table, error) : (RuntimeException) e;
+      release(table, failure instanceof ScanException);
+      throw failure;
+    }
+  }
+
+  @Override
+  public void close() {
+    closed.countDown();
+    connections.abort(opened);
+  }
+
+  private void begin() throws SQLException {
+    Connection control = connect();
+    // Should this machine die with a lock, the server frees it soon.
+    Queries.execute(control, "SET lock_wait_timeout = 1, wait_timeout = 30");
+    List<Connection> readers = new ArrayList<>();
+    while (readers.size() < world.settings().copyThreads()) {
+      Connection reader = connect();
+      reader.setNetworkTimeout(Runnable::run, 0);
+      Queries.execute(reader, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+      readers.add(reader);
+    }
+    ServerInfo server = connections.server();
+    UserGrants grants = UserGrants.read(control, world.settings().url().database());
+    SnapshotCoordinator snapshots =
+        new SnapshotCoordinator(server, world.log(), control, readers, grants);
+    for (long pause = WATCH_MILLIS; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MILLIS)) {
+      Map<TableName, Boolean> tables = world.catalog().transactional(control);
+      lockRestless(tables);
+      Map<Boolean, List<TableName>> kinds =
+          tables.keySet().stream()
+              .collect(Collectors.partitioningBy(table -> tables.getOrDefault(table, false)));
+      DeletedDomains domains = world.log().domains();
+      List<Gtid> seen = domains.seen();
+      Optional<SnapshotCoordinator.ConsistentRead> taken =
+          snapshots
+              .take(kinds.getOrDefault(true, List.of()))
+              .map(
+                  one ->
+                      new SnapshotCoordinator.ConsistentRead(
+                          domains.complete(one.position(), seen), one.readers()));
+      if (taken.isPresent()) {
+        Set<String> unversioned =
+            kinds.getOrDefault(false, List.of()).stream()
+                .map(table -> server.fold(table.table()))
+                .collect(Collectors.toSet());
+        ChangesSinceSnapshot later =
+            new ChangesSinceSnapshot(world.log(), server, taken.get().position(), unversioned);
+        hold(new Held(taken.get(), tables, later), readers, control);
+        return;
+      }
+      List.copyOf(locked.keySet()).forEach(this::unlock);
+      if (pause >= 4 * WATCH_MILLIS) {
+        LOG.info("A copy is waiting for a long statement or transaction at the source to end.");
+      }
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(pause));
+    }
+  }
+
+  private void hold(Held view, List<Connection> readers, Connection control) throws SQLException {
+    for (Connection reader : readers) {
+      Queries.execute(
+          reader, view.snapshot().readers().contains(reader) ? "SAVEPOINT view" : "ROLLBACK");
+    }
+    Queries.execute(control, "SET wait_timeout = 86400");
+    held = view;
+    Thread watcher = new Thread(() -> watch(control), "icewake-copy-locks");
+    watcher.setDaemon(true);
+    watcher.start();
+  }
+
+  private void lockRestless(Map<TableName, Boolean> transactional) throws SQLException {
+    for (TableName table : List.copyOf(world.restless())) {
+      try {
+        if (!transactional.getOrDefault(table, true)) {
+          lock(table);
+          lockedEarly.add(table);
+        }
+      } catch (SQLException e) {
+        if (!MysqlErrors.isBlocked(e) && !MysqlErrors.isRedefined(e)) {
+          throw e;
+        }
+        unlock(table);
+      }
+    }
+  }
+
+  private Scan prepare(Held view, TableName name, boolean transactional) throws SQLException {
+    List<Connection> readers = transactional ? view.snapshot().readers() : List.of(lock(name));
+    Connection first = readers.get(0);
+    // This holds off DDL from now on, and fails unless every column may be read.
+    PacketReader.rows(first, "SELECT * FROM " + MysqlSql.identifier(name) + " LIMIT 0").next();
+    if (transactional) {
+      guarded.add(name);
+    }
+    Optional<SourceTable> table = world.catalog().describe(first, name, position().text());
+    if (table.isPresent()) {
+      table = world.catalog().withAncestry(first, table.get());
+    }
+    if (table.isEmpty()
+        || view.later().hasChanged(name, first)
+        || view.later().haveAltered(MysqlTableDetails.of(table.get()).ancestors())) {
+      world.restless().add(name);
+      throw new ScanException("it changed as its copy began", true);
+    }
+    world.restless().remove(name);
+    return new MysqlTableScan(
+        table.get(),
+        MysqlChunkPlanner.plan(
+            first,
+            name,
+            MysqlTableDetails.of(table.get()).definition(),
+            transactional ? world.settings().copyThreads() : 1),
+        readers,
+        world.charsets(),
+        error -> failure(name, error),
+        reusable -> release(name, reusable));
+  }
+
+  private synchronized Connection lock(TableName table) throws SQLException {
+    lockedEarly.remove(table);
+    Connection connection = locked.get(table);
+    if (connection == null) {
+      connection = connect();
+      locked.put(table, connection);
+      Queries.execute(connection, "LOCK TABLES " + MysqlSql.identifier(table) + " READ");
+    }
+    return connection;
+  }
+
+  private synchronized void unlockUnused() {
+    lockedEarly.forEach(this::unlock);
+    lockedEarly.clear();
+  }
+
+  private void unlock(TableName table) {
+    Optional.ofNullable(locked.remove(table)).ifPresent(connections::abort);
+  }
+
+  /** Going back to a savepoint keeps the snapshot. On MySQL it also frees the table for DDL. */
+  private void release(TableName table, boolean reusable) {
+    if (!connections.server().isMariadb()) {
+      guarded.remove(table);
+    }
+    unlock(table);
+    try {
+      if (reusable && !isClosed()) {
+        for (Connection reader : requireNonNull(held).snapshot().readers()) {
+          Queries.execute(reader, "ROLLBACK TO SAVEPOINT view");
+        }
+        return;
+      }
+    } catch (SQLException e) {
+      LOG.debug("The transaction that kept a view has ended", e);
+    }
+    close();
+  }
+
+  /** DDL that waits for a copy holds up every later query of that table, and so this one too. */
+  private void watch(Connection control) {
+    long start = System.nanoTime();
+    try {
+      while (!closed.await(WATCH_MILLIS + guarded.size(), TimeUnit.MILLISECONDS)) {
+        if (System.nanoTime() - start > EARLY_LOCK_TIME.toNanos()) {
+          unlockUnused();
+        }
+        List<TableName> tables = List.copyOf(guarded);
+        if (!tables.isEmpty() && isAwaited(control, tables) && guarded.containsAll(tables)) {
+          ending = "it gave way to a statement that was waiting for a table";
+          close();
+        }
+      }
+    } catch (SQLException e) {
+      LOG.debug("A view can no longer be watched", e);
+      close();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      close();
+    }
+  }
+
+  private static boolean isAwaited(Connection control, List<TableName> tables) throws SQLException {
+    try {
+      Queries.execute(
+          control,
+          tables.stream()
+              .map(table -> "SELECT 1 FROM " + MysqlSql.identifier(table) + " WHERE false")
+              .collect(joining(" UNION ALL ")));
+      return false;
+    } catch (SQLException e) {
+      if (MysqlErrors.isBlocked(e) || MysqlErrors.isRedefined(e) || MysqlErrors.isDenied(e)) {
+        return MysqlErrors.isBlocked(e);
+      }
+      throw e;
+    }
+  }
+
+  private RuntimeException failure(TableName table, SQLException error) {
+    if (isClosed()) {
+      return new ScanException(ending, true);
+    }
+    if (MysqlErrors.isBlocked(error) || MysqlErrors.isRedefined(error)) {
+      return new ScanException("it was locked or changed as its copy began", true);
+    }
+    if (MysqlErrors.isDenied(error)) {
+      return new ScanException(
+          "It cannot be read: %s. Grant SELECT on the whole table."
+              .formatted(MysqlErrors.reason(error)),
+          false);
+    }
+    if (MysqlErrors.isDamaged(error)) {
+      return new ScanException(
+          "It cannot be read: %s. Repair or restore the table."
+              .formatted(MysqlErrors.reason(error)),
+          false);
+    }
+    return connections.failure("copy " + table, error);
+  }
+
+  private Connection connect() {
+    Connection connection = connections.open();
+    opened.add(connection);
+    return connection;
+  }
+
+  private boolean isClosed() {
+    return closed.getCount() == 0;
+  }
+}

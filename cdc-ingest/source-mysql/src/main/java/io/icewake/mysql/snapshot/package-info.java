@@ -1,0 +1,5 @@
+/** Reads tables as they were at one position of the log, on several connections at once. */
+@NullMarked
+package io.icewake.mysql.snapshot;
+
+import org.jspecify.annotations.NullMarked;

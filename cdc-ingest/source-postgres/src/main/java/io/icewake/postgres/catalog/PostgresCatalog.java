@@ -1,0 +1,242 @@
+package io.icewake.postgres.catalog;
+
+import io.icewake.config.ColumnRule;
+import io.icewake.config.Settings;
+import io.icewake.config.TableSettings;
+import io.icewake.jdbc.Queries;
+import io.icewake.postgres.connection.PgSql;
+import io.icewake.source.DiscoveredTables;
+import io.icewake.source.Finding;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableName;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Describes the tables that the settings include. Any thread may use it, with its own connection.
+ */
+public final class PostgresCatalog {
+  private final Settings settings;
+
+  public PostgresCatalog(Settings settings) {
+    this.settings = settings;
+  }
+
+  private record Entry(
+      PartitionTree family,
+      DescribedTable description,
+      TableEligibility eligibility,
+      boolean publishable) {}
+
+  private interface Reading<T> {
+    T read() throws SQLException;
+  }
+
+  /** All included tables at one moment, in order of name. */
+  public IncludedTables describeIncluded(Connection connection) throws SQLException {
+    return consistently(connection, () -> describeIncludedInTransaction(connection));
+  }
+
+  private IncludedTables describeIncludedInTransaction(Connection connection) throws SQLException {
+    TableSelection selection = TableSelection.read(connection, settings.source());
+    List<Entry> entries =
+        read(connection, selection.oids().stream().mapToLong(Long::longValue).toArray());
+    List<SourceTable> tables = new ArrayList<>();
+    List<IncludedTables.Member> members = new ArrayList<>();
+    List<IncludedTables.Member> unreadable = new ArrayList<>();
+    List<IncludedTables.Member> mendable = new ArrayList<>();
+    Map<TableName, Finding> leftOut = new LinkedHashMap<>();
+    List<Finding> findings = new ArrayList<>(selection.findings());
+    Map<TableName, Long> estimates = new LinkedHashMap<>();
+    for (Entry entry : entries) {
+      PartitionTree tree = entry.family();
+      PgClass table = tree.table();
+      Optional<Finding> refusal = entry.description().refusal();
+      if (refusal.isPresent()) {
+        leftOut.put(table.name(), refusal.get());
+        if (entry.publishable() && entry.eligibility().structuralFault().isEmpty()) {
+          unreadable.add(member(tree));
+        } else if (entry.publishable() && entry.eligibility().isFixable()) {
+          mendable.add(member(tree));
+        }
+        continue;
+      }
+      tables.add(entry.description().table());
+      members.add(member(tree));
+      entry.eligibility().warning().ifPresent(findings::add);
+      estimates.put(table.name(), tree.leaves().stream().mapToLong(PgClass::estimatedRows).sum());
+    }
+    return new IncludedTables(
+        new DiscoveredTables(tables, leftOut, findings, estimates),
+        members,
+        unreadable,
+        mendable,
+        new ChildTables(connection, settings.source()));
+  }
+
+  /** The table with this OID, even if it cannot be mirrored; empty if it was dropped. */
+  public Optional<SourceTable> describe(Connection connection, long oid) throws SQLException {
+    return consistently(connection, () -> one(connection, oid)).map(DescribedTable::table);
+  }
+
+  /** The greatest column number that the table has given out; 0 if it was dropped. */
+  public static int highestColumn(Connection connection, long oid) throws SQLException {
+    String query = "SELECT max(relnatts) FROM pg_class WHERE oid = ?::int8::oid";
+    return Queries.one(connection, query, row -> row.getInt(1), oid);
+  }
+
+  /**
+   * Whether a partition was created by this transaction or after it began to write. A
+   * subtransaction's id is one of those, and nothing says whose it was.
+   */
+  public static boolean isCreatedSince(Connection connection, long partition, long xid)
+      throws SQLException {
+    String query =
+        "SELECT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = ?::int8::oid"
+            + " AND age(xmin) BETWEEN 0 AND age(?::text::xid))";
+    return Queries.one(connection, query, row -> row.getBoolean(1), partition, xid);
+  }
+
+  /** The table of this name, in the connection's transaction if it has one. */
+  public Optional<DescribedTable> describe(Connection connection, TableName name)
+      throws SQLException {
+    return consistently(
+        connection,
+        () -> {
+          Optional<Long> oid = new CatalogQueries(connection).find(name);
+          return oid.isPresent() ? one(connection, oid.get()) : Optional.empty();
+        });
+  }
+
+  private static IncludedTables.Member member(PartitionTree tree) {
+    PgClass table = tree.table();
+
+    return new IncludedTables.Member(table.name(), table.oid(), table.isPartitioned());
+  }
+
+  private Optional<DescribedTable> one(Connection connection, long oid) throws SQLException {
+    return read(connection, new long[] {oid}).stream().findFirst().map(Entry::description);
+  }
+
+  private List<Entry> read(Connection connection, long[] oids) throws SQLException {
+    CatalogQueries rows = new CatalogQueries(connection);
+    List<PartitionTree> families = rows.partitionTrees(oids, settings.source().publication());
+    TypeCatalog types =
+        TypeCatalog.read(
+            connection, families.stream().flatMap(tree -> typeOids(tree).stream()).toList());
+    int version = PgSql.version(connection);
+    String user = connection.getMetaData().getUserName();
+    // Releases before 14.6 look at the identity of the table that an update names, too.
+    boolean rootNeedsIdentity =
+        version == 14 && connection.getMetaData().getDatabaseMinorVersion() < 6;
+    List<Entry> entries = new ArrayList<>();
+    for (PartitionTree tree : families) {
+      TableName name = tree.table().name();
+      TableSettings rules = settings.table(name.schema(), name.table());
+      KeyChoice key =
+          new KeyChoice(
+              tree,
+              rules.key(),
+              column -> rules.rule(column) == ColumnRule.DROP,
+              rootNeedsIdentity);
+      TableEligibility eligibility = new TableEligibility(tree, key, version, user);
+      Optional<Finding> unreadable = UnreadableTables.refusal(tree, rows, types);
+      DescribedTable description =
+          description(tree, key, unreadable.or(eligibility::refusal), types);
+      entries.add(new Entry(tree, description, eligibility, unreadable.isEmpty()));
+    }
+    entries.sort(Comparator.comparing(entry -> entry.family().table().name().toString()));
+    return entries;
+  }
+
+  private static DescribedTable description(
+      PartitionTree tree, KeyChoice key, Optional<Finding> refusal, TypeCatalog types) {
+    PgClass table = tree.table();
+    List<String> filled =
+        tree.leaves().stream().flatMap(leaf -> leaf.filled().stream()).distinct().toList();
+    Optional<PgClass.Index> keyIndex =
+        key.index().filter(index -> !table.identityIndex().equals(Optional.of(index)));
+    RelationDefinition definition =
+        new RelationDefinition(
+            columns(tree, key.columns(), types),
+            tree.unsent().stream().map(PgClass.Column::number).toList(),
+            tree.numbers(filled).stream().sorted().toList(),
+            keyIndex.map(PgClass.Index::oid).orElse(0L),
+            table.file(),
+            table.toast(),
+            tree.membership(),
+            tree.partitions().stream().map(PostgresCatalog::partition).toList(),
+            types.parts(typeOids(tree)),
+            types.labels(typeOids(tree)),
+            types.refined(tree.sent()),
+            key.origin());
+    return new DescribedTable(
+        PostgresDetails.of(definition).table(table.name(), Long.toString(table.oid())),
+        definition,
+        refusal,
+        table.isPartitioned(),
+        tree.leaves().stream()
+            .map(
+                leaf ->
+                    new DescribedTable.Leaf(
+                        leaf.oid(), leaf.name(), leaf.readable() && !leaf.rowSecurity()))
+            .toList());
+  }
+
+  private static RelationColumns columns(PartitionTree tree, List<String> key, TypeCatalog types) {
+    List<PgAttribute> attributes = new ArrayList<>();
+    for (PgClass.Column field : tree.sent()) {
+      attributes.add(
+          new PgAttribute(
+              field.number(),
+              field.name(),
+              field.typeOid(),
+              field.modifier(),
+              types.base(field.typeOid()),
+              types.columnType(field.typeOid(), field.modifier()),
+              field.version()));
+    }
+    PgClass table = tree.table();
+    List<String> identity = table.identityIndex().map(PgClass.Index::columns).orElse(List.of());
+    return new RelationColumns(
+        attributes,
+        tree.columns().size(),
+        new RelationColumns.ReplicaIdentity(
+            table.identity(), tree.numbers(identity).stream().distinct().sorted().toList()),
+        tree.numbers(key).stream().distinct().toList());
+  }
+
+  /** A relation's file has its OID for a number until it is first rewritten or truncated. */
+  private static RelationDefinition.Partition partition(PgClass relation) {
+    boolean firstFile = relation.isPartitioned() || relation.file() == relation.oid();
+    return new RelationDefinition.Partition(
+        relation.oid(),
+        relation.file(),
+        relation.attachXid(),
+        relation.createdAsPartition() && firstFile);
+  }
+
+  private static List<Long> typeOids(PartitionTree tree) {
+    return tree.sent().stream().map(PgClass.Column::typeOid).distinct().toList();
+  }
+
+  private static <T> T consistently(Connection connection, Reading<T> reading) throws SQLException {
+    if (!connection.getAutoCommit()) {
+      return reading.read();
+    }
+    Queries.execute(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY");
+    try {
+      return reading.read();
+    } finally {
+      if (!connection.isClosed()) {
+        Queries.execute(connection, "ROLLBACK");
+      }
+    }
+  }
+}

@@ -1,5 +1,0 @@
-/** How to reach a PostgreSQL server, and the terms that its log and its tables share. */
-@NullMarked
-package io.icewake.postgres.connect;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,29 @@
+package io.icewake.postgres.connection;
+
+import io.icewake.source.TableName;
+import java.sql.Connection;
+import java.sql.SQLException;
+
+/** PostgreSQL's quoting and version. */
+public final class PgSql {
+  private PgSql() {}
+
+  public static String identifier(String name) {
+    return '"' + name.replace("\"", "\"\"") + '"';
+  }
+
+  public static String identifier(TableName name) {
+    return identifier(name.schema()) + "." + identifier(name.table());
+  }
+
+  /** A string constant that means the same whatever {@code standard_conforming_strings} is. */
+  public static String literal(String text) {
+    String quoted = "'" + text.replace("'", "''") + "'";
+    return text.contains("\\") ? "E" + quoted.replace("\\", "\\\\") : quoted;
+  }
+
+  /** The server's major version, such as 18. */
+  public static int version(Connection connection) throws SQLException {
+    return connection.getMetaData().getDatabaseMajorVersion();
+  }
+}

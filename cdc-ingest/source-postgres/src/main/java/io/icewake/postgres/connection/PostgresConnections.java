@@ -1,0 +1,178 @@
+package io.icewake.postgres.connection;
+
+import io.icewake.config.SourceUrl;
+import io.icewake.failure.OutageException;
+import io.icewake.jdbc.Queries;
+import java.net.URLEncoder;
+import java.nio.charset.StandardCharsets;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Properties;
+import org.postgresql.Driver;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Opens connections to one database, for any thread. All print values the same way, whatever the
+ * defaults of the server, the role or the JVM.
+ */
+public final class PostgresConnections implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(PostgresConnections.class);
+  private static final String SESSION =
+      """
+      SET search_path = pg_catalog;
+      SET DateStyle = 'ISO, MDY';
+      SET TimeZone = 'UTC';
+      SET IntervalStyle = postgres;
+      SET extra_float_digits = 3;
+      SET bytea_output = hex;
+      SET lc_monetary = 'C';
+      SET quote_all_identifiers = off;
+      SET standard_conforming_strings = on;
+      SET default_transaction_isolation = 'read committed';
+      SET statement_timeout = 0;
+      SET lock_timeout = 0;
+      SET idle_in_transaction_session_timeout = 0;
+      SET synchronous_commit = local;
+      SET jit = off;
+      SET tcp_keepalives_idle = %s;
+      SET tcp_keepalives_interval = %s;
+      SET tcp_keepalives_count = %s;
+      """
+          .formatted(
+              KeepAliveSocketFactory.IDLE_SECONDS,
+              KeepAliveSocketFactory.PROBE_SECONDS,
+              KeepAliveSocketFactory.PROBES);
+
+  private final SourceUrl url;
+  private final Map<String, String> options;
+  private final List<Connection> opened = new ArrayList<>();
+  private boolean closed;
+
+  public PostgresConnections(SourceUrl url) {
+    this(url, Map.of());
+  }
+
+  /** Takes driver options besides those of the URL. */
+  public PostgresConnections(SourceUrl url, Map<String, String> options) {
+    this.url = url;
+    this.options = Map.copyOf(options);
+  }
+
+  /** An ordinary connection, in autocommit. A statement may take any time while the peer lives. */
+  public Connection open() {
+    return connect(false, false);
+  }
+
+  /** As {@link #open}, for the replication protocol. It takes plain SQL too. */
+  public Connection openReplication() {
+    return connect(true, false);
+  }
+
+  /** As {@link #open}, for quick statements: it fails if the server falls silent. */
+  public Connection openWatched() {
+    return connect(false, true);
+  }
+
+  /** As {@link #openReplication}, for reading the log: it fails if the server falls silent. */
+  public Connection openWatchedReplication() {
+    return connect(true, true);
+  }
+
+  /**
+   * The {@link io.icewake.failure.SetupException} or {@link OutageException} to throw.
+   *
+   * @param doing what failed, to follow "Cannot", such as "read the log"
+   */
+  public RuntimeException failure(String doing, SQLException cause) {
+    return PostgresErrors.translate(url, doing, cause);
+  }
+
+  /** Cuts a connection at once, from any thread. */
+  public static void abort(Connection connection) {
+    try {
+      connection.abort(Runnable::run);
+    } catch (SQLException e) {
+      LOG.debug("Cannot abort a connection", e);
+    }
+  }
+
+  /** Cuts every connection, which fails the calls under way. */
+  @Override
+  public synchronized void close() {
+    closed = true;
+    opened.forEach(PostgresConnections::abort);
+    opened.clear();
+  }
+
+  private Connection connect(boolean replication, boolean watched) {
+    requireOpen();
+    Properties properties = DriverOptions.of(url, options);
+    properties.setProperty("socketFactory", KeepAliveSocketFactory.class.getName());
+    properties.setProperty(
+        "socketFactoryArg", watched ? properties.getProperty("socketTimeout") : "0");
+    if (replication) {
+      properties.setProperty("replication", "database");
+      properties.setProperty("preferQueryMode", "simple");
+      properties.setProperty("allowEncodingChanges", "true");
+      properties.setProperty("assumeMinServerVersion", "10");
+    }
+    String address =
+        "jdbc:postgresql://%s:%s/%s"
+            .formatted(
+                url.host(), url.port(), URLEncoder.encode(url.database(), StandardCharsets.UTF_8));
+    Connection connection = null;
+    try {
+      connection = Objects.requireNonNull(new Driver().connect(address, properties));
+      register(connection);
+      Queries.execute(connection, session(PgSql.version(connection)));
+      if (replication) {
+        SynchronousStandbys.requireNoConflict(connection);
+      }
+      if (!watched) {
+        connection.setNetworkTimeout(Runnable::run, 0);
+      }
+      return connection;
+    } catch (SQLException e) {
+      if (connection != null) {
+        abort(connection);
+      }
+      throw failure(replication ? "open a replication connection" : "connect", e);
+    } catch (OutageException e) {
+      if (connection != null) {
+        abort(connection);
+      }
+      throw e;
+    }
+  }
+
+  private static String session(int version) {
+    return SESSION
+        + (version >= 14 ? "SET idle_session_timeout = 0;" : "")
+        + (version >= 17 ? "SET transaction_timeout = 0;" : "");
+  }
+
+  private synchronized void register(Connection connection) throws SQLException {
+    if (closed) {
+      abort(connection);
+    }
+    requireOpen();
+    for (Iterator<Connection> all = opened.iterator(); all.hasNext(); ) {
+      if (all.next().isClosed()) {
+        all.remove();
+      }
+    }
+    opened.add(connection);
+  }
+
+  private synchronized void requireOpen() {
+    if (closed) {
+      throw new OutageException("The connections to " + url + " are closed.");
+    }
+  }
+}

@@ -1,0 +1,332 @@
+package io.icewake.postgres.decode;
+
+import io.icewake.postgres.catalog.PgAttribute;
+import io.icewake.postgres.catalog.PostgresDetails;
+import io.icewake.postgres.catalog.RelationColumns;
+import io.icewake.postgres.catalog.RelationDefinition;
+import io.icewake.postgres.connection.RelationMessage;
+import io.icewake.postgres.types.ClampedKeys;
+import io.icewake.source.DataChangeEvent;
+import io.icewake.source.LogEvent;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableDecoder;
+import io.icewake.source.TableName;
+import io.icewake.writer.RowChange;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Follows one PostgreSQL table.
+ *
+ * <p>It keeps two accounts. The columns are those at its place in the log. The catalog's account is
+ * the latest that it has seen, and only ever moves forward, so each silent change is reported once:
+ * as soon as it is seen, even if the log has not reached it, since a new copy is later still.
+ */
+public final class PostgresTableDecoder implements TableDecoder {
+  private static final String IN_DOUBT =
+      "its columns changed in a way that the log leaves in doubt";
+
+  private static final String REPEATED =
+      "two of its rows have the same key. " + RelationDefinition.KeyOrigin.REPEAT_FIX;
+
+  private final LiveCatalog live;
+  private SourceTable table;
+  private PostgresDetails details;
+  private TupleConverter converter;
+  private EnumLabels labels;
+  private NumericColumns numerics;
+
+  /** The details that a survey gives while nothing changes; null while the log is behind. */
+  private @Nullable String asSurveyed;
+
+  private final Set<Long> partitionsSeen = new HashSet<>();
+
+  private @Nullable RelationMessage last;
+  private Guess guess = Guess.NONE;
+
+  // What has been reported ahead of the log, or apart from the table's name.
+  private @Nullable RelationColumns reportedColumns;
+  private @Nullable TableName reportedName;
+  private boolean reportedDoubt;
+
+  public PostgresTableDecoder(SourceTable table, LiveCatalog live) {
+    this.live = live;
+    adopt(table, PostgresDetails.of(table));
+  }
+
+  @Override
+  public SourceTable table() {
+    return table;
+  }
+
+  /** Asks the catalog even about a familiar layout: a column may have been dropped and added. */
+  @Override
+  public Optional<String> follow(String text) {
+    RelationMessage relation = RelationMessage.parse(text);
+    boolean familiar = isFamiliar(relation);
+    last = relation;
+    return (familiar ? Optional.<String>empty() : match(relation))
+        .or(() -> unseenTruncate(relation));
+  }
+
+  /**
+   * The log carries no TRUNCATE of a partition. In the transaction that created the partition, it
+   * empties the file in place, and so leaves no trace in the catalog either.
+   */
+  private Optional<String> unseenTruncate(RelationMessage relation) {
+    boolean asCreated =
+        relation.partition() != 0
+            && details.catalog().partitions().stream()
+                .filter(partition -> partition.oid() == relation.partition())
+                // Transaction ids wrap around, so only the server can confirm this.
+                .anyMatch(partition -> (int) (partition.link() - relation.xid()) >= 0)
+            && live.isCreatedSince(relation.partition(), relation.xid());
+    return asCreated
+        ? Optional.of("a partition was filled as it was created, and may have been truncated then")
+        : Optional.empty();
+  }
+
+  private Optional<String> match(RelationMessage relation) {
+    RelationColumns earlier = details.columns();
+    Optional<RelationDefinition> now = describe().map(found -> PostgresDetails.of(found).catalog());
+    RelationDefinition later = now.orElse(details.catalog());
+    ColumnMatcher.Match match =
+        now.isPresent() ? ColumnMatcher.match(relation, earlier, later) : matchDropped(relation);
+    RelationColumns logged = LoggedColumns.of(relation, match.numbers(), earlier, later.columns());
+
+    Optional<String> renamed = rename(new TableName(relation.schema(), relation.name()));
+    Optional<String> changed = advance(table.name(), later, logged);
+    if (relation.partition() != 0 && partitionsSeen.add(relation.partition()) && now.isPresent()) {
+      changed = changed.or(() -> Optional.of("rows were written to a partition that is gone"));
+    }
+    reportedDoubt = !match.certain();
+    Map<Boolean, Set<Integer>> lasting =
+        match.guessed().stream()
+            .filter(number -> !logged.key().contains(number))
+            .collect(
+                Collectors.partitioningBy(
+                    number -> later.columns().find(number).isPresent(), Collectors.toSet()));
+    guess = new Guess(lasting.getOrDefault(false, Set.of()), lasting.getOrDefault(true, Set.of()));
+    return first(renamed, changed, match.certain());
+  }
+
+  /**
+   * A survey that the catalog still agrees with is true of this place in the log, which lies
+   * between the two. Any other may have been overtaken.
+   */
+  @Override
+  public Optional<String> reconcile(SourceTable found) {
+    SourceTable surveyed = keyedAsMirror(found);
+    if (surveyed.name().equals(table.name()) && surveyed.details().toJson().equals(asSurveyed)) {
+      return Optional.empty();
+    }
+    last = null;
+    Optional<SourceTable> now = describe();
+    RelationDefinition then = PostgresDetails.of(surveyed).catalog();
+    if (now.isEmpty()) {
+      return Optional.empty();
+    }
+    RelationDefinition later = PostgresDetails.of(now.get()).catalog();
+    TableName name = now.get().name().equals(surveyed.name()) ? surveyed.name() : table.name();
+    RelationColumns logged =
+        then.columns().equals(later.columns()) ? then.columns() : details.columns();
+    boolean certain = reportedDoubt || !isRenumbered(details.columns(), logged);
+    reportedDoubt = false;
+    guess = Guess.NONE;
+    return first(rename(name), advance(name, later, logged), certain);
+  }
+
+  /** A label that was new, used and renamed since the catalog was last read shows only in rows. */
+  @Override
+  public Optional<String> inspect(DataChangeEvent event) {
+    LogEvent.Row row = (LogEvent.Row) event;
+    numerics.after(row).ifPresent(this::retype);
+    if (!labels.learn(row)) {
+      return Optional.empty();
+    }
+    return describe()
+        .flatMap(
+            now ->
+                advance(table.name(), PostgresDetails.of(now).catalog(), details.columns())
+                    .or(
+                        () ->
+                            new EnumLabels(details).learn(row)
+                                ? Optional.of("an enum label that it uses was renamed")
+                                : Optional.empty()));
+  }
+
+  /** The only notice is that of a change which the reader has passed over, and says why. */
+  @Override
+  public Optional<String> notice(String text) {
+    return Optional.of(text);
+  }
+
+  @Override
+  public RowChange decode(DataChangeEvent event) {
+    LogEvent.Row row = (LogEvent.Row) event;
+    return converter.convert(row);
+  }
+
+  @Override
+  public void pinTypes(Set<Integer> columns) {
+    retype(details.hide(columns));
+  }
+
+  @Override
+  public Guess guess() {
+    return guess;
+  }
+
+  @Override
+  public Optional<String> copyWanted() {
+    return Optional.ofNullable(details.stored().copyWanted());
+  }
+
+  @Override
+  public Optional<String> collision(RowChange change) {
+    @Nullable Object[] row = converter.withNewKey(change);
+    if (row == null) {
+      return Optional.empty();
+    }
+    if (details.catalog().keyOrigin() == RelationDefinition.KeyOrigin.PARTITIONS) {
+      return Optional.of(REPEATED);
+    }
+    return converter.isClamped(row) ? Optional.of(ClampedKeys.COLLISION) : Optional.empty();
+  }
+
+  private void retype(PostgresDetails next) {
+    if (!next.equals(details)) {
+      adopt(next.table(table.name(), table.id()), next);
+    }
+  }
+
+  private static Optional<String> first(
+      Optional<String> renamed, Optional<String> changed, boolean certain) {
+    return renamed.or(() -> changed).or(() -> certain ? Optional.empty() : Optional.of(IN_DOUBT));
+  }
+
+  /**
+   * The log can deliver a transaction a moment before the catalog shows it, or long before under
+   * synchronous replication. Rows may then have been taken for those of a column that looks the
+   * same.
+   */
+  private static boolean isRenumbered(RelationColumns before, RelationColumns after) {
+    List<PgAttribute> old = before.attributes();
+    List<PgAttribute> fresh = after.attributes();
+    return old.size() == fresh.size()
+        && IntStream.range(0, old.size()).allMatch(i -> old.get(i).looksLike(fresh.get(i)))
+        && IntStream.range(0, old.size())
+            .anyMatch(i -> old.get(i).number() != fresh.get(i).number());
+  }
+
+  /**
+   * The log repeats a table's layout for the first row of each partition. Describing all partitions
+   * each time would take quadratic time.
+   */
+  private boolean isFamiliar(RelationMessage relation) {
+    RelationMessage previous = last;
+    if (previous == null || !previous.withoutPartition().equals(relation.withoutPartition())) {
+      return false;
+    }
+    if (relation.partition() == 0) {
+      // Any new description of the table would have come with a partition.
+      return previous.partition() != 0;
+    }
+    return partitionsSeen.contains(relation.partition())
+        && details.behind() == null
+        && live.highestColumn(Long.parseLong(table.id())) == details.columns().highest();
+  }
+
+  private Optional<SourceTable> describe() {
+    return live.describe(Long.parseLong(table.id())).map(this::keyedAsMirror);
+  }
+
+  /** A unique index is not worth a new copy to a table that is mirrored by whole rows. */
+  private SourceTable keyedAsMirror(SourceTable described) {
+    if (!table.shape().key().isEmpty() || described.shape().key().isEmpty()) {
+      return described;
+    }
+    RelationDefinition catalog = PostgresDetails.of(described).catalog();
+    if (catalog.keyOrigin() != RelationDefinition.KeyOrigin.UNIQUE_INDEX) {
+      return described;
+    }
+    RelationDefinition keyless = catalog.withoutKey();
+    return PostgresDetails.of(keyless).table(described.name(), described.id());
+  }
+
+  /** With the table gone from the catalog, only the same names in the same order are trusted. */
+  private ColumnMatcher.Match matchDropped(RelationMessage relation) {
+    RelationColumns earlier = details.columns();
+    List<Integer> numbers =
+        ColumnMatcher.byName(relation, earlier, details.catalog().columns()).numbers();
+    boolean same = numbers.equals(earlier.attributes().stream().map(PgAttribute::number).toList());
+    return new ColumnMatcher.Match(numbers, same, same ? List.of() : numbers);
+  }
+
+  private Optional<String> rename(TableName name) {
+    if (name.equals(table.name()) || name.equals(reportedName)) {
+      return Optional.empty();
+    }
+    reportedName = name;
+    return Optional.of("it was renamed to " + name);
+  }
+
+  private Optional<String> advance(
+      TableName name, RelationDefinition catalog, RelationColumns logged) {
+    PostgresDetails next = details.follow(catalog, logged);
+    if (next.equals(details) && name.equals(table.name())) {
+      return Optional.empty();
+    }
+    Optional<String> cause = SilentChanges.between(details.catalog(), catalog);
+    if (cause.isPresent()) {
+      reportedColumns = catalog.columns();
+    } else {
+      cause = unreported(details.columns(), logged);
+    }
+    adopt(next.table(name, table.id()), next);
+    return cause;
+  }
+
+  private void adopt(SourceTable described, PostgresDetails parsed) {
+    table = described;
+    details = parsed;
+    converter = new TupleConverter(parsed);
+    numerics = new NumericColumns(parsed);
+    asSurveyed =
+        parsed.behind() == null
+            ? PostgresDetails.of(parsed.catalog())
+                .table(table.name(), table.id())
+                .details()
+                .toJson()
+            : null;
+    labels = new EnumLabels(parsed);
+    parsed.catalog().partitions().forEach(partition -> partitionsSeen.add(partition.oid()));
+  }
+
+  /** Finds a change that the log shows and the catalog did not, as it was undone or built upon. */
+  private Optional<String> unreported(RelationColumns before, RelationColumns logged) {
+    RelationColumns reported = reportedColumns;
+    for (PgAttribute column : logged.attributes()) {
+      Optional<String> cause = SilentChanges.column(before, column);
+      boolean known =
+          reported != null
+              && reported
+                  .find(column.number())
+                  .filter(same -> same.hasType(column.typeOid(), column.modifier()))
+                  .isPresent();
+      if (cause.isPresent() && !known) {
+        return cause;
+      }
+    }
+    boolean keyKnown = reported != null && SilentChanges.sameKey(reported, logged);
+    return SilentChanges.sameKey(before, logged) || keyKnown
+        ? Optional.empty()
+        : Optional.of(SilentChanges.KEY_CHANGED);
+  }
+}

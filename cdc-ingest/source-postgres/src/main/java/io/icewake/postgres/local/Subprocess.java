@@ -1,0 +1,39 @@
+package io.icewake.postgres.local;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.icewake.failure.OutageException;
+import io.icewake.failure.SetupException;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+
+/** Runs other programs to their end. */
+final class Subprocess {
+  private Subprocess() {}
+
+  /** Returns what the program printed, or fails with it. */
+  static String run(Path folder, List<String> command) {
+    ProcessBuilder builder =
+        new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true);
+    // Variables such as PGHOST and PGDATA point at the user's own servers.
+    builder.environment().keySet().removeIf(name -> name.startsWith("PG"));
+    // On macOS the server refuses to start without a valid locale.
+    builder.environment().put("LC_ALL", "C");
+    try {
+      Process process = builder.start();
+      process.getOutputStream().close();
+      String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+      if (process.waitFor() != 0) {
+        throw new SetupException(
+            (String.join(" ", command) + " failed:\n" + output.strip()).lines().toList());
+      }
+      return output;
+    } catch (IOException e) {
+      throw new SetupException("Cannot run " + command.get(0) + ": " + e.getMessage(), e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new OutageException("Interrupted while waiting for " + command.get(0), e);
+    }
+  }
+}

@@ -1,0 +1,217 @@
+package io.icewake.postgres.replication;
+
+import io.icewake.jdbc.Queries;
+import io.icewake.postgres.connection.PgSql;
+import io.icewake.postgres.connection.SynchronousStandbys;
+import io.icewake.source.Finding;
+import io.icewake.source.Finding.Severity;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Whether a server can serve a pipeline: its version, settings, privileges and slot. */
+public final class PostgresServerChecks {
+  private static final int OLDEST = 14;
+  private static final int NEWEST = 18;
+
+  /**
+   * Before these minor releases, a transaction that wrote to a table while it was being published
+   * could make the sender leave out that table's later changes.
+   */
+  private static final Map<Integer, Integer> FIRST_SOUND_RELEASE =
+      Map.of(14, 18, 15, 13, 16, 9, 17, 5);
+
+  /** One for the log, and one for a copy. {@code verify} takes a third. */
+  private static final int SLOTS_NEEDED = 2;
+
+  private static final String OTHERS_SLOTS =
+      "SELECT count(*) FROM pg_replication_slots WHERE slot_name <> ? AND NOT temporary";
+  private static final String OTHERS_SENDERS =
+      "SELECT count(*) FROM pg_stat_replication WHERE usename <> current_user";
+  private static final String STANDBYS =
+      "SELECT count(*) FROM pg_replication_slots WHERE slot_type = 'physical' AND active";
+  private static final String DENIED_FUNCTIONS =
+      """
+      SELECT oid::regprocedure FROM pg_proc
+      WHERE proname = 'pg_logical_emit_message' AND NOT has_function_privilege(oid, 'EXECUTE')
+      """;
+
+  private final Connection connection;
+  private final String slot;
+  private final List<Finding> findings = new ArrayList<>();
+
+  private PostgresServerChecks(Connection connection, String slot) {
+    this.connection = connection;
+    this.slot = slot;
+  }
+
+  /** Whether the other checks, and the survey of tables, can run on this server at all. */
+  public static boolean isSupported(Connection connection) throws SQLException {
+    return PgSql.version(connection) >= OLDEST;
+  }
+
+  /** Makes every check. Changes nothing. */
+  public static List<Finding> run(Connection connection, String slot) throws SQLException {
+    PostgresServerChecks checks = new PostgresServerChecks(connection, slot);
+    checks.version();
+    if (isSupported(connection)) {
+      PgRole role = PgRole.of(connection);
+      checks.primary();
+      checks.walLevel(role);
+      checks.privileges(role);
+      checks.room("max_replication_slots", "replication slots", OTHERS_SLOTS, slot);
+      checks.room("max_wal_senders", "log senders", OTHERS_SENDERS);
+      checks.slot();
+      checks.cap();
+      checks.standbys();
+      SynchronousStandbys.conflict(connection).ifPresent(checks.findings::add);
+    }
+    return checks.findings;
+  }
+
+  static boolean losesAddedTables(Connection connection) throws SQLException {
+    return connection.getMetaData().getDatabaseMinorVersion()
+        < FIRST_SOUND_RELEASE.getOrDefault(PgSql.version(connection), 0);
+  }
+
+  private void version() throws SQLException {
+    int major = PgSql.version(connection);
+    String server =
+        "PostgreSQL " + major + "." + connection.getMetaData().getDatabaseMinorVersion();
+    if (major < OLDEST) {
+      add(Severity.ERROR, server + " is too old.", "Upgrade to " + OLDEST + " or later.");
+    } else if (major > NEWEST) {
+      add(
+          Severity.WARNING,
+          server + " is newer than " + NEWEST + ", the last that icewake was tested with.",
+          "Check the mirror with `icewake verify`.");
+    } else if (losesAddedTables(connection)) {
+      add(
+          Severity.WARNING,
+          server
+              + " can lose changes to a table that is published while it is written to, so icewake"
+              + " holds up a table's writers for up to 0.1 s when it adds it.",
+          "Upgrade to %s.%s or later.".formatted(major, FIRST_SOUND_RELEASE.get(major)));
+    } else {
+      ok(server + " is supported.");
+    }
+  }
+
+  private void primary() throws SQLException {
+    if (Queries.one(connection, "SELECT pg_is_in_recovery()", row -> row.getBoolean(1))) {
+      add(Severity.ERROR, "The server is a standby.", "Point source.url at the primary.");
+    }
+  }
+
+  private void walLevel(PgRole role) throws SQLException {
+    String level = setting("wal_level");
+    String fault = "wal_level is " + level + ", so the log does not carry rows.";
+    if (level.equals("logical")) {
+      ok("wal_level is logical.");
+    } else if (role.onRds()) {
+      add(
+          Severity.ERROR,
+          fault,
+          "Set rds.logical_replication to 1 in the parameter group, and restart the server.");
+    } else {
+      add(
+          Severity.ERROR,
+          fault,
+          "Set it to logical, and restart the server.",
+          "ALTER SYSTEM SET wal_level = logical");
+    }
+  }
+
+  private void privileges(PgRole role) throws SQLException {
+    if (role.replicates()) {
+      ok(role.name() + " may read the log.");
+    } else {
+      add(
+          Severity.ERROR,
+          role.name() + " may not read the log.",
+          "Give the role the replication privilege.",
+          role.grantReplicationSql());
+    }
+    for (String function : Queries.list(connection, DENIED_FUNCTIONS, row -> row.getString(1))) {
+      add(
+          Severity.ERROR,
+          role.name() + " may not call " + function + ", which writes heartbeats.",
+          "Grant EXECUTE on it.",
+          "GRANT EXECUTE ON FUNCTION pg_catalog.%s TO %s"
+              .formatted(function, PgSql.identifier(role.name())));
+    }
+  }
+
+  private void room(String setting, String things, String othersQuery, Object... parameters)
+      throws SQLException {
+    int others = Queries.one(connection, othersQuery, row -> row.getInt(1), parameters);
+    int free = Integer.parseInt(setting(setting)) - others;
+    String room = "%s leaves room for %s %s".formatted(setting, free, things);
+    if (free > SLOTS_NEEDED) {
+      ok(room + ".");
+      return;
+    }
+    add(
+        free < SLOTS_NEEDED ? Severity.ERROR : Severity.WARNING,
+        "%s. icewake needs %s, and `verify` one more.".formatted(room, SLOTS_NEEDED),
+        "Raise it, and restart the server.",
+        "ALTER SYSTEM SET %s = %s".formatted(setting, others + 10));
+  }
+
+  private void slot() throws SQLException {
+    Optional<ReplicationSlot> found = ReplicationSlot.find(connection, slot);
+    Optional<String> fault = found.flatMap(ReplicationSlot::fault);
+    if (fault.isPresent()) {
+      add(Severity.ERROR, fault.get(), PipelineSlot.CHOOSE_ANOTHER);
+    } else if (found.isPresent() && found.get().invalidated()) {
+      // No error, since that would also stop the command that mends it.
+      add(
+          Severity.WARNING,
+          "The server invalidated the slot " + slot + " and removed its log.",
+          "Run `icewake resync --all`.");
+    } else {
+      ok("The slot " + slot + (found.isPresent() ? " exists." : " does not exist yet."));
+    }
+  }
+
+  private void cap() throws SQLException {
+    String cap = setting("max_slot_wal_keep_size");
+    if (cap.equals("-1")) {
+      add(
+          Severity.WARNING,
+          "Nothing caps the log that the server keeps while icewake is down, so its disk can fill.",
+          "Set max_slot_wal_keep_size to what the disk can spare.",
+          "ALTER SYSTEM SET max_slot_wal_keep_size = '50GB'",
+          "SELECT pg_catalog.pg_reload_conf()");
+    } else {
+      ok("max_slot_wal_keep_size caps the slot's log at " + cap + ".");
+    }
+  }
+
+  private void standbys() throws SQLException {
+    if (PgSql.version(connection) >= 17
+        && setting("synchronized_standby_slots").isEmpty()
+        && Queries.one(connection, STANDBYS, row -> row.getInt(1)) > 0) {
+      add(
+          Severity.WARNING,
+          "The mirror can get ahead of this server's standbys, and then needs"
+              + " `icewake resync --all` after a failover.",
+          "List the standbys' slots in synchronized_standby_slots.");
+    }
+  }
+
+  private String setting(String name) throws SQLException {
+    return Queries.one(connection, "SELECT current_setting(?)", row -> row.getString(1), name);
+  }
+
+  private void ok(String message) {
+    add(Severity.OK, message, "");
+  }
+
+  private void add(Severity severity, String message, String fix, String... sql) {
+    findings.add(new Finding(severity, null, message, fix, List.of(sql)));
+  }
+}

@@ -1,0 +1,183 @@
+package io.icewake.postgres.replication;
+
+import io.icewake.config.SourceSettings;
+import io.icewake.failure.SetupException;
+import io.icewake.jdbc.Queries;
+import io.icewake.postgres.catalog.IncludedTables;
+import io.icewake.postgres.catalog.PostgresCatalog;
+import io.icewake.postgres.connection.PgSql;
+import io.icewake.source.DiscoveredTables;
+import io.icewake.source.TableName;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Keeps icewake's own publication in step with the tables, and only reads anybody else's. */
+public final class PublicationManager {
+  static final String LOCK_NOT_AVAILABLE = "55P03";
+  private static final String QUERY_CANCELED = "57014";
+
+  /** Tables may change between a survey and the statements that follow it. */
+  private static final int ROUNDS = 3;
+
+  private static final String BRIEF_WAIT = "100";
+  private static final String OUTLAST_AUTOVACUUM =
+      "extract(epoch FROM current_setting('deadlock_timeout')::interval)::int * 1000 + 500";
+  private static final String HELD_BY_AUTOVACUUM =
+      """
+      SELECT bool_and(a.usesysid IS NULL AND l.mode = 'ShareUpdateExclusiveLock')
+      FROM pg_locks l LEFT JOIN pg_stat_activity a USING (pid)
+      WHERE l.relation = to_regclass(?) AND l.mode NOT LIKE 'Row%' AND l.mode <> 'AccessShareLock'
+      """;
+
+  private final SourceSettings source;
+  private final PostgresCatalog catalog;
+
+  public PublicationManager(SourceSettings source, PostgresCatalog catalog) {
+    this.source = source;
+    this.catalog = catalog;
+  }
+
+  /** What {@link #synchronize} would find once the publication is made. Changes nothing. */
+  public DiscoveredTables inspect(Connection connection) throws SQLException {
+    Optional<Publication> publication = Publication.find(connection, source);
+    PublicationCoverage coverage = new PublicationCoverage(connection, source, publication);
+    return coverage.expected(catalog.describeIncluded(connection));
+  }
+
+  /** Makes the publication unless there is one. */
+  public void establish(Connection connection) throws SQLException {
+    if (Publication.find(connection, source).isEmpty()) {
+      Queries.execute(connection, Publication.createSql(source, PgSql.version(connection)));
+    }
+    require(connection);
+  }
+
+  /** Refuses a publication that is gone or leaves out a kind of change. */
+  public void check(Connection connection) throws SQLException {
+    require(connection);
+  }
+
+  /** Adds and withdraws tables, and describes those that the log then carries. */
+  public DiscoveredTables synchronize(Connection connection) throws SQLException {
+    Map<TableName, String> failures = new HashMap<>();
+    for (int round = 0; ; round++) {
+      Publication publication = require(connection);
+      IncludedTables included = catalog.describeIncluded(connection);
+      PublicationCoverage coverage =
+          new PublicationCoverage(connection, source, Optional.of(publication));
+      if (!publication.managed()
+          || round == ROUNDS
+          || !align(connection, publication, included, coverage, failures)) {
+        return coverage.actual(included, failures);
+      }
+    }
+  }
+
+  /** Drops the publication if it is icewake's, and says what it did. */
+  public String teardown(Connection connection) throws SQLException {
+    String name = source.publication();
+    Optional<Publication> publication = Publication.find(connection, source);
+    if (publication.isEmpty()) {
+      return "There is no publication " + name + ".";
+    }
+    if (!publication.get().managed()) {
+      return "Left the publication " + name + ", which this pipeline did not make.";
+    }
+    Queries.execute(connection, "DROP PUBLICATION " + PgSql.identifier(name));
+    return "Dropped the publication " + name + ".";
+  }
+
+  private Publication require(Connection connection) throws SQLException {
+    Publication publication =
+        Publication.find(connection, source)
+            .orElseThrow(
+                () ->
+                    new SetupException(
+                        ("The publication %s is gone, so the slot %s misses changes. Run"
+                                + " `icewake resync --all`.")
+                            .formatted(source.publication(), source.slot())));
+    if (!publication.complete()) {
+      throw new SetupException(PublicationCoverage.incomplete(source).advice());
+    }
+    return publication;
+  }
+
+  /** Returns whether the publication changed. Tries no table that has failed already. */
+  private boolean align(
+      Connection connection,
+      Publication publication,
+      IncludedTables included,
+      PublicationCoverage coverage,
+      Map<TableName, String> failures)
+      throws SQLException {
+    Set<TableName> unwanted = new HashSet<>(publication.listed());
+    included.members().forEach(member -> unwanted.remove(member.name()));
+    boolean changed = false;
+    // These go first: the updates of one that lost its key fail until it is withdrawn.
+    for (TableName table : unwanted) {
+      changed |= alter(connection, table, List.of(alterSql("DROP", table)), failures);
+    }
+    for (IncludedTables.Member member : included.members()) {
+      if (!publication.listed().contains(member.name()) && coverage.canAdd(member)) {
+        changed |= alter(connection, member.name(), coverage.publishSql(member), failures);
+      }
+    }
+    return changed;
+  }
+
+  private String alterSql(String verb, TableName table) {
+    return PublicationCoverage.alterSql(source, verb, table);
+  }
+
+  private static boolean alter(
+      Connection connection, TableName table, List<String> sql, Map<TableName, String> failures)
+      throws SQLException {
+    if (failures.containsKey(table)) {
+      return false;
+    }
+    Optional<String> failure = attempt(connection, BRIEF_WAIT, sql);
+    // Autovacuum gives way only to one who has waited for deadlock_timeout. The lock that ALTER
+    // PUBLICATION waits for holds up neither readers nor writers.
+    if (failure.isPresent()
+        && sql.size() == 1
+        && Queries.one(
+            connection, HELD_BY_AUTOVACUUM, row -> row.getBoolean(1), PgSql.identifier(table))) {
+      failure = attempt(connection, OUTLAST_AUTOVACUUM, sql);
+    }
+    failure.ifPresent(reason -> failures.put(table, reason));
+    return failure.isEmpty();
+  }
+
+  /**
+   * Runs the statements as one transaction. Returns the reason if the fault is the table's own.
+   * {@code lock_timeout} counts each partition's lock anew, so the whole has a limit too.
+   */
+  private static Optional<String> attempt(Connection connection, String millis, List<String> sql)
+      throws SQLException {
+    try {
+      Queries.execute(
+          connection,
+          ("SELECT set_config('lock_timeout', least(%1$s, 5000)::text, true),"
+                  + " set_config('statement_timeout', (least(%1$s, 5000) + 900)::text, true); DO %2$s")
+              .formatted(millis, PgSql.literal("BEGIN " + String.join("; ", sql) + "; END")));
+      return Optional.empty();
+    } catch (SQLException e) {
+      String state = String.valueOf(e.getSQLState());
+      if (state.equals(LOCK_NOT_AVAILABLE)
+          || state.equals(QUERY_CANCELED)
+          || state.startsWith("40")) {
+        return Optional.of("another session holds a lock on it");
+      }
+      if (state.matches("(42|3F|22|0A).*")) {
+        return Optional.of(String.valueOf(e.getMessage()).lines().findFirst().orElse(state));
+      }
+      throw e;
+    }
+  }
+}

@@ -1,0 +1,89 @@
+package io.icewake.postgres.replication;
+
+import io.icewake.jdbc.Queries;
+import io.icewake.postgres.connection.PgSql;
+import io.icewake.postgres.connection.WalPosition;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Predicate;
+
+/**
+ * A replication slot as the server lists it.
+ *
+ * @param inThisDatabase whether it is a logical slot of this database
+ * @param plain whether it decodes with pgoutput, and only committed transactions
+ * @param activePid the process that uses it, or 0
+ * @param invalidated whether the server has removed log that it needs
+ * @param retainedBytes how much log it holds back
+ */
+record ReplicationSlot(
+    String name,
+    boolean inThisDatabase,
+    boolean plain,
+    int activePid,
+    boolean invalidated,
+    long confirmed,
+    long retainedBytes) {
+  private static final String QUERY =
+      """
+      SELECT database = current_database(), plugin = 'pgoutput' AND NOT two_phase, active_pid,
+        wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL,
+        coalesce(confirmed_flush_lsn, '0/0'),
+        CASE WHEN NOT pg_is_in_recovery() THEN (pg_current_wal_lsn() - restart_lsn)::int8 END
+      FROM pg_replication_slots s WHERE slot_name = ?
+      """;
+
+  static Optional<ReplicationSlot> find(Connection connection, String name) throws SQLException {
+    return Queries.list(
+            connection,
+            QUERY,
+            row ->
+                new ReplicationSlot(
+                    name,
+                    row.getBoolean(1),
+                    row.getBoolean(2),
+                    row.getInt(3),
+                    row.getBoolean(4),
+                    WalPosition.parseLsn(row.getString(5)),
+                    row.getLong(6)),
+            name)
+        .stream()
+        .findFirst();
+  }
+
+  /** As {@link #find}, once the slot is gone or meets the condition, or the time is over. */
+  static Optional<ReplicationSlot> await(
+      Connection connection, String name, int seconds, Predicate<ReplicationSlot> condition)
+      throws SQLException {
+    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(seconds);
+    long pause = TimeUnit.MILLISECONDS.toNanos(1);
+    while (true) {
+      Optional<ReplicationSlot> slot = find(connection, name);
+      if (slot.isEmpty()
+          || condition.test(slot.get())
+          || System.nanoTime() - deadline > 0
+          || Thread.currentThread().isInterrupted()) {
+        return slot;
+      }
+      LockSupport.parkNanos(pause);
+      pause = Math.min(pause * 2, TimeUnit.MILLISECONDS.toNanos(100));
+    }
+  }
+
+  /** Why icewake cannot read this slot, whatever its position. */
+  Optional<String> fault() {
+    if (!inThisDatabase) {
+      return Optional.of("The slot " + name + " belongs to another database or to a standby.");
+    }
+    return plain
+        ? Optional.empty()
+        : Optional.of("The slot " + name + " does not use pgoutput, or has two_phase on.");
+  }
+
+  String dropSql() {
+    return "SELECT pg_drop_replication_slot(" + PgSql.literal(name) + ")";
+  }
+}

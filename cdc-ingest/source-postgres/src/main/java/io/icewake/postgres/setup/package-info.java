@@ -1,5 +1,0 @@
-/** What icewake needs of a PostgreSQL server, and the publication and slot that it keeps there. */
-@NullMarked
-package io.icewake.postgres.setup;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,100 @@
+package io.icewake.postgres.snapshot;
+
+import io.icewake.postgres.connection.ServerEncoding;
+import io.icewake.postgres.types.TextConverter;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+import org.jspecify.annotations.Nullable;
+
+/** Parses rows of COPY's text format, in the database's encoding. Any thread may use it. */
+final class CopyRowParser {
+  private static final VarHandle WORDS =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+  private static final long ONES = 0x0101_0101_0101_0101L;
+
+  private final TextConverter[] converters;
+  private final ServerEncoding encoding;
+
+  CopyRowParser(TextConverter[] converters, ServerEncoding encoding) {
+    this.encoding = encoding;
+    this.converters = converters;
+  }
+
+  /** Takes one line with its newline, and overwrites it to remove escapes. */
+  @Nullable Object[] parse(byte[] line) {
+    @Nullable Object[] row = new Object[converters.length];
+    int last = line.length - 1;
+    boolean ascii = isAscii(line, 0, last);
+    int at = 0;
+    for (int column = 0; column < row.length; column++, at++) {
+      int from = at;
+      at = nextTabOrBackslash(line, at, last);
+      int to = at;
+      if (line[at] == '\\') {
+        if (line[at + 1] == 'N') {
+          at += 2;
+          continue;
+        }
+        for (; at < last && line[at] != '\t'; at++) {
+          line[to++] = line[at] == '\\' ? unescape(line[++at]) : line[at];
+        }
+      }
+      if (ascii || isAscii(line, from, to)) {
+        row[column] = converters[column].convert(line, from, to);
+      } else {
+        Object decoded = encoding.decode(line, from, to);
+        row[column] = decoded instanceof String value ? converters[column].convert(value) : decoded;
+      }
+    }
+    if (at != line.length) {
+      throw new IllegalStateException("A copied row has more than " + row.length + " values");
+    }
+    return row;
+  }
+
+  private static boolean isAscii(byte[] line, int from, int to) {
+    long bits = 0;
+    int at = from;
+    for (; at + Long.BYTES <= to; at += Long.BYTES) {
+      bits |= (long) WORDS.get(line, at);
+    }
+    for (; at < to; at++) {
+      bits |= line[at];
+    }
+    return (bits & (ONES << 7)) == 0;
+  }
+
+  /** Tests eight bytes at a time, as most of a row's bytes are neither. */
+  private static int nextTabOrBackslash(byte[] line, int from, int last) {
+    int at = from;
+    for (; at + Long.BYTES <= last; at += Long.BYTES) {
+      long word = (long) WORDS.get(line, at);
+      long found = zeroBytes(word ^ (ONES * '\t')) | zeroBytes(word ^ (ONES * '\\'));
+      if (found != 0) {
+        return at + Long.numberOfTrailingZeros(found) / Byte.SIZE;
+      }
+    }
+    while (at < last && line[at] != '\t' && line[at] != '\\') {
+      at++;
+    }
+    return at;
+  }
+
+  /** The lowest set bit, if any, is in the first byte that is zero. */
+  private static long zeroBytes(long word) {
+    return (word - ONES) & ~word & (ONES << 7);
+  }
+
+  private static byte unescape(byte escaped) {
+    return switch (escaped) {
+      case 'b' -> '\b';
+      case 'f' -> '\f';
+      case 'n' -> '\n';
+      case 'r' -> '\r';
+      case 't' -> '\t';
+      case 'v' -> 0x0b;
+      default -> escaped;
+    };
+  }
+}

@@ -1,0 +1,107 @@
+package io.icewake.postgres.snapshot;
+
+import io.icewake.failure.OutageException;
+import io.icewake.postgres.connection.PostgresConnections;
+import io.icewake.postgres.connection.ServerEncoding;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** The connections of one view. Ordinary ones are used again, table after table. */
+final class CopySessionPool implements AutoCloseable {
+  private final PostgresConnections connections;
+  private final Deque<CopySession> idle = new ArrayDeque<>();
+  private final Set<CopySession> busy = new HashSet<>();
+  private boolean closed;
+
+  CopySessionPool(PostgresConnections connections) {
+    this.connections = connections;
+  }
+
+  /** A session outside any transaction. */
+  CopySession take() throws SQLException {
+    synchronized (this) {
+      requireOpen();
+      CopySession session = idle.poll();
+      if (session != null) {
+        busy.add(session);
+        return session;
+      }
+    }
+    return adopt(connections.open());
+  }
+
+  /** A session to {@link #discard} after use. */
+  CopySession takeReplication() throws SQLException {
+    return adopt(connections.openReplication());
+  }
+
+  /** Takes back a session that runs no statement, and ends its transaction. */
+  void release(CopySession session) {
+    try {
+      session.endTransaction();
+    } catch (SQLException e) {
+      discard(session);
+      return;
+    }
+    synchronized (this) {
+      if (busy.remove(session)) {
+        idle.push(session);
+      }
+    }
+  }
+
+  /** Cuts a session, whatever it is doing. */
+  void discard(CopySession session) {
+    synchronized (this) {
+      if (!busy.remove(session)) {
+        return;
+      }
+    }
+    session.abort();
+  }
+
+  /** Reads the text that a session receives. */
+  ServerEncoding encoding(CopySession session) throws SQLException {
+    return ServerEncoding.of(session.connection(), connections);
+  }
+
+  RuntimeException failure(String doing, SQLException cause) {
+    return connections.failure(doing, cause);
+  }
+
+  @Override
+  public void close() {
+    List<CopySession> quiet;
+    List<CopySession> working;
+    synchronized (this) {
+      closed = true;
+      quiet = List.copyOf(idle);
+      working = List.copyOf(busy);
+      idle.clear();
+      busy.clear();
+    }
+    working.forEach(CopySession::abort);
+    quiet.forEach(CopySession::close);
+  }
+
+  private synchronized CopySession adopt(Connection connection) throws SQLException {
+    CopySession session = CopySession.of(connection);
+    if (closed) {
+      session.close();
+    }
+    requireOpen();
+    busy.add(session);
+    return session;
+  }
+
+  private void requireOpen() {
+    if (closed) {
+      throw new OutageException("The view of the source was closed.");
+    }
+  }
+}

@@ -1,0 +1,155 @@
+package io.icewake.postgres.snapshot;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.jdbc.Queries;
+import io.icewake.postgres.catalog.PostgresCatalog;
+import io.icewake.postgres.connection.PostgresConnections;
+import io.icewake.postgres.connection.SlotWaitReporter;
+import io.icewake.postgres.connection.WalPosition;
+import io.icewake.source.LogPosition;
+import io.icewake.source.SourceSnapshot;
+import io.icewake.source.TableName;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.LongFunction;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The database as a new replication slot finds it, which is the only snapshot whose place in the
+ * log is known. The slot is dropped at once; a transaction keeps its snapshot for the scans.
+ */
+public final class PostgresSnapshot implements SourceSnapshot {
+  private static final Logger LOG = LoggerFactory.getLogger(PostgresSnapshot.class);
+  private static final long WATCH_MILLIS = 250;
+  private static final String BLOCKERS =
+      """
+      SELECT DISTINCT unnest(pg_blocking_pids(pid)) FROM pg_locks
+      WHERE NOT granted AND locktype = 'relation' AND mode = 'AccessExclusiveLock'
+      """;
+
+  private record Opened(LogPosition position, String snapshot) {}
+
+  private final PostgresConnections connections;
+  private final CopySessionPool sessions;
+  private final PostgresCatalog catalog;
+  private final int threads;
+  private final Set<PostgresTableScan> scans = ConcurrentHashMap.newKeySet();
+  private final CountDownLatch closed = new CountDownLatch(1);
+  private volatile @Nullable Opened opened;
+  private volatile @Nullable SQLException lost;
+
+  /** Does not connect, so that another thread can be given the view and cancel {@link #open}. */
+  public PostgresSnapshot(
+      PostgresConnections connections, PostgresCatalog catalog, int copyThreads) {
+    this.connections = connections;
+    this.sessions = new CopySessionPool(connections);
+    this.catalog = catalog;
+    this.threads = copyThreads;
+  }
+
+  /** Takes the snapshot, once the transactions that are writing now have ended. */
+  public void open(LongFunction<LogPosition> positionOfLsn) {
+    try {
+      CopySession holder = sessions.take();
+      long lsn = importSlotSnapshot(holder);
+      String snapshot =
+          Queries.one(holder.connection(), "SELECT pg_export_snapshot()", row -> row.getString(1));
+      opened = new Opened(positionOfLsn.apply(lsn), snapshot);
+      Thread watcher = new Thread(() -> watch(holder), "icewake-copy-locks");
+      watcher.setDaemon(true);
+      watcher.start();
+    } catch (SQLException e) {
+      throw sessions.failure("open a view for copying", e);
+    } finally {
+      if (opened == null) {
+        close();
+      }
+    }
+  }
+
+  @Override
+  public LogPosition position() {
+    return opened().position();
+  }
+
+  @Override
+  public Scan scan(TableName table) {
+    SQLException failure = lost;
+    if (failure != null) {
+      throw sessions.failure("keep a view for copying", failure);
+    }
+    PostgresTableScan scan =
+        new PostgresTableScan(table, sessions, opened().snapshot(), scans::remove);
+    scans.add(scan);
+    try {
+      scan.prepare(catalog, threads);
+      return scan;
+    } catch (RuntimeException e) {
+      scan.close();
+      throw e;
+    }
+  }
+
+  @Override
+  public void close() {
+    closed.countDown();
+    sessions.close();
+    scans.forEach(PostgresTableScan::close);
+  }
+
+  /** Returns the slot's consistent point. */
+  private long importSlotSnapshot(CopySession holder) throws SQLException {
+    String slot = "icewake_view_" + UUID.randomUUID().toString().replace("-", "");
+    CopySession replication = sessions.takeReplication();
+    try (Statement statement = replication.connection().createStatement()) {
+      long lsn;
+      String create =
+          "CREATE_REPLICATION_SLOT " + slot + " TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT";
+      try (ResultSet created =
+          SlotWaitReporter.during(
+              connections, replication.connection(), unused -> statement.executeQuery(create))) {
+        created.next();
+        lsn = WalPosition.parseLsn(created.getString("consistent_point"));
+        holder.importSnapshot(created.getString("snapshot_name"));
+      }
+      statement.execute("DROP_REPLICATION_SLOT " + slot);
+      replication.close();
+      return lsn;
+    } finally {
+      sessions.discard(replication);
+    }
+  }
+
+  /** DDL that waits for a copy's lock holds up every later query of that table. */
+  private void watch(CopySession holder) {
+    try {
+      while (!closed.await(WATCH_MILLIS, TimeUnit.MILLISECONDS)) {
+        if (!scans.isEmpty()) {
+          Set<Integer> blockers =
+              Set.copyOf(Queries.list(holder.connection(), BLOCKERS, row -> row.getInt(1)));
+          scans.forEach(scan -> scan.yieldLock(blockers));
+        }
+      }
+    } catch (SQLException e) {
+      LOG.debug("The transaction that kept a view has ended", e);
+      lost = e;
+      close();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      close();
+    }
+  }
+
+  private Opened opened() {
+    return requireNonNull(opened, "The view is not open");
+  }
+}

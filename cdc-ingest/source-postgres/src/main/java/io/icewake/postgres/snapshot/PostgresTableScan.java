@@ -1,0 +1,335 @@
+package io.icewake.postgres.snapshot;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.jdbc.Queries;
+import io.icewake.postgres.catalog.DescribedTable;
+import io.icewake.postgres.catalog.PgAttribute;
+import io.icewake.postgres.catalog.PostgresCatalog;
+import io.icewake.postgres.catalog.PostgresDetails;
+import io.icewake.postgres.catalog.TypeChanges;
+import io.icewake.postgres.connection.PgSql;
+import io.icewake.postgres.connection.ServerEncoding;
+import io.icewake.postgres.types.NumericDigits;
+import io.icewake.source.ScanException;
+import io.icewake.source.SourceSnapshot;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableName;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyManager;
+import org.postgresql.copy.CopyOut;
+import org.postgresql.util.PSQLException;
+import org.postgresql.util.ServerErrorMessage;
+
+/**
+ * One table in a view. Its sessions stay in their transactions until it is closed, and the first of
+ * them holds the lock.
+ */
+final class PostgresTableScan implements SourceSnapshot.Scan {
+  private static final String LOCK_WAIT = "5s";
+
+  // The planner may know nothing of a new table, and would then sort it or read all of it per
+  // chunk.
+  private static final String PLAN =
+      "SET LOCAL enable_sort = off; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;"
+          + " SET LOCAL max_parallel_workers_per_gather = 0";
+
+  private final TableName name;
+  private final CopySessionPool sessions;
+  private final String snapshot;
+  private final Consumer<PostgresTableScan> onClose;
+  private final LargeRowThrottle turns = new LargeRowThrottle();
+  private final Set<CopySession> held = new HashSet<>();
+  private final Deque<CopySession> idle = new ArrayDeque<>();
+  private @Nullable String ended;
+  private @Nullable SourceTable table;
+  private ServerEncoding encoding = ServerEncoding.UNICODE;
+  private @Nullable CopyRowParser parser;
+  private @Nullable ClampedKeyCheck collisions;
+  private @Nullable CopyChunkPlanner planner;
+  private @Nullable ScanBookmark bookmark;
+  private @Nullable ScanBookmark resumed;
+
+  PostgresTableScan(
+      TableName name,
+      CopySessionPool sessions,
+      String snapshot,
+      Consumer<PostgresTableScan> onClose) {
+    this.name = name;
+    this.sessions = sessions;
+    this.snapshot = snapshot;
+    this.onClose = onClose;
+  }
+
+  /** Locks, checks and plans. The caller closes the scan if this fails. */
+  void prepare(PostgresCatalog catalog, int threads) {
+    try {
+      CopySession session = borrow();
+      Connection connection = session.connection();
+      DescribedTable then =
+          catalog
+              .describe(connection, name)
+              .orElseThrow(() -> retryable("it did not exist when the copy began"));
+      if (then.refusal().isEmpty()) {
+        String only = then.partitioned() ? "" : "ONLY ";
+        Queries.execute(
+            connection, "LOCK TABLE " + only + PgSql.identifier(name) + " IN ACCESS SHARE MODE");
+      }
+      // A rewrite or a truncation hides rows from every earlier snapshot.
+      DescribedTable now =
+          describeNow(catalog).orElseThrow(() -> retryable("it was dropped or renamed"));
+      if (now.refusal().isPresent()) {
+        // Not for good: the next survey leaves the table out, until it is mended.
+        throw new ScanException(now.refusal().get().advice(), true);
+      }
+      if (!now.equals(then)) {
+        throw retryable("it was altered, rewritten or truncated after the copy began");
+      }
+      PartitionKeyCheck.requireNone(connection, then);
+      encoding = sessions.encoding(session);
+      planner = new CopyChunkPlanner(connection, then, threads);
+      bookmark = ScanBookmark.take(connection, planner.plan());
+      adopt(then.table());
+      release(session);
+    } catch (SQLException e) {
+      throw translate(e);
+    }
+  }
+
+  @Override
+  public SourceTable table() {
+    return requireNonNull(table);
+  }
+
+  @Override
+  public Optional<SourceTable> chooseTypes(SourceSnapshot.ScanTarget target) {
+    List<PgAttribute> numerics = TypeChanges.toMeasure(table(), target);
+    Map<Integer, NumericDigits> digits =
+        numerics.isEmpty()
+            ? Map.of()
+            : query(with -> ValueQueries.digits(with, requireNonNull(planner), numerics));
+    adopt(TypeChanges.forCopy(table(), target, digits).table(name, table().id()));
+    return Optional.of(table());
+  }
+
+  @Override
+  public List<SourceSnapshot.Chunk> chunks() {
+    return requireNonNull(bookmark).chunks().stream()
+        .<SourceSnapshot.Chunk>map(Ranges::new)
+        .toList();
+  }
+
+  @Override
+  public Optional<String> resumeToken() {
+    return Optional.of(requireNonNull(bookmark).text());
+  }
+
+  @Override
+  public boolean resume(String text) {
+    ScanBookmark earlier = ScanBookmark.parse(text);
+    ScanBookmark now = requireNonNull(bookmark);
+    if (!now.isSoonAfter(earlier) || !requireNonNull(planner).fits(earlier.chunks())) {
+      return false;
+    }
+    resumed = earlier;
+    bookmark = now.withChunks(earlier.chunks());
+    return true;
+  }
+
+  /** Ends the scan if it has one of these server processes. */
+  void yieldLock(Set<Integer> blockers) {
+    synchronized (this) {
+      if (held.stream().noneMatch(session -> blockers.contains(session.pid()))) {
+        return;
+      }
+    }
+    end("the copy gave way to a statement that waited for its lock");
+  }
+
+  @Override
+  public void close() {
+    end("the copy was stopped");
+    onClose.accept(this);
+  }
+
+  private void adopt(SourceTable described) {
+    PostgresDetails details = PostgresDetails.of(described);
+    table = described;
+    parser = new CopyRowParser(details.converters(), encoding);
+    collisions = new ClampedKeyCheck(name, details, requireNonNull(planner));
+  }
+
+  private Optional<DescribedTable> describeNow(PostgresCatalog catalog) throws SQLException {
+    CopySession session = sessions.take();
+    try {
+      return catalog.describe(session.connection(), name);
+    } finally {
+      sessions.release(session);
+    }
+  }
+
+  private <T> T query(Work<T> work) {
+    CopySession session = null;
+    try {
+      session = borrow();
+      Queries.execute(session.connection(), PLAN);
+      T result = work.on(session.connection());
+      release(session);
+      session = null;
+      return result;
+    } catch (SQLException e) {
+      throw translate(e);
+    } finally {
+      if (session != null) {
+        abandon(session);
+      }
+    }
+  }
+
+  private CopySession borrow() throws SQLException {
+    synchronized (this) {
+      requireRunning();
+      CopySession session = idle.poll();
+      if (session != null) {
+        return session;
+      }
+    }
+    CopySession session = sessions.take();
+    synchronized (this) {
+      if (ended != null) {
+        sessions.release(session);
+      }
+      requireRunning();
+      held.add(session);
+    }
+    session.importSnapshot(snapshot);
+    Queries.execute(session.connection(), "SET LOCAL lock_timeout = " + PgSql.literal(LOCK_WAIT));
+    return session;
+  }
+
+  /** Rows that were read while the lock was lost do not count. */
+  private synchronized void release(CopySession session) {
+    requireRunning();
+    idle.push(session);
+  }
+
+  /** The session may be the one with the lock, so no chunk can be trusted from here on. */
+  private void abandon(CopySession session) {
+    synchronized (this) {
+      if (ended == null) {
+        ended = "another part of the copy failed";
+      }
+      if (!held.remove(session)) {
+        return;
+      }
+    }
+    sessions.discard(session);
+  }
+
+  private void end(String reason) {
+    List<CopySession> quiet;
+    List<CopySession> working;
+    synchronized (this) {
+      if (ended == null) {
+        ended = reason;
+      }
+      quiet = List.copyOf(idle);
+      quiet.forEach(held::remove);
+      working = List.copyOf(held);
+      idle.clear();
+      held.clear();
+    }
+    working.forEach(sessions::discard);
+    quiet.forEach(sessions::release);
+  }
+
+  private synchronized void requireRunning() {
+    if (ended != null) {
+      throw retryable(ended);
+    }
+  }
+
+  private synchronized RuntimeException translate(SQLException failure) {
+    if (ended != null) {
+      return retryable(ended);
+    }
+    ServerErrorMessage server =
+        failure instanceof PSQLException e ? e.getServerErrorMessage() : null;
+    String cause = server == null ? "" : String.valueOf(server.getMessage());
+    return switch (String.valueOf(failure.getSQLState())) {
+      case "55P03", "40P01" -> retryable("another session holds a lock on it");
+      case "42P01", "3F000", "42703", "42809" -> retryable("it was dropped, renamed or altered");
+      case "40001", "72000", "22023", "42704" -> retryable(cause);
+      case "42501" -> permanent(cause, "`icewake check --sql` prints the grants that it needs.");
+      case "22021", "22P05" -> permanent(cause, "Mend the text that has no Unicode form.");
+      case "54000" ->
+          permanent(cause, "Shorten the row whose text exceeds 1 GB, or exclude the table.");
+      case "XX001", "XX002" -> permanent(cause, "Repair the table in the source.");
+      default -> sessions.failure("copy " + name, failure);
+    };
+  }
+
+  private ScanException retryable(String cause) {
+    return new ScanException("Cannot copy " + name + " now: " + cause + ".", true);
+  }
+
+  private ScanException permanent(String cause, String fix) {
+    return new ScanException("Cannot copy " + name + ": " + cause + ". " + fix, false);
+  }
+
+  private interface Work<T> {
+    T on(Connection connection) throws SQLException;
+  }
+
+  private final class Ranges implements SourceSnapshot.Chunk {
+    private final CopyChunkPlanner sql = requireNonNull(planner);
+    private final List<CopyChunkPlanner.Range> ranges;
+
+    Ranges(List<CopyChunkPlanner.Range> ranges) {
+      this.ranges = ranges;
+    }
+
+    @Override
+    public void read(Consumer<@Nullable Object[]> rows) {
+      ClampedKeyCheck keys = requireNonNull(collisions);
+      query(
+          connection -> {
+            CopyManager copies = connection.unwrap(PGConnection.class).getCopyAPI();
+            for (CopyChunkPlanner.Range range : ranges) {
+              // The server sends each row in a message of its own.
+              CopyOut copy =
+                  copies.copyOut(
+                      "COPY (%s) TO STDOUT (ENCODING %s)"
+                          .formatted(sql.query(range), PgSql.literal(encoding.encoding())));
+              turns.readAll(
+                  copy,
+                  requireNonNull(parser),
+                  row -> {
+                    keys.watch(row);
+                    rows.accept(row);
+                  });
+            }
+            keys.requireNone(connection);
+            return true;
+          });
+    }
+
+    @Override
+    public boolean isUnchanged(long rows) {
+      ScanBookmark earlier = resumed;
+      List<String> parts = ranges.stream().map(sql::rowsOf).toList();
+      return earlier != null && query(connection -> earlier.sawSameRows(connection, parts, rows));
+    }
+  }
+}

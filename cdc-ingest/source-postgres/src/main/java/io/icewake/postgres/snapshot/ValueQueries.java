@@ -1,0 +1,89 @@
+package io.icewake.postgres.snapshot;
+
+import io.icewake.jdbc.Queries;
+import io.icewake.postgres.catalog.PgAttribute;
+import io.icewake.postgres.catalog.PostgresDetails;
+import io.icewake.postgres.connection.PgSql;
+import io.icewake.postgres.types.ClampedKeys;
+import io.icewake.postgres.types.NumericDigits;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+
+/** Asks the server about all of a table's values at once. Each question reads the table once. */
+final class ValueQueries {
+  private static final String IN_SEQUENCE = "SET LOCAL enable_seqscan = on";
+  private static final List<String> MEASURES =
+      List.of("abs(%1$s)", "min_scale(%1$s)", "scale(%1$s) - min_scale(%1$s)");
+
+  private ValueQueries() {}
+
+  /** The digits of some unconstrained {@code numeric} columns, by column number. */
+  static Map<Integer, NumericDigits> digits(
+      Connection connection, CopyChunkPlanner table, List<PgAttribute> columns)
+      throws SQLException {
+    StringJoiner measures = new StringJoiner(", ", "SELECT ARRAY[", "]::text[] FROM ");
+    for (PgAttribute column : columns) {
+      String name = PgSql.identifier(column.name());
+      for (String measure : MEASURES) {
+        measures.add(
+            "coalesce(max(%s), 0)"
+                .formatted(
+                    column.type().dimensions() == 0
+                        ? measure.formatted(name)
+                        : "(SELECT max(%s) FROM unnest(t.%s) e(value))"
+                            .formatted(measure.formatted("e.value"), name)));
+      }
+    }
+    Queries.execute(connection, IN_SEQUENCE);
+    Map<Integer, NumericDigits> digits = new HashMap<>();
+    columns.forEach(column -> digits.put(column.number(), NumericDigits.NONE));
+    for (String rows : table.allRows(columns)) {
+      String[] found =
+          Queries.one(
+              connection,
+              measures + "(" + rows + ") t",
+              row -> (String[]) row.getArray(1).getArray());
+      for (int i = 0; i < columns.size(); i++) {
+        int at = i * MEASURES.size();
+        digits.merge(
+            columns.get(i).number(),
+            new NumericDigits(
+                NumericDigits.of(found[at]).integer(),
+                Integer.parseInt(found[at + 1]),
+                !found[at + 2].equals("0")),
+            NumericDigits::and);
+      }
+    }
+    return digits;
+  }
+
+  /** Whether two rows have the same key once its infinite dates and times are clamped. */
+  static boolean keysCollide(Connection connection, CopyChunkPlanner table, PostgresDetails details)
+      throws SQLException {
+    List<PgAttribute> key = new ArrayList<>();
+    StringJoiner stored = new StringJoiner(", ");
+    StringJoiner atLimit = new StringJoiner(" OR ");
+    for (int number : details.columns().key()) {
+      PgAttribute column = details.columns().find(number).orElseThrow();
+      key.add(column);
+      String name = PgSql.identifier(column.name());
+      if (details.clampsKey(column)) {
+        stored.add(ClampedKeys.clampedSql(name, column.type()));
+        atLimit.add(ClampedKeys.atLimitSql(name, column.type()));
+      } else {
+        stored.add(name);
+      }
+    }
+    Queries.execute(connection, IN_SEQUENCE);
+    return Queries.one(
+        connection,
+        "SELECT EXISTS (SELECT FROM (%s) t WHERE %s GROUP BY %s HAVING count(*) > 1)"
+            .formatted(String.join(" UNION ALL ", table.allRows(key)), atLimit, stored),
+        row -> row.getBoolean(1));
+  }
+}

@@ -1,0 +1,5 @@
+/** Reads tables as they were at one position of the log, in chunks, with COPY. */
+@NullMarked
+package io.icewake.postgres.snapshot;
+
+import org.jspecify.annotations.NullMarked;

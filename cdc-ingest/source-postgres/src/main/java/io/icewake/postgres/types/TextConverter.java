@@ -1,0 +1,89 @@
+package io.icewake.postgres.types;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.icewake.postgres.types.PgType.Kind;
+import io.icewake.source.RejectedValue;
+import java.nio.ByteBuffer;
+import java.util.HexFormat;
+
+/**
+ * Turns one column's text into the values of {@link io.icewake.writer.RowChange}, or into {@link
+ * RejectedValue}. Any thread may use it.
+ */
+public final class TextConverter {
+  private final Kind kind;
+  private final int scale;
+  private final byte delimiter;
+  private final int dimensions;
+  private final boolean exact;
+
+  /** With {@code exact}, an infinite date or time is rejected and not clamped. */
+  public TextConverter(PgType type, boolean exact) {
+    this.kind = type.kind();
+    this.scale = type.scale();
+    this.delimiter = type.delimiter().isEmpty() ? 0 : (byte) type.delimiter().charAt(0);
+    this.dimensions = type.dimensions();
+    this.exact = exact;
+  }
+
+  public Object convert(String text) {
+    if (kind == Kind.TEXT && delimiter == 0) {
+      return text;
+    }
+    byte[] bytes = text.getBytes(UTF_8);
+    return convert(bytes, 0, bytes.length);
+  }
+
+  /** Converts a range of UTF-8, which it neither changes nor keeps. */
+  public Object convert(byte[] text, int from, int to) {
+    try {
+      return delimiter == 0
+          ? single(text, from, to)
+          : CollectionParser.array(text, from, to, delimiter, dimensions, this::single);
+    } catch (UnfitValueException e) {
+      return new RejectedValue(new String(text, from, to - from, UTF_8), e.reason());
+    }
+  }
+
+  private Object single(byte[] text, int from, int to) {
+    return switch (kind) {
+      case BOOLEAN -> Boolean.valueOf(text[from] == 't');
+      case INT -> Integer.valueOf((int) NumberParser.integer(text, from, to));
+      case LONG -> Long.valueOf(NumberParser.integer(text, from, to));
+      case FLOAT -> NumberParser.real(text, from, to);
+      case DOUBLE -> NumberParser.doublePrecision(text, from, to);
+      case DECIMAL -> NumberParser.decimal(text, from, to, scale);
+      case NUMERIC -> NumberParser.numeric(text, from, to, scale);
+      case NUMERIC_KEY ->
+          NumberParser.withoutTrailingZeros(new String(text, from, to - from, UTF_8));
+      case MONEY -> NumberParser.money(text, from, to, scale);
+      case CHAR -> withoutPadding(new String(text, from, to - from, UTF_8));
+      case DATE -> Integer.valueOf(DateTimeParser.days(text, from, to, !exact));
+      case TIMESTAMP, TIMESTAMPTZ -> Long.valueOf(DateTimeParser.micros(text, from, to, !exact));
+      case BINARY -> binary(text, from, to);
+      case HSTORE -> CollectionParser.hstore(text, from, to);
+      case VECTOR -> CollectionParser.vector(text, from, to);
+      case TEXT -> new String(text, from, to - from, UTF_8);
+    };
+  }
+
+  /** Only spaces pad. */
+  static String withoutPadding(String text) {
+    int end = text.length();
+    while (end > 0 && text.charAt(end - 1) == ' ') {
+      end--;
+    }
+    return text.substring(0, end);
+  }
+
+  private static ByteBuffer binary(byte[] text, int from, int to) {
+    int at = from + "\\x".length();
+    byte[] bytes = new byte[(to - at) / 2];
+    for (int i = 0; i < bytes.length; i++, at += 2) {
+      bytes[i] =
+          (byte) (HexFormat.fromHexDigit(text[at]) << 4 | HexFormat.fromHexDigit(text[at + 1]));
+    }
+    return ByteBuffer.wrap(bytes);
+  }
+}

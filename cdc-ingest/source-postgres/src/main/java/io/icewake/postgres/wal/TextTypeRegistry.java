@@ -1,0 +1,42 @@
+package io.icewake.postgres.wal;
+
+import io.debezium.connector.postgresql.PostgresType;
+import io.debezium.connector.postgresql.TypeRegistry;
+import io.debezium.connector.postgresql.connection.PostgresConnection;
+import io.debezium.jdbc.JdbcConfiguration;
+import java.sql.Connection;
+import java.util.Set;
+import org.postgresql.core.Oid;
+
+/**
+ * Tells Debezium that every column is text, so that values reach icewake as the server printed
+ * them, and no type is looked up in a catalog that may be ahead of the log.
+ */
+final class TextTypeRegistry extends TypeRegistry {
+  private final PostgresType text;
+
+  /** Debezium's registry reads the built-in types once, here. The connection is not kept in use. */
+  TextTypeRegistry(Connection connection) {
+    super(new Borrowed(connection), Set.of("pg_catalog"));
+    this.text = super.get(Oid.TEXT);
+  }
+
+  @Override
+  public PostgresType get(String schema, String name) {
+    return text;
+  }
+
+  private static final class Borrowed extends PostgresConnection {
+    private final Connection connection;
+
+    Borrowed(Connection connection) {
+      super(JdbcConfiguration.empty(), CONNECTION_GENERAL);
+      this.connection = connection;
+    }
+
+    @Override
+    public synchronized Connection connection(boolean executeOnConnect) {
+      return connection;
+    }
+  }
+}

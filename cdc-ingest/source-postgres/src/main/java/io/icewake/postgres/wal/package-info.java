@@ -1,0 +1,5 @@
+/** Reads PostgreSQL's logical log with Debezium's pgoutput decoder, leaving values as text. */
+@NullMarked
+package io.icewake.postgres.wal;
+
+import org.jspecify.annotations.NullMarked;

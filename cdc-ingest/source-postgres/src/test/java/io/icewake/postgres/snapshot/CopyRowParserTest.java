@@ -1,0 +1,45 @@
+package io.icewake.postgres.snapshot;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.icewake.postgres.connection.ServerEncoding;
+import io.icewake.postgres.types.PgType;
+import io.icewake.postgres.types.TextConverter;
+import java.util.Arrays;
+import org.junit.jupiter.api.Test;
+
+class CopyRowParserTest {
+  private static Object[] parse(int columns, String line) {
+    TextConverter[] converters = new TextConverter[columns];
+    Arrays.fill(converters, new TextConverter(PgType.TEXT, false));
+    return new CopyRowParser(converters, ServerEncoding.UNICODE).parse(line.getBytes(UTF_8));
+  }
+
+  @Test
+  void tellsNullFromEmptyAndFromItsOwnSpelling() {
+    assertThat(parse(5, "\\N\t\t\\\\N\tN\t\\N\n")).containsExactly(null, "", "\\N", "N", null);
+    assertThat(parse(1, "\n")).containsExactly("");
+  }
+
+  @Test
+  void removesEscapes() {
+    assertThat(parse(2, "a\\tb\\n\\r\\b\\f\\v\\\\\t日\\\\\n"))
+        .containsExactly("a\tb\n\r\b\f\013\\", "日\\");
+  }
+
+  @Test
+  void findsTabsAndEscapesAtEveryOffset() {
+    for (int length = 0; length < 20; length++) {
+      String text = "é" + "]".repeat(length);
+      assertThat(parse(3, text + "\t" + text + "\\t" + text + "\t" + text + "\n"))
+          .containsExactly(text, text + "\t" + text, text);
+    }
+  }
+
+  @Test
+  void refusesARowOfAnotherWidth() {
+    assertThatThrownBy(() -> parse(1, "a\tb\n")).isInstanceOf(IllegalStateException.class);
+  }
+}

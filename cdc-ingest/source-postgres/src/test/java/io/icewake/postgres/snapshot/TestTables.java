@@ -1,0 +1,126 @@
+package io.icewake.postgres.snapshot;
+
+import io.icewake.config.Settings;
+import io.icewake.config.SettingsFile;
+import io.icewake.postgres.catalog.IncludedTables;
+import io.icewake.postgres.catalog.PostgresCatalog;
+import io.icewake.postgres.connection.PostgresConnections;
+import io.icewake.postgres.connection.WalPosition;
+import io.icewake.postgres.decode.LiveCatalog;
+import io.icewake.source.LogPosition;
+import io.icewake.source.SourceSnapshot;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableName;
+import io.icewake.testing.Database;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** A database's catalog and views, with no log reader. Its publication is named {@code pub}. */
+public final class TestTables implements LiveCatalog, AutoCloseable {
+  public static final TableName T = new TableName("public", "t");
+  static final int THREADS = 3;
+
+  private final PostgresConnections connections;
+  private final Connection connection;
+  private final PostgresCatalog catalog;
+
+  public TestTables(Database database) {
+    this(database.url(), "");
+  }
+
+  /** Takes more YAML, which continues the {@code source} section if it is indented. */
+  public TestTables(String url, String more) {
+    String yaml =
+        "target: {warehouse: w}\nsource:\n  url: '" + url + "'\n  publication: pub\n" + more;
+    Settings settings = SettingsFile.parse(yaml, Path.of("."), Map.of(), 1L << 32);
+    connections = new PostgresConnections(settings.source().url());
+    connection = connections.open();
+    catalog = new PostgresCatalog(settings);
+  }
+
+  /** Has the session settings of every connection that the product opens. */
+  public Connection connection() {
+    return connection;
+  }
+
+  public IncludedTables survey() {
+    try {
+      return catalog.describeIncluded(connection);
+    } catch (SQLException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  @Override
+  public int highestColumn(long oid) {
+    try {
+      return PostgresCatalog.highestColumn(connection, oid);
+    } catch (SQLException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  @Override
+  public boolean isCreatedSince(long partition, long xid) {
+    try {
+      return PostgresCatalog.isCreatedSince(connection, partition, xid);
+    } catch (SQLException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  @Override
+  public Optional<SourceTable> describe(long oid) {
+    try {
+      return catalog.describe(connection, oid);
+    } catch (SQLException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  PostgresSnapshot newView() {
+    return new PostgresSnapshot(connections, catalog, THREADS);
+  }
+
+  public SourceSnapshot openView() {
+    PostgresSnapshot view = newView();
+    view.open(TestTables::position);
+    return view;
+  }
+
+  static LogPosition position(long lsn) {
+    return new WalPosition(1, 1, 1, lsn, 0);
+  }
+
+  public static List<List<Object>> rows(SourceSnapshot.Scan scan) {
+    List<List<Object>> rows = new ArrayList<>();
+    scan.chunks().forEach(chunk -> chunk.read(row -> rows.add(Arrays.asList(row))));
+    return rows;
+  }
+
+  /** The rows of {@link #T} as they are now. */
+  public List<List<Object>> copy() {
+    return copy(null);
+  }
+
+  /** The same, in the types of a mirror. */
+  public List<List<Object>> copy(SourceTable stored) {
+    try (SourceSnapshot snapshot = openView();
+        SourceSnapshot.Scan scan = snapshot.scan(T)) {
+      scan.chooseTypes(new SourceSnapshot.ScanTarget(stored, Set.of(), false, false));
+      return rows(scan);
+    }
+  }
+
+  @Override
+  public void close() {
+    connections.close();
+  }
+}

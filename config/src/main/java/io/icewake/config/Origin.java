@@ -1,4 +1,0 @@
-package io.icewake.config;
-
-/** Where the changes come from. Its {@code toString} is for people, and holds no secret. */
-public sealed interface Origin permits SourceUrl, PluginFolder {}

@@ -1,0 +1,92 @@
+package io.icewake.config;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Fills in environment variables. This happens to each value after the YAML is parsed, and only
+ * once, so that what a variable holds is never taken for YAML or for another variable.
+ */
+final class VariableExpander {
+  private static final long MAX_CHARACTERS = 4 << 20;
+
+  // An escape, or a start with the rest of a variable. A default may hold a {placeholder}.
+  private static final Pattern USE =
+      Pattern.compile(
+          "\\$\\$\\{|\\$\\{(?:([A-Za-z_]\\w*+)(?::-((?:[^{}]++|(?<!\\$)\\{\\w*+})*+))?})?");
+
+  /** A stretch of a value, either written in the file or taken from a variable. */
+  record Piece(String text, boolean fromVariable) {}
+
+  private final Map<String, String> environment;
+  private final SettingsErrors errors;
+  private final Optional<String> standIn;
+  private long characters;
+
+  /** An unset variable is a fault, unless there is a {@code standIn} for its value. */
+  VariableExpander(
+      Map<String, String> environment, Optional<String> standIn, SettingsErrors errors) {
+    this.standIn = standIn;
+    this.environment = environment;
+    this.errors = errors;
+  }
+
+  static String join(List<Piece> pieces) {
+    return String.join("", pieces.stream().map(Piece::text).toList());
+  }
+
+  /** Empty after a fault. */
+  Optional<List<Piece>> expand(String text, int line, String setting) {
+    List<Piece> pieces = new ArrayList<>();
+    boolean complete = true;
+    int from = 0;
+    Matcher use = USE.matcher(text);
+    while (use.find()) {
+      pieces.add(new Piece(text.substring(from, use.start()), false));
+      from = use.end();
+      if (use.group().startsWith("$$")) {
+        pieces.add(new Piece("${", false));
+      } else {
+        Optional<String> value = value(use, line, setting);
+        complete &= value.isPresent();
+        pieces.add(new Piece(value.orElse(""), true));
+      }
+    }
+    pieces.add(new Piece(text.substring(from), false));
+    return complete ? Optional.of(pieces) : Optional.empty();
+  }
+
+  private Optional<String> value(Matcher use, int line, String setting) {
+    String name = use.group(1);
+    if (name == null) {
+      errors.add(
+          line,
+          setting + " has a malformed variable. Write ${NAME}, ${NAME:-default}, or $${ for ${.");
+      return Optional.empty();
+    }
+    String fallback = use.group(2);
+    String value = environment.get(name);
+    if (fallback != null && (value == null || value.isEmpty())) {
+      return Optional.of(fallback);
+    }
+    if (value == null && standIn.isPresent()) {
+      return standIn;
+    }
+    if (value == null) {
+      errors.add(
+          line,
+          "%s uses the variable %s, which is not set. Export it, or write ${%2$s:-default}."
+              .formatted(setting, SettingsErrors.excerpt(name)));
+      return Optional.empty();
+    }
+    characters += value.length();
+    if (characters > MAX_CHARACTERS) {
+      throw errors.fatal(line, "Variables expand the file past 4 MiB. Use fewer or shorter ones.");
+    }
+    return Optional.of(value);
+  }
+}

@@ -1,0 +1,368 @@
+package io.icewake.writer.commit;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.writer.Shard;
+import io.icewake.writer.StaleWriterException;
+import io.icewake.writer.TableStateException;
+import io.icewake.writer.schema.ColumnMap;
+import java.time.Clock;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Function;
+import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.BaseTransaction;
+import org.apache.iceberg.HasTableOperations;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.StaticTableOperations;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.exceptions.AlreadyExistsException;
+import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.exceptions.NoSuchNamespaceException;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.rest.RESTCatalog;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One writer's line to the catalog. It knows the last commit that this writer saw or made, and
+ * refuses to go on past any other commit of the pipeline, unless that is another shard's.
+ */
+public final class FencedTableOps {
+  private static final Logger LOG = LoggerFactory.getLogger(FencedTableOps.class);
+
+  /** For one draft, whose commit meets nothing but moved tags. */
+  private static final int MOST_ATTEMPTS = 20;
+
+  private final Catalog catalog;
+  private final TableIdentifier name;
+  private final WriterIdentity owner;
+  private final Function<TableOperations, @Nullable TableMetadata> refresher;
+  private final FileIO cachingIo = new ManifestListCache(this::io);
+  private final Map<String, String> pendingProperties = new HashMap<>();
+  private @Nullable TableOperations operations;
+  private @Nullable TableMetadata metadata;
+  private @Nullable CommitRecord record;
+  private boolean committed;
+
+  /**
+   * Reads the table, if it exists.
+   *
+   * @throws TableStateException if it is not this owner's
+   */
+  public FencedTableOps(Catalog catalog, TableIdentifier name, WriterIdentity owner) {
+    this(catalog, name, owner, TableOperations::refresh);
+  }
+
+  /** The same, with what calls {@link TableOperations#refresh} from then on. */
+  public FencedTableOps(
+      Catalog catalog,
+      TableIdentifier name,
+      WriterIdentity owner,
+      Function<TableOperations, @Nullable TableMetadata> refresher) {
+    this.refresher = refresher;
+    this.catalog = catalog;
+    this.name = name;
+    this.owner = owner;
+    this.operations = find();
+    if (operations != null) {
+      this.metadata = operations.current();
+      this.record = recordOf(metadata);
+    }
+  }
+
+  public TableIdentifier name() {
+    return name;
+  }
+
+  public WriterIdentity owner() {
+    return owner;
+  }
+
+  /** Whether other writers have shards of the table too. */
+  public boolean isSharded() {
+    return owner.shard() != null;
+  }
+
+  /** Whether a commit of this very writer has landed. */
+  public boolean hasCommitted() {
+    return committed;
+  }
+
+  /** The pipeline's last commit, or null if the table is yet to be created. */
+  public @Nullable CommitRecord record() {
+    return record;
+  }
+
+  /** The table as last seen, or as {@link #stageCreate} has planned it. */
+  public TableMetadata metadata() {
+    return requireNonNull(metadata);
+  }
+
+  /** The same as a table, which makes no call to the catalog. */
+  public Table asStaticTable() {
+    return new BaseTable(new StaticTableOperations(metadata(), io(), null), name.toString());
+  }
+
+  /** For changes that leave the writer's record alone. A {@link #refresh} must follow. */
+  public TableOperations operations() {
+    return requireNonNull(operations);
+  }
+
+  public FileIO io() {
+    return requireNonNull(operations).io();
+  }
+
+  /** Whether a commit is conditional on the main branch alone, and not on the properties too. */
+  public boolean validatesOnlyMainBranch() {
+    return catalog instanceof RESTCatalog;
+  }
+
+  /** Asks the catalog where a table that does not exist would be, so that files can go there. */
+  public void stageCreate(Schema schema, int formatVersion) {
+    if (operations != null) {
+      return;
+    }
+    BaseTransaction creation;
+    try {
+      creation = beginCreation(schema, formatVersion);
+    } catch (AlreadyExistsException e) {
+      checkConcurrentCreation();
+      throw e;
+    } catch (RuntimeException e) {
+      // Some catalogs place a table by its namespace, and each reports a missing one in its own
+      // way.
+      if (!Namespaces.create(catalog, name.namespace())) {
+        throw e;
+      }
+      creation = beginCreation(schema, formatVersion);
+    }
+    EncryptionGuard.requireNone(name, creation.currentMetadata().properties());
+    operations = creation.underlyingOps();
+    metadata = creation.currentMetadata();
+  }
+
+  /**
+   * Reads the table's present metadata.
+   *
+   * @throws StaleWriterException if the pipeline has committed since, or has a newer owner
+   * @throws TableStateException if the table was dropped or replaced
+   */
+  public void refresh() {
+    TableMetadata present = record != null || isSharded() ? read() : null;
+    if (present != null) {
+      CommitRecord found = recordOf(present);
+      // Another shard may have created the table since this writer found none.
+      if (record != null || !found.commitId().isEmpty()) {
+        checkExpected(found);
+      }
+      metadata = present;
+      record = found;
+    }
+  }
+
+  /** Adds a table property to the next commit, whichever kind that is. */
+  public void setOnNextCommit(String property, String value) {
+    pendingProperties.put(property, value);
+  }
+
+  /** Begins a commit on the metadata of the last {@link #refresh}. */
+  public PendingMetadata begin(Clock clock) {
+    return new PendingMetadata(
+        name.toString(), requireNonNull(operations), cachingIo, metadata(), owner, clock);
+  }
+
+  /**
+   * Commits a draft, on condition that the table has not moved. After an exception the commit may
+   * have landed, or may yet land, so its files must be kept.
+   *
+   * @return false if the table had moved and the draft has certainly not landed
+   */
+  public boolean commit(PendingMetadata staged, CommitRecord next) {
+    staged.setProperties(pendingProperties);
+    Shard shard = owner.shard();
+    staged.setProperties(
+        shard == null ? next.toProperties() : ShardCommitRecord.toProperties(shard, next));
+    staged.setProperties(
+        Map.of(
+            CommitRecord.PIPELINE,
+            owner.pipeline(),
+            CommitRecord.SOURCE_TABLE,
+            owner.sourceTable()));
+    if (record == null) {
+      Namespaces.create(catalog, name.namespace());
+    }
+    for (int attempt = 1; !tryCommit(staged, next); attempt++) {
+      if (attempt == MOST_ATTEMPTS
+          || !staged.rebaseOverTags(requireNonNull(operations).current())) {
+        staged.cleanUncommitted();
+        return false;
+      }
+    }
+    metadata = staged.metadata();
+    logStoredNames(next.columns());
+    record = next;
+    pendingProperties.clear();
+    committed = true;
+    return true;
+  }
+
+  private void logStoredNames(ColumnMap columns) {
+    if (record == null || !record.columns().sourceNames().equals(columns.sourceNames())) {
+      columns
+          .storedNames(metadata().schema())
+          .forEach(
+              (source, stored) ->
+                  LOG.info("{}: column {} is stored as {}", owner.sourceTable(), source, stored));
+    }
+  }
+
+  private boolean tryCommit(PendingMetadata staged, CommitRecord next) {
+    try {
+      requireNonNull(operations).commit(record == null ? null : staged.base(), staged.metadata());
+      return true;
+    } catch (RuntimeException failure) {
+      // Even a conflict may be the echo of this very commit, sent twice by a proxy or a retry.
+      boolean landed = checkCommitStatus(next, failure);
+      if (!landed && (!(failure instanceof CommitFailedException) || record == null)) {
+        throw failure;
+      }
+      return landed;
+    }
+  }
+
+  private boolean checkCommitStatus(CommitRecord attempt, RuntimeException failure) {
+    TableMetadata present;
+    try {
+      present = read();
+    } catch (TableStateException e) {
+      throw e;
+    } catch (RuntimeException e) {
+      if (e != failure) {
+        failure.addSuppressed(e);
+      }
+      throw failure;
+    }
+    if (present == null) {
+      return false;
+    }
+    CommitRecord found = recordOf(present);
+    if (found.commitId().equals(attempt.commitId())) {
+      return true;
+    }
+    checkExpected(found);
+    return false;
+  }
+
+  /** Explains a table that has appeared since this writer found none. */
+  private void checkConcurrentCreation() {
+    TableOperations found = find();
+    if (found != null) {
+      checkExpected(recordOf(found.current()));
+    }
+  }
+
+  private @Nullable TableMetadata read() {
+    if (record == null) {
+      TableOperations found = find();
+      if (found == null) {
+        return null;
+      }
+      operations = found;
+      return found.current();
+    }
+    TableMetadata present;
+    try {
+      present = refresher.apply(requireNonNull(operations));
+    } catch (NoSuchTableException e) {
+      throw replaced();
+    } catch (IllegalStateException | ValidationException e) {
+      // Catalogs report a changed UUID or a lost version file with no type of their own.
+      TableOperations found = find();
+      if (found == null || !found.current().uuid().equals(metadata().uuid())) {
+        throw replaced();
+      }
+      throw e;
+    }
+    if (present == null || !present.uuid().equals(metadata().uuid())) {
+      throw replaced();
+    }
+    return present;
+  }
+
+  private @Nullable TableOperations find() {
+    try {
+      return ((HasTableOperations) catalog.loadTable(name)).operations();
+    } catch (NoSuchTableException | NoSuchNamespaceException e) {
+      return null;
+    }
+  }
+
+  private void checkExpected(CommitRecord found) {
+    if (found.epoch() > owner.epoch()) {
+      throw new StaleWriterException(
+          "The table %s has a newer owner: epoch %d, and this is %d"
+              .formatted(name, found.epoch(), owner.epoch()));
+    }
+    if (record == null || !found.commitId().equals(record.commitId())) {
+      throw new StaleWriterException(
+          "The table %s has a commit of this pipeline that this writer did not expect"
+              .formatted(name));
+    }
+  }
+
+  private CommitRecord recordOf(TableMetadata table) {
+    String pipeline = table.properties().get(CommitRecord.PIPELINE);
+    String source = table.properties().get(CommitRecord.SOURCE_TABLE);
+    if (!owner.pipeline().equals(pipeline) || !owner.sourceTable().equals(source)) {
+      throw new TableStateException(
+          "The table %s exists and %s. Drop it, exclude %s, or give that another name under tables."
+              .formatted(
+                  name,
+                  pipeline == null
+                      ? "was not made by icewake"
+                      : "holds " + source + " of the pipeline " + pipeline,
+                  owner.sourceTable()));
+    }
+    Shard shard = owner.shard();
+    if ((shard != null) != table.properties().containsKey(Shard.COUNT)) {
+      throw new TableStateException(
+          "The table %s is written by %s. Drop it, or give %s another name under tables."
+              .formatted(
+                  name,
+                  shard == null ? "the Kafka Connect sink" : "the daemon",
+                  owner.sourceTable()));
+    }
+    EncryptionGuard.requireNone(name, table.properties());
+    return shard == null
+        ? CommitRecord.parse(name.toString(), table.properties())
+        : ShardCommitRecord.parse(name.toString(), shard, table.properties());
+  }
+
+  private TableStateException replaced() {
+    return new TableStateException(
+        "The table %s was dropped or replaced by another engine. Drop what is left of it, and resync %s."
+            .formatted(name, owner.sourceTable()));
+  }
+
+  /** Unpartitioned at birth, so that the table has a spec for global equality deletes. */
+  private BaseTransaction beginCreation(Schema schema, int formatVersion) {
+    try {
+      return (BaseTransaction)
+          catalog
+              .buildTable(name, schema)
+              .withProperty(TableProperties.FORMAT_VERSION, Integer.toString(formatVersion))
+              .createTransaction();
+    } catch (RuntimeException e) {
+      throw EncryptionGuard.isCauseOf(e) ? EncryptionGuard.refusal(name) : e;
+    }
+  }
+}

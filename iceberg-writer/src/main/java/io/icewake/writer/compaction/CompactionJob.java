@@ -1,0 +1,129 @@
+package io.icewake.writer.compaction;
+
+import io.icewake.index.KeyKind;
+import io.icewake.writer.TableMode;
+import io.icewake.writer.files.FileStore;
+import io.icewake.writer.livefiles.StoredFile;
+import io.icewake.writer.lookup.KeyJoin;
+import io.icewake.writer.schema.RowKeys;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.roaringbitmap.RoaringBitmap;
+
+/**
+ * The background half of a compaction. It finds the rows that equality deletes hide, rewrites any
+ * chosen files, and leaves a trail of both for the {@link RewriteCommit}.
+ */
+public final class CompactionJob {
+  /** The trail's number for the file of a row that an equality delete hides. */
+  static final int EQUALITY_DELETED = -1;
+
+  private final CompactionPlan plan;
+  private final FileStore store;
+  private final PositionMapping mapping;
+  private final Set<Integer> rewrittenIds = new HashSet<>();
+  private Map<StoredFile, RoaringBitmap> equalityDeleted = Map.of();
+  private List<DataFileRewriter.Output> outputs = List.of();
+
+  /**
+   * @param store for this job alone, so that the writer can close while it runs
+   */
+  CompactionJob(CompactionPlan plan, FileStore store) {
+    this.plan = plan;
+    this.store = store;
+    boolean hashed =
+        plan.layout().mode() != TableMode.HISTORY
+            && new RowKeys(plan.layout()).kind() != KeyKind.INTEGER;
+    this.mapping =
+        new PositionMapping(
+            plan.sources().size(), hashed, plan.memoryBytes() / 4, () -> store.newFile(".trail"));
+    for (CompactionPlan.FileGroup group : plan.groups()) {
+      group.inputs().forEach(input -> rewrittenIds.add(plan.sources().get(input).id()));
+    }
+  }
+
+  /** Does the reading and writing, on any thread. */
+  public void run(Runnable pause) {
+    WorkThrottle throttle = new WorkThrottle(pause);
+    try (mapping) {
+      if (!plan.equalityDeletes().isEmpty()) {
+        findEqualityDeletedRows(throttle);
+      }
+      if (!plan.groups().isEmpty()) {
+        DataFileRewriter rewriter = new DataFileRewriter(plan, store, mapping, throttle);
+        plan.groups().forEach(group -> rewriter.rewrite(group, this::equalityDeleted));
+        outputs = rewriter.outputs();
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot write a compaction's scratch file", e);
+    }
+  }
+
+  /** Tells the files that it rewrites, without holding on to the job. */
+  public Predicate<StoredFile> inputs() {
+    Set<Integer> ids = rewrittenIds;
+    return file -> ids.contains(file.id());
+  }
+
+  boolean rewrites(StoredFile file) {
+    return rewrittenIds.contains(file.id());
+  }
+
+  /** Deletes each of its files that no commit may have published. */
+  public void discard() {
+    store.discardAll();
+  }
+
+  CompactionPlan plan() {
+    return plan;
+  }
+
+  FileStore store() {
+    return store;
+  }
+
+  PositionMapping mapping() {
+    return mapping;
+  }
+
+  List<DataFileRewriter.Output> outputs() {
+    return outputs;
+  }
+
+  RoaringBitmap equalityDeleted(int input) {
+    return equalityDeleted.getOrDefault(plan.sources().get(input), new RoaringBitmap());
+  }
+
+  private void findEqualityDeletedRows(WorkThrottle throttle) {
+    Map<StoredFile, Integer> inputs = new HashMap<>();
+    plan.sources().forEach(file -> inputs.put(file, inputs.size()));
+    KeyJoin.Listener listener =
+        new KeyJoin.Listener() {
+          @Override
+          public void rowRead() {
+            throttle.step();
+          }
+
+          @Override
+          public void matched(StoredFile file, int position, long high, long low) {
+            mapping.add(
+                Objects.requireNonNull(inputs.get(file)), position, EQUALITY_DELETED, high, low);
+          }
+        };
+    equalityDeleted =
+        KeyJoin.match(
+            store.io(),
+            new RowKeys(plan.layout()),
+            plan.equalityDeletes(),
+            plan.sources(),
+            plan.memoryBytes() / 2,
+            listener);
+  }
+}

@@ -1,0 +1,172 @@
+package io.icewake.writer.compaction;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.index.KeySet;
+import io.icewake.writer.livefiles.KeyFile;
+import io.icewake.writer.livefiles.StoredFile;
+import io.icewake.writer.livefiles.TableFiles;
+import io.icewake.writer.schema.TableLayout;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+import org.jspecify.annotations.Nullable;
+
+/** Decides when one table needs a compaction, and of what. The writer's thread uses it. */
+public final class CompactionPlanner {
+  /**
+   * Finding hidden rows reads the table's keys, so a few equality deletes wait this long for more.
+   */
+  private static final Duration BETWEEN_JOINS = Duration.ofSeconds(30);
+
+  private static final int ROWS_PER_URGENT_DELETE = 1000;
+
+  private final TableFiles files;
+  private final Clock clock;
+  private final Set<Integer> fullFiles = new HashSet<>();
+  private Instant nextJoin = Instant.MIN;
+  private boolean convertedLast;
+  private @Nullable Pass pass;
+
+  /**
+   * What a thorough pass has to deal with. Later commits add nothing to it, so it ends.
+   *
+   * @param untouched the files that the table had at the start
+   * @param written the files that the pass has made, which only merge further
+   */
+  private record Pass(long sequence, Set<Integer> untouched, Set<Integer> written) {}
+
+  public CompactionPlanner(TableFiles files, Clock clock) {
+    this.files = files;
+    this.clock = clock;
+  }
+
+  /** From now until {@link #endPass}, everything that the table has at present is due. */
+  public void beginPass(TableMetadata table) {
+    convertedLast = false;
+    pass =
+        new Pass(
+            table.currentSnapshot().sequenceNumber(),
+            files.committed().stream().map(StoredFile::id).collect(Collectors.toSet()),
+            new HashSet<>());
+  }
+
+  public void endPass() {
+    pass = null;
+  }
+
+  /**
+   * The compaction that is due, if any. It reads no file.
+   *
+   * @param layout as committed
+   */
+  public Optional<CompactionJob> plan(
+      TableMetadata table, TableLayout layout, Supplier<KeySet> hot, long memoryBytes) {
+    List<KeyFile> equalityDeletes = CompactionPlan.committedEqualityDeletes(files);
+    if (!CompactionPlan.areByKey(equalityDeletes, table, layout)) {
+      return Optional.empty();
+    }
+    Map<RewriteCandidate, StoredFile> candidates = candidates();
+    boolean joinDue = isJoinDue(equalityDeletes);
+    // Under constant changes both kinds are always due, so they take turns.
+    List<CompactionPolicy.Group> groups =
+        joinDue && !convertedLast
+            ? List.of()
+            : policy(table).due(candidates.keySet(), pass != null);
+    if (groups.isEmpty() && !joinDue && !files.needsDeleteRewrite()) {
+      return Optional.empty();
+    }
+    convertedLast = groups.isEmpty();
+    Set<StoredFile> sources = new LinkedHashSet<>();
+    List<CompactionPlan.FileGroup> merges = new ArrayList<>();
+    for (CompactionPolicy.Group group : groups) {
+      int first = sources.size();
+      group.files().forEach(file -> sources.add(requireNonNull(candidates.get(file))));
+      merges.add(
+          new CompactionPlan.FileGroup(
+              IntStream.range(first, sources.size()).boxed().toList(), group.settled()));
+    }
+    if (groups.isEmpty() && !equalityDeletes.isEmpty()) {
+      sources.addAll(files.committed());
+    }
+    List<StoredFile> frozen = sources.stream().map(StoredFile::committedCopy).toList();
+    return Optional.of(
+        new CompactionJob(
+            new CompactionPlan(
+                table, layout, frozen, merges, equalityDeletes, hot.get(), memoryBytes),
+            files.store().sibling()));
+  }
+
+  /**
+   * Takes note of a compaction that is published.
+   *
+   * @param added its new files, by location
+   */
+  public void committed(CompactionJob job, Map<String, StoredFile> added) {
+    if (job.plan().converts()) {
+      nextJoin = clock.instant().plus(BETWEEN_JOINS);
+    }
+    fullFiles.removeIf(id -> files.find(id) == null);
+    for (DataFileRewriter.Output output : job.outputs()) {
+      StoredFile file = added.get(output.file().location());
+      if (file != null && output.full()) {
+        fullFiles.add(file.id());
+      }
+      if (file != null && pass != null) {
+        pass.written().add(file.id());
+      }
+    }
+  }
+
+  private Map<RewriteCandidate, StoredFile> candidates() {
+    Map<RewriteCandidate, StoredFile> candidates = new LinkedHashMap<>();
+    for (StoredFile file : files.committed()) {
+      DataFile data = file.file();
+      boolean untouched = pass == null || pass.untouched().contains(file.id());
+      if (data.format() == FileFormat.PARQUET
+          && !files.isMixed(file)
+          && (untouched || (pass != null && pass.written().contains(file.id())))) {
+        long deleted = untouched ? data.recordCount() - file.committedRows() : 0;
+        candidates.put(
+            new RewriteCandidate(data, file.sequence(), deleted, fullFiles.contains(file.id())),
+            file);
+      }
+    }
+    return candidates;
+  }
+
+  private boolean isJoinDue(List<KeyFile> deletes) {
+    Pass thorough = pass;
+    if (thorough != null) {
+      return deletes.stream().anyMatch(keys -> keys.sequence() <= thorough.sequence());
+    }
+    long keys = deletes.stream().mapToLong(file -> file.file().recordCount()).sum();
+    return !deletes.isEmpty()
+        && (keys * ROWS_PER_URGENT_DELETE >= files.committedRows()
+            || !clock.instant().isBefore(nextJoin));
+  }
+
+  private static CompactionPolicy policy(TableMetadata table) {
+    long target =
+        table.propertyAsLong(
+            TableProperties.WRITE_TARGET_FILE_SIZE_BYTES,
+            TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT);
+    return new CompactionPolicy(
+        table.specsById(), table.defaultSpecId(), target, table.currentSnapshot().sequenceNumber());
+  }
+}

@@ -1,0 +1,25 @@
+package io.icewake.writer.compaction;
+
+import org.apache.iceberg.DataFile;
+
+/**
+ * A live data file, as far as choosing needs it.
+ *
+ * @param sequence its data sequence number
+ * @param deletedRows those deleted by position
+ * @param full whether a rewrite had to end it for its size, whatever that turned out to be
+ */
+record RewriteCandidate(DataFile data, long sequence, long deletedRows, boolean full) {
+  long liveRows() {
+    return Math.max(0, data.recordCount() - deletedRows);
+  }
+
+  double deletedShare() {
+    return liveRows() == 0 ? 1 : (double) deletedRows / data.recordCount();
+  }
+
+  /** An estimate, which takes the deleted rows to be of average size. */
+  long liveBytes() {
+    return (long) (data.fileSizeInBytes() * (1 - deletedShare()));
+  }
+}

@@ -1,0 +1,187 @@
+package io.icewake.writer.compaction;
+
+import io.icewake.index.Place;
+import io.icewake.index.TableIndex;
+import io.icewake.writer.commit.PendingMetadata;
+import io.icewake.writer.files.FileWriters;
+import io.icewake.writer.livefiles.KeyFile;
+import io.icewake.writer.livefiles.PendingRewrite;
+import io.icewake.writer.livefiles.StoredFile;
+import io.icewake.writer.livefiles.TableFiles;
+import io.icewake.writer.schema.RowKeys;
+import io.icewake.writer.schema.TableLayout;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.util.DeleteFileSet;
+import org.roaringbitmap.RoaringBitmap;
+
+/**
+ * The writer's half of a compaction, for one attempt to publish it. It carries the deletes that
+ * came while the job ran to the rows' new places, and afterwards moves the index.
+ */
+public final class RewriteCommit {
+  private final CompactionJob job;
+  private final CompactionPlan plan;
+  private final TableFiles files;
+
+  /** For each source, the hidden rows that the index still counts. */
+  private final Map<Integer, RoaringBitmap> counted = new HashMap<>();
+
+  public RewriteCommit(CompactionJob job, TableFiles files) {
+    this.job = job;
+    this.plan = job.plan();
+    this.files = files;
+  }
+
+  /** Whether the table has changed in a way that the job's result cannot follow. */
+  public boolean hasConflict(TableMetadata table) {
+    return files.isReplacing()
+        || table.defaultSpecId() != plan.table().defaultSpecId()
+        || CompactionPlan.hasRowIds(table) != CompactionPlan.hasRowIds(plan.table())
+        || plan.sources().stream().filter(job::rewrites).anyMatch(this::hasLeftOrRegainedRows)
+        || !resolvesEqualityDeletes(table);
+  }
+
+  /** The change to the table's files. The job must not be overtaken. */
+  public PendingRewrite prepare(PendingMetadata staged) {
+    TableMetadata table = staged.metadata();
+    PendingRewrite swap =
+        new PendingRewrite(
+            files,
+            staged,
+            new FileWriters(job.store(), table.schema(), table.properties()),
+            plan.sequence(),
+            plan.converts());
+    Map<StoredFile, RoaringBitmap> hidden = new HashMap<>();
+    for (int input = 0; input < plan.sources().size(); input++) {
+      StoredFile file = files.find(plan.sources().get(input).id());
+      RoaringBitmap rows = job.equalityDeleted(input);
+      if (file != null && !rows.isEmpty()) {
+        hidden.put(file, rows);
+        counted.put(input, RoaringBitmap.andNot(rows, file.allDeletes()));
+      }
+    }
+    for (StoredFile file : files.committed()) {
+      if (job.rewrites(file)) {
+        swap.remove(file);
+      } else {
+        swap.keep(file, hidden.getOrDefault(file, new RoaringBitmap()));
+      }
+    }
+    remapDeletes().forEach(swap::add);
+    return swap;
+  }
+
+  /**
+   * Tells a loaded index of a swap that has landed.
+   *
+   * @param layout the one by which the index makes its keys
+   * @param added the new files, by location
+   * @return false, with nothing told, if the job made its keys from other columns
+   */
+  public boolean remapIndex(TableIndex index, TableLayout layout, Map<String, StoredFile> added) {
+    if (!keyFields(layout).equals(keyFields(plan.layout()))) {
+      return false;
+    }
+    Map<Integer, IndexRemapper> moves = new HashMap<>();
+    for (int output = 0; output < job.outputs().size(); output++) {
+      StoredFile file = added.get(job.outputs().get(output).file().location());
+      if (file != null) {
+        moves.put(output, new IndexRemapper(index, file.id(), file.file().recordCount()));
+      }
+    }
+    job.mapping()
+        .replay(
+            (input, position, output, high, low) -> {
+              long place = Place.of(plan.sources().get(input).id(), position);
+              if (output == CompactionJob.EQUALITY_DELETED) {
+                RoaringBitmap rows = counted.get(input);
+                if (rows != null && rows.contains(position)) {
+                  index.removed(high, low, place);
+                }
+              } else {
+                IndexRemapper move = moves.get(output);
+                if (move != null) {
+                  move.add(high, low, place);
+                }
+              }
+            });
+    return true;
+  }
+
+  private List<PendingRewrite.AddedFile> remapDeletes() {
+    List<PendingRewrite.AddedFile> arrivals =
+        job.outputs().stream()
+            .map(
+                output ->
+                    new PendingRewrite.AddedFile(
+                        output.file(), new RoaringBitmap(), new RoaringBitmap()))
+            .toList();
+    RoaringBitmap[] committed = new RoaringBitmap[plan.sources().size()];
+    RoaringBitmap[] pending = new RoaringBitmap[committed.length];
+    boolean any = false;
+    for (int input = 0; input < committed.length; input++) {
+      StoredFile then = plan.sources().get(input);
+      if (job.rewrites(then)) {
+        StoredFile now = files.byId(then.id());
+        committed[input] = hasSameDeletes(then, now) ? new RoaringBitmap() : now.committedDeletes();
+        pending[input] = now.pendingDeletes();
+        any |= !committed[input].isEmpty() || !pending[input].isEmpty();
+      }
+    }
+    if (any) {
+      int[] written = new int[arrivals.size()];
+      job.mapping()
+          .replay(
+              (input, position, output, high, low) -> {
+                if (output != CompactionJob.EQUALITY_DELETED) {
+                  int row = written[output]++;
+                  if (committed[input].contains(position)) {
+                    arrivals.get(output).deleted().add(row);
+                  } else if (pending[input].contains(position)) {
+                    arrivals.get(output).pending().add(row);
+                  }
+                }
+              });
+    }
+    return arrivals;
+  }
+
+  /** Rows come back when another engine undoes a delete of its own. */
+  private boolean hasLeftOrRegainedRows(StoredFile then) {
+    StoredFile now = files.find(then.id());
+    return now == null
+        || !(hasSameDeletes(then, now) || now.committedDeletes().contains(then.committedDeletes()));
+  }
+
+  /** Whether the job applied the right equality deletes, and in a conversion to every file. */
+  private boolean resolvesEqualityDeletes(TableMetadata table) {
+    List<KeyFile> present = CompactionPlan.committedEqualityDeletes(files);
+    List<KeyFile> applied =
+        present.stream().filter(keys -> keys.sequence() <= plan.sequence()).toList();
+    long newest =
+        plan.converts() ? applied.stream().mapToLong(KeyFile::sequence).max().orElse(0) : 0;
+    Set<Integer> seen = plan.sources().stream().map(StoredFile::id).collect(Collectors.toSet());
+    return CompactionPlan.areByKey(present, table, plan.layout())
+        && locations(applied).equals(locations(plan.equalityDeletes()))
+        && files.committed().stream()
+            .allMatch(file -> file.sequence() >= newest || seen.contains(file.id()));
+  }
+
+  private static Set<String> locations(List<KeyFile> deletes) {
+    return deletes.stream().map(keys -> keys.file().location()).collect(Collectors.toSet());
+  }
+
+  private static boolean hasSameDeletes(StoredFile then, StoredFile now) {
+    return DeleteFileSet.of(then.deleteFiles()).equals(DeleteFileSet.of(now.deleteFiles()));
+  }
+
+  private static List<Integer> keyFields(TableLayout layout) {
+    return new RowKeys(layout).projection().columns().stream().map(NestedField::fieldId).toList();
+  }
+}

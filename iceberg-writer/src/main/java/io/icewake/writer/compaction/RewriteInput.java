@@ -1,0 +1,208 @@
+package io.icewake.writer.compaction;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.writer.TableMode;
+import io.icewake.writer.files.RowReader;
+import io.icewake.writer.livefiles.StoredFile;
+import io.icewake.writer.schema.ModeColumns;
+import io.icewake.writer.schema.RowKeys;
+import io.icewake.writer.schema.TableLayout;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.ManifestFiles;
+import org.apache.iceberg.ManifestReader;
+import org.apache.iceberg.MetadataColumns;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.StructLike;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
+import org.roaringbitmap.RoaringBitmap;
+
+/** Reads the live rows of the files that a job rewrites, with their lineage, and orders them. */
+final class RewriteInput {
+  /** A smaller part of the job's memory is sorted sooner than it is checked for order. */
+  private static final int LOOSE_SHARE = 256;
+
+  private static final long COLUMN_BYTES = 256 << 10;
+  private static final Set<String> LINEAGE_NAMES =
+      Set.of(MetadataColumns.ROW_ID.name(), MetadataColumns.LAST_UPDATED_SEQUENCE_NUMBER.name());
+
+  private final CompactionPlan plan;
+  private final FileIO io;
+  private final WorkThrottle throttle;
+  private final Schema schema;
+  private final Schema projection;
+  private final Schema sortColumns;
+  private final Comparator<@Nullable Object[]> sortColumnOrder;
+  private final Comparator<@Nullable Object[]> rowOrder;
+  private final Map<String, Long> firstRowIds = new HashMap<>();
+
+  RewriteInput(CompactionPlan plan, FileIO io, WorkThrottle throttle) {
+    this.plan = plan;
+    this.io = io;
+    this.throttle = throttle;
+    TableLayout layout = plan.layout();
+    List<NestedField> fields = new ArrayList<>(layout.schema().columns());
+    if (CompactionPlan.hasRowIds(plan.table())) {
+      // A stored column may have one of these names. Readers find it in a file by its id.
+      fields.replaceAll(
+          field ->
+              LINEAGE_NAMES.contains(field.name())
+                  ? NestedField.from(field).withName(field.name() + "#" + field.fieldId()).build()
+                  : field);
+      fields.add(MetadataColumns.ROW_ID);
+      fields.add(MetadataColumns.LAST_UPDATED_SEQUENCE_NUMBER);
+      readFirstRowIds();
+    }
+    this.schema = new Schema(fields, layout.schema().identifierFieldIds());
+    this.projection = new Schema(fields.stream().map(NestedField::asOptional).toList());
+    if (layout.mode() == TableMode.HISTORY) {
+      int sequence = layout.position(layout.schema().findField(ModeColumns.SEQUENCE).fieldId());
+      this.sortColumns = layout.projection(sequence);
+      this.sortColumnOrder = byNumberAt(0);
+      this.rowOrder = byNumberAt(sequence);
+    } else {
+      RowKeys keys = new RowKeys(layout);
+      this.sortColumns = keys.projection();
+      this.sortColumnOrder = keys.keyRowOrder();
+      this.rowOrder = keys.order();
+    }
+  }
+
+  /** That of the rows, and so of the new files. */
+  Schema schema() {
+    return schema;
+  }
+
+  /** By key, or in a history by {@code _sequence}. */
+  Comparator<RewriteRow> order() {
+    return (left, right) -> rowOrder.compare(left.values, right.values);
+  }
+
+  /** Whether a file is large, and in order already. */
+  boolean isSortedRun(DataFile file) {
+    if (file.fileSizeInBytes() < plan.memoryBytes() / LOOSE_SHARE) {
+      return false;
+    }
+    try (RowReader reader = RowReader.open(io, file, sortColumns)) {
+      @Nullable Object[] last = null;
+      while (reader.next()) {
+        throttle.step();
+        @Nullable Object[] row = reader.row();
+        if (last != null && sortColumnOrder.compare(last, row) > 0) {
+          return false;
+        }
+        last = row;
+      }
+    }
+    return true;
+  }
+
+  /** A file's rows as they lie, without those that are deleted by position or hidden. */
+  RowSorter.SortedRun rows(
+      int input,
+      RoaringBitmap hidden,
+      Function<@Nullable Object[], @Nullable StructLike> partitioner) {
+    return new FileRows(input, hidden, partitioner);
+  }
+
+  private static Comparator<@Nullable Object[]> byNumberAt(int position) {
+    return Comparator.comparingLong(row -> row[position] instanceof Long number ? number : 0);
+  }
+
+  /** Only the manifests have them: Iceberg assigns them while it commits. */
+  private void readFirstRowIds() {
+    Set<String> wanted =
+        plan.sources().stream().map(file -> file.file().location()).collect(Collectors.toSet());
+    for (ManifestFile manifest : plan.table().currentSnapshot().dataManifests(io)) {
+      throttle.pause();
+      try (ManifestReader<DataFile> reader =
+          ManifestFiles.read(manifest, io, plan.table().specsById())) {
+        for (DataFile file : reader) {
+          if (file.firstRowId() != null && wanted.contains(file.location())) {
+            firstRowIds.put(file.location(), file.firstRowId());
+          }
+        }
+      } catch (IOException e) {
+        throw new UncheckedIOException("Cannot read " + manifest.path(), e);
+      }
+    }
+  }
+
+  private final class FileRows implements RowSorter.SortedRun, RowCursor {
+    private final int input;
+    private final StoredFile source;
+    private final RoaringBitmap skipped;
+    private final Function<@Nullable Object[], @Nullable StructLike> partitioner;
+    private @Nullable RowReader reader;
+
+    FileRows(
+        int input,
+        RoaringBitmap hidden,
+        Function<@Nullable Object[], @Nullable StructLike> partitioner) {
+      this.input = input;
+      this.source = plan.sources().get(input);
+      this.skipped = RoaringBitmap.or(source.committedDeletes(), hidden);
+      this.partitioner = partitioner;
+    }
+
+    /** A row group as it is stored, and a page and a dictionary of each column unpacked. */
+    @Override
+    public long memoryBytes() {
+      List<Long> offsets = source.file().splitOffsets();
+      long group =
+          source.file().fileSizeInBytes() / (offsets == null ? 1 : Math.max(1, offsets.size()));
+      return group + Math.min(4 * group, COLUMN_BYTES * schema.columns().size());
+    }
+
+    @Override
+    public RowCursor open() {
+      Long firstRowId = firstRowIds.get(source.file().location());
+      Map<Integer, Long> inherited =
+          firstRowId == null
+              ? Map.of()
+              : Map.of(
+                  MetadataColumns.ROW_ID.fieldId(),
+                  firstRowId,
+                  MetadataColumns.LAST_UPDATED_SEQUENCE_NUMBER.fieldId(),
+                  source.sequence());
+      throttle.pause();
+      reader = RowReader.open(io, source.file(), projection, new HashMap<>(inherited));
+      return this;
+    }
+
+    @Override
+    public @Nullable RewriteRow next() {
+      RowReader rows = requireNonNull(reader);
+      while (rows.next()) {
+        throttle.step();
+        int position = (int) rows.position();
+        if (!skipped.contains(position)) {
+          @Nullable Object[] values = rows.row();
+          return new RewriteRow(values, input, position, partitioner.apply(values));
+        }
+      }
+      return null;
+    }
+
+    @Override
+    public void close() {
+      if (reader != null) {
+        reader.close();
+        reader = null;
+      }
+    }
+  }
+}

@@ -1,0 +1,143 @@
+package io.icewake.writer.compaction;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.index.Place;
+import io.icewake.writer.files.DataFileWriter;
+import io.icewake.writer.files.FileStore;
+import io.icewake.writer.files.FileWriters;
+import io.icewake.writer.files.RowReader;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.StructLike;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.TypeUtil;
+import org.apache.iceberg.types.Types;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps sorted runs in Parquet files beside the table's, so that no local disk is needed. */
+final class SpilledRuns {
+  private final FileStore store;
+  private final Schema schema;
+  private final FileWriters writers;
+  private final long groupBytes;
+  private final Function<@Nullable Object[], @Nullable StructLike> partitioner;
+  private final WorkThrottle throttle;
+
+  SpilledRuns(
+      FileStore store,
+      Schema rows,
+      long memoryBytes,
+      Function<@Nullable Object[], @Nullable StructLike> partitioner,
+      WorkThrottle throttle) {
+    this.store = store;
+    this.schema = withOrigin(rows);
+    this.groupBytes = Math.max(4 << 10, Math.min(memoryBytes / 128, 8 << 20));
+    this.partitioner = partitioner;
+    this.throttle = throttle;
+    this.writers =
+        new FileWriters(
+            store,
+            schema,
+            Map.of(
+                TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, Long.toString(groupBytes),
+                TableProperties.PARQUET_ROW_GROUP_SIZE_TRACK_UNCOMPRESSED, "true",
+                TableProperties.PARQUET_COMPRESSION, "zstd",
+                TableProperties.PARQUET_COMPRESSION_LEVEL, "1",
+                TableProperties.DEFAULT_WRITE_METRICS_MODE, "none",
+                // Small files keep small the footers, which list every row group.
+                TableProperties.WRITE_TARGET_FILE_SIZE_BYTES, Long.toString(groupBytes * 16)));
+  }
+
+  RowSorter.SortedRun write(RowCursor rows) {
+    Deque<DataFile> files = new ArrayDeque<>();
+    long largestRow = 0;
+    RewriteRow row = rows.next();
+    while (row != null) {
+      try (DataFileWriter file = writers.data(PartitionSpec.unpartitioned(), null, false)) {
+        do {
+          @Nullable Object[] values = Arrays.copyOf(row.values, row.values.length + 1);
+          values[row.values.length] = Place.of(row.input, row.position);
+          file.add(values, row.bytes);
+          largestRow = Math.max(largestRow, row.bytes);
+          throttle.worked(row.bytes);
+          row = rows.next();
+        } while (row != null && file.hasRoomFor(row.bytes));
+        files.add(file.finish());
+      }
+    }
+    return new StoredRun(files, 3 * groupBytes + 2 * largestRow);
+  }
+
+  /** Fresh ids, because a reader gives the columns of row lineage a meaning of their own. */
+  private static Schema withOrigin(Schema rows) {
+    List<NestedField> fields = new ArrayList<>();
+    AtomicInteger ids = new AtomicInteger();
+    for (NestedField field : rows.columns()) {
+      Type type = TypeUtil.assignFreshIds(field.type(), ids::incrementAndGet);
+      fields.add(NestedField.optional(ids.incrementAndGet(), "c" + fields.size(), type));
+    }
+    fields.add(NestedField.required(ids.incrementAndGet(), "origin", Types.LongType.get()));
+    return new Schema(fields);
+  }
+
+  /** Deletes each of its files once that is read. */
+  private final class StoredRun implements RowSorter.SortedRun, RowCursor {
+    private final Deque<DataFile> files;
+    private final long memoryBytes;
+    private @Nullable RowReader reader;
+
+    StoredRun(Deque<DataFile> files, long memoryBytes) {
+      this.files = files;
+      this.memoryBytes = memoryBytes;
+    }
+
+    @Override
+    public long memoryBytes() {
+      return memoryBytes;
+    }
+
+    @Override
+    public RowCursor open() {
+      return this;
+    }
+
+    @Override
+    public @Nullable RewriteRow next() {
+      while (!files.isEmpty()) {
+        if (reader == null) {
+          reader = RowReader.open(store.io(), files.element(), schema);
+        }
+        if (reader.next()) {
+          @Nullable Object[] stored = reader.row();
+          long origin = (Long) requireNonNull(stored[stored.length - 1]);
+          @Nullable Object[] values = Arrays.copyOf(stored, stored.length - 1);
+          return new RewriteRow(
+              values, Place.file(origin), (int) Place.row(origin), partitioner.apply(values));
+        }
+        close();
+        store.discard(files.remove().location());
+      }
+      return null;
+    }
+
+    @Override
+    public void close() {
+      if (reader != null) {
+        reader.close();
+        reader = null;
+      }
+    }
+  }
+}

@@ -1,0 +1,149 @@
+package io.icewake.writer.feed;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import io.icewake.writer.commit.CommitRecord;
+import io.icewake.writer.schema.ModeColumns;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.Types.NestedField;
+import org.apache.iceberg.util.JsonUtil;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The columns in which the two ends of a range are compared: the newer end's, by field id.
+ *
+ * <p>A column that changes its type gets a new field, in which every old row is null. A delete
+ * would then not say which row it means. So old rows are also read in the <em>former</em> fields:
+ * those that have given their name to a new field, and those that were part of the key.
+ */
+final class ChangeColumns {
+  private final Schema after;
+  private final Schema before;
+  private final Schema added;
+  private final Schema removed;
+  private final int[] beforePositions;
+  private final int[] key;
+
+  ChangeColumns(TableMetadata table, Schema older, Schema newer) {
+    List<Integer> oldKey = keyOf(table, older);
+    List<NestedField> shown = optional(newer.columns());
+    List<NestedField> read = optional(newer.columns());
+    for (NestedField field : older.columns()) {
+      NestedField heir = newer.asStruct().field(field.name());
+      boolean replaced = heir != null && older.findField(heir.fieldId()) == null;
+      boolean wanted = replaced || (heir == null && oldKey.contains(field.fieldId()));
+      if (wanted && newer.findField(field.fieldId()) == null) {
+        if (replaced) {
+          shown.set(newer.columns().indexOf(heir), field.asOptional());
+        } else {
+          shown.add(field.asOptional());
+        }
+        read.add(NestedField.optional(field.fieldId(), "\0" + field.fieldId(), field.type()));
+      }
+    }
+    read.forEach(field -> SortableRowCodec.check(field.type()));
+    this.after = newer;
+    this.before = new Schema(shown);
+    this.added = new Schema(optional(newer.columns()));
+    this.removed = new Schema(read);
+    List<Integer> ids = read.stream().map(NestedField::fieldId).toList();
+    this.beforePositions =
+        shown.stream().map(NestedField::fieldId).mapToInt(ids::indexOf).toArray();
+    List<Integer> newKey = keyOf(table, newer);
+    boolean sameKey = Set.copyOf(newKey).equals(Set.copyOf(oldKey));
+    this.key = sameKey ? newKey.stream().mapToInt(ids::indexOf).toArray() : new int[0];
+  }
+
+  Schema after() {
+    return after;
+  }
+
+  Schema before() {
+    return before;
+  }
+
+  /** For reading the rows that entered. */
+  Schema added() {
+    return added;
+  }
+
+  /** For reading the rows that left: the same, and then the former fields. */
+  Schema removed() {
+    return removed;
+  }
+
+  boolean hasFormerFields() {
+    return removed.columns().size() > added.columns().size();
+  }
+
+  /** How many columns pair an old row with a new one; none if the ends have different keys. */
+  int keyWidth() {
+    return key.length;
+  }
+
+  /** The positions of {@link #removed}, the key's first. */
+  int[] keyFirst() {
+    IntStream rest =
+        IntStream.range(0, removed.columns().size())
+            .filter(position -> Arrays.stream(key).noneMatch(part -> part == position));
+    return IntStream.concat(Arrays.stream(key), rest).toArray();
+  }
+
+  /** Whether the rows are events, whose order matters. */
+  boolean isHistory() {
+    return isHistory(after);
+  }
+
+  List<@Nullable Object> asBefore(@Nullable Object[] row) {
+    @Nullable Object[] shown = new Object[beforePositions.length];
+    for (int i = 0; i < shown.length; i++) {
+      shown[i] = row[beforePositions[i]];
+    }
+    return Arrays.asList(shown);
+  }
+
+  List<@Nullable Object> asAfter(@Nullable Object[] row) {
+    return Arrays.asList(row).subList(0, after.columns().size());
+  }
+
+  private static List<NestedField> optional(List<NestedField> fields) {
+    return new ArrayList<>(fields.stream().map(NestedField::asOptional).toList());
+  }
+
+  private static boolean isHistory(Schema schema) {
+    return schema.identifierFieldIds().isEmpty()
+        && Stream.of(ModeColumns.OPERATION, ModeColumns.SOURCE_TIME, ModeColumns.SEQUENCE)
+            .allMatch(name -> schema.asStruct().field(name) != null);
+  }
+
+  /** A key only decides what is called an update. The changes are exact whatever it is. */
+  private static List<Integer> keyOf(TableMetadata table, Schema schema) {
+    if (isHistory(schema)) {
+      return List.of(schema.asStruct().field(ModeColumns.SEQUENCE).fieldId());
+    }
+    Set<Integer> ids =
+        schema.identifierFieldIds().isEmpty() ? recordedKey(table) : schema.identifierFieldIds();
+    List<Integer> key =
+        schema.columns().stream().map(NestedField::fieldId).filter(ids::contains).toList();
+    return key.size() == ids.size() ? key : List.of();
+  }
+
+  /** A key that Iceberg does not take as identifier fields, such as a float. */
+  private static Set<Integer> recordedKey(TableMetadata table) {
+    try {
+      JsonNode state = JsonUtil.mapper().readTree(table.property(CommitRecord.STATE, "{}"));
+      List<Integer> key = new ArrayList<>();
+      state.path("columns").path("key").forEach(id -> key.add(id.asInt()));
+      return Set.copyOf(key);
+    } catch (JsonProcessingException damaged) {
+      return Set.of();
+    }
+  }
+}

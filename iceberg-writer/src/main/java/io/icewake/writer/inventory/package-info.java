@@ -1,5 +1,0 @@
-/** The table's live files and deletes, committed and pending, as its writer knows them. */
-@NullMarked
-package io.icewake.writer.inventory;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,231 @@
+package io.icewake.writer.livefiles;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.writer.commit.PendingMetadata;
+import io.icewake.writer.files.FileWriters;
+import io.icewake.writer.files.RowReader;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.iceberg.ContentFile;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.RewriteFiles;
+import org.apache.iceberg.RowDelta;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.util.DeleteFileSet;
+import org.jspecify.annotations.Nullable;
+import org.roaringbitmap.RoaringBitmap;
+
+/**
+ * One attempt to publish maintenance: other files for the same rows, in one snapshot, and nothing
+ * of the open commit. It leaves each data file at most one delete file, and no dead one behind.
+ */
+public final class PendingRewrite {
+  /**
+   * A rewritten file, with the deletes that its rows met while it was being written.
+   *
+   * @param pending those of the open commit, which stay unpublished
+   */
+  public record AddedFile(DataFile file, RoaringBitmap deleted, RoaringBitmap pending) {}
+
+  private final TableFiles files;
+  private final PendingMetadata staged;
+  private final FileWriters writers;
+  private final long sequence;
+  private final boolean converts;
+  private final List<StoredFile> removed = new ArrayList<>();
+  private final Map<StoredFile, RoaringBitmap> changed = new LinkedHashMap<>();
+  private final List<AddedFile> addedFiles = new ArrayList<>();
+  private final Map<String, DeleteFile> positionDeletes = new LinkedHashMap<>();
+  private final List<KeyFile> keptKeys = new ArrayList<>();
+  private final List<KeyFile> copiedKeys = new ArrayList<>();
+  private final DeleteFileSet removedDeletes;
+  private long oldestStaying = StoredFile.PENDING;
+  private long rows;
+
+  /**
+   * Begins a swap, which must hear of each committed file by {@link #remove} or {@link #keep}.
+   *
+   * @param sequence that of the head which the job read. The new files take it, so that later
+   *     equality deletes reach them.
+   * @param converts whether the equality deletes up to it become positions; no file is added then
+   */
+  public PendingRewrite(
+      TableFiles files,
+      PendingMetadata staged,
+      FileWriters writers,
+      long sequence,
+      boolean converts) {
+    this.converts = converts;
+    this.files = files;
+    this.staged = staged;
+    this.writers = writers;
+    this.sequence = sequence;
+    this.removedDeletes = DeleteFileSet.of(files.listedDeletes());
+  }
+
+  public void remove(StoredFile file) {
+    removed.add(file);
+  }
+
+  /** Keeps a file, and deletes by position those of its rows that equality deletes hid. */
+  public void keep(StoredFile file, RoaringBitmap hidden) {
+    long live;
+    if (hidden.isEmpty() && file.hasCompactDeletes()) {
+      live = file.committedRows();
+      file.deleteFiles().forEach(removedDeletes::remove);
+    } else {
+      RoaringBitmap deleted = RoaringBitmap.or(file.committedDeletes(), hidden);
+      live = file.file().recordCount() - deleted.getLongCardinality();
+      if (live == 0) {
+        remove(file);
+        return;
+      }
+      changed.put(file, deleted);
+    }
+    rows += live;
+    oldestStaying = Math.min(oldestStaying, file.sequence());
+  }
+
+  /** Adds a file, unless all its rows are deleted already. */
+  public void add(AddedFile addedFile) {
+    long live = addedFile.file().recordCount() - addedFile.deleted().getLongCardinality();
+    if (live > 0) {
+      rows += live;
+      DataFile bound = SpecRebinder.of(addedFile.file(), spec(addedFile.file()));
+      addedFiles.add(new AddedFile(bound, addedFile.deleted(), addedFile.pending()));
+    }
+  }
+
+  /** Writes the delete files and adds the snapshot, unless there is nothing left to change. */
+  public Optional<Snapshot> stage(String position) {
+    chooseEqualityDeletes();
+    if (removed.isEmpty() && removedDeletes.isEmpty()) {
+      return Optional.empty();
+    }
+    writePositionDeletes();
+    return Optional.of(staged.addMaintenance(converts ? asDelete() : asRewrite(), position));
+  }
+
+  /** The rows that no position delete will cover. */
+  public long rows() {
+    return rows;
+  }
+
+  /** Whether no equality delete will hide any of {@link #rows}. */
+  public boolean rowsExact() {
+    return keptKeys.isEmpty();
+  }
+
+  /** Spares this swap's files from being discarded, as the commit may have landed. */
+  public void release() {
+    List<String> locations = new ArrayList<>();
+    addedFiles.forEach(addedFile -> locations.add(addedFile.file().location()));
+    positionDeletes.values().forEach(file -> locations.add(file.location()));
+    copiedKeys.forEach(keys -> locations.add(keys.file().location()));
+    writers.store().release(locations);
+  }
+
+  /** Brings the table's files up to date, and returns the new ones by location. */
+  public Map<String, StoredFile> committed() {
+    changed.forEach(
+        (file, deleted) ->
+            file.deletesReplaced(deleted, positionDeletes.get(file.file().location())));
+    Map<String, StoredFile> added = new HashMap<>();
+    for (AddedFile addedFile : addedFiles) {
+      DataFile data = addedFile.file();
+      StoredFile file = files.addCommitted(data, spec(data), sequence);
+      file.pendingDeletes().or(addedFile.pending());
+      file.deletesReplaced(addedFile.deleted(), positionDeletes.get(data.location()));
+      added.put(data.location(), file);
+    }
+    files.rewritten(removed, keptKeys);
+    return added;
+  }
+
+  /**
+   * Another engine's rewrite looks for new position deletes only in snapshots that delete. Were
+   * these called a rewrite, it would land with the rows that they remove.
+   */
+  private RowDelta asDelete() {
+    RowDelta delta =
+        staged.table().newRowDelta().validateDeletedFiles().validateFromSnapshot(head());
+    removed.forEach(file -> delta.removeRows(file.file()));
+    removedDeletes.forEach(delta::removeDeletes);
+    positionDeletes.values().forEach(delta::addDeletes);
+    return delta;
+  }
+
+  private RewriteFiles asRewrite() {
+    RewriteFiles rewrite =
+        staged.table().newRewrite().validateFromSnapshot(head()).dataSequenceNumber(sequence);
+    removed.forEach(file -> rewrite.deleteFile(file.file()));
+    removedDeletes.forEach(rewrite::deleteFile);
+    addedFiles.forEach(addedFile -> rewrite.addFile(addedFile.file()));
+    positionDeletes.values().forEach(rewrite::addFile);
+    copiedKeys.forEach(keys -> rewrite.addFile((DeleteFile) keys.file(), keys.sequence()));
+    return rewrite;
+  }
+
+  private long head() {
+    return staged.metadata().currentSnapshot().snapshotId();
+  }
+
+  private void writePositionDeletes() {
+    Map<DataFile, RoaringBitmap> positions = new LinkedHashMap<>();
+    changed.forEach((file, deleted) -> positions.put(file.file(), deleted));
+    addedFiles.forEach(addedFile -> positions.put(addedFile.file(), addedFile.deleted()));
+    positions.values().removeIf(RoaringBitmap::isEmpty);
+    TableMetadata table = staged.metadata();
+    for (DeleteFile file :
+        writers.positionDeletes(table.formatVersion(), table.specsById(), positions)) {
+      positionDeletes.put(file.referencedDataFile(), file);
+    }
+  }
+
+  private void chooseEqualityDeletes() {
+    for (KeyFile keys : files.equalityDeletes()) {
+      boolean late = keys.sequence() > sequence;
+      if (keys.sequence() == StoredFile.PENDING || (converts && !late)) {
+        continue;
+      }
+      if (keys.sequence() > oldestStaying) {
+        keptKeys.add(keys);
+        removedDeletes.remove((DeleteFile) keys.file());
+      } else if (late && !addedFiles.isEmpty()) {
+        // Iceberg drops a delete file that is older than every data file that stays, and overlooks
+        // that the new files are older still. Adding the same path again would let another
+        // engine's expiry delete the file, so a copy takes its place.
+        KeyFile copy = new KeyFile(copy((DeleteFile) keys.file()), keys.sequence());
+        keptKeys.add(copy);
+        copiedKeys.add(copy);
+      }
+    }
+  }
+
+  private DeleteFile copy(DeleteFile file) {
+    Schema table = staged.metadata().schema();
+    Schema key =
+        new Schema(
+            file.equalityFieldIds().stream().map(id -> table.findField(id).asOptional()).toList());
+    List<@Nullable Object[]> keys = new ArrayList<>();
+    try (RowReader reader = RowReader.open(files.store().io(), file, key)) {
+      while (reader.next()) {
+        keys.add(reader.row());
+      }
+    }
+    return writers.equalityDeletes(key, keys, spec(file));
+  }
+
+  private PartitionSpec spec(ContentFile<?> file) {
+    return requireNonNull(staged.metadata().spec(file.specId()));
+  }
+}

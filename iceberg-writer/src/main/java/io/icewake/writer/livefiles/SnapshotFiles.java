@@ -1,0 +1,123 @@
+package io.icewake.writer.livefiles;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.apache.iceberg.ContentFile;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileContent;
+import org.apache.iceberg.ManifestContent;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.ManifestFiles;
+import org.apache.iceberg.ManifestReader;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.util.ContentFileUtil;
+import org.apache.iceberg.util.PartitionMap;
+import org.jspecify.annotations.Nullable;
+
+/** The live files of one snapshot, as its manifests list them. */
+public final class SnapshotFiles {
+  private final List<DataFile> data = new ArrayList<>();
+  private final List<DeleteFile> deletes = new ArrayList<>();
+  private final Map<String, List<DeleteFile>> scoped = new HashMap<>();
+  private final PartitionMap<List<DeleteFile>> shared;
+  private final Map<String, List<ContentFile<?>>> manifests = new HashMap<>();
+
+  /**
+   * Keeps the bounds of {@code boundedFields} alone, since all of a wide table's take much heap.
+   */
+  SnapshotFiles(
+      FileIO io,
+      @Nullable Snapshot snapshot,
+      Map<Integer, PartitionSpec> specs,
+      Set<Integer> boundedFields) {
+    this(io, snapshot, specs, boundedFields, null);
+  }
+
+  /** Reads no manifest that {@code known} has read, which must have the same specs and fields. */
+  public SnapshotFiles(
+      FileIO io,
+      @Nullable Snapshot snapshot,
+      Map<Integer, PartitionSpec> specs,
+      Set<Integer> boundedFields,
+      @Nullable SnapshotFiles known) {
+    this.shared = PartitionMap.create(specs);
+    for (ManifestFile manifest :
+        snapshot == null ? List.<ManifestFile>of() : snapshot.allManifests(io)) {
+      if (!manifest.hasAddedFiles() && !manifest.hasExistingFiles()) {
+        continue;
+      }
+      List<ContentFile<?>> files = new ArrayList<>();
+      if (known != null && known.manifests.containsKey(manifest.path())) {
+        files.addAll(known.manifests.get(manifest.path()));
+      } else if (manifest.content() == ManifestContent.DATA) {
+        read(
+            ManifestFiles.read(manifest, io, specs),
+            file -> files.add(file.copyWithStats(boundedFields)));
+      } else {
+        read(ManifestFiles.readDeleteManifest(manifest, io, specs), files::add);
+      }
+      manifests.put(manifest.path(), files);
+      for (ContentFile<?> file : files) {
+        if (file.content() == FileContent.DATA) {
+          data.add((DataFile) file);
+        } else {
+          addDelete((DeleteFile) file);
+        }
+      }
+    }
+    data.sort(Comparator.comparing(DataFile::dataSequenceNumber));
+  }
+
+  /** The oldest first. */
+  public List<DataFile> data() {
+    return data;
+  }
+
+  /** Of every kind, and also those that apply to no file. */
+  public List<DeleteFile> deletes() {
+    return deletes;
+  }
+
+  public List<DeleteFile> positionDeletes(DataFile file) {
+    List<DeleteFile> found = new ArrayList<>(scoped.getOrDefault(file.location(), List.of()));
+    if (found.stream().anyMatch(ContentFileUtil::isDV)) {
+      return found.stream().filter(ContentFileUtil::isDV).toList();
+    }
+    List<DeleteFile> ofPartition = shared.get(file.specId(), file.partition());
+    if (ofPartition != null) {
+      found.addAll(ofPartition);
+    }
+    found.removeIf(delete -> delete.dataSequenceNumber() < file.dataSequenceNumber());
+    return List.copyOf(found);
+  }
+
+  private void addDelete(DeleteFile file) {
+    deletes.add(file);
+    if (file.content() == FileContent.POSITION_DELETES) {
+      String target = ContentFileUtil.referencedDataFileLocation(file);
+      if (target != null) {
+        scoped.computeIfAbsent(target, location -> new ArrayList<>()).add(file);
+      } else {
+        shared.computeIfAbsent(file.specId(), file.partition(), ArrayList::new).add(file);
+      }
+    }
+  }
+
+  private static <F extends ContentFile<F>> void read(ManifestReader<F> reader, Consumer<F> each) {
+    try (reader) {
+      reader.forEach(each);
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot read " + reader.file().location(), e);
+    }
+  }
+}

@@ -1,0 +1,128 @@
+package io.icewake.writer.retention;
+
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotSummary;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.util.SnapshotUtil;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Deletes the files that only the expired snapshots of one deadline used, if they lie within the
+ * table. A file that a later expiry's snapshots use too is spared by a witness, and goes with
+ * those.
+ */
+final class ExpiredFileCleanup implements FileCleanup {
+  private static final Logger LOG = LoggerFactory.getLogger(ExpiredFileCleanup.class);
+
+  private final FileIO io;
+  private final TableMetadata table;
+  private final String newest;
+
+  /**
+   * @param table a recent version
+   * @param newest the location of the deadline's last {@link ExpiredSnapshots}
+   */
+  ExpiredFileCleanup(FileIO io, TableMetadata table, String newest) {
+    this.io = io;
+    this.table = table;
+    this.newest = newest;
+  }
+
+  @Override
+  public void run(Runnable pause) {
+    List<ExpiredSnapshots> chain = ExpiredSnapshots.readChain(io, newest, pause);
+    if (chain.isEmpty()) {
+      return;
+    }
+    List<Snapshot> expired =
+        chain.stream()
+            .flatMap(expiry -> expiry.snapshots().stream())
+            .filter(snapshot -> table.snapshot(snapshot.snapshotId()) == null)
+            .toList();
+    Map<String, String> metadata = new LinkedHashMap<>();
+    Map<String, String> content = new LinkedHashMap<>();
+    Consumer<String> takeMetadata =
+        location -> metadata.put(FileLocations.name(location), location);
+    Consumer<String> takeContent = location -> content.put(FileLocations.name(location), location);
+    ReachableFiles past = new ReachableFiles(io, table, pause);
+    expired.forEach(snapshot -> past.visitIfPresent(snapshot, takeMetadata, takeContent));
+    chain.forEach(expiry -> expiry.statistics().forEach(takeContent));
+
+    Consumer<String> spareMetadata = location -> metadata.remove(FileLocations.name(location));
+    Consumer<String> spareContent = location -> content.remove(FileLocations.name(location));
+    ReachableFiles kept = new ReachableFiles(io, table, pause);
+    retainedToRead(table, expired)
+        .forEach(snapshot -> kept.visit(snapshot, spareMetadata, spareContent));
+    ReachableFiles.visitStatistics(table, spareContent);
+    Set<Long> seen = new HashSet<>();
+    expired.forEach(snapshot -> seen.add(snapshot.snapshotId()));
+    for (ExpiredSnapshots expiry : chain) {
+      for (Snapshot witness : expiry.retained()) {
+        if (seen.add(witness.snapshotId())) {
+          kept.visitIfPresent(witness, spareMetadata, spareContent);
+        }
+      }
+    }
+
+    // Each file goes before those that name it, so that a second run finds what a failed one left.
+    BatchDeleter deleter = new BatchDeleter(io, pause);
+    content.values().stream().filter(this::withinTable).forEach(deleter::delete);
+    deleter.flush();
+    metadata.values().stream().filter(this::withinTable).forEach(deleter::delete);
+    deleter.flush();
+    chain.stream()
+        .map(ExpiredSnapshots::location)
+        .filter(this::withinTable)
+        .forEach(deleter::delete);
+    long deleted = deleter.flush();
+    LOG.debug(
+        "Deleted {} files of {} expired snapshots of {}",
+        deleted,
+        expired.size(),
+        table.location());
+  }
+
+  /**
+   * The kept snapshots that could share a file with an expired one. A snapshot of the main branch
+   * inherits its old files from its parent, so a kept parent that is itself newer than every
+   * expired snapshot speaks for it. That keeps the cost apart from the number of snapshots kept.
+   * The head is read in any case.
+   */
+  static List<Snapshot> retainedToRead(TableMetadata after, List<Snapshot> expired) {
+    long newestExpired = expired.stream().mapToLong(Snapshot::sequenceNumber).max().orElse(0);
+    Set<Long> spokenFor = new HashSet<>();
+    Snapshot head = after.currentSnapshot();
+    if (head != null) {
+      for (Snapshot snapshot : SnapshotUtil.ancestorsOf(head.snapshotId(), after::snapshot)) {
+        Snapshot parent = snapshot.parentId() == null ? null : after.snapshot(snapshot.parentId());
+        if (parent != null && parent.sequenceNumber() > newestExpired && !cherryPick(snapshot)) {
+          spokenFor.add(snapshot.snapshotId());
+        }
+      }
+      spokenFor.remove(head.snapshotId());
+    }
+    List<Snapshot> witnesses = new ArrayList<>(after.snapshots());
+    witnesses.removeIf(snapshot -> spokenFor.contains(snapshot.snapshotId()));
+    return witnesses;
+  }
+
+  private static boolean cherryPick(Snapshot snapshot) {
+    return snapshot.summary() == null
+        || snapshot.summary().containsKey(SnapshotSummary.SOURCE_SNAPSHOT_ID_PROP);
+  }
+
+  private boolean withinTable(String location) {
+    return FileLocations.below(FileLocations.dataDirectory(table), location).isPresent()
+        || FileLocations.below(FileLocations.metadataDirectory(table), location).isPresent()
+        || FileLocations.below(table.location(), location).isPresent();
+  }
+}

@@ -1,0 +1,211 @@
+package io.icewake.writer.retention;
+
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.zip.GZIPInputStream;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.io.FileInfo;
+import org.apache.iceberg.io.SupportsPrefixOperations;
+import org.apache.iceberg.util.JsonUtil;
+import org.roaringbitmap.RoaringBitmap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Deletes old files that no snapshot names, not even one that has lately expired. Age alone cannot
+ * tell an orphan from a file of a write that takes days, so a data or delete file goes only if its
+ * name also shows that an earlier writer of ours made it.
+ */
+final class OrphanFileCleanup implements FileCleanup {
+  private static final Logger LOG = LoggerFactory.getLogger(OrphanFileCleanup.class);
+  private static final Pattern PARTITIONED = Pattern.compile("(([^/=]+=[^/]*|[01]+)/)*[^/]+");
+
+  private final SupportsPrefixOperations io;
+  private final TableMetadata table;
+  private final long cutoffMillis;
+  private final Predicate<FileInfo> leftBehind;
+
+  /**
+   * @param cutoffMillis files written since then stay; well before {@code table} was read
+   * @param leftBehind whether a data or delete file is the work of a writer that is gone
+   */
+  OrphanFileCleanup(
+      SupportsPrefixOperations io,
+      TableMetadata table,
+      long cutoffMillis,
+      Predicate<FileInfo> leftBehind) {
+    this.io = io;
+    this.table = table;
+    this.cutoffMillis = cutoffMillis;
+    this.leftBehind = leftBehind;
+  }
+
+  @Override
+  public void run(Runnable pause) {
+    String metadataDirectory = FileLocations.metadataDirectory(table);
+    String dataDirectory = FileLocations.dataDirectory(table);
+    if (FileLocations.below(table.location(), metadataDirectory).isEmpty()) {
+      return;
+    }
+    // A commit under way wrote its manifests after the version that it builds on. That holds by the
+    // store's own clock, whatever ours says.
+    long metadataCutoff = Math.min(cutoffMillis, currentVersionTime(metadataDirectory, pause));
+    Optional<List<String>> oldVersions =
+        forgottenVersions(metadataDirectory, metadataCutoff, pause);
+    if (oldVersions.isEmpty()) {
+      LOG.warn("Not removing orphan files: another table's metadata lies in {}", metadataDirectory);
+      return;
+    }
+    RoaringBitmap used = usedNames(pause);
+    Predicate<FileInfo> unused =
+        file -> !used.contains(FileLocations.name(file.location()).hashCode());
+    BatchDeleter deleter = new BatchDeleter(io, pause);
+    list(
+        metadataDirectory,
+        pause,
+        file -> {
+          String name = FileLocations.name(file.location());
+          boolean ofACommit =
+              (name.endsWith(".avro") || ExpiredSnapshots.isFileName(name))
+                  && directlyIn(metadataDirectory, file);
+          if (ofACommit && file.createdAtMillis() < metadataCutoff && unused.test(file)) {
+            deleter.delete(file.location());
+          }
+        });
+    if (table.propertyAsBoolean(TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED, false)) {
+      oldVersions.get().forEach(deleter::delete);
+    }
+    // A data directory outside the table may be shared with other tables.
+    if (FileLocations.below(table.location(), dataDirectory).isPresent()) {
+      list(
+          dataDirectory,
+          pause,
+          file -> {
+            if (file.createdAtMillis() < cutoffMillis
+                && inPartition(dataDirectory, file)
+                && leftBehind.test(file)
+                && unused.test(file)) {
+              deleter.delete(file.location());
+            }
+          });
+    }
+    long deleted = deleter.flush();
+    if (deleted > 0) {
+      LOG.info("Removed {} orphan files from {}", deleted, table.location());
+    }
+  }
+
+  /** Hashes stand for names, to save memory. A collision only spares an orphan. */
+  private RoaringBitmap usedNames(Runnable pause) {
+    RoaringBitmap used = new RoaringBitmap();
+    Consumer<String> add = location -> used.add(FileLocations.name(location).hashCode());
+    ReachableFiles walk = new ReachableFiles(io, table, pause);
+    table.snapshots().forEach(snapshot -> walk.visit(snapshot, add, add));
+    walk.visitExpired(add);
+    ReachableFiles.visitStatistics(table, add);
+    return used;
+  }
+
+  /**
+   * The old metadata files that the table's log does not list, or empty if one is another table's.
+   * A table that is renamed keeps its location, and a new one under the old name moves in with it.
+   */
+  private Optional<List<String>> forgottenVersions(String directory, long cutoff, Runnable pause) {
+    Set<String> listed = new HashSet<>();
+    listed.add(FileLocations.name(table.metadataFileLocation()));
+    table.previousFiles().forEach(entry -> listed.add(FileLocations.name(entry.file())));
+    List<String> old = new ArrayList<>();
+    for (FileInfo file : io.listPrefix(FileLocations.child(directory, ""))) {
+      pause.run();
+      String name = FileLocations.name(file.location());
+      if (isVersion(name) && directlyIn(directory, file) && !listed.contains(name)) {
+        if (ofAnotherTable(file.location())) {
+          return Optional.empty();
+        }
+        if (file.createdAtMillis() < cutoff) {
+          old.add(file.location());
+        }
+      }
+    }
+    return Optional.of(old);
+  }
+
+  private long currentVersionTime(String directory, Runnable pause) {
+    String current = FileLocations.name(table.metadataFileLocation());
+    for (FileInfo file : io.listPrefix(FileLocations.child(directory, ""))) {
+      pause.run();
+      if (FileLocations.name(file.location()).equals(current)) {
+        return file.createdAtMillis();
+      }
+    }
+    // So many commits have followed that the version is gone. Its own time is nearly as good.
+    return table.lastUpdatedMillis();
+  }
+
+  private boolean ofAnotherTable(String location) {
+    try (InputStream raw = io.newInputFile(location).newStream();
+        InputStream in =
+            FileLocations.name(location).contains(".gz") ? new GZIPInputStream(raw) : raw;
+        JsonParser json = JsonUtil.factory().createParser(in)) {
+      json.nextToken();
+      while (json.nextToken() == JsonToken.FIELD_NAME) {
+        boolean wanted = json.currentName().equals("table-uuid");
+        json.nextToken();
+        if (wanted) {
+          return !json.getText().equalsIgnoreCase(table.uuid());
+        }
+        json.skipChildren();
+      }
+      return false;
+    } catch (NotFoundException | JsonProcessingException | EOFException e) {
+      // Deleted since the listing, or cut short by a crash: no table lives by it.
+      return false;
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot read " + location, e);
+    }
+  }
+
+  private void list(String directory, Runnable pause, Consumer<FileInfo> action) {
+    // The slash keeps an object store from listing a neighbour whose name begins alike.
+    for (FileInfo file : io.listPrefix(FileLocations.child(directory, ""))) {
+      pause.run();
+      action.accept(file);
+    }
+  }
+
+  private static boolean isVersion(String name) {
+    return !name.startsWith(".")
+        && (name.endsWith(".metadata.json") || name.endsWith(".metadata.json.gz"));
+  }
+
+  private static boolean directlyIn(String directory, FileInfo file) {
+    return FileLocations.below(directory, file.location())
+        .filter(p -> !p.contains("/"))
+        .isPresent();
+  }
+
+  /**
+   * Whether only partition directories, or the binary ones of the object-store layout, lead to the
+   * file. Any other directory may be a table nested in this one.
+   */
+  private static boolean inPartition(String directory, FileInfo file) {
+    return FileLocations.below(directory, file.location())
+        .filter(path -> PARTITIONED.matcher(path).matches())
+        .isPresent();
+  }
+}

@@ -1,0 +1,123 @@
+package io.icewake.writer.table;
+
+import io.icewake.writer.commit.CommitRecord;
+import io.icewake.writer.commit.FencedTableOps;
+import io.icewake.writer.commit.PendingMetadata;
+import io.icewake.writer.livefiles.PendingRowDelta;
+import io.icewake.writer.livefiles.TableFiles;
+import io.icewake.writer.schema.TableLayout;
+import java.time.Clock;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.UUID;
+import org.apache.iceberg.Snapshot;
+
+/** Publishes the open commit, and tries again on the new head when another writer was quicker. */
+final class TableCommitter {
+  private final WriterState state;
+  private final FencedTableOps log;
+  private final int formatVersion;
+  private final Clock clock;
+
+  TableCommitter(WriterState state, int formatVersion, Clock clock) {
+    this.state = state;
+    this.clock = clock;
+    this.log = state.log();
+    this.formatVersion = formatVersion;
+  }
+
+  /** The state must have been synchronised, and the buffer flushed. */
+  void publish(String position, Map<String, String> notes, long nextSequence) {
+    state.openCommit().seal();
+    CommitAttempts attempts = new CommitAttempts(log);
+    PendingRowDelta delta = null;
+    while (true) {
+      PendingMetadata staged = begin();
+      if (delta == null) {
+        delta = new PendingRowDelta(state.files(), staged, state.openCommit().writers());
+      }
+      if (attempt(staged, delta, position, notes, nextSequence)) {
+        return;
+      }
+      attempts.requireAnother();
+      long listings = state.listings();
+      state.sync(true);
+      // A shard that only lost to other shards keeps its delete files, which shortens the next
+      // race.
+      if (!log.isSharded() || state.listings() != listings) {
+        delta.discard();
+        delta = null;
+      }
+    }
+  }
+
+  private PendingMetadata begin() {
+    TableLayout layout = state.openCommit().layout();
+    TableFiles files = state.files();
+    PendingMetadata staged = log.begin(clock);
+    if (log.isSharded()) {
+      if (files.isReplacing()) {
+        state.checkReplacement();
+      }
+      return staged;
+    }
+    staged.evolve(layout, state.properties(layout), formatVersion);
+    boolean reshaped = staged.metadata().currentSchemaId() != log.metadata().currentSchemaId();
+    if (reshaped || files.isReplacing()) {
+      // Files are removed by partition value, in the types that the new schema gives those.
+      state.listFiles(staged.metadata());
+    }
+
+    return staged;
+  }
+
+  private boolean attempt(
+      PendingMetadata staged,
+      PendingRowDelta delta,
+      String position,
+      Map<String, String> notes,
+      long nextSequence) {
+    TableLayout layout = state.openCommit().layout();
+    // A shard's columns were committed before its rows, and another shard may have added to them.
+    CommitRecord shared = log.isSharded() ? log.record() : null;
+    Snapshot snapshot = staged.metadata().currentSnapshot();
+    // Only a snapshot makes a REST catalog check that no other commit came between.
+    if (snapshot == null
+        || delta.changesRows()
+        || state.isRepairing()
+        || log.isSharded()
+        || log.validatesOnlyMainBranch()) {
+      snapshot = delta.stage(staged, position);
+    } else {
+      delta.skip();
+    }
+    CommitRecord record =
+        new CommitRecord(
+            UUID.randomUUID().toString(),
+            log.owner().epoch(),
+            position,
+            new TreeMap<>(notes),
+            snapshot.snapshotId(),
+            snapshot.sequenceNumber(),
+            state.tableRows(delta.rows()),
+            delta.rowsExact(),
+            nextSequence,
+            shared == null ? layout.columns() : shared.columns(),
+            shared == null ? state.wantedProperties(layout) : shared.applied());
+
+    boolean mayHaveLanded = true;
+    try {
+      mayHaveLanded = log.commit(staged, record);
+    } finally {
+      if (mayHaveLanded) {
+        delta.release();
+      }
+    }
+    if (!mayHaveLanded) {
+      return false;
+    }
+    delta.committed(snapshot);
+    state.committed(record, snapshot);
+    return true;
+  }
+}

@@ -1,0 +1,275 @@
+package io.icewake.writer.table;
+
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.index.KeySet;
+import io.icewake.index.TableIndex;
+import io.icewake.writer.MaintenanceJob;
+import io.icewake.writer.MaintenanceOptions;
+import io.icewake.writer.Shard;
+import io.icewake.writer.commit.CommitRecord;
+import io.icewake.writer.commit.FencedTableOps;
+import io.icewake.writer.commit.PendingMetadata;
+import io.icewake.writer.compaction.CompactionJob;
+import io.icewake.writer.compaction.CompactionPlanner;
+import io.icewake.writer.compaction.RewriteCommit;
+import io.icewake.writer.files.MovedRows;
+import io.icewake.writer.livefiles.PendingRewrite;
+import io.icewake.writer.livefiles.StoredFile;
+import io.icewake.writer.retention.FileCleanup;
+import io.icewake.writer.retention.RetentionSchedule;
+import io.icewake.writer.schema.TableLayout;
+import java.time.Clock;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.apache.iceberg.Snapshot;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Chooses one table's next job, compaction and retention in turn, and publishes its result. */
+final class TableMaintenance {
+  private static final Logger LOG = LoggerFactory.getLogger(TableMaintenance.class);
+  private static final int MOST_ATTEMPTS = 10;
+
+  /** How far a thorough pass has come. */
+  private enum Stage {
+    NONE,
+    COMPACTION,
+    EXPIRY,
+    SWEEP,
+    END
+  }
+
+  private final WriterState state;
+  private final FencedTableOps log;
+  private final Clock clock;
+  private final RetentionSchedule retention;
+  private @Nullable CompactionPlanner planner;
+  private @Nullable PlannedJob job;
+  private boolean compactedLast;
+  private Stage stage = Stage.NONE;
+
+  TableMaintenance(WriterState state, Clock clock) {
+    this.state = state;
+    this.log = state.log();
+    this.clock = clock;
+    this.retention =
+        new RetentionSchedule(clock, name -> state.files().store().isFromAnother(name));
+  }
+
+  Optional<MaintenanceJob> plan(MaintenanceOptions options, boolean thorough) {
+    if (job != null && job.isOpen()) {
+      return Optional.empty();
+    }
+    if (!thorough || isBeingReplaced() || (job != null && job.wasAbandoned())) {
+      stage = Stage.NONE;
+    }
+    job = null;
+    if (isBeingReplaced()) {
+      return Optional.empty();
+    }
+    if (thorough || !state.isListed()) {
+      state.sync(true);
+    }
+    job = (thorough ? nextOfPass(options) : nextDue(options)).orElse(null);
+    return Optional.ofNullable(job);
+  }
+
+  @SuppressWarnings("ReferenceEquality") // A job belongs to the very writer that planned it.
+  void finish(MaintenanceJob finished) {
+    if (job != null && finished == job) {
+      job.finish();
+    } else {
+      finished.abandon();
+    }
+  }
+
+  /** Under constant changes either kind may always be due, so they take turns. */
+  private Optional<PlannedJob> nextDue(MaintenanceOptions options) {
+    planner().endPass();
+    Supplier<Optional<PlannedJob>> cleanup = () -> expiry(options, false).or(() -> sweep(false));
+    return compactedLast
+        ? cleanup.get().or(() -> compaction(options))
+        : compaction(options).or(cleanup);
+  }
+
+  private Optional<PlannedJob> nextOfPass(MaintenanceOptions options) {
+    Optional<PlannedJob> next = Optional.empty();
+    if (stage == Stage.NONE) {
+      planner().beginPass(log.metadata());
+      stage = Stage.COMPACTION;
+    }
+    if (stage == Stage.COMPACTION) {
+      next = compaction(options);
+      stage = next.isPresent() ? Stage.COMPACTION : Stage.EXPIRY;
+    }
+    if (next.isEmpty() && stage == Stage.EXPIRY) {
+      next = expiry(options, true);
+      stage = next.isPresent() ? Stage.EXPIRY : Stage.SWEEP;
+    }
+    if (next.isEmpty() && stage != Stage.END) {
+      stage = Stage.END;
+      next = sweep(true);
+    }
+    if (next.isEmpty()) {
+      stage = Stage.NONE;
+    }
+    return next;
+  }
+
+  private Optional<PlannedJob> compaction(MaintenanceOptions options) {
+    return planner()
+        .plan(log.metadata(), committedLayout(), this::hotKeys, options.memoryBytes())
+        .map(
+            compaction -> {
+              compactedLast = true;
+              PlannedJob planned =
+                  new PlannedJob(compaction::run, () -> publish(compaction), compaction::discard);
+              // The files outlive the job, and must not keep its trail in memory.
+              Predicate<StoredFile> inputs = compaction.inputs();
+              BooleanSupplier open = planned.openness();
+              state.files().pin(file -> open.getAsBoolean() && inputs.test(file));
+              return planned;
+            });
+  }
+
+  private Optional<PlannedJob> expiry(MaintenanceOptions options, boolean eager) {
+    if (!keepsSharedParts()) {
+      return Optional.empty();
+    }
+    // The writer's own last snapshot stays, so that what other engines did since can be judged.
+    long keepFrom = requireNonNull(log.record()).sequenceNumber();
+    boolean expired = retention.expire(log.operations(), options, keepFrom, eager);
+    Optional<FileCleanup> deletion = retention.deleteExpired(log.operations(), eager);
+    if (expired || deletion.isPresent()) {
+      state.sync(true);
+    }
+    compactedLast &= deletion.isEmpty();
+    return deletion.map(cleanup -> new PlannedJob(cleanup::run, () -> {}, () -> {}));
+  }
+
+  private Optional<PlannedJob> sweep(boolean eager) {
+    return retention
+        .deleteOrphans(log.operations(), eager)
+        .filter(sweep -> shutOutOlderOwners())
+        .map(sweep -> new PlannedJob(withMovedRows(sweep), () -> {}, () -> {}));
+  }
+
+  private Consumer<Runnable> withMovedRows(FileCleanup sweep) {
+    if (!log.isSharded() || !keepsSharedParts()) {
+      return sweep::run;
+    }
+    MovedRows moved = new MovedRows(log.io(), log.metadata());
+    return pause -> {
+      sweep.run(pause);
+      moved.sweep(clock.instant(), pause);
+    };
+  }
+
+  /** Snapshots belong to no shard, and the first one looks after them. */
+  private boolean keepsSharedParts() {
+    Shard shard = log.owner().shard();
+    return shard == null || shard.index() == 0;
+  }
+
+  /**
+   * One that was paused inside a commit could otherwise wake, and publish files that were swept.
+   */
+  private boolean shutOutOlderOwners() {
+    if (log.isSharded()) {
+      return log.hasCommitted();
+    }
+    long epoch = log.owner().epoch();
+    if (log.validatesOnlyMainBranch()) {
+      return log.metadata().snapshots().stream()
+          .anyMatch(own -> Long.toString(epoch).equals(own.summary().get(CommitRecord.EPOCH)));
+    }
+    for (int attempt = 0; requireNonNull(log.record()).epoch() < epoch; attempt++) {
+      if (attempt == MOST_ATTEMPTS) {
+        return false;
+      }
+      state.sync(true);
+      log.commit(log.begin(clock), requireNonNull(log.record()).withEpoch(epoch));
+    }
+    return true;
+  }
+
+  private void publish(CompactionJob compaction) {
+    CommitAttempts attempts = new CommitAttempts(log);
+    for (boolean more = !isBeingReplaced(); more; more = attempts.allowAnother()) {
+      state.sync(true);
+      RewriteCommit rewriteCommit = new RewriteCommit(compaction, state.files());
+      if (rewriteCommit.hasConflict(log.metadata())) {
+        break;
+      }
+      if (attempt(compaction, rewriteCommit)) {
+        return;
+      }
+    }
+    LOG.debug("A compaction of {} was overtaken", log.name());
+  }
+
+  private boolean attempt(CompactionJob compaction, RewriteCommit rewriteCommit) {
+    CommitRecord last = requireNonNull(log.record());
+    PendingMetadata staged = log.begin(clock);
+    PendingRewrite swap = rewriteCommit.prepare(staged);
+    Snapshot snapshot = swap.stage(last.position()).orElse(null);
+    if (snapshot == null) {
+      return true;
+    }
+    CommitRecord record =
+        last.at(log.owner().epoch(), snapshot, state.tableRows(swap.rows()), swap.rowsExact());
+    boolean mayHaveLanded = true;
+    try {
+      mayHaveLanded = log.commit(staged, record);
+    } finally {
+      if (mayHaveLanded) {
+        swap.release();
+      }
+    }
+    if (!mayHaveLanded) {
+      return false;
+    }
+    Map<String, StoredFile> added = swap.committed();
+    state.maintained(record, snapshot);
+    planner().committed(compaction, added);
+    TableIndex index = state.index().ifLoaded();
+    if (index != null && !rewriteCommit.remapIndex(index, requireNonNull(state.layout()), added)) {
+      state.index().unload();
+    }
+    return true;
+  }
+
+  /** Whether the table is yet to be created, or a copy or a truncate waits for its commit. */
+  private boolean isBeingReplaced() {
+    return log.record() == null || state.isRepairing() || state.files().isReplacing();
+  }
+
+  /**
+   * The writer's own layout where that is committed, since a keyless table's index needs its order.
+   * A shard's always is, and has every column of its files.
+   */
+  private TableLayout committedLayout() {
+    TableLayout own = requireNonNull(state.layout());
+    CommitRecord record = requireNonNull(log.record());
+    return log.isSharded() || own.columns().equals(record.columns())
+        ? own
+        : TableLayout.of(log.metadata(), record.columns());
+  }
+
+  private KeySet hotKeys() {
+    return state.index().ifOpen().map(TableIndex::hotKeys).orElse((high, low) -> false);
+  }
+
+  private CompactionPlanner planner() {
+    if (planner == null) {
+      planner = new CompactionPlanner(state.files(), clock);
+    }
+    return planner;
+  }
+}

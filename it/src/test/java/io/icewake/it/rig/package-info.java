@@ -1,2 +1,0 @@
-/** Drives the packaged product as a user would, and reads its tables with stock readers. */
-package io.icewake.it.rig;
