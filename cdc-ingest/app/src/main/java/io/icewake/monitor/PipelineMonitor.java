@@ -3,6 +3,7 @@ package io.icewake.monitor;
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.catalog.CatalogTimeouts;
 import io.icewake.config.Settings;
+import io.icewake.failure.Problem;
 import io.icewake.pipeline.PipelineRunner;
 import io.icewake.state.PipelineOwner;
 import io.icewake.state.PipelineState;
@@ -81,7 +82,9 @@ public final class PipelineMonitor implements AutoCloseable {
         state -> {
           Instant now = clock.instant();
 
-          PipelineOwner owner = self.renew(now, runner.trouble().orElse(null));
+          PipelineOwner owner =
+              self.renew(
+                  now, runner.trouble().map(text -> new Problem("UNCODED", text, "")).orElse(null));
           StatusReport report =
               StatusReport.of(settings, state.withOwner(state.epoch(), owner), self, now);
           StallDetector.Reading reading = stalls.sample();

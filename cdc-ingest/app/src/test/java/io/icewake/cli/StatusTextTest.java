@@ -1,10 +1,12 @@
 package io.icewake.cli;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_UNAVAILABLE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.icewake.config.Settings;
+import io.icewake.failure.Problem;
 import io.icewake.rows.TableRules;
 import io.icewake.source.TableName;
 import io.icewake.state.Approvals;
@@ -88,7 +90,9 @@ class StatusTextTest {
     assertThat(
             text(
                 report(
-                    SETTINGS, DAEMON.renew(NOW, "The source is down."), table("orders", "P", "7"))))
+                    SETTINGS,
+                    DAEMON.renew(NOW, new Problem(SOURCE_UNAVAILABLE, "The source is down.", "")),
+                    table("orders", "P", "7"))))
         .contains("but retrying: The source is down.", "1.3 s")
         .doesNotContain("250");
   }

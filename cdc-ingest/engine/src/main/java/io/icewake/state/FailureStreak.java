@@ -1,5 +1,7 @@
 package io.icewake.state;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
+import io.icewake.failure.Problem;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
@@ -9,11 +11,26 @@ import org.jspecify.annotations.Nullable;
  * @param suspended whether they have lasted so long that the table is reported as suspended
  * @param cause of the last one, without credentials
  * @param logBytesAtStart the log that the source kept when they began, once that is known
+ * @param problem the last one's code, cause and fix; optional
  */
 public record FailureStreak(
-    Instant since, int failures, boolean suspended, String cause, @Nullable Long logBytesAtStart) {
+    Instant since,
+    int failures,
+    boolean suspended,
+    String cause,
+    @Nullable Long logBytesAtStart,
+    @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Problem problem) {
+
+  public FailureStreak(
+      Instant since,
+      int failures,
+      boolean suspended,
+      String cause,
+      @Nullable Long logBytesAtStart) {
+    this(since, failures, suspended, cause, logBytesAtStart, null);
+  }
 
   public FailureStreak withLogBytesAtStart(long bytes) {
-    return new FailureStreak(since, failures, suspended, cause, bytes);
+    return new FailureStreak(since, failures, suspended, cause, bytes, problem);
   }
 }

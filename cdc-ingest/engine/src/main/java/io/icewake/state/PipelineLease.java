@@ -1,6 +1,7 @@
 package io.icewake.state;
 
 import io.icewake.failure.OutageException;
+import io.icewake.failure.Problem;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.function.UnaryOperator;
@@ -61,9 +62,14 @@ public final class PipelineLease {
 
   /** Keeps the pipeline while the source is out of reach, and says why for {@code status}. */
   public void renewDuringOutage(String trouble) {
+    renewDuringOutage(new Problem("UNCODED", trouble, ""));
+  }
+
+  /** Keeps the pipeline while the source is out of reach, and says why for {@code status}. */
+  public void renewDuringOutage(Problem outage) {
     if (epoch > 0) {
       table.update(
-          state -> requireOwned(state).withOwner(epoch, self.renew(clock.instant(), trouble)));
+          state -> requireOwned(state).withOwner(epoch, self.renew(clock.instant(), outage)));
     }
   }
 

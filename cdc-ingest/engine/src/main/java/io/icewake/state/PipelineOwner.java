@@ -1,5 +1,7 @@
 package io.icewake.state;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
+import io.icewake.failure.Problem;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
@@ -16,9 +18,16 @@ import org.jspecify.annotations.Nullable;
  *
  * @param started with {@code pid}, tells the process from a later one with the same number
  * @param trouble why it is reconnecting, during which it holds no claim at the source
+ * @param problem the code, cause and fix behind {@code trouble}; optional
  */
 public record PipelineOwner(
-    String id, String host, long pid, Instant started, Instant renewed, @Nullable String trouble) {
+    String id,
+    String host,
+    long pid,
+    Instant started,
+    Instant renewed,
+    @Nullable String trouble,
+    @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Problem problem) {
 
   /** How long an owner counts as live after it last renewed. */
   public static final Duration LEASE = Duration.ofSeconds(60);
@@ -30,6 +39,16 @@ public record PipelineOwner(
     ALIVE,
     DEAD,
     UNKNOWN
+  }
+
+  public PipelineOwner(
+      String id,
+      String host,
+      long pid,
+      Instant started,
+      Instant renewed,
+      @Nullable Problem outage) {
+    this(id, host, pid, started, renewed, outage == null ? null : outage.message(), outage);
   }
 
   /** This process, under a new id. */
@@ -45,8 +64,8 @@ public record PipelineOwner(
         null);
   }
 
-  public PipelineOwner renew(Instant now, @Nullable String trouble) {
-    return new PipelineOwner(id, host, pid, started, now, trouble);
+  public PipelineOwner renew(Instant now, @Nullable Problem outage) {
+    return new PipelineOwner(id, host, pid, started, now, outage);
   }
 
   /** Whether this owner may still be at work, as far as the lease and its machine can tell. */

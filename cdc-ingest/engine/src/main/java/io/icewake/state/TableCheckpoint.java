@@ -2,6 +2,7 @@ package io.icewake.state;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonInclude;
+import io.icewake.failure.Problem;
 import io.icewake.source.TableName;
 import java.util.List;
 import java.util.Locale;
@@ -21,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param partialCopy what an unpublished copy has finished, which the next attempt may reuse
  * @param failing set while it fails by itself and is tried again
  * @param awaitsAccess whether it is fit to be mirrored, but lacks a grant or is not published
+ * @param problem the code, cause and fix behind a stopped table's {@code reason}; optional
  */
 public record TableCheckpoint(
     TableName source,
@@ -34,7 +36,37 @@ public record TableCheckpoint(
     TableCounters figures,
     List<String> warnings,
     @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable FailureStreak failing,
-    @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean awaitsAccess) {
+    @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean awaitsAccess,
+    @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Problem problem) {
+
+  public TableCheckpoint(
+      TableName source,
+      List<String> target,
+      Phase phase,
+      @Nullable String reason,
+      boolean needsResync,
+      @Nullable Published published,
+      @Nullable String nextCopy,
+      @Nullable PartialCopy partialCopy,
+      TableCounters figures,
+      List<String> warnings,
+      @Nullable FailureStreak failing,
+      boolean awaitsAccess) {
+    this(
+        source,
+        target,
+        phase,
+        reason,
+        needsResync,
+        published,
+        nextCopy,
+        partialCopy,
+        figures,
+        warnings,
+        failing,
+        awaitsAccess,
+        null);
+  }
 
   /** What is being done for a table. */
   public enum Phase {
@@ -107,7 +139,8 @@ public record TableCheckpoint(
         figures,
         warnings,
         failing,
-        awaitsAccess);
+        awaitsAccess,
+        problem);
   }
 
   /** A name as it is stored. */

@@ -1,5 +1,14 @@
 package io.icewake.failure;
 
+import static io.icewake.failure.StandardErrorCode.CATALOG_ACCESS_DENIED;
+import static io.icewake.failure.StandardErrorCode.CATALOG_UNAVAILABLE;
+import static io.icewake.failure.StandardErrorCode.COMMIT_CONFLICT;
+import static io.icewake.failure.StandardErrorCode.INTERNAL_ERROR;
+import static io.icewake.failure.StandardErrorCode.OUT_OF_MEMORY;
+import static io.icewake.failure.StandardErrorCode.SOURCE_UNAVAILABLE;
+import static io.icewake.failure.StandardErrorCode.STORE_ACCESS_DENIED;
+import static io.icewake.failure.StandardErrorCode.STORE_UNAVAILABLE;
+
 import io.icewake.config.SettingsException;
 import io.icewake.writer.StaleWriterException;
 import io.icewake.writer.TableStateException;
@@ -14,28 +23,27 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.CleanableFailure;
+import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
 import org.apache.iceberg.exceptions.ForbiddenException;
 import org.apache.iceberg.exceptions.NotAuthorizedException;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.exceptions.RESTException;
+import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.io.BulkDeletionFailureException;
+import org.jspecify.annotations.Nullable;
 
-/** Decides, in one place, whose fault an exception is. */
+/** Decides, in one place, whose fault an exception is, and which {@link Problem} it reports. */
 public final class Failures {
   private static final int MAX_CAUSES = 16;
 
-  /** Clients that are optional on the class path, whose exceptions wrap no {@code IOException}. */
-  private static final List<String> CLIENT_PACKAGES =
-      List.of(
-          "software.amazon.",
-          "org.apache.thrift.",
-          "org.apache.iceberg.hive.",
-          "org.apache.iceberg.jdbc.",
-          "org.apache.parquet.",
-          "org.apache.avro.",
-          "com.google.cloud.",
-          "com.azure.");
+  // Clients that are optional on the class path, whose exceptions wrap no IOException.
+  private static final Pattern CATALOG_CLIENT =
+      Pattern.compile(
+          "org\\.apache\\.(thrift|iceberg\\.(hive|jdbc))\\.|software\\.amazon\\.awssdk\\.services\\.glue\\.");
+  private static final Pattern STORE_CLIENT =
+      Pattern.compile(
+          "(software\\.amazon|org\\.apache\\.(parquet|avro)|com\\.(google\\.cloud|azure))\\.");
 
   private static final Pattern REFUSED_KEY =
       Pattern.compile(
@@ -57,19 +65,52 @@ public final class Failures {
       return Kind.SETUP;
     }
     for (Throwable cause : causes(failure)) {
+      ErrorCode library = libraryCode(cause);
       if (cause instanceof SetupException
           || cause instanceof SettingsException
           || cause instanceof TableStateException
           || cause instanceof FeedException
-          || cause instanceof NotAuthorizedException
-          || cause instanceof ForbiddenException) {
+          || library == CATALOG_ACCESS_DENIED) {
         return Kind.SETUP;
       }
-      if (isOutage(cause)) {
+      if (cause instanceof OutageException
+          || cause instanceof StaleWriterException
+          || library != null) {
         return Kind.OUTAGE;
       }
     }
     return Kind.BUG;
+  }
+
+  /** The failure as one problem, whose message is what {@link #describe} gives. */
+  public static Problem problem(Throwable failure) {
+    return problem(failure, UnaryOperator.identity());
+  }
+
+  /** The same, with a mask for secrets. The outermost cause that has a code gives it. */
+  public static Problem problem(Throwable failure, UnaryOperator<String> mask) {
+    String text = describe(failure, mask);
+    for (Throwable cause : causes(failure)) {
+      for (Problem own : ownProblems(cause)) {
+        // A wrapper may have put words of its own after the fix, which then stays in the text.
+        int end = text.length() - own.fix().length() - 1;
+        return !own.fix().isEmpty() && text.endsWith(" " + own.fix())
+            ? new Problem(own.code(), text.substring(0, end), own.fix())
+            : new Problem(own.code(), text, "");
+      }
+      ErrorCode library = libraryCode(cause);
+      if (library != null) {
+        boolean refused = causes(cause).stream().anyMatch(Failures::isRefusedKey);
+        return new Problem(refused ? STORE_ACCESS_DENIED : library, text, "");
+      }
+    }
+    return new Problem(
+        failure instanceof OutOfMemoryError ? OUT_OF_MEMORY : INTERNAL_ERROR, text, "");
+  }
+
+  /** As {@link #problem}, but with each of the problems that were reported together. */
+  public static List<Problem> problems(Throwable failure, UnaryOperator<String> mask) {
+    return isComplete(failure) ? ownProblems(failure) : List.of(problem(failure, mask));
   }
 
   /** The messages of a failure and its causes, each said once. */
@@ -79,7 +120,7 @@ public final class Failures {
 
   /** The same, with a mask that sees each library's message before anything is cut from it. */
   public static String describe(Throwable failure, UnaryOperator<String> mask) {
-    if (failure instanceof SetupException || failure instanceof SettingsException) {
+    if (isComplete(failure)) {
       return String.valueOf(failure.getMessage());
     }
     StringBuilder text = new StringBuilder();
@@ -90,11 +131,55 @@ public final class Failures {
       if (text.indexOf(message) < 0) {
         text.append(text.isEmpty() ? "" : ": ").append(message);
       }
-      if (cause instanceof OutageException || cause instanceof SetupException) {
+      if (cause instanceof ProblemException) {
         break;
       }
     }
     return text.toString();
+  }
+
+  /** Whether the message was written for the user, with no secret in it and nothing to add. */
+  private static boolean isComplete(Throwable failure) {
+    return failure instanceof SetupException || failure instanceof SettingsException;
+  }
+
+  /** The settings and the writer cannot see this package, and have codes of their own. */
+  private static List<Problem> ownProblems(Throwable failure) {
+    if (failure instanceof SettingsException settings) {
+      return settings.faults().stream().map(fault -> new Problem("UNCODED", fault, "")).toList();
+    }
+    return failure instanceof ProblemException own ? own.problems() : List.of();
+  }
+
+  /** Null unless a library reports the failure of an outside service. */
+  private static @Nullable ErrorCode libraryCode(Throwable cause) {
+    String type = cause.getClass().getName();
+    if (cause instanceof NotAuthorizedException || cause instanceof ForbiddenException) {
+      return CATALOG_ACCESS_DENIED;
+    }
+    if (cause instanceof CommitFailedException
+        || cause instanceof ValidationException
+        // The echo of a table's own creation.
+        || cause instanceof AlreadyExistsException) {
+      return COMMIT_CONFLICT;
+    }
+    if (cause instanceof IOException
+        || cause instanceof UncheckedIOException
+        // A file that another engine has just expired.
+        || cause instanceof NotFoundException
+        || cause instanceof BulkDeletionFailureException) {
+      return STORE_UNAVAILABLE;
+    }
+    if (cause instanceof CleanableFailure
+        || cause instanceof CommitStateUnknownException
+        || cause instanceof RESTException
+        || CATALOG_CLIENT.matcher(type).lookingAt()) {
+      return CATALOG_UNAVAILABLE;
+    }
+    if (STORE_CLIENT.matcher(type).lookingAt()) {
+      return STORE_UNAVAILABLE;
+    }
+    return cause instanceof SQLException ? SOURCE_UNAVAILABLE : null;
   }
 
   /** Libraries quote the addresses that they were given, with login and options. */
@@ -108,22 +193,6 @@ public final class Failures {
   private static boolean isRefusedKey(Throwable cause) {
     return cause.getClass().getName().startsWith("software.amazon.")
         && REFUSED_KEY.matcher(String.valueOf(cause.getMessage())).find();
-  }
-
-  private static boolean isOutage(Throwable cause) {
-    return cause instanceof OutageException
-        || cause instanceof IOException
-        || cause instanceof UncheckedIOException
-        || cause instanceof SQLException
-        || cause instanceof StaleWriterException
-        || cause instanceof CleanableFailure
-        || cause instanceof CommitStateUnknownException
-        // The echo of a table's own creation, and a file that another engine has just expired.
-        || cause instanceof AlreadyExistsException
-        || cause instanceof NotFoundException
-        || cause instanceof BulkDeletionFailureException
-        || cause instanceof RESTException
-        || CLIENT_PACKAGES.stream().anyMatch(cause.getClass().getName()::startsWith);
   }
 
   private static List<Throwable> causes(Throwable failure) {

@@ -4,6 +4,10 @@ package io.icewake.failure;
 public final class LogGapException extends SetupException {
   private static final long serialVersionUID = 1L;
 
+  public LogGapException(ErrorCode code, String cause, String fix) {
+    super(code, cause, fix);
+  }
+
   public LogGapException(String message) {
     super(message);
   }

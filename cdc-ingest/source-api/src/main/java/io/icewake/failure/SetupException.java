@@ -1,30 +1,50 @@
 package io.icewake.failure;
 
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
-/** The user must change something. The message names the cause and the fix. */
-public class SetupException extends RuntimeException {
+/** The user must change something. */
+public class SetupException extends ProblemException {
   private static final long serialVersionUID = 1L;
 
-  private final String[] lines;
-
-  public SetupException(String message) {
-    this(List.of(message));
+  public SetupException(ErrorCode code, String cause, String fix) {
+    this(new Problem(code, cause, fix));
   }
 
-  /** Several faults, or a fault and a program's output. */
+  public SetupException(ErrorCode code, String cause, String fix, Throwable source) {
+    this(new Problem(code, cause, fix), source);
+  }
+
+  public SetupException(Problem problem) {
+    this(List.of(problem), null);
+  }
+
+  public SetupException(Problem problem, Throwable source) {
+    this(List.of(problem), source);
+  }
+
+  private SetupException(List<Problem> problems, @Nullable Throwable source) {
+    super(problems, source);
+  }
+
+  /** Reports several problems together. There must be at least one. */
+  public static SetupException of(List<Problem> problems) {
+    return new SetupException(problems, null);
+  }
+
+  public SetupException(String message) {
+    this(new Problem("UNCODED", message, ""));
+  }
+
   public SetupException(List<String> lines) {
-    super(String.join(System.lineSeparator(), lines));
-    this.lines = lines.toArray(String[]::new);
+    this(lines.stream().map(line -> new Problem("UNCODED", line, "")).toList(), null);
   }
 
   public SetupException(String message, Throwable cause) {
-    super(message, cause);
-    lines = new String[] {message};
+    this(new Problem("UNCODED", message, ""), cause);
   }
 
-  /** The lines of the message. A line break inside one comes from a user's text, such as a name. */
   public List<String> lines() {
-    return List.of(lines);
+    return problems().stream().map(Problem::message).toList();
   }
 }

@@ -1,21 +1,30 @@
 package io.icewake.source;
 
-/** One table cannot be read from a {@link SourceSnapshot}, though the source is well. */
-public final class ScanException extends RuntimeException {
+import io.icewake.failure.ErrorCode;
+import io.icewake.failure.Problem;
+import io.icewake.failure.ProblemException;
+import java.util.List;
+
+/** One table cannot be read from a snapshot of the source, though the source is well. */
+public final class ScanException extends ProblemException {
   private static final long serialVersionUID = 1L;
 
   private final boolean temporary;
 
-  /**
-   * Names the cause, and the fix unless it is temporary.
-   *
-   * @param temporary whether a later view may do, as when the table was altered or DDL is waiting
-   */
-  public ScanException(String message, boolean temporary) {
-    super(message);
+  public ScanException(ErrorCode code, String cause, String fix, boolean temporary) {
+    this(new Problem(code, cause, fix), temporary);
+  }
+
+  public ScanException(Problem problem, boolean temporary) {
+    super(List.of(problem), null);
     this.temporary = temporary;
   }
 
+  public ScanException(String message, boolean temporary) {
+    this(new Problem("UNCODED", message, ""), temporary);
+  }
+
+  /** Whether a later snapshot may do, as when the table was altered or DDL is waiting. */
   public boolean isTemporary() {
     return temporary;
   }

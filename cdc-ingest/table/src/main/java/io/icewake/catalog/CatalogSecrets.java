@@ -2,6 +2,7 @@ package io.icewake.catalog;
 
 import io.icewake.config.TargetSettings;
 import io.icewake.failure.Failures;
+import io.icewake.failure.Problem;
 import java.util.Comparator;
 import java.util.Map;
 import java.util.TreeMap;
@@ -43,6 +44,11 @@ public final class CatalogSecrets {
   /** A failure's description, without the credentials that a client may have quoted in it. */
   public static String describe(Throwable failure, TargetSettings target) {
     return Failures.describe(failure, message -> mask(message, target));
+  }
+
+  /** The same with its code, and with its fix apart from its cause. */
+  public static Problem problem(Throwable failure, TargetSettings target) {
+    return Failures.problem(failure, message -> mask(message, target));
   }
 
   /** A message without the credentials that a catalog or its client may have quoted in it. */
