@@ -5,10 +5,10 @@ package io.icewake.writer;
  * or one by another owner. The table is sound, and a writer opened anew can carry on unless the
  * pipeline has a newer owner.
  */
-public final class StaleWriterException extends RuntimeException {
+public final class StaleWriterException extends WriterException {
   private static final long serialVersionUID = 1L;
 
   public StaleWriterException(String message) {
-    super(message);
+    super(WriterErrorCode.STALE_WRITER, message, "", null);
   }
 }

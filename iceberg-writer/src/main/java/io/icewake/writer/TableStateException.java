@@ -1,14 +1,26 @@
 package io.icewake.writer;
 
-/** This table cannot go on until someone acts. The message names the cause and holds no row. */
-public final class TableStateException extends RuntimeException {
+import org.jspecify.annotations.Nullable;
+
+/** This table cannot go on until someone acts. */
+public final class TableStateException extends WriterException {
   private static final long serialVersionUID = 1L;
 
   public TableStateException(String message) {
-    super(message);
+    this(WriterErrorCode.INCOMPATIBLE_TABLE_CHANGE, message, "");
   }
 
   public TableStateException(String message, Throwable cause) {
-    super(message, cause);
+    this(WriterErrorCode.INCOMPATIBLE_TABLE_CHANGE, message, "", cause);
+  }
+
+  /** Takes a {@link WriterErrorCode}, or a constant of the caller's own enum of codes. */
+  public TableStateException(Enum<?> code, String description, String fix) {
+    this(code, description, fix, null);
+  }
+
+  public TableStateException(
+      Enum<?> code, String description, String fix, @Nullable Throwable cause) {
+    super(code, description, fix, cause);
   }
 }

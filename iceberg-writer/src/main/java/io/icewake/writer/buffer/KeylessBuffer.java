@@ -1,5 +1,7 @@
 package io.icewake.writer.buffer;
 
+import static io.icewake.writer.WriterErrorCode.RESYNC_REQUIRED;
+
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableStateException;
@@ -75,7 +77,9 @@ final class KeylessBuffer implements ChangeBuffer {
     // Another engine may have deleted the row from a soft-delete table.
     if (!allFound && !soft) {
       throw new TableStateException(
-          "The source has changed a row that the table does not have. Run resync.");
+          RESYNC_REQUIRED,
+          "The source has changed a row that the table does not have.",
+          "Run resync.");
     }
     commit.appender().write(all);
   }

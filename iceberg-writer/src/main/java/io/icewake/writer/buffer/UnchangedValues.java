@@ -1,5 +1,9 @@
 package io.icewake.writer.buffer;
 
+import static io.icewake.writer.WriterErrorCode.INCOMPLETE_ROW;
+import static io.icewake.writer.WriterErrorCode.NULL_IN_KEY;
+import static io.icewake.writer.WriterErrorCode.RESYNC_REQUIRED;
+
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.Unchanged;
@@ -39,18 +43,24 @@ final class UnchangedValues {
   static @Nullable Object[] whole(@Nullable Object @Nullable [] row) {
     if (row == null || anyIn(row)) {
       throw new TableStateException(
-          "A change lacks part of its row. Give the source table a key, or have its log carry whole old rows.");
+          INCOMPLETE_ROW,
+          "A change lacks part of its row.",
+          "Give the source table a key, or have its log carry whole old rows.");
     }
     return row;
   }
 
   static TableStateException missingRow() {
     return new TableStateException(
-        "An update leaves a large value unchanged, but the table lacks the last row of its key, or may have lost it. Run resync.");
+        RESYNC_REQUIRED,
+        "An update leaves a large value unchanged, but the table lacks the last row of its key, or may have lost it.",
+        "Run resync.");
   }
 
   static TableStateException missingKey() {
     return new TableStateException(
-        "A change has a null in its key, or lacks part of it. Choose a key that is never null and that the log carries.");
+        NULL_IN_KEY,
+        "A change has a null in its key, or lacks part of it.",
+        "Choose a key that is never null and that the log carries.");
   }
 }

@@ -1,5 +1,6 @@
 package io.icewake.writer.files;
 
+import static io.icewake.writer.WriterErrorCode.INVALID_TABLE_PROPERTY;
 import static java.util.Objects.requireNonNull;
 import static org.apache.iceberg.TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES;
 import static org.apache.iceberg.TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES_DEFAULT;
@@ -259,8 +260,9 @@ public final class FileWriters {
 
   private static TableStateException badProperty(IllegalArgumentException cause) {
     return new TableStateException(
-        "Iceberg refuses a write property of the table. Correct it under properties. "
-            + cause.getMessage(),
+        INVALID_TABLE_PROPERTY,
+        "Iceberg refuses a write property of the table.",
+        "Correct it under properties. " + cause.getMessage(),
         cause);
   }
 

@@ -1,5 +1,6 @@
 package io.icewake.writer.files;
 
+import static io.icewake.writer.WriterErrorCode.FOREIGN_FILE_UNSUPPORTED;
 import static java.util.Objects.requireNonNull;
 
 import io.icewake.writer.TableStateException;
@@ -66,7 +67,9 @@ public final class RowReader implements AutoCloseable {
     String location = file.location();
     if (file.format() != FileFormat.PARQUET) {
       throw new TableStateException(
-          "Another engine wrote " + location + ", which is not Parquet. Rewrite it as Parquet.");
+          FOREIGN_FILE_UNSUPPORTED,
+          "Another engine wrote " + location + ", which is not Parquet.",
+          "Rewrite it as Parquet.");
     }
     long length = file.fileSizeInBytes();
     // Without a configuration of its own, Parquet parses Hadoop's default XML for every file.

@@ -1,5 +1,7 @@
 package io.icewake.writer.load;
 
+import static io.icewake.writer.WriterErrorCode.NULL_IN_KEY;
+
 import io.icewake.writer.Load;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableStateException;
@@ -128,8 +130,9 @@ public final class TableLoad implements Load {
       for (int position : required) {
         if (row[position] == null) {
           throw new TableStateException(
-              "The key column \"%s\" has a null. Choose a key that is never null."
-                  .formatted(layout.field(position).name()));
+              NULL_IN_KEY,
+              "The key column \"%s\" has a null.".formatted(layout.field(position).name()),
+              "Choose a key that is never null.");
         }
       }
       writer.add(stored.apply(row));

@@ -1,5 +1,7 @@
 package io.icewake.writer.schema;
 
+import static io.icewake.writer.WriterErrorCode.INVALID_PARTITION_BY;
+
 import io.icewake.writer.TableStateException;
 import java.util.List;
 import java.util.Locale;
@@ -79,6 +81,7 @@ record PartitionTransformTerm(String text, String transform, String column) {
   }
 
   static TableStateException refusal(String text, String fix) {
-    return new TableStateException("Cannot use " + text + " in partition-by. " + fix);
+    return new TableStateException(
+        INVALID_PARTITION_BY, "Cannot use " + text + " in partition-by.", fix);
   }
 }

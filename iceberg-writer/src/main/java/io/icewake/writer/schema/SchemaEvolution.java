@@ -1,5 +1,7 @@
 package io.icewake.writer.schema;
 
+import static io.icewake.writer.WriterErrorCode.NO_COLUMNS;
+
 import io.icewake.writer.Column;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableOptions;
@@ -73,7 +75,8 @@ public final class SchemaEvolution {
 
   private TableLayout evolve() {
     if (shape.columns().isEmpty()) {
-      throw new TableStateException("The table has no column to write. Add one, or exclude it.");
+      throw new TableStateException(
+          NO_COLUMNS, "The table has no column to write.", "Add one, or exclude it.");
     }
     // Those of former fields stay, since column rules apply to older snapshots too.
     Map<Integer, String> sourceNames = new TreeMap<>(old.columns().sourceNames());

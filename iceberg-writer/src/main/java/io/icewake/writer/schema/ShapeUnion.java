@@ -1,5 +1,7 @@
 package io.icewake.writer.schema;
 
+import static io.icewake.writer.WriterErrorCode.INCOMPATIBLE_TABLE_CHANGE;
+
 import io.icewake.writer.Column;
 import io.icewake.writer.ColumnRevision;
 import io.icewake.writer.TableShape;
@@ -37,7 +39,9 @@ public final class ShapeUnion {
   public static TableShape of(TableShape stored, TableShape wanted) {
     if (!keyNames(stored).equals(keyNames(wanted))) {
       throw new TableStateException(
-          "The key has changed from %s to %s.".formatted(keyNames(stored), keyNames(wanted)));
+          INCOMPATIBLE_TABLE_CHANGE,
+          "The key has changed from %s to %s.".formatted(keyNames(stored), keyNames(wanted)),
+          "");
     }
     List<Column> columns = new ArrayList<>(stored.columns());
     Map<String, Integer> positions = new HashMap<>();
@@ -89,15 +93,19 @@ public final class ShapeUnion {
     // The sign tells a column from its hashed form.
     if ((stored.id() < 0) != (wanted.id() < 0)) {
       throw new TableStateException(
-          "The column \"%s\" is hashed in some rows and not in others.".formatted(stored.name()));
+          INCOMPATIBLE_TABLE_CHANGE,
+          "The column \"%s\" is hashed in some rows and not in others.".formatted(stored.name()),
+          "");
     }
     if (TypePromotion.promote(wanted.type(), stored.type()) != null) {
       return stored;
     }
     if (TypePromotion.promote(stored.type(), wanted.type()) == null) {
       throw new TableStateException(
+          INCOMPATIBLE_TABLE_CHANGE,
           "The column \"%s\" has changed from %s to %s, which Iceberg cannot follow."
-              .formatted(stored.name(), stored.type(), wanted.type()));
+              .formatted(stored.name(), stored.type(), wanted.type()),
+          "");
     }
     return new Column(stored.id(), stored.name(), wanted.type());
   }

@@ -1,5 +1,7 @@
 package io.icewake.writer.schema;
 
+import static io.icewake.writer.WriterErrorCode.INVALID_TABLE_PROPERTY;
+
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.files.ColumnProbe;
@@ -70,7 +72,9 @@ public record WriteProperties(
   private static String checked(String key) {
     if (key.startsWith("icewake.") || TableProperties.RESERVED_PROPERTIES.contains(key)) {
       throw new TableStateException(
-          "The table property " + key + " cannot be set. Remove it from properties.");
+          INVALID_TABLE_PROPERTY,
+          "The table property " + key + " cannot be set.",
+          "Remove it from properties.");
     }
     return key;
   }

@@ -1,5 +1,6 @@
 package io.icewake.writer.table;
 
+import static io.icewake.writer.WriterErrorCode.INCOMPATIBLE_TABLE_CHANGE;
 import static java.util.Objects.requireNonNull;
 
 import io.icewake.writer.ColumnRevision;
@@ -157,12 +158,12 @@ final class IcebergShardWriter implements ShardWriter {
   }
 
   private TableStateException cannotFollow(TableLayout stored) {
-    return new TableStateException(
+    String fault =
         stored.mode() == options.mode()
-            ? "The table "
-                + log.name()
-                + " is partitioned by a column that the source no longer sends."
-            : "The table " + log.name() + " has another mode.");
+            ? " is partitioned by a column that the source no longer sends."
+            : " has another mode.";
+    return new TableStateException(
+        INCOMPATIBLE_TABLE_CHANGE, "The table " + log.name() + fault, "");
   }
 
   private boolean publish(TableLayout layout, @Nullable CommitRecord last, String note) {

@@ -1,5 +1,6 @@
 package io.icewake.writer.table;
 
+import static io.icewake.writer.WriterErrorCode.INCOMPATIBLE_TABLE_CHANGE;
 import static java.util.Objects.requireNonNull;
 
 import io.icewake.writer.RowSearch;
@@ -226,8 +227,10 @@ final class WriterState implements AutoCloseable {
   void checkReplacement() {
     if (files().anyMixed() && !mixedFilesMayGo.getAsBoolean()) {
       throw new TableStateException(
+          INCOMPATIBLE_TABLE_CHANGE,
           "The table %s cannot follow a truncate, since another engine's compaction has mixed the rows of its shards."
-              .formatted(log.name()));
+              .formatted(log.name()),
+          "");
     }
   }
 

@@ -1,0 +1,34 @@
+package io.icewake.writer;
+
+import org.jspecify.annotations.Nullable;
+
+/** An exception that leaves a writer spent. Its message holds no row. */
+public abstract class WriterException extends RuntimeException implements WriterError {
+  private static final long serialVersionUID = 1L;
+
+  private final String code;
+  private final String description;
+  private final String fix;
+
+  WriterException(Enum<?> code, String description, String fix, @Nullable Throwable cause) {
+    super(fix.isEmpty() ? description : description + " " + fix, cause);
+    this.code = code.name();
+    this.description = description;
+    this.fix = fix;
+  }
+
+  @Override
+  public String code() {
+    return code;
+  }
+
+  @Override
+  public String description() {
+    return description;
+  }
+
+  @Override
+  public String fix() {
+    return fix;
+  }
+}
