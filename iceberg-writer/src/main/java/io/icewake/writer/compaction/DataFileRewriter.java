@@ -8,6 +8,9 @@ import io.icewake.writer.files.DataFileWriter;
 import io.icewake.writer.files.FileStore;
 import io.icewake.writer.files.FileWriters;
 import io.icewake.writer.schema.RowKeys;
+import io.icewake.writer.scratch.ExternalSorter;
+import io.icewake.writer.scratch.ExternalSorter.Limits;
+import io.icewake.writer.scratch.ExternalSorter.Run;
 import java.util.Comparator;
 import java.util.List;
 import java.util.SortedMap;
@@ -23,23 +26,26 @@ import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
- * Writes a job's rows to new files in key order, under the table's present partitioning. Half the
+ * Writes a job's rows to new files in key order, under the table's default partition spec. Half the
  * job's memory is for sorting, and an eighth for each of the two open files.
  */
 final class DataFileRewriter {
-  /** Fewer rows share one file: a second would cost more than parting them saves. */
-  private static final int LEAST_ROWS_TO_PART = 256;
+  /** Fewer rows share one file: a second would cost more than separating hot keys saves. */
+  private static final int MIN_ROWS_TO_SEPARATE = 256;
+
+  /** Each open run also holds a connection to the store. */
+  private static final int MAX_OPEN_RUNS = 16;
 
   /**
    * A new file.
    *
-   * @param full whether it was ended for its size
+   * @param full whether it was closed for its size
    */
   record Output(DataFile file, boolean full) {}
 
   private final CompactionPlan plan;
   private final FileStore store;
-  private final PositionMapping trail;
+  private final PositionMapping mapping;
   private final WorkThrottle throttle;
   private final RewriteInput inputs;
   private final FileWriters writers;
@@ -50,10 +56,10 @@ final class DataFileRewriter {
   private int begun;
 
   DataFileRewriter(
-      CompactionPlan plan, FileStore store, PositionMapping trail, WorkThrottle throttle) {
+      CompactionPlan plan, FileStore store, PositionMapping mapping, WorkThrottle throttle) {
     this.plan = plan;
     this.store = store;
-    this.trail = trail;
+    this.mapping = mapping;
     this.throttle = throttle;
     this.inputs = new RewriteInput(plan, store.io(), throttle);
     this.writers =
@@ -64,7 +70,7 @@ final class DataFileRewriter {
     this.keys = plan.layout().mode() == TableMode.HISTORY ? null : new RowKeys(plan.layout());
   }
 
-  /** As the trail numbers them. */
+  /** In the order of their numbers in the position mapping. */
   List<Output> outputs() {
     return List.copyOf(outputs.values());
   }
@@ -72,75 +78,77 @@ final class DataFileRewriter {
   /**
    * Rewrites one partition's files.
    *
-   * @param hidden for each source, the rows that equality deletes hide
+   * @param equalityDeleted for each source, the rows that equality deletes remove
    */
-  void rewrite(CompactionPlan.FileGroup group, IntFunction<RoaringBitmap> hidden) {
+  void rewrite(CompactionPlan.FileGroup group, IntFunction<RoaringBitmap> equalityDeleted) {
     List<DataFile> files =
         group.inputs().stream().map(input -> plan.sources().get(input).file()).toList();
-    boolean regroups = files.get(0).specId() != spec.specId() && !spec.fields().isEmpty();
+    boolean repartitions = files.get(0).specId() != spec.specId() && !spec.fields().isEmpty();
     PartitionKey key = new PartitionKey(spec, plan.layout().schema());
     ArrayStruct view = new ArrayStruct();
     Function<@Nullable Object[], @Nullable StructLike> partitioner =
         values -> {
-          if (!regroups) {
+          if (!repartitions) {
             return null;
           }
           key.partition(view.wrap(values));
           return key.copy();
         };
     Comparator<RewriteRow> order =
-        regroups
+        repartitions
             ? Comparator.comparing(
                     (RewriteRow row) -> requireNonNull(row.partition), partitionOrder)
                 .thenComparing(inputs.order())
             : inputs.order();
     long memory = plan.memoryBytes() / 2;
     SpilledRuns scratch = new SpilledRuns(store, inputs.schema(), memory, partitioner, throttle);
-    try (RowSorter sorter = new RowSorter(order, memory, scratch::write, throttle)) {
+    Comparator<RewriteRow> throttled =
+        (left, right) -> {
+          throttle.step();
+          return order.compare(left, right);
+        };
+    Limits limits = new Limits(memory / 2, memory / 2, MAX_OPEN_RUNS);
+    try (var sorter = new ExternalSorter<>(throttled, row -> row.bytes, limits, scratch::write)) {
       for (int input : group.inputs()) {
-        RowSorter.SortedRun rows = inputs.rows(input, hidden.apply(input), partitioner);
-        if (!regroups && inputs.isSortedRun(plan.sources().get(input).file())) {
-          sorter.add(rows);
+        Run<RewriteRow> rows = inputs.rows(input, equalityDeleted.apply(input), partitioner);
+        if (!repartitions && inputs.isSortedRun(plan.sources().get(input).file())) {
+          sorter.addSorted(rows);
         } else {
-          addLoose(rows, sorter);
+          try (rows) {
+            rows.forEach(sorter::add);
+          }
         }
       }
-      boolean partsHot =
+      boolean separateHot =
           !group.settled()
-              && !regroups
-              && files.stream().mapToLong(DataFile::recordCount).sum() >= LEAST_ROWS_TO_PART;
-      write(sorter.finish(), spec.fields().isEmpty() ? null : files.get(0).partition(), partsHot);
+              && !repartitions
+              && files.stream().mapToLong(DataFile::recordCount).sum() >= MIN_ROWS_TO_SEPARATE;
+      write(sorter, spec.fields().isEmpty() ? null : files.get(0).partition(), separateHot);
     }
   }
 
-  private static void addLoose(RowSorter.SortedRun run, RowSorter sorter) {
-    try (RowCursor rows = run.open()) {
-      for (RewriteRow row = rows.next(); row != null; row = rows.next()) {
-        sorter.add(row);
-      }
-    }
-  }
-
-  private void write(RowCursor rows, @Nullable StructLike oldPartition, boolean partsHot) {
+  private void write(
+      ExternalSorter<RewriteRow> rows, @Nullable StructLike oldPartition, boolean separateHot) {
     try (OutputWriter cold = new OutputWriter(false);
         OutputWriter hot = new OutputWriter(true)) {
-      for (RewriteRow row = rows.next(); row != null; row = rows.next()) {
-        long high = 0;
-        long low = 0;
-        if (keys != null && keys.read(row.values)) {
-          high = keys.high();
-          low = keys.low();
-        }
-        OutputWriter writer = partsHot && plan.hot().contains(high, low) ? hot : cold;
-        trail.add(row.input, row.position, writer.add(row, oldPartition), high, low);
-        throttle.worked(row.bytes);
-      }
+      rows.drain(
+          row -> {
+            long high = 0;
+            long low = 0;
+            if (keys != null && keys.read(row.values)) {
+              high = keys.high();
+              low = keys.low();
+            }
+            OutputWriter writer = separateHot && plan.hot().contains(high, low) ? hot : cold;
+            mapping.add(row.input, row.position, writer.add(row, oldPartition), high, low);
+            throttle.worked(row.bytes);
+          });
       cold.finishFile(false);
       hot.finishFile(false);
     }
   }
 
-  /** One file after another, with one open at a time. */
+  /** Rolls to a new file at the target size, and at each new partition. */
   private final class OutputWriter implements AutoCloseable {
     private final boolean hot;
     private @Nullable DataFileWriter open;

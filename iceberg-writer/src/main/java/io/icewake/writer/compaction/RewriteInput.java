@@ -1,15 +1,13 @@
 package io.icewake.writer.compaction;
 
-import static java.util.Objects.requireNonNull;
-
 import io.icewake.writer.TableMode;
+import io.icewake.writer.files.Manifests;
 import io.icewake.writer.files.RowReader;
 import io.icewake.writer.livefiles.StoredFile;
 import io.icewake.writer.schema.ModeColumns;
 import io.icewake.writer.schema.RowKeys;
 import io.icewake.writer.schema.TableLayout;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import io.icewake.writer.scratch.ExternalSorter.Run;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -20,8 +18,6 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.ManifestFile;
-import org.apache.iceberg.ManifestFiles;
-import org.apache.iceberg.ManifestReader;
 import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.StructLike;
@@ -30,10 +26,12 @@ import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
-/** Reads the live rows of the files that a job rewrites, with their lineage, and orders them. */
+/**
+ * Reads the live rows of the files that a job rewrites, with their row lineage, and orders them.
+ */
 final class RewriteInput {
-  /** A smaller part of the job's memory is sorted sooner than it is checked for order. */
-  private static final int LOOSE_SHARE = 256;
+  /** A file below this fraction of the job's memory is quicker to sort than to check for order. */
+  private static final int SMALL_FILE_SHARE = 256;
 
   private static final long COLUMN_BYTES = 256 << 10;
   private static final Set<String> LINEAGE_NAMES =
@@ -81,7 +79,7 @@ final class RewriteInput {
     }
   }
 
-  /** That of the rows, and so of the new files. */
+  /** The schema of the rows, and so of the new files. */
   Schema schema() {
     return schema;
   }
@@ -93,7 +91,7 @@ final class RewriteInput {
 
   /** Whether a file is large, and in order already. */
   boolean isSortedRun(DataFile file) {
-    if (file.fileSizeInBytes() < plan.memoryBytes() / LOOSE_SHARE) {
+    if (file.fileSizeInBytes() < plan.memoryBytes() / SMALL_FILE_SHARE) {
       return false;
     }
     try (RowReader reader = RowReader.open(io, file, sortColumns)) {
@@ -110,38 +108,37 @@ final class RewriteInput {
     return true;
   }
 
-  /** A file's rows as they lie, without those that are deleted by position or hidden. */
-  RowSorter.SortedRun rows(
+  /** A file's live rows, in the file's order. */
+  Run<RewriteRow> rows(
       int input,
-      RoaringBitmap hidden,
+      RoaringBitmap equalityDeleted,
       Function<@Nullable Object[], @Nullable StructLike> partitioner) {
-    return new FileRows(input, hidden, partitioner);
+    return new FileRows(input, equalityDeleted, partitioner);
   }
 
   private static Comparator<@Nullable Object[]> byNumberAt(int position) {
     return Comparator.comparingLong(row -> row[position] instanceof Long number ? number : 0);
   }
 
-  /** Only the manifests have them: Iceberg assigns them while it commits. */
+  /** Only the manifests have a file's first row id, which Iceberg assigns while it commits. */
   private void readFirstRowIds() {
     Set<String> wanted =
         plan.sources().stream().map(file -> file.file().location()).collect(Collectors.toSet());
+    Manifests manifests = new Manifests(io, plan.table().specsById());
     for (ManifestFile manifest : plan.table().currentSnapshot().dataManifests(io)) {
       throttle.pause();
-      try (ManifestReader<DataFile> reader =
-          ManifestFiles.read(manifest, io, plan.table().specsById())) {
-        for (DataFile file : reader) {
-          if (file.firstRowId() != null && wanted.contains(file.location())) {
-            firstRowIds.put(file.location(), file.firstRowId());
-          }
-        }
-      } catch (IOException e) {
-        throw new UncheckedIOException("Cannot read " + manifest.path(), e);
-      }
+      manifests.read(
+          manifest,
+          "*",
+          file -> {
+            if (file.firstRowId() != null && wanted.contains(file.location())) {
+              firstRowIds.put(file.location(), file.firstRowId());
+            }
+          });
     }
   }
 
-  private final class FileRows implements RowSorter.SortedRun, RowCursor {
+  private final class FileRows implements Run<RewriteRow> {
     private final int input;
     private final StoredFile source;
     private final RoaringBitmap skipped;
@@ -150,11 +147,11 @@ final class RewriteInput {
 
     FileRows(
         int input,
-        RoaringBitmap hidden,
+        RoaringBitmap equalityDeleted,
         Function<@Nullable Object[], @Nullable StructLike> partitioner) {
       this.input = input;
       this.source = plan.sources().get(input);
-      this.skipped = RoaringBitmap.or(source.committedDeletes(), hidden);
+      this.skipped = RoaringBitmap.or(source.committedDeletes(), equalityDeleted);
       this.partitioner = partitioner;
     }
 
@@ -167,8 +164,7 @@ final class RewriteInput {
       return group + Math.min(4 * group, COLUMN_BYTES * schema.columns().size());
     }
 
-    @Override
-    public RowCursor open() {
+    private RowReader open() {
       Long firstRowId = firstRowIds.get(source.file().location());
       Map<Integer, Long> inherited =
           firstRowId == null
@@ -179,18 +175,19 @@ final class RewriteInput {
                   MetadataColumns.LAST_UPDATED_SEQUENCE_NUMBER.fieldId(),
                   source.sequence());
       throttle.pause();
-      reader = RowReader.open(io, source.file(), projection, new HashMap<>(inherited));
-      return this;
+      return RowReader.open(io, source.file(), projection, new HashMap<>(inherited));
     }
 
     @Override
     public @Nullable RewriteRow next() {
-      RowReader rows = requireNonNull(reader);
-      while (rows.next()) {
+      if (reader == null) {
+        reader = open();
+      }
+      while (reader.next()) {
         throttle.step();
-        int position = (int) rows.position();
+        int position = (int) reader.position();
         if (!skipped.contains(position)) {
-          @Nullable Object[] values = rows.row();
+          @Nullable Object[] values = reader.row();
           return new RewriteRow(values, input, position, partitioner.apply(values));
         }
       }

@@ -7,6 +7,7 @@ import io.icewake.writer.files.DataFileWriter;
 import io.icewake.writer.files.FileStore;
 import io.icewake.writer.files.FileWriters;
 import io.icewake.writer.files.RowReader;
+import io.icewake.writer.scratch.ExternalSorter.Run;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -60,7 +61,7 @@ final class SpilledRuns {
                 TableProperties.WRITE_TARGET_FILE_SIZE_BYTES, Long.toString(groupBytes * 16)));
   }
 
-  RowSorter.SortedRun write(RowCursor rows) {
+  Run<RewriteRow> write(Run<RewriteRow> rows) {
     Deque<DataFile> files = new ArrayDeque<>();
     long largestRow = 0;
     RewriteRow row = rows.next();
@@ -93,7 +94,7 @@ final class SpilledRuns {
   }
 
   /** Deletes each of its files once that is read. */
-  private final class StoredRun implements RowSorter.SortedRun, RowCursor {
+  private final class StoredRun implements Run<RewriteRow> {
     private final Deque<DataFile> files;
     private final long memoryBytes;
     private @Nullable RowReader reader;
@@ -106,11 +107,6 @@ final class SpilledRuns {
     @Override
     public long memoryBytes() {
       return memoryBytes;
-    }
-
-    @Override
-    public RowCursor open() {
-      return this;
     }
 
     @Override

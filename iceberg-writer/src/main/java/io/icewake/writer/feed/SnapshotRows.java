@@ -1,5 +1,6 @@
 package io.icewake.writer.feed;
 
+import io.icewake.writer.files.Manifests;
 import io.icewake.writer.files.PositionDeleteReader;
 import io.icewake.writer.livefiles.SnapshotFiles;
 import java.util.Comparator;
@@ -14,7 +15,6 @@ import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileContent;
 import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.SnapshotParser;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.util.DeleteFileSet;
@@ -57,9 +57,7 @@ final class SnapshotRows {
         table.schemas().stream()
             .flatMap(schema -> schema.identifierFieldIds().stream())
             .collect(Collectors.toSet());
-    // A snapshot holds on to its manifest list once read, and the table to every snapshot.
-    Snapshot copy =
-        snapshot == null ? null : SnapshotParser.fromJson(SnapshotParser.toJson(snapshot));
+    Snapshot copy = snapshot == null ? null : Manifests.uncached(snapshot);
     this.listing =
         new SnapshotFiles(
             io, copy, table.specsById(), keyFields, neighbour == null ? null : neighbour.listing);

@@ -1,22 +1,17 @@
 package io.icewake.writer.livefiles;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import io.icewake.writer.files.Manifests;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Consumer;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileContent;
-import org.apache.iceberg.ManifestContent;
 import org.apache.iceberg.ManifestFile;
-import org.apache.iceberg.ManifestFiles;
-import org.apache.iceberg.ManifestReader;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.io.FileIO;
@@ -33,17 +28,12 @@ public final class SnapshotFiles {
   private final Map<String, List<ContentFile<?>>> manifests = new HashMap<>();
 
   /**
-   * Keeps the bounds of {@code boundedFields} alone, since all of a wide table's take much heap.
+   * Reads the snapshot's manifests.
+   *
+   * @param boundedFields the fields whose bounds are kept, since all of a wide table's take much
+   *     heap
+   * @param known has read some of the manifests already, with the same specs and fields
    */
-  SnapshotFiles(
-      FileIO io,
-      @Nullable Snapshot snapshot,
-      Map<Integer, PartitionSpec> specs,
-      Set<Integer> boundedFields) {
-    this(io, snapshot, specs, boundedFields, null);
-  }
-
-  /** Reads no manifest that {@code known} has read, which must have the same specs and fields. */
   public SnapshotFiles(
       FileIO io,
       @Nullable Snapshot snapshot,
@@ -51,6 +41,7 @@ public final class SnapshotFiles {
       Set<Integer> boundedFields,
       @Nullable SnapshotFiles known) {
     this.shared = PartitionMap.create(specs);
+    Manifests reader = new Manifests(io, specs);
     for (ManifestFile manifest :
         snapshot == null ? List.<ManifestFile>of() : snapshot.allManifests(io)) {
       if (!manifest.hasAddedFiles() && !manifest.hasExistingFiles()) {
@@ -59,12 +50,15 @@ public final class SnapshotFiles {
       List<ContentFile<?>> files = new ArrayList<>();
       if (known != null && known.manifests.containsKey(manifest.path())) {
         files.addAll(known.manifests.get(manifest.path()));
-      } else if (manifest.content() == ManifestContent.DATA) {
-        read(
-            ManifestFiles.read(manifest, io, specs),
-            file -> files.add(file.copyWithStats(boundedFields)));
       } else {
-        read(ManifestFiles.readDeleteManifest(manifest, io, specs), files::add);
+        reader.read(
+            manifest,
+            "*",
+            file ->
+                files.add(
+                    file.content() == FileContent.DATA
+                        ? ((DataFile) file).copyWithStats(boundedFields)
+                        : file));
       }
       manifests.put(manifest.path(), files);
       for (ContentFile<?> file : files) {
@@ -110,14 +104,6 @@ public final class SnapshotFiles {
       } else {
         shared.computeIfAbsent(file.specId(), file.partition(), ArrayList::new).add(file);
       }
-    }
-  }
-
-  private static <F extends ContentFile<F>> void read(ManifestReader<F> reader, Consumer<F> each) {
-    try (reader) {
-      reader.forEach(each);
-    } catch (IOException e) {
-      throw new UncheckedIOException("Cannot read " + reader.file().location(), e);
     }
   }
 }

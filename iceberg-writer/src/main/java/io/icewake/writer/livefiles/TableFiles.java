@@ -194,7 +194,7 @@ public final class TableFiles {
    * @return whether any committed row has come, gone or moved
    */
   public boolean reload(@Nullable Snapshot head, Map<Integer, PartitionSpec> specs) {
-    SnapshotFiles listing = new SnapshotFiles(store.io(), head, specs, boundedFields);
+    SnapshotFiles listing = new SnapshotFiles(store.io(), head, specs, boundedFields, null);
     Map<String, StoredFile> known = new HashMap<>();
     Stream.concat(committed().stream(), replaced.stream())
         .forEach(file -> known.put(file.file().location(), file));

@@ -1,20 +1,13 @@
 package io.icewake.writer.retention;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import io.icewake.writer.files.Manifests;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
-import org.apache.iceberg.ContentFile;
-import org.apache.iceberg.ManifestContent;
 import org.apache.iceberg.ManifestFile;
-import org.apache.iceberg.ManifestFiles;
-import org.apache.iceberg.ManifestReader;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.SnapshotParser;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.FileIO;
@@ -63,10 +56,7 @@ final class ReachableFiles {
       Consumer<String> content,
       Consumer<Runnable> manifestReads) {
     pause.run();
-    // A snapshot holds on to its manifest list once read, and the writer holds on to every
-    // snapshot.
-    Snapshot copy = SnapshotParser.fromJson(SnapshotParser.toJson(snapshot));
-    for (ManifestFile manifest : copy.allManifests(io)) {
+    for (ManifestFile manifest : Manifests.uncached(snapshot).allManifests(io)) {
       if (seenManifests.add(manifest.path())) {
         pause.run();
         metadata.accept(manifest.path());
@@ -95,16 +85,7 @@ final class ReachableFiles {
         table.specsById().containsKey(manifest.partitionSpecId())
             ? table.specsById()
             : Map.of(manifest.partitionSpecId(), PartitionSpec.unpartitioned());
-    try (ManifestReader<? extends ContentFile<?>> reader =
-        manifest.content() == ManifestContent.DATA
-            ? ManifestFiles.read(manifest, io, specs)
-            : ManifestFiles.readDeleteManifest(manifest, io, specs)) {
-      for (ContentFile<?> file : reader.select(List.of("file_path"))) {
-        content.accept(file.location());
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException("Cannot read manifest " + manifest.path(), e);
-    }
+    new Manifests(io, specs).read(manifest, "file_path", file -> content.accept(file.location()));
   }
 
   static void visitStatistics(TableMetadata table, Consumer<String> locations) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.writer.files.FileStore;
 import io.icewake.writer.files.LocalFileIO;
+import io.icewake.writer.scratch.ExternalSorter.Run;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -35,7 +36,7 @@ class SpilledRunsTest {
         new SpilledRuns(store, schema, 1 << 20, row -> null, new WorkThrottle(() -> {}));
 
     List<Integer> sizes = new ArrayList<>();
-    try (RowCursor read = scratch.write(rows::poll).open()) {
+    try (Run<RewriteRow> read = scratch.write(rows::poll)) {
       for (RewriteRow row = read.next(); row != null; row = read.next()) {
         sizes.add(((ByteBuffer) row.values[0]).remaining());
       }
