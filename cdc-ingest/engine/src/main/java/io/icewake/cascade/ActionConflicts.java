@@ -5,9 +5,9 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * Notices when one event sets off two keys of a table that share a column, and their order would
- * matter: once one has changed that column, the other no longer finds the row. Only the source
- * knows which went first.
+ * Detects that one event triggers two keys of a table that share a column, and their order would
+ * matter: once one action has changed that column, the other no longer finds the row. Only the
+ * source knows which went first.
  */
 final class ActionConflicts {
   private final Map<Use, Boolean> reachedRows = new HashMap<>();

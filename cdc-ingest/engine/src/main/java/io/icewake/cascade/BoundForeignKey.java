@@ -14,7 +14,7 @@ import java.util.stream.IntStream;
 import org.apache.iceberg.types.Type;
 import org.jspecify.annotations.Nullable;
 
-/** One of a table's own foreign keys, as its stored rows have it. */
+/** One of a table's own foreign keys, bound to the columns of its stored rows. */
 final class BoundForeignKey {
   private final ChildTable table;
   private final ForeignKey key;
@@ -84,8 +84,9 @@ final class BoundForeignKey {
   /**
    * What a change of a parent's stored row means for this key.
    *
-   * @param referenced where that row has the referenced columns
-   * @return null if nothing; one with no values if the stored row cannot tell them
+   * @param referenced the positions of the referenced columns in that row
+   * @return null if the key does not act; a change with no values if the stored row cannot tell
+   *     them
    */
   @Nullable ParentChange changeOf(int[] referenced, List<?> before, @Nullable List<?> after) {
     if (key.action(after == null) == ForeignKey.Action.NO_ACTION) {
@@ -125,8 +126,8 @@ final class BoundForeignKey {
   }
 
   /**
-   * For each stored row, what it has in common with exactly those that refer to the same parent;
-   * null if it refers to none.
+   * For each stored row, values that are equal exactly for rows that refer to the same parent; null
+   * if it refers to none.
    */
   List<@Nullable List<Object>> parentsOf(List<@Nullable Object[]> rows) {
     List<@Nullable List<Object>> parents = new ArrayList<>(rows.size());
@@ -152,7 +153,7 @@ final class BoundForeignKey {
   }
 
   /**
-   * A row once it has followed its parent. A column that did not change in the parent keeps the
+   * A row after ON UPDATE CASCADE or SET NULL. A column that did not change in the parent keeps the
    * row's own spelling.
    *
    * @param from as {@link #referringTo} gives it

@@ -14,9 +14,7 @@ import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
-/**
- * The tables that have had every event so far, and the order that their foreign keys put them in.
- */
+/** The tables that have received every event so far, in the order of their foreign keys. */
 public final class CascadeGraph {
   private final Map<String, ChildTable> byId = new LinkedHashMap<>();
   private final List<ChildTable> all;
@@ -27,11 +25,11 @@ public final class CascadeGraph {
   }
 
   /**
-   * Gives the writers the events that the tables hold, from the top down. A table that still holds
-   * some afterwards {@link ChildTable#isWaiting}.
+   * Applies the events that the tables hold, parents first. A table that still holds some
+   * afterwards {@link ChildTable#isWaiting}.
    *
-   * @param awaited says of the id of any other table whether it will yet have those events
-   * @param failures hears of each table whose writer has taken only some of its events
+   * @param awaited tells, by id, whether a table outside the graph will still receive those events
+   * @param failures receives each table whose writer has taken only some of its events
    */
   public void resolve(
       Predicate<String> awaited, BiConsumer<ChildTable, RuntimeException> failures) {
@@ -42,7 +40,7 @@ public final class CascadeGraph {
             new CascadeResolver(group, byId, awaited).run();
           }
         } catch (RuntimeException e) {
-          // The tables of a cycle share their steps, so none of them is whole.
+          // The tables of a cycle share their steps, so none of them is complete.
           group.forEach(table -> byId.remove(table.id()));
           group.forEach(table -> failures.accept(table, e));
         }
@@ -52,14 +50,14 @@ public final class CascadeGraph {
   }
 
   /**
-   * A table, and all whose journals it has relied on since the last cut, directly or not. It has
-   * more of them than any of those has, unless they form a cycle.
+   * A table, and all whose journals it has relied on since the last barrier, directly or not. The
+   * set is larger than that of any other member, unless they form a cycle.
    */
   public Set<ChildTable> reliedOnBy(ChildTable table) {
     return above(table, ChildTable::reliedOn);
   }
 
-  /** Groups the tables that form a cycle, and puts each group after those above it. */
+  /** Groups the tables that form a cycle, and puts each group after its ancestors. */
   private List<List<ChildTable>> topologicalOrder() {
     Map<Set<ChildTable>, List<ChildTable>> groups = new LinkedHashMap<>();
     for (ChildTable table : all) {

@@ -9,8 +9,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The changes that actions have made to one table, by the serial of the event that set them off,
- * for the tables below it. Those may read them long after, as when they were being copied.
+ * The changes that referential actions have made to one table, by the serial of the event that
+ * triggered them. The table's descendants read them, perhaps much later, as after a copy.
  */
 final class CascadeJournal implements AutoCloseable {
   private static final int SEEN = 0;
@@ -22,7 +22,7 @@ final class CascadeJournal implements AutoCloseable {
   private @Nullable StoredColumns written;
   private boolean wanted;
 
-  /** Hears of a changed row, whose new state is null if it was deleted. */
+  /** Receives a changed row, whose new state is null if it was deleted. */
   interface Listener {
     void changed(StoredColumns columns, List<?> before, @Nullable List<?> after);
   }
@@ -44,7 +44,7 @@ final class CascadeJournal implements AutoCloseable {
     wanted = byAny;
   }
 
-  /** Begins an event's changes, of which there may be none. */
+  /** Records that the table has seen an event. The event's changes, if any, follow. */
   void markSeen(long serial, StoredColumns columns) {
     if (wanted) {
       if (entries == null) {
@@ -67,7 +67,7 @@ final class CascadeJournal implements AutoCloseable {
   /**
    * Gives a reader one event's changes. Each reader asks for rising serials.
    *
-   * @return false if the table did not hear of that event
+   * @return false if the table has not seen that event
    */
   boolean read(BoundForeignKey reader, long serial, Listener listener) {
     RowJournal kept = entries;
@@ -94,7 +94,7 @@ final class CascadeJournal implements AutoCloseable {
     return heard;
   }
 
-  /** Forgets all, once no reader is behind. */
+  /** Discards every entry. No reader may be behind. */
   void clear() {
     if (entries != null) {
       entries.close();

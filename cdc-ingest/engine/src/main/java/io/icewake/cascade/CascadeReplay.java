@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>It plays the steps in order on the rows that it has in memory, and notes each parent whose
  * rows it should have had. It loads those and plays again, until none is missing. One search is
- * enough unless the actions set off others within these tables.
+ * enough unless the actions trigger others within these tables.
  */
 final class CascadeReplay {
   private final List<ChildTable> tables;
@@ -64,7 +64,7 @@ final class CascadeReplay {
     }
   }
 
-  /** Gives the changes to the tables. */
+  /** Writes the changes to the tables. */
   void publish() {
     outcome.forEach(Runnable::run);
   }
@@ -74,9 +74,7 @@ final class CascadeReplay {
     return List.copyOf(unfinished);
   }
 
-  /**
-   * Compares all the steps' values at once, since a collation may take a question to the source.
-   */
+  /** Compares all the steps' values at once, since a collation may need a query to the source. */
   private void prepare() {
     Map<ChildTable, List<CascadeStep.Logged>> changes = new LinkedHashMap<>();
     List<CascadeStep.Action> actions = new ArrayList<>();
@@ -165,7 +163,7 @@ final class CascadeReplay {
     outcome.add(() -> step.table().write(step.change(), step.timeMicros(), false));
   }
 
-  /** Plays an action, and those that it sets off in these tables. */
+  /** Plays an action, and those that it triggers in these tables. */
   private void playActions(CascadeStep.Action first, ActionConflicts conflicts) {
     Deque<CascadeStep.Action> waiting = new ArrayDeque<>(List.of(first));
     for (boolean derived = false; !waiting.isEmpty(); derived = true) {

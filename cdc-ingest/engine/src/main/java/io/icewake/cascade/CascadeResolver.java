@@ -18,8 +18,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns the events that one table holds into steps, or those of tables whose keys form a cycle. The
- * tables above them must have been settled as far as they can be.
+ * Turns the events that one table holds into steps, or those of tables whose keys form a cycle.
+ * Their ancestors must have been resolved as far as possible.
  */
 final class CascadeResolver {
   private final List<ChildTable> group;
@@ -28,10 +28,10 @@ final class CascadeResolver {
   private final StepBatch batch;
 
   /**
-   * Settles nothing yet.
+   * Resolves nothing until {@link #run}.
    *
-   * @param tables by id, all that take their events at present
-   * @param awaited says of the id of any other table whether it will yet have the events
+   * @param tables by id, all that currently apply their events
+   * @param awaited tells, by id, whether any other table will still receive the events
    */
   CascadeResolver(
       List<ChildTable> group, Map<String, ChildTable> tables, Predicate<String> awaited) {
@@ -46,10 +46,10 @@ final class CascadeResolver {
     group.forEach(table -> table.resolvingIn(batch));
     try {
       while (takeNextCause()) {
-        // Each round takes the events up to and with the next one that sets off a key.
+        // Each round takes the events through the next one that triggers a key.
       }
       batch.flush();
-      // What one table of a cycle has missed may have set off the others' keys.
+      // What one table of a cycle has missed may have triggered the others' keys.
       group.stream()
           .flatMap(table -> table.resyncReason().stream())
           .findFirst()
@@ -99,7 +99,7 @@ final class CascadeResolver {
       } else if (!table.ignores(event)) {
         take(table, event);
       }
-      // Only now: an event that calls for a new copy is taken again before that copy's view.
+      // Only now: an event that needs a new copy is taken again before that copy's snapshot.
       table.skip();
     }
     return null;
@@ -111,8 +111,7 @@ final class CascadeResolver {
       try {
         change = table.target().decode(row);
       } catch (RuntimeException e) {
-        // A table that keeps its past keeps its writer too, and must lose none of the earlier
-        // steps.
+        // A table that keeps old rows keeps its writer too, and must lose no earlier step.
         batch.flush();
         throw e;
       }
@@ -123,7 +122,7 @@ final class CascadeResolver {
     table.target().applyNow(event);
   }
 
-  /** The table's own keys that an event may set off by way of another key's action. */
+  /** The table's own keys that an event may trigger through another key's action. */
   private static Set<ForeignKey> indirectKeys(ChildTable table, List<ParentChange> changes) {
     record Firing(ForeignKey key, boolean parentDeleted) {}
     Deque<Firing> waiting = new ArrayDeque<>();
@@ -169,7 +168,7 @@ final class CascadeResolver {
       cause.changes.stream()
           .filter(change -> change.key().equals(key))
           .forEach(change -> addAction(origin, reference, change));
-      // Within the group, the replay sets off one key after another by itself.
+      // Within the group, the replay triggers one key after another by itself.
       if (cause.indirect.contains(key)
           && origin.tables().stream().noneMatch(other -> other.isParentOf(reference))) {
         addIndirectActions(origin, reference);

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** One thing that happens to a table, in the order of the log. Rows are in their stored form. */
+/** One thing that happens to a table, in binlog order. Rows are in their stored form. */
 sealed interface CascadeStep {
   /** What a row costs on the heap beside its values, once it is indexed and its change is noted. */
   long ROW_OVERHEAD = 400;
@@ -38,7 +38,7 @@ sealed interface CascadeStep {
     }
   }
 
-  /** Says that a table has heard of an ancestor's event, whatever comes of it. */
+  /** Marks that a table has seen an ancestor's event, whether or not that changes a row. */
   record Seen(ChildTable table, long serial) implements CascadeStep {
     @Override
     public long bytes() {
@@ -49,16 +49,16 @@ sealed interface CascadeStep {
   /**
    * An ancestor's event.
    *
-   * @param tables those that take it together; another table of their cycle is past it
+   * @param tables the tables that apply it together; any other table of their cycle has passed it
    */
   record Origin(long serial, long timeMicros, List<ChildTable> tables) {}
 
   /**
-   * A key's action on the rows that refer to one parent.
+   * A foreign key's referential action on the rows that refer to one parent.
    *
    * @param from a row that refers to that parent
    * @param to one that refers to it afterwards; null if the rows are deleted or set to null
-   * @param origin the ancestor's event that set it off
+   * @param origin the ancestor's event that triggered it
    */
   record Action(
       BoundForeignKey reference,

@@ -8,7 +8,7 @@ import io.icewake.writer.RowChange;
 import io.icewake.writer.TableWriter;
 import java.util.Optional;
 
-/** A table's way from the log to its writer. */
+/** What a cascade needs of a table's applier: its decoder, its row mapper and its writer. */
 public interface CascadeTarget {
   /** The table as of the last event that was applied or decoded. */
   SourceTable table();
@@ -18,15 +18,15 @@ public interface CascadeTarget {
 
   TableWriter writer();
 
-  /** Takes an event all the way to the writer. */
+  /** Decodes an event and applies it to the writer. */
   void applyNow(LogEvent.TableEvent event);
 
   /** The change that {@link #applyNow} would give to the writer, if any. */
   Optional<RowChange> decode(DataChangeEvent row);
 
-  /** Whether its rows are known to lack a change, until a copy makes up for that. */
+  /** Whether the table is known to have missed a change, which only a copy repairs. */
   boolean hasGap();
 
-  /** Whether its own events are still of use once it is certain to be copied again. */
+  /** Whether a new copy keeps the table's old rows, so that its events matter until then. */
   boolean keepsOldRows();
 }

@@ -37,7 +37,7 @@ final class ChildRows {
     references = table.searchableReferences();
   }
 
-  /** Works out the parents of some rows, all at once. */
+  /** Computes the parents of some rows, all at once. */
   List<Version> versions(List<@Nullable Object[]> rows) {
     List<Version> versions =
         rows.stream().map(row -> new Version(row, new ArrayList<>(references.size()))).toList();

@@ -20,8 +20,8 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A table that foreign keys may act on. From an ancestor's event that sets one off, it holds all
- * its events back until they are settled, since their order against the action matters.
+ * A table that foreign keys may act on. Once an ancestor's event triggers one, the table holds back
+ * all its events until they are resolved, since their order relative to the action matters.
  */
 public final class ChildTable implements AutoCloseable {
   private static final long LEAST_MEMORY = 1 << 20;
@@ -32,7 +32,7 @@ public final class ChildTable implements AutoCloseable {
   private final long memoryBytes;
   private final CascadeJournal journal = new CascadeJournal();
 
-  /** The tables whose cascaded changes it has relied on since the last cut. */
+  /** The tables whose cascaded changes it has relied on since the last barrier. */
   private final Set<String> reliedOn = new HashSet<>();
 
   private @Nullable EventSpool held;
@@ -49,7 +49,7 @@ public final class ChildTable implements AutoCloseable {
       StoredColumns columns,
       DeletedRows deleted) {}
 
-  /** Takes the memory that all tables' changes share. */
+  /** The {@code buffer} is the size of {@code commit.buffer}, which all tables share. */
   public ChildTable(
       ForeignKeyDecoder decoder, CascadeTarget target, Supplier<EventSpool> spools, long buffer) {
     this.decoder = decoder;
@@ -92,7 +92,7 @@ public final class ChildTable implements AutoCloseable {
     return held != null;
   }
 
-  /** Whether it must neither commit nor pass a cut until it is next settled. */
+  /** Whether the table may neither commit nor pass a barrier until it is next resolved. */
   public boolean isWaiting() {
     return waiting || holdsSchemaChange;
   }
@@ -101,7 +101,7 @@ public final class ChildTable implements AutoCloseable {
     waiting = forAnotherTable;
   }
 
-  /** Says whether any other table could read what actions do to this one. */
+  /** Sets whether any descendant could read this table's cascaded changes. */
   public void keepJournal(boolean wanted) {
     journal.setWanted(wanted);
   }
@@ -119,12 +119,12 @@ public final class ChildTable implements AutoCloseable {
     return decoder.doubt();
   }
 
-  /** Settles what it holds with no other table's help, for which it may come into doubt. */
+  /** Resolves the held events without other tables' journals. The table may then need a resync. */
   public void resolveAlone() {
     new CascadeResolver(List.of(this), Map.of(), id -> false).run();
   }
 
-  /** Call it before the writer takes another shape. */
+  /** Must be called before the writer's schema changes. */
   public void beforeReshape() {
     if (batch != null) {
       batch.flush();
@@ -176,7 +176,7 @@ public final class ChildTable implements AutoCloseable {
     return decoder.keys().stream().map(ForeignKey::parent).collect(Collectors.toSet());
   }
 
-  /** The tables whose cascaded changes may set off its keys, itself among them. */
+  /** The tables whose cascaded changes may trigger this table's keys, this table included. */
   Set<String> intermediates() {
     return decoder.keys().stream().map(ForeignKey::child).collect(Collectors.toSet());
   }
@@ -185,7 +185,7 @@ public final class ChildTable implements AutoCloseable {
     batch = open;
   }
 
-  /** The oldest event that it holds. */
+  /** The oldest held event. */
   LogEvent.@Nullable TableEvent peek() {
     if (head == null && held != null) {
       if (held.isEmpty()) {
@@ -205,7 +205,9 @@ public final class ChildTable implements AutoCloseable {
     return decoder.doubt().isPresent();
   }
 
-  /** A table in doubt needs only its past, and the schema changes that tell its copy's columns. */
+  /**
+   * A table that awaits a resync needs schema changes, and its own rows only if it keeps old ones.
+   */
   boolean ignores(LogEvent.TableEvent event) {
     return needsResync()
         && (event instanceof LogEvent.ParentEvent
@@ -242,7 +244,7 @@ public final class ChildTable implements AutoCloseable {
     return binding().mapper.shape().key();
   }
 
-  /** Empty, with the table in doubt, if the mirror cannot tell its present rows. */
+  /** Empty, and the table then needs a resync, if the mirror cannot tell its current rows. */
   Optional<RowSearch> search(boolean repeated) {
     List<Integer> columns =
         searchableReferences().stream().flatMap(one -> one.positions().stream()).toList();
@@ -283,7 +285,7 @@ public final class ChildTable implements AutoCloseable {
     }
   }
 
-  /** To a mirror with a key, a second delete does no harm. */
+  /** A second delete is harmless only in a {@code mirror} table with a key. */
   private boolean isRepeated(RowChange change, long timeMicros, boolean cascaded) {
     return !decoder.keys().isEmpty()
         && (target.keepsOldRows() || key().isEmpty())

@@ -8,8 +8,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The rows that the present transaction has deleted from one table, as far as memory allows. MySQL
- * may log the delete of a row that a cascade has already taken: in a DELETE of several tables, or
+ * The rows that the current transaction has deleted from one table, as far as memory allows. MySQL
+ * may log the delete of a row that a cascade has already deleted: in a DELETE of several tables, or
  * where a cascade leads back to its own first row.
  */
 final class DeletedRows {
@@ -29,7 +29,7 @@ final class DeletedRows {
   /**
    * Takes each of the table's changes, and tells whether it deletes a row for the second time.
    *
-   * @param cascaded whether it is an action's, which spares no row that equals this one
+   * @param cascaded whether a referential action made it, which deletes every equal row too
    */
   boolean isRepeated(RowChange change, long time, boolean cascaded) {
     if (time != timeMicros) {
@@ -38,7 +38,7 @@ final class DeletedRows {
     }
     if (change instanceof RowChange.Delete delete) {
       List<@Nullable Object> identity = ChildRows.identity(key, delete.before().clone());
-      // A cascade takes equal rows one by one.
+      // A cascade deletes equal rows one by one.
       boolean repeated = !cascaded && absent.contains(identity);
       if ((cascaded || !key.isEmpty()) && bytes < memoryBytes && absent.add(identity)) {
         bytes += ENTRY_BYTES + RowSize.of(identity.toArray());

@@ -41,9 +41,9 @@ final class MirroredRows implements AutoCloseable {
   }
 
   /**
-   * Loads the rows of some more parents, and at least one row whatever the room.
+   * Loads the rows of some more parents, and at least one row however little memory is left.
    *
-   * @param needed says of a row whether it is worth keeping
+   * @param needed tells whether a row is worth keeping
    * @return false if there was no room for all, after which no more can be loaded
    */
   boolean load(Set<Parent> parents, Predicate<@Nullable Object[]> needed, long room) {

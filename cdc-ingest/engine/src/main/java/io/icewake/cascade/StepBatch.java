@@ -5,7 +5,7 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 
-/** Gathers steps until memory is short, so that one search of the mirror serves many of them. */
+/** Collects steps until memory is short, so that one search of the mirror serves many of them. */
 final class StepBatch {
   private final List<ChildTable> tables;
   private final long memoryBytes;
@@ -35,8 +35,8 @@ final class StepBatch {
   }
 
   /**
-   * Gives the tables what the steps come to. Steps that reach too many rows are taken in halves,
-   * and a single such action in rounds, each of which leaves fewer rows for it to find.
+   * Replays the steps and writes the resulting changes. A batch that reaches too many rows is split
+   * in half. A single such action runs in rounds, each of which leaves fewer rows to find.
    */
   void flush() {
     Deque<List<CascadeStep>> waiting = new ArrayDeque<>(List.of(steps));
