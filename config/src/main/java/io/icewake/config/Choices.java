@@ -5,6 +5,7 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Function;
 
 /** Matches a word against the few that are valid in its place. */
 final class Choices {
@@ -17,15 +18,14 @@ final class Choices {
   }
 
   /** Reads a constant in any case, with a hyphen, an underscore or a space between its words. */
-  static <E extends Enum<E>> E parse(Class<E> type, String text) {
-    for (E constant : type.getEnumConstants()) {
-      if (fold(constant.name()).equals(fold(text))) {
-        return constant;
-      }
-    }
-    List<String> valid = Arrays.stream(type.getEnumConstants()).map(Choices::spelling).toList();
-    throw new IllegalArgumentException(
-        "is not a valid choice. Use one of: " + String.join(", ", valid) + ".");
+  static <E extends Enum<E>> Function<String, E> of(Class<E> type) {
+    List<E> all = List.of(type.getEnumConstants());
+    String fix = "Use one of: " + String.join(", ", all.stream().map(Choices::spelling).toList());
+    return text ->
+        all.stream()
+            .filter(constant -> fold(constant.name()).equals(fold(text)))
+            .findFirst()
+            .orElseThrow(() -> new InvalidValueException("is not a valid choice.", fix + "."));
   }
 
   static String nearest(String word, Collection<String> valid) {

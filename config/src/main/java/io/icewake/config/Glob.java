@@ -7,8 +7,8 @@ import java.util.Arrays;
  * {@code ?} is one character. A backslash makes the next character literal. Case matters.
  */
 public record Glob(String pattern) {
-  static final String LACKS_SCHEMA =
-      "matches no table, since it has no schema. Write schema.table, such as public.orders.";
+  static final String LACKS_SCHEMA = "matches no table, since it has no schema.";
+  static final String ADD_SCHEMA = "Write schema.table, such as public.orders.";
 
   private static final int ANY_RUN = -1;
   private static final int ANY_ONE = -2;

@@ -29,14 +29,14 @@ final class HttpSection {
     Setting tokenSetting = http.at("token");
     Optional<String> token = tokenSetting.text().map(String::strip).filter(text -> !text.isEmpty());
     if (token.isPresent() && !token.get().matches("\\p{Graph}+")) {
-      tokenSetting.fault("cannot go in an HTTP header. Use ASCII with no spaces.");
+      tokenSetting.fault("cannot go in an HTTP header.", "Use ASCII with no spaces.");
     }
     if (token.isEmpty()
         && listen.isPresent()
         && !LOOPBACK.matcher(listen.get().getHostString()).matches()) {
       tokenSetting.missing(
-          "is required, since other machines can reach http.listen. Set it to a long random text,"
-              + " or listen on 127.0.0.1.");
+          "is required, since other machines can reach http.listen.",
+          "Set it to a long random text, or listen on 127.0.0.1.");
     }
     List<String> hosts = http.at("hosts").list(HttpSection::hostName).orElse(List.of());
     return new HttpSettings(listen, token.map(Secret::new), hosts);
@@ -44,8 +44,9 @@ final class HttpSection {
 
   private static String hostName(String text) {
     if (!text.matches("[\\w.-]+")) {
-      throw new IllegalArgumentException(
-          "is not a host name. Write it with no scheme, port or wildcard, as in icewake.example.com.");
+      throw new InvalidValueException(
+          "is not a host name.",
+          "Write it with no scheme, port or wildcard, as in icewake.example.com.");
     }
     return text.toLowerCase(Locale.ROOT);
   }
@@ -56,12 +57,13 @@ final class HttpSection {
     }
     Matcher address = ADDRESS.matcher(text.matches("[0-9]+") ? DEFAULT_HOST + ":" + text : text);
     if (!address.matches() || text.matches("(?i)on|true|yes")) {
-      throw new IllegalArgumentException(
-          "is not an address. Write 127.0.0.1:8181 for this machine, 0.0.0.0:8181 for all, or off.");
+      throw new InvalidValueException(
+          "is not an address.",
+          "Write 127.0.0.1:8181 for this machine, 0.0.0.0:8181 for all, or off.");
     }
     int port = address.group(3) == null ? DEFAULT_PORT : Integer.parseInt(address.group(3));
     if (port > 65535) {
-      throw new IllegalArgumentException("has a port that is too high. Use 65535 at most.");
+      throw new InvalidValueException("has a port that is too high.", "Use 65535 at most.");
     }
     String host = address.group(1) == null ? address.group(2) : address.group(1);
     return Optional.of(InetSocketAddress.createUnresolved(host, port));

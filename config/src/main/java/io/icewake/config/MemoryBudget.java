@@ -11,7 +11,8 @@ record MemoryBudget(long bufferBytes, long indexBytes) {
   /** A default is not shrunk below this to make room for the other setting. */
   private static final long LEAST_SHRUNK = 16 * MEBIBYTE;
 
-  static MemoryBudget read(Setting bufferSetting, Setting indexSetting, long heap) {
+  static MemoryBudget read(
+      Setting bufferSetting, Setting indexSetting, long heap, String heapOption) {
     Optional<Long> buffer = bufferSetting.value(Quantities.size(LEAST_BUFFER));
     Optional<Long> index = indexSetting.value(Quantities.size(LEAST_INDEX));
     // The last third is for rows in flight, open Parquet files and the garbage collector.
@@ -24,13 +25,13 @@ record MemoryBudget(long bufferBytes, long indexBytes) {
       long gibibytes = (bufferBytes + indexBytes) * 7 / 4 / (1024 * MEBIBYTE) + 1;
       Setting larger = buffer.orElse(0L) > index.orElse(0L) ? bufferSetting : indexSetting;
       larger.fault(
-          ("does not fit: commit.buffer (%s) and index.memory (%s) may take two thirds of the heap"
-                  + " of %s. Lower them, or raise the heap with ICEWAKE_HEAP=%sg.")
+          SettingsErrorCode.HEAP_TOO_SMALL,
+          "does not fit: commit.buffer (%s) and index.memory (%s) may take two thirds of the heap of %s."
               .formatted(
                   Quantities.describe(bufferBytes),
                   Quantities.describe(indexBytes),
-                  Quantities.describe(heap),
-                  gibibytes));
+                  Quantities.describe(heap)),
+          "Lower them, or raise the heap with " + heapOption + gibibytes + "g.");
     }
     return new MemoryBudget(bufferBytes, indexBytes);
   }

@@ -21,18 +21,18 @@ final class NameTemplate {
         .toList();
   }
 
-  /** Throws {@link IllegalArgumentException} unless the template yields a name. */
+  /** Throws {@link InvalidValueException} unless the template yields a name. */
   static String check(String template, List<String> placeholders) {
     String rest = template;
     for (String placeholder : placeholders) {
       rest = rest.replace("{" + placeholder + "}", "x");
     }
     if (rest.contains("{") || rest.contains("}")) {
-      throw new IllegalArgumentException(
-          "has an unknown placeholder. Use {" + String.join("}, {", placeholders) + "}.");
+      throw new InvalidValueException(
+          "has an unknown placeholder.", "Use {" + String.join("}, {", placeholders) + "}.");
     }
     if (Arrays.stream(rest.split("\\.", -1)).anyMatch(String::isBlank)) {
-      throw new IllegalArgumentException("has an empty part. Put a name on each side of a dot.");
+      throw new InvalidValueException("has an empty part.", "Put a name on each side of a dot.");
     }
     return template;
   }

@@ -24,9 +24,9 @@ record PartitionByTerm(String transform, int width, String column) {
     }
     Matcher call = CALL.matcher(text);
     if (!call.matches()) {
-      throw new IllegalArgumentException(
-          "is not a partition term. Write status, day(created_at) or \"bucket(16, id)\", which"
-              + " needs its quotes within [ ].");
+      throw new InvalidValueException(
+          "is not a partition term.",
+          "Write status, day(created_at) or \"bucket(16, id)\", which needs its quotes within [ ].");
     }
     String transform = call.group(1).toLowerCase(Locale.ROOT).replaceFirst("s$", "");
     String first = call.group(2).strip();
@@ -38,16 +38,16 @@ record PartitionByTerm(String transform, int width, String column) {
       if (isWidth(second)) {
         return new PartitionByTerm(transform, Integer.parseInt(second), unquote(first));
       }
-      throw new IllegalArgumentException(
-          "needs a positive number and a column. Write " + transform + "(16, id).");
+      throw new InvalidValueException(
+          "needs a positive number and a column.", "Write " + transform + "(16, id).");
     }
     if (!TIMES.contains(transform) && !transform.equals("identity") && !transform.equals("void")) {
-      throw new IllegalArgumentException(
-          "has an unknown transform. Use identity, year, month, day, hour, bucket, truncate or"
-              + " void.");
+      throw new InvalidValueException(
+          "has an unknown transform.",
+          "Use identity, year, month, day, hour, bucket, truncate or void.");
     }
     if (!second.isEmpty()) {
-      throw new IllegalArgumentException("takes one column. Write " + transform + "(column).");
+      throw new InvalidValueException("takes one column.", "Write " + transform + "(column).");
     }
     return new PartitionByTerm(transform, 0, unquote(first));
   }

@@ -31,15 +31,15 @@ final class PipelineName {
   static String parse(String text) {
     // The name is printed and stored, so a URL that strayed here must not become one.
     if (!text.matches("[^:@=\\p{Cc}]+")) {
-      throw new IllegalArgumentException("is not a name. Leave out : @ = and control characters.");
+      throw new InvalidValueException("is not a name.", "Leave out : @ = and control characters.");
     }
     return of(Normalizer.normalize(text, Normalizer.Form.NFC));
   }
 
   static String slot(String text) {
     if (text.length() > MAX_IDENTIFIER_BYTES || !text.matches("[a-z0-9_]+")) {
-      throw new IllegalArgumentException(
-          "is not a slot's name. Use up to 63 lower-case letters, digits and _.");
+      throw new InvalidValueException(
+          "is not a slot's name.", "Use up to 63 lower-case letters, digits and _.");
     }
     return text;
   }
@@ -47,8 +47,8 @@ final class PipelineName {
   static String publication(String text) {
     if (text.getBytes(StandardCharsets.UTF_8).length > MAX_IDENTIFIER_BYTES
         || !text.matches("\\P{Cc}+")) {
-      throw new IllegalArgumentException(
-          "is not a publication's name. Use up to 63 bytes, with no control characters.");
+      throw new InvalidValueException(
+          "is not a publication's name.", "Use up to 63 bytes, with no control characters.");
     }
     return text;
   }

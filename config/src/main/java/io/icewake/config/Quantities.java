@@ -35,8 +35,8 @@ final class Quantities {
     return text -> {
       Matcher size = SIZE.matcher(text);
       if (!size.matches()) {
-        throw new IllegalArgumentException(
-            "is not a size. Write a number and a unit, such as 256MiB or 1.5GiB.");
+        throw new InvalidValueException(
+            "is not a size.", "Write a number and a unit, such as 256MiB or 1.5GiB.");
       }
       String prefix = size.group(2);
       int power = prefix == null ? 0 : 1 + "kmgt".indexOf(prefix.toLowerCase(Locale.ROOT));
@@ -53,8 +53,9 @@ final class Quantities {
       long count =
           text.matches("\\+?[0-9]{1,18}(\\.0)?") ? new BigDecimal(text).longValue() : least - 1L;
       if (count < least || count > most) {
-        throw new IllegalArgumentException(
-            "is not valid. Use a whole number from " + least + " to " + most + ", in digits only.");
+        throw new InvalidValueException(
+            "is not valid.",
+            "Use a whole number from " + least + " to " + most + ", in digits only.");
       }
       return (int) count;
     };
@@ -64,7 +65,7 @@ final class Quantities {
     return switch (text.toLowerCase(Locale.ROOT)) {
       case "true", "yes", "on", "1" -> true;
       case "false", "no", "off", "0" -> false;
-      default -> throw new IllegalArgumentException("is not a switch. Use true or false.");
+      default -> throw new InvalidValueException("is not a switch.", "Use true or false.");
     };
   }
 
@@ -105,7 +106,7 @@ final class Quantities {
 
   private static long unit(String unit) {
     if (unit.equals("M")) {
-      throw new IllegalArgumentException("may mean minutes or months. Use min, or d for days.");
+      throw new InvalidValueException("may mean minutes or months.", "Use min, or d for days.");
     }
     return switch (unit.toLowerCase(Locale.ROOT)) {
       case "ms", "millis", "millisecond", "milliseconds" -> 1;
@@ -120,18 +121,19 @@ final class Quantities {
 
   private static BigDecimal number(String text) {
     if (text.matches("[1-9][0-9]{0,2}\\.[0-9]{3}")) {
-      throw new IllegalArgumentException(
-          "has a dot that may mark thousands or a fraction. Use a whole number of a smaller unit.");
+      throw new InvalidValueException(
+          "has a dot that may mark thousands or a fraction.",
+          "Use a whole number of a smaller unit.");
     }
     return new BigDecimal(text);
   }
 
-  private static IllegalArgumentException notDuration() {
-    return new IllegalArgumentException(
-        "is not a duration. Write a number and a unit (ms, s, m, h, d), such as 10s or 1.5h.");
+  private static InvalidValueException notDuration() {
+    return new InvalidValueException(
+        "is not a duration.", "Write a number and a unit (ms, s, m, h, d), such as 10s or 1.5h.");
   }
 
-  private static IllegalArgumentException outOfRange(String least, String most) {
-    return new IllegalArgumentException("is out of range. Use " + least + " to " + most + ".");
+  private static InvalidValueException outOfRange(String least, String most) {
+    return new InvalidValueException("is out of range.", "Use " + least + " to " + most + ".");
   }
 }

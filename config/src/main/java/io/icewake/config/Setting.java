@@ -1,5 +1,9 @@
 package io.icewake.config;
 
+import static io.icewake.config.SettingsErrorCode.SETTING_INVALID;
+import static io.icewake.config.SettingsErrorCode.SETTING_MISSING;
+import static io.icewake.config.SettingsErrorCode.SETTING_UNKNOWN;
+
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -12,8 +16,8 @@ import java.util.function.Function;
  *
  * <p>Each way to read it returns nothing when the setting is absent, and also after it has recorded
  * a fault, so that the caller goes on with the default and finds the other faults. A conversion
- * refuses a value with an {@link IllegalArgumentException} whose message continues the sentence
- * "The value ...".
+ * refuses a value with an {@link InvalidValueException} whose complaint continues the sentence "The
+ * value ...".
  */
 final class Setting {
   private static final int MAX_KEY_LENGTH = 256;
@@ -38,15 +42,19 @@ final class Setting {
   }
 
   /** Records a fault, in words that continue the setting's name. */
-  void fault(String text) {
+  void fault(SettingsErrorCode code, String complaint, String fix) {
     faulty = true;
-    errors.add(line, path + " " + text);
+    errors.add(code, line, path, complaint, fix);
+  }
+
+  void fault(String complaint, String fix) {
+    fault(SETTING_INVALID, complaint, fix);
   }
 
   /** Records a fault for an absent value, unless another fault has explained the absence. */
-  void missing(String text) {
+  void missing(String complaint, String fix) {
     if (!faulty) {
-      fault(text);
+      fault(SETTING_MISSING, complaint, fix);
     }
   }
 
@@ -55,7 +63,8 @@ final class Setting {
     for (YamlNode.Entry entry : written().values()) {
       // Editors find the JSON Schema through this key.
       if (!valid.contains(entry.key()) && !(path.isEmpty() && entry.key().equals("$schema"))) {
-        child(entry).fault("is not a setting. " + SettingKeys.advice(entry.key(), valid));
+        child(entry)
+            .fault(SETTING_UNKNOWN, "is not a setting.", SettingKeys.advice(entry.key(), valid));
       }
     }
     return this;
@@ -77,7 +86,7 @@ final class Setting {
       Optional<String> key =
           variables.expand(entry.key(), entry.line(), path).map(VariableExpander::join);
       if (key.isPresent() && entries.put(key.get(), child) != null) {
-        child.fault("is set twice, once the variables are filled in. Keep one.");
+        child.fault("is set twice, once the variables are filled in.", "Keep one.");
       }
     }
     return entries;
@@ -108,7 +117,7 @@ final class Setting {
       return Optional.empty();
     }
     if (!(node instanceof YamlNode.Scalar scalar)) {
-      fault("must be one value. If it starts with { or [, put it in quotes.");
+      fault("must be one value.", "If it starts with { or [, put it in quotes.");
       return Optional.empty();
     }
     Optional<List<VariableExpander.Piece>> pieces = variables.expand(scalar.text(), line, path);
@@ -122,7 +131,7 @@ final class Setting {
       return Optional.empty();
     }
     if (node instanceof YamlNode.Mapping) {
-      fault("must be a list. Write [a, b], or start each line with a hyphen and a space.");
+      fault("must be a list.", "Write [a, b], or start each line with a hyphen and a space.");
       return Optional.empty();
     }
     boolean listed = node instanceof YamlNode.Sequence;
@@ -134,7 +143,7 @@ final class Setting {
           .value(listed ? conversion : conversion.compose(Setting::refuseCommas))
           .ifPresentOrElse(
               values::add,
-              () -> setting.missing("has an empty item. Remove it, or put a name in quotes."));
+              () -> setting.missing("has an empty item.", "Remove it, or put a name in quotes."));
     }
     faulty |= values.size() < items.size();
     return faulty ? Optional.empty() : Optional.of(values);
@@ -142,8 +151,8 @@ final class Setting {
 
   private static String refuseCommas(String text) {
     if (text.contains(",") && !text.matches("[^,()]*+\\([^()]*+\\)")) {
-      throw new IllegalArgumentException(
-          "may be one name or several. Write [a, b] for several, or [\"a,b\"] for one.");
+      throw new InvalidValueException(
+          "may be one name or several.", "Write [a, b] for several, or [\"a,b\"] for one.");
     }
     return text;
   }
@@ -151,9 +160,9 @@ final class Setting {
   private <T> Optional<T> convert(String text, Function<String, T> conversion) {
     try {
       return Optional.of(conversion.apply(text));
-    } catch (IllegalArgumentException refused) {
+    } catch (InvalidValueException refused) {
       String written = node instanceof YamlNode.Scalar scalar ? scalar.text() : "";
-      fault("\"" + SettingsErrors.excerpt(written) + "\" " + refused.getMessage());
+      fault("\"" + SettingsErrors.excerpt(written) + "\" " + refused.complaint(), refused.fix());
       return Optional.empty();
     }
   }
@@ -161,7 +170,7 @@ final class Setting {
   private void addProperties(String prefix, Map<String, String> properties) {
     // Aliases can nest deeper than the text does, and this bounds them too.
     if (prefix.length() > MAX_KEY_LENGTH) {
-      fault("makes a key of over " + MAX_KEY_LENGTH + " characters. Shorten it.");
+      fault("makes a key of over " + MAX_KEY_LENGTH + " characters.", "Shorten it.");
       return;
     }
     for (Map.Entry<String, Setting> entry : entries().entrySet()) {
@@ -173,9 +182,9 @@ final class Setting {
       }
       Optional<String> text = child.text();
       if (text.isEmpty()) {
-        child.missing("has no value. Write key: value, or \"\" for an empty one.");
+        child.missing("has no value.", "Write key: value, or \"\" for an empty one.");
       } else if (properties.put(key, text.get()) != null) {
-        child.fault("is set twice, nested and with dots. Keep one.");
+        child.fault("is set twice, nested and with dots.", "Keep one.");
       }
     }
   }
@@ -185,7 +194,7 @@ final class Setting {
       return mapping.entries();
     }
     if (!node.isNull()) {
-      fault("must hold keys. Write each as key: value, with the space, on a line of its own.");
+      fault("must hold keys.", "Write each as key: value, with the space, on a line of its own.");
     }
     return Map.of();
   }

@@ -8,10 +8,12 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Function;
 
 /** Gives each setting its meaning and its default. */
 final class SettingsReader {
   private static final List<String> NAMESPACE_PLACEHOLDERS = List.of("schema", "database", "name");
+  private static final Function<String, Duration> ANY_DURATION = Quantities.duration("0s", "3650d");
 
   private final YamlNode document;
   private final Map<String, String> environment;
@@ -27,14 +29,14 @@ final class SettingsReader {
     this.home = Path.of(environment.getOrDefault("HOME", System.getProperty("user.home")));
   }
 
-  Settings read(Path folder, long maxHeapBytes) {
+  Settings read(Path folder, long maxHeapBytes, String heapOption) {
     top.section(SettingKeys.TOP);
     Setting source = section("source");
     Optional<SourceLocation> origin = SourceLocationSection.read(source, folder, home);
     Setting named = top.at("name");
     Optional<String> given = named.value(PipelineName::parse);
     if (given.isEmpty() && origin.filter(PluginFolder.class::isInstance).isPresent()) {
-      named.missing("is required with source.plugin. Give the pipeline one, such as shop.");
+      named.missing("is required with source.plugin.", "Give the pipeline one, such as shop.");
     }
     String name =
         given.orElse(
@@ -43,17 +45,15 @@ final class SettingsReader {
     TargetSettings target = target(section("target"), folder);
     Setting commit = section("commit");
     Setting index = section("index");
-    MemoryBudget memory = MemoryBudget.read(commit.at("buffer"), index.at("memory"), maxHeapBytes);
+    MemoryBudget memory =
+        MemoryBudget.read(commit.at("buffer"), index.at("memory"), maxHeapBytes, heapOption);
     Duration interval =
         commit
             .at("interval")
             .value(Quantities.duration("10ms", "1d"))
             .orElse(Duration.ofSeconds(10));
     DeleteMode deletes =
-        index
-            .at("deletes")
-            .value(text -> Choices.parse(DeleteMode.class, text))
-            .orElse(DeleteMode.ADAPTIVE);
+        index.at("deletes").value(Choices.of(DeleteMode.class)).orElse(DeleteMode.ADAPTIVE);
     MaintenanceSettings maintenance = maintenance(section("maintenance"));
     HttpSettings http = HttpSection.read(section("http"));
     RetrySettings retry = retry(section("retry"));
@@ -111,7 +111,7 @@ final class SettingsReader {
     List<Glob> include =
         source.at("include").list(SettingsReader::glob).orElse(List.of(new Glob("*")));
     if (include.isEmpty()) {
-      source.at("include").fault("is empty, so nothing would be mirrored. Use \"*\" for all.");
+      source.at("include").fault("is empty, so nothing would be mirrored.", "Use \"*\" for all.");
     }
     List<Glob> exclude = source.at("exclude").list(SettingsReader::glob).orElse(List.of());
     String own = PipelineName.PREFIX + name;
@@ -119,10 +119,7 @@ final class SettingsReader {
     String slot = source.at("slot").value(PipelineName::slot).orElse(own);
     Map<String, String> debezium = source.at("debezium").properties();
     OnBadValue onBadValue =
-        source
-            .at("on-bad-value")
-            .value(text -> Choices.parse(OnBadValue.class, text))
-            .orElse(OnBadValue.RECORD);
+        source.at("on-bad-value").value(Choices.of(OnBadValue.class)).orElse(OnBadValue.RECORD);
     int copyThreads =
         source
             .at("copy-threads")
@@ -137,7 +134,7 @@ final class SettingsReader {
   private static Glob glob(String pattern) {
     Glob glob = new Glob(pattern);
     if (glob.lacksSchema()) {
-      throw new IllegalArgumentException(Glob.LACKS_SCHEMA);
+      throw new InvalidValueException(Glob.LACKS_SCHEMA, Glob.ADD_SCHEMA);
     }
     return glob;
   }
@@ -149,16 +146,17 @@ final class SettingsReader {
     Map<String, String> catalog = new HashMap<>(target.at("catalog").properties());
     catalog.computeIfPresent("type", (key, type) -> type.strip().toLowerCase(Locale.ROOT));
     if (warehouse.isEmpty()) {
-      setting.missing("is required. Set it to a folder, such as ./warehouse, or to s3://bucket.");
+      setting.missing(
+          "is required.", "Set it to a folder, such as ./warehouse, or to s3://bucket.");
     } else if (!WarehouseLocation.isLocal(warehouse.get())
         && !catalog.containsKey("type")
         && !catalog.containsKey("catalog-impl")) {
       setting.fault(
-          "is not on this machine, so it cannot hold the default catalog, which is a SQLite file."
-              + " Set target.catalog.type.");
+          "is not on this machine, so it cannot hold the default catalog, which is a SQLite file.",
+          "Set target.catalog.type.");
     }
     if (catalog.containsKey("type") && catalog.containsKey("catalog-impl")) {
-      target.at("catalog").fault("has both type and catalog-impl. Keep one.");
+      target.at("catalog").fault("has both type and catalog-impl.", "Keep one.");
     }
     return new TargetSettings(
         warehouse.orElse(""),
@@ -171,8 +169,7 @@ final class SettingsReader {
   }
 
   private static MaintenanceSettings maintenance(Setting maintenance) {
-    Optional<Duration> age =
-        maintenance.at("keep-snapshots").value(Quantities.duration("0s", "3650d"));
+    Optional<Duration> age = maintenance.at("keep-snapshots").value(ANY_DURATION);
     return new MaintenanceSettings(
         maintenance.at("enabled").value(Quantities::flag).orElse(true),
         age.orElse(Duration.ofDays(1)),
@@ -180,22 +177,13 @@ final class SettingsReader {
             .at("max-snapshots")
             .value(Quantities.count(1, 1_000_000))
             .orElse(age.isPresent() ? Integer.MAX_VALUE : MaintenanceSettings.DEFAULT_CAP),
-        maintenance
-            .at("keep-for-consumers")
-            .value(Quantities.duration("0s", "3650d"))
-            .orElse(Duration.ofDays(2)));
+        maintenance.at("keep-for-consumers").value(ANY_DURATION).orElse(Duration.ofDays(2)));
   }
 
   private static RetrySettings retry(Setting retry) {
     return new RetrySettings(
-        retry
-            .at("give-up-after")
-            .value(Quantities.duration("0s", "3650d"))
-            .orElse(Duration.ofMinutes(10)),
-        retry
-            .at("hold-log-for")
-            .value(Quantities.duration("0s", "3650d"))
-            .orElse(Duration.ofHours(6)),
+        retry.at("give-up-after").value(ANY_DURATION).orElse(Duration.ofMinutes(10)),
+        retry.at("hold-log-for").value(ANY_DURATION).orElse(Duration.ofHours(6)),
         retry.at("hold-log-size").value(Quantities.size(0)).orElse(4L << 30));
   }
 
@@ -203,7 +191,8 @@ final class SettingsReader {
     Optional<Secret> secret = setting.text().filter(text -> !text.isBlank()).map(Secret::new);
     if (required && secret.isEmpty()) {
       setting.missing(
-          "is required, since a column is hashed. Set it, at the top level, to a long random text.");
+          "is required, since a column is hashed.",
+          "Set it, at the top level, to a long random text.");
     }
     return secret;
   }

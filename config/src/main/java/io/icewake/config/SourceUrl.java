@@ -34,7 +34,7 @@ public record SourceUrl(
   /**
    * Reads {@code scheme://user:password@host:port/database?option=value}, or its JDBC spelling.
    *
-   * @throws IllegalArgumentException naming the cause and the fix, and no part of the text
+   * @throws InvalidValueException naming the cause and the fix, and no part of the text
    */
   public static SourceUrl parse(String text) {
     return new SourceUrlParser(UnaryOperator.identity()).parse(text);

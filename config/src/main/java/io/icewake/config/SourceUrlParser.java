@@ -42,8 +42,8 @@ final class SourceUrlParser {
 
   static void checkLength(int characters) {
     if (characters > MAX_LENGTH) {
-      throw new IllegalArgumentException(
-          "The URL is longer than " + MAX_LENGTH + " characters. Shorten it.");
+      throw new InvalidValueException(
+          "The URL is longer than " + MAX_LENGTH + " characters.", "Shorten it.");
     }
   }
 
@@ -51,14 +51,14 @@ final class SourceUrlParser {
     checkLength(text.length());
     Matcher scheme = SCHEME.matcher(text.strip());
     if (!scheme.matches()) {
-      throw new IllegalArgumentException("The URL does not start with a scheme. " + FORM);
+      throw new InvalidValueException("The URL does not start with a scheme.", FORM);
     }
     SourceUrl.Kind kind = kind(scheme.group(1));
     String rest = scheme.group(2);
     int at = endOfLogin(rest);
     Matcher location = LOCATION.matcher(rest.substring(at + 1));
     if (!location.matches()) {
-      throw new IllegalArgumentException("The URL's host cannot be made out. " + FORM);
+      throw new InvalidValueException("The URL's host cannot be made out.", FORM);
     }
     String login = rest.substring(0, Math.max(at, 0));
     int colon = login.indexOf(':');
@@ -69,20 +69,20 @@ final class SourceUrlParser {
     String host = reveal.apply(location.group(1));
     String port = reveal.apply(part(location, 2));
     if (host.contains(",") || port.contains(",")) {
-      throw new IllegalArgumentException(
-          "The URL lists several hosts. Give one name that always leads to the primary.");
+      throw new InvalidValueException(
+          "The URL lists several hosts.", "Give one name that always leads to the primary.");
     }
     if (!HOST.matcher(host).matches()) {
-      throw new IllegalArgumentException(
-          "The URL has no valid host (a Unix socket cannot be used). " + FORM);
+      throw new InvalidValueException(
+          "The URL has no valid host (a Unix socket cannot be used).", FORM);
     }
     int number = port(port, kind);
     String database = decode(part(location, 3).replaceFirst("/$", ""));
     if (database.isEmpty()) {
-      throw new IllegalArgumentException("The URL names no database. " + FORM);
+      throw new InvalidValueException("The URL names no database.", FORM);
     }
     if (part(location, 3).matches("(?is).*[;&](user|password)=.*")) {
-      throw new IllegalArgumentException("The URL's options do not start with ?. Put it first.");
+      throw new InvalidValueException("The URL's options do not start with ?.", "Put it first.");
     }
     return new SourceUrl(kind, host, number, database, user, password.map(Secret::new), options);
   }
@@ -99,9 +99,9 @@ final class SourceUrlParser {
       at = next;
     }
     if (SECOND_HOST.matcher(rest).find(at + 1)) {
-      throw new IllegalArgumentException(
-          "The URL can be read with two hosts. In the password write / as %2F, and in an option"
-              + " write @ as %40.");
+      throw new InvalidValueException(
+          "The URL can be read with two hosts.",
+          "In the password write / as %2F, and in an option write @ as %40.");
     }
     return at;
   }
@@ -112,8 +112,8 @@ final class SourceUrlParser {
       case "mysql" -> SourceUrl.Kind.MYSQL;
       case "mariadb" -> SourceUrl.Kind.MARIADB;
       default ->
-          throw new IllegalArgumentException(
-              "The URL's scheme is unknown. Use postgresql://, mysql:// or mariadb://.");
+          throw new InvalidValueException(
+              "The URL's scheme is unknown.", "Use postgresql://, mysql:// or mariadb://.");
     };
   }
 
@@ -123,7 +123,7 @@ final class SourceUrlParser {
     }
     int port = text.matches("[0-9]{1,5}") ? Integer.parseInt(text) : 0;
     if (port < 1 || port > 65535) {
-      throw new IllegalArgumentException("The URL's port is not from 1 to 65535. " + FORM);
+      throw new InvalidValueException("The URL's port is not from 1 to 65535.", FORM);
     }
     return port;
   }
@@ -137,11 +137,11 @@ final class SourceUrlParser {
       int equals = option.indexOf('=');
       String name = decode(equals < 0 ? option : option.substring(0, equals));
       if (!name.matches("[\\w.-]+")) {
-        throw new IllegalArgumentException(
-            "The URL has an option that is not name=value. Write & in a value as %26.");
+        throw new InvalidValueException(
+            "The URL has an option that is not name=value.", "Write & in a value as %26.");
       }
       if (options.put(name, equals < 0 ? "" : decode(option.substring(equals + 1))) != null) {
-        throw new IllegalArgumentException("The URL gives an option twice. Keep one.");
+        throw new InvalidValueException("The URL gives an option twice.", "Keep one.");
       }
     }
     return options;
@@ -150,8 +150,8 @@ final class SourceUrlParser {
   private Optional<String> once(String name, String beforeHost, Map<String, String> options) {
     String option = options.remove(name);
     if (option != null && !beforeHost.isEmpty()) {
-      throw new IllegalArgumentException(
-          "The URL gives the " + name + " both before the host and as an option. Keep one.");
+      throw new InvalidValueException(
+          "The URL gives the " + name + " both before the host and as an option.", "Keep one.");
     }
     return Optional.of(option == null ? decode(beforeHost) : option)
         .filter(value -> !value.isEmpty());

@@ -20,7 +20,7 @@ final class TablesSection {
     tables.entries().forEach(this::read);
     List<TableRule> globs = rules.stream().filter(rule -> !rule.tables().isExact()).toList();
     if (globs.size() > MAX_GLOBS) {
-      tables.fault("has over " + MAX_GLOBS + " globs. Use fewer and wider ones.");
+      tables.fault("has over " + MAX_GLOBS + " globs.", "Use fewer and wider ones.");
       return;
     }
     for (int at = 0; at < rules.size(); at++) {
@@ -39,7 +39,7 @@ final class TablesSection {
   private void read(String pattern, Setting entry) {
     Glob glob = new Glob(pattern);
     if (glob.lacksSchema()) {
-      entry.fault(Glob.LACKS_SCHEMA);
+      entry.fault(Glob.LACKS_SCHEMA, Glob.ADD_SCHEMA);
     }
     entry.section(SettingKeys.TABLE);
     entries.add(entry);
@@ -47,7 +47,7 @@ final class TablesSection {
         new TableRule(
             glob,
             entry.at("name").value(text -> NameTemplate.check(text, PLACEHOLDERS)),
-            entry.at("mode").value(text -> Choices.parse(ReplicationMode.class, text)),
+            entry.at("mode").value(Choices.of(ReplicationMode.class)),
             key(entry.at("key")),
             partitionBy(entry.at("partition-by")),
             entry.at("columns").isWritten(),
@@ -58,7 +58,7 @@ final class TablesSection {
   private static Optional<List<String>> key(Setting setting) {
     Optional<List<String>> key = setting.list(Function.identity());
     if (key.isPresent() && key.get().stream().distinct().count() < key.get().size()) {
-      setting.fault("names a column twice. Keep one.");
+      setting.fault("names a column twice.", "Keep one.");
     }
     return key;
   }
@@ -67,7 +67,7 @@ final class TablesSection {
     Optional<List<PartitionByTerm>> read = setting.list(PartitionByTerm::parse);
     List<PartitionByTerm> terms = read.orElse(List.of());
     if (terms.stream().map(PartitionByTerm::kind).distinct().count() < terms.size()) {
-      setting.fault("has a term twice, or two units of time for one column. Keep one.");
+      setting.fault("has a term twice, or two units of time for one column.", "Keep one.");
     }
     return read.map(all -> all.stream().map(PartitionByTerm::toString).toList());
   }
@@ -78,10 +78,10 @@ final class TablesSection {
         .entries()
         .forEach(
             (column, rule) ->
-                rule.value(text -> Choices.parse(ColumnRule.class, text))
+                rule.value(Choices.of(ColumnRule.class))
                     .ifPresentOrElse(
                         chosen -> columns.put(column, chosen),
-                        () -> rule.missing("has no value. Use drop, hash or keep.")));
+                        () -> rule.missing("has no value.", "Use drop, hash or keep.")));
     return columns;
   }
 
@@ -120,12 +120,12 @@ final class TablesSection {
     for (String column : used) {
       if (rule.columns().get(column) == ColumnRule.DROP) {
         setting.fault(
-            "needs the column \"%s\", which is dropped. Hash it instead, or use another."
-                .formatted(SettingsErrors.excerpt(column)));
+            "needs the column \"%s\", which is dropped.".formatted(SettingsErrors.excerpt(column)),
+            "Hash it instead, or use another.");
       } else if (isExcludedByWildcard(column, rule)) {
         setting.fault(
-            "needs the column \"%s\", which \"*\" drops. Set it to keep or hash under columns."
-                .formatted(SettingsErrors.excerpt(column)));
+            "needs the column \"%s\", which \"*\" drops.".formatted(SettingsErrors.excerpt(column)),
+            "Set it to keep or hash under columns.");
       }
     }
   }

@@ -1,5 +1,8 @@
 package io.icewake.config;
 
+import static io.icewake.config.SettingsErrorCode.SETTINGS_SYNTAX;
+import static io.icewake.config.SettingsErrorCode.VARIABLE_NOT_SET;
+
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -64,8 +67,11 @@ final class VariableExpander {
     String name = use.group(1);
     if (name == null) {
       errors.add(
+          SETTINGS_SYNTAX,
           line,
-          setting + " has a malformed variable. Write ${NAME}, ${NAME:-default}, or $${ for ${.");
+          setting,
+          "has a malformed variable.",
+          "Write ${NAME}, ${NAME:-default}, or $${ for ${.");
       return Optional.empty();
     }
     String fallback = use.group(2);
@@ -77,15 +83,19 @@ final class VariableExpander {
       return standIn;
     }
     if (value == null) {
+      String shown = SettingsErrors.excerpt(name);
       errors.add(
+          VARIABLE_NOT_SET,
           line,
-          "%s uses the variable %s, which is not set. Export it, or write ${%2$s:-default}."
-              .formatted(setting, SettingsErrors.excerpt(name)));
+          setting,
+          "uses the variable " + shown + ", which is not set.",
+          "Export it, or write ${" + shown + ":-default}.");
       return Optional.empty();
     }
     characters += value.length();
     if (characters > MAX_CHARACTERS) {
-      throw errors.fatal(line, "Variables expand the file past 4 MiB. Use fewer or shorter ones.");
+      throw errors.tooLarge(
+          line, "Variables expand the file past 4 MiB.", "Use fewer or shorter ones.");
     }
     return Optional.of(value);
   }

@@ -24,9 +24,9 @@ final class WarehouseLocation {
 
   static String locate(String text, Path folder, Path home) {
     if (ESCAPED.matcher(text).find()) {
-      throw new IllegalArgumentException(
-          "holds a control character, as a backslash makes within double quotes. Use / or single"
-              + " quotes.");
+      throw new InvalidValueException(
+          "holds a control character, as a backslash makes within double quotes.",
+          "Use / or single quotes.");
     }
     Matcher located = SCHEME.matcher(text);
     if (!located.matches()) {
@@ -37,21 +37,22 @@ final class WarehouseLocation {
     if (scheme.equals("file")) {
       String path = rest.replaceFirst("^//(localhost)?(?=/)|^//(?=[.~])", "");
       if (path.startsWith("//")) {
-        throw new IllegalArgumentException("names a host. Write file:///path, with three slashes.");
+        throw new InvalidValueException("names a host.", "Write file:///path, with three slashes.");
       }
       if (path.matches(".*%\\p{XDigit}{2}.*")) {
-        throw new IllegalArgumentException(
-            "may or may not be percent-encoded. Write the plain path, without file:.");
+        throw new InvalidValueException(
+            "may or may not be percent-encoded.", "Write the plain path, without file:.");
       }
       return local(path, folder, home);
     }
     if (!rest.matches("//.*[^/].*")) {
-      throw new IllegalArgumentException(
-          "is not a location. Write s3://bucket/folder, or start a path with ./ or /.");
+      throw new InvalidValueException(
+          "is not a location.", "Write s3://bucket/folder, or start a path with ./ or /.");
     }
     if (rest.matches("//[^/:@]*+:(?![0-9]++/).*@.*")) {
-      throw new IllegalArgumentException(
-          "holds credentials, which would be stored with each table. Move them to target.catalog.");
+      throw new InvalidValueException(
+          "holds credentials, which would be stored with each table.",
+          "Move them to target.catalog.");
     }
     int end = rest.length();
     while (rest.charAt(end - 1) == '/') {
@@ -62,21 +63,24 @@ final class WarehouseLocation {
 
   private static String local(String text, Path folder, Path home) {
     if (File.separatorChar == '/' && WINDOWS_ROOT.matcher(text).matches()) {
-      throw new IllegalArgumentException(
-          "is a Windows drive or share, which this machine does not have. Use a path of this"
-              + " machine, or one relative to the settings file.");
+      throw new InvalidValueException(
+          "is a Windows drive or share, which this machine does not have.",
+          "Use a path of this machine, or one relative to the settings file.");
     }
     String path = text.replace('\\', '/').replaceFirst("^/(?=[A-Za-z]:)", "");
+    String absolute = resolve(path, folder, home).toString();
+    return FILE + (absolute.startsWith("/") ? "" : "/") + absolute.replace(File.separator, "/");
+  }
+
+  /** A path that may be relative to the settings file, or begin with {@code ~}. */
+  static Path resolve(String path, Path folder, Path home) {
     try {
-      Path resolved =
-          path.equals("~") || path.startsWith("~/")
-              ? home.resolve("." + path.substring(1))
-              : folder.resolve(path);
-      String absolute = resolved.toAbsolutePath().normalize().toString();
-      return FILE + (absolute.startsWith("/") ? "" : "/") + absolute.replace(File.separator, "/");
+      boolean atHome = path.equals("~") || path.startsWith("~/");
+      Path resolved = atHome ? home.resolve("." + path.substring(1)) : folder.resolve(path);
+      return resolved.toAbsolutePath().normalize();
     } catch (InvalidPathException invalid) {
-      throw new IllegalArgumentException(
-          "is not a path that this machine can spell. Use ASCII, or set LC_ALL=C.UTF-8.");
+      throw new InvalidValueException(
+          "is not a path that this machine can spell.", "Use ASCII, or set LC_ALL=C.UTF-8.");
     }
   }
 }

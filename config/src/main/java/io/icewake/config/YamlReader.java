@@ -27,7 +27,6 @@ final class YamlReader {
   private static final int MAX_DEPTH = 20;
   private static final long MAX_ALIASED_BYTES = 4 << 20;
   private static final int BYTES_PER_NODE = 32;
-  private static final String TAB_INDENT = "The line is indented with a tab. Use spaces.";
   private static final Pattern CURLY_QUOTED = Pattern.compile("(?s)[“”„‘’].*[“”‘’]");
 
   private record Anchored(YamlNode node, long bytes) {}
@@ -58,7 +57,8 @@ final class YamlReader {
     } catch (MarkedYamlEngineException malformed) {
       throw reader.explain(malformed);
     } catch (YamlEngineException | IllegalArgumentException malformed) {
-      throw errors.fatal(reader.line, "This is not valid YAML. Put odd values in single quotes.");
+      throw errors.fatal(
+          reader.line, "This is not valid YAML.", "Put odd values in single quotes.");
     }
   }
 
@@ -70,7 +70,7 @@ final class YamlReader {
         if (document.isNull()) {
           document = next;
         } else if (!next.isNull()) {
-          errors.add(next.line(), "A second YAML document starts here. Keep one in each file.");
+          errors.add(next.line(), "A second YAML document starts here.", "Keep one in each file.");
         }
       }
     }
@@ -80,10 +80,11 @@ final class YamlReader {
   private YamlNode node(NodeEvent event, int depth) {
     line = lineOf(event.getStartMark());
     if (depth > MAX_DEPTH) {
-      throw errors.fatal(line, "Values are nested over " + MAX_DEPTH + " deep. Flatten them.");
+      throw errors.tooLarge(
+          line, "Values are nested over " + MAX_DEPTH + " deep.", "Flatten them.");
     }
     if (openBrackets == 0 && depth > 0 && text.isIndentedByTab(line)) {
-      throw errors.fatal(line, TAB_INDENT);
+      throw tabIndent(line);
     }
     if (event instanceof AliasEvent alias) {
       return alias(alias);
@@ -105,12 +106,14 @@ final class YamlReader {
     if (anchored == null) {
       throw errors.fatal(
           line,
-          "YAML reads a leading * as an alias, and this one has no anchor. Put it in quotes.");
+          "YAML reads a leading * as an alias, and this one has no anchor.",
+          "Put it in quotes.");
     }
     bytes += anchored.bytes();
     aliasedBytes += anchored.bytes();
     if (aliasedBytes > MAX_ALIASED_BYTES) {
-      throw errors.fatal(line, "Aliases expand the file past 4 MiB. Use a glob in place of them.");
+      throw errors.tooLarge(
+          line, "Aliases expand the file past 4 MiB.", "Use a glob in place of them.");
     }
     return anchored.node();
   }
@@ -120,19 +123,16 @@ final class YamlReader {
     bytes += value.length();
     if (event.getTag().filter(tag -> !tag.startsWith("tag:yaml.org,2002:")).isPresent()
         || (event.getAnchor().isPresent() && event.isPlain() && value.isEmpty())) {
-      errors.add(line, "YAML does not read a leading ! or & as text. Put the value in quotes.");
-    }
-    if (value.indexOf('\uFFFD') >= 0) {
-      errors.add(line, "The line is not in UTF-8 or UTF-16. Save the file as UTF-8.");
+      errors.add(line, "YAML does not read a leading ! or & as text.", "Put the value in quotes.");
     }
     if (event.isPlain() && CURLY_QUOTED.matcher(value).matches()) {
-      errors.add(line, "The value is in curly quotes. Use straight ones.");
+      errors.add(line, "The value is in curly quotes.", "Use straight ones.");
     }
     if (text.hasReplacedSpace(indexOf(event.getStartMark()), indexOf(event.getEndMark()))) {
       errors.add(
           line,
-          "The value holds a tab or a no-break space. Type it again, or write \\t or \\_ within"
-              + " double quotes.");
+          "The value holds a tab or a no-break space.",
+          "Type it again, or write \\t or \\_ within double quotes.");
     }
     return new YamlNode.Scalar(line, value, event.isPlain() && event.getTag().isEmpty());
   }
@@ -157,7 +157,7 @@ final class YamlReader {
     for (int at = 0; at < keysAndValues.size(); at += 2) {
       YamlNode value = keysAndValues.get(at + 1);
       if (!(keysAndValues.get(at) instanceof YamlNode.Scalar key)) {
-        errors.add(keysAndValues.get(at).line(), "A key is not text. Put it in quotes.");
+        errors.add(keysAndValues.get(at).line(), "A key is not text.", "Put it in quotes.");
       } else if (inBraces
           && value instanceof YamlNode.Scalar blank
           && blank.plain()
@@ -165,8 +165,8 @@ final class YamlReader {
         // The key is not shown: in {token: abc,def} it is the rest of a secret.
         errors.add(
             key.line(),
-            "A key within { } has no value. Write key: value, with the space, and put quotes around"
-                + " a value that holds a comma or starts with {.");
+            "A key within { } has no value.",
+            "Write key: value, with the space, and put quotes around a value that holds a comma or starts with {.");
       } else if (key.plain() && key.text().equals("<<")) {
         merged.addAll(value instanceof YamlNode.Sequence list ? list.items() : List.of(value));
       } else {
@@ -175,8 +175,9 @@ final class YamlReader {
         if (first != null) {
           errors.add(
               key.line(),
-              "\"%s\" is already set on line %d. Keep one."
-                  .formatted(SettingsErrors.excerpt(key.text()), first.line()));
+              "\"%s\" is already set on line %d."
+                  .formatted(SettingsErrors.excerpt(key.text()), first.line()),
+              "Keep one.");
         }
       }
     }
@@ -184,7 +185,7 @@ final class YamlReader {
       if (node instanceof YamlNode.Mapping mapping) {
         mapping.entries().forEach(entries::putIfAbsent);
       } else {
-        errors.add(node.line(), "<< merges only mappings. Give it the alias of one.");
+        errors.add(node.line(), "<< merges only mappings.", "Give it the alias of one.");
       }
     }
     return entries;
@@ -196,37 +197,44 @@ final class YamlReader {
     int begun = malformed.getContextMark().isPresent() ? lineOf(malformed.getContextMark()) : found;
     String said = malformed.getContext() + " " + malformed.getProblem();
     if (openBrackets == 0 && text.isIndentedByTab(found)) {
-      return errors.fatal(found, TAB_INDENT);
+      return tabIndent(found);
     }
     if (said.contains("character '`'")) {
       return errors.fatal(
-          found, "YAML allows no backtick here. Remove a Markdown fence, or use quotes.");
+          found, "YAML allows no backtick here.", "Remove a Markdown fence, or use quotes.");
     }
     if (said.contains("escape")) {
       return errors.fatal(
-          found, "A backslash within double quotes starts an escape. Use single quotes, or \\\\.");
+          found,
+          "A backslash within double quotes starts an escape.",
+          "Use single quotes, or \\\\.");
     }
     if (said.contains("quoted scalar")) {
-      return errors.fatal(begun, "A quote is never closed. Close it.");
+      return errors.fatal(begun, "A quote is never closed.", "Close it.");
     }
     if (said.contains("simple key")) {
-      return errors.fatal(begun, "The line has no key. Write key: value, with the space.");
+      return errors.fatal(begun, "The line has no key.", "Write key: value, with the space.");
     }
     if (said.contains("while scanning")) {
       return errors.fatal(
-          found, "A value starts with a mark of YAML's, such as * @ % ! & | >. Put it in quotes.");
+          found,
+          "A value starts with a mark of YAML's, such as * @ % ! & | >.",
+          "Put it in quotes.");
     }
     if (said.contains("flow")) {
       return errors.fatal(
           found,
-          "The brackets opened on line "
-              + begun
-              + " lack a comma or their end. Add what is missing.");
+          "The brackets opened on line " + begun + " lack a comma or their end.",
+          "Add what is missing.");
     }
     return errors.fatal(
         found,
-        "This is not valid YAML. Check the indentation and the space after each colon, here and on"
-            + " the line above, and put quotes around a value that holds \": \" or brackets.");
+        "This is not valid YAML.",
+        "Check the indentation and the space after each colon, here and on the line above, and put quotes around a value that holds \": \" or brackets.");
+  }
+
+  private SettingsException tabIndent(int at) {
+    return errors.fatal(at, "The line is indented with a tab.", "Use spaces.");
   }
 
   private int lineOf(Optional<Mark> mark) {

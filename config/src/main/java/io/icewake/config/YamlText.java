@@ -50,7 +50,9 @@ final class YamlText {
         }
       } else if (isUnreadable(point) || (indenting && isOddSpace(point))) {
         throw errors.fatal(
-            line, "The line holds the invisible character U+%04X. Type it again.".formatted(point));
+            line,
+            "The line holds the invisible character U+%04X.".formatted(point),
+            "Type it again, or save the file as UTF-8.");
       } else if (point != ' ') {
         indenting = false;
       }

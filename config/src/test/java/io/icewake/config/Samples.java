@@ -35,8 +35,12 @@ final class Samples {
   }
 
   static List<String> faults(String text) {
+    return errors(text).stream().map(SettingsError::message).toList();
+  }
+
+  static List<SettingsError> errors(String text) {
     SettingsException refused = catchThrowableOfType(SettingsException.class, () -> parse(text));
     assertThat(refused).as("the refusal").hasNoCause();
-    return refused.faults();
+    return refused.errors();
   }
 }

@@ -173,6 +173,27 @@ class SettingsErrorsTest {
     assertThat(faults(text + "  last.*:")).singleElement().asString().contains("over 1000 globs");
   }
 
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '`',
+      textBlock =
+          """
+      commit: {intervall: 5s} | SETTING_UNKNOWN  | commit.intervall | Did you mean "interval"?
+      commit: {interval: 0s}  | SETTING_INVALID  | commit.interval  | Use 10ms to 1d.
+      http: {listen: 0.0.0.0} | SETTING_MISSING  | http.token       | Set it to a long random text, or listen on 127.0.0.1.
+      name: ${UNSET}          | VARIABLE_NOT_SET | name             | Export it, or write ${UNSET:-default}.
+      index: {memory: 8GiB}   | HEAP_TOO_SMALL   | index.memory     | Lower them, or raise the heap with ICEWAKE_HEAP=15g.
+      name: 'open             | SETTINGS_SYNTAX  | ``               | Close it.
+      """)
+  void anErrorHasItsCodeSettingAndFixApart(
+      String line, SettingsErrorCode code, String setting, String fix) {
+    assertThat(Samples.errors(MINIMAL + line))
+        .singleElement()
+        .extracting(SettingsError::code, SettingsError::setting, SettingsError::fix)
+        .containsExactly(code, setting, fix);
+  }
+
   @Test
   void aFloodOfFaultsIsCounted() {
     assertThat(faults(MINIMAL + "name: a\n".repeat(251)))
@@ -200,7 +221,7 @@ class SettingsErrorsTest {
         parse(text.toString()).table("a", "b");
       } catch (SettingsException expected) {
         refused++;
-        assertThat(expected.faults())
+        assertThat(expected.getMessage().lines())
             .as("seed %d", seed)
             .allMatch(fault -> fault.matches("icewake\\.yaml:[0-9]+: .+"));
       } catch (RuntimeException crash) {

@@ -25,19 +25,31 @@ class SettingsFileTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"})
-  void everyUnicodeEncodingReadsAlikeWithOrWithoutItsMark(String encoding) throws IOException {
+  void everyUnicodeEncodingReadsAlikeWithItsMark(String encoding) throws IOException {
     Settings expected = SettingsFile.parse(PLAIN, folder, Map.of(), HEAP);
     String windows = PLAIN.replace("\n", "\r\n");
 
-    assertThat(read(windows, encoding)).isEqualTo(expected);
+    assertThat(read(windows, "UTF-8")).isEqualTo(expected);
     assertThat(read("\uFEFF" + windows, encoding)).isEqualTo(expected);
   }
 
-  @Test
-  void aLegacyEncodingIsRefusedOnlyWhereItWouldChangeAValue() throws IOException {
-    assertThat(read("# Größe\n" + MINIMAL, "windows-1252").name()).isEqualTo("shop");
-    assertThatThrownBy(() -> read(PLAIN, "windows-1252"))
-        .hasMessageContainingAll("shop.yaml:4: ", "Save the file as UTF-8");
+  @ParameterizedTest
+  @ValueSource(strings = {"UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"})
+  void aWideEncodingWithoutItsMarkIsRefusedWithTheFix(String encoding) {
+    assertThatThrownBy(() -> read(PLAIN, encoding)).hasMessageEndingWith("the file as UTF-8.");
+    assertThatThrownBy(() -> read(MINIMAL, encoding)).hasMessageEndingWith("the file as UTF-8.");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {PLAIN, "# Größe\n" + MINIMAL})
+  void aLegacyEncodingIsRefusedWithTheFix(String text) {
+    assertThatThrownBy(() -> read(text, "windows-1252"))
+        .hasMessageContainingAll("shop.yaml: ", "Save the file as UTF-8")
+        .isInstanceOfSatisfying(
+            SettingsException.class,
+            e ->
+                assertThat(e.errors().get(0).code())
+                    .isEqualTo(SettingsErrorCode.SETTINGS_ENCODING));
   }
 
   @Test

@@ -146,7 +146,9 @@ public final class Failures {
   /** The settings and the writer cannot see this package, and have codes of their own. */
   private static List<Problem> ownProblems(Throwable failure) {
     if (failure instanceof SettingsException settings) {
-      return settings.faults().stream().map(fault -> new Problem("UNCODED", fault, "")).toList();
+      return settings.errors().stream()
+          .map(error -> new Problem(error.code().name(), error.cause(), error.fix()))
+          .toList();
     }
     return failure instanceof ProblemException own ? own.problems() : List.of();
   }
