@@ -12,6 +12,7 @@ import static io.icewake.failure.StandardErrorCode.STORE_UNAVAILABLE;
 import io.icewake.config.SettingsException;
 import io.icewake.writer.StaleWriterException;
 import io.icewake.writer.TableStateException;
+import io.icewake.writer.WriterError;
 import io.icewake.writer.feed.FeedException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -149,6 +150,9 @@ public final class Failures {
       return settings.errors().stream()
           .map(error -> new Problem(error.code().name(), error.cause(), error.fix()))
           .toList();
+    }
+    if (failure instanceof WriterError writer) {
+      return List.of(new Problem(writer.code(), writer.description(), writer.fix()));
     }
     return failure instanceof ProblemException own ? own.problems() : List.of();
   }
