@@ -2,9 +2,11 @@ package io.icewake.it;
 
 import static com.tngtech.archunit.base.DescribedPredicate.describe;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackage;
 import static com.tngtech.archunit.core.domain.JavaModifier.PUBLIC;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static java.util.Map.entry;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.base.DescribedPredicate;
@@ -12,76 +14,75 @@ import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaMember;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
-import io.icewake.cli.Main;
-import io.icewake.config.Settings;
-import io.icewake.index.TableIndex;
 import io.icewake.it.harness.TestHarness;
-import io.icewake.writer.TableWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.NullMarked;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
+/**
+ * Maven keeps a module from using one that its POM does not name. These are the rules that it
+ * cannot hold: those within a module, those about libraries that come in through another, and what
+ * a POM may name.
+ */
 class ArchitectureTest {
   private static final String[] SOURCE_LIBRARIES = {
     "io.debezium..", "org.postgresql..", "org.mariadb..", "com.github.shyiko.."
   };
+
+  /** The modules that each may use, beside those that they may. */
+  private static final Map<String, List<String>> MODULES =
+      Map.ofEntries(
+          entry("config", List.of()),
+          entry("delete-index", List.of()),
+          entry("iceberg-writer", List.of("delete-index")),
+          entry("source-api", List.of("config", "iceberg-writer")),
+          entry("source-postgres", List.of("source-api")),
+          entry("source-mysql", List.of("source-api")),
+          entry("debezium-events", List.of("source-api")),
+          entry("source-debezium", List.of("debezium-events")),
+          entry("table", List.of("source-api")),
+          entry("engine", List.of("table")),
+          entry("kafka-connect", List.of("table", "debezium-events")),
+          entry("app", List.of("engine", "source-postgres", "source-mysql", "source-debezium")));
+
   private static final JavaClasses PRODUCT =
       new ClassFileImporter()
-          .importUrls(
-              Stream.of(Settings.class, TableIndex.class, TableWriter.class, Main.class)
-                  .map(type -> type.getProtectionDomain().getCodeSource().getLocation())
-                  .toList());
+          .importPaths(MODULES.keySet().stream().map(ArchitectureTest::classes).toList());
 
   @Test
-  void theSettingsKnowNoOtherModule() {
-    forbid(
-        "config",
-        module("delete-index")
-            .or(module("iceberg-writer"))
-            .or(module("cdc-ingest"))
-            .or(resideInAnyPackage("org.apache.."))
-            .or(resideInAnyPackage(SOURCE_LIBRARIES)));
+  void aModuleUsesOnlyThoseBelowIt() {
+    for (String module : MODULES.keySet()) {
+      Set<String> others = new HashSet<>(MODULES.keySet());
+      usableBy(module).forEach(others::remove);
+      forbid(module, modules(others));
+    }
   }
 
   @Test
-  void theIndexKnowsNoOtherModuleAndNeitherIcebergNorDebezium() {
-    forbid(
-        "delete-index",
-        module("config")
-            .or(module("iceberg-writer"))
-            .or(module("cdc-ingest"))
-            .or(resideInAnyPackage("org.apache.."))
-            .or(resideInAnyPackage(SOURCE_LIBRARIES)));
+  void theSettingsAndTheIndexKnowNoIcebergAndTheWriterNoKafka() {
+    forbid("config", resideInAnyPackage("org.apache.."));
+    forbid("delete-index", resideInAnyPackage("org.apache.."));
+    forbid("iceberg-writer", resideInAnyPackage("org.apache.kafka.."));
   }
 
-  @Test
-  void theWriterKnowsTheIndexButNoSettingsAndNoSource() {
-    forbid(
-        "iceberg-writer",
-        module("config")
-            .or(module("cdc-ingest"))
-            .or(resideInAnyPackage("org.apache.kafka.."))
-            .or(resideInAnyPackage(SOURCE_LIBRARIES)));
-  }
-
-  @Test
-  void thePipelineNeverAsksWhichDatabaseItHas() {
+  /** The demo may start a PostgreSQL server, which is no part of the source. */
+  @ParameterizedTest
+  @ValueSource(strings = {"io.icewake.postgres..", "io.icewake.mysql..", "io.icewake.plugin.."})
+  void onlyTheLaunchPackageAsksWhichSourceItHas(String source) {
     noClasses()
         .that()
-        .resideOutsideOfPackages("io.icewake.postgres..", "io.icewake.launch..")
+        .resideOutsideOfPackages(source, "io.icewake.launch..")
         .should()
-        .dependOnClassesThat()
-        .resideInAPackage("io.icewake.postgres..")
-        .check(PRODUCT);
-    noClasses()
-        .that()
-        .resideOutsideOfPackages("io.icewake.mysql..", "io.icewake.launch..")
-        .should()
-        .dependOnClassesThat()
-        .resideInAPackage("io.icewake.mysql..")
+        .dependOnClassesThat(
+            resideInAnyPackage(source).and(resideOutsideOfPackage("io.icewake.postgres.local")))
         .check(PRODUCT);
   }
 
@@ -116,14 +117,11 @@ class ArchitectureTest {
   }
 
   @Test
-  void thePipelineNeverAsksWhetherItHasAPlugin() {
-    noClasses()
-        .that()
-        .resideOutsideOfPackages("io.icewake.plugin..", "io.icewake.launch..")
-        .should()
-        .dependOnClassesThat()
-        .resideInAPackage("io.icewake.plugin..")
-        .check(PRODUCT);
+  void noTwoTopLevelClassesShareASimpleName() {
+    assertThat(PRODUCT.stream().filter(JavaClass::isTopLevelClass).map(JavaClass::getSimpleName))
+        .filteredOn(name -> !name.equals("package-info"))
+        .isNotEmpty()
+        .doesNotHaveDuplicates();
   }
 
   @Test
@@ -139,15 +137,27 @@ class ArchitectureTest {
   }
 
   private static void forbid(String module, DescribedPredicate<JavaClass> targets) {
-    noClasses().that(module(module)).should().dependOnClassesThat(targets).check(PRODUCT);
+    noClasses().that(modules(Set.of(module))).should().dependOnClassesThat(targets).check(PRODUCT);
   }
 
-  private static DescribedPredicate<JavaClass> module(String name) {
-    Path sources = TestHarness.CHECKOUT.resolve(name).resolve("src/main/java");
+  private static Stream<String> usableBy(String module) {
+    return Stream.concat(
+        Stream.of(module), MODULES.get(module).stream().flatMap(ArchitectureTest::usableBy));
+  }
+
+  private static DescribedPredicate<JavaClass> modules(Set<String> names) {
+    List<Path> folders = names.stream().map(ArchitectureTest::classes).toList();
     return describe(
-        "are in " + name,
+        "are in " + names,
         type ->
-            type.getPackageName().startsWith("io.icewake.")
-                && Files.isDirectory(sources.resolve(type.getPackageName().replace('.', '/'))));
+            type.getSource().stream()
+                .map(source -> Path.of(source.getUri()))
+                .anyMatch(file -> folders.stream().anyMatch(file::startsWith)));
+  }
+
+  private static Path classes(String module) {
+    Path nested = TestHarness.CHECKOUT.resolve("cdc-ingest").resolve(module);
+    return (Files.isDirectory(nested) ? nested : TestHarness.CHECKOUT.resolve(module))
+        .resolve("target/classes");
   }
 }
