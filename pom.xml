@@ -27,6 +27,10 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- The JVMs for a module's unit tests. Each must load Iceberg, so a second pays only in a large module. -->
+    <forkCount>1</forkCount>
+    <!-- A JUnit tag expression that chooses among the integration tests. -->
+    <it.tags/>
     <kafka.version>4.3.1</kafka.version>
     <iceberg.version>1.12.0</iceberg.version>
     <parquet.version>1.17.1</parquet.version>
@@ -297,7 +301,6 @@
           <configuration>
             <!-- Tests are short, so quick warm-up beats peak speed. -->
             <argLine>-Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dicewake.key-seed=0</argLine>
-            <forkCount>2</forkCount>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
           </configuration>
         </plugin>
@@ -306,6 +309,7 @@
           <version>3.5.4</version>
           <configuration>
             <argLine>-Xmx2g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dicewake.key-seed=0</argLine>
+            <groups>${it.tags}</groups>
             <!-- Each fork has servers and readers of its own. -->
             <forkCount>2</forkCount>
             <!-- The long classes are in the later packages, and one that starts last leaves a fork idle. -->

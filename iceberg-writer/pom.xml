@@ -12,6 +12,10 @@
   <artifactId>iceberg-writer</artifactId>
   <description>Row changes to Iceberg files and commits, and table maintenance.</description>
 
+  <properties>
+    <forkCount>2</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.icewake</groupId>

@@ -12,6 +12,10 @@
   <artifactId>app</artifactId>
   <description>The command line, the status page and the packaged product.</description>
 
+  <properties>
+    <forkCount>2</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.icewake</groupId>

@@ -13,10 +13,12 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** What the log's transactions do to a mirror. */
+@Tag("core")
 class ChangesIT {
   @RegisterExtension final TestHarness harness = new TestHarness();
 

@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -26,6 +27,7 @@ class ColumnPolicyIT {
   private final StringBuilder output = new StringBuilder();
 
   @Test
+  @Tag("core")
   void whatComesLaterWaitsForApprovalAndIsThenFilledInWithNoCommand() throws IOException {
     Database source = harness.database();
     for (String table : List.of("people", "log", "soft", "open", "rekeyed")) {

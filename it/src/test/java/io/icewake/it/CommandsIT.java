@@ -30,6 +30,7 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.hadoop.HadoopCatalog;
 import org.apache.iceberg.types.Types;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -43,6 +44,7 @@ class CommandsIT {
   @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
+  @Tag("core")
   void aUserWithNoPrivilegesGetsFromInitToTeardownWithOneScriptAndNoPasswordShows()
       throws IOException {
     // The script changes the server's own settings.
@@ -180,6 +182,7 @@ class CommandsIT {
   }
 
   @Test
+  @Tag("core")
   void statusFollowsADaemonAndOutlivesItAndItsSource() throws IOException {
     Database source = harness.database();
     source.execute(

@@ -16,10 +16,12 @@ import java.util.Random;
 import java.util.regex.Pattern;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@Tag("core")
 class CrashIT {
   private static final int KILLS = Integer.getInteger("kills", 6);
   private static final long SEED = Long.getLong("seed", 1);

@@ -17,6 +17,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -48,6 +49,7 @@ class DaemonIT {
   }
 
   @Test
+  @Tag("core")
   void sigtermUnderLoadExitsZeroAndTheNextRunCarriesOn() {
     try (LedgerWorkload ledger = new LedgerWorkload(source, 1)) {
       Command daemon = startAndChange();
@@ -61,6 +63,7 @@ class DaemonIT {
   }
 
   @Test
+  @Tag("core")
   void sigtermCommitsWhatHasBeenRead() {
     source.execute("alter table items add note text");
     product.runOnce();
@@ -129,6 +132,7 @@ class DaemonIT {
   }
 
   @Test
+  @Tag("core")
   void aSecondDaemonIsRefusedAndTheFirstGoesOn() {
     Command first = startAndChange();
 
@@ -140,6 +144,7 @@ class DaemonIT {
   }
 
   @Test
+  @Tag("core")
   void aLostSlotIsRefusedEveryTimeUntilResync() {
     product.runOnce();
     long snapshot = product.mirror().table(TABLE).currentSnapshot().snapshotId();

@@ -12,10 +12,12 @@ import java.sql.SQLException;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** What {@code soft-delete}, {@code history} and column rules keep when a table is copied anew. */
+@Tag("core")
 class HistoryModesIT {
   @RegisterExtension final TestHarness harness = new TestHarness();
 

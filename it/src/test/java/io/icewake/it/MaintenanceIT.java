@@ -19,9 +19,11 @@ import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.iceberg.Table;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
+@Tag("core")
 class MaintenanceIT {
   private static final String ITEMS = "public.items";
 

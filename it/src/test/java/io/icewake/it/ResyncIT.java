@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Set;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.parallel.Execution;
@@ -38,6 +39,7 @@ class ResyncIT {
   @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
+  @Tag("core")
   void otherTablesFlowAndReadersKeepTheOldRowsWhileATableIsCopiedAgain() throws SQLException {
     Database source = harness.database();
     source.execute(TWO_TABLES, "create table unrelated (id int)");

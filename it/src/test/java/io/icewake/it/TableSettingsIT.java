@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.iceberg.Table;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -88,6 +89,7 @@ class TableSettingsIT {
   }
 
   @Test
+  @Tag("core")
   void droppedAndHashedValuesReachNoFileAndNoLog() throws IOException {
     Database source = harness.database();
     source.execute(

@@ -13,6 +13,8 @@ import java.util.List;
 import java.util.Random;
 import java.util.regex.Pattern;
 import org.apache.iceberg.Table;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -25,11 +27,21 @@ class CrashIT {
 
   @RegisterExtension final TestHarness harness = new TestHarness();
 
+  @Test
+  @Tag("core")
+  void everySnapshotOfMariadbIsATrueStateThoughTheDaemonIsKilled() throws InterruptedException {
+    killUnderLoad(Flavour.MARIADB);
+  }
+
   /** MySQL 8.0 has no GTIDs here, and its user may take only table locks. */
   @ParameterizedTest
-  @EnumSource
-  void everySnapshotIsATrueStateThoughTheDaemonIsKilledUnderLoad(Flavour flavour)
+  @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "MARIADB")
+  void everySnapshotOfMysqlIsATrueStateThoughTheDaemonIsKilled(Flavour flavour)
       throws InterruptedException {
+    killUnderLoad(flavour);
+  }
+
+  private void killUnderLoad(Flavour flavour) throws InterruptedException {
     System.out.println("Seed " + SEED);
     Random random = new Random(SEED);
     MysqlDatabase source = MysqlServer.shared(flavour).newDatabase();

@@ -15,9 +15,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** Random tables, changes and migrations, with the daemon running, killed or stopped. */
 class DifferentialIT {
@@ -32,9 +32,18 @@ class DifferentialIT {
   private Map<String, List<String>> samples;
   private int names;
 
-  @ParameterizedTest
-  @EnumSource(names = {"MYSQL", "MARIADB"})
-  void theMirrorEqualsTheSourceAfterEveryRound(Flavour flavour) {
+  @Test
+  @Tag("core")
+  void theMirrorEqualsMariadbAfterEveryRound() {
+    playRounds(Flavour.MARIADB);
+  }
+
+  @Test
+  void theMirrorEqualsMysqlAfterEveryRound() {
+    playRounds(Flavour.MYSQL);
+  }
+
+  private void playRounds(Flavour flavour) {
     System.out.println("Seed " + SEED);
     samples = new Samples(flavour, SEED).byType();
     MysqlDatabase source = MysqlServer.shared(flavour).newDatabase();

@@ -15,6 +15,7 @@ import java.sql.Statement;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiConsumer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -171,6 +172,7 @@ class MigrationsIT {
   }
 
   @Test
+  @Tag("core")
   void everyRareMigrationIsFollowedAfterAStop() {
     Database source = harness.database();
     List<String[]> cases =
