@@ -22,10 +22,16 @@ public final class ThreadWorkers implements Workers {
 
   private final ExecutorService pool = newPool();
   private final ExecutorService interruptible = newPool();
+  private final ExecutorService appliers = new ApplierPool(ThreadWorkers::newThread);
 
   @Override
   public <T> CompletableFuture<T> inBackground(Supplier<T> work) {
     return CompletableFuture.supplyAsync(work, pool);
+  }
+
+  @Override
+  public void apply(Runnable task) {
+    appliers.execute(task);
   }
 
   @Override
@@ -66,6 +72,8 @@ public final class ThreadWorkers implements Workers {
   @Override
   public void close() {
     interruptible.shutdownNow();
+    // Whoever closed the inboxes has waited for them, so a task that is left is stuck.
+    appliers.shutdownNow();
     pool.shutdown();
     try {
       // Work that outlasts this is stuck in a call. It publishes nothing, so it can be left.
@@ -78,11 +86,12 @@ public final class ThreadWorkers implements Workers {
   }
 
   private static ExecutorService newPool() {
-    return Executors.newCachedThreadPool(
-        work -> {
-          Thread thread = new Thread(work, THREAD_NAME);
-          thread.setDaemon(true);
-          return thread;
-        });
+    return Executors.newCachedThreadPool(ThreadWorkers::newThread);
+  }
+
+  private static Thread newThread(Runnable work) {
+    Thread thread = new Thread(work, THREAD_NAME);
+    thread.setDaemon(true);
+    return thread;
   }
 }

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
 /** The pipeline's threads. A simulation stands in for them with one thread and a seeded order. */
@@ -27,12 +28,45 @@ public interface Workers extends AutoCloseable {
     return Optional.of(work.get());
   }
 
+  /** Runs a task of a table's inbox, which catches what it throws. */
+  @SuppressWarnings("FutureReturnValueIgnored")
+  default void apply(Runnable task) {
+    inBackground(
+        () -> {
+          task.run();
+          return true;
+        });
+  }
+
+  /** Waits until work has ended in any way, or for this long. A simulation runs tasks instead. */
+  default void await(CompletableFuture<?> work, Duration timeout) {
+    work.handle((result, failure) -> true)
+        .completeOnTimeout(false, timeout.toNanos(), TimeUnit.NANOSECONDS)
+        .join();
+  }
+
+  /** Waits for work, and throws what it threw. */
+  default void join(CompletableFuture<?> work) {
+    while (!hasSucceeded(work)) {
+      await(work, Duration.ofMinutes(1));
+    }
+  }
+
   /** Holds up the calling background task, to leave the processor to others. */
   void rest(Duration time);
 
   /** Waits for background work, which the caller has told to end. */
   @Override
   void close();
+
+  /** Whether work has ended. Throws what it threw. */
+  static boolean hasSucceeded(CompletableFuture<?> work) {
+    boolean done = work.isDone();
+    if (done) {
+      result(work);
+    }
+    return done;
+  }
 
   /** The result of finished work, or its failure as it was thrown. */
   static <T> T result(CompletableFuture<T> finished) {
