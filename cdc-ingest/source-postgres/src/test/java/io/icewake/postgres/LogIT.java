@@ -12,7 +12,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.failure.OutageException;
-import io.icewake.postgres.connection.RelationMessage;
+import io.icewake.postgres.wal.RelationMessage;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;

@@ -2,8 +2,8 @@ package io.icewake.postgres.decode;
 
 import io.icewake.postgres.catalog.PgAttribute;
 import io.icewake.postgres.catalog.RelationColumns;
-import io.icewake.postgres.connection.RelationMessage;
 import io.icewake.postgres.types.PgType;
+import io.icewake.postgres.wal.RelationMessage;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;

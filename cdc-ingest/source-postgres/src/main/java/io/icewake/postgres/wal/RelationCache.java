@@ -8,7 +8,6 @@ import io.debezium.relational.CustomConverterRegistry;
 import io.debezium.relational.Table;
 import io.debezium.relational.TableEditor;
 import io.debezium.relational.TableId;
-import io.icewake.postgres.connection.RelationMessage;
 import io.icewake.postgres.connection.ServerEncoding;
 import io.icewake.source.TableName;
 import java.nio.ByteBuffer;

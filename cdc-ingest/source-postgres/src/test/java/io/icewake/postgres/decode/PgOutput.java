@@ -3,7 +3,7 @@ package io.icewake.postgres.decode;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.icewake.jdbc.Queries;
-import io.icewake.postgres.connection.RelationMessage;
+import io.icewake.postgres.wal.RelationMessage;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogEvent.Operation;
 import io.icewake.writer.Unchanged;

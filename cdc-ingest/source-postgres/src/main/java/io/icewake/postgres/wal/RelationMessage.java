@@ -1,4 +1,4 @@
-package io.icewake.postgres.connection;
+package io.icewake.postgres.wal;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
