@@ -5,6 +5,7 @@ import io.icewake.config.SourceSettings;
 import io.icewake.failure.SetupException;
 import io.icewake.jdbc.SharedConnection;
 import io.icewake.postgres.catalog.PostgresCatalog;
+import io.icewake.postgres.catalog.PostgresDetails;
 import io.icewake.postgres.catalog.RowTypeQuery;
 import io.icewake.postgres.catalog.TypeChanges;
 import io.icewake.postgres.connection.PostgresConnections;
@@ -31,6 +32,7 @@ import io.icewake.source.Source;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
+import io.icewake.source.TableDetails;
 import io.icewake.source.TableName;
 import io.icewake.writer.Conversion;
 import java.sql.Connection;
@@ -234,6 +236,11 @@ public final class PostgresSource implements Source {
   @Override
   public List<Conversion> conversions(SourceTable stored, SourceTable next) {
     return new TypeChanges(stored, next).conversions();
+  }
+
+  @Override
+  public TableDetails details(String json) {
+    return PostgresDetails.parse(json);
   }
 
   @Override

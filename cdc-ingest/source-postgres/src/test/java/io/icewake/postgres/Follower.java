@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
+import io.icewake.postgres.wal.PgOutputRow;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.LogEvent;
@@ -118,10 +119,10 @@ final class Follower implements AutoCloseable {
     return ((LogEvent.Commit) events.get(events.size() - 1)).position();
   }
 
-  static List<LogEvent.Row> rows(List<LogEvent> events) {
+  static List<PgOutputRow> rows(List<LogEvent> events) {
     return events.stream()
-        .filter(LogEvent.Row.class::isInstance)
-        .map(LogEvent.Row.class::cast)
+        .filter(PgOutputRow.class::isInstance)
+        .map(PgOutputRow.class::cast)
         .toList();
   }
 

@@ -12,11 +12,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.failure.OutageException;
+import io.icewake.postgres.wal.OversizedChange;
+import io.icewake.postgres.wal.PgOutputRow;
 import io.icewake.postgres.wal.RelationMessage;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
+import io.icewake.source.SourceTable;
+import io.icewake.source.TableName;
 import io.icewake.testing.TcpProxy;
 import io.icewake.writer.Unchanged;
 import java.sql.Connection;
@@ -97,24 +101,24 @@ class LogIT {
     long type = Long.parseLong(follower.database.value("select 'mood'::regtype::oid"));
     follower.asOwner("drop table \"a.\"\"b\"", "drop type mood");
 
-    LogEvent.Row row = rows(drain(source, follower.open(source, start))).get(0);
+    PgOutputRow row = rows(drain(source, follower.open(source, start))).get(0);
 
     assertThat(row.tableId()).isEqualTo(table);
     assertThat(row.after()).containsExactly("1", "2.00", "ok");
-    assertThat(RelationMessage.parse(row.layout()))
+    assertThat(row.schema())
         .isEqualTo(
             new RelationMessage(
-                "public",
-                "a.\"b",
+                new TableName("public", "a.\"b"),
                 'd',
                 List.of(
                     new RelationMessage.Column("id", 23, -1, true),
                     new RelationMessage.Column("ID", 1700, (5 << 16 | 2) + 4, false),
-                    new RelationMessage.Column("é \"", type, -1, false))));
+                    new RelationMessage.Column("é \"", type, -1, false)),
+                null));
   }
 
   @Test
-  void aPartitionsRowsComeUnderItsRootWithOneLayoutUntilItChanges() {
+  void aPartitionsRowsComeUnderItsRootWithOneRelationMessageUntilItChanges() {
     follower.asOwner(
         "create table p (id int primary key, v text) partition by range (id)",
         "create table leaf (v text, id int not null)",
@@ -125,17 +129,17 @@ class LogIT {
         "insert into p values (1, 'a'), (2, 'b'), (3, 'c')",
         "alter table p add w int; insert into p values (4)");
 
-    List<LogEvent.Row> rows = rows(drain(source, log));
+    List<PgOutputRow> rows = rows(drain(source, log));
 
     assertThat(rows)
-        .extracting(LogEvent.Row::tableId)
+        .extracting(PgOutputRow::tableId)
         .containsOnly(follower.database.value("select 'p'::regclass::oid"));
     assertThat(rows.get(0).after()).containsExactly("1", "a");
-    assertThat(RelationMessage.parse(rows.get(0).layout()).partition())
+    assertThat(rows.get(0).schema().partition().oid())
         .isEqualTo(Long.parseLong(follower.database.value("select 'leaf'::regclass::oid")));
-    assertThat(RelationMessage.parse(rows.get(1).layout()).partition()).isZero();
-    assertThat(rows.get(2).layout()).isSameAs(rows.get(1).layout());
-    assertThat(RelationMessage.parse(rows.get(3).layout()).columns()).hasSize(3);
+    assertThat(rows.get(1).schema().partition()).isNull();
+    assertThat(rows.get(2).schema()).isSameAs(rows.get(1).schema());
+    assertThat(rows.get(3).schema().columns()).hasSize(3);
   }
 
   @Test
@@ -221,7 +225,7 @@ class LogIT {
   }
 
   @Test
-  void aChangePastTheLimitBecomesANoticeAndTheLogGoesOn() {
+  void aChangePastTheLimitAsksForANewCopyAndTheLogGoesOn() {
     follower.asOwner("create table big (id int primary key, b bytea compression lz4)");
     Source source = follower.source();
     LogPosition start = establish(source);
@@ -231,15 +235,17 @@ class LogIT {
 
     List<LogEvent> events = drain(source, follower.open(source, start));
 
+    SourceTable big = source.discoverTables().tables().get(0);
     assertThat(events)
-        .filteredOn(LogEvent.Notice.class::isInstance)
-        .map(LogEvent.Notice.class::cast)
+        .filteredOn(OversizedChange.class::isInstance)
+        .map(OversizedChange.class::cast)
         .singleElement()
         .satisfies(
-            notice -> {
-              assertThat(notice.tableId())
+            change -> {
+              assertThat(change.tableId())
                   .isEqualTo(follower.database.value("select 'big'::regclass::oid"));
-              assertThat(notice.text()).contains("302 MiB", "300 MiB");
+              assertThat(source.decoder(big).apply(change).orElseThrow())
+                  .contains("302 MiB", "300 MiB");
             });
     assertThat(changes(events)).containsExactly("INSERT null [1, null]");
   }

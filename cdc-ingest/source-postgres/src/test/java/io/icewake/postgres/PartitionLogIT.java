@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.icewake.postgres.decode.LiveCatalog;
 import io.icewake.postgres.decode.PostgresTableDecoder;
 import io.icewake.postgres.snapshot.TestTables;
+import io.icewake.postgres.wal.PgOutputRow;
 import io.icewake.source.ChangeStream;
-import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
 import io.icewake.source.SourceTable;
@@ -36,10 +36,10 @@ class PartitionLogIT {
           "insert into t values (3)");
 
       TableDecoder decoder = source.decoder(table);
-      List<LogEvent.Row> rows = Follower.rows(Follower.drain(source, follower.open(source, start)));
-      assertThat(rows.stream().map(row -> decoder.follow(row.layout()).isPresent()))
+      List<PgOutputRow> rows = Follower.rows(Follower.drain(source, follower.open(source, start)));
+      assertThat(rows.stream().map(row -> decoder.follow(row.schema()).isPresent()))
           .containsExactly(false, false, true, false, false);
-      assertThat(source.decoder(table).follow(rows.get(4).layout())).isEmpty();
+      assertThat(source.decoder(table).follow(rows.get(4).schema())).isEmpty();
     }
   }
 
@@ -67,7 +67,7 @@ class PartitionLogIT {
       TableDecoder decoder = source.decoder(source.discoverTables().tables().get(0));
 
       assertThat(Follower.rows(Follower.drain(source, log)))
-          .map(row -> decoder.follow(row.layout()).isPresent())
+          .map(row -> decoder.follow(row.schema()).isPresent())
           .containsExactly(false, true, false, true);
     }
   }
@@ -109,11 +109,11 @@ class PartitionLogIT {
       follower.asOwner("insert into t select generate_series(1, 20)");
       assertThat(Follower.rows(Follower.drain(source, log)))
           .hasSize(20)
-          .allMatch(row -> decoder.follow(row.layout()).isEmpty());
+          .allMatch(row -> decoder.follow(row.schema()).isEmpty());
       assertThat(descriptions).hasValue(1);
 
       follower.asOwner("alter table t drop v, add v text; update t set v = 'new' where id = 1");
-      assertThat(decoder.follow(Follower.rows(Follower.drain(source, log)).get(0).layout()))
+      assertThat(decoder.follow(Follower.rows(Follower.drain(source, log)).get(0).schema()))
           .get()
           .asString()
           .contains("doubt");

@@ -13,11 +13,7 @@ import java.util.Optional;
  * @param leaves the relations that hold its rows: itself, or its partitions
  */
 public record DescribedTable(
-    SourceTable table,
-    RelationDefinition definition,
-    Optional<Finding> refusal,
-    boolean partitioned,
-    List<Leaf> leaves) {
+    SourceTable table, Optional<Finding> refusal, boolean partitioned, List<Leaf> leaves) {
 
   /**
    * A relation that holds rows.
@@ -25,4 +21,8 @@ public record DescribedTable(
    * @param readable whether the user gets all its rows by its own name
    */
   public record Leaf(long oid, TableName name, boolean readable) {}
+
+  public RelationDefinition definition() {
+    return PostgresDetails.of(table).catalog();
+  }
 }

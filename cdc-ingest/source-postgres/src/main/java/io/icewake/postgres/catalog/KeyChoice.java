@@ -1,6 +1,7 @@
 package io.icewake.postgres.catalog;
 
 import io.icewake.postgres.catalog.RelationDefinition.KeyOrigin;
+import io.icewake.source.CaptureOptions;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -13,25 +14,20 @@ final class KeyChoice {
   private final PartitionTree tree;
   private final PgClass table;
   private final List<String> setting;
-  private final Predicate<String> excluded;
+  private final Predicate<String> unused;
   private final List<String> partitionsKey;
 
   /**
-   * Takes the table's {@code key} setting.
+   * Chooses among a table's indexes, unless the options name the key.
    *
-   * @param excluded whether a column rule keeps a column out of the mirror
    * @param rootNeedsIdentity whether the server rejects updates through a published partitioned
    *     table that has no replica identity of its own
    */
-  KeyChoice(
-      PartitionTree tree,
-      List<String> setting,
-      Predicate<String> excluded,
-      boolean rootNeedsIdentity) {
+  KeyChoice(PartitionTree tree, CaptureOptions options, boolean rootNeedsIdentity) {
     this.tree = tree;
     this.table = tree.table();
-    this.setting = setting;
-    this.excluded = excluded;
+    this.setting = options.key();
+    this.unused = options.unused();
     this.partitionsKey = rootNeedsIdentity ? List.of() : sharedByPartitions();
   }
 
@@ -61,7 +57,7 @@ final class KeyChoice {
   Optional<PgClass.Index> unique() {
     return table.indexes().stream()
         .filter(index -> index.columns().stream().allMatch(this::isRequired))
-        .filter(index -> index.columns().stream().noneMatch(excluded))
+        .filter(index -> index.columns().stream().noneMatch(unused))
         .findFirst();
   }
 

@@ -1,10 +1,9 @@
 package io.icewake.postgres.catalog;
 
-import io.icewake.config.ColumnRule;
 import io.icewake.config.Settings;
-import io.icewake.config.TableSettings;
 import io.icewake.jdbc.Queries;
 import io.icewake.postgres.connection.PgSql;
+import io.icewake.source.CaptureOptions;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.SourceTable;
@@ -137,14 +136,8 @@ public final class PostgresCatalog {
         version == 14 && connection.getMetaData().getDatabaseMinorVersion() < 6;
     List<Entry> entries = new ArrayList<>();
     for (PartitionTree tree : families) {
-      TableName name = tree.table().name();
-      TableSettings rules = settings.table(name.schema(), name.table());
       KeyChoice key =
-          new KeyChoice(
-              tree,
-              rules.key(),
-              column -> rules.rule(column) == ColumnRule.DROP,
-              rootNeedsIdentity);
+          new KeyChoice(tree, CaptureOptions.of(settings, tree.table().name()), rootNeedsIdentity);
       TableEligibility eligibility = new TableEligibility(tree, key, version, user);
       Optional<Finding> unreadable = UnreadableTables.refusal(tree, rows, types);
       DescribedTable description =
@@ -178,7 +171,6 @@ public final class PostgresCatalog {
             key.origin());
     return new DescribedTable(
         PostgresDetails.of(definition).table(table.name(), Long.toString(table.oid())),
-        definition,
         refusal,
         table.isPartitioned(),
         tree.leaves().stream()

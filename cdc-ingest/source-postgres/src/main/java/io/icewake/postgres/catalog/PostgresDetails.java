@@ -6,22 +6,24 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.SerializationFeature;
+import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.postgres.types.ClampedKeys;
 import io.icewake.postgres.types.TextConverter;
 import io.icewake.source.SourceTable;
+import io.icewake.source.TableDetails;
 import io.icewake.source.TableName;
+import io.icewake.text.Json;
 import io.icewake.writer.Column;
 import io.icewake.writer.TableShape;
-import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The content of {@link SourceTable#details}. Equal details have equal text.
+ * PostgreSQL's {@link SourceTable#details}. The names of all components, at any depth, are stored.
  *
  * @param catalog the latest that was seen of the table
  * @param behind the columns at the reader's place in the log, if they are not yet the catalog's
@@ -29,10 +31,12 @@ import org.jspecify.annotations.Nullable;
  */
 @JsonInclude(JsonInclude.Include.NON_NULL)
 public record PostgresDetails(
-    int version, RelationDefinition catalog, @Nullable RelationColumns behind, StoredTypes stored) {
+    int version, RelationDefinition catalog, @Nullable RelationColumns behind, StoredTypes stored)
+    implements TableDetails {
   private static final int VERSION = 1;
-  private static final ObjectMapper JSON =
-      new ObjectMapper().enable(SerializationFeature.ORDER_MAP_ENTRIES_BY_KEYS);
+
+  /** Fails on a field that it does not know, which a later release may need for a right answer. */
+  private static final ObjectMapper STRICT = new ObjectMapper();
 
   /** Details that were stored with no types are of a mirror that has its attributes' own. */
   public PostgresDetails {
@@ -45,20 +49,30 @@ public record PostgresDetails(
   }
 
   public static PostgresDetails of(SourceTable table) {
-    try {
-      JsonNode tree = JSON.readTree(table.details().toJson());
-      if (tree.path("version").asInt() == VERSION) {
-        return JSON.treeToValue(tree, PostgresDetails.class);
-      }
-    } catch (JsonProcessingException e) {
-      throw new SetupException(unreadable(table), e);
-    }
-    throw new SetupException(unreadable(table));
+    return (PostgresDetails) table.details();
   }
 
-  private static String unreadable(SourceTable table) {
-    return "This version of icewake cannot read the stored description of %s. Use the version that wrote it, or run `icewake resync %s`."
-        .formatted(table.name(), table.name());
+  /** Reads what {@link #toJson} wrote, in this release or an earlier one. */
+  public static PostgresDetails parse(String json) {
+    Problem unreadable =
+        new Problem(
+            StandardErrorCode.STATE_FORMAT_UNSUPPORTED,
+            "This version of icewake cannot read the stored description of a table.",
+            "Use the version that wrote it, or run `icewake resync --all`.");
+    try {
+      JsonNode tree = STRICT.readTree(json);
+      if (tree.path("version").asInt() != VERSION) {
+        throw new SetupException(unreadable);
+      }
+      return STRICT.treeToValue(tree, PostgresDetails.class);
+    } catch (JsonProcessingException e) {
+      throw new SetupException(unreadable, e);
+    }
+  }
+
+  @Override
+  public String toJson() {
+    return Json.write(this);
   }
 
   /** The columns at the reader's place in the log. */
@@ -76,23 +90,23 @@ public record PostgresDetails(
   }
 
   /** See {@link io.icewake.source.TableDecoder#pinTypes}. */
-  public PostgresDetails hide(Set<Integer> hidden) {
-    return with(stored.hide(columns(), catalog, hidden));
+  public PostgresDetails pin(Set<Integer> pinned) {
+    return with(stored.pin(columns(), catalog, pinned));
   }
 
   public PostgresDetails with(StoredTypes types) {
     return new PostgresDetails(VERSION, catalog, behind, types);
   }
 
-  /** One for each column. A hashed key tells an infinity from every other time by its text. */
+  /** One for each column. A pinned key column does not clamp an infinity, but keeps its text. */
   public TextConverter[] converters() {
     return columns().attributes().stream()
-        .map(one -> new TextConverter(stored.type(one), isKey(one) && isHidden(one)))
+        .map(one -> new TextConverter(stored.type(one), isKey(one) && isPinned(one)))
         .toArray(TextConverter[]::new);
   }
 
   public boolean clampsKey(PgAttribute column) {
-    return isKey(column) && !isHidden(column) && ClampedKeys.isClamped(column.type());
+    return isKey(column) && !isPinned(column) && ClampedKeys.isClamped(column.type());
   }
 
   public ClampedKeys clampedKeys() {
@@ -114,15 +128,11 @@ public record PostgresDetails(
     return columns().key().contains(column.number());
   }
 
-  private boolean isHidden(PgAttribute column) {
-    return stored.hidden().contains(column.number());
+  private boolean isPinned(PgAttribute column) {
+    return stored.pinned().contains(column.number());
   }
 
   public SourceTable table(TableName name, String id) {
-    try {
-      return new SourceTable(name, id, shape(), JSON.writeValueAsString(this));
-    } catch (JsonProcessingException e) {
-      throw new UncheckedIOException(e);
-    }
+    return new SourceTable(name, id, shape(), this);
   }
 }

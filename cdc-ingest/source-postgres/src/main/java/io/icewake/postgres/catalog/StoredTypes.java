@@ -1,6 +1,8 @@
 package io.icewake.postgres.catalog;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonPropertyOrder;
 import io.icewake.postgres.types.NumericDigits;
 import io.icewake.postgres.types.PgType;
 import io.icewake.postgres.types.PgType.Kind;
@@ -17,19 +19,19 @@ import org.jspecify.annotations.Nullable;
  * an unconstrained {@code numeric}, {@code char(n)}, {@code money}, and an array of several
  * dimensions. All is by column number.
  *
- * <p>A column that is not listed has its attribute's type. That goes for every column of a table
- * from before there were such choices, and for good for a hashed column, whose hashes must stay
- * equal to those that are stored.
+ * <p>A column that is not listed has its attribute's type. So has a pinned column, and every column
+ * of a table whose details were stored without these types.
  *
  * @param digits of every value that an unconstrained {@code numeric} has had in the mirror
- * @param hidden the columns whose values are not stored as they are, ascending
+ * @param pinned ascending; see {@link io.icewake.source.TableDecoder#pinTypes}
  * @param copyWanted why only a new copy can bring the live rows up to date, if so
  */
 @JsonInclude(JsonInclude.Include.NON_NULL)
+@JsonPropertyOrder({"types", "digits", "hidden", "copyWanted"})
 public record StoredTypes(
     Map<Integer, PgType> types,
     Map<Integer, NumericDigits> digits,
-    List<Integer> hidden,
+    @JsonProperty("hidden") List<Integer> pinned,
     @Nullable String copyWanted) {
   static final StoredTypes NONE = new StoredTypes(Map.of(), Map.of(), List.of(), null);
 
@@ -44,8 +46,8 @@ public record StoredTypes(
 
   /** The types after a change of columns, or of what the catalog says of them. */
   StoredTypes follow(RelationColumns before, RelationColumns logged, RelationDefinition catalog) {
-    Builder next = new Builder(logged, Set.copyOf(hidden), copyWanted);
-    for (PgAttribute column : next.shown()) {
+    Builder next = new Builder(logged, Set.copyOf(pinned), copyWanted);
+    for (PgAttribute column : next.unpinned()) {
       PgType wanted = wanted(column, catalog);
       PgAttribute old = before.find(column.number()).filter(one -> holds(one, column)).orElse(null);
       if (old == null) {
@@ -62,11 +64,11 @@ public record StoredTypes(
     return next.build();
   }
 
-  /** The types with these columns hidden. One that is no longer hidden has no stored values. */
-  StoredTypes hide(RelationColumns columns, RelationDefinition catalog, Set<Integer> nowHidden) {
-    Builder next = new Builder(columns, nowHidden, copyWanted);
-    for (PgAttribute column : next.shown()) {
-      PgType fresh = hidden.contains(column.number()) ? wanted(column, catalog) : null;
+  /** The types with these columns pinned. One that is no longer pinned has no stored values. */
+  StoredTypes pin(RelationColumns columns, RelationDefinition catalog, Set<Integer> nowPinned) {
+    Builder next = new Builder(columns, nowPinned, copyWanted);
+    for (PgAttribute column : next.unpinned()) {
+      PgType fresh = pinned.contains(column.number()) ? wanted(column, catalog) : null;
       next.put(column, fresh == null ? type(column) : fresh, digits.get(column.number()));
     }
     return next.build();
@@ -75,7 +77,7 @@ public record StoredTypes(
   /** The types that also hold a value of an unconstrained {@code numeric}. */
   public StoredTypes widen(RelationColumns columns, PgAttribute column, NumericDigits value) {
     NumericDigits all = digits.getOrDefault(column.number(), NumericDigits.NONE).and(value);
-    Builder next = new Builder(columns, Set.copyOf(hidden), copyWanted);
+    Builder next = new Builder(columns, Set.copyOf(pinned), copyWanted);
     next.types.putAll(types);
     next.digits.putAll(digits);
     PgType type = type(column);
@@ -105,7 +107,7 @@ public record StoredTypes(
       Map<Integer, NumericDigits> measured,
       SourceSnapshot.ScanTarget target) {
     Builder next = new Builder(catalog.columns(), target.pinned(), null);
-    for (PgAttribute column : next.shown()) {
+    for (PgAttribute column : next.unpinned()) {
       PgType wanted = catalog.refined().getOrDefault(column.number(), column.type());
       NumericDigits live = measured.getOrDefault(column.number(), NumericDigits.NONE);
       PgAttribute old = earlier.get(column.number());
@@ -133,7 +135,7 @@ public record StoredTypes(
 
   /** Whether the mirror has values of an earlier column that are values of a later one too. */
   boolean holds(PgAttribute earlier, PgAttribute later) {
-    return !hidden.contains(earlier.number())
+    return !pinned.contains(earlier.number())
         && earlier.baseOid() == later.baseOid()
         && earlier.type().equals(later.type());
   }
@@ -173,17 +175,17 @@ public record StoredTypes(
     private final Map<Integer, PgType> types = new HashMap<>();
     private final Map<Integer, NumericDigits> digits = new HashMap<>();
     private final RelationColumns columns;
-    private final List<Integer> hidden;
+    private final List<Integer> pinned;
     private @Nullable String copyWanted;
 
-    Builder(RelationColumns columns, Set<Integer> hidden, @Nullable String copyWanted) {
+    Builder(RelationColumns columns, Set<Integer> pinned, @Nullable String copyWanted) {
       this.columns = columns;
-      this.hidden = hidden.stream().sorted().toList();
+      this.pinned = pinned.stream().sorted().toList();
       this.copyWanted = copyWanted;
     }
 
-    List<PgAttribute> shown() {
-      return columns.attributes().stream().filter(one -> !hidden.contains(one.number())).toList();
+    List<PgAttribute> unpinned() {
+      return columns.attributes().stream().filter(one -> !pinned.contains(one.number())).toList();
     }
 
     void put(PgAttribute column, PgType type, @Nullable NumericDigits seen) {
@@ -197,7 +199,7 @@ public record StoredTypes(
     }
 
     StoredTypes build() {
-      return new StoredTypes(types, digits, hidden, copyWanted);
+      return new StoredTypes(types, digits, pinned, copyWanted);
     }
   }
 }

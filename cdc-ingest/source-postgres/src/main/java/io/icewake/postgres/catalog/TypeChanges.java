@@ -37,7 +37,7 @@ public final class TypeChanges {
 
   /** The columns whose digits {@link #forCopy} needs. */
   public static List<PgAttribute> toMeasure(SourceTable scanned, SourceSnapshot.ScanTarget target) {
-    PostgresDetails details = PostgresDetails.of(scanned).hide(target.pinned());
+    PostgresDetails details = PostgresDetails.of(scanned).pin(target.pinned());
     SourceTable stored = target.stored();
     TypeChanges changes =
         stored == null || target.resync() ? null : new TypeChanges(stored, scanned);
@@ -66,7 +66,7 @@ public final class TypeChanges {
     List<Conversion> conversions = new ArrayList<>();
     for (PgAttribute column : later.columns().attributes()) {
       PgAttribute old = predecessors.get(column.number());
-      if (old != null && !later.stored().hidden().contains(column.number())) {
+      if (old != null && !later.stored().pinned().contains(column.number())) {
         PgType from = earlier.stored().type(old);
         PgType to = later.stored().type(column);
         if (!from.equals(to)) {

@@ -111,7 +111,12 @@ public final class ServerEncoding {
 
   /** Whether text that was taken for UTF-8 is sure to be what {@link #decode} gives. */
   public boolean agreesWith(String utf8) {
-    return unicode ? utf8.indexOf(REPLACEMENT) < 0 : utf8.chars().allMatch(one -> one < HIGH);
+    for (int i = 0; !unicode && i < utf8.length(); i++) {
+      if (utf8.charAt(i) >= HIGH) {
+        return false;
+      }
+    }
+    return utf8.indexOf(REPLACEMENT) < 0;
   }
 
   /**

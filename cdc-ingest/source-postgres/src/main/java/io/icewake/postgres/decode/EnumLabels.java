@@ -3,7 +3,7 @@ package io.icewake.postgres.decode;
 import io.icewake.postgres.catalog.PgAttribute;
 import io.icewake.postgres.catalog.PostgresDetails;
 import io.icewake.postgres.types.TextConverter;
-import io.icewake.source.LogEvent;
+import io.icewake.postgres.wal.PgOutputRow;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -31,7 +31,7 @@ final class EnumLabels {
   }
 
   /** Returns whether the old or the new row has a label that was unknown until now. */
-  boolean learn(LogEvent.Row change) {
+  boolean learn(PgOutputRow change) {
     boolean inOld = learn(change.before());
     return learn(change.after()) || inOld;
   }

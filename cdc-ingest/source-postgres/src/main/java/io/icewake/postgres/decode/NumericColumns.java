@@ -5,7 +5,7 @@ import io.icewake.postgres.catalog.PostgresDetails;
 import io.icewake.postgres.catalog.StoredTypes;
 import io.icewake.postgres.types.NumericDigits;
 import io.icewake.postgres.types.PgType.Kind;
-import io.icewake.source.LogEvent;
+import io.icewake.postgres.wal.PgOutputRow;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -37,7 +37,7 @@ final class NumericColumns {
   }
 
   /** The table's details once it holds this change, if a value has digits that none had before. */
-  Optional<PostgresDetails> after(LogEvent.Row change) {
+  Optional<PostgresDetails> after(PgOutputRow change) {
     StoredTypes wider = null;
     for (int i = 0; i < positions.length; i++) {
       NumericDigits all = with(with(known[i], change.before(), i), change.after(), i);

@@ -4,10 +4,15 @@ import io.icewake.postgres.catalog.PgAttribute;
 import io.icewake.postgres.catalog.PostgresDetails;
 import io.icewake.postgres.catalog.RelationColumns;
 import io.icewake.postgres.catalog.RelationDefinition;
+import io.icewake.postgres.catalog.RelationDefinition.KeyOrigin;
 import io.icewake.postgres.types.ClampedKeys;
+import io.icewake.postgres.wal.OversizedChange;
+import io.icewake.postgres.wal.PgOutputRow;
 import io.icewake.postgres.wal.RelationMessage;
+import io.icewake.postgres.wal.RelationMessage.Partition;
 import io.icewake.source.DataChangeEvent;
-import io.icewake.source.LogEvent;
+import io.icewake.source.RowSchema;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.source.TableName;
@@ -33,7 +38,7 @@ public final class PostgresTableDecoder implements TableDecoder {
       "its columns changed in a way that the log leaves in doubt";
 
   private static final String REPEATED =
-      "two of its rows have the same key. " + RelationDefinition.KeyOrigin.REPEAT_FIX;
+      "two of its rows have the same key. " + KeyOrigin.REPEAT_FIX;
 
   private final LiveCatalog live;
   private SourceTable table;
@@ -41,10 +46,6 @@ public final class PostgresTableDecoder implements TableDecoder {
   private TupleConverter converter;
   private EnumLabels labels;
   private NumericColumns numerics;
-
-  /** The details that a survey gives while nothing changes; null while the log is behind. */
-  private @Nullable String asSurveyed;
-
   private final Set<Long> partitionsSeen = new HashSet<>();
 
   private @Nullable RelationMessage last;
@@ -57,7 +58,7 @@ public final class PostgresTableDecoder implements TableDecoder {
 
   public PostgresTableDecoder(SourceTable table, LiveCatalog live) {
     this.live = live;
-    adopt(table, PostgresDetails.of(table));
+    adopt(table);
   }
 
   @Override
@@ -67,26 +68,26 @@ public final class PostgresTableDecoder implements TableDecoder {
 
   /** Asks the catalog even about a familiar layout: a column may have been dropped and added. */
   @Override
-  public Optional<String> follow(String text) {
-    RelationMessage relation = RelationMessage.parse(text);
+  public Optional<String> follow(RowSchema schema) {
+    RelationMessage relation = (RelationMessage) schema;
     boolean familiar = isFamiliar(relation);
     last = relation;
     return (familiar ? Optional.<String>empty() : match(relation))
-        .or(() -> unseenTruncate(relation));
+        .or(() -> unseenTruncate(relation.partition()));
   }
 
   /**
    * The log carries no TRUNCATE of a partition. In the transaction that created the partition, it
    * empties the file in place, and so leaves no trace in the catalog either.
    */
-  private Optional<String> unseenTruncate(RelationMessage relation) {
+  private Optional<String> unseenTruncate(@Nullable Partition written) {
     boolean asCreated =
-        relation.partition() != 0
+        written != null
             && details.catalog().partitions().stream()
-                .filter(partition -> partition.oid() == relation.partition())
+                .filter(partition -> partition.oid() == written.oid())
                 // Transaction ids wrap around, so only the server can confirm this.
-                .anyMatch(partition -> (int) (partition.link() - relation.xid()) >= 0)
-            && live.isCreatedSince(relation.partition(), relation.xid());
+                .anyMatch(partition -> (int) (partition.link() - written.xid()) >= 0)
+            && live.isCreatedSince(written.oid(), written.xid());
     return asCreated
         ? Optional.of("a partition was filled as it was created, and may have been truncated then")
         : Optional.empty();
@@ -100,9 +101,10 @@ public final class PostgresTableDecoder implements TableDecoder {
         now.isPresent() ? ColumnMatcher.match(relation, earlier, later) : matchDropped(relation);
     RelationColumns logged = LoggedColumns.of(relation, match.numbers(), earlier, later.columns());
 
-    Optional<String> renamed = rename(new TableName(relation.schema(), relation.name()));
+    Optional<String> renamed = rename(relation.table());
     Optional<String> changed = advance(table.name(), later, logged);
-    if (relation.partition() != 0 && partitionsSeen.add(relation.partition()) && now.isPresent()) {
+    Partition partition = relation.partition();
+    if (partition != null && partitionsSeen.add(partition.oid()) && now.isPresent()) {
       changed = changed.or(() -> Optional.of("rows were written to a partition that is gone"));
     }
     reportedDoubt = !match.certain();
@@ -123,15 +125,17 @@ public final class PostgresTableDecoder implements TableDecoder {
   @Override
   public Optional<String> reconcile(SourceTable found) {
     SourceTable surveyed = keyedAsMirror(found);
-    if (surveyed.name().equals(table.name()) && surveyed.details().toJson().equals(asSurveyed)) {
+    if (surveyed.name().equals(table.name())
+        && details.behind() == null
+        && surveyed.details().equals(PostgresDetails.of(details.catalog()))) {
       return Optional.empty();
     }
     last = null;
     Optional<SourceTable> now = describe();
-    RelationDefinition then = PostgresDetails.of(surveyed).catalog();
     if (now.isEmpty()) {
       return Optional.empty();
     }
+    RelationDefinition then = PostgresDetails.of(surveyed).catalog();
     RelationDefinition later = PostgresDetails.of(now.get()).catalog();
     TableName name = now.get().name().equals(surveyed.name()) ? surveyed.name() : table.name();
     RelationColumns logged =
@@ -145,8 +149,11 @@ public final class PostgresTableDecoder implements TableDecoder {
   /** A label that was new, used and renamed since the catalog was last read shows only in rows. */
   @Override
   public Optional<String> inspect(DataChangeEvent event) {
-    LogEvent.Row row = (LogEvent.Row) event;
-    numerics.after(row).ifPresent(this::retype);
+    PgOutputRow row = (PgOutputRow) event;
+    Optional<PostgresDetails> wider = numerics.after(row);
+    if (wider.isPresent()) {
+      retype(wider.get());
+    }
     if (!labels.learn(row)) {
       return Optional.empty();
     }
@@ -161,21 +168,19 @@ public final class PostgresTableDecoder implements TableDecoder {
                                 : Optional.empty()));
   }
 
-  /** The only notice is that of a change which the reader has passed over, and says why. */
   @Override
-  public Optional<String> notice(String text) {
-    return Optional.of(text);
+  public Optional<String> apply(SchemaChangeEvent event) {
+    return Optional.of(((OversizedChange) event).cause());
   }
 
   @Override
   public RowChange decode(DataChangeEvent event) {
-    LogEvent.Row row = (LogEvent.Row) event;
-    return converter.convert(row);
+    return converter.convert((PgOutputRow) event);
   }
 
   @Override
   public void pinTypes(Set<Integer> columns) {
-    retype(details.hide(columns));
+    retype(details.pin(columns));
   }
 
   @Override
@@ -194,7 +199,7 @@ public final class PostgresTableDecoder implements TableDecoder {
     if (row == null) {
       return Optional.empty();
     }
-    if (details.catalog().keyOrigin() == RelationDefinition.KeyOrigin.PARTITIONS) {
+    if (details.catalog().keyOrigin() == KeyOrigin.PARTITIONS) {
       return Optional.of(REPEATED);
     }
     return converter.isClamped(row) ? Optional.of(ClampedKeys.COLLISION) : Optional.empty();
@@ -202,7 +207,7 @@ public final class PostgresTableDecoder implements TableDecoder {
 
   private void retype(PostgresDetails next) {
     if (!next.equals(details)) {
-      adopt(next.table(table.name(), table.id()), next);
+      adopt(next.table(table.name(), table.id()));
     }
   }
 
@@ -231,14 +236,15 @@ public final class PostgresTableDecoder implements TableDecoder {
    */
   private boolean isFamiliar(RelationMessage relation) {
     RelationMessage previous = last;
-    if (previous == null || !previous.withoutPartition().equals(relation.withoutPartition())) {
+    if (previous == null || !previous.withPartition(relation.partition()).equals(relation)) {
       return false;
     }
-    if (relation.partition() == 0) {
+    Partition partition = relation.partition();
+    if (partition == null) {
       // Any new description of the table would have come with a partition.
-      return previous.partition() != 0;
+      return previous.partition() != null;
     }
-    return partitionsSeen.contains(relation.partition())
+    return partitionsSeen.contains(partition.oid())
         && details.behind() == null
         && live.highestColumn(Long.parseLong(table.id())) == details.columns().highest();
   }
@@ -249,15 +255,12 @@ public final class PostgresTableDecoder implements TableDecoder {
 
   /** A unique index is not worth a new copy to a table that is mirrored by whole rows. */
   private SourceTable keyedAsMirror(SourceTable described) {
-    if (!table.shape().key().isEmpty() || described.shape().key().isEmpty()) {
-      return described;
-    }
     RelationDefinition catalog = PostgresDetails.of(described).catalog();
-    if (catalog.keyOrigin() != RelationDefinition.KeyOrigin.UNIQUE_INDEX) {
-      return described;
-    }
-    RelationDefinition keyless = catalog.withoutKey();
-    return PostgresDetails.of(keyless).table(described.name(), described.id());
+    return table.shape().key().isEmpty()
+            && !described.shape().key().isEmpty()
+            && catalog.keyOrigin() == KeyOrigin.UNIQUE_INDEX
+        ? PostgresDetails.of(catalog.withoutKey()).table(described.name(), described.id())
+        : described;
   }
 
   /** With the table gone from the catalog, only the same names in the same order are trusted. */
@@ -289,24 +292,17 @@ public final class PostgresTableDecoder implements TableDecoder {
     } else {
       cause = unreported(details.columns(), logged);
     }
-    adopt(next.table(name, table.id()), next);
+    adopt(next.table(name, table.id()));
     return cause;
   }
 
-  private void adopt(SourceTable described, PostgresDetails parsed) {
+  private void adopt(SourceTable described) {
     table = described;
-    details = parsed;
-    converter = new TupleConverter(parsed);
-    numerics = new NumericColumns(parsed);
-    asSurveyed =
-        parsed.behind() == null
-            ? PostgresDetails.of(parsed.catalog())
-                .table(table.name(), table.id())
-                .details()
-                .toJson()
-            : null;
-    labels = new EnumLabels(parsed);
-    parsed.catalog().partitions().forEach(partition -> partitionsSeen.add(partition.oid()));
+    details = PostgresDetails.of(described);
+    converter = new TupleConverter(details);
+    numerics = new NumericColumns(details);
+    labels = new EnumLabels(details);
+    details.catalog().partitions().forEach(partition -> partitionsSeen.add(partition.oid()));
   }
 
   /** Finds a change that the log shows and the catalog did not, as it was undone or built upon. */

@@ -5,18 +5,21 @@ import static java.util.Objects.requireNonNull;
 import io.icewake.postgres.catalog.PostgresDetails;
 import io.icewake.postgres.types.ClampedKeys;
 import io.icewake.postgres.types.TextConverter;
-import io.icewake.source.LogEvent;
+import io.icewake.postgres.wal.PgOutputRow;
 import io.icewake.source.RejectedValue;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.Unchanged;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Converts the log's rows while the columns stay the same. */
+/** Converts pgoutput's tuples while the columns stay the same. One thread uses it at a time. */
 final class TupleConverter {
   private final TextConverter[] converters;
   private final ClampedKeys clamped;
   private final int[] key;
+
+  /** Long enough for any number or time that has an Iceberg type. */
+  private final byte[] scratch = new byte[64];
 
   TupleConverter(PostgresDetails details) {
     this.converters = details.converters();
@@ -24,7 +27,7 @@ final class TupleConverter {
     this.key = details.shape().key().stream().mapToInt(index -> index).toArray();
   }
 
-  RowChange convert(LogEvent.Row row) {
+  RowChange convert(PgOutputRow row) {
     @Nullable Object[] before = row.before();
     return switch (row.operation()) {
       case INSERT -> new RowChange.Insert(whole(requireNonNull(row.after()), null));
@@ -74,7 +77,7 @@ final class TupleConverter {
       if (value == Unchanged.VALUE && old != null && old[i] != null) {
         value = old[i];
       }
-      row[i] = value instanceof String text ? converters[i].convert(text) : value;
+      row[i] = value(i, value);
     }
     return row;
   }
@@ -82,9 +85,12 @@ final class TupleConverter {
   private @Nullable Object[] keyOnly(@Nullable Object[] values) {
     @Nullable Object[] row = new Object[converters.length];
     for (int column : key) {
-      row[column] =
-          values[column] instanceof String text ? converters[column].convert(text) : values[column];
+      row[column] = value(column, values[column]);
     }
     return row;
+  }
+
+  private @Nullable Object value(int column, @Nullable Object logged) {
+    return logged instanceof String text ? converters[column].convert(text, scratch) : logged;
   }
 }

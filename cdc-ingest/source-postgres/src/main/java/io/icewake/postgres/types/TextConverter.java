@@ -12,6 +12,8 @@ import java.util.HexFormat;
  * RejectedValue}. Any thread may use it.
  */
 public final class TextConverter {
+  private static final byte[] NO_SCRATCH = {};
+
   private final Kind kind;
   private final int scale;
   private final byte delimiter;
@@ -27,12 +29,25 @@ public final class TextConverter {
     this.exact = exact;
   }
 
-  public Object convert(String text) {
-    if (kind == Kind.TEXT && delimiter == 0) {
-      return text;
+  /** Converts text; {@code scratch} spares a short ASCII value a byte array of its own. */
+  public Object convert(String text, byte[] scratch) {
+    if (delimiter == 0 && (kind == Kind.TEXT || kind == Kind.CHAR)) {
+      return kind == Kind.TEXT ? text : withoutPadding(text);
+    }
+    int length = 0;
+    while (length < text.length() && length < scratch.length && text.charAt(length) < 0x80) {
+      scratch[length] = (byte) text.charAt(length);
+      length++;
+    }
+    if (length == text.length()) {
+      return convert(scratch, 0, length);
     }
     byte[] bytes = text.getBytes(UTF_8);
     return convert(bytes, 0, bytes.length);
+  }
+
+  public Object convert(String text) {
+    return convert(text, NO_SCRATCH);
   }
 
   /** Converts a range of UTF-8, which it neither changes nor keeps. */

@@ -1,10 +1,13 @@
 package io.icewake.postgres.wal;
 
+import static io.icewake.postgres.wal.PgOutputRow.EVENT_BYTES;
+
 import io.debezium.connector.postgresql.PostgresConnectorConfig;
 import io.debezium.connector.postgresql.TypeRegistry;
 import io.debezium.connector.postgresql.connection.MessageDecoder;
 import io.debezium.connector.postgresql.connection.MessageDecoderContext;
 import io.debezium.connector.postgresql.connection.ReplicationMessage;
+import io.debezium.connector.postgresql.connection.ReplicationStream.ReplicationMessageProcessor;
 import io.debezium.connector.postgresql.connection.pgoutput.PgOutputMessageDecoder;
 import io.icewake.postgres.connection.ServerEncoding;
 import io.icewake.postgres.connection.WalGap;
@@ -21,42 +24,40 @@ import org.postgresql.replication.fluent.logical.ChainedLogicalStreamBuilder;
 
 /** Turns pgoutput's messages into events, through Debezium's decoder. */
 final class PgOutputDecoder {
-  /** Room for an update of a 64 MiB value that is sent twice, in hexadecimal. */
-  static final int LARGEST_CHANGE_BYTES = 300 << 20;
-
-  private static final int EVENT_BYTES = 80;
-  private static final int VALUE_BYTES = 48;
-
   /** Where a Commit message has the end of its record: after kind, flags and the record's start. */
   private static final int END_OF_COMMIT = 10;
+
+  private static final ByteBuffer NO_MESSAGE = ByteBuffer.allocate(0);
 
   private final RelationCache relations;
   private final MessageDecoder debezium;
   private final TypeRegistry types;
   private final ReplicationStart start;
-
-  private final EventQueue batches;
+  private final EventQueue queue;
   private final ServerEncoding encoding;
+  private final ReplicationMessageProcessor processor = this::accept;
 
   private boolean replaying;
   private long commitMicros;
   private long commitEnd;
-  private int messageBytes;
+
+  // The message that Debezium is decoding, and where it begins.
+  private ByteBuffer current = NO_MESSAGE;
+  private int offset;
 
   @SuppressWarnings("NullAway") // The decoder needs a connection only for Relation messages.
   PgOutputDecoder(
       PostgresConnectorConfig config,
       TypeRegistry types,
       ReplicationStart start,
-      EventQueue batches,
+      EventQueue queue,
       ServerEncoding encoding) {
     this.encoding = encoding;
     this.relations = new RelationCache(config, encoding);
     this.debezium = new PgOutputMessageDecoder(new MessageDecoderContext(config, relations), null);
     this.types = types;
     this.start = start;
-
-    this.batches = batches;
+    this.queue = queue;
     this.replaying = start.lsn() < start.after().lsn();
   }
 
@@ -70,69 +71,74 @@ final class PgOutputDecoder {
   }
 
   void decode(ByteBuffer message) throws SQLException, InterruptedException {
-    messageBytes = message.remaining();
-    int offset = message.position();
+    current = message;
+    offset = message.position();
     relations.observe(message);
     boolean wanted =
-        switch (message.get(message.position())) {
+        switch (message.get(offset)) {
           case 'R' -> {
             relations.describe(message);
             yield false;
           }
           case 'C' -> {
-            commitEnd = message.getLong(message.position() + END_OF_COMMIT);
+            commitEnd = message.getLong(offset + END_OF_COMMIT);
             yield true;
           }
-          case 'I', 'U', 'D' -> !replaying && admit(message);
+          case 'I', 'U', 'D' -> !replaying && admit();
           case 'T' -> !replaying;
           // Types, origins and applications' own messages change no row.
           case 'Y', 'O', 'M' -> false;
           default -> true;
         };
     if (wanted) {
-      debezium.processMessage(message, decoded -> accept(decoded, message, offset), types);
+      debezium.processMessage(message, processor, types);
     }
+    // A message may be huge, and the next may be long in coming.
+    current = NO_MESSAGE;
   }
 
-  /** A notice takes the place of a larger change, so that its table is copied again. */
-  private boolean admit(ByteBuffer message) {
-    if (messageBytes <= LARGEST_CHANGE_BYTES) {
+  private boolean admit() {
+    if (messageBytes() <= OversizedChange.LIMIT_BYTES) {
       return true;
     }
-    String table = relations.withOid(message.getInt(message.position() + 1)).id();
-    String cause =
-        "a change to one row takes %s MiB in the log, and the limit is %s MiB"
-            .formatted(messageBytes >> 20, LARGEST_CHANGE_BYTES >> 20);
-    batches.add(new LogEvent.Notice(table, commitMicros, cause), EVENT_BYTES);
+    queue.add(new OversizedChange(relation().id(), commitMicros, messageBytes()), EVENT_BYTES);
     return false;
   }
 
-  private void accept(ReplicationMessage message, ByteBuffer bytes, int offset) {
+  private int messageBytes() {
+    return current.limit() - offset;
+  }
+
+  /** An Insert, Update or Delete message has its table's OID right after its kind. */
+  private RelationCache.Relation relation() {
+    return relations.withOid(current.getInt(offset + 1));
+  }
+
+  private void accept(ReplicationMessage message) {
     switch (message.getOperation()) {
       case BEGIN -> commitMicros = micros(message.getCommitTime());
-      case INSERT -> row(message, bytes, offset, LogEvent.Operation.INSERT);
-      case UPDATE -> row(message, bytes, offset, LogEvent.Operation.UPDATE);
-      case DELETE -> row(message, bytes, offset, LogEvent.Operation.DELETE);
+      case INSERT -> row(message, LogEvent.Operation.INSERT);
+      case UPDATE -> row(message, LogEvent.Operation.UPDATE);
+      case DELETE -> row(message, LogEvent.Operation.DELETE);
       case TRUNCATE ->
-          batches.add(
-              new LogEvent.Truncate(relations.named(message.getTable()).id(), commitMicros),
+          queue.add(
+              new LogEvent.Truncate(RelationCache.tableId(message.getTable()), commitMicros),
               EVENT_BYTES);
       case COMMIT -> commit();
       default -> throw new IllegalStateException("Unexpected message " + message.getOperation());
     }
   }
 
-  private void row(
-      ReplicationMessage message, ByteBuffer bytes, int offset, LogEvent.Operation operation) {
-    RelationCache.Relation relation = relations.named(message.getTable());
+  private void row(ReplicationMessage message, LogEvent.Operation operation) {
+    RelationCache.Relation relation = relation();
+    RelationMessage schema = relations.schema(relation);
     @Nullable Object[] before = values(message.getOldTupleList());
     @Nullable Object[] after = values(message.getNewTupleList());
-    TupleTexts.correct(bytes, offset, encoding, before, after);
-    int count = (before == null ? 0 : before.length) + (after == null ? 0 : after.length);
-    batches.add(
-        new LogEvent.Row(
-            relation.id(), commitMicros, operation, relations.layout(relation), before, after),
-        EVENT_BYTES + messageBytes + (long) count * VALUE_BYTES);
+    TupleTexts.correct(current, offset, encoding, before, after);
+    PgOutputRow row =
+        new PgOutputRow(
+            relation.id(), commitMicros, schema, operation, before, after, messageBytes());
+    queue.add(row, row.sizeBytes());
   }
 
   @SuppressWarnings("NullAway") // Only arrays need a connection, and every column is text.
@@ -152,7 +158,7 @@ final class PgOutputDecoder {
   private void commit() {
     WalPosition after = start.after();
     if (!replaying) {
-      batches.add(
+      queue.add(
           new LogEvent.Commit(start.lineage().commit(commitEnd, commitMicros), commitMicros),
           EVENT_BYTES);
     } else if (commitEnd == after.lsn() && commitMicros == after.commitMicros()) {

@@ -8,6 +8,7 @@ import io.debezium.relational.CustomConverterRegistry;
 import io.debezium.relational.Table;
 import io.debezium.relational.TableEditor;
 import io.debezium.relational.TableId;
+import io.icewake.postgres.connection.PgSql;
 import io.icewake.postgres.connection.ServerEncoding;
 import io.icewake.source.TableName;
 import java.nio.ByteBuffer;
@@ -29,13 +30,12 @@ final class RelationCache extends PostgresSchema {
   private static final int XID_OF_BEGIN = 17;
 
   private final Map<Integer, Relation> byOid = new HashMap<>();
-  private final Map<String, Relation> byDebeziumName = new HashMap<>();
   private final ServerEncoding encoding;
   private long justDescribed;
   private long describedBefore;
   private long xid;
 
-  record Relation(String id, TableName name, String layout, Table table) {}
+  record Relation(String id, RelationMessage message, Table table) {}
 
   @SuppressWarnings("NullAway") // The converters and topic names serve only Connect records.
   RelationCache(PostgresConnectorConfig config, ServerEncoding encoding) {
@@ -58,11 +58,11 @@ final class RelationCache extends PostgresSchema {
     justDescribed = message.get(at) == 'R' ? Integer.toUnsignedLong(message.getInt(at + 1)) : 0;
   }
 
-  /** The layout of the row just observed. A partition is described right before its first row. */
-  String layout(Relation relation) {
+  /** The schema of the row just observed. A partition is described right before its first row. */
+  RelationMessage schema(Relation relation) {
     return describedBefore == 0 || relation.id.equals(Long.toString(describedBefore))
-        ? relation.layout
-        : RelationMessage.parse(relation.layout).withPartition(describedBefore, xid).text();
+        ? relation.message
+        : relation.message.withPartition(new RelationMessage.Partition(describedBefore, xid));
   }
 
   /** Takes a Relation message. */
@@ -74,7 +74,8 @@ final class RelationCache extends PostgresSchema {
     char identity = (char) message.get();
     int count = message.getShort();
     List<RelationMessage.Column> columns = new ArrayList<>();
-    TableEditor table = Table.editor().tableId(new TableId(null, null, id));
+    // Debezium quotes the name anew for each row, unless it is quoted already.
+    TableEditor table = Table.editor().tableId(new TableId(null, null, PgSql.identifier(id)));
     for (int i = 0; i < count; i++) {
       boolean key = (message.get() & 1) != 0;
       columns.add(
@@ -82,10 +83,8 @@ final class RelationCache extends PostgresSchema {
               string(message), Integer.toUnsignedLong(message.getInt()), message.getInt(), key));
       table.addColumn(Column.editor().name("c" + i).type("text", "text").optional(true).create());
     }
-    String layout = new RelationMessage(name.schema(), name.table(), identity, columns).text();
-    Relation relation = new Relation(id, name, layout, table.create());
-    byOid.put(oid, relation);
-    byDebeziumName.put(relation.table.id().toDoubleQuotedString(), relation);
+    RelationMessage relation = new RelationMessage(name, identity, columns, null);
+    byOid.put(oid, new Relation(id, relation, table.create()));
   }
 
   /** Never null, which would make the decoder drop the row in silence. */
@@ -98,8 +97,9 @@ final class RelationCache extends PostgresSchema {
     return Objects.requireNonNull(byOid.get(oid), "The log has a row of an undescribed table");
   }
 
-  Relation named(String debeziumName) {
-    return Objects.requireNonNull(byDebeziumName.get(debeziumName), debeziumName);
+  /** The {@link Relation#id} of the table that Debezium's message names. */
+  static String tableId(String quotedName) {
+    return quotedName.replace("\"", "");
   }
 
   private String string(ByteBuffer message) {

@@ -43,7 +43,7 @@ public final class WalReader implements ChangeStream {
   private final Connection connection;
   private final ReplicationStart start;
   private final Confirmations confirmations;
-  private final EventQueue batches;
+  private final EventQueue queue;
   private final ReadAheadBuffer ahead;
   private final PgOutputDecoder decoder;
   private final PGReplicationStream stream;
@@ -94,12 +94,12 @@ public final class WalReader implements ChangeStream {
     this.connection = connection;
     this.start = start;
     this.confirmations = confirmations;
-    this.batches = new EventQueue(config.getMaxBatchSize(), config.getMaxQueueSizeInBytes());
+    this.queue = new EventQueue(config.getMaxBatchSize(), config.getMaxQueueSizeInBytes());
     this.ahead =
         new ReadAheadBuffer(config.getMaxQueueSizeInBytes(), Runtime.getRuntime().maxMemory());
     TextTypeRegistry types = new TextTypeRegistry(connection);
     ServerEncoding text = askForStoredBytes(config.publicationName());
-    this.decoder = new PgOutputDecoder(config, types, start, batches, text);
+    this.decoder = new PgOutputDecoder(config, types, start, queue, text);
     this.statusNanos =
         TimeUnit.MILLISECONDS.toNanos(
             config.getConfig().getLong(PostgresConnectorConfig.STATUS_UPDATE_INTERVAL_MS));
@@ -128,7 +128,7 @@ public final class WalReader implements ChangeStream {
   @Override
   public List<LogEvent> poll(Duration wait) {
     try {
-      return batches.poll(wait);
+      return queue.poll(wait);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new OutageException("Reading the log was interrupted.", e);
@@ -174,17 +174,17 @@ public final class WalReader implements ChangeStream {
         // A sender that is busy writing would meet the closed socket before the report.
         confirmations.await(reported);
       }
-      batches.fail(new OutageException("The log is closed."));
+      queue.fail(new OutageException("The log is closed."));
     } catch (SQLException e) {
-      batches.fail(translate(e));
+      queue.fail(translate(e));
     } catch (OutOfMemoryError e) {
-      batches.fail(
+      queue.fail(
           new SetupException(
               "Memory ran out while reading the log. A row needs about three times its size as"
                   + " text. Give icewake a larger heap.",
               e));
     } catch (InterruptedException | RuntimeException | Error e) {
-      batches.fail(e);
+      queue.fail(e);
     }
   }
 
@@ -195,7 +195,7 @@ public final class WalReader implements ChangeStream {
       if (acknowledged.get() != reported || now - reportedAt >= statusNanos) {
         report();
       }
-      boolean full = batches.isFull();
+      boolean full = queue.isFull();
       if (!full && !ahead.isEmpty()) {
         decoder.decode(ahead.take());
         continue;
@@ -214,7 +214,7 @@ public final class WalReader implements ChangeStream {
       } else if (stream.isClosed()) {
         throw new OutageException("The server ended the log's stream. It may be shutting down.");
       } else {
-        batches.handOver();
+        queue.handOver();
         LockSupport.parkNanos(Math.min(pauseNanos, now - lastMessageAt));
       }
     }

@@ -7,6 +7,7 @@ import io.icewake.postgres.catalog.RelationColumns;
 import io.icewake.postgres.catalog.RelationDefinition;
 import io.icewake.postgres.types.PgType;
 import io.icewake.postgres.wal.RelationMessage;
+import io.icewake.source.TableName;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -72,7 +73,7 @@ class ColumnMatcherTest {
             .map(one -> new RelationMessage.Column(one.name(), one.typeOid(), -1, false))
             .toList();
     return ColumnMatcher.match(
-        new RelationMessage("public", "t", 'd', columns),
+        new RelationMessage(new TableName("public", "t"), 'd', columns, null),
         columns(earlier),
         new RelationDefinition(
             columns(later),

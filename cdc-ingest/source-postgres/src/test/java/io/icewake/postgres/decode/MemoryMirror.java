@@ -8,7 +8,9 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.icewake.postgres.catalog.PostgresDetails;
 import io.icewake.postgres.catalog.TypeChanges;
 import io.icewake.postgres.snapshot.TestTables;
+import io.icewake.postgres.wal.PgOutputRow;
 import io.icewake.source.LogEvent;
+import io.icewake.source.RowSchema;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.testing.Database;
@@ -76,14 +78,14 @@ final class MemoryMirror implements AutoCloseable {
   /** Applies the log, and returns each cause for a new copy. */
   List<String> follow() throws SQLException {
     List<String> causes = new ArrayList<>();
-    Set<String> followed = Collections.newSetFromMap(new IdentityHashMap<>());
+    Set<RowSchema> followed = Collections.newSetFromMap(new IdentityHashMap<>());
     for (LogEvent.TableEvent event : log.drain()) {
       if (!event.tableId().equals(table().id())) {
         continue;
       }
-      if (event instanceof LogEvent.Row row) {
-        if (followed.add(row.layout())) {
-          decoder.follow(row.layout()).ifPresent(causes::add);
+      if (event instanceof PgOutputRow row) {
+        if (followed.add(row.schema())) {
+          decoder.follow(row.schema()).ifPresent(causes::add);
         }
         decoder.inspect(row).ifPresent(causes::add);
         convert();
@@ -95,7 +97,7 @@ final class MemoryMirror implements AutoCloseable {
     return causes;
   }
 
-  Optional<String> vet(LogEvent.Row row) {
+  Optional<String> inspect(PgOutputRow row) {
     return decoder.inspect(row);
   }
 
@@ -132,11 +134,7 @@ final class MemoryMirror implements AutoCloseable {
     details.remove("stored");
     ((ObjectNode) details.get("catalog")).remove("refined");
     details.at("/catalog/columns/attributes").forEach(one -> ((ArrayNode) one.get(5)).remove(4));
-    SourceTable first =
-        new SourceTable(table().name(), table().id(), table().shape(), details.toString());
-    stored =
-        new SourceTable(
-            first.name(), first.id(), PostgresDetails.of(first).shape(), first.details().toJson());
+    stored = PostgresDetails.parse(details.toString()).table(table().name(), table().id());
     decoder = new PostgresTableDecoder(stored, tables);
     rows.clear();
     Stream.of(firstRows).forEach(row -> add(row, Map.of()));

@@ -3,9 +3,11 @@ package io.icewake.postgres.decode;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.icewake.jdbc.Queries;
+import io.icewake.postgres.wal.PgOutputRow;
 import io.icewake.postgres.wal.RelationMessage;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogEvent.Operation;
+import io.icewake.source.TableName;
 import io.icewake.writer.Unchanged;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
@@ -20,7 +22,7 @@ import java.util.Map;
 final class PgOutput {
   private final Connection connection;
   private final String slot;
-  private final Map<Integer, String> layouts = new HashMap<>();
+  private final Map<Integer, RelationMessage> relations = new HashMap<>();
 
   PgOutput(Connection connection, String slot) throws SQLException {
     this.connection = connection;
@@ -37,7 +39,7 @@ final class PgOutput {
     for (ByteBuffer message :
         Queries.list(connection, query, row -> ByteBuffer.wrap(row.getBytes(1)), slot)) {
       switch (message.get()) {
-        case 'R' -> layouts.put(message.getInt(), layout(message).text());
+        case 'R' -> relations.put(message.getInt(), relation(message));
         case 'I' -> events.add(row(Operation.INSERT, message));
         case 'U' -> events.add(row(Operation.UPDATE, message));
         case 'D' -> events.add(row(Operation.DELETE, message));
@@ -48,7 +50,7 @@ final class PgOutput {
     return events;
   }
 
-  private static RelationMessage layout(ByteBuffer message) {
+  private static RelationMessage relation(ByteBuffer message) {
     String schema = string(message);
     String name = string(message);
     char identity = (char) message.get();
@@ -58,10 +60,10 @@ final class PgOutput {
       columns.add(
           new RelationMessage.Column(string(message), message.getInt(), message.getInt(), key));
     }
-    return new RelationMessage(schema, name, identity, columns);
+    return new RelationMessage(new TableName(schema, name), identity, columns, null);
   }
 
-  private LogEvent.Row row(Operation operation, ByteBuffer message) {
+  private PgOutputRow row(Operation operation, ByteBuffer message) {
     int oid = message.getInt();
     Object[] before = null;
     Object[] after = null;
@@ -72,7 +74,8 @@ final class PgOutput {
         before = tuple(message);
       }
     }
-    return new LogEvent.Row(Integer.toString(oid), 0, operation, layouts.get(oid), before, after);
+    return new PgOutputRow(
+        Integer.toString(oid), 0, relations.get(oid), operation, before, after, message.limit());
   }
 
   private static Object[] tuple(ByteBuffer message) {

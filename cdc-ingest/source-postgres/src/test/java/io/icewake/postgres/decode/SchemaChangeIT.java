@@ -2,6 +2,8 @@ package io.icewake.postgres.decode;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.icewake.postgres.wal.PgOutputRow;
+import io.icewake.postgres.wal.RelationMessage;
 import io.icewake.source.LogEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.testing.Database;
@@ -233,16 +235,17 @@ class SchemaChangeIT {
   @Test
   void reportsARenamedLabelThatOnlyAnOldRowHas() throws SQLException {
     given(KEYLESS);
-    LogEvent.Row delete =
-        new LogEvent.Row(
+    PgOutputRow delete =
+        new PgOutputRow(
             mirror.table().id(),
             0,
+            new RelationMessage(mirror.table().name(), 'f', List.of(), null),
             LogEvent.Operation.DELETE,
-            "",
             new Object[] {"a", "down"},
-            null);
+            null,
+            0);
     run("alter type mood rename value 'low' to 'down'");
-    assertThat(mirror.vet(delete)).get().asString().contains("enum");
+    assertThat(mirror.inspect(delete)).get().asString().contains("enum");
   }
 
   @Test

@@ -26,7 +26,12 @@ class TextConverterTest {
   }
 
   private static Object convert(PgType type, String text) {
-    return new TextConverter(type, false).convert(text);
+    TextConverter converter = new TextConverter(type, false);
+    Object value = converter.convert(text);
+    byte[] used = new byte[24];
+    Arrays.fill(used, (byte) '7');
+    assertThat(converter.convert(text, used)).as("through a scratch array").isEqualTo(value);
+    return value;
   }
 
   @Test

@@ -1,0 +1,72 @@
+package io.icewake.postgres.catalog;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.icewake.failure.SetupException;
+import java.util.List;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+
+class PostgresDetailsTest {
+  private static final String EVERY_FIELD =
+      """
+      {"version":1,"catalog":{"columns":{"attributes":[[1,"id",23,-1,23,["INT",0,0,"",0],700],\
+      [2,"n",1700,-1,1700,["TEXT",0,0,"",0],700],[4,"moods",16400,-1,16400,["TEXT",0,0,",",1],\
+      701]],"highest":4,"identity":{"kind":"d","numbers":[1]},"key":[1]},"unsent":[3],"filled"\
+      :[4],"keyIndex":16390,"file":16384,"toast":16387,"membership":{"oid":16395,"listed":true\
+      },"partitions":[[16410,16410,702,true]],"typeParts":{"9999":[7],"16401":[5,-6]},"labels"\
+      :{"16400":[8]},"refined":{"2":["NUMERIC",38,20,"",0]},"keyOrigin":"PARTITIONS"},"behind"\
+      :{"attributes":[[1,"id",23,-1,23,["INT",0,0,"",0],700],[2,"n",1700,-1,1700,["TEXT",0,0,"\
+      ",0],700]],"highest":2,"identity":{"kind":"d","numbers":[1]},"key":[1]},"stored":{"types\
+      ":{"2":["NUMERIC",38,7,"",0]},"digits":{"2":[25,2,true]},"hidden":[1],"copyWanted":"why"\
+      }}\
+      """;
+
+  private static final String FIRST_FORMAT =
+      """
+      {"version":1,"catalog":{"columns":{"attributes":[[1,"id",20,-1,20,["LONG",0,0,""],772],[\
+      2,"amount",1700,-1,1700,["TEXT",0,0,""],772],[3,"tags",1009,-1,1009,["TEXT",0,0,","],772\
+      ]],"highest":3,"identity":{"kind":"d","numbers":[1]},"key":[1]},"unsent":[],"filled":[],\
+      "keyIndex":0,"file":16397,"toast":16401,"membership":{"oid":16407,"listed":true},"partit\
+      ions":[],"typeParts":{},"labels":{}}}\
+      """;
+
+  @Test
+  void storedTextIsWrittenAsItWasRead() {
+    PostgresDetails details = PostgresDetails.parse(EVERY_FIELD);
+
+    assertThat(details.toJson()).isEqualTo(EVERY_FIELD);
+    assertThat(details.stored().pinned()).containsExactly(1);
+    assertThat(details.columns().highest()).isEqualTo(2);
+  }
+
+  @Test
+  void detailsEqualWhatTheirTextReadsAs() {
+    PostgresDetails stored = PostgresDetails.parse(EVERY_FIELD);
+    PostgresDetails later =
+        stored.follow(stored.catalog(), stored.catalog().columns()).pin(Set.of(4));
+
+    assertThat(PostgresDetails.parse(later.toJson())).isEqualTo(later).isNotEqualTo(stored);
+  }
+
+  @Test
+  void theFirstFormatKeepsTheTypesThatItsColumnsHad() {
+    PostgresDetails details = PostgresDetails.parse(FIRST_FORMAT);
+
+    assertThat(details.shape().columns())
+        .map(column -> column.type().toString())
+        .containsExactly("long", "string", "list<string>");
+    assertThat(PostgresDetails.parse(details.toJson())).isEqualTo(details);
+  }
+
+  @Test
+  void aLaterVersionOrAnUnknownFieldIsRefused() {
+    for (String start : List.of("\"version\":2", "\"version\":1,\"more\":1")) {
+      assertThatThrownBy(() -> PostgresDetails.parse(EVERY_FIELD.replace("\"version\":1", start)))
+          .isInstanceOfSatisfying(
+              SetupException.class,
+              e -> assertThat(e.problem().code()).isEqualTo("STATE_FORMAT_UNSUPPORTED"));
+    }
+  }
+}
