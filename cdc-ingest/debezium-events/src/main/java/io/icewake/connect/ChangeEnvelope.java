@@ -1,7 +1,6 @@
 package io.icewake.connect;
 
 import io.icewake.source.TableName;
-import java.util.List;
 import java.util.Optional;
 import org.apache.kafka.connect.connector.ConnectRecord;
 import org.apache.kafka.connect.data.Field;
@@ -15,15 +14,6 @@ import org.jspecify.annotations.Nullable;
 public final class ChangeEnvelope {
   private static final String OLD_KEY = "__debezium.oldkey";
   private static final String NEW_KEY = "__debezium.newkey";
-
-  /** How the schema names end of records that Debezium sends beside its changes. */
-  private static final List<String> ASIDES =
-      List.of(
-          ".Heartbeat",
-          ".TransactionMetadataValue",
-          ".SchemaChangeValue",
-          ".Notification",
-          ".MessageValue");
 
   private final ConnectRecord<?> record;
   private final Struct value;
@@ -61,7 +51,9 @@ public final class ChangeEnvelope {
     }
     if (!(record.value() instanceof Struct value)) {
       throw new UnreadableRecordException(
-          "The record's value is not a struct with a schema. Use a converter that keeps schemas.");
+          RecordErrorCode.RECORD_SCHEMA_MISSING,
+          "The record's value is not a struct with a schema.",
+          "Use a converter that keeps schemas.");
     }
     Object code = field(value, "op");
     if (code != null && field(value, "source") instanceof Struct source) {
@@ -70,19 +62,22 @@ public final class ChangeEnvelope {
         return Optional.of(new ChangeEnvelope(record, value, source, operation));
       }
     }
-    String name = String.valueOf(value.schema().name());
-    if ("m".equals(code) || ASIDES.stream().anyMatch(name::endsWith)) {
+    if ("m".equals(code) || ControlRecordType.of(record) != ControlRecordType.NONE) {
       return Optional.empty();
     }
     throw new UnreadableRecordException(
-        "The record is not a Debezium change event with op, source and after. Remove any transform that unwraps it.");
+        RecordErrorCode.RECORD_MALFORMED,
+        "The record is not a Debezium change event with op, source and after.",
+        "Remove any transform that unwraps it.");
   }
 
   /** The delete that a tombstone stands for, of a row that has only the key's columns. */
   public static ChangeEnvelope ofTombstone(ConnectRecord<?> record) {
     if (!(record.key() instanceof Struct key)) {
       throw new UnreadableRecordException(
-          "A tombstone's key is not a struct with a schema. Use a key converter that keeps schemas.");
+          RecordErrorCode.RECORD_SCHEMA_MISSING,
+          "A tombstone's key is not a struct with a schema.",
+          "Use a key converter that keeps schemas.");
     }
     Struct value =
         new Struct(
@@ -105,7 +100,9 @@ public final class ChangeEnvelope {
     Object table = either("table", field(source, "collection"));
     if (schema == null || table == null) {
       throw new UnreadableRecordException(
-          "The record's source block names no table. Remove any transform that changes it.");
+          RecordErrorCode.RECORD_MALFORMED,
+          "The record's source block names no table.",
+          "Remove any transform that changes it.");
     }
     return new TableName(schema.toString(), table.toString());
   }
@@ -154,7 +151,9 @@ public final class ChangeEnvelope {
       return (Struct) record.key();
     }
     throw new UnreadableRecordException(
-        "The record's key is not a struct with a schema. Use a key converter that keeps schemas.");
+        RecordErrorCode.RECORD_SCHEMA_MISSING,
+        "The record's key is not a struct with a schema.",
+        "Use a key converter that keeps schemas.");
   }
 
   @Nullable Struct oldKey() {
@@ -170,8 +169,8 @@ public final class ChangeEnvelope {
     return field(value, "after");
   }
 
-  /** {@link Struct#get} would give a column's default in place of its NULL. */
-  static @Nullable Object field(Struct struct, String name) {
+  /** Null if there is no such field. {@link Struct#get} would give a default in place of NULL. */
+  public static @Nullable Object field(Struct struct, String name) {
     Field field = struct.schema().field(name);
     return field == null ? null : struct.getWithoutDefault(name);
   }

@@ -60,7 +60,10 @@ final class ConnectTypes {
     try {
       return value == null ? otherwise : Integer.parseInt(value);
     } catch (NumberFormatException e) {
-      throw new UnreadableRecordException("The schema's parameter " + name + " is not a number.");
+      throw new UnreadableRecordException(
+          RecordErrorCode.RECORD_MALFORMED,
+          "The schema's parameter " + name + " is not a number.",
+          "");
     }
   }
 

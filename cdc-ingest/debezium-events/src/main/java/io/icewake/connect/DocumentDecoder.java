@@ -18,7 +18,9 @@ final class DocumentDecoder implements EnvelopeDecoder {
   DocumentDecoder(List<String> key) {
     if (!key.isEmpty() && !key.equals(List.of(ID))) {
       throw new UnreadableRecordException(
-          "A collection's key is always _id. Remove the `key` setting.");
+          RecordErrorCode.RECORD_KEY_UNUSABLE,
+          "A collection's key is always _id.",
+          "Remove the `key` setting.");
     }
   }
 
@@ -50,7 +52,9 @@ final class DocumentDecoder implements EnvelopeDecoder {
   private static @Nullable Object[] row(ChangeEnvelope envelope) {
     if (!(envelope.after() instanceof String document)) {
       throw new UnreadableRecordException(
-          "An update lacks its document. Set capture.mode to change_streams_update_full and, for post-images, enable changeStreamPreAndPostImages on the collection.");
+          RecordErrorCode.RECORD_INCOMPLETE,
+          "An update lacks its document.",
+          "Set capture.mode to change_streams_update_full and, for post-images, enable changeStreamPreAndPostImages on the collection.");
     }
     return new @Nullable Object[] {id(envelope), ExtendedJson.document(document)};
   }
@@ -59,7 +63,9 @@ final class DocumentDecoder implements EnvelopeDecoder {
     Struct key = envelope.key();
     if (key == null || !(ChangeEnvelope.field(key, "id") instanceof String id)) {
       throw new UnreadableRecordException(
-          "A document's record has no id in its key. Remove any transform that changes the key.");
+          RecordErrorCode.RECORD_MALFORMED,
+          "A document's record has no id in its key.",
+          "Remove any transform that changes the key.");
     }
     return ExtendedJson.id(id);
   }

@@ -26,7 +26,8 @@ final class ExtendedJson {
     try {
       return canonical(JSON.readTree(document(json)));
     } catch (JsonProcessingException | NumberFormatException e) {
-      throw new UnreadableRecordException("A document's id is not Extended JSON.");
+      throw new UnreadableRecordException(
+          RecordErrorCode.RECORD_MALFORMED, "A document's id is not Extended JSON.", "");
     }
   }
 

@@ -44,7 +44,9 @@ final class RelationalDecoder implements EnvelopeDecoder {
     this.keySchema = keySchema;
     if (rowSchema.type() != Schema.Type.STRUCT) {
       throw new UnreadableRecordException(
-          "The record's after field is neither a row nor a MongoDB document.");
+          RecordErrorCode.RECORD_MALFORMED,
+          "The record's after field is neither a row nor a MongoDB document.",
+          "");
     }
     fields = rowSchema.fields();
     types =
@@ -122,14 +124,16 @@ final class RelationalDecoder implements EnvelopeDecoder {
 
   private @Nullable Object[] newRow(ChangeEnvelope envelope, @Nullable Object unavailable) {
     if (!(envelope.after() instanceof Struct after)) {
-      throw new UnreadableRecordException("A change lacks its new row. Log whole rows.");
+      throw new UnreadableRecordException(
+          RecordErrorCode.RECORD_INCOMPLETE, "A change lacks its new row.", "Log whole rows.");
     }
     @Nullable Object[] row = values(after, unavailable);
     for (int index : shape.key()) {
       if (row[index] == null) {
         throw new UnreadableRecordException(
-            "Key column %s is null. Choose a key that never is."
-                .formatted(fields.get(index).name()));
+            RecordErrorCode.RECORD_KEY_UNUSABLE,
+            "Key column %s is null.".formatted(fields.get(index).name()),
+            "Choose a key that never is.");
       }
     }
     return row;
@@ -138,7 +142,9 @@ final class RelationalDecoder implements EnvelopeDecoder {
   private @Nullable Object[] oldRow(ChangeEnvelope envelope) {
     if (!(envelope.before() instanceof Struct before)) {
       throw new UnreadableRecordException(
-          "A change has neither a key nor the old row. Give the table a primary key, or log whole old rows.");
+          RecordErrorCode.RECORD_INCOMPLETE,
+          "A change has neither a key nor the old row.",
+          "Give the table a primary key, or log whole old rows.");
     }
     return values(before, null);
   }
@@ -153,8 +159,9 @@ final class RelationalDecoder implements EnvelopeDecoder {
         row[i] = missing ? unavailable : types[i].convert(value, inKey[i]);
         if (missing && inKey[i]) {
           throw new UnreadableRecordException(
-              "The source did not send key column %s. Log whole old rows."
-                  .formatted(fields.get(i).name()));
+              RecordErrorCode.RECORD_INCOMPLETE,
+              "The source did not send key column %s.".formatted(fields.get(i).name()),
+              "Log whole old rows.");
         }
       }
     }
@@ -168,8 +175,9 @@ final class RelationalDecoder implements EnvelopeDecoder {
       Object value = key == null ? null : ChangeEnvelope.field(key, name);
       if (value == null) {
         throw new UnreadableRecordException(
-            "A change lacks the old value of key column %s. Make the source log it."
-                .formatted(name));
+            RecordErrorCode.RECORD_INCOMPLETE,
+            "A change lacks the old value of key column %s.".formatted(name),
+            "Make the source log it.");
       }
       row[index] = types[index].convert(value, true);
     }
@@ -183,8 +191,9 @@ final class RelationalDecoder implements EnvelopeDecoder {
     List<String> own = keySchema.fields().stream().map(Field::name).toList();
     if (!chosen.isEmpty() && !Set.copyOf(chosen).equals(Set.copyOf(own))) {
       throw new UnreadableRecordException(
-          "Its records have the key %s, not %s. Remove the `key` setting, or set the connector's message.key.columns to match."
-              .formatted(own, chosen));
+          RecordErrorCode.RECORD_KEY_UNUSABLE,
+          "Its records have the key %s, not %s.".formatted(own, chosen),
+          "Remove the `key` setting, or set the connector's message.key.columns to match.");
     }
     return own;
   }
@@ -193,8 +202,9 @@ final class RelationalDecoder implements EnvelopeDecoder {
     Field field = rowSchema.field(name);
     if (field == null) {
       throw new UnreadableRecordException(
-          "Key column %s is not among the columns that the connector sends. Include it."
-              .formatted(name));
+          RecordErrorCode.RECORD_KEY_UNUSABLE,
+          "Key column %s is not among the columns that the connector sends.".formatted(name),
+          "Include it.");
     }
     return field.index();
   }
@@ -207,8 +217,9 @@ final class RelationalDecoder implements EnvelopeDecoder {
       String other = names.put(id, field.name());
       if (other != null) {
         throw new UnreadableRecordException(
-            "The names of columns %s and %s have the same checksum. Rename or exclude one."
-                .formatted(other, field.name()));
+            RecordErrorCode.RECORD_COLUMN_CLASH,
+            "The names of columns %s and %s have the same checksum.".formatted(other, field.name()),
+            "Rename or exclude one.");
       }
       columns.add(new Column(id, field.name(), types[field.index()].iceberg()));
     }

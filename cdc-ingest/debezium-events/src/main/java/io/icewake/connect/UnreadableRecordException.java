@@ -1,10 +1,19 @@
 package io.icewake.connect;
 
-/** A record does not say what changed. The message names cause and fix, and holds no value. */
-public final class UnreadableRecordException extends RuntimeException {
+import io.icewake.failure.ErrorCode;
+import io.icewake.failure.Problem;
+import io.icewake.failure.ProblemException;
+import java.util.List;
+
+/** A record does not say what changed. The message holds none of its values. */
+public final class UnreadableRecordException extends ProblemException {
   private static final long serialVersionUID = 1L;
 
+  public UnreadableRecordException(ErrorCode code, String cause, String fix) {
+    super(List.of(new Problem(code, cause, fix)), null);
+  }
+
   public UnreadableRecordException(String message) {
-    super(message);
+    this(RecordErrorCode.RECORD_MALFORMED, message, "");
   }
 }

@@ -11,20 +11,6 @@ import org.jspecify.annotations.Nullable;
 
 /** What differs between relational connectors and MongoDB's. */
 interface ConnectorDialect extends AutoCloseable {
-  /**
-   * A table that the connector captures.
-   *
-   * @param identifier what the connector's settings call it
-   * @param schema null if it cannot be mirrored
-   * @param finding why not; or else something worth saying
-   */
-  record CapturedTable(
-      TableName name,
-      String identifier,
-      @Nullable ConnectorSchema schema,
-      @Nullable Finding finding,
-      long estimatedRows) {}
-
   /** Finds the ends of transactions in one stream, and the offsets that are safe to resume at. */
   interface TransactionFramer {
     /** Tells the log what a record means. */
@@ -38,7 +24,7 @@ interface ConnectorDialect extends AutoCloseable {
     void change(ChangeEnvelope change);
 
     /** The table's rows may have changed with no event. */
-    void rewrite(TableName table, String reason);
+    void rewrite(TableName table);
 
     void resumeAfter(SourceRecord record);
 

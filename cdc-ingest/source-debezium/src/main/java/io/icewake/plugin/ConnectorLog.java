@@ -4,50 +4,50 @@ import io.icewake.connect.ChangeEnvelope;
 import io.icewake.connect.UnreadableRecordException;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.plugin.host.ConnectorOffset;
 import io.icewake.plugin.host.ConnectorTask;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.source.TableName;
-import io.icewake.writer.Unchanged;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import org.apache.iceberg.util.DateTimeUtil;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
 
-/** A streaming task as a log. Debezium's own queue is the one that reads ahead. */
+/** A streaming task as the source's log. Debezium's own queue is the one that reads ahead. */
 final class ConnectorLog implements ChangeStream {
   /** Reading the schemas of many tables, or the first of Oracle's logs, can take this long. */
   private static final Duration START = Duration.ofMinutes(10);
 
   private final ConnectorTask task;
   private final ConnectorDialect.TransactionFramer framer;
-  private final EnvelopeConverter changes;
-  private final StreamState reading;
+  private final EnvelopeConverter converter;
+  private final StreamState state;
   private final Map<String, Long> partialKeyChanges = new ConcurrentHashMap<>();
   private List<LogEvent> events = new ArrayList<>();
   private boolean streaming;
-  private volatile ConnectorPosition handedOver;
+  private volatile ConnectorPosition delivered;
   private boolean closed;
 
   private ConnectorLog(
       ConnectorTask task,
       ConnectorDialect.TransactionFramer framer,
-      EnvelopeConverter changes,
+      EnvelopeConverter converter,
       ConnectorPosition at) {
     this.task = task;
     this.framer = framer;
-    this.changes = changes;
-    reading = new StreamState(at);
-    handedOver = at;
+    this.converter = converter;
+    state = new StreamState(at);
+    delivered = at;
   }
 
   /**
@@ -59,9 +59,9 @@ final class ConnectorLog implements ChangeStream {
   static ConnectorLog open(
       ConnectorTask task,
       ConnectorDialect.TransactionFramer framer,
-      EnvelopeConverter changes,
+      EnvelopeConverter converter,
       ConnectorPosition at) {
-    ConnectorLog log = new ConnectorLog(task, framer, changes, at);
+    ConnectorLog log = new ConnectorLog(task, framer, converter, at);
     try {
       if (at.offset().values().isEmpty()) {
         log.readUntil(log::skipToFirstOffset);
@@ -76,38 +76,43 @@ final class ConnectorLog implements ChangeStream {
     }
   }
 
-  /** Puts a notice to every table before all else. It does not count towards positions. */
-  void announce(String text) {
-    events.add(0, new LogEvent.Notice(LogEvent.Notice.EVERY_TABLE, StreamState.now(), text));
+  /**
+   * Tells every table, before all else, which are captured. It does not count towards positions.
+   */
+  void announceFilters(Set<String> captured) {
+    events.add(0, new ConnectorEvent.FiltersChanged(StreamState.now(), captured));
   }
 
   ConnectorTask task() {
     return task;
   }
 
-  /** Waits until another thread's {@link #poll} has given a commit at a mark, and returns it. */
-  synchronized ConnectorPosition await(LogPosition mark) {
+  /**
+   * Waits until another thread's {@link #poll} has given a commit at a watermark, and returns it.
+   */
+  synchronized ConnectorPosition await(LogPosition watermark) {
     try {
-      while (handedOver.isBefore(mark) && !closed) {
+      while (delivered.isBefore(watermark) && !closed) {
         wait();
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
-    if (handedOver.isBefore(mark)) {
-      throw new OutageException("The log was closed during a copy.");
+    if (delivered.isBefore(watermark)) {
+      throw new OutageException(
+          StandardErrorCode.INTERRUPTED, "The log was closed during a copy.", "");
     }
-    return handedOver;
+    return delivered;
   }
 
   /** The last commit that {@link #poll} has given. Any thread may call it. */
   ConnectorPosition position() {
-    return handedOver;
+    return delivered;
   }
 
   /**
-   * By table id, how many rows have taken a value that was not sent to another key. Any thread may
-   * call it.
+   * By table id, the number of {@linkplain ConnectorChange#isPartialKeyChange such changes}. Any
+   * thread may call it.
    */
   Map<String, Long> partialKeyChanges() {
     return Map.copyOf(partialKeyChanges);
@@ -121,7 +126,7 @@ final class ConnectorLog implements ChangeStream {
     List<LogEvent> batch = events;
     events = new ArrayList<>();
     synchronized (this) {
-      handedOver = reading.committed;
+      delivered = state.committed;
       notifyAll();
     }
     return batch;
@@ -147,8 +152,8 @@ final class ConnectorLog implements ChangeStream {
       end--;
     }
     events.subList(0, end).clear();
-    handedOver = reading.committed;
-    return !handedOver.offset().values().isEmpty();
+    delivered = state.committed;
+    return !delivered.offset().values().isEmpty();
   }
 
   private void readUntil(BooleanSupplier done) {
@@ -156,8 +161,10 @@ final class ConnectorLog implements ChangeStream {
     while (!done.getAsBoolean()) {
       if (Instant.now().isAfter(deadline)) {
         throw new OutageException(
-            "The connector sent neither a change nor a heartbeat in %d minutes. Check that the source's change capture is running."
-                .formatted(START.toMinutes()));
+            StandardErrorCode.SOURCE_UNAVAILABLE,
+            "The connector sent neither a change nor a heartbeat in %d minutes."
+                .formatted(START.toMinutes()),
+            "Check that the source's change capture is running.");
       }
       read();
     }
@@ -166,13 +173,14 @@ final class ConnectorLog implements ChangeStream {
   private void read() {
     for (SourceRecord record : task.poll()) {
       if (!streaming) {
-        streaming = ControlRecords.snapshotStep(record).matches("COMPLETED|SKIPPED");
+        SnapshotProgress step = SnapshotProgress.of(record);
+        streaming = step == SnapshotProgress.COMPLETED || step == SnapshotProgress.SKIPPED;
         continue;
       }
       try {
-        framer.accept(record, ChangeEnvelope.of(record).orElse(null), reading);
+        framer.accept(record, ChangeEnvelope.of(record).orElse(null), state);
       } catch (UnreadableRecordException e) {
-        throw new SetupException("The connector sent a record of no table. " + e.getMessage());
+        throw new SetupException(e.problem().prefixed("The connector sent a record of no table. "));
       }
     }
   }
@@ -197,11 +205,8 @@ final class ConnectorLog implements ChangeStream {
       TableName table = change.table();
       count(table, change.operation().name().hashCode());
       changeTime = change.timeMicros();
-      LogEvent.TableEvent event = changes.of(table, change);
-      if (event instanceof LogEvent.Row row
-          && row.before() != null
-          && row.after() != null
-          && Arrays.asList(row.after()).contains(Unchanged.VALUE)) {
+      LogEvent.TableEvent event = converter.convert(table, change);
+      if (event instanceof ConnectorChange row && row.isPartialKeyChange()) {
         partialKeyChanges.merge(row.tableId(), 1L, Long::sum);
       }
       if (event != null) {
@@ -210,9 +215,9 @@ final class ConnectorLog implements ChangeStream {
     }
 
     @Override
-    public void rewrite(TableName table, String reason) {
+    public void rewrite(TableName table) {
       count(table, -1);
-      events.add(new LogEvent.Notice(EnvelopeConverter.tableId(table), now(), reason));
+      events.add(new ConnectorEvent.Rewritten(EnvelopeConverter.tableId(table), now()));
     }
 
     @Override
@@ -220,7 +225,9 @@ final class ConnectorLog implements ChangeStream {
       // The connector has then found no offset, and has started at the present.
       if (!offset.partition().isEmpty() && !offset.partition().equals(record.sourcePartition())) {
         throw new SetupException(
-            "The connector reads another database than the mirror's. Undo the change to source.debezium, or run `icewake resync --all`.");
+            StandardErrorCode.SOURCE_CHANGED,
+            "The connector reads another database than the mirror's.",
+            "Undo the change to source.debezium, or run `icewake resync --all`.");
       }
       offset = ConnectorOffset.of(record);
     }

@@ -6,8 +6,8 @@ import io.icewake.text.Json;
 import java.util.Comparator;
 
 /**
- * A place in a connector's stream. Offsets cannot be compared without knowing the database, so the
- * order comes from counting changes, which a replay from an offset does alike.
+ * A position in a connector's stream. Offsets cannot be compared without knowing the database, so
+ * the order comes from counting changes, which a replay from an offset does alike.
  *
  * @param trail a checksum of the changes' tables and kinds, by which a replay that differs meets no
  *     earlier position, so that a table which is ahead is copied again
@@ -32,7 +32,7 @@ record ConnectorPosition(
 
   private record Stored(StreamId stream, long changes, int trail, ConnectorOffset offset) {}
 
-  /** A moment of the source's clock, which the log is at from when it has reached it. */
+  /** A time on the source's clock. It equals every position whose {@code reached} is no earlier. */
   record Watermark(long time) implements LogPosition {
     @Override
     public String text() {
@@ -41,8 +41,8 @@ record ConnectorPosition(
 
     @Override
     public int compareTo(LogPosition other) {
-      return other instanceof Watermark mark
-          ? Long.compare(time, mark.time)
+      return other instanceof Watermark watermark
+          ? Long.compare(time, watermark.time)
           : -other.compareTo(this);
     }
   }
@@ -59,8 +59,8 @@ record ConnectorPosition(
 
   @Override
   public int compareTo(LogPosition other) {
-    if (other instanceof Watermark mark) {
-      return reached < mark.time() ? -1 : 0;
+    if (other instanceof Watermark watermark) {
+      return reached < watermark.time() ? -1 : 0;
     }
     return ORDER.compare(this, (ConnectorPosition) other);
   }

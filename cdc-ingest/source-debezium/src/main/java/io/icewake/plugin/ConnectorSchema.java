@@ -1,73 +1,30 @@
 package io.icewake.plugin;
 
 import io.icewake.connect.EnvelopeDecoder;
-import io.icewake.text.Json;
-import io.icewake.writer.Column;
+import io.icewake.source.DataChangeEvent;
+import io.icewake.source.LogEvent.Operation;
+import io.icewake.source.RowSchema;
+import io.icewake.source.ValueCodec;
 import io.icewake.writer.TableShape;
-import java.util.List;
+import java.io.DataInputStream;
+import java.io.IOException;
 import java.util.Set;
-import org.apache.iceberg.types.Type;
-import org.apache.iceberg.types.Types;
 
 /**
- * A table's columns as its connector gives them, in a form that can be spooled and stored.
+ * The columns and key that a connector's Connect schemas give a table.
  *
- * @param identity changes when another table takes the name; empty if that cannot be known
+ * @param filledColumns as in {@link EnvelopeDecoder#filledColumns}
  */
-record ConnectorSchema(List<Field> fields, List<Integer> key, String identity) {
-  /**
-   * One column.
-   *
-   * @param type a primitive; or {@code list} or {@code map}, and then the types within
-   * @param filled as in {@link EnvelopeDecoder#filledColumns}
-   */
-  record Field(int id, String name, List<String> type, boolean filled) {}
-
-  static ConnectorSchema of(EnvelopeDecoder decoder, String identity) {
-    Set<String> filled = decoder.filledColumns();
-    return new ConnectorSchema(
-        decoder.shape().columns().stream()
-            .map(
-                column ->
-                    new Field(
-                        column.id(),
-                        column.name(),
-                        words(column.type()),
-                        filled.contains(column.name())))
-            .toList(),
-        decoder.shape().key(),
-        identity);
+record ConnectorSchema(TableShape shape, Set<String> filledColumns) implements RowSchema {
+  ConnectorSchema(EnvelopeDecoder decoder) {
+    this(decoder.shape(), decoder.filledColumns());
   }
 
-  static ConnectorSchema parse(String text) {
-    return Json.read(text, ConnectorSchema.class, "a table's description");
-  }
-
-  String text() {
-    return Json.write(this);
-  }
-
-  TableShape shape() {
-    return new TableShape(
-        fields.stream().map(field -> new Column(field.id, field.name, type(field.type))).toList(),
-        key);
-  }
-
-  private static List<String> words(Type type) {
-    if (type instanceof Types.ListType list) {
-      return List.of("list", list.elementType().toString());
-    }
-    return type instanceof Types.MapType map
-        ? List.of("map", map.keyType().toString(), map.valueType().toString())
-        : List.of(type.toString());
-  }
-
-  private static Type type(List<String> words) {
-    Type last = Types.fromPrimitiveString(words.get(words.size() - 1));
-    return switch (words.get(0)) {
-      case "list" -> Types.ListType.ofOptional(1, last);
-      case "map" -> Types.MapType.ofOptional(1, 2, Types.fromPrimitiveString(words.get(1)), last);
-      default -> last;
-    };
+  @Override
+  public DataChangeEvent read(String tableId, long timeMicros, DataInputStream in)
+      throws IOException {
+    Operation operation = Operation.valueOf(in.readUTF());
+    return new ConnectorChange(
+        tableId, timeMicros, this, operation, ValueCodec.readTuple(in), ValueCodec.readTuple(in));
   }
 }

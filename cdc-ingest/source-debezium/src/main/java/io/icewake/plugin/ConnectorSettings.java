@@ -3,7 +3,9 @@ package io.icewake.plugin;
 import static java.util.Map.entry;
 
 import io.icewake.config.Settings;
+import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
+import io.icewake.plugin.host.PluginErrorCode;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -116,11 +118,11 @@ final class ConnectorSettings {
   ConnectorSettings(Settings settings, Supplier<String> connectorClass) {
     this.settings = settings;
     this.connectorClass = connectorClass;
-    List<String> faults = new ArrayList<>();
+    List<Problem> faults = new ArrayList<>();
     new TreeMap<>(settings.source().debezium())
         .forEach((key, value) -> check(key, value.strip().toLowerCase(Locale.ROOT), faults));
     if (!faults.isEmpty()) {
-      throw new SetupException(faults);
+      throw SetupException.of(faults);
     }
   }
 
@@ -193,18 +195,21 @@ final class ConnectorSettings {
         + "readConcernLevel=majority";
   }
 
-  private static void check(String key, String value, List<String> faults) {
+  private static void check(String key, String value, List<Problem> faults) {
     List<String> choices = CHOICES.get(key);
     if (choices != null && !choices.contains(value)) {
-      faults.add(
-          "source.debezium.%s must be %s, or changes could be lost or spoilt. Remove it."
-              .formatted(key, String.join(" or ", choices)));
+      String cause =
+          "source.debezium.%s must be %s, or changes could be lost or spoilt."
+              .formatted(key, String.join(" or ", choices));
+      faults.add(new Problem(PluginErrorCode.CONNECTOR_SETTING_REFUSED, cause, "Remove it."));
     }
-    REFUSED.entrySet().stream()
-        .filter(rule -> (key + "=" + value).matches("(?s)" + rule.getKey()))
-        .forEach(
-            rule ->
-                faults.add("source.debezium.%s is refused: %s.".formatted(key, rule.getValue())));
+    REFUSED.forEach(
+        (pattern, reason) -> {
+          if ((key + "=" + value).matches("(?s)" + pattern)) {
+            String cause = "source.debezium.%s is refused: %s.".formatted(key, reason);
+            faults.add(new Problem(PluginErrorCode.CONNECTOR_SETTING_REFUSED, cause, ""));
+          }
+        });
   }
 
   private static Map.Entry<String, List<String>> only(String key, String value) {

@@ -1,17 +1,16 @@
 package io.icewake.plugin;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.icewake.config.ColumnRule;
-import io.icewake.config.ReplicationMode;
 import io.icewake.config.Settings;
-import io.icewake.config.TableSettings;
 import io.icewake.connect.EnvelopeDecoder;
 import io.icewake.connect.UnreadableRecordException;
 import io.icewake.failure.SetupException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.plugin.host.ConnectorPlugin;
 import io.icewake.plugin.host.ConnectorTask;
+import io.icewake.plugin.host.PluginErrorCode;
+import io.icewake.source.CaptureOptions;
 import io.icewake.source.Finding;
-import io.icewake.source.Finding.Severity;
 import io.icewake.source.TableName;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -81,35 +80,24 @@ final class MongoDialect implements ConnectorDialect {
   public List<Finding> findings() {
     List<Finding> findings = new ArrayList<>();
     findings.add(
-        finding(
-            Severity.OK,
-            null,
-            "With MongoDB, each change counts once across restarts, a copy is published in one commit, and dropped, renamed and new collections are noticed.",
-            ""));
+        Finding.ok(
+            "With MongoDB, each change counts once across restarts, a copy is published in one commit, and dropped, renamed and new collections are noticed."));
     findings.add(
-        finding(
-            Severity.OK,
-            null,
-            "With MongoDB, `verify` compares only a quiet collection, and icewake may notice neither a restore from files nor a collection that is renamed and renamed back.",
-            ""));
+        Finding.ok(
+            "With MongoDB, `verify` compares only a quiet collection, and icewake may notice neither a restore from files nor a collection that is renamed and renamed back."));
     findings.add(
         usesPostImages(settings)
-            ? finding(
-                Severity.OK,
-                null,
-                "With post-images, every snapshot is a true state, except from when a collection is replaced until its new copy.",
-                "")
-            : finding(
-                Severity.WARNING,
-                null,
+            ? Finding.ok(
+                "With post-images, every snapshot is a true state, except from when a collection is replaced until its new copy.")
+            : Finding.warning(
+                PluginErrorCode.MONGODB_POST_IMAGES_MISSING,
                 "An update brings its document as it is when the update is read, so a table is a true state only once it has caught up.",
                 "To make every snapshot one, enable changeStreamPreAndPostImages on each collection, and set source.debezium.%s to post_image."
                     .formatted(UPDATES)));
     if (hello().path("msg").asText().equals("isdbgrid")) {
       findings.add(
-          finding(
-              Severity.WARNING,
-              null,
+          Finding.warning(
+              PluginErrorCode.MONGODB_SHARDED,
               "A sharded collection keeps _id unique only within a shard, and documents that share one spoil the mirror.",
               "Make sure that the application keeps it unique."));
     }
@@ -163,70 +151,62 @@ final class MongoDialect implements ConnectorDialect {
     JsonNode hello = client().command("admin", "hello", 1);
     if (!hello.has("operationTime")) {
       throw new SetupException(
-          "This MongoDB server is no replica set, so it has no change stream. Start it with --replSet, and initiate the set.");
+          StandardErrorCode.SOURCE_MISCONFIGURED,
+          "This MongoDB server is no replica set, so it has no change stream.",
+          "Start it with --replSet, and initiate the set.");
     }
     return hello;
   }
 
   private CapturedTable describe(TableName name, JsonNode collection) {
-    TableSettings rules = settings.table(name.schema(), name.table());
-    Finding obstacle = obstacle(name, collection, rules);
-    if (obstacle == null) {
-      try {
-        String uuid = collection.at("/info/uuid/$binary/base64").asText();
-        ConnectorSchema layout = ConnectorSchema.of(EnvelopeDecoder.ofDocuments(rules.key()), uuid);
-        long rows =
-            estimates.computeIfAbsent(
-                uuid,
-                unused ->
-                    client().command(name.schema(), "count", name.table()).path("n").asLong());
-        return new CapturedTable(name, name.toString(), layout, null, rows);
-      } catch (UnreadableRecordException e) {
-        obstacle =
-            finding(
-                Severity.ERROR,
-                name,
-                name + " cannot be mirrored.",
-                String.valueOf(e.getMessage()));
-      }
+    CaptureOptions options = CaptureOptions.of(settings, name);
+    Finding obstacle = obstacle(name, collection, options);
+    if (obstacle != null) {
+      return CapturedTable.refused(name, name.toString(), obstacle);
     }
-    return new CapturedTable(name, name.toString(), null, obstacle, 0);
+    try {
+      ConnectorSchema schema = new ConnectorSchema(EnvelopeDecoder.ofDocuments(options.key()));
+      String uuid = collection.at("/info/uuid/$binary/base64").asText();
+      long rows =
+          estimates.computeIfAbsent(
+              uuid,
+              unused -> client().command(name.schema(), "count", name.table()).path("n").asLong());
+      return new CapturedTable(
+          name, name.toString(), PluginTableDetails.of(schema, uuid), null, rows);
+    } catch (UnreadableRecordException e) {
+      return CapturedTable.refused(name, name.toString(), e);
+    }
   }
 
-  private @Nullable Finding obstacle(TableName name, JsonNode collection, TableSettings rules) {
+  private @Nullable Finding obstacle(TableName name, JsonNode collection, CaptureOptions options) {
     if (!collection.path("type").asText().equals("collection")) {
-      return finding(
-          Severity.WARNING,
-          name,
+      return Finding.warning(
+          StandardErrorCode.TABLE_UNSUPPORTED,
           name + " is a view or a time series, whose changes the change stream does not carry.",
           "Exclude it.");
     }
     if (name.table().contains(",")) {
-      return finding(
-          Severity.WARNING,
-          name,
+      return Finding.warning(
+          StandardErrorCode.TABLE_UNSUPPORTED,
           name + " has a comma in its name, which the connector's settings cannot hold.",
           "Rename or exclude it.");
     }
-    if (rules.rule("_id") == ColumnRule.DROP || rules.rule("_id") == ColumnRule.HASH) {
-      return finding(
-          Severity.ERROR,
-          name,
+    if (options.confidential().test("_id")) {
+      return Finding.error(
+          StandardErrorCode.TABLE_KEY_UNUSABLE,
           "The _id of " + name + " cannot be hidden, since the stored resume tokens hold ids.",
           "Set it to keep under `columns`.");
     }
     boolean images = collection.at("/options/changeStreamPreAndPostImages/enabled").asBoolean();
     if (usesPostImages(settings) && !images) {
-      return finding(
-          Severity.WARNING,
-          name,
+      return Finding.warning(
+          PluginErrorCode.MONGODB_POST_IMAGES_MISSING,
           name + " keeps no post-images, so its updates would come without their documents.",
           "Enable changeStreamPreAndPostImages on it with collMod.");
     }
-    if (rules.mode() == ReplicationMode.HISTORY && !usesPostImages(settings)) {
-      return finding(
-          Severity.ERROR,
-          name,
+    if (options.appendOnly() && !usesPostImages(settings)) {
+      return Finding.error(
+          PluginErrorCode.MONGODB_POST_IMAGES_MISSING,
           "A history of " + name + " needs each document as it was after each update.",
           "Enable changeStreamPreAndPostImages, and set source.debezium.%s to post_image."
               .formatted(UPDATES));
@@ -236,10 +216,5 @@ final class MongoDialect implements ConnectorDialect {
 
   private static String setting(Settings settings, String key) {
     return settings.source().debezium().getOrDefault(key, "").strip();
-  }
-
-  private static Finding finding(
-      Severity severity, @Nullable TableName table, String message, String fix) {
-    return new Finding(severity, table, message, fix, List.of());
   }
 }

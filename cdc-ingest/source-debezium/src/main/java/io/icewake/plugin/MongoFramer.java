@@ -3,7 +3,10 @@ package io.icewake.plugin;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.icewake.connect.ChangeEnvelope;
+import io.icewake.connect.ControlRecordType;
 import io.icewake.failure.SetupException;
+import io.icewake.failure.StandardErrorCode;
+import io.icewake.plugin.ConnectorDialect.StreamListener;
 import java.util.Base64;
 import java.util.Map;
 import java.util.regex.Matcher;
@@ -27,11 +30,10 @@ final class MongoFramer implements ConnectorDialect.TransactionFramer {
   private @Nullable String transaction;
 
   @Override
-  public void accept(
-      SourceRecord record, @Nullable ChangeEnvelope change, ConnectorDialect.StreamListener log) {
+  public void accept(SourceRecord record, @Nullable ChangeEnvelope change, StreamListener log) {
     Map<String, ?> offset = record.sourceOffset();
-    if (change == null
-        && !(ControlRecords.is(record, "Heartbeat") && offset.get("resume_token") != null)) {
+    boolean heartbeat = ControlRecordType.of(record) == ControlRecordType.HEARTBEAT;
+    if (change == null && !(heartbeat && offset.get("resume_token") != null)) {
       return;
     }
     // A heartbeat has the offset of the last change, which the connector may have filtered out.
@@ -65,7 +67,9 @@ final class MongoFramer implements ConnectorDialect.TransactionFramer {
     // The connector would go on sending heartbeats from the dead stream.
     if (INVALIDATED.matcher(token).find()) {
       throw new SetupException(
-          "MongoDB ended the change stream, since capture.target was dropped or renamed. Run `icewake resync --all`.");
+          StandardErrorCode.SOURCE_CHANGED,
+          "MongoDB ended the change stream, since capture.target was dropped or renamed.",
+          "Run `icewake resync --all`.");
     }
     Matcher time = CLUSTER_TIME.matcher(token);
     return time.find() ? Long.parseUnsignedLong(time.group(1), 16) : 0;

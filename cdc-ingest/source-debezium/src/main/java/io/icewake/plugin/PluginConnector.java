@@ -50,7 +50,7 @@ final class PluginConnector implements AutoCloseable {
             stream(after.stream().began()), after.changes(), after.trail(), after.offset(), 0));
   }
 
-  ConnectorTask startSnapshot(ConnectorDialect.CapturedTable table) {
+  ConnectorTask startSnapshot(CapturedTable table) {
     Map<String, String> snapshot = properties.forSnapshot(table.identifier());
     snapshot.putAll(dialect().snapshotSettings(table));
     return ConnectorTask.start(

@@ -1,33 +1,40 @@
 package io.icewake.plugin;
 
+import static java.util.Objects.requireNonNull;
+
 import io.icewake.config.Settings;
 import io.icewake.failure.OutageException;
+import io.icewake.failure.ProblemException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.plugin.host.ConnectorSetupException;
 import io.icewake.plugin.host.ConnectorTask;
+import io.icewake.plugin.host.PluginErrorCode;
+import io.icewake.source.CaptureOptions;
 import io.icewake.source.LogPosition;
 import io.icewake.source.ScanException;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
+import io.icewake.writer.TableShape;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Gives each table from a snapshot of its own, which is later than the view's position. */
+/** Reads each table with a snapshot task of its own, which starts after the position. */
 final class PluginSnapshot implements SourceSnapshot {
   private static final int ATTEMPTS = 3;
 
   private final PluginConnector connector;
   private final Settings settings;
-  private final List<ConnectorDialect.CapturedTable> tables;
+  private final List<CapturedTable> tables;
   private final LogPosition position;
   private final CatchUp catchUp;
   private final Map<TableName, Integer> failures;
   private volatile boolean ended;
 
-  /** Deals with the changes between the view's position and the end of a snapshot. */
+  /** Deals with the changes between the position and the end of a table's snapshot task. */
   interface CatchUp {
 
     /**
@@ -39,15 +46,15 @@ final class PluginSnapshot implements SourceSnapshot {
   }
 
   /**
-   * Opens no snapshot yet.
+   * Starts no task yet.
    *
    * @param tables from before the position, so that one which is replaced after it shows as such
-   * @param failures in a row of each table's copies, across views
+   * @param failures how many of each table's scans have failed in a row, across snapshots
    */
   PluginSnapshot(
       PluginConnector connector,
       Settings settings,
-      List<ConnectorDialect.CapturedTable> tables,
+      List<CapturedTable> tables,
       LogPosition position,
       CatchUp catchUp,
       Map<TableName, Integer> failures) {
@@ -69,18 +76,15 @@ final class PluginSnapshot implements SourceSnapshot {
     return countingFailures(
         name,
         () -> {
-          ConnectorDialect.CapturedTable surveyed = find(tables, name);
-          ConnectorTask task = connector.startSnapshot(surveyed);
+          CapturedTable polled = find(tables, name);
+          ConnectorTask task = connector.startSnapshot(polled);
           try {
-            SnapshotTaskReader reader = new SnapshotTaskReader(task, surveyed, this::stopIfEnded);
+            SnapshotTaskReader reader = new SnapshotTaskReader(task, polled, this::stopIfEnded);
             reader.awaitRows();
-            ConnectorDialect.CapturedTable scanned = find(connector.dialect().tables(task), name);
+            CapturedTable scanned = find(connector.dialect().tables(task), name);
+            TableShape shape = details(scanned).schema().shape();
             SourceTable table =
-                new SourceTable(
-                    name,
-                    EnvelopeConverter.tableId(name),
-                    layout(scanned).shape(),
-                    layout(surveyed).text());
+                new SourceTable(name, EnvelopeConverter.tableId(name), shape, details(polled));
             return new PluginTableScan(task, reader, table);
           } catch (RuntimeException e) {
             task.close();
@@ -94,7 +98,7 @@ final class PluginSnapshot implements SourceSnapshot {
     ended = true;
   }
 
-  /** A table that fails again and again, while the log goes on, is its own trouble. */
+  /** A table whose scans keep failing, while the log goes on, is suspended alone. */
   private <T> T countingFailures(TableName table, Supplier<T> work) {
     try {
       return work.get();
@@ -105,33 +109,38 @@ final class PluginSnapshot implements SourceSnapshot {
     }
   }
 
-  private ScanException counted(TableName table, RuntimeException cause) {
+  private ScanException counted(TableName table, ProblemException cause) {
     boolean again = failures.merge(table, 1, Integer::sum) < ATTEMPTS;
     if (!again) {
       failures.remove(table);
     }
-    return new ScanException(String.valueOf(cause.getMessage()), again);
+    return new ScanException(cause.problem(), again);
   }
 
   private void stopIfEnded() {
     if (ended || connector.isClosed()) {
-      throw new OutageException("The copy was ended.");
+      throw new OutageException(StandardErrorCode.INTERRUPTED, "The copy was ended.", "");
     }
   }
 
-  private static ConnectorDialect.CapturedTable find(
-      List<ConnectorDialect.CapturedTable> tables, TableName name) {
+  private static CapturedTable find(List<CapturedTable> tables, TableName name) {
     return tables.stream()
         .filter(table -> table.name().equals(name))
         .findAny()
-        .orElseThrow(() -> new ScanException("The connector no longer finds it.", true));
+        .orElseThrow(
+            () ->
+                new ScanException(
+                    PluginErrorCode.CONNECTOR_SNAPSHOT_FAILED,
+                    "The connector no longer finds it.",
+                    "",
+                    true));
   }
 
-  private static ConnectorSchema layout(ConnectorDialect.CapturedTable table) {
-    if (table.schema() == null) {
-      throw new ScanException(table.finding() == null ? "" : table.finding().advice(), true);
+  private static PluginTableDetails details(CapturedTable table) {
+    if (table.details() == null) {
+      throw new ScanException(requireNonNull(table.refusal()).problem(), true);
     }
-    return table.schema();
+    return table.details();
   }
 
   private final class PluginTableScan implements Scan, Chunk {
@@ -161,7 +170,7 @@ final class PluginSnapshot implements SourceSnapshot {
       countingFailures(
           name,
           () -> {
-            reader.read(table.shape(), settings.table(name.schema(), name.table()).key(), rows);
+            reader.read(table.shape(), CaptureOptions.of(settings, name).key(), rows);
             task.close();
             catchUp.await(name);
             return name;

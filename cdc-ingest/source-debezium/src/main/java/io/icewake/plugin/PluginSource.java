@@ -4,11 +4,15 @@ import static java.util.Objects.requireNonNull;
 
 import io.icewake.config.PluginFolder;
 import io.icewake.config.Settings;
+import io.icewake.connect.RecordErrorCode;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.plugin.host.ConnectorOffset;
 import io.icewake.plugin.host.ConnectorPlugin;
 import io.icewake.plugin.host.ConnectorSchemaHistory;
+import io.icewake.plugin.host.PluginErrorCode;
+import io.icewake.source.CaptureOptions;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.ColumnMatch;
 import io.icewake.source.DiscoveredTables;
@@ -19,8 +23,9 @@ import io.icewake.source.Source;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
+import io.icewake.source.TableDetails;
 import io.icewake.source.TableName;
-import io.icewake.writer.TableMode;
+import io.icewake.text.Json;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -29,8 +34,10 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** A Debezium connector from a plug-in folder. */
@@ -42,7 +49,7 @@ public final class PluginSource implements Source {
   private volatile ConnectorSchemaHistory history = new ConnectorSchemaHistory();
   private volatile @Nullable ConnectorLog log;
   private volatile @Nullable ConnectorPosition start;
-  private volatile @Nullable VerifyLog comparison;
+  private volatile @Nullable VerifyLog verifyLog;
 
   private PluginSource(Settings settings, ConnectorPlugin plugin) {
     this.settings = settings;
@@ -60,11 +67,10 @@ public final class PluginSource implements Source {
   public DiscoveredTables inspect() {
     List<Finding> findings = new ArrayList<>();
     String name = plugin.connectorClass() + " " + plugin.version();
-    findings.add(
-        new Finding(Finding.Severity.OK, null, "The plug-in is " + name + ".", "", List.of()));
+    findings.add(Finding.ok("The plug-in is " + name + "."));
     connector.validate();
     findings.addAll(connector.dialect().findings());
-    return inventory(connector.dialect().tables(), findings);
+    return discovered(connector.dialect().tables(), findings);
   }
 
   @Override
@@ -83,8 +89,8 @@ public final class PluginSource implements Source {
   }
 
   @Override
-  public void restoreSchemaHistory(String memory) {
-    history = ConnectorSchemaHistory.of(memory);
+  public void restoreSchemaHistory(String stored) {
+    history = ConnectorSchemaHistory.of(stored);
   }
 
   /** Leaves the task running for {@link #openLog}. */
@@ -104,9 +110,9 @@ public final class PluginSource implements Source {
     ConnectorPosition from = (ConnectorPosition) after;
     start = from;
     if (log == null) {
-      Optional<String> captured = capturedIfChanged(from.stream());
+      Optional<Set<String>> captured = capturedIfChanged(from.stream());
       ConnectorLog resumed = resume(after);
-      captured.ifPresent(resumed::announce);
+      captured.ifPresent(resumed::announceFilters);
       log = resumed;
     }
     return requireNonNull(log);
@@ -119,7 +125,7 @@ public final class PluginSource implements Source {
 
   @Override
   public DiscoveredTables discoverTables() {
-    return inventory(connector.dialect().pollSchemas(requireNonNull(log)), List.of());
+    return discovered(connector.dialect().pollSchemas(requireNonNull(log)), List.of());
   }
 
   /** Writes nothing: the connector's own heartbeats bring the log there. */
@@ -142,27 +148,35 @@ public final class PluginSource implements Source {
   public RetainedLog holdLog() {
     if (!connector.dialect().allowsSecondReader()) {
       throw new OutageException(
-          "Could not compare: this connector cannot read its log beside the pipeline, so a difference could not be told from a change in flight. `icewake resync` makes a table equal to its source.");
+          PluginErrorCode.VERIFY_UNSUPPORTED,
+          "Could not compare: this connector cannot read its log beside the pipeline, so a difference could not be told from a change in flight.",
+          "`icewake resync` makes a table equal to its source.");
     }
     VerifyLog next = new VerifyLog(connector);
-    comparison = next;
+    verifyLog = next;
     return next;
   }
 
   @Override
   public SourceSnapshot openSnapshot() {
-    ConnectorLog own = log;
-    if (own == null) {
-      VerifyLog side = requireNonNull(comparison);
-      List<ConnectorDialect.CapturedTable> tables = connector.dialect().tables();
-      return new PluginSnapshot(connector, settings, tables, side.mark(), side, new HashMap<>());
+    ConnectorLog stream = log;
+    if (stream == null) {
+      VerifyLog verify = requireNonNull(verifyLog);
+      List<CapturedTable> tables = connector.dialect().tables();
+      return new PluginSnapshot(
+          connector, settings, tables, verify.mark(), verify, new HashMap<>());
     }
     // Older changes may be those of a table that has since been dropped and made anew.
-    List<ConnectorDialect.CapturedTable> tables = connector.dialect().pollSchemas(own);
-    Map<String, Long> moves = own.partialKeyChanges();
-    LogPosition present = own.await(heartbeat());
+    List<CapturedTable> tables = connector.dialect().pollSchemas(stream);
+    Map<String, Long> keyChanges = stream.partialKeyChanges();
+    LogPosition present = stream.await(heartbeat());
     return new PluginSnapshot(
-        connector, settings, tables, present, table -> settle(own, table, moves), failedCopies);
+        connector,
+        settings,
+        tables,
+        present,
+        table -> catchUp(stream, table, keyChanges),
+        failedCopies);
   }
 
   @Override
@@ -172,10 +186,12 @@ public final class PluginSource implements Source {
 
   @Override
   public TableDecoder decoder(SourceTable table) {
-    return new PluginTableDecoder(
-        table,
-        TableMode.valueOf(
-            settings.table(table.name().schema(), table.name().table()).mode().name()));
+    return new PluginTableDecoder(table, CaptureOptions.of(settings, table.name()).appendOnly());
+  }
+
+  @Override
+  public TableDetails details(String json) {
+    return Json.read(json, PluginTableDetails.class, "a table's description");
   }
 
   /** A column's id follows from its name, so it is the same in any description. */
@@ -188,7 +204,9 @@ public final class PluginSource implements Source {
   public LogPosition position(String text) {
     if (!text.startsWith("{\"stream\"")) {
       throw new SetupException(
-          "The mirror was not made through a plug-in. Restore source.url, or run `icewake resync --all`.");
+          StandardErrorCode.SOURCE_CHANGED,
+          "The mirror was not made through a plug-in.",
+          "Restore source.url, or run `icewake resync --all`.");
     }
     return ConnectorPosition.parse(text);
   }
@@ -224,67 +242,64 @@ public final class PluginSource implements Source {
   }
 
   /**
-   * A table that new filters leave out must lose its place in the log at once. Until a survey ends
-   * it, it would pass for unchanged, and would carry on with a gap if the filters were put back.
+   * A table that new filters leave out must lose its position at once. Until a schema poll ends it,
+   * it would pass for unchanged, and would carry on with a gap if the filters were put back.
    */
-  private Optional<String> capturedIfChanged(ConnectorPosition.StreamId stored) {
+  private Optional<Set<String>> capturedIfChanged(ConnectorPosition.StreamId stored) {
     if (stored.filters() == connector.stream(stored.began()).filters()) {
       return Optional.empty();
     }
     return Optional.of(
-        PluginTableDecoder.captured(
-            connector.dialect().tables().stream()
-                .map(table -> EnvelopeConverter.tableId(table.name()))
-                .toList()));
+        connector.dialect().tables().stream()
+            .map(table -> EnvelopeConverter.tableId(table.name()))
+            .collect(Collectors.toUnmodifiableSet()));
   }
 
   private ConnectorLog resume(LogPosition after) {
     ConnectorPosition position = (ConnectorPosition) after;
     if (!position.stream().connector().equals(plugin.connectorClass())) {
       throw new SetupException(
-          "The mirror was made by %s. Restore source.plugin, or run `icewake resync --all`."
-              .formatted(position.stream().connector()));
+          StandardErrorCode.SOURCE_CHANGED,
+          "The mirror was made by %s.".formatted(position.stream().connector()),
+          "Restore source.plugin, or run `icewake resync --all`.");
     }
     return connector.openLog(position, history);
   }
 
-  private static DiscoveredTables inventory(
-      List<ConnectorDialect.CapturedTable> tables, List<Finding> findings) {
+  private static DiscoveredTables discovered(List<CapturedTable> tables, List<Finding> findings) {
     Map<TableName, SourceTable> usable = new LinkedHashMap<>();
     Map<TableName, Finding> leftOut = new LinkedHashMap<>();
     Map<TableName, Long> estimates = new HashMap<>();
-    for (ConnectorDialect.CapturedTable table : tables) {
+    for (CapturedTable table : tables) {
       TableName name = table.name();
-      ConnectorSchema layout = table.schema();
+      PluginTableDetails details = table.details();
       if (estimates.put(name, table.estimatedRows()) != null) {
+        String cause = "The connector captures a table " + name + " in several databases.";
         leftOut.put(
             name,
-            new Finding(
-                Finding.Severity.ERROR,
-                name,
-                "The connector captures a table " + name + " in several databases.",
-                "Have it capture one.",
-                List.of()));
-      } else if (layout == null) {
-        leftOut.put(name, requireNonNull(table.finding()));
+            Finding.error(StandardErrorCode.SETTING_UNUSABLE, cause, "Have it capture one.")
+                .on(name));
+      } else if (details == null) {
+        leftOut.put(name, requireNonNull(table.refusal()));
       } else {
-        usable.put(
-            name,
-            new SourceTable(name, EnvelopeConverter.tableId(name), layout.shape(), layout.text()));
+        String id = EnvelopeConverter.tableId(name);
+        usable.put(name, new SourceTable(name, id, details.schema().shape(), details));
       }
     }
     usable.keySet().removeAll(leftOut.keySet());
     return new DiscoveredTables(List.copyOf(usable.values()), leftOut, findings, estimates);
   }
 
-  /** The pipeline applies the changes since the view's position on top of the copy. */
-  private void settle(ConnectorLog own, TableName table, Map<String, Long> movesBefore) {
-    own.await(heartbeat());
+  /** The pipeline applies the changes since the snapshot's position on top of the copy. */
+  private void catchUp(ConnectorLog stream, TableName table, Map<String, Long> keyChangesBefore) {
+    stream.await(heartbeat());
     // The copy may by now have another row under the old key, whose values it would pass on.
     String id = EnvelopeConverter.tableId(table);
-    if (!Objects.equals(own.partialKeyChanges().get(id), movesBefore.get(id))) {
+    if (!Objects.equals(stream.partialKeyChanges().get(id), keyChangesBefore.get(id))) {
       throw new ScanException(
-          "A row's key changed during the copy, and the source left out one of its large values. Have the source log whole old rows.",
+          RecordErrorCode.RECORD_INCOMPLETE,
+          "A row's key changed during the copy, and the source left out one of its large values.",
+          "Have the source log whole old rows.",
           true);
     }
   }

@@ -2,13 +2,15 @@ package io.icewake.plugin;
 
 import static java.util.Objects.requireNonNull;
 
+import io.icewake.connect.RecordErrorCode;
+import io.icewake.failure.Problem;
 import io.icewake.source.DataChangeEvent;
-import io.icewake.source.LogEvent;
+import io.icewake.source.RowSchema;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.writer.Column;
 import io.icewake.writer.RowChange;
-import io.icewake.writer.TableMode;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.TableStateException;
 import java.util.ArrayList;
@@ -22,35 +24,22 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Follows a table whose rows the log has already decoded. The table's details are the layout that
- * the last survey gave, which may be older than its shape.
+ * Follows a table whose values the connector has already decoded. The table's details are those of
+ * the last schema poll, which may be older than its shape.
  *
- * <p>A column that goes means a new copy. It may have been renamed, or the row may be from before
- * the copy that added it. A history is not copied, so it keeps the column, after those that are
- * sent.
+ * <p>A column that disappears means a new copy: it may have been renamed, or the row may be from
+ * before the copy that added it. An append-only table is not copied again, so it keeps the column,
+ * after those that are sent.
  */
 final class PluginTableDecoder implements TableDecoder {
-  private static final String FATAL = "!";
-  private static final String CAPTURED = "=\n";
-
-  private final TableMode mode;
-  private final Set<TableShape> overtaken = new HashSet<>();
+  private final boolean appendOnly;
+  private final Set<TableShape> seen = new HashSet<>();
   private SourceTable table;
 
-  PluginTableDecoder(SourceTable table, TableMode mode) {
+  PluginTableDecoder(SourceTable table, boolean appendOnly) {
     this.table = table;
-    this.mode = mode;
-    overtaken.add(table.shape());
-  }
-
-  /** The text of a notice that suspends its table. A plain one is the reason for a new copy. */
-  static String fatal(String message) {
-    return FATAL + message;
-  }
-
-  /** The text of a notice to every table, which stops all but those with these ids. */
-  static String captured(List<String> ids) {
-    return CAPTURED + String.join("\n", ids) + "\n";
+    this.appendOnly = appendOnly;
+    seen.add(table.shape());
   }
 
   @Override
@@ -59,81 +48,73 @@ final class PluginTableDecoder implements TableDecoder {
   }
 
   @Override
-  public Optional<String> follow(String layout) {
-    return moveTo(ConnectorSchema.parse(layout));
-  }
-
-  @Override
-  public Optional<String> reconcile(SourceTable surveyed) {
-    if (surveyed.details().toJson().equals(table.details().toJson())) {
+  public Optional<String> reconcile(SourceTable polled) {
+    PluginTableDetails known = (PluginTableDetails) table.details();
+    PluginTableDetails next = (PluginTableDetails) polled.details();
+    if (next.equals(known)) {
       return Optional.empty();
     }
-    ConnectorSchema next = ConnectorSchema.parse(surveyed.details().toJson());
-    boolean replaced =
-        !next.identity().equals(ConnectorSchema.parse(table.details().toJson()).identity());
-    table = new SourceTable(table.name(), table.id(), table.shape(), surveyed.details());
-    if (replaced) {
+    table = new SourceTable(table.name(), table.id(), table.shape(), next);
+    if (!next.identity().equals(known.identity())) {
       return Optional.of("another collection has taken its name");
     }
-    return overtaken.contains(surveyed.shape()) ? Optional.empty() : moveTo(next);
+    return seen.contains(polled.shape()) ? Optional.empty() : follow(next.schema());
   }
 
   @Override
-  public Optional<String> notice(String text) {
-    if (text.startsWith(FATAL)) {
-      throw new TableStateException(text.substring(FATAL.length()));
+  public Optional<String> apply(SchemaChangeEvent event) {
+    if (event instanceof ConnectorEvent.Unreadable unreadable) {
+      Problem problem = unreadable.problem();
+      throw new TableStateException(
+          RecordErrorCode.valueOf(problem.code()), problem.cause(), problem.fix());
     }
-    if (text.startsWith(CAPTURED)) {
-      return text.contains("\n" + table.id() + "\n")
+    if (event instanceof ConnectorEvent.FiltersChanged filters) {
+      return filters.captured().contains(table.id())
           ? Optional.empty()
           : Optional.of("the connector's settings now leave it out");
     }
-    return Optional.of(text);
+    return Optional.of("a schema change may have changed its rows");
   }
 
   @Override
   public RowChange decode(DataChangeEvent event) {
-    LogEvent.Row row = (LogEvent.Row) event;
+    ConnectorChange row = (ConnectorChange) event;
     return switch (row.operation()) {
-      case INSERT -> new RowChange.Insert(padded(row.after()));
+      case INSERT -> new RowChange.Insert(copy(row.after()));
       case UPDATE ->
-          new RowChange.Update(
-              row.before() == null ? null : padded(row.before()), padded(row.after()));
-      case DELETE -> new RowChange.Delete(padded(row.before()));
+          new RowChange.Update(row.before() == null ? null : copy(row.before()), copy(row.after()));
+      case DELETE -> new RowChange.Delete(copy(row.before()));
     };
   }
 
-  private @Nullable Object[] padded(@Nullable Object @Nullable [] row) {
-    int width = table.shape().columns().size();
-    return requireNonNull(row).length == width ? row : Arrays.copyOf(row, width);
-  }
-
-  /** The writer decides on changes of type and key. */
-  private Optional<String> moveTo(ConnectorSchema layout) {
-    TableShape before = table.shape();
-    TableShape sent = layout.shape();
-
-    overtaken.add(sent);
+  /** Changes of type and key are left to the writer. */
+  @Override
+  public Optional<String> follow(RowSchema rows) {
+    ConnectorSchema schema = (ConnectorSchema) rows;
+    seen.add(schema.shape());
     Map<Integer, Column> gone = new LinkedHashMap<>();
-    before.columns().forEach(column -> gone.put(column.id(), column));
-    Optional<String> divergence = Optional.empty();
-    for (ConnectorSchema.Field field : layout.fields()) {
-      if (gone.remove(field.id()) == null && field.filled()) {
-        divergence = Optional.of("column " + field.name() + " was added with values");
+    table.shape().columns().forEach(column -> gone.put(column.id(), column));
+    List<Column> columns = new ArrayList<>(schema.shape().columns());
+    String divergence = null;
+    for (Column column : columns) {
+      if (gone.remove(column.id()) == null && schema.filledColumns().contains(column.name())) {
+        divergence = "column " + column.name() + " was added with values";
       }
     }
-    List<Column> columns = new ArrayList<>(sent.columns());
-    if (mode == TableMode.HISTORY) {
+    if (appendOnly) {
       columns.addAll(gone.values());
     } else if (!gone.isEmpty()) {
-      divergence =
-          Optional.of(
-              "column " + gone.values().iterator().next().name() + " was dropped or renamed");
+      divergence = "column " + gone.values().iterator().next().name() + " was dropped or renamed";
     }
-    TableShape after = new TableShape(columns, sent.key());
-    if (!after.equals(before)) {
-      table = new SourceTable(table.name(), table.id(), after, table.details());
+    TableShape shape = new TableShape(columns, schema.shape().key());
+    if (!shape.equals(table.shape())) {
+      table = new SourceTable(table.name(), table.id(), shape, table.details());
     }
-    return divergence;
+    return Optional.ofNullable(divergence);
+  }
+
+  /** Always a new array, since the caller changes it in place and the event may be read again. */
+  private @Nullable Object[] copy(@Nullable Object @Nullable [] row) {
+    return Arrays.copyOf(requireNonNull(row), table.shape().columns().size());
   }
 }

@@ -3,13 +3,14 @@ package io.icewake.plugin;
 import io.icewake.config.Settings;
 import io.icewake.connect.EnvelopeDecoder;
 import io.icewake.connect.UnreadableRecordException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.plugin.host.ConnectorOffset;
 import io.icewake.plugin.host.ConnectorPlugin;
 import io.icewake.plugin.host.ConnectorSchemaHistory;
 import io.icewake.plugin.host.ConnectorTask;
 import io.icewake.plugin.host.TaskHost;
+import io.icewake.source.CaptureOptions;
 import io.icewake.source.Finding;
-import io.icewake.source.Finding.Severity;
 import io.icewake.source.LogPosition;
 import io.icewake.source.TableName;
 import java.time.Instant;
@@ -17,9 +18,11 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.iceberg.util.DateTimeUtil;
 import org.apache.kafka.connect.data.Schema;
+import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
 
 /** Connectors that keep a model of their tables: SQL Server, Oracle, Db2 and the like. */
@@ -47,13 +50,12 @@ final class RelationalDialect implements ConnectorDialect {
     try (ConnectorTask task =
         ConnectorTask.start(
             plugin, connector.forSnapshot(), ConnectorOffset.NONE, new ConnectorSchemaHistory())) {
-      boolean described = false;
-      while (!described) {
-        described =
-            task.poll().stream()
-                .anyMatch(
-                    record -> ControlRecords.snapshotStep(record).matches("IN_PROGRESS|COMPLETED"));
-      }
+      Set<SnapshotProgress> described =
+          Set.of(SnapshotProgress.IN_PROGRESS, SnapshotProgress.COMPLETED);
+      List<SourceRecord> records;
+      do {
+        records = task.poll();
+      } while (records.stream().map(SnapshotProgress::of).noneMatch(described::contains));
       List<CapturedTable> tables = tables(task);
       probe = new Probe(new ConnectorPosition.Watermark(now()), tables);
       return tables;
@@ -91,11 +93,11 @@ final class RelationalDialect implements ConnectorDialect {
   @Override
   public List<Finding> findings() {
     return List.of(
-        note(
+        Finding.ok(
             "With a plug-in, a table's snapshots follow whole source transactions, and a restart repeats or skips a change only if the connector's own resumption does."),
-        note(
+        Finding.ok(
             "With a plug-in, the end of `run --once` and of a copy is judged by the source's clock or by 2 s of silence, so a copy's first snapshots may mix moments."),
-        note(
+        Finding.ok(
             "With a plug-in, a change that the connector does not report is not noticed, one that it fails on stops every table, `verify` cannot compare, and the connector may keep or make objects at the source."));
   }
 
@@ -118,35 +120,23 @@ final class RelationalDialect implements ConnectorDialect {
 
   private CapturedTable describe(TaskHost.TableSchemas table, Schema envelope) {
     TableName name = new TableName(table.schema(), table.name());
-    Finding finding;
     try {
-      List<String> key = settings.table(name.schema(), name.table()).key();
+      List<String> key = CaptureOptions.of(settings, name).key();
       EnvelopeDecoder decoder =
           EnvelopeDecoder.ofRows(envelope, table.key(), ConnectorSettings.PLACEHOLDER, key);
-      if (!decoder.shape().key().isEmpty()) {
-        return new CapturedTable(
-            name, table.identifier(), ConnectorSchema.of(decoder, ""), null, 0);
+      if (decoder.shape().key().isEmpty()) {
+        return CapturedTable.refused(
+            name,
+            table.identifier(),
+            Finding.warning(
+                StandardErrorCode.TABLE_KEY_UNUSABLE,
+                name + " has no key, so a plug-in's copy of it cannot be joined to the log.",
+                "Give it a primary key, or name unique columns as its `key` under `tables`."));
       }
-      finding =
-          new Finding(
-              Severity.WARNING,
-              name,
-              name + " has no key, so a plug-in's copy of it cannot be joined to the log.",
-              "Give it a primary key, or name unique columns as its `key` under `tables`.",
-              List.of());
+      PluginTableDetails details = PluginTableDetails.of(new ConnectorSchema(decoder), "");
+      return new CapturedTable(name, table.identifier(), details, null, 0);
     } catch (UnreadableRecordException e) {
-      finding =
-          new Finding(
-              Severity.ERROR,
-              name,
-              name + " cannot be mirrored.",
-              String.valueOf(e.getMessage()),
-              List.of());
+      return CapturedTable.refused(name, table.identifier(), e);
     }
-    return new CapturedTable(name, table.identifier(), null, finding, 0);
-  }
-
-  private static Finding note(String text) {
-    return new Finding(Severity.OK, null, text, "", List.of());
   }
 }

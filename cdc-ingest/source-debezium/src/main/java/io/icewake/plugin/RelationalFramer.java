@@ -1,6 +1,10 @@
 package io.icewake.plugin;
 
+import static io.icewake.connect.ChangeEnvelope.field;
+
 import io.icewake.connect.ChangeEnvelope;
+import io.icewake.connect.ControlRecordType;
+import io.icewake.plugin.ConnectorDialect.StreamListener;
 import io.icewake.source.TableName;
 import java.util.List;
 import java.util.Map;
@@ -46,21 +50,20 @@ final class RelationalFramer implements ConnectorDialect.TransactionFramer {
   }
 
   @Override
-  public void accept(
-      SourceRecord record, @Nullable ChangeEnvelope change, ConnectorDialect.StreamListener log) {
+  public void accept(SourceRecord record, @Nullable ChangeEnvelope change, StreamListener log) {
     if (change != null) {
       change(record, change, log);
-    } else if (ControlRecords.is(record, "Heartbeat")) {
-      heartbeat(record, log);
-    } else if (ControlRecords.is(record, "TransactionMetadataValue")) {
-      marker(record, log);
-    } else if (ControlRecords.is(record, "SchemaChangeValue")) {
-      schemaChange(record, log);
+    } else if (record.value() instanceof Struct value) {
+      switch (ControlRecordType.of(record)) {
+        case HEARTBEAT -> heartbeat(record, value, log);
+        case TRANSACTION -> marker(record, value, log);
+        case SCHEMA_CHANGE -> schemaChange(value, log);
+        default -> {}
+      }
     }
   }
 
-  private void change(
-      SourceRecord record, ChangeEnvelope change, ConnectorDialect.StreamListener log) {
+  private void change(SourceRecord record, ChangeEnvelope change, StreamListener log) {
     log.change(change);
     log.resumeAfter(record);
     log.advanceWatermark(change.timeMicros());
@@ -72,8 +75,8 @@ final class RelationalFramer implements ConnectorDialect.TransactionFramer {
     }
   }
 
-  private void marker(SourceRecord record, ConnectorDialect.StreamListener log) {
-    begun = "BEGIN".equals(ControlRecords.field(record, "status"));
+  private void marker(SourceRecord record, Struct value, StreamListener log) {
+    begun = "BEGIN".equals(field(value, "status"));
     if (!begun && endsKnown) {
       log.resumeAfter(record);
     }
@@ -82,7 +85,7 @@ final class RelationalFramer implements ConnectorDialect.TransactionFramer {
     }
   }
 
-  private void heartbeat(SourceRecord record, ConnectorDialect.StreamListener log) {
+  private void heartbeat(SourceRecord record, Struct value, StreamListener log) {
     if (hasChanges) {
       return;
     }
@@ -91,7 +94,7 @@ final class RelationalFramer implements ConnectorDialect.TransactionFramer {
     if (!begun && offset.get("transaction_id") == null) {
       log.resumeAfter(record);
     }
-    long sent = ControlRecords.field(record, "ts_ms") instanceof Long millis ? millis * 1000 : 0;
+    long sent = field(value, "ts_ms") instanceof Long millis ? millis * 1000 : 0;
     long time =
         offset.get("ts_usec") instanceof Long micros
             ? micros
@@ -112,10 +115,10 @@ final class RelationalFramer implements ConnectorDialect.TransactionFramer {
   }
 
   /** The next heartbeat commits it, and is the first record whose offset is sure to be past it. */
-  private void schemaChange(SourceRecord record, ConnectorDialect.StreamListener log) {
+  private void schemaChange(Struct value, StreamListener log) {
     quietBeats = 0;
-    boolean rewrites = REWRITES.matcher(String.valueOf(ControlRecords.field(record, "ddl"))).find();
-    if (!(ControlRecords.field(record, "tableChanges") instanceof List<?> tables)) {
+    boolean rewrites = REWRITES.matcher(String.valueOf(field(value, "ddl"))).find();
+    if (!(field(value, "tableChanges") instanceof List<?> tables)) {
       return;
     }
     for (Object table : tables) {
@@ -123,13 +126,12 @@ final class RelationalFramer implements ConnectorDialect.TransactionFramer {
       Matcher id = LAST_TWO_NAMES.matcher(((Struct) table).getString("id"));
       if ((type.equals("CREATE") || (type.equals("ALTER") && rewrites)) && id.find()) {
         log.rewrite(
-            new TableName(id.group(1).replace("\"\"", "\""), id.group(2).replace("\"\"", "\"")),
-            "a schema change may have changed its rows");
+            new TableName(id.group(1).replace("\"\"", "\""), id.group(2).replace("\"\"", "\"")));
       }
     }
   }
 
-  private void commit(ConnectorDialect.StreamListener log) {
+  private void commit(StreamListener log) {
     hasChanges = false;
     log.commit();
   }

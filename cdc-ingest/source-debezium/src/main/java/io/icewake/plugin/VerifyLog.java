@@ -1,6 +1,7 @@
 package io.icewake.plugin;
 
 import io.icewake.plugin.host.ConnectorSchemaHistory;
+import io.icewake.plugin.host.PluginErrorCode;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
@@ -13,38 +14,39 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The log and the view of {@code verify}. A snapshot is the table at the view's position only if no
- * change to it came between, so the log is read on to the snapshot's end to see that none did.
+ * The log as {@code verify} reads it. A snapshot task gives the table as of the snapshot's position
+ * only if no change to it came between, so the log is read on to the task's end to see that none
+ * did.
  */
 final class VerifyLog implements Source.RetainedLog, PluginSnapshot.CatchUp {
   private final PluginConnector connector;
-  private volatile ConnectorPosition.@Nullable Watermark view;
-  private volatile @Nullable ConnectorPosition atView;
+  private volatile ConnectorPosition.@Nullable Watermark watermark;
+  private volatile @Nullable ConnectorPosition atSnapshot;
 
   VerifyLog(PluginConnector connector) {
     this.connector = connector;
   }
 
-  /** Fixes the view's position. */
+  /** Fixes the snapshot's position. */
   LogPosition mark() {
     ConnectorPosition.Watermark now = new ConnectorPosition.Watermark(connector.dialect().now());
-    view = now;
+    watermark = now;
     return now;
   }
 
   @Override
   public ChangeStream open(LogPosition after) {
     ChangeStream log = connector.openLog((ConnectorPosition) after, new ConnectorSchemaHistory());
-    LogPosition end = Objects.requireNonNull(view);
+    LogPosition end = Objects.requireNonNull(watermark);
     return new ChangeStream() {
       @Override
       public List<LogEvent> poll(Duration wait) {
         List<LogEvent> events = log.poll(wait);
         for (LogEvent event : events) {
-          if (atView == null
+          if (atSnapshot == null
               && event instanceof LogEvent.Commit commit
               && !commit.position().isBefore(end)) {
-            atView = (ConnectorPosition) commit.position();
+            atSnapshot = (ConnectorPosition) commit.position();
           }
         }
         return events;
@@ -65,12 +67,14 @@ final class VerifyLog implements Source.RetainedLog, PluginSnapshot.CatchUp {
     LogPosition end = new ConnectorPosition.Watermark(connector.dialect().now());
     String id = EnvelopeConverter.tableId(table);
     try (ConnectorLog log =
-        connector.openLog(Objects.requireNonNull(atView), new ConnectorSchemaHistory())) {
+        connector.openLog(Objects.requireNonNull(atSnapshot), new ConnectorSchemaHistory())) {
       while (log.position().isBefore(end)) {
         for (LogEvent event : log.poll(Duration.ZERO)) {
           if (event instanceof LogEvent.TableEvent change && change.tableId().equals(id)) {
             throw new ScanException(
-                "It changed while it was read, and a plug-in cannot read it at one position. Verify it while it is quiet.",
+                PluginErrorCode.VERIFY_UNSUPPORTED,
+                "It changed while it was read, and a plug-in cannot read it at one position.",
+                "Verify it while it is quiet.",
                 true);
           }
         }

@@ -22,7 +22,7 @@ abstract class BoundariesFixture implements ConnectorDialect.StreamListener {
   }
 
   @Override
-  public void rewrite(TableName table, String reason) {
+  public void rewrite(TableName table) {
     said.add("rewrite");
   }
 

@@ -1,103 +1,111 @@
 package io.icewake.plugin;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.icewake.config.SettingsFile;
-import io.icewake.source.LogEvent;
+import io.icewake.connect.RecordErrorCode;
+import io.icewake.failure.Problem;
+import io.icewake.source.LogEvent.Operation;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.writer.Column;
 import io.icewake.writer.RowChange;
-import io.icewake.writer.TableMode;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import io.icewake.writer.TableShape;
+import io.icewake.writer.TableStateException;
 import java.util.List;
-import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
+import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 class PluginTableDecoderTest {
   private static final TableName NAME = new TableName("s", "t");
 
-  @TempDir Path folder;
-
   @Test
-  void onlyAColumnThatOldRowsHaveAsNullIsAddedInPlace() throws IOException {
-    PluginTableDecoder follower = follower("{}", "id");
+  void onlyAColumnThatOldRowsHaveAsNullIsAddedInPlace() {
+    PluginTableDecoder decoder = decoder("id");
 
-    assertThat(follower.follow(layout("id", "a").text())).isEmpty();
-    assertThat(follower.table().shape().columns()).hasSize(2);
-    assertThat(follower.follow(layout("id", "a", "filled").text()))
+    assertThat(decoder.follow(schema("id", "a"))).isEmpty();
+    assertThat(decoder.table().shape().columns()).hasSize(2);
+    assertThat(decoder.follow(schema("id", "a", "filled")))
         .contains("column filled was added with values");
   }
 
   @Test
-  void aRowFromBeforeTheCopyAddedAColumnMeansANewCopy() throws IOException {
-    assertThat(follower("{}", "id", "a").follow(layout("id").text()))
-        .contains("column a was dropped or renamed");
+  void aRowFromBeforeTheCopyAddedAColumnMeansANewCopy() {
+    assertThat(decoder("id", "a").follow(schema("id"))).contains("column a was dropped or renamed");
   }
 
   @Test
-  void aHistoryKeepsAColumnThatARowLacks() throws IOException {
-    PluginTableDecoder follower = follower("{mode: history}", "id", "a", "b");
-    String layout = layout("id", "b").text();
+  void anAppendOnlyTableKeepsAColumnThatARowLacks() {
+    PluginTableDecoder decoder = new PluginTableDecoder(table("id", "a", "b"), true);
 
-    assertThat(follower.follow(layout)).isEmpty();
-    RowChange change =
-        follower.decode(
-            new LogEvent.Row(
-                "id", 0, LogEvent.Operation.INSERT, layout, null, new Object[] {1, 2}));
-    assertThat(follower.table().shape().columns())
-        .map(Column::name)
-        .containsExactly("id", "b", "a");
+    assertThat(decoder.follow(schema("id", "b"))).isEmpty();
+    RowChange change = decoder.decode(insert(schema("id", "b"), 1, 2));
+    assertThat(decoder.table().shape().columns()).map(Column::name).containsExactly("id", "b", "a");
     assertThat(((RowChange.Insert) change).row()).containsExactly(1, 2, null);
   }
 
   @Test
-  void aSurveyThatTheLogHasOvertakenChangesNothing() throws IOException {
-    PluginTableDecoder follower = follower("{}", "id");
-    follower.follow(layout("id", "a").text());
-    follower.follow(layout("id", "a", "b").text());
+  void changingADecodedRowLeavesTheEventAsItWas() {
+    ConnectorChange event = insert(schema("id"), 1);
 
-    assertThat(follower.reconcile(table("id"))).isEmpty();
-    assertThat(follower.reconcile(table("id", "a"))).isEmpty();
-    assertThat(follower.table().shape().columns()).hasSize(3);
+    ((RowChange.Insert) decoder("id").decode(event)).row()[0] = null;
+
+    assertThat(event.after()).containsExactly(1);
   }
 
   @Test
-  void onlyATableThatNewFiltersLeaveOutLosesItsPlaceInTheLog() throws IOException {
-    PluginTableDecoder follower = follower("{}", "id");
+  void aSchemaPollThatTheLogHasOvertakenChangesNothing() {
+    PluginTableDecoder decoder = decoder("id");
+    decoder.follow(schema("id", "a"));
+    decoder.follow(schema("id", "a", "b"));
 
-    assertThat(follower.notice(PluginTableDecoder.captured(List.of("other", "id")))).isEmpty();
-    assertThat(follower.notice(PluginTableDecoder.captured(List.of("grid", "ids")))).isPresent();
+    assertThat(decoder.reconcile(table("id"))).isEmpty();
+    assertThat(decoder.reconcile(table("id", "a"))).isEmpty();
+    assertThat(decoder.table().shape().columns()).hasSize(3);
   }
 
-  private PluginTableDecoder follower(String rules, String... columns) throws IOException {
-    Path file =
-        Files.writeString(
-            folder.resolve("icewake.yaml"),
-            "{name: n, source: {plugin: p}, target: {warehouse: w}, tables: {s.t: " + rules + "}}");
-    return new PluginTableDecoder(
-        table(columns),
-        TableMode.valueOf(
-            SettingsFile.read(file, Map.of(), 1L << 32).table("s", "t").mode().name()));
+  @Test
+  void onlyATableThatNewFiltersLeaveOutLosesItsPosition() {
+    PluginTableDecoder decoder = decoder("id");
+
+    assertThat(decoder.apply(new ConnectorEvent.FiltersChanged(0, Set.of("other", "id"))))
+        .isEmpty();
+    assertThat(decoder.apply(new ConnectorEvent.FiltersChanged(0, Set.of("grid", "ids"))))
+        .isPresent();
+  }
+
+  @Test
+  void aRewriteMeansANewCopyAndAnUnreadableChangeSuspendsTheTable() {
+    Problem problem = new Problem(RecordErrorCode.RECORD_INCOMPLETE, "No row.", "Log it.");
+
+    assertThat(decoder("id").apply(new ConnectorEvent.Rewritten("id", 0)))
+        .contains("a schema change may have changed its rows");
+    assertThatThrownBy(() -> decoder("id").apply(new ConnectorEvent.Unreadable("id", 0, problem)))
+        .hasMessage("No row. Log it.")
+        .isInstanceOfSatisfying(
+            TableStateException.class, e -> assertThat(e.code()).isEqualTo("RECORD_INCOMPLETE"));
+  }
+
+  private static ConnectorChange insert(ConnectorSchema schema, Object... row) {
+    return new ConnectorChange("id", 0, schema, Operation.INSERT, null, row);
+  }
+
+  private static PluginTableDecoder decoder(String... columns) {
+    return new PluginTableDecoder(table(columns), false);
   }
 
   private static SourceTable table(String... columns) {
-    return new SourceTable(NAME, "id", layout(columns).shape(), layout(columns).text());
+    ConnectorSchema schema = schema(columns);
+    return new SourceTable(NAME, "id", schema.shape(), PluginTableDetails.of(schema, ""));
   }
 
-  private static ConnectorSchema layout(String... columns) {
-    return new ConnectorSchema(
-        Stream.of(columns)
-            .map(
-                name ->
-                    new ConnectorSchema.Field(
-                        name.hashCode(), name, List.of("int"), name.equals("filled")))
-            .toList(),
-        List.of(0),
-        "");
+  private static ConnectorSchema schema(String... names) {
+    List<Column> columns =
+        Stream.of(names)
+            .map(name -> new Column(name.hashCode(), name, Types.IntegerType.get()))
+            .toList();
+    return new ConnectorSchema(new TableShape(columns, List.of(0)), Set.of("filled"));
   }
 }

@@ -2,7 +2,9 @@ package io.icewake.plugin.host;
 
 import io.icewake.failure.LogGapException;
 import io.icewake.failure.OutageException;
+import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
+import io.icewake.failure.StandardErrorCode;
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.sql.SQLException;
@@ -14,8 +16,9 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Decides whose fault a connector's failure is. The result has no cause, since a cause's message
- * may hold a secret.
+ * Decides whose fault a connector's failure is. Debezium's exceptions have no codes, and their
+ * classes are the plug-in's own, so most are told by their text. The result wraps no exception,
+ * whose message might hold a secret.
  */
 final class ConnectorFailures {
   private static final int MAX_CAUSES = 16;
@@ -56,17 +59,22 @@ final class ConnectorFailures {
     String all = causes.toString();
     if (GAP.matcher(all).find()) {
       return new LogGapException(
-          "The source no longer has its log from the mirror's checkpoint on. Run `icewake resync --all`.");
+          StandardErrorCode.SOURCE_LOG_GAP,
+          "The source no longer has its log from the mirror's checkpoint on.",
+          "Run `icewake resync --all`.");
     }
     Matcher conversion = CONVERSION.matcher(all);
     if (conversion.find()) {
       return new ConnectorSetupException(
-          "The connector cannot convert a value of %s. Choose a handling mode for its type that can, such as decimal.handling.mode: string or time.precision.mode: isostring, or have the connector exclude the column."
-              .formatted(shown(conversion.group(1))));
+          PluginErrorCode.CONNECTOR_CONVERSION_FAILED,
+          "The connector cannot convert a value of %s.".formatted(shown(conversion.group(1))),
+          "Choose a handling mode for its type that can, such as decimal.handling.mode: string or time.precision.mode: isostring, or have the connector exclude the column.");
     }
     if (causes.stream().anyMatch(cause -> cause instanceof OutOfMemoryError)) {
       return new SetupException(
-          "Memory ran out in the connector. Raise ICEWAKE_HEAP, or lower source.debezium.max.batch.size.");
+          StandardErrorCode.OUT_OF_MEMORY,
+          "Memory ran out in the connector.",
+          "Raise ICEWAKE_HEAP, or lower source.debezium.max.batch.size.");
     }
     boolean unlinked = causes.stream().anyMatch(cause -> cause instanceof LinkageError);
     String text =
@@ -76,27 +84,36 @@ final class ConnectorFailures {
             : describe(causes);
     if (unlinked) {
       return new SetupException(
-          "The plug-in lacks a class, or has one that does not fit: %s. Unpack its whole archive into source.plugin, and add the JDBC driver if it comes without."
-              .formatted(text));
+          PluginErrorCode.PLUGIN_UNUSABLE,
+          "The plug-in lacks a class, or has one that does not fit: %s.".formatted(text),
+          "Unpack its whole archive into source.plugin, and add the JDBC driver if it comes without.");
     }
     boolean passes =
         running
             || UNREACHABLE.matcher(all).find()
             || causes.stream().anyMatch(ConnectorFailures::isOutage);
     return passes && !REFUSAL.matcher(all).find()
-        ? new OutageException("The connector failed: " + text + ".")
+        ? new OutageException(
+            StandardErrorCode.SOURCE_UNAVAILABLE, "The connector failed: " + text + ".", "")
         : new ConnectorSetupException(
-            "The connector failed: %s. Check source.debezium, and the privileges at the source."
-                .formatted(text));
+            PluginErrorCode.CONNECTOR_FAILED,
+            "The connector failed: %s.".formatted(text),
+            "Check source.debezium, and the privileges at the source.");
   }
 
   RuntimeException classifyValidation(List<String> faults) {
     String all = String.join(" ", faults);
     if (UNREACHABLE.matcher(all).find() && !REFUSAL.matcher(all).find()) {
-      return new OutageException("The connector cannot reach the source: " + shown(all) + ".");
+      return new OutageException(
+          StandardErrorCode.SOURCE_UNAVAILABLE,
+          "The connector cannot reach the source: " + shown(all) + ".",
+          "");
     }
-    return new SetupException(
-        faults.stream().map(fault -> "The connector refuses " + shown(fault) + ".").toList());
+    return SetupException.of(
+        faults.stream()
+            .map(fault -> "The connector refuses " + shown(fault) + ".")
+            .map(cause -> new Problem(PluginErrorCode.CONNECTOR_SETTING_REFUSED, cause, ""))
+            .toList());
   }
 
   /** The innermost cause says most; the outermost ones only say that the task stops. */

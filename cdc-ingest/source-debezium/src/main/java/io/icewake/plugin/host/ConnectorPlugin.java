@@ -104,11 +104,11 @@ public final class ConnectorPlugin {
         PluginClassLoader loader = new PluginClassLoader(jars());
         String connector = choose(loader);
         if (loader.findResource(EXTENSION) == null) {
-          throw fault("has no Debezium 3. Unpack the connector's whole plug-in archive into it");
+          throw fault("has no Debezium 3", "Unpack the connector's whole plug-in archive into it");
         }
         loaded = new Loaded(loader, connector);
       } catch (IOException | UncheckedIOException e) {
-        throw fault("cannot be read (" + e.getMessage() + "). Let icewake's user read it");
+        throw fault("cannot be read (" + e.getMessage() + ")", "Let icewake's user read it");
       }
     }
     return loaded;
@@ -116,7 +116,7 @@ public final class ConnectorPlugin {
 
   private URL[] jars() throws IOException {
     if (!Files.isDirectory(settings.folder())) {
-      throw fault("is not a folder. Unpack the connector's plug-in archive there");
+      throw fault("is not a folder", "Unpack the connector's plug-in archive there");
     }
     List<URL> jars = new ArrayList<>();
     try (Stream<Path> files = Files.walk(settings.folder(), DEPTH, FileVisitOption.FOLLOW_LINKS)) {
@@ -131,7 +131,7 @@ public final class ConnectorPlugin {
     String named = settings.connector().orElse(null);
     if (named != null) {
       if (loader.findResource(named.replace('.', '/') + ".class") == null) {
-        throw fault("has no class " + named + ". Correct source.connector");
+        throw fault("has no class " + named, "Correct source.connector");
       }
       return named;
     }
@@ -143,17 +143,21 @@ public final class ConnectorPlugin {
       }
     }
     found.removeIf(name -> name.isEmpty() || name.startsWith("org.apache.kafka."));
-    if (found.size() != 1) {
+    if (found.isEmpty()) {
       throw fault(
-          found.isEmpty()
-              ? "declares no source connector. Unpack a Debezium plug-in there, or set source.connector"
-              : "has several connectors: %s. Give each a folder of its own, or set source.connector"
-                  .formatted(String.join(", ", found)));
+          "declares no source connector",
+          "Unpack a Debezium plug-in there, or set source.connector");
+    }
+    if (found.size() > 1) {
+      throw fault(
+          "has several connectors: " + String.join(", ", found),
+          "Give each a folder of its own, or set source.connector");
     }
     return found.get(0);
   }
 
-  private SetupException fault(String text) {
-    return new SetupException("source.plugin " + settings.folder() + " " + text + ".");
+  private SetupException fault(String what, String fix) {
+    String cause = "source.plugin " + settings.folder() + " " + what + ".";
+    return new SetupException(PluginErrorCode.PLUGIN_UNUSABLE, cause, fix + ".");
   }
 }

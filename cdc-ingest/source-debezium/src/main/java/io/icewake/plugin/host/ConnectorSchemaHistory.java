@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.icewake.failure.SetupException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.text.Json;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -49,7 +50,9 @@ public final class ConnectorSchemaHistory {
       return history;
     } catch (IOException | IllegalArgumentException e) {
       throw new SetupException(
-          "The schema history in the state table is damaged. Run `icewake resync --all`.");
+          StandardErrorCode.STATE_DAMAGED,
+          "The schema history in the state table is damaged.",
+          "Run `icewake resync --all`.");
     }
   }
 

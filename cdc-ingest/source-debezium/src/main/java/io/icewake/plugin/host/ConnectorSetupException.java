@@ -6,7 +6,7 @@ import io.icewake.failure.SetupException;
 public final class ConnectorSetupException extends SetupException {
   private static final long serialVersionUID = 1L;
 
-  ConnectorSetupException(String message) {
-    super(message);
+  ConnectorSetupException(PluginErrorCode code, String cause, String fix) {
+    super(code, cause, fix);
   }
 }

@@ -88,8 +88,10 @@ public final class ConnectorTask implements AutoCloseable {
     Supplier<List<TaskHost.TableSchemas>> tap = tables;
     if (tap == null) {
       throw new SetupException(
+          PluginErrorCode.PLUGIN_UNUSABLE,
           plugin.connectorClass()
-              + " has neither tables nor MongoDB's collections, so icewake cannot run it.");
+              + " has neither tables nor MongoDB's collections, so icewake cannot run it.",
+          "");
     }
     return plugin.call(tap::get);
   }
