@@ -1,7 +1,11 @@
 package io.icewake.changes;
 
+import static io.icewake.app.AppErrorCode.CONSUMER_BROKEN;
+import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.config.FeedSettings;
+import io.icewake.failure.Backoff;
 import io.icewake.failure.Failures;
 import io.icewake.failure.SetupException;
 import io.icewake.writer.feed.ChangeFeed;
@@ -26,7 +30,7 @@ import org.slf4j.LoggerFactory;
 public final class ChangeExporter {
   private static final Logger LOG = LoggerFactory.getLogger(ChangeExporter.class);
   private static final Duration POLL = Duration.ofSeconds(1);
-  private static final Duration LONGEST_WAIT = Duration.ofSeconds(20);
+  private static final Backoff BACKOFF = new Backoff(POLL, Duration.ofSeconds(20));
 
   /** A move is a commit to the catalog, so a consumer that catches up makes no more than this. */
   private static final Duration BETWEEN_MOVES = Duration.ofSeconds(1);
@@ -66,8 +70,9 @@ public final class ChangeExporter {
     if (request.from() != null) {
       if (consumer != null && place != null) {
         throw new SetupException(
-            "The consumer %s has a place already. Leave out --from to resume there, or drop the consumer first."
-                .formatted(request.consumer()));
+            INVALID_ARGUMENT,
+            "The consumer %s has a place already.".formatted(request.consumer()),
+            "Leave out --from to resume there, or drop the consumer first.");
       }
       place = feed.find(request.from()).map(ChangeExporter::at).orElse(Point.Edge.START);
     }
@@ -113,9 +118,10 @@ public final class ChangeExporter {
         throw e;
       }
       throw new SetupException(
-          ("The last run of the consumer %s was cut short among commits that are now gone, so no"
-                  + " difference can correct what it wrote. Take the whole table with --stream all.")
+          CONSUMER_BROKEN,
+          "The last run of the consumer %s was cut short among commits that are now gone, so no difference can correct what it wrote."
               .formatted(request.consumer()),
+          "Take the whole table with --stream all.",
           e);
     }
     deliver(sets, true);
@@ -206,7 +212,7 @@ public final class ChangeExporter {
   /** A follower waits out the catalog's outage. Only steps that write no output are repeated. */
   private void retryDuringOutage(Runnable step) {
     long start = System.nanoTime();
-    for (long wait = POLL.toMillis(); ; wait = Math.min(2 * wait, LONGEST_WAIT.toMillis())) {
+    for (int waits = 0; ; waits++) {
       try {
         step.run();
         return;
@@ -217,8 +223,8 @@ public final class ChangeExporter {
             || waited.compareTo(settings.retry().giveUpAfter()) >= 0) {
           throw e;
         }
-        LOG.warn("The catalog does not answer: {}", CatalogSecrets.describe(e, settings.target()));
-        if (!pause(Duration.ofMillis(wait))) {
+        LOG.warn("The catalog does not answer: {}", CatalogSecrets.problem(e, settings.target()));
+        if (!pause(BACKOFF.delay(waits))) {
           throw e;
         }
       }

@@ -1,9 +1,12 @@
 package io.icewake.changes;
 
+import static io.icewake.app.AppErrorCode.OUTPUT_FAILED;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static org.apache.iceberg.types.Types.NestedField.optional;
 import static org.apache.iceberg.types.Types.NestedField.required;
 
+import io.icewake.failure.Failures;
+import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.writer.feed.Change;
 import io.icewake.writer.feed.ChangeSet;
@@ -64,8 +67,9 @@ public final class ParquetFileOutput implements ChangeOutput {
       probe.newFile("").create().close();
     } catch (IOException | UncheckedIOException e) {
       throw new SetupException(
-          "Cannot write to %s. Give --output a folder that this user can make and write."
-              .formatted(folder),
+          OUTPUT_FAILED,
+          "Cannot write to %s.".formatted(folder),
+          "Give --output a folder that this user can make and write.",
           e);
     } finally {
       probe.discardAll();
@@ -84,7 +88,8 @@ public final class ParquetFileOutput implements ChangeOutput {
       }
       publish(drafts, name(set, stream));
     } catch (IOException e) {
-      throw new UncheckedIOException("Cannot write to " + folder, e);
+      String cause = "Cannot write to " + folder + ": " + Failures.describe(e);
+      throw new OutageException(OUTPUT_FAILED, cause, "", e);
     } finally {
       store.discardAll();
     }

@@ -1,5 +1,7 @@
 package io.icewake.changes;
 
+import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+
 import io.icewake.failure.SetupException;
 import io.icewake.writer.feed.Point;
 import java.time.DateTimeException;
@@ -53,8 +55,9 @@ public record PointParser(Set<String> tags, LongPredicate snapshots, ZoneId loca
     if (snapshot || edge(text).isPresent() || TIME.matcher(text).matches()) {
       String other = snapshot ? "snapshot" : edge(text).isPresent() ? "table" : "time";
       throw new SetupException(
-          "%s %s is ambiguous, since a tag has that name. Write tag:%2$s or %s:%2$s."
-              .formatted(option, text, other));
+          INVALID_ARGUMENT,
+          "%s %s is ambiguous, since a tag has that name.".formatted(option, text),
+          "Write tag:%s or %s:%1$s.".formatted(text, other));
     }
     return new Point.Tag(text);
   }
@@ -88,8 +91,10 @@ public record PointParser(Set<String> tags, LongPredicate snapshots, ZoneId loca
       Instant instant = time.atZone(zone).toInstant();
       if (parts.group(3) == null && !instant.equals(time.toInstant(ZoneOffset.UTC))) {
         throw new SetupException(
-            "%s %s is ambiguous, since it has no time zone. Write %sZ for UTC, or %s for local time."
-                .formatted(option, text, time, time.atZone(local).toOffsetDateTime()));
+            INVALID_ARGUMENT,
+            "%s %s is ambiguous, since it has no time zone.".formatted(option, text),
+            "Write %sZ for UTC, or %s for local time."
+                .formatted(time, time.atZone(local).toOffsetDateTime()));
       }
       return Optional.of(new Point.Time(instant));
     } catch (DateTimeException e) {
@@ -99,7 +104,9 @@ public record PointParser(Set<String> tags, LongPredicate snapshots, ZoneId loca
 
   private static SetupException unknown(String option, String text) {
     return new SetupException(
-        "%s \"%s\" is no snapshot id, no tag of the table, and no time such as 2026-03-01T12:00:00Z. Give one of those, or start, oldest or latest."
-            .formatted(option, text));
+        INVALID_ARGUMENT,
+        "%s \"%s\" is no snapshot id, no tag of the table, and no time such as 2026-03-01T12:00:00Z."
+            .formatted(option, text),
+        "Give one of those, or start, oldest or latest.");
   }
 }

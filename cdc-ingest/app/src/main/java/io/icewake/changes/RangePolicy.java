@@ -1,5 +1,7 @@
 package io.icewake.changes;
 
+import static io.icewake.app.AppErrorCode.RANGE_HAS_HIDDEN_VALUES;
+
 import io.icewake.config.FeedSettings;
 import io.icewake.failure.SetupException;
 import io.icewake.replication.CommitMetadata;
@@ -73,12 +75,12 @@ public final class RangePolicy implements Consumer<List<ChangeSet>> {
             && (hidden.contains(name) || ((gone || notes.isEmpty()) && policy.hidesByName(name)))
             && sets.stream().anyMatch(set -> shows(set, id))) {
           throw new SetupException(
-              "The range has values of %s from before that column was excluded, hashed or held back. %s"
-                  .formatted(
-                      name,
-                      gone
-                          ? "Begin later, or take the table as it is now with --stream all."
-                          : "Run `icewake resync " + source + "` first."));
+              RANGE_HAS_HIDDEN_VALUES,
+              "The range has values of %s from before that column was excluded, hashed or held back."
+                  .formatted(name),
+              gone
+                  ? "Begin later, or take the table as it is now with --stream all."
+                  : "Run `icewake resync " + source + "` first.");
         }
       }
     }

@@ -1,6 +1,10 @@
 package io.icewake.cli;
 
+import static io.icewake.app.AppErrorCode.REQUEST_FAILED;
+import static io.icewake.failure.StandardErrorCode.INTERRUPTED;
+
 import io.icewake.config.Settings;
+import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
 import io.icewake.rows.TableRules;
 import io.icewake.source.TableName;
@@ -80,7 +84,8 @@ final class AdminRequestClient {
     try {
       List<String> failures = await(request, alone);
       if (!failures.isEmpty()) {
-        throw new SetupException(failures);
+        throw SetupException.of(
+            failures.stream().map(text -> new Problem(REQUEST_FAILED, text, "")).toList());
       }
     } finally {
       table.update(
@@ -100,8 +105,7 @@ final class AdminRequestClient {
       if (now.progress() == AdminRequest.Progress.DONE) {
         return now.failures();
       }
-      PipelineOwner owner = state.owner();
-      if (owner == null || !owner.mayBeLive(self, clock.instant())) {
+      if (state.liveOwner(self, clock.instant()).isEmpty()) {
         try {
           Optional<List<String>> outcome = alone.get();
           if (outcome.isPresent()) {
@@ -117,8 +121,10 @@ final class AdminRequestClient {
         }
       }
     } while (pause(POLL));
-    return List.of(
-        "Interrupted before the work was done. `icewake status` shows where each table stands.");
+    throw new SetupException(
+        INTERRUPTED,
+        "Interrupted before the work was done.",
+        "`icewake status` shows where each table stands.");
   }
 
   private boolean pause(Duration time) {

@@ -1,5 +1,8 @@
 package io.icewake.cli;
 
+import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+import static io.icewake.app.AppErrorCode.OUTPUT_FAILED;
+
 import io.icewake.catalog.Catalogs;
 import io.icewake.changes.ChangeExporter;
 import io.icewake.changes.ChangeOutput;
@@ -11,6 +14,9 @@ import io.icewake.changes.PointParser;
 import io.icewake.changes.RangePolicy;
 import io.icewake.changes.RowStream;
 import io.icewake.config.FeedSettings;
+import io.icewake.failure.Failures;
+import io.icewake.failure.OutageException;
+import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
 import io.icewake.writer.feed.ChangeFeed;
 import io.icewake.writer.feed.FeedException;
@@ -27,7 +33,6 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-import picocli.CommandLine.ParentCommand;
 
 /** {@code icewake changes}. */
 @Command(
@@ -49,8 +54,6 @@ final class ChangesCommand implements Callable<Integer> {
     JSON,
     PARQUET
   }
-
-  @ParentCommand private Main main;
 
   @Parameters(paramLabel = "TABLE", description = "A source table, as schema.table.")
   private String table;
@@ -102,10 +105,10 @@ final class ChangesCommand implements Callable<Integer> {
     try {
       deliver(settings, catalog);
     } catch (FeedException e) {
-      throw new SetupException(e.getMessage() + advice(e.reason()), e);
+      throw new SetupException(withAdvice(Failures.problem(e), e.reason()), e);
     } catch (OutputException e) {
       if (consumer != null || !e.isClosedPipe()) {
-        throw e;
+        throw new OutageException(OUTPUT_FAILED, Failures.describe(e), "", e);
       }
     } finally {
       Catalogs.close(catalog);
@@ -133,48 +136,60 @@ final class ChangesCommand implements Callable<Integer> {
         output == null
             ? JsonLinesOutput.onStandardOutput()
             : new ParquetFileOutput(
-                Path.of(output),
-                table,
-                file -> System.out.println(Terminal.escape(file.toString())));
+                Path.of(output), table, file -> Terminal.println(file.toString()));
     ChangeExporter exporter = new ChangeExporter(settings, feed, request, guard, target);
     // Any other run that a signal cuts short must not exit with 0.
     if (follow) {
-      main.signals().onSignal(exporter::stop);
+      SignalHandler.onSignal(exporter::stop);
     }
     exporter.run();
   }
 
   private void checkOptions() {
-    List<String> faults = new ArrayList<>();
+    List<Problem> faults = new ArrayList<>();
     if (follow && to != null) {
-      faults.add("--follow has no end. Leave out --to or --follow.");
+      faults.add(
+          new Problem(INVALID_ARGUMENT, "--follow has no end.", "Leave out --to or --follow."));
     }
     if (follow && stream == RowStream.ALL) {
       faults.add(
-          "--stream all gives the table once. For the table and then its changes, use --follow with a new --consumer.");
+          new Problem(
+              INVALID_ARGUMENT,
+              "--stream all gives the table once.",
+              "For the table and then its changes, use --follow with a new --consumer."));
     }
     if (format == Format.PARQUET && output == null) {
-      faults.add("--format parquet writes files. Give a folder with --output.");
+      faults.add(
+          new Problem(
+              INVALID_ARGUMENT, "--format parquet writes files.", "Give a folder with --output."));
     }
     if (format == Format.JSON && output != null) {
-      faults.add("--output is for --format parquet. JSON goes to standard output; redirect that.");
+      faults.add(
+          new Problem(
+              INVALID_ARGUMENT,
+              "--output is for --format parquet.",
+              "JSON goes to standard output; redirect that."));
     }
     if (output != null && (output.isEmpty() || output.matches("(?s)[A-Za-z][\\w+.-]+:/.*"))) {
-      faults.add("--output must be the path of a folder on this machine.");
+      faults.add(
+          new Problem(
+              INVALID_ARGUMENT, "--output must be the path of a folder on this machine.", ""));
     }
     if (!faults.isEmpty()) {
-      throw new SetupException(faults);
+      throw SetupException.of(faults);
     }
   }
 
-  private String advice(FeedException.Reason reason) {
+  private Problem withAdvice(Problem problem, FeedException.Reason reason) {
     return switch (reason) {
       case BROKEN_RANGE ->
-          " --net gives the exact difference between the two ends, without the commits.";
+          problem.then(
+              "--net gives the exact difference between the two ends, without the commits.");
       case PLACE_CHANGED ->
-          " Run one process for each consumer. To start it anew, first run `icewake consumers %s --drop %s`."
-              .formatted(table, consumer);
-      case NO_SUCH_POINT, INVALID -> "";
+          problem.then(
+              "Run one process for each consumer. To start it anew, first run `icewake consumers %s --drop %s`."
+                  .formatted(table, consumer));
+      case NO_SUCH_POINT, INVALID -> problem;
     };
   }
 }

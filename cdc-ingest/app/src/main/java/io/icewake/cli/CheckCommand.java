@@ -1,5 +1,7 @@
 package io.icewake.cli;
 
+import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+
 import io.icewake.check.CheckReport;
 import io.icewake.check.SetupValidator;
 import io.icewake.failure.SetupException;
@@ -28,7 +30,8 @@ final class CheckCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     if (json && sql) {
-      throw new SetupException("Give --json or --sql, not both. The JSON has the statements too.");
+      throw new SetupException(
+          INVALID_ARGUMENT, "Give --json or --sql, not both.", "The JSON has the statements too.");
     }
     CheckReport report = SetupValidator.run(config::read, PipelineFactory::source);
     if (json) {
@@ -51,7 +54,9 @@ final class CheckCommand implements Callable<Integer> {
     if (Terminal.isInteractive()
         && !script.stream().allMatch(line -> Terminal.escape(line).equals(line))) {
       throw new SetupException(
-          "A name in the script has control characters. Send it to a file: icewake check --sql > setup.sql");
+          INVALID_ARGUMENT,
+          "A name in the script has control characters.",
+          "Send it to a file: icewake check --sql > setup.sql");
     }
     script.forEach(System.out::println);
     if (report.result().compareTo(CheckReport.Result.OUTAGE) >= 0) {

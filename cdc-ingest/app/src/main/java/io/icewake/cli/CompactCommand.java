@@ -49,10 +49,8 @@ final class CompactCommand implements Callable<Integer> {
         AdminRequest.Kind.COMPACT,
         names,
         () -> Optional.of(compactAlone(settings, catalog, requests.state(), names)));
-    System.out.println(
-        "Compacted "
-            + (tables.isEmpty() ? "all tables" : Terminal.escape(String.join(", ", tables)))
-            + ".");
+    Terminal.println(
+        "Compacted " + (tables.isEmpty() ? "all tables" : String.join(", ", tables)) + ".");
     return ExitCode.DONE;
   }
 

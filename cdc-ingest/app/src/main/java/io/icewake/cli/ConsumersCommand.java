@@ -1,5 +1,7 @@
 package io.icewake.cli;
 
+import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.FeedSettings;
 import io.icewake.failure.OutageException;
@@ -49,7 +51,7 @@ final class ConsumersCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     if (drop != null && (table == null || json)) {
-      throw new SetupException("--drop needs a TABLE, and prints no JSON.");
+      throw new SetupException(INVALID_ARGUMENT, "--drop needs a TABLE, and prints no JSON.", "");
     }
     FeedSettings settings = config.readForFeed();
     Catalog catalog = TableArguments.existingCatalog(settings);
@@ -68,9 +70,11 @@ final class ConsumersCommand implements Callable<Integer> {
   private void drop(ChangeFeed feed, String name) {
     if (!feed.consumers().drop(name)) {
       throw new SetupException(
-          "%s has no consumer %s. `icewake consumers` lists them.".formatted(table, name));
+          INVALID_ARGUMENT,
+          "%s has no consumer %s.".formatted(table, name),
+          "`icewake consumers` lists them.");
     }
-    System.out.println(Terminal.escape("Dropped the consumer %s of %s.".formatted(name, table)));
+    Terminal.println("Dropped the consumer %s of %s.".formatted(name, table));
   }
 
   private ConsumerReport report(FeedSettings settings, Catalog catalog) {
@@ -81,7 +85,9 @@ final class ConsumersCommand implements Callable<Integer> {
               .orElseThrow(
                   () ->
                       new SetupException(
-                          "The settings name no pipeline. Give a TABLE, or set `name` to the pipeline's."));
+                          INVALID_ARGUMENT,
+                          "The settings name no pipeline.",
+                          "Give a TABLE, or set `name` to the pipeline's."));
       PipelineState state = new StateTable(catalog, name).read();
       return CatalogStatus.read(settings.target(), settings.maintenance(), catalog, state)
           .consumers();
@@ -92,12 +98,12 @@ final class ConsumersCommand implements Callable<Integer> {
         null);
   }
 
-  private void list(ConsumerReport survey) {
-    if (survey.failure() != null) {
-      throw new OutageException(survey.failure());
+  private void list(ConsumerReport report) {
+    if (report.failure() != null) {
+      throw new OutageException(report.failure(), null);
     }
     Instant now = Instant.now();
-    List<ConsumerStatus> consumers = survey.consumers(now);
+    List<ConsumerStatus> consumers = report.consumers(now);
     if (json) {
       System.out.println(JsonLine.of(Map.of("consumers", consumers)));
     } else if (consumers.isEmpty()) {
@@ -105,8 +111,8 @@ final class ConsumersCommand implements Callable<Integer> {
     } else {
       List<String> lines = new ArrayList<>();
       StatusText.consumers(lines, consumers);
-      survey.warnings(now).forEach(warning -> lines.add("- " + warning));
-      lines.stream().skip(1).map(Terminal::escape).forEach(System.out::println);
+      report.warnings(now).forEach(warning -> lines.add("- " + warning));
+      lines.stream().skip(1).forEach(Terminal::println);
     }
   }
 }

@@ -10,7 +10,6 @@ import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParentCommand;
 import picocli.CommandLine.Spec;
 
 /** {@code icewake demo}. */
@@ -20,7 +19,6 @@ import picocli.CommandLine.Spec;
     footer = "%nExample:%n  icewake demo --keep")
 @SuppressWarnings("NullAway.Init") // Set by picocli.
 final class DemoCommand implements Callable<Integer> {
-  @ParentCommand private Main main;
   @Spec private CommandSpec spec;
 
   @Option(names = "--keep", description = "Keep running until Ctrl-C, so that you can query it.")
@@ -33,7 +31,7 @@ final class DemoCommand implements Callable<Integer> {
       log.setLevel(Level.toLevel(System.getenv("ICEWAKE_LOG"), Level.WARN));
     }
     Demo demo = new Demo(spec.commandLine().getOut(), keep);
-    main.signals().onSignal(demo::stop);
+    SignalHandler.onSignal(demo::stop);
     return demo.run() ? ExitCode.DONE : ExitCode.DIFFERENT;
   }
 }

@@ -1,9 +1,8 @@
 package io.icewake.cli;
 
 import io.icewake.catalog.MissingClasses;
-import io.icewake.config.SettingsException;
 import io.icewake.failure.Failures;
-import io.icewake.failure.SetupException;
+import io.icewake.failure.Problem;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.time.Instant;
@@ -33,10 +32,14 @@ public final class ExitCode {
     }
     Failures.Kind kind = failure instanceof Error ? Failures.Kind.BUG : Failures.kind(failure);
     boolean bug = kind == Failures.Kind.BUG;
+    List<Problem> problems = Failures.problems(failure, mask);
     List<String> lines =
-        bug ? trace(failure, mask) : lines(failure, mask).stream().map(Terminal::escape).toList();
+        bug
+            ? trace(failure, mask)
+            : problems.stream().map(Problem::message).map(Terminal::escape).toList();
     if (LogFormat.chosen() == LogFormat.JSON) {
-      err.println(LogFormat.json(Instant.now(), "ERROR", String.join("\n", lines)));
+      err.println(
+          LogFormat.json(Instant.now(), "ERROR", problems.get(0).code(), String.join("\n", lines)));
     } else {
       lines.forEach(err::println);
     }
@@ -46,15 +49,6 @@ public final class ExitCode {
       case OUTAGE -> OUTAGE;
       case BUG -> BUG;
     };
-  }
-
-  private static List<String> lines(Throwable failure, UnaryOperator<String> mask) {
-    if (failure instanceof SetupException setup) {
-      return setup.lines();
-    }
-    return failure instanceof SettingsException settings
-        ? settings.faults()
-        : List.of(Failures.describe(failure, mask));
   }
 
   private static List<String> trace(Throwable bug, UnaryOperator<String> mask) {

@@ -1,11 +1,14 @@
 package io.icewake.cli;
 
+import static io.icewake.failure.StandardErrorCode.STORE_UNAVAILABLE;
+
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.LoggerContext;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.classic.spi.IThrowableProxy;
 import ch.qos.logback.core.AppenderBase;
+import io.icewake.failure.Problem;
 import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.util.Tasks;
 
@@ -38,7 +41,8 @@ final class IcebergRetryLog extends AppenderBase<ILoggingEvent> {
         && !cause.getClassName().equals(CommitFailedException.class.getName())) {
       // Only the type, since the message can hold a credential.
       String type = cause.getClassName().substring(cause.getClassName().lastIndexOf('.') + 1);
-      log.warn("An attempt to reach the catalog or the store failed; the next follows. {}", type);
+      String text = "An attempt to reach the catalog or the store failed; the next follows. ";
+      log.warn("{}", new Problem(STORE_UNAVAILABLE, text + type, ""));
     }
   }
 }

@@ -1,6 +1,11 @@
 package io.icewake.cli;
 
+import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+import static io.icewake.app.AppErrorCode.NOT_CONFIRMED;
+import static io.icewake.app.AppErrorCode.OUTPUT_FAILED;
+
 import io.icewake.check.TableChecks;
+import io.icewake.config.InvalidValueException;
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
 import io.icewake.config.SourceUrl;
@@ -54,8 +59,9 @@ final class InitCommand implements Callable<Integer> {
     }
     if (warehouse.contains("://") && !warehouse.startsWith("file:")) {
       throw new SetupException(
-          "--warehouse takes a folder. For an object store, leave it out, and then set"
-              + " target.warehouse and target.catalog in the file.");
+          INVALID_ARGUMENT,
+          "--warehouse takes a folder.",
+          "For an object store, leave it out, and then set target.warehouse and target.catalog in the file.");
     }
     StarterFile starter = new StarterFile(parse(url), warehouse, System.getenv());
     Settings settings =
@@ -69,7 +75,7 @@ final class InitCommand implements Callable<Integer> {
       inventory = TableChecks.review(settings, source.inspect(), Set.of());
     }
     write(file, starter.text(settings.name(), inventory));
-    say(
+    Terminal.println(
         "Wrote %s for %s: %s to mirror, %d left out."
             .formatted(
                 file,
@@ -78,22 +84,22 @@ final class InitCommand implements Callable<Integer> {
                 inventory.leftOut().size()));
     inventory.findings().stream()
         .filter(finding -> finding.severity() == Finding.Severity.ERROR)
-        .forEach(finding -> say("The source is not ready: " + finding.advice()));
-    say("Next:");
+        .forEach(finding -> Terminal.println("The source is not ready: " + finding.advice()));
+    Terminal.println("Next:");
     for (String variable : starter.variablesToSet()) {
-      say("  export " + variable + "=...  # the file holds no secret");
+      Terminal.println("  export " + variable + "=...  # the file holds no secret");
     }
     String option = file.equals(Path.of("icewake.yaml")) ? "" : " --config " + shellWord(file);
-    say("  icewake check" + option);
-    say("  icewake run" + option);
+    Terminal.println("  icewake check" + option);
+    Terminal.println("  icewake run" + option);
     return ExitCode.DONE;
   }
 
   private static SourceUrl parse(String url) {
     try {
       return SourceUrl.parse(url);
-    } catch (IllegalArgumentException e) {
-      throw new SetupException(String.valueOf(e.getMessage()), e);
+    } catch (InvalidValueException e) {
+      throw new SetupException(INVALID_ARGUMENT, e.complaint(), e.fix(), e);
     }
   }
 
@@ -108,23 +114,22 @@ final class InitCommand implements Callable<Integer> {
       throw exists(file);
     } catch (IOException e) {
       throw new SetupException(
-          "%s cannot be written (%s). Name a file in a folder that this user can write with --config."
-              .formatted(file, e.getClass().getSimpleName()),
+          OUTPUT_FAILED,
+          "%s cannot be written (%s).".formatted(file, e.getClass().getSimpleName()),
+          "Name a file in a folder that this user can write with --config.",
           e);
     }
   }
 
   private static SetupException exists(Path file) {
     return new SetupException(
-        file + " exists already. Name another file with --config, or replace it with --force.");
+        NOT_CONFIRMED,
+        file + " exists already.",
+        "Name another file with --config, or replace it with --force.");
   }
 
   private static String shellWord(Path file) {
     String name = file.toString();
     return name.matches("[\\w./-]+") ? name : "'" + name.replace("'", "'\\''") + "'";
-  }
-
-  private static void say(String line) {
-    System.out.println(Terminal.escape(line));
   }
 }

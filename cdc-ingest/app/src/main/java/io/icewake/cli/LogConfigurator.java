@@ -11,9 +11,11 @@ import ch.qos.logback.core.LayoutBase;
 import ch.qos.logback.core.encoder.LayoutWrappingEncoder;
 import ch.qos.logback.core.spi.ContextAwareBase;
 import io.icewake.config.SourceSettings;
+import io.icewake.failure.Problem;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.logging.LogManager;
 import org.slf4j.LoggerFactory;
 
@@ -36,7 +38,7 @@ public final class LogConfigurator extends ContextAwareBase implements Configura
   @Override
   public ExecutionStatus configure(LoggerContext context) {
     LayoutWrappingEncoder<ILoggingEvent> encoder = new LayoutWrappingEncoder<>();
-    Line line = new Line();
+    Line line = new Line(LogFormat.chosen());
     line.setContext(context);
     encoder.setLayout(line);
     encoder.setCharset(UTF_8);
@@ -60,12 +62,16 @@ public final class LogConfigurator extends ContextAwareBase implements Configura
     return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
   }
 
-  private static final class Line extends LayoutBase<ILoggingEvent> {
+  static final class Line extends LayoutBase<ILoggingEvent> {
     private final DateTimeFormatter time =
         DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.ROOT)
             .withZone(ZoneId.systemDefault());
-    private final boolean json = LogFormat.chosen() == LogFormat.JSON;
+    private final LogFormat format;
     private final String start = Terminal.isInteractive() ? Terminal.ERASE_LINE : "";
+
+    Line(LogFormat format) {
+      this.format = format;
+    }
 
     @Override
     public String doLayout(ILoggingEvent event) {
@@ -75,13 +81,22 @@ public final class LogConfigurator extends ContextAwareBase implements Configura
       if (getContext().getObject(MASK) instanceof SourceSettings source) {
         message = source.mask(message);
       }
-      if (json) {
-        return LogFormat.json(event.getInstant(), event.getLevel().toString(), message)
+      if (format == LogFormat.JSON) {
+        return LogFormat.json(event.getInstant(), event.getLevel().toString(), code(event), message)
             + System.lineSeparator();
       }
       return "%s%s %-5s %s%n"
           .formatted(
               start, time.format(event.getInstant()), event.getLevel(), Terminal.escape(message));
+    }
+
+    private static String code(ILoggingEvent event) {
+      for (Object argument : Objects.requireNonNullElse(event.getArgumentArray(), new Object[0])) {
+        if (argument instanceof Problem problem) {
+          return problem.code();
+        }
+      }
+      return "";
     }
   }
 }

@@ -1,5 +1,8 @@
 package io.icewake.cli;
 
+import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
 import io.icewake.failure.SetupException;
 import java.time.Instant;
 import java.util.Objects;
@@ -11,7 +14,11 @@ enum LogFormat {
 
   private static final String VARIABLE = "ICEWAKE_LOG_FORMAT";
 
-  private record Entry(Instant time, String level, String message) {}
+  private record Entry(
+      Instant time,
+      String level,
+      @JsonInclude(JsonInclude.Include.NON_EMPTY) String code,
+      String message) {}
 
   static LogFormat chosen() {
     return setting().equalsIgnoreCase("json") ? JSON : TEXT;
@@ -20,12 +27,15 @@ enum LogFormat {
   static void requireKnown() {
     if (!setting().matches("(?i)text|json|")) {
       throw new SetupException(
-          "%s is '%s'. Set it to text or json.".formatted(VARIABLE, setting()));
+          INVALID_ARGUMENT,
+          "%s is '%s'.".formatted(VARIABLE, setting()),
+          "Set it to text or json.");
     }
   }
 
-  static String json(Instant time, String level, String message) {
-    return JsonLine.of(new Entry(time, level, message));
+  /** The code is empty, and is left out, unless the line reports an error. */
+  static String json(Instant time, String level, String code, String message) {
+    return JsonLine.of(new Entry(time, level, code, message));
   }
 
   private static String setting() {

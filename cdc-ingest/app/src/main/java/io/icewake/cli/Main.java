@@ -35,8 +35,6 @@ import picocli.CommandLine.ScopeType;
       TeardownCommand.class
     })
 public final class Main {
-  private final SignalHandler signals = new SignalHandler();
-
   private Main() {}
 
   public static void main(String[] arguments) {
@@ -84,10 +82,6 @@ public final class Main {
     }
     err.flush();
     return ExitCode.SETUP;
-  }
-
-  SignalHandler signals() {
-    return signals;
   }
 
   /** Reads the version from the jar. */

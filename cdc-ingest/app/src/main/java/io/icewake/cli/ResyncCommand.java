@@ -1,5 +1,7 @@
 package io.icewake.cli;
 
+import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
 import io.icewake.failure.SetupException;
@@ -17,7 +19,6 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-import picocli.CommandLine.ParentCommand;
 
 /** {@code icewake resync}. */
 @Command(
@@ -26,7 +27,6 @@ import picocli.CommandLine.ParentCommand;
     footer = "%nExample:%n  icewake resync public.orders")
 @SuppressWarnings("NullAway.Init") // Set by picocli.
 final class ResyncCommand implements Callable<Integer> {
-  @ParentCommand private Main main;
   @Mixin private ConfigOption config;
 
   @Parameters(paramLabel = "TABLE", description = "A source table, as schema.table.")
@@ -38,19 +38,19 @@ final class ResyncCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     if (all != tables.isEmpty()) {
-      throw new SetupException("Name the tables to copy again, or else give --all.");
+      throw new SetupException(
+          INVALID_ARGUMENT, "Name the tables to copy again, or else give --all.", "");
     }
     Settings settings = config.read();
     Catalog catalog = Catalogs.open(settings.target());
     AdminRequestClient requests = new AdminRequestClient(settings, catalog);
     List<TableName> names = requests.resolve(tables);
     AtomicReference<@Nullable PipelineRunner> running = new AtomicReference<>();
-    main.signals()
-        .onSignal(
-            () -> {
-              requests.interrupt();
-              Optional.ofNullable(running.get()).ifPresent(PipelineRunner::stop);
-            });
+    SignalHandler.onSignal(
+        () -> {
+          requests.interrupt();
+          Optional.ofNullable(running.get()).ifPresent(PipelineRunner::stop);
+        });
     requests.perform(
         AdminRequest.Kind.RESYNC,
         names,
@@ -60,8 +60,7 @@ final class ResyncCommand implements Callable<Integer> {
           CopyProgress.during(runner, true);
           return Optional.empty();
         });
-    System.out.println(
-        "Copied " + (all ? "all tables" : Terminal.escape(String.join(", ", tables))) + " again.");
+    Terminal.println("Copied " + (all ? "all tables" : String.join(", ", tables)) + " again.");
     return ExitCode.DONE;
   }
 }

@@ -1,8 +1,11 @@
 package io.icewake.cli;
 
+import static io.icewake.failure.StandardErrorCode.TMPDIR_UNUSABLE;
+
 import com.github.luben.zstd.util.Native;
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
+import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
 import io.icewake.http.WebServer;
 import io.icewake.launch.PipelineFactory;
@@ -22,7 +25,6 @@ import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParentCommand;
 
 /** {@code icewake run}. */
 @Command(
@@ -33,7 +35,6 @@ import picocli.CommandLine.ParentCommand;
 final class RunCommand implements Callable<Integer> {
   private static final Logger LOG = LoggerFactory.getLogger(RunCommand.class);
 
-  @ParentCommand private Main main;
   @Mixin private ConfigOption config;
 
   @Option(names = "--once", description = "Catch up with the source as it is now, and exit.")
@@ -45,7 +46,7 @@ final class RunCommand implements Callable<Integer> {
     loadZstd();
     Catalog catalog = Catalogs.open(settings.target());
     PipelineRunner runner = PipelineFactory.runner(settings, catalog);
-    main.signals().onSignal(runner::stop);
+    SignalHandler.onSignal(runner::stop);
     if (once || settings.http().listen().isEmpty()) {
       return mirror(runner);
     }
@@ -64,9 +65,11 @@ final class RunCommand implements Callable<Integer> {
     try {
       Native.load();
     } catch (LinkageError e) {
-      LOG.warn(
-          "Zstandard's library cannot be unpacked into {}, or loaded from there. Set TMPDIR to a folder that has room and allows programs.",
-          System.getProperty("java.io.tmpdir"));
+      String cause =
+          "Zstandard's library cannot be unpacked into %s, or loaded from there."
+              .formatted(System.getProperty("java.io.tmpdir"));
+      String fix = "Set TMPDIR to a folder that has room and allows programs.";
+      LOG.warn("{}", new Problem(TMPDIR_UNUSABLE, cause, fix));
     }
   }
 
@@ -76,23 +79,23 @@ final class RunCommand implements Callable<Integer> {
       return new WebServer(settings, catalog, monitor);
     } catch (SetupException e) {
       Clock clock = Clock.systemUTC();
-      PipelineOwner owner = new StateTable(catalog, settings.name()).read().owner();
-      if (owner != null && owner.mayBeLive(PipelineOwner.thisProcess(clock), clock.instant())) {
-        throw new PipelineBusyException(owner);
-      }
-      throw e;
+      throw new StateTable(catalog, settings.name())
+          .read()
+          .liveOwner(PipelineOwner.thisProcess(clock), clock.instant())
+          .<SetupException>map(PipelineBusyException::new)
+          .orElse(e);
     }
   }
 
   private int mirror(PipelineRunner runner) {
     PipelineState state = CopyProgress.during(runner, once);
-    List<String> suspended =
+    List<Problem> suspended =
         state.tables().stream()
             .filter(table -> table.phase() == TableCheckpoint.Phase.SUSPENDED)
-            .map(TableCheckpoint::summary)
+            .map(TableCheckpoint::asProblem)
             .toList();
     if (once && !runner.isStopping() && !suspended.isEmpty()) {
-      throw new SetupException(suspended);
+      throw SetupException.of(suspended);
     }
     return ExitCode.DONE;
   }

@@ -1,5 +1,8 @@
 package io.icewake.cli;
 
+import static io.icewake.app.AppErrorCode.HTTP_PORT_UNUSABLE;
+import static io.icewake.failure.StandardErrorCode.PIPELINE_NOT_STARTED;
+
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
 import io.icewake.failure.SetupException;
@@ -12,7 +15,6 @@ import org.apache.iceberg.catalog.Catalog;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.ParentCommand;
 
 /** {@code icewake serve}. */
 @Command(
@@ -22,23 +24,27 @@ import picocli.CommandLine.ParentCommand;
     footer = "%nExample:%n  icewake serve --config shop.yaml")
 @SuppressWarnings("NullAway.Init") // Set by picocli.
 final class ServeCommand implements Callable<Integer> {
-  @ParentCommand private Main main;
   @Mixin private ConfigOption config;
 
   @Override
   public Integer call() throws InterruptedException {
     Settings settings = config.read();
     if (settings.http().listen().isEmpty()) {
-      throw new SetupException("http.listen is off. Set it to an address, such as 127.0.0.1:8181.");
+      throw new SetupException(
+          HTTP_PORT_UNUSABLE,
+          "http.listen is off.",
+          "Set it to an address, such as 127.0.0.1:8181.");
     }
     Catalog catalog =
         Catalogs.openExisting(settings.target())
             .orElseThrow(
                 () ->
                     new SetupException(
-                        "There is no catalog to serve yet. Run `icewake run --once` first."));
+                        PIPELINE_NOT_STARTED,
+                        "There is no catalog to serve yet.",
+                        "Run `icewake run --once` first."));
     CountDownLatch stopped = new CountDownLatch(1);
-    main.signals().onSignal(stopped::countDown);
+    SignalHandler.onSignal(stopped::countDown);
     try (PipelineMonitor monitor = PipelineMonitor.ofCatalog(settings, catalog, Clock.systemUTC());
         WebServer server = new WebServer(settings, catalog, monitor)) {
       announce(server);

@@ -1,5 +1,8 @@
 package io.icewake.cli;
 
+import static io.icewake.app.AppErrorCode.JVM_UNSUPPORTED;
+import static io.icewake.app.AppErrorCode.SHUTDOWN_TIMEOUT;
+
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import java.io.PrintWriter;
@@ -21,8 +24,10 @@ final class SignalHandler {
   private static final List<String> SIGNALS = List.of("TERM", "INT", "HUP");
   private static final Duration GRACE_PERIOD = Duration.ofSeconds(80);
 
+  private SignalHandler() {}
+
   /** From now on a signal calls this, and the process lives until the command has returned. */
-  void onSignal(Runnable stop) {
+  static void onSignal(Runnable stop) {
     try {
       Class<?> signal = Class.forName("sun.misc.Signal");
       Class<?> handlerType = Class.forName("sun.misc.SignalHandler");
@@ -41,7 +46,9 @@ final class SignalHandler {
       }
     } catch (ReflectiveOperationException e) {
       throw new SetupException(
-          "This JVM does not let icewake handle signals. Run it without -Xrs, and with the module jdk.unsupported.",
+          JVM_UNSUPPORTED,
+          "This JVM does not let icewake handle signals.",
+          "Run it without -Xrs, and with the module jdk.unsupported.",
           e);
     }
   }
@@ -55,11 +62,9 @@ final class SignalHandler {
       Thread.currentThread().interrupt();
       return;
     }
+    String late = "Could not finish within %d s of the signal. Nothing that was committed is lost.";
     ExitCode.report(
-        new OutageException(
-            "Could not finish within "
-                + GRACE_PERIOD.toSeconds()
-                + " s of the signal. Nothing that was committed is lost."),
+        new OutageException(SHUTDOWN_TIMEOUT, late.formatted(GRACE_PERIOD.toSeconds()), ""),
         new PrintWriter(System.err, true, Charset.defaultCharset()));
     Runtime.getRuntime().halt(ExitCode.OUTAGE);
   }

@@ -1,5 +1,6 @@
 package io.icewake.cli;
 
+import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
 import static io.icewake.text.YamlQuoting.literal;
 import static io.icewake.text.YamlQuoting.printable;
 import static io.icewake.text.YamlQuoting.quoted;
@@ -160,7 +161,8 @@ final class StarterFile {
     }
     String set = environment.get(own.group(1));
     if (set == null) {
-      throw new SetupException("The URL uses a variable that is not set. Export it.");
+      throw new SetupException(
+          INVALID_ARGUMENT, "The URL uses a variable that is not set.", "Export it.");
     }
     secrets.put(own.group(1), set);
     return value;

@@ -22,7 +22,6 @@ import org.apache.iceberg.catalog.Catalog;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParentCommand;
 
 /** {@code icewake status}. */
 @Command(
@@ -34,7 +33,6 @@ final class StatusCommand implements Callable<Integer> {
   private static final Duration REFRESH = Duration.ofSeconds(2);
   private static final String CLEAR_SCREEN = "\033[H\033[J";
 
-  @ParentCommand private Main main;
   @Mixin private ConfigOption config;
 
   @Option(names = "--json", description = "Print the report as one line of JSON.")
@@ -56,7 +54,7 @@ final class StatusCommand implements Callable<Integer> {
       return ExitCode.DONE;
     }
     CountDownLatch stopped = new CountDownLatch(1);
-    main.signals().onSignal(stopped::countDown);
+    SignalHandler.onSignal(stopped::countDown);
     show(report(settings));
     // The error is that of a closed pipe, as after `head`.
     while (!System.out.checkError() && !stopped.await(REFRESH.toMillis(), TimeUnit.MILLISECONDS)) {
@@ -83,8 +81,8 @@ final class StatusCommand implements Callable<Integer> {
     StatusReport report = StatusReport.of(settings, state, self, clock.instant());
     if (catalog.isPresent()) {
       report =
-          CatalogStatus.read(settings.target(), settings.maintenance(), catalog.get(), state)
-              .addTo(report);
+          report.with(
+              CatalogStatus.read(settings.target(), settings.maintenance(), catalog.get(), state));
     }
     return report.state() == StatusReport.Activity.STOPPED ? askSource(settings, report) : report;
   }

@@ -1,5 +1,8 @@
 package io.icewake.cli;
 
+import static io.icewake.app.AppErrorCode.NO_SUCH_TABLE;
+import static io.icewake.failure.StandardErrorCode.PIPELINE_NOT_STARTED;
+
 import io.icewake.catalog.Catalogs;
 import io.icewake.catalog.InternalTables;
 import io.icewake.config.FeedSettings;
@@ -28,7 +31,9 @@ final class TableArguments {
         .orElseThrow(
             () ->
                 new SetupException(
-                    "The catalog has no tables yet. Run `icewake run` first, or correct `target`."));
+                    PIPELINE_NOT_STARTED,
+                    "The catalog has no tables yet.",
+                    "Run `icewake run` first, or correct `target`."));
   }
 
   /**
@@ -51,20 +56,16 @@ final class TableArguments {
       }
     }
     if (known.isEmpty()) {
-      throw new SetupException(
-          Terminal.escape(
-              "icewake has written no Iceberg table named %s, and %s"
-                  .formatted(
-                      name,
-                      settings
-                          .name()
-                          .map(
-                              pipeline ->
-                                  "the pipeline "
-                                      + pipeline
-                                      + " has no tables yet. Run `icewake run` first, or correct `name`.")
-                          .orElse(
-                              "the settings name no pipeline. Set `name` to use the source's names."))));
+      String none = "icewake has written no Iceberg table named " + name + ", and ";
+      throw settings.name().isEmpty()
+          ? new SetupException(
+              NO_SUCH_TABLE,
+              none + "the settings name no pipeline.",
+              "Set `name` to use the source's names.")
+          : new SetupException(
+              PIPELINE_NOT_STARTED,
+              none + "the pipeline " + settings.name().get() + " has no tables yet.",
+              "Run `icewake run` first, or correct `name`.");
     }
     TableCheckpoint line = state.table(resolve(name, known)).orElseThrow();
     // Without the check, a table that is in the way could pass for the mirror.
@@ -73,7 +74,7 @@ final class TableArguments {
         .orElseThrow(
             () ->
                 new SetupException(
-                    "%s has no Iceberg table yet. %s".formatted(name, line.summary())));
+                    line.asProblem().prefixed(name + " has no Iceberg table yet. ")));
   }
 
   /** The one known table that is spelt {@code schema.table} like this. */
@@ -85,16 +86,19 @@ final class TableArguments {
     }
     if (matches.size() > 1) {
       throw new SetupException(
-          "More than one table is spelt %s. Exclude all but one of them."
-              .formatted(Terminal.escape(name)));
+          NO_SUCH_TABLE,
+          "More than one table is spelt %s.".formatted(name),
+          "Exclude all but one of them.");
+    }
+    if (known.isEmpty()) {
+      throw new SetupException(
+          PIPELINE_NOT_STARTED, "This pipeline has no tables yet.", "Run `icewake run` first.");
     }
     String listed =
         known.stream().limit(MAX_LISTED).map(TableName::toString).collect(Collectors.joining(", "));
     throw new SetupException(
-        Terminal.escape(
-            known.isEmpty()
-                ? "This pipeline has no tables yet. Run `icewake run` first."
-                : "%s is not a table of this pipeline. Name one as schema.table: %s%s"
-                    .formatted(name, listed, known.size() > MAX_LISTED ? ", ..." : ".")));
+        NO_SUCH_TABLE,
+        name + " is not a table of this pipeline.",
+        "Name one as schema.table: " + listed + (known.size() > MAX_LISTED ? ", ..." : "."));
   }
 }

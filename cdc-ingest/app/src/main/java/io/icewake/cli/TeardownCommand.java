@@ -1,5 +1,8 @@
 package io.icewake.cli;
 
+import static io.icewake.app.AppErrorCode.NOT_CONFIRMED;
+import static io.icewake.failure.StandardErrorCode.PIPELINE_BUSY;
+
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
 import io.icewake.failure.SetupException;
@@ -51,7 +54,7 @@ final class TeardownCommand implements Callable<Integer> {
     PipelineState last = state.get();
     requireNoDaemon(last, self, clock);
     try (Source source = PipelineFactory.source(settings)) {
-      source.teardown().forEach(line -> System.out.println(Terminal.escape(line)));
+      source.teardown().forEach(Terminal::println);
     }
     if (last.position() != null) {
       System.out.println(
@@ -67,18 +70,18 @@ final class TeardownCommand implements Callable<Integer> {
         && (owner.mayBeLive(self, clock.instant())
             || owner.livenessFrom(self) == PipelineOwner.Liveness.ALIVE)) {
       throw new SetupException(
-          Terminal.escape(
-              "icewake is running this pipeline (process %d on %s), so nothing was dropped. Stop it first."
-                  .formatted(owner.pid(), owner.host())));
+          PIPELINE_BUSY,
+          "icewake is running this pipeline (process %d on %s), so nothing was dropped."
+              .formatted(owner.pid(), owner.host()),
+          "Stop it first.");
     }
   }
 
   private static void ask(Settings settings) throws IOException {
 
-    System.out.println(
-        Terminal.escape(
-            "This drops what icewake made for the pipeline %s in %s, such as a slot and a publication."
-                .formatted(settings.name(), settings.source().location())));
+    Terminal.println(
+        "This drops what icewake made for the pipeline %s in %s, such as a slot and a publication."
+            .formatted(settings.name(), settings.source().location()));
     System.out.println("The Iceberg tables stay, but may then need a new copy to catch up.");
     System.out.print("Go on? [y/N] ");
     System.out.flush();
@@ -88,7 +91,8 @@ final class TeardownCommand implements Callable<Integer> {
       System.out.println();
     }
     if (answer == null || !answer.strip().matches("(?i)y|yes")) {
-      throw new SetupException("Nothing was dropped. To go on, answer y or give --yes.");
+      throw new SetupException(
+          NOT_CONFIRMED, "Nothing was dropped.", "To go on, answer y or give --yes.");
     }
   }
 }

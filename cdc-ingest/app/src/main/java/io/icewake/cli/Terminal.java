@@ -1,11 +1,13 @@
 package io.icewake.cli;
 
 import java.io.Console;
-import java.util.Locale;
+import java.util.HexFormat;
+import java.util.regex.Pattern;
 
 /** What output needs to know about where it goes. */
 final class Terminal {
   static final String ERASE_LINE = "\033[K";
+  private static final Pattern CONTROL = Pattern.compile("\\p{Cc}");
 
   private Terminal() {}
 
@@ -25,15 +27,13 @@ final class Terminal {
 
   /** Users' text with its control characters spelt out, so that it cannot forge a line. */
   static String escape(String text) {
-    StringBuilder plain = new StringBuilder(text.length());
-    for (int i = 0; i < text.length(); i++) {
-      char letter = text.charAt(i);
-      if (Character.isISOControl(letter)) {
-        plain.append(String.format(Locale.ROOT, "\\x%02x", (int) letter));
-      } else {
-        plain.append(letter);
-      }
-    }
-    return plain.toString();
+    return CONTROL
+        .matcher(text)
+        .replaceAll(found -> "\\\\x" + HexFormat.of().toHexDigits((byte) found.group().charAt(0)));
+  }
+
+  /** Prints a line that may hold users' text. */
+  static void println(String line) {
+    System.out.println(escape(line));
   }
 }

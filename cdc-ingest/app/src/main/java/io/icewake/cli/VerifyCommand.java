@@ -1,5 +1,7 @@
 package io.icewake.cli;
 
+import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
 import io.icewake.failure.SetupException;
@@ -53,16 +55,16 @@ final class VerifyCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     if (keys < 0 || keys > MOST_KEYS) {
-      throw new SetupException("--keys must be from 0 to " + MOST_KEYS + ".");
+      throw new SetupException(INVALID_ARGUMENT, "--keys must be from 0 to " + MOST_KEYS + ".", "");
     }
     if (waitSeconds < 1) {
-      throw new SetupException("--wait must be at least 1.");
+      throw new SetupException(INVALID_ARGUMENT, "--wait must be at least 1.", "");
     }
     VerifyReport report = verify(config.read());
     if (json) {
       System.out.println(JsonLine.of(report));
     } else {
-      report.lines().forEach(line -> System.out.println(Terminal.escape(line)));
+      report.lines().forEach(Terminal::println);
     }
     return switch (report.outcome()) {
       case EQUAL -> ExitCode.DONE;

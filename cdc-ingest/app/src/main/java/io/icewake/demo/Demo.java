@@ -1,5 +1,8 @@
 package io.icewake.demo;
 
+import static io.icewake.failure.StandardErrorCode.INTERRUPTED;
+import static io.icewake.failure.StandardErrorCode.TABLE_BUSY;
+
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
 import io.icewake.failure.OutageException;
@@ -171,7 +174,8 @@ public final class Demo {
     switch (report.outcome()) {
       case EQUAL -> output.say("%nThe mirror equals the source.");
       case DIFFERENT -> output.say("%nThe mirror differs from the source.");
-      case NOT_COMPARED, SKIPPED -> throw new OutageException("The mirror could not be compared.");
+      case NOT_COMPARED, SKIPPED ->
+          throw new OutageException(TABLE_BUSY, "The mirror could not be compared.", "");
     }
     return report.outcome() == VerifyOutcome.EQUAL;
   }
@@ -183,7 +187,7 @@ public final class Demo {
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new OutageException("The demo was interrupted", e);
+      throw new OutageException(INTERRUPTED, "The demo was interrupted", "", e);
     }
   }
 }

@@ -3,6 +3,7 @@ package io.icewake.demo;
 import io.icewake.postgres.local.LocalPostgres;
 import io.icewake.state.PipelineState;
 import io.icewake.state.TableCheckpoint;
+import io.icewake.text.Units;
 import io.icewake.writer.WriterStats;
 import java.io.PrintWriter;
 import java.nio.file.Path;
@@ -58,7 +59,7 @@ final class DemoOutput {
   }
 
   void progress(long transactions, PipelineState state) {
-    say("%s", figures(number(transactions), figure -> total(state, figure)));
+    say("%s", figures(Units.number(transactions), figure -> total(state, figure)));
   }
 
   void tables(PipelineState state) {
@@ -102,19 +103,15 @@ final class DemoOutput {
   private static String figures(String first, ToLongFunction<ToLongFunction<WriterStats>> value) {
     return FIGURES.formatted(
         first,
-        number(value.applyAsLong(WriterStats::rows)),
-        number(value.applyAsLong(WriterStats::changes)),
-        number(value.applyAsLong(WriterStats::positionDeletes)),
-        number(value.applyAsLong(WriterStats::equalityDeletes)),
-        number(value.applyAsLong(WriterStats::deletesAvoided)));
+        Units.number(value.applyAsLong(WriterStats::rows)),
+        Units.number(value.applyAsLong(WriterStats::changes)),
+        Units.number(value.applyAsLong(WriterStats::positionDeletes)),
+        Units.number(value.applyAsLong(WriterStats::equalityDeletes)),
+        Units.number(value.applyAsLong(WriterStats::deletesAvoided)));
   }
 
   private static long total(PipelineState state, ToLongFunction<WriterStats> figure) {
     return state.tables().stream().map(table -> table.figures().writer()).mapToLong(figure).sum();
-  }
-
-  private static String number(long value) {
-    return String.format(Locale.ROOT, "%,d", value);
   }
 
   /** The path as one word of a shell command. */

@@ -112,7 +112,7 @@ final class RestCatalogHandler {
     } catch (NoSuchNamespaceException e) {
       return WebResponse.error(404, "NoSuchNamespaceException", "Namespace does not exist");
     } catch (RuntimeException | JsonProcessingException e) {
-      LOG.warn("A reader's request to the catalog failed: {}", CatalogSecrets.describe(e, target));
+      LOG.warn("A reader's request to the catalog failed: {}", CatalogSecrets.problem(e, target));
       return unavailable("The catalog or its store does not answer. icewake's log has the cause.");
     } finally {
       permits.release();

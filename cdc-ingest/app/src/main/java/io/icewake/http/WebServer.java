@@ -1,11 +1,14 @@
 package io.icewake.http;
 
+import static io.icewake.app.AppErrorCode.HTTP_PORT_UNUSABLE;
+import static io.icewake.failure.StandardErrorCode.INTERNAL_ERROR;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import io.icewake.config.HttpSettings;
 import io.icewake.config.Settings;
+import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
 import io.icewake.monitor.PipelineMonitor;
 import io.icewake.state.PipelineOwner;
@@ -97,8 +100,9 @@ public final class WebServer implements AutoCloseable {
       if (http.token().isEmpty()) {
         server.stop(0);
         throw new SetupException(
-            "%s is not a loopback address on this machine. Set http.listen to 127.0.0.1, or set http.token."
-                .formatted(host));
+            HTTP_PORT_UNUSABLE,
+            "%s is not a loopback address on this machine.".formatted(host),
+            "Set http.listen to 127.0.0.1, or set http.token.");
       }
       names.add(PipelineOwner.hostName().toLowerCase(Locale.ROOT));
     }
@@ -138,8 +142,10 @@ public final class WebServer implements AutoCloseable {
               ? "Stop the program that has that port, or set http.listen to another port, or to off."
               : "Set http.listen to an address of this machine and a free port above 1023, or to off.";
       throw new SetupException(
-          "Cannot listen on port %d of %s: %s. %s"
-              .formatted(listen.getPort(), listen.getHostString(), e.getMessage(), fix),
+          HTTP_PORT_UNUSABLE,
+          "Cannot listen on port %d of %s: %s."
+              .formatted(listen.getPort(), listen.getHostString(), e.getMessage()),
+          fix,
           e);
     }
   }
@@ -166,7 +172,10 @@ public final class WebServer implements AutoCloseable {
     try {
       return guard.refusal(request).orElseGet(() -> routes.handle(request));
     } catch (RuntimeException e) {
-      LOG.error("An HTTP request failed, which is a bug in icewake", e);
+      LOG.error(
+          "{}",
+          new Problem(INTERNAL_ERROR, "An HTTP request failed, which is a bug in icewake", ""),
+          e);
       return WebResponse.error(
           500, "ServiceFailureException", "This is a bug in icewake. Its log has the cause.");
     }

@@ -40,7 +40,7 @@ final class CatalogStatusPoller {
       thread.setDaemon(true);
       thread.start();
     }
-    return latest.addTo(report);
+    return report.with(latest);
   }
 
   private void poll(PipelineState state) {

@@ -1,5 +1,8 @@
 package io.icewake.readers;
 
+import static io.icewake.app.AppErrorCode.HTTP_PORT_UNUSABLE;
+import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
@@ -94,7 +97,8 @@ record ReaderProperties(
 
   private static String checked(String url) {
     if (!URL.matcher(url).matches()) {
-      throw new SetupException("--url must look like http://host:8181, with no login or options.");
+      throw new SetupException(
+          INVALID_ARGUMENT, "--url must look like http://host:8181, with no login or options.", "");
     }
     return url.replaceFirst("/$", "");
   }
@@ -108,8 +112,9 @@ record ReaderProperties(
             .orElseThrow(
                 () ->
                     new SetupException(
-                        "This engine reaches the tables through icewake's HTTP port, but http.listen names none."
-                            + " Set it to 127.0.0.1:8181, or give the address with --url."));
+                        HTTP_PORT_UNUSABLE,
+                        "This engine reaches the tables through icewake's HTTP port, but http.listen names none.",
+                        "Set it to 127.0.0.1:8181, or give the address with --url."));
     return WebServer.url(listen.getHostString(), listen.getPort());
   }
 }

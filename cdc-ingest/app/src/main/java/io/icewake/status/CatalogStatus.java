@@ -5,6 +5,7 @@ import io.icewake.catalog.CatalogTimeouts;
 import io.icewake.catalog.InternalTables;
 import io.icewake.config.MaintenanceSettings;
 import io.icewake.config.TargetSettings;
+import io.icewake.failure.Problem;
 import io.icewake.state.PipelineState;
 import io.icewake.state.TableCheckpoint;
 import io.icewake.writer.feed.ConsumerLag;
@@ -51,7 +52,7 @@ public record CatalogStatus(ConsumerReport consumers, List<IcebergTableStatus> t
 
     Map<String, List<ConsumerLag>> consumers = new TreeMap<>();
     List<IcebergTableStatus> tables = new ArrayList<>();
-    String failure = null;
+    Problem failure = null;
     for (Map.Entry<String, CompletableFuture<Optional<Loaded>>> load : loads.entrySet()) {
       try {
         Optional<Loaded> loaded = load.getValue().join();
@@ -59,17 +60,12 @@ public record CatalogStatus(ConsumerReport consumers, List<IcebergTableStatus> t
         loaded.map(Loaded::status).ifPresent(tables::add);
       } catch (CompletionException e) {
         Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
-        failure =
-            "The consumers and snapshots of %s cannot be read: %s"
-                .formatted(load.getKey(), CatalogSecrets.describe(cause, target));
+        String context = "The consumers and snapshots of " + load.getKey() + " cannot be read: ";
+        failure = CatalogSecrets.problem(cause, target).prefixed(context);
       }
     }
     threads.shutdownNow();
     return new CatalogStatus(new ConsumerReport(maintenance, consumers, failure), tables);
-  }
-
-  public StatusReport addTo(StatusReport report) {
-    return consumers.addTo(report).withIcebergTables(tables);
   }
 
   private static Optional<Loaded> load(Catalog catalog, TableCheckpoint line) {

@@ -1,6 +1,7 @@
 package io.icewake.status;
 
 import io.icewake.config.MaintenanceSettings;
+import io.icewake.failure.Problem;
 import io.icewake.text.Units;
 import io.icewake.writer.feed.ChangeFeed;
 import io.icewake.writer.feed.ConsumerLag;
@@ -19,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 public record ConsumerReport(
     MaintenanceSettings maintenance,
     Map<String, List<ConsumerLag>> tables,
-    @Nullable String failure) {
+    @Nullable Problem failure) {
   /** A consumer gets a warning once this much of the time that a commit waits for it is over. */
   private static final double LATE = 0.75;
 
@@ -40,28 +41,24 @@ public record ConsumerReport(
   /** Each with its fix. */
   public List<String> warnings(Instant now) {
     List<String> warnings = new ArrayList<>();
-    double patience = maintenance.keepForConsumers().toMillis() / 1e3;
+    double keptSeconds = maintenance.keepForConsumers().toMillis() / 1e3;
     for (ConsumerStatus consumer : consumers(now)) {
       Double lag = consumer.lagSeconds();
       if (consumer.problem() != null) {
         warnings.add(consumer.problem());
-      } else if (maintenance.enabled() && lag != null && lag > patience * LATE) {
+      } else if (maintenance.enabled() && lag != null && lag > keptSeconds * LATE) {
         warnings.add(
             "The consumer %s of %s is %s behind, and commits wait %s for it. Run it, drop it, or raise maintenance.keep-for-consumers."
                 .formatted(
                     consumer.name(),
                     consumer.table(),
                     Units.seconds(lag),
-                    Units.seconds(patience)));
+                    Units.seconds(keptSeconds)));
       }
     }
     if (failure != null) {
-      warnings.add(failure);
+      warnings.add(failure.message());
     }
     return warnings;
-  }
-
-  public StatusReport addTo(StatusReport report) {
-    return report.withConsumers(consumers(report.time()), warnings(report.time()));
   }
 }

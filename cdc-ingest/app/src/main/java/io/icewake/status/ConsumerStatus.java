@@ -1,6 +1,9 @@
 package io.icewake.status;
 
+import static io.icewake.app.AppErrorCode.CONSUMER_BROKEN;
+
 import com.fasterxml.jackson.annotation.JsonFormat;
+import com.fasterxml.jackson.annotation.JsonInclude;
 import io.icewake.writer.feed.ConsumerLag;
 import java.time.Duration;
 import java.time.Instant;
@@ -21,7 +24,8 @@ public record ConsumerStatus(
     @JsonFormat(shape = JsonFormat.Shape.STRING) @Nullable Long snapshotId,
     long unreadCommits,
     @Nullable Double lagSeconds,
-    @Nullable String problem) {
+    @Nullable String problem,
+    @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String code) {
 
   public static ConsumerStatus of(String table, ConsumerLag lag, Instant now) {
     String state =
@@ -47,7 +51,8 @@ public record ConsumerStatus(
         lag.state() == ConsumerLag.State.LOST
             ? null
             : Double.valueOf(Math.max(0, Duration.between(since, now).toMillis() / 1e3));
+    String code = problem == null ? null : CONSUMER_BROKEN.name();
     return new ConsumerStatus(
-        table, lag.name(), state, lag.snapshotId(), lag.commits(), seconds, problem);
+        table, lag.name(), state, lag.snapshotId(), lag.commits(), seconds, problem, code);
   }
 }

@@ -1,7 +1,9 @@
 package io.icewake.status;
 
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import com.fasterxml.jackson.annotation.JsonValue;
 import io.icewake.config.Settings;
+import io.icewake.failure.Problem;
 import io.icewake.rows.TableApproval;
 import io.icewake.source.TableName;
 import io.icewake.state.PipelineOwner;
@@ -62,9 +64,20 @@ public record StatusReport(
    *
    * @param lastSeen when it last stored its state
    * @param trouble the outage that it is waiting out
+   * @param problem that outage, as the fields {@code code}, {@code cause} and {@code fix}
    */
   public record Daemon(
-      String host, long pid, Instant started, Instant lastSeen, @Nullable String trouble) {}
+      String host,
+      long pid,
+      Instant started,
+      Instant lastSeen,
+      @Nullable String trouble,
+      @JsonUnwrapped @Nullable Problem problem) {
+    static Daemon of(PipelineOwner it) {
+      return new Daemon(
+          it.host(), it.pid(), it.started(), it.renewed(), it.trouble(), it.problem());
+    }
+  }
 
   public StatusReport {
     tables = List.copyOf(tables);
@@ -81,18 +94,7 @@ public record StatusReport(
    */
   public static StatusReport of(
       Settings settings, PipelineState state, PipelineOwner observer, Instant now) {
-    Daemon daemon =
-        Optional.ofNullable(state.owner())
-            .filter(owner -> owner.mayBeLive(observer, now))
-            .map(
-                owner ->
-                    new Daemon(
-                        owner.host(),
-                        owner.pid(),
-                        owner.started(),
-                        owner.renewed(),
-                        owner.trouble()))
-            .orElse(null);
+    Daemon daemon = state.liveOwner(observer, now).map(Daemon::of).orElse(null);
     Activity activity = activity(state, daemon);
     Map<TableName, TableApproval> approvals = new HashMap<>();
     state.approvals().tables().forEach(approval -> approvals.put(approval.name(), approval));
@@ -124,24 +126,26 @@ public record StatusReport(
 
   /** With a figure that is newer than the stored one. */
   public StatusReport withRetainedLog(@Nullable Long bytes) {
-    return new StatusReport(
-        name,
-        source,
-        warehouse,
-        time,
-        state,
-        daemon,
-        bytes,
-        tables,
-        consistent,
-        groups,
-        consumers,
-        icebergTables,
-        warnings);
+    return with(bytes, consumers, icebergTables, warnings);
   }
 
   public StatusReport withWarning(String warning) {
     List<String> all = Stream.concat(Stream.of(warning), warnings.stream()).distinct().toList();
+    return with(retainedLogBytes, consumers, icebergTables, all);
+  }
+
+  /** With what only the tables themselves can tell. */
+  public StatusReport with(CatalogStatus catalog) {
+    ConsumerReport found = catalog.consumers();
+    List<String> all = Stream.concat(warnings.stream(), found.warnings(time).stream()).toList();
+    return with(retainedLogBytes, found.consumers(time), catalog.tables(), all);
+  }
+
+  private StatusReport with(
+      @Nullable Long retainedLogBytes,
+      List<ConsumerStatus> consumers,
+      List<IcebergTableStatus> icebergTables,
+      List<String> warnings) {
     return new StatusReport(
         name,
         source,
@@ -155,42 +159,6 @@ public record StatusReport(
         groups,
         consumers,
         icebergTables,
-        all);
-  }
-
-  /** With the change feed's consumers, which the state does not have. */
-  StatusReport withConsumers(List<ConsumerStatus> found, List<String> moreWarnings) {
-    List<String> all = Stream.concat(warnings.stream(), moreWarnings.stream()).toList();
-    return new StatusReport(
-        name,
-        source,
-        warehouse,
-        time,
-        state,
-        daemon,
-        retainedLogBytes,
-        tables,
-        consistent,
-        groups,
-        found,
-        icebergTables,
-        all);
-  }
-
-  StatusReport withIcebergTables(List<IcebergTableStatus> found) {
-    return new StatusReport(
-        name,
-        source,
-        warehouse,
-        time,
-        state,
-        daemon,
-        retainedLogBytes,
-        tables,
-        consistent,
-        groups,
-        consumers,
-        found,
         warnings);
   }
 

@@ -1,9 +1,14 @@
 package io.icewake.status;
 
+import static io.icewake.failure.StandardErrorCode.COLUMN_HELD_BACK;
+import static io.icewake.failure.StandardErrorCode.TABLE_HELD_BACK;
+
 import com.fasterxml.jackson.annotation.JsonFormat;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import io.icewake.catalog.InternalTables;
 import io.icewake.config.CommitSettings;
 import io.icewake.config.Settings;
+import io.icewake.failure.Problem;
 import io.icewake.rows.ColumnDecision;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.ColumnPolicy;
@@ -29,6 +34,7 @@ import org.jspecify.annotations.Nullable;
  * @param target the Iceberg table
  * @param phase a {@link Phase#label}
  * @param reason why it is not streaming, with the fix
+ * @param problem why it has stopped or fails, as {@code code}, {@code cause} and {@code fix}
  * @param awaitsAccess whether it is fit to be mirrored, but lacks a grant or is not published
  * @param rows an upper bound while equality deletes are live
  * @param copy null unless one is under way
@@ -43,6 +49,7 @@ public record TableStatus(
     String target,
     String phase,
     @Nullable String reason,
+    @JsonUnwrapped @Nullable Problem problem,
     boolean awaitsAccess,
     long rows,
     @Nullable Copy copy,
@@ -70,11 +77,14 @@ public record TableStatus(
    * @param table whether it is the table that is not approved, and not just some columns
    * @param advice names them, with the YAML that approves them
    */
-  public record HeldBackStatus(boolean table, List<String> columns, String advice) {
+  public record HeldBackStatus(boolean table, List<String> columns, String advice, String code) {
     static Optional<HeldBackStatus> of(ColumnPolicy policy, TableApproval approval) {
       List<String> columns = approval.heldBack().stream().map(ColumnDecision::name).toList();
       return HeldBackAdvice.of(policy, approval)
-          .map(finding -> new HeldBackStatus(!approval.approved(), columns, finding.advice()));
+          .map(
+              finding ->
+                  new HeldBackStatus(
+                      !approval.approved(), columns, finding.advice(), finding.problem().code()));
     }
   }
 
@@ -139,7 +149,7 @@ public record TableStatus(
 
   /** The advice on what is held back, unless the {@link #reason} has it. */
   public Optional<String> heldBackAdvice() {
-    boolean said = reason != null && reason.contains(" held back");
+    boolean said = problem != null && (problem.is(TABLE_HELD_BACK) || problem.is(COLUMN_HELD_BACK));
     return heldBack == null || said ? Optional.empty() : Optional.of(heldBack.advice());
   }
 
@@ -180,6 +190,9 @@ public record TableStatus(
         line.identifier().toString(),
         line.phase().label(),
         line.reason(),
+        line.problem() == null && line.failing() != null
+            ? line.failing().problem()
+            : line.problem(),
         line.awaitsAccess(),
         writer.rows(),
         running && line.phase() == Phase.COPYING

@@ -1,8 +1,11 @@
 package io.icewake.cli;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_UNAVAILABLE;
+import static io.icewake.failure.StandardErrorCode.TABLE_BUSY;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.failure.OutageException;
+import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -14,15 +17,20 @@ class ExitCodeTest {
 
   @Test
   void aLineBreakInANameDoesNotBreakTheLine() {
-    assertThat(lines(new SetupException(NAME + " is suspended.")))
+    assertThat(lines(new SetupException(TABLE_BUSY, NAME + " is suspended.", "")))
         .containsExactly("public.a\\x0ab is suspended.");
-    assertThat(lines(new OutageException("Cannot read " + NAME)))
+    assertThat(lines(new OutageException(SOURCE_UNAVAILABLE, "Cannot read " + NAME, "")))
         .containsExactly("Cannot read public.a\\x0ab");
   }
 
   @Test
   void eachOfSeveralFaultsHasItsOwnLine() {
-    assertThat(lines(new SetupException(List.of(NAME, "public.c"))))
+    assertThat(
+            lines(
+                SetupException.of(
+                    List.of(
+                        new Problem(TABLE_BUSY, NAME, ""),
+                        new Problem(TABLE_BUSY, "public.c", "")))))
         .containsExactly("public.a\\x0ab", "public.c");
   }
 

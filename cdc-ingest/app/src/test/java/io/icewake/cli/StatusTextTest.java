@@ -1,6 +1,7 @@
 package io.icewake.cli;
 
 import static io.icewake.failure.StandardErrorCode.SOURCE_UNAVAILABLE;
+import static io.icewake.failure.StandardErrorCode.TABLE_KEY_UNUSABLE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -35,24 +36,43 @@ class StatusTextTest {
       new PipelineOwner("it", "there", 42, NOW, NOW.minusSeconds(3), null);
   private static final long SNAPSHOT = 9_007_199_254_740_993L;
 
+  private static final Problem NO_KEY =
+      new Problem(TABLE_KEY_UNUSABLE, "public.loose is left out: it has no key.", "Add one.");
+  private static final TableCheckpoint LOOSE =
+      new TableCheckpoint(
+          new TableName("public", "loose"),
+          List.of("public", "loose"),
+          Phase.LEFT_OUT,
+          NO_KEY.message(),
+          false,
+          null,
+          null,
+          null,
+          TableCounters.NONE,
+          List.of(),
+          null,
+          false,
+          NO_KEY);
+
+  @Test
+  void theJsonHasTheCodeCauseAndFixOfATableAndOfAnOutage() throws Exception {
+    PipelineOwner owner = DAEMON.renew(NOW, new Problem(SOURCE_UNAVAILABLE, "It is down.", ""));
+    JsonNode json =
+        new ObjectMapper()
+            .readTree(JsonLine.of(report(SETTINGS, owner, LOOSE, table("orders", "P", "7"))));
+
+    assertThat(
+            Stream.of("reason", "code", "cause", "fix")
+                .map(name -> json.at("/tables/0/" + name).asText()))
+        .containsExactly(NO_KEY.message(), "TABLE_KEY_UNUSABLE", NO_KEY.cause(), "Add one.");
+    assertThat(json.at("/tables/1").has("code")).isFalse();
+    assertThat(json.at("/daemon/code").asText()).isEqualTo("SOURCE_UNAVAILABLE");
+    assertThat(json.at("/daemon/trouble").asText()).isEqualTo("It is down.");
+  }
+
   @Test
   void showsARunningPipeline() {
-    TableCheckpoint loose =
-        new TableCheckpoint(
-            new TableName("public", "loose"),
-            List.of("public", "loose"),
-            Phase.LEFT_OUT,
-            "public.loose is left out: it has no key. Add one.",
-            false,
-            null,
-            null,
-            null,
-            TableCounters.NONE,
-            List.of(),
-            null,
-            false);
-
-    assertThat(text(report(SETTINGS, DAEMON, table("orders", "P", "7"), loose)))
+    assertThat(text(report(SETTINGS, DAEMON, table("orders", "P", "7"), LOOSE)))
         .isEqualTo(
             """
             shop: postgresql://db:5432/shop -> file:/w
@@ -236,6 +256,7 @@ class StatusTextTest {
             stats, 0, NOW.minusSeconds(300), 8, 2.5, NOW.minusMillis(1300), 0.9, 1, 0.1, 250, 0, 0),
         List.of(),
         null,
-        false);
+        false,
+        null);
   }
 }

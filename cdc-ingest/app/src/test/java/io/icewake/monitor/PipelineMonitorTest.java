@@ -13,6 +13,7 @@ import io.icewake.failure.OutageException;
 import io.icewake.monitor.Health.Status;
 import io.icewake.state.PipelineState;
 import io.icewake.state.TableCheckpoint;
+import io.icewake.status.CatalogStatus;
 import io.icewake.status.ConsumerReport;
 import io.icewake.status.StatusReport;
 import io.icewake.testing.SampleSettings;
@@ -222,11 +223,14 @@ class PipelineMonitorTest {
   private static StatusSample withConsumer(ConsumerLag.State state, long commits) {
     ConsumerLag lag = new ConsumerLag("search", state, 1L, commits, NOW.minusSeconds(90));
     StatusReport report =
-        new ConsumerReport(
-                SampleSettings.of("", "").maintenance(),
-                Map.of("public.orders", List.of(lag)),
-                null)
-            .addTo(report(NOW, ORDERS));
+        report(NOW, ORDERS)
+            .with(
+                new CatalogStatus(
+                    new ConsumerReport(
+                        SampleSettings.of("", "").maintenance(),
+                        Map.of("public.orders", List.of(lag)),
+                        null),
+                    List.of()));
     return new StatusSample(report, Health.ofDaemon(report, true, false), 0.0);
   }
 

@@ -1,5 +1,7 @@
 package io.icewake.state;
 
+import static io.icewake.failure.StandardErrorCode.PIPELINE_BUSY;
+
 import io.icewake.failure.SetupException;
 import org.jspecify.annotations.Nullable;
 
@@ -9,8 +11,9 @@ public final class PipelineBusyException extends SetupException {
 
   public PipelineBusyException(@Nullable PipelineOwner owner) {
     super(
+        PIPELINE_BUSY,
         "Another icewake is already running this pipeline"
-            + (owner == null ? "" : " (process %d on %s)".formatted(owner.pid(), owner.host()))
-            + ". Stop it first, or give this one another `name`.");
+            + (owner == null ? "." : " (process %d on %s).".formatted(owner.pid(), owner.host())),
+        "Stop it first, or give this one another `name`.");
   }
 }

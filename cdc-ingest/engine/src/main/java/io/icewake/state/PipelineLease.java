@@ -1,5 +1,7 @@
 package io.icewake.state;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_UNAVAILABLE;
+
 import io.icewake.failure.OutageException;
 import io.icewake.failure.Problem;
 import java.time.Clock;
@@ -34,7 +36,10 @@ public final class PipelineLease {
       PipelineOwner owner = read().owner();
       if (owner != null
           && (isSelf(owner) || owner.livenessFrom(self) == PipelineOwner.Liveness.DEAD)) {
-        throw new OutageException("The source has not yet noticed that the last connection ended");
+        throw new OutageException(
+            SOURCE_UNAVAILABLE,
+            "The source has not yet noticed that the last connection ended",
+            "");
       }
       throw new PipelineBusyException(owner);
     }

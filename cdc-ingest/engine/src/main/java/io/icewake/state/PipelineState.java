@@ -93,76 +93,39 @@ public record PipelineState(
     return Stream.concat(Stream.of(checkpoint), later).toList();
   }
 
+  /** The owner, unless its lease has run out or the observer can see that it has died. */
+  public Optional<PipelineOwner> liveOwner(PipelineOwner observer, Instant now) {
+    return Optional.ofNullable(owner).filter(stored -> stored.mayBeLive(observer, now));
+  }
+
   public PipelineState withOwner(long epoch, @Nullable PipelineOwner owner) {
-    return new PipelineState(
-        formatVersion,
-        epoch,
-        owner,
-        position,
-        tables,
-        requests,
-        retainedLogBytes,
-        warnings,
-        groups,
-        approvals,
-        sourceMemory,
-        retainedLogTime,
-        formerTables);
+    return with(epoch, owner, position, tables, requests, approvals);
   }
 
   public PipelineState withoutPosition() {
-    return new PipelineState(
-        formatVersion,
-        epoch,
-        owner,
-        null,
-        tables,
-        requests,
-        retainedLogBytes,
-        warnings,
-        groups,
-        approvals,
-        sourceMemory,
-        retainedLogTime,
-        formerTables);
+    return with(epoch, owner, null, tables, requests, approvals);
   }
 
   public PipelineState withTables(List<TableCheckpoint> tables) {
-    return new PipelineState(
-        formatVersion,
-        epoch,
-        owner,
-        position,
-        tables,
-        requests,
-        retainedLogBytes,
-        warnings,
-        groups,
-        approvals,
-        sourceMemory,
-        retainedLogTime,
-        formerTables);
+    return with(epoch, owner, position, tables, requests, approvals);
   }
 
   public PipelineState withRequests(List<AdminRequest> requests) {
-    return new PipelineState(
-        formatVersion,
-        epoch,
-        owner,
-        position,
-        tables,
-        requests,
-        retainedLogBytes,
-        warnings,
-        groups,
-        approvals,
-        sourceMemory,
-        retainedLogTime,
-        formerTables);
+    return with(epoch, owner, position, tables, requests, approvals);
   }
 
   /** The same state in this release's format. */
   PipelineState upgraded(Approvals approvals) {
+    return with(epoch, owner, position, tables, requests, approvals);
+  }
+
+  private PipelineState with(
+      long epoch,
+      @Nullable PipelineOwner owner,
+      @Nullable String position,
+      List<TableCheckpoint> tables,
+      List<AdminRequest> requests,
+      Approvals approvals) {
     return new PipelineState(
         FORMAT_VERSION,
         epoch,

@@ -1,5 +1,8 @@
 package io.icewake.state;
 
+import static io.icewake.failure.StandardErrorCode.STATE_DAMAGED;
+import static io.icewake.failure.StandardErrorCode.STATE_FORMAT_UNSUPPORTED;
+
 import io.icewake.catalog.InternalTables;
 import io.icewake.failure.SetupException;
 import io.icewake.text.Json;
@@ -161,8 +164,9 @@ public final class StateTable {
         return PipelineState.EMPTY;
       }
       throw new SetupException(
-          "Something other than icewake has written to %s. Drop that table, and run `icewake resync --all`."
-              .formatted(name));
+          STATE_DAMAGED,
+          "Something other than icewake has written to %s.".formatted(name),
+          "Drop that table, and run `icewake resync --all`.");
     }
     String version = summary.get(VERSION);
     String what = "the state in " + name;
@@ -171,8 +175,10 @@ public final class StateTable {
     }
     if (!Integer.toString(PipelineState.FORMAT_VERSION).equals(version)) {
       throw new SetupException(
-          "%s has state format %s, and this release reads formats 1 to %d. Upgrade icewake."
-              .formatted(name, version, PipelineState.FORMAT_VERSION));
+          STATE_FORMAT_UNSUPPORTED,
+          "%s has state format %s, and this release reads formats 1 to %d."
+              .formatted(name, version, PipelineState.FORMAT_VERSION),
+          "Upgrade icewake.");
     }
     return Json.read(json, PipelineState.class, what);
   }

@@ -1,5 +1,8 @@
 package io.icewake.state;
 
+import static io.icewake.failure.StandardErrorCode.TABLE_BUSY;
+import static io.icewake.failure.StandardErrorCode.TABLE_NEEDS_RESYNC;
+
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import io.icewake.failure.Problem;
@@ -122,6 +125,16 @@ public record TableCheckpoint(
   /** Its name, phase and reason, as a sentence. */
   public String summary() {
     return source + " is " + phase.label() + (reason == null ? "." : ": " + reason);
+  }
+
+  /** The {@link #summary} as an error, for a command that needs the table to be streaming. */
+  public Problem asProblem() {
+    if (problem == null) {
+      return new Problem(needsResync ? TABLE_NEEDS_RESYNC : TABLE_BUSY, summary(), "");
+    }
+    return problem.message().equals(reason)
+        ? problem.prefixed(source + " is " + phase.label() + ": ")
+        : new Problem(problem.code(), summary(), "");
   }
 
   /** The same line, once maintenance has put its rows in another snapshot. */

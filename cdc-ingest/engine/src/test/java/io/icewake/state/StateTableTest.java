@@ -1,11 +1,13 @@
 package io.icewake.state;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_UNAVAILABLE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.icewake.catalog.InternalTables;
+import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
 import io.icewake.rows.ColumnDecision;
 import io.icewake.source.TableName;
@@ -62,6 +64,22 @@ class StateTableTest {
     slow.update(next);
     state().update(next);
     assertThat(slow.update(next).epoch()).isEqualTo(3);
+  }
+
+  @Test
+  void theProblemsOfATableAndOfTheOwnerAreStoredWithTheirCodes() {
+    TableCheckpoint suspended =
+        SampleState.table("orders", TableCheckpoint.Phase.SUSPENDED, 1, 1, "7");
+    Problem outage = new Problem(SOURCE_UNAVAILABLE, "It is down.", "Start it.");
+    PipelineLease lease = lease("one", NOW);
+    lease.acquire(true);
+    lease.update(last -> last.withTables(List.of(suspended)));
+    lease.renewDuringOutage(outage);
+
+    PipelineState read = state().read();
+    assertThat(read.tables().get(0).problem()).isNotNull().isEqualTo(suspended.problem());
+    assertThat(read.owner().problem()).isEqualTo(outage);
+    assertThat(read.owner().trouble()).isEqualTo("It is down. Start it.");
   }
 
   @Test
@@ -166,7 +184,7 @@ class StateTableTest {
   void anOwnerThatIsReconnectingKeepsThePipelineUntilItsLeaseRunsOut() {
     PipelineLease owner = lease("one", NOW);
     owner.acquire(true);
-    owner.renewDuringOutage("The source is down");
+    owner.renewDuringOutage(new Problem(SOURCE_UNAVAILABLE, "The source is down", ""));
 
     assertThatThrownBy(() -> lease("other", NOW.plusSeconds(59)).acquire(true))
         .isInstanceOf(PipelineBusyException.class);

@@ -1,6 +1,9 @@
 package io.icewake.testing;
 
+import static io.icewake.failure.StandardErrorCode.TABLE_NEEDS_RESYNC;
+
 import io.icewake.config.Settings;
+import io.icewake.failure.Problem;
 import io.icewake.rows.TableRules;
 import io.icewake.source.TableName;
 import io.icewake.state.Approvals;
@@ -50,11 +53,15 @@ public final class SampleState {
             500,
             50,
             List.of(new WriterStats.HotKey(hotKey, changes, changes + 5)));
+    Problem problem =
+        phase == Phase.SUSPENDED
+            ? new Problem(TABLE_NEEDS_RESYNC, "It was rolled back.", "Run `icewake resync`.")
+            : null;
     return new TableCheckpoint(
         name,
         List.of("public", table.replaceAll("\\W", "_")),
         phase,
-        phase == Phase.SUSPENDED ? "It was rolled back. Run `icewake resync`." : null,
+        problem == null ? null : problem.message(),
         false,
         new TableCheckpoint.Published(
             new UUID(0, 1), 1, "copy", "P", "P", new TableRules(SETTINGS, name).digest()),
@@ -63,7 +70,8 @@ public final class SampleState {
         new TableCounters(stats, 0, NOW, 8, 2.5, asOf, 1, 1, 0, 20, 250, 1000),
         List.of(),
         null,
-        false);
+        false,
+        problem);
   }
 
   /** Owned by a daemon on another machine, whose lease outlasts any test. */

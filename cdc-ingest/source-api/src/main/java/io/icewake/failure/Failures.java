@@ -93,10 +93,11 @@ public final class Failures {
     String text = describe(failure, mask);
     for (Throwable cause : causes(failure)) {
       for (Problem own : ownProblems(cause)) {
-        // A wrapper may have put words of its own after the fix, which then stays in the text.
-        int end = text.length() - own.fix().length() - 1;
-        return !own.fix().isEmpty() && text.endsWith(" " + own.fix())
-            ? new Problem(own.code(), text.substring(0, end), own.fix())
+        // A cause's message may follow the fix, which then stays in the text.
+        String fix = withoutSecrets(mask.apply(own.fix()));
+        int end = text.length() - fix.length() - 1;
+        return !fix.isEmpty() && text.endsWith(" " + fix)
+            ? new Problem(own.code(), text.substring(0, end), fix)
             : new Problem(own.code(), text, "");
       }
       ErrorCode library = libraryCode(cause);

@@ -1,5 +1,7 @@
 package io.icewake.text;
 
+import static io.icewake.failure.StandardErrorCode.STATE_DAMAGED;
+
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -38,7 +40,9 @@ public final class Json {
       return MAPPER.readValue(json, type);
     } catch (JsonProcessingException e) {
       throw new SetupException(
-          "Cannot read " + what + ": it was changed by something other than icewake. Restore it.");
+          STATE_DAMAGED,
+          "Cannot read " + what + ": it was changed by something other than icewake.",
+          "Restore it.");
     }
   }
 }
