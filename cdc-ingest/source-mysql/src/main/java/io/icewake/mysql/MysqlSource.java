@@ -7,13 +7,13 @@ import io.icewake.jdbc.SharedConnection;
 import io.icewake.mysql.binlog.BinlogClient;
 import io.icewake.mysql.binlog.BinlogContinuity;
 import io.icewake.mysql.binlog.BinlogSettings;
-import io.icewake.mysql.binlog.ParentTables;
+import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.mysql.catalog.MysqlCatalog;
 import io.icewake.mysql.catalog.MysqlTableDetails;
 import io.icewake.mysql.connection.MysqlConnections;
 import io.icewake.mysql.ddl.TableDefinition;
 import io.icewake.mysql.decode.BinlogRowDecoder;
-import io.icewake.mysql.decode.CascadeDecoder;
+import io.icewake.mysql.decode.DecoderContext;
 import io.icewake.mysql.decode.ForeignKeyLookup;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.mysql.position.BinlogStatus;
@@ -31,7 +31,9 @@ import io.icewake.source.Source;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
+import io.icewake.source.TableDetails;
 import io.icewake.source.TableName;
+import io.icewake.text.Json;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -54,9 +56,8 @@ public final class MysqlSource implements Source {
   private final MysqlCatalog catalog;
   private final BinlogContinuity continuity;
   private final MysqlCharsets charsets;
-  private final MysqlCollations collations;
-  private final ParentTables parents;
-  private final ForeignKeyLookup ancestries;
+  private final CapturedTables captured;
+  private final DecoderContext decoding;
   private final BinlogClient log;
   private final NamedLock claim;
   private final Set<TableName> restless = ConcurrentHashMap.newKeySet();
@@ -80,13 +81,14 @@ public final class MysqlSource implements Source {
     connections = new MysqlConnections(settings.source().url());
     control = new SharedConnection(connections::open, connections::failure);
     surveys = new SharedConnection(connections::open, connections::failure);
-    parents = new ParentTables(connections::server, database, this::isRead);
-    catalog = new MysqlCatalog(settings, connections, parents);
+    captured = new CapturedTables(connections::server, database, this::isRead);
+    catalog = new MysqlCatalog(settings, captured);
     continuity = new BinlogContinuity(connections);
     charsets = new MysqlCharsets(control);
-    collations = new MysqlCollations(control);
-    log = new BinlogClient(connections, surveys, charsets, database, parents, continuity.domains());
-    ancestries = new ForeignKeyLookup(surveys, connections::server, log, this::end);
+    log = new BinlogClient(connections, surveys, charsets, captured, continuity.domains());
+    ForeignKeyLookup keys = new ForeignKeyLookup(surveys, log, this::end);
+    decoding =
+        new DecoderContext(log, charsets, new MysqlCollations(control), keys, this::describe);
     claim = new NamedLock(control, database, settings.name());
   }
 
@@ -139,7 +141,7 @@ public final class MysqlSource implements Source {
               return catalog.discover(connection, continuity.currentEnd(connection).text());
             });
     // Before a copy's view is opened, so that the copy misses none of their changes.
-    inventory.tables().forEach(table -> parents.watch(ancestors(table), this::end));
+    inventory.tables().forEach(table -> captured.watch(ancestors(table), this::end));
     return inventory;
   }
 
@@ -159,9 +161,9 @@ public final class MysqlSource implements Source {
   public ChangeStream openLog(LogPosition after) {
     BinlogPosition start = require(after);
     opened = start;
-    parents.watchFromStart(surveys.call("read the foreign keys", catalog::ancestors));
+    captured.watchFromStart(surveys.call("read the foreign keys", catalog::ancestors));
     log.merges().load(start, this::end);
-    return log.open(start, end(), this::isRead, reader);
+    return log.open(start, end(), reader);
   }
 
   @Override
@@ -197,18 +199,20 @@ public final class MysqlSource implements Source {
 
   @Override
   public ColumnMatch columnMatch(SourceTable earlier) {
-    return BinlogRowDecoder.columnMatch(earlier);
+    MysqlTableDetails details = MysqlTableDetails.of(earlier);
+    return switch (details.state()) {
+      case KNOWN -> ColumnMatch.FOLLOWED;
+      case GONE -> ColumnMatch.REPLACED;
+      case LOST ->
+          details.reason().equals(MysqlTableDetails.REPLACED)
+              ? ColumnMatch.REPLACED
+              : ColumnMatch.LOST;
+    };
   }
 
   @Override
   public TableDecoder decoder(SourceTable table) {
-    TableName name = table.name();
-
-    BinlogRowDecoder rows =
-        new BinlogRowDecoder(
-            table,
-            new BinlogRowDecoder.Context(connections::server, charsets, log, () -> describe(name)));
-    return new CascadeDecoder(table, rows, ancestries, charsets, collations);
+    return new BinlogRowDecoder(table, decoding);
   }
 
   @Override
@@ -225,6 +229,11 @@ public final class MysqlSource implements Source {
         MysqlTableDetails.known(numbered, details.asOf())
             .with(details.ancestry())
             .table(scanned.name(), scanned.id()));
+  }
+
+  @Override
+  public TableDetails details(String json) {
+    return Json.read(json, MysqlTableDetails.class, "the description of a table");
   }
 
   @Override
@@ -288,12 +297,9 @@ public final class MysqlSource implements Source {
   }
 
   /** The position is taken afterwards, so that no change in the description lies past it. */
-  private Optional<SourceTable> describe(TableName name) {
-    Optional<SourceTable> found =
-        surveys.call("describe " + name, connection -> catalog.describe(connection, name, ""));
-    return found.map(
-        table ->
-            MysqlTableDetails.known(MysqlTableDetails.of(table).definition(), heartbeat().text())
-                .table(name, table.id()));
+  private Optional<MysqlTableDetails> describe(TableName name) {
+    return surveys
+        .call("describe " + name, connection -> catalog.describe(connection, name))
+        .map(definition -> MysqlTableDetails.known(definition, end().text()));
   }
 }

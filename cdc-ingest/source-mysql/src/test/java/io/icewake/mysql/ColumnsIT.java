@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.icewake.source.Finding;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
+import io.icewake.source.TableDetails;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
@@ -110,9 +111,10 @@ class ColumnsIT {
             .replace("\"generation\":\"NONE\"", "\"generated\":false")
             .replaceAll("\"generation\":\"\\w+\"", "\"generated\":true")
             .replace(",\"versioned\":false", "");
+    TableDetails stored = follower.source().details(labels.apply(details));
     return follower
         .source()
-        .decoder(new SourceTable(table.name(), table.id(), table.shape(), labels.apply(details)));
+        .decoder(new SourceTable(table.name(), table.id(), table.shape(), stored));
   }
 
   private static Optional<String> reconcile(Follower follower, TableDecoder decoder) {

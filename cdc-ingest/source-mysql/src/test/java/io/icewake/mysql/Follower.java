@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.config.SettingsFile;
 import io.icewake.source.ChangeStream;
+import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.Source;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
@@ -124,11 +126,11 @@ final class Follower implements AutoCloseable {
     if (event instanceof LogEvent.Commit commit) {
       position = commit.position();
     } else if (event instanceof LogEvent.TableEvent change
-        && List.of(table().id(), LogEvent.Notice.EVERY_TABLE).contains(change.tableId())) {
-      if (event instanceof LogEvent.Notice notice) {
-        return decoder.notice(notice.text());
-      } else if (event instanceof LogEvent.Row row) {
-        Optional<String> reason = decoder.follow(row.layout()).or(() -> decoder.inspect(row));
+        && List.of(table().id(), SchemaChangeEvent.EVERY_TABLE).contains(change.tableId())) {
+      if (event instanceof SchemaChangeEvent ddl) {
+        return decoder.apply(ddl);
+      } else if (event instanceof DataChangeEvent row) {
+        Optional<String> reason = decoder.follow(row.schema()).or(() -> decoder.inspect(row));
         if (reason.isPresent()) {
           return reason;
         }

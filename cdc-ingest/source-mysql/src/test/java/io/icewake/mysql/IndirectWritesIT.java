@@ -2,6 +2,8 @@ package io.icewake.mysql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.icewake.mysql.binlog.BinlogSchemaChange;
+import io.icewake.mysql.ddl.TableEffect.Rewritten;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
@@ -81,8 +83,10 @@ class IndirectWritesIT {
           for (LogEvent event : log.poll(Duration.ofMillis(5))) {
             if (event instanceof LogEvent.Commit commit) {
               at = commit.position();
-            } else if (event instanceof LogEvent.Notice notice && notice.text().contains("MERGE")) {
-              noticed.add(notice.tableId());
+            } else if (event instanceof BinlogSchemaChange change
+                && change.effect() instanceof Rewritten effect
+                && effect.reason().contains("MERGE")) {
+              noticed.add(change.tableId());
             }
           }
         }

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.mysql.position.BinlogPosition;
+import io.icewake.mysql.types.BinlogRow;
 import io.icewake.source.ChangeStream;
-import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
 import io.icewake.source.SourceSnapshot;
@@ -73,7 +73,7 @@ class ServerSettingsIT {
                 Stream.generate(() -> log.poll(Duration.ofSeconds(1)))
                     .limit(60)
                     .flatMap(List::stream)
-                    .anyMatch(LogEvent.Row.class::isInstance))
+                    .anyMatch(BinlogRow.class::isInstance))
             .isTrue();
       }
     }

@@ -3,11 +3,12 @@ package io.icewake.mysql.binlog;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.icewake.failure.SetupException;
 import io.icewake.jdbc.SharedConnection;
+import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.mysql.connection.MysqlConnections;
 import io.icewake.mysql.connection.MysqlErrors;
-import io.icewake.mysql.connection.ServerInfo;
-import io.icewake.mysql.ddl.StatementParser;
+import io.icewake.mysql.ddl.TableEffect;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.mysql.position.DeletedDomains;
 import io.icewake.mysql.position.Gtid;
@@ -19,11 +20,11 @@ import io.icewake.source.TableName;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
@@ -33,27 +34,24 @@ public final class BinlogClient {
 
   private final MysqlConnections connections;
   private final MysqlCharsets charsets;
-  private final String database;
-  private final ParentTables parents;
+  private final CapturedTables tables;
   private final MergeTables merges;
-  private final IndirectWrites indirect;
+  private final StatementInterpreter statements;
   private final DeletedDomains domains;
 
-  /** Takes a session for questions to the catalog. */
+  /** Does not connect yet. */
   public BinlogClient(
       MysqlConnections connections,
       SharedConnection catalog,
       MysqlCharsets charsets,
-      String database,
-      ParentTables parents,
+      CapturedTables tables,
       DeletedDomains domains) {
-    this.domains = domains;
-    merges = new MergeTables(catalog, connections::server, database);
-    indirect = new IndirectWrites(catalog, connections::server, database);
-    this.parents = parents;
     this.connections = connections;
     this.charsets = charsets;
-    this.database = database;
+    this.tables = tables;
+    this.domains = domains;
+    merges = new MergeTables(catalog, tables);
+    statements = new StatementInterpreter(tables, merges, new IndirectWrites(catalog, tables));
   }
 
   public MergeTables merges() {
@@ -64,45 +62,55 @@ public final class BinlogClient {
     return domains;
   }
 
-  public ParentTables parents() {
-    return parents;
+  public CapturedTables tables() {
+    return tables;
   }
 
   /**
-   * Reads ahead on a thread of its own.
+   * Reads the events of the captured tables ahead, on a thread of its own.
    *
    * @param after from {@link BinlogContinuity#require}
-   * @param end the end of the log by then
-   * @param wanted the tables whose rows to give, beside those of the {@link #parents}
+   * @param end the end of the binlog by then
    */
-  public ChangeStream open(
-      BinlogPosition after,
-      BinlogPosition end,
-      Predicate<TableName> wanted,
-      BinlogSettings settings) {
+  public ChangeStream open(BinlogPosition after, BinlogPosition end, BinlogSettings settings) {
     long adoptAfter =
         end.gtids() instanceof MysqlGtids ? BinlogPosition.number(end.file()) : Long.MAX_VALUE;
-    PositionTracker tracker = new PositionTracker(connections.server().id(), after, adoptAfter);
     BinlogDump dump = dump(requireNonNullElse(after.prepared(), after));
     return BinlogStream.start(
         settings.newQueue(),
         dump,
         sink -> {
-          TransactionAssembler assembler =
-              assembler(tracker, name -> id(name, wanted).or(() -> parents.find(name)), sink);
-          // A quiet log would never show a reader that it has got as far as it wanted to.
+          TransactionAssembler assembler = assembler(after, adoptAfter, tables::isCaptured, sink);
+          // A quiet binlog would never show a reader that it has got as far as it wanted to.
           assembler.emitCommit(TimeUnit.MILLISECONDS.toMicros(System.currentTimeMillis()));
           read(dump, assembler, event -> noteDomains(event, assembler), () -> false);
         });
   }
 
-  /** Reads from one place in this server's files to another, on the calling thread. */
+  /** Reads between two offsets in this server's files, with the rows of the tables of some ids. */
   public void read(
-      BinlogPosition after,
-      BinlogPosition end,
-      Predicate<TableName> wanted,
-      Consumer<LogEvent> events) {
-    read(after, end, wanted, events, event -> {});
+      BinlogPosition after, BinlogPosition end, Set<String> rowsOf, Consumer<LogEvent> events) {
+    read(after, end, rowsOf, events, event -> {});
+  }
+
+  /** Whether it is certain that no statement between two positions had a certain kind of effect. */
+  public boolean isFreeOf(BinlogPosition after, BinlogPosition end, Predicate<TableEffect> sought) {
+    if (!after.server().equals(tables.server().id())) {
+      return false;
+    }
+    AtomicBoolean found = new AtomicBoolean();
+    Consumer<LogEvent> search =
+        event -> {
+          if (event instanceof BinlogSchemaChange change && sought.test(change.effect())) {
+            found.set(true);
+          }
+        };
+    try {
+      read(after, end, Set.of(), search);
+    } catch (SetupException purged) {
+      return false;
+    }
+    return !found.get();
   }
 
   /** The transactions from one place in a MariaDB server's files to another. */
@@ -115,22 +123,21 @@ public final class BinlogClient {
             event.body().rewind();
           }
         };
-    read(after, end, table -> false, event -> {}, note);
+    read(after, end, Set.of(), event -> {}, note);
     return found;
   }
 
   private void read(
       BinlogPosition after,
       BinlogPosition end,
-      Predicate<TableName> wanted,
+      Set<String> rowsOf,
       Consumer<LogEvent> events,
       Consumer<BinlogEvent> raw) {
     BinlogPosition start = after.withGtids(null);
     if (start.isBefore(end)) {
-      PositionTracker tracker =
-          new PositionTracker(connections.server().id(), start, Long.MAX_VALUE);
+      Predicate<TableName> wanted = name -> rowsOf.contains(tables.id(name));
       TransactionAssembler assembler =
-          assembler(tracker, name -> id(name, wanted), (event, bytes) -> events.accept(event));
+          assembler(start, Long.MAX_VALUE, wanted, (event, bytes) -> events.accept(event));
       try (BinlogDump dump = dump(start)) {
         read(dump, assembler, raw, () -> !assembler.position().isBefore(end));
       }
@@ -152,25 +159,14 @@ public final class BinlogClient {
     }
   }
 
-  private Optional<String> id(TableName name, Predicate<TableName> wanted) {
-    ServerInfo server = connections.server();
-    return server.fold(name.schema()).equals(server.fold(database)) && wanted.test(name)
-        ? Optional.of(server.fold(name.table()))
-        : Optional.empty();
-  }
-
-  private TransactionAssembler assembler(
-      PositionTracker tracker, Function<TableName, Optional<String>> wanted, EventSink sink) {
-    StatementParser statements = new StatementParser(connections.server(), database, parents);
+  /** It connects only for a large transaction, or where a statement raises a question. */
+  TransactionAssembler assembler(
+      BinlogPosition start, long adoptAfter, Predicate<TableName> wanted, EventSink sink) {
     Supplier<RowsEventRouter> routers =
-        () -> new RowsEventRouter(new TableMapCache(connections.server(), wanted), merges);
-    return new TransactionAssembler(
-        tracker,
-        routers.get(),
-        new TransactionRereader(connections, routers),
-        new StatementInterpreter(statements, merges, indirect),
-        charsets,
-        sink);
+        () -> new RowsEventRouter(new TableMapCache(tables, wanted), merges);
+    PositionTracker tracker = new PositionTracker(tables.server().id(), start, adoptAfter);
+    TransactionRereader rereader = new TransactionRereader(connections, routers);
+    return new TransactionAssembler(tracker, routers.get(), rereader, statements, charsets, sink);
   }
 
   private void read(

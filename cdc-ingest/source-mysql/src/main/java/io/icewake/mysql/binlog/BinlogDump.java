@@ -16,12 +16,10 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
-import java.util.zip.CRC32;
 
 /** A connection on which the server sends its log. Any thread may close it. */
 final class BinlogDump implements AutoCloseable {
   static final long FIRST_OFFSET = 4;
-  private static final int CHECKSUM = 4;
   private static final long LONGEST_QUIET_MILLIS = 5000;
   private static final String SESSION =
       """
@@ -33,8 +31,7 @@ final class BinlogDump implements AutoCloseable {
   private final MysqlConnections connections;
   private final Connection connection;
   private final PacketReader wire;
-  private final CRC32 crc = new CRC32();
-  private boolean checksums;
+  private final EventFramer framer = new EventFramer();
 
   /** Asks for the log after a position: by its GTIDs if it has them. */
   BinlogDump(MysqlConnections connections, BinlogPosition after) throws SQLException {
@@ -67,34 +64,13 @@ final class BinlogDump implements AutoCloseable {
       throw new SQLException("the server stopped sending it");
     }
     packet.get();
-    int type = packet.get(packet.position() + 4) & 0xFF;
-    if (type == BinlogEvent.FORMAT_DESCRIPTION) {
-      checksums = packet.get(packet.limit() - CHECKSUM - 1) == 1;
-      return BinlogEvent.of(packet, CHECKSUM);
-    }
-    if (type == BinlogEvent.ROTATE
-        || type == BinlogEvent.HEARTBEAT
-        || type == BinlogEvent.HEARTBEAT_2) {
-      // These may come before the description of the file that they name.
-      return BinlogEvent.of(packet, hasChecksum(packet) ? CHECKSUM : 0);
-    }
-    if (checksums && !hasChecksum(packet)) {
-      throw new SQLException("an event does not match its checksum");
-    }
-    return BinlogEvent.of(packet, checksums ? CHECKSUM : 0);
+    return framer.frame(packet);
   }
 
   @Override
   public void close() {
     wire.closeSocket();
     connections.abort(connection);
-  }
-
-  private boolean hasChecksum(ByteBuffer packet) {
-    crc.reset();
-    crc.update(
-        packet.array(), packet.arrayOffset() + packet.position(), packet.remaining() - CHECKSUM);
-    return (int) crc.getValue() == packet.getInt(packet.limit() - CHECKSUM);
   }
 
   private static BinlogEvent first(MysqlConnections connections, String file, int type)

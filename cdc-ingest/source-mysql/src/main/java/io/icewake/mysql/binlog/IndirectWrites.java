@@ -2,7 +2,7 @@ package io.icewake.mysql.binlog;
 
 import io.icewake.jdbc.Queries;
 import io.icewake.jdbc.SharedConnection;
-import io.icewake.mysql.connection.ServerInfo;
+import io.icewake.mysql.capture.CapturedTables;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
@@ -13,14 +13,13 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Supplier;
 
 /**
  * Finds the other databases through which a write can reach the mirrored one: those with a trigger,
  * routine or view that names it, or that names another of them. The log has nothing of such a write
  * but its statement if the session logs statements. For any thread.
  */
-public final class IndirectWrites {
+final class IndirectWrites {
   private static final String NAMING =
       """
       SELECT trigger_schema FROM information_schema.triggers WHERE action_statement REGEXP ?
@@ -29,8 +28,7 @@ public final class IndirectWrites {
       """;
 
   private final SharedConnection session;
-  private final Supplier<ServerInfo> server;
-  private final String database;
+  private final CapturedTables tables;
 
   /** It only grows, since the log may be behind the catalog. */
   private final Set<String> databases = ConcurrentHashMap.newKeySet();
@@ -40,10 +38,9 @@ public final class IndirectWrites {
 
   private volatile long searchedAt = -1;
 
-  public IndirectWrites(SharedConnection session, Supplier<ServerInfo> server, String database) {
+  IndirectWrites(SharedConnection session, CapturedTables tables) {
     this.session = session;
-    this.server = server;
-    this.database = database;
+    this.tables = tables;
   }
 
   /** Hears of a statement that may have made a trigger, routine or view. */
@@ -63,7 +60,7 @@ public final class IndirectWrites {
 
   private Set<String> search(Connection connection) throws SQLException {
     Set<String> found = new HashSet<>();
-    Deque<String> left = new ArrayDeque<>(List.of(database));
+    Deque<String> left = new ArrayDeque<>(List.of(tables.database()));
     while (!left.isEmpty()) {
       String qualifier =
           "(?i)(^|[^\\w$])\\Q%s\\E[`\"]?\\s*\\."
@@ -71,7 +68,7 @@ public final class IndirectWrites {
       for (String other :
           Queries.list(
               connection, NAMING, row -> row.getString(1), qualifier, qualifier, qualifier)) {
-        if (found.add(server.get().fold(other))) {
+        if (found.add(tables.server().fold(other))) {
           left.add(other);
         }
       }

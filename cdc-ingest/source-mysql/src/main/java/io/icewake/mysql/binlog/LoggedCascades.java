@@ -23,7 +23,7 @@ final class LoggedCascades {
 
   void add(String table, ByteBuffer row) {
     if (bytes < MOST_BYTES) {
-      deleted.computeIfAbsent(table, none -> new HashSet<>()).add(row.slice());
+      deleted.computeIfAbsent(table, none -> new HashSet<>()).add(row);
       bytes += ROW_OVERHEAD + row.remaining();
     }
   }

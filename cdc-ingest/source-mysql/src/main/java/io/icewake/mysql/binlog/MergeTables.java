@@ -2,13 +2,14 @@ package io.icewake.mysql.binlog;
 
 import io.icewake.jdbc.Queries;
 import io.icewake.jdbc.SharedConnection;
+import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.mysql.connection.MysqlErrors;
 import io.icewake.mysql.connection.MysqlSql;
-import io.icewake.mysql.connection.ServerInfo;
-import io.icewake.mysql.ddl.Effect;
 import io.icewake.mysql.ddl.MergeTable;
 import io.icewake.mysql.ddl.MergeTableParser;
-import io.icewake.mysql.ddl.StatementParser;
+import io.icewake.mysql.ddl.SqlStatement;
+import io.icewake.mysql.ddl.TableEffect;
+import io.icewake.mysql.ddl.TableEffect.Rewritten;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.source.TableName;
 import java.sql.Connection;
@@ -45,8 +46,7 @@ public final class MergeTables {
       """;
 
   private final SharedConnection session;
-  private final Supplier<ServerInfo> server;
-  private final String database;
+  private final CapturedTables tables;
 
   /** For each, {@link Stored#goneBy}. */
   private final Map<MergeTable, String> definitions = new LinkedHashMap<>();
@@ -60,10 +60,9 @@ public final class MergeTables {
    */
   public record Stored(MergeTable table, String goneBy) {}
 
-  public MergeTables(SharedConnection session, Supplier<ServerInfo> server, String database) {
+  MergeTables(SharedConnection session, CapturedTables tables) {
     this.session = session;
-    this.server = server;
-    this.database = database;
+    this.tables = tables;
   }
 
   public synchronized List<Stored> stored() {
@@ -90,15 +89,16 @@ public final class MergeTables {
   }
 
   /** Learns from a statement, and gives what it did to the database's tables through a union. */
-  synchronized List<Effect> effects(StatementParser.Query statement) {
+  synchronized List<TableEffect> effects(SqlStatement statement) {
     engines.clear();
-    MergeTableParser.Outcome outcome = MergeTableParser.read(statement, server.get(), this::named);
+    MergeTableParser.Outcome outcome =
+        MergeTableParser.read(statement, tables.server(), this::named);
     outcome.defined().forEach(table -> definitions.put(table, ""));
     return rewritten(outcome.truncated().stream());
   }
 
   /** For a write that was logged as a statement, with these folded names in it. */
-  synchronized List<Effect> effectsOfWrite(Set<String> names) {
+  synchronized List<TableEffect> effectsOfWrite(Set<String> names) {
     return rewritten(
         definitions.keySet().stream()
             .filter(
@@ -106,10 +106,10 @@ public final class MergeTables {
             .flatMap(merge -> merge.union().stream()));
   }
 
-  private List<Effect> rewritten(Stream<TableName> tables) {
-    return tables
-        .filter(table -> table.schema().equals(server.get().fold(database)))
-        .map(table -> Effect.of(table.table(), Effect.Sort.REWRITTEN, WRITTEN))
+  private List<TableEffect> rewritten(Stream<TableName> changed) {
+    return changed
+        .filter(table -> tables.isOwnDatabase(table.schema()))
+        .<TableEffect>map(table -> new Rewritten(table.table(), WRITTEN))
         .toList();
   }
 
@@ -162,7 +162,7 @@ public final class MergeTables {
 
   private List<MergeTable> list(Connection connection) throws SQLException {
     List<MergeTable> found = new ArrayList<>();
-    if (MysqlSql.value(connection, ANY_MYISAM, database).isEmpty()) {
+    if (MysqlSql.value(connection, ANY_MYISAM, tables.database()).isEmpty()) {
       return found;
     }
     for (TableName table :
@@ -170,8 +170,8 @@ public final class MergeTables {
       try {
         String show = "SHOW CREATE TABLE " + MysqlSql.identifier(table);
         String sql = Queries.list(connection, show, row -> row.getString(2)).get(0);
-        StatementParser.Query create = new StatementParser.Query(sql, table.schema(), 0, "", false);
-        found.addAll(MergeTableParser.read(create, server.get(), name -> List.of()).defined());
+        SqlStatement create = new SqlStatement(sql, table.schema(), 0, "", false);
+        found.addAll(MergeTableParser.read(create, tables.server(), name -> List.of()).defined());
       } catch (SQLException e) {
         // One whose union lacks a table, or does not fit it, can be neither shown nor written to.
         if (!MysqlErrors.isDenied(e)

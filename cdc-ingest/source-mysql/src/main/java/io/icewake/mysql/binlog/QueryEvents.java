@@ -3,7 +3,7 @@ package io.icewake.mysql.binlog;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.icewake.mysql.connection.WireFormat;
-import io.icewake.mysql.ddl.StatementParser;
+import io.icewake.mysql.ddl.SqlStatement;
 import io.icewake.mysql.types.MysqlCharsets;
 import java.nio.ByteBuffer;
 
@@ -14,7 +14,7 @@ final class QueryEvents {
 
   private QueryEvents() {}
 
-  static StatementParser.Query read(BinlogEvent event, MysqlCharsets charsets) {
+  static SqlStatement read(BinlogEvent event, MysqlCharsets charsets) {
     ByteBuffer in = event.body().position(8);
     int databaseLength = in.get() & 0xFF;
     boolean failed = in.getShort() != 0;
@@ -44,7 +44,7 @@ final class QueryEvents {
         event.type() == BinlogEvent.COMPRESSED_QUERY
             ? WireFormat.inflate(in, false)
             : WireFormat.take(in, in.remaining());
-    return new StatementParser.Query(
+    return new SqlStatement(
         charsets.statement(sql, collation),
         database,
         mode,

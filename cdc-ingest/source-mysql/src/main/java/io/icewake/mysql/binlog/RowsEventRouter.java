@@ -1,6 +1,8 @@
 package io.icewake.mysql.binlog;
 
-import io.icewake.mysql.ddl.Effect;
+import io.icewake.mysql.binlog.TableMapCache.MappedTable;
+import io.icewake.mysql.ddl.TableEffect;
+import io.icewake.mysql.ddl.TableEffect.Rewritten;
 import io.icewake.source.TableName;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -13,9 +15,9 @@ record RowsEventRouter(TableMapCache tables, MergeTables merges) {
 
   /** What takes a transaction's changes. */
   interface Target {
-    void add(TableMapCache.MappedTable table, BinlogEvent rows);
+    void add(MappedTable table, BinlogEvent rows);
 
-    void add(List<Effect> effects);
+    void add(List<TableEffect> effects);
   }
 
   void route(BinlogEvent rows, Target changes) {
@@ -35,7 +37,7 @@ record RowsEventRouter(TableMapCache tables, MergeTables merges) {
         merges.target(written.name(), RowsEvents.inserts(rows.type()), names);
     boolean known = !merges.named(written.name()).isEmpty();
     for (TableMapCache.Entry other : mapped) {
-      TableMapCache.MappedTable table = other.table();
+      MappedTable table = other.table();
       if (table == null
           || other.name().equals(written.name())
           || !target.orElse(other.name()).equals(other.name())) {
@@ -76,7 +78,7 @@ record RowsEventRouter(TableMapCache tables, MergeTables merges) {
     return true;
   }
 
-  private static void rewrite(TableMapCache.MappedTable table, String reason, Target changes) {
-    changes.add(List.of(Effect.of(table.id(), Effect.Sort.REWRITTEN, reason)));
+  private static void rewrite(MappedTable table, String reason, Target changes) {
+    changes.add(List.of(new Rewritten(table.id(), reason)));
   }
 }

@@ -1,8 +1,9 @@
 package io.icewake.mysql.binlog;
 
+import io.icewake.mysql.binlog.TableMapCache.MappedTable;
 import io.icewake.mysql.connection.WireFormat;
+import io.icewake.mysql.types.BinlogRow;
 import io.icewake.mysql.types.TableMap;
-import io.icewake.source.LogEvent;
 import io.icewake.source.LogEvent.Operation;
 import java.nio.ByteBuffer;
 import java.util.Optional;
@@ -22,9 +23,11 @@ final class RowsEvents {
   /** The server acted on foreign keys above the engine, and logged what they changed. */
   private static final int USE_SQL_FOREIGN_KEY = 1 << 4;
 
-  private static final int ROW_OVERHEAD = 200;
   private static final Operation[] OPERATIONS = {
     Operation.INSERT, Operation.UPDATE, Operation.DELETE
+  };
+  private static final int[] FAMILIES = {
+    FIRST_V1, FIRST_V2, FIRST_COMPRESSED_V1, FIRST_COMPRESSED_V2
   };
 
   private RowsEvents() {}
@@ -40,17 +43,14 @@ final class RowsEvents {
 
   /** Hands over the rows, or else gives the reason why they cannot be used. */
   static Optional<String> read(
-      TableMapCache.MappedTable table,
-      int type,
-      ByteBuffer in,
-      long micros,
-      EventSink sink,
-      LoggedCascades cascades) {
-    TableMap layout = table.layout();
+      MappedTable table, BinlogEvent event, long micros, EventSink sink, LoggedCascades cascades) {
+    int type = event.type();
+    ByteBuffer in = event.body();
+    TableMap map = table.map();
     if (type == BinlogEvent.PARTIAL_UPDATE) {
       return Optional.of("a session logged only a part of a JSON value");
     }
-    if (layout == null) {
+    if (map == null) {
       return Optional.of("the log has its rows in a form that is not known");
     }
     int family = family(type);
@@ -63,7 +63,7 @@ final class RowsEvents {
       WireFormat.skip(in, WireFormat.little(in, 2) - 2);
     }
     int width = (int) WireFormat.lengthEncoded(in);
-    if (width != layout.width()
+    if (width != map.columns().size()
         || !hasAll(in, width)
         || (operation == Operation.UPDATE && !hasAll(in, width))) {
       return Optional.of("a session logged only some columns of its rows");
@@ -72,27 +72,30 @@ final class RowsEvents {
         family >= FIRST_COMPRESSED_V1 ? WireFormat.wrap(WireFormat.inflate(in, false)) : in;
     boolean deletes = operation == Operation.DELETE && (flags & USE_SQL_FOREIGN_KEY) != 0;
     boolean cascaded = deletes && (flags & NO_FOREIGN_KEY_CHECKS) != 0;
+    String id = table.id();
+    byte[] bytes = rows.array();
     for (boolean first = true; rows.hasRemaining(); first = false) {
-      int start = rows.position();
-      ByteBuffer old = operation == Operation.INSERT ? null : layout.cut(rows);
-      if (old != null && cascaded) {
-        cascades.add(table.id(), old);
-      } else if (old != null && deletes && first && cascades.isRepeated(table.id(), old)) {
+      int start = rows.arrayOffset() + rows.position();
+      int split = operation == Operation.INSERT ? start : map.end(bytes, start);
+      int end = operation == Operation.DELETE ? split : map.end(bytes, split);
+      WireFormat.skip(rows, end - start);
+      if (cascaded) {
+        cascades.add(id, ByteBuffer.wrap(bytes, start, end - start));
+      } else if (deletes
+          && first
+          && cascades.isRepeated(id, ByteBuffer.wrap(bytes, start, end - start))) {
         continue;
       }
-      Object[] before = old == null ? null : new Object[] {old};
-      Object[] after = operation == Operation.DELETE ? null : new Object[] {layout.cut(rows)};
-      sink.add(
-          new LogEvent.Row(table.id(), micros, operation, layout.text(), before, after, mayCascade),
-          ROW_OVERHEAD + (long) rows.position() - start);
+      BinlogRow row = new BinlogRow(id, micros, map, bytes, start, split, end, mayCascade);
+      sink.add(row, row.sizeBytes());
     }
-    cascades.endEvent(table.id(), deletes, cascaded, (flags & END_OF_STATEMENT) != 0);
+    cascades.endEvent(id, deletes, cascaded, (flags & END_OF_STATEMENT) != 0);
     return Optional.empty();
   }
 
   /** The number of the insert among the three types that this one belongs to, or 0. */
   private static int family(int type) {
-    for (int first : new int[] {FIRST_V1, FIRST_V2, FIRST_COMPRESSED_V1, FIRST_COMPRESSED_V2}) {
+    for (int first : FAMILIES) {
       if (type >= first && type < first + OPERATIONS.length) {
         return first;
       }

@@ -2,7 +2,7 @@ package io.icewake.mysql.binlog;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.icewake.mysql.connection.ServerInfo;
+import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.mysql.connection.WireFormat;
 import io.icewake.mysql.types.TableMap;
 import io.icewake.source.TableName;
@@ -12,16 +12,15 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The tables that row events refer to by number. */
 final class TableMapCache {
   private static final int MOST_KEPT = 20_000;
 
-  private final ServerInfo server;
-  private final Function<TableName, Optional<String>> wanted;
+  private final CapturedTables tables;
+  private final Predicate<TableName> wanted;
   private final Map<Long, Entry> byNumber = new HashMap<>();
   private final List<Entry> ofStatement = new ArrayList<>();
 
@@ -31,9 +30,9 @@ final class TableMapCache {
   /**
    * A table whose rows are wanted.
    *
-   * @param layout null if its rows cannot be read
+   * @param map null if its rows cannot be read
    */
-  record MappedTable(String id, @Nullable TableMap layout) {}
+  record MappedTable(String id, @Nullable TableMap map) {}
 
   /**
    * Any table of the log.
@@ -44,9 +43,9 @@ final class TableMapCache {
    */
   record Entry(ByteBuffer event, TableName name, ByteBuffer columns, @Nullable MappedTable table) {}
 
-  /** Takes what gives the id of each table whose rows are wanted. More may be wanted later. */
-  TableMapCache(ServerInfo server, Function<TableName, Optional<String>> wanted) {
-    this.server = server;
+  /** Takes the tables whose rows are wanted. More may be wanted later. */
+  TableMapCache(CapturedTables tables, Predicate<TableName> wanted) {
+    this.tables = tables;
     this.wanted = wanted;
   }
 
@@ -57,14 +56,13 @@ final class TableMapCache {
     Entry known = byNumber.get(number);
     if (known == null
         || !known.event().equals(rest)
-        || (known.table() == null && wanted.apply(known.name()).isPresent())) {
-      TableName name = server.fold(new TableName(name(rest), name(rest)));
+        || (known.table() == null && wanted.test(known.name()))) {
+      TableName name = tables.server().fold(new TableName(name(rest), name(rest)));
       ByteBuffer columns = columns(rest.slice());
       MappedTable table =
-          wanted
-              .apply(name)
-              .map(id -> new MappedTable(id, TableMap.read(rest).orElse(null)))
-              .orElse(null);
+          wanted.test(name)
+              ? new MappedTable(tables.id(name), TableMap.parse(rest).orElse(null))
+              : null;
       known = new Entry(rest.rewind(), name, columns, table);
       byNumber.put(number, known);
     }

@@ -1,10 +1,11 @@
 package io.icewake.mysql.binlog;
 
-import io.icewake.mysql.ddl.Effect;
-import io.icewake.mysql.ddl.StatementParser;
+import io.icewake.mysql.ddl.SqlStatement;
+import io.icewake.mysql.ddl.TableEffect.Rewritten;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.mysql.types.MysqlCharsets;
 import io.icewake.source.LogEvent;
+import io.icewake.source.SchemaChangeEvent;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,11 +26,9 @@ final class TransactionAssembler {
   private static final String XA_ROLLBACK = "XA ROLLBACK ";
 
   private final PositionTracker tracker;
-  private final TableMapCache tables;
   private final RowsEventRouter router;
   private final TransactionRereader rereader;
-  private final StatementInterpreter effects;
-  private final StatementParser statements;
+  private final StatementInterpreter statements;
   private final MysqlCharsets charsets;
   private final EventSink sink;
   private final Map<String, Prepared> prepared = new LinkedHashMap<>();
@@ -44,15 +43,13 @@ final class TransactionAssembler {
       PositionTracker tracker,
       RowsEventRouter router,
       TransactionRereader rereader,
-      StatementInterpreter effects,
+      StatementInterpreter statements,
       MysqlCharsets charsets,
       EventSink sink) {
     this.tracker = tracker;
     this.router = router;
     this.rereader = rereader;
-    tables = router.tables();
-    this.effects = effects;
-    statements = effects.statements();
+    this.statements = statements;
     changes = new TransactionBuffer(tracker.fileOffset());
     this.charsets = charsets;
     this.sink = sink;
@@ -88,9 +85,9 @@ final class TransactionAssembler {
           BinlogEvent.MARIADB_GTID -> {
         gtidEvent = GtidEvent.of(event);
         begun = gtidEvent.isBegun();
-        changes = new TransactionBuffer(tracker.fileOffset());
+        changes.clear(tracker.fileOffset());
       }
-      case BinlogEvent.TABLE_MAP -> tables.add(event.body());
+      case BinlogEvent.TABLE_MAP -> router.tables().add(event.body());
       case BinlogEvent.QUERY, BinlogEvent.COMPRESSED_QUERY, BinlogEvent.LOAD_QUERY ->
           statement(event);
       case BinlogEvent.XID -> end(event);
@@ -118,7 +115,7 @@ final class TransactionAssembler {
   }
 
   private void statement(BinlogEvent event) {
-    StatementParser.Query logged = QueryEvents.read(event, charsets);
+    SqlStatement logged = QueryEvents.read(event, charsets);
     String sql = logged.sql();
     if (sql.equals("BEGIN") || sql.startsWith("XA START ")) {
       begun = true;
@@ -128,9 +125,9 @@ final class TransactionAssembler {
       changes.rollBack();
       end(event);
     } else if (sql.startsWith("SAVEPOINT ")) {
-      changes.savepoint(statements.savepoint(logged));
+      changes.savepoint(logged.savepoint(statements.tables().server()));
     } else if (sql.startsWith("ROLLBACK TO ")) {
-      changes.rollBackTo(statements.savepoint(logged));
+      changes.rollBackTo(logged.savepoint(statements.tables().server()));
     } else if (sql.startsWith(XA_END)) {
       xid = sql.substring(XA_END.length());
     } else if (sql.startsWith(XA_COMMIT)) {
@@ -146,7 +143,7 @@ final class TransactionAssembler {
       end(event);
     } else {
       if (gtidEvent == null || !gtidEvent.isVoid()) {
-        changes.add(effects.of(logged));
+        changes.add(statements.effects(logged));
       }
       endUnlessBegun(event);
     }
@@ -162,7 +159,7 @@ final class TransactionAssembler {
   }
 
   private void rewriteAll(String reason) {
-    changes.add(List.of(Effect.of(LogEvent.Notice.EVERY_TABLE, Effect.Sort.REWRITTEN, reason)));
+    changes.add(List.of(new Rewritten(SchemaChangeEvent.EVERY_TABLE, reason)));
   }
 
   private void endUnlessBegun(BinlogEvent event) {
@@ -184,9 +181,9 @@ final class TransactionAssembler {
   }
 
   private void reset() {
-    changes = new TransactionBuffer(tracker.fileOffset());
+    changes.clear(tracker.fileOffset());
     gtidEvent = null;
     begun = false;
-    tables.prune();
+    router.tables().prune();
   }
 }

@@ -1,8 +1,12 @@
 package io.icewake.mysql.binlog;
 
-import io.icewake.mysql.ddl.Effect;
+import io.icewake.mysql.binlog.TableMapCache.MappedTable;
+import io.icewake.mysql.ddl.TableEffect;
+import io.icewake.mysql.ddl.TableEffect.Rewritten;
+import io.icewake.mysql.ddl.TableEffect.Truncated;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.source.LogEvent;
+import io.icewake.source.SchemaChangeEvent;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -21,10 +25,10 @@ final class TransactionBuffer implements RowsEventRouter.Target {
   private static final int HELD_BYTES = 4 << 20;
   private static final int EVENT_OVERHEAD = 200;
 
-  private final BinlogPosition start;
-  private final Set<Effect> effects = new LinkedHashSet<>();
-  private final List<Effect> ordered = new ArrayList<>();
+  private final Set<TableEffect> effects = new LinkedHashSet<>();
+  private final List<TableEffect> ordered = new ArrayList<>();
   private final List<Rows> held = new ArrayList<>();
+  private BinlogPosition start;
   private long wantedBytes;
 
   /** The rows events so far, of any table. They are numbered from 0. */
@@ -33,11 +37,23 @@ final class TransactionBuffer implements RowsEventRouter.Target {
   private final Map<String, Integer> savepoints = new HashMap<>();
   private final BitSet undone = new BitSet();
 
-  private record Rows(int number, TableMapCache.MappedTable table, BinlogEvent event) {}
+  private record Rows(int number, MappedTable table, BinlogEvent event) {}
 
   /** Takes the file and offset after its GTID event. */
   TransactionBuffer(BinlogPosition start) {
     this.start = start;
+  }
+
+  /** Empties it for the transaction that starts here. */
+  void clear(BinlogPosition next) {
+    start = next;
+    effects.clear();
+    ordered.clear();
+    held.clear();
+    savepoints.clear();
+    undone.clear();
+    wantedBytes = 0;
+    count = 0;
   }
 
   /** Takes its next rows event. */
@@ -47,7 +63,7 @@ final class TransactionBuffer implements RowsEventRouter.Target {
   }
 
   @Override
-  public void add(List<Effect> ofStatement) {
+  public void add(List<TableEffect> ofStatement) {
     // A rename may do the same to a table twice, but many statements in a row may not pile up.
     if (effects.addAll(ofStatement)) {
       ordered.addAll(ofStatement);
@@ -55,7 +71,7 @@ final class TransactionBuffer implements RowsEventRouter.Target {
   }
 
   @Override
-  public void add(TableMapCache.MappedTable table, BinlogEvent rows) {
+  public void add(MappedTable table, BinlogEvent rows) {
     wantedBytes += EVENT_OVERHEAD + rows.body().limit();
     if (isHeld()) {
       held.add(new Rows(count, table, rows));
@@ -72,7 +88,7 @@ final class TransactionBuffer implements RowsEventRouter.Target {
     Integer kept = savepoints.get(name);
     if (kept == null) {
       String reason = "a transaction went back to a savepoint that the log does not have";
-      add(List.of(Effect.of(LogEvent.Notice.EVERY_TABLE, Effect.Sort.REWRITTEN, reason)));
+      add(List.of(new Rewritten(SchemaChangeEvent.EVERY_TABLE, reason)));
     }
     undone.set(kept == null ? 0 : kept, count);
   }
@@ -101,31 +117,29 @@ final class TransactionBuffer implements RowsEventRouter.Target {
   }
 
   private record Publisher(
-      Set<Effect> published,
+      Set<TableEffect> published,
       BinlogPosition end,
       long micros,
       EventSink sink,
       LoggedCascades cascades)
       implements RowsEventRouter.Target {
     @Override
-    public void add(List<Effect> effects) {
+    public void add(List<TableEffect> effects) {
       effects.stream().filter(published::add).forEach(this::publish);
     }
 
     @Override
-    public void add(TableMapCache.MappedTable table, BinlogEvent rows) {
-      RowsEvents.read(table, rows.type(), rows.body(), micros, sink, cascades)
-          .ifPresent(reason -> add(List.of(Effect.of(table.id(), Effect.Sort.REWRITTEN, reason))));
+    public void add(MappedTable table, BinlogEvent rows) {
+      RowsEvents.read(table, rows, micros, sink, cascades)
+          .ifPresent(reason -> add(List.of(new Rewritten(table.id(), reason))));
     }
 
-    void publish(Effect effect) {
-      if (effect.sort() == Effect.Sort.TRUNCATED) {
-        sink.add(new LogEvent.Truncate(effect.table(), micros), EVENT_OVERHEAD);
+    void publish(TableEffect effect) {
+      if (effect instanceof Truncated) {
+        sink.add(new LogEvent.Truncate(effect.tableId(), micros), EVENT_OVERHEAD);
       } else {
-        String text = new Noticed(effect, end.withPrepared(null).text()).text();
-        sink.add(
-            new LogEvent.Notice(effect.table(), micros, text),
-            EVENT_OVERHEAD + (long) text.length());
+        long bytes = EVENT_OVERHEAD + (long) effect.toString().length();
+        sink.add(new BinlogSchemaChange(effect, end.withPrepared(null), micros), bytes);
       }
     }
   }

@@ -3,10 +3,9 @@ package io.icewake.mysql.catalog;
 import static java.util.Objects.requireNonNullElse;
 
 import io.icewake.jdbc.Queries;
-import io.icewake.mysql.binlog.ParentTables;
+import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.mysql.connection.MysqlErrors;
 import io.icewake.mysql.connection.MysqlSql;
-import io.icewake.mysql.connection.ServerInfo;
 import io.icewake.mysql.ddl.ForeignKeyClause;
 import io.icewake.mysql.ddl.TypeParser;
 import io.icewake.mysql.types.MysqlType;
@@ -41,8 +40,7 @@ public final class ForeignKeyCatalog {
       new ForeignKeyClause.Declared(List.of(), List.of(), false, false);
 
   private final Connection connection;
-  private final ServerInfo server;
-  private final ParentTables ids;
+  private final CapturedTables tables;
   private final Map<TableName, ForeignKeyClause.Declared> declared = new HashMap<>();
   private final Map<TableName, List<ReferencedColumn>> listed = new HashMap<>();
 
@@ -78,10 +76,9 @@ public final class ForeignKeyCatalog {
     }
   }
 
-  public ForeignKeyCatalog(Connection connection, ServerInfo server, ParentTables ids) {
+  public ForeignKeyCatalog(Connection connection, CapturedTables tables) {
     this.connection = connection;
-    this.server = server;
-    this.ids = ids;
+    this.tables = tables;
   }
 
   /** The names of a database's tables that have any foreign key. */
@@ -119,7 +116,7 @@ public final class ForeignKeyCatalog {
     }
     for (int next = 0; next < links.size(); next++) {
       ForeignKey key = links.get(next).key();
-      TableName parent = ids.name(key.parent());
+      TableName parent = tables.name(key.parent());
       columns.put(key.parent(), columns(parent).stream().map(ReferencedColumn::name).toList());
       for (ForeignKeyClause above : declared(parent).acting()) {
         if (key(parent, above, List.of()).triggers(key)) {
@@ -157,9 +154,9 @@ public final class ForeignKeyCatalog {
 
   private ForeignKey key(TableName child, ForeignKeyClause constraint, List<String> collations) {
     return new ForeignKey(
-        ids.id(child),
+        tables.id(child),
         constraint.columns(),
-        ids.id(constraint.parent()),
+        tables.id(constraint.parent()),
         constraint.parentColumns(),
         constraint.onDelete(),
         constraint.onUpdate(),
@@ -173,7 +170,7 @@ public final class ForeignKeyCatalog {
       try {
         String sql = "SHOW CREATE TABLE " + MysqlSql.identifier(table);
         String statement = Queries.one(connection, sql, row -> row.getString(2));
-        known = ForeignKeyClause.declared(statement, table.schema(), server.isMariadb());
+        known = ForeignKeyClause.declared(statement, table.schema(), tables.server().isMariadb());
       } catch (SQLException e) {
         if (MysqlErrors.isBlocked(e) || (MysqlErrors.isDenied(e) && !logsActions())) {
           throw new UnreadableTable(table, MysqlErrors.isDenied(e));

@@ -48,6 +48,11 @@ public record ForeignKeyGraph(
     return links.stream().map(link -> link.key.parent()).collect(Collectors.toSet());
   }
 
+  /** A parent's columns; none if it is no parent, or does not exist. */
+  public List<String> columnsOf(String parent) {
+    return columns.getOrDefault(parent, List.of());
+  }
+
   /** Whether two have the same keys and columns, whatever the keys are called. */
   public boolean matches(ForeignKeyGraph other) {
     return outline().equals(other.outline()) && columns.equals(other.columns);

@@ -2,12 +2,12 @@ package io.icewake.mysql.catalog;
 
 import io.icewake.config.Settings;
 import io.icewake.jdbc.Queries;
-import io.icewake.mysql.binlog.ParentTables;
-import io.icewake.mysql.connection.MysqlConnections;
+import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.mysql.connection.MysqlErrors;
 import io.icewake.mysql.connection.MysqlSql;
 import io.icewake.mysql.ddl.ColumnDefinition;
 import io.icewake.mysql.ddl.TableDefinition;
+import io.icewake.source.CaptureOptions;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.SourceTable;
@@ -33,17 +33,15 @@ public final class MysqlCatalog {
   private static final Duration LISTING_PAUSE = Duration.ofMillis(100);
 
   private final Settings settings;
-  private final MysqlConnections connections;
   private final String database;
-  private final ParentTables parents;
+  private final CapturedTables captured;
   private final Set<TableName> opened = ConcurrentHashMap.newKeySet();
   private volatile Set<TableName> lastListed = Set.of();
 
-  public MysqlCatalog(Settings settings, MysqlConnections connections, ParentTables parents) {
-    this.parents = parents;
+  public MysqlCatalog(Settings settings, CapturedTables captured) {
+    this.captured = captured;
     this.settings = settings;
-    this.connections = connections;
-    this.database = settings.source().url().database();
+    this.database = captured.database();
   }
 
   /**
@@ -57,7 +55,7 @@ public final class MysqlCatalog {
     Map<TableName, Finding> leftOut = new LinkedHashMap<>();
     Map<TableName, Long> rows = new LinkedHashMap<>();
     List<Finding> findings = new ArrayList<>();
-    ForeignKeyCatalog keys = keys(connection);
+    ForeignKeyCatalog keys = new ForeignKeyCatalog(connection, captured);
     Set<String> children = keys.children(database);
     for (TableListing listing : included(connection)) {
       MysqlEligibility eligibility = eligibility(listing);
@@ -75,10 +73,7 @@ public final class MysqlCatalog {
         leftOut.put(listing.name(), refusal.get());
       } else {
         TableDefinition definition = eligibility.definition();
-        tables.add(
-            MysqlTableDetails.known(definition, asOf)
-                .with(ancestry)
-                .table(listing.name(), parents.id(listing.name())));
+        tables.add(table(listing.name(), definition, asOf, ancestry));
         findings.addAll(eligibility.warnings(definition));
         rows.put(listing.name(), listing.rows());
         if (listing.isInMemory() && !opened.contains(listing.name())) {
@@ -98,7 +93,7 @@ public final class MysqlCatalog {
   }
 
   /** One table with its exact labels, if it is there and can be mirrored. */
-  public Optional<SourceTable> describe(Connection connection, TableName name, String asOf)
+  public Optional<TableDefinition> describe(Connection connection, TableName name)
       throws SQLException {
     for (TableListing listing : TableListing.read(connection, database, name.table())) {
       MysqlEligibility eligibility = eligibility(listing);
@@ -110,18 +105,22 @@ public final class MysqlCatalog {
           String charset = listing.columns().get(fields.size()).charset();
           fields.add(LabelResolver.resolve(connection, name, field, charset));
         }
-        return Optional.of(table(name, listed.withFields(fields), asOf));
+        return Optional.of(listed.withFields(fields));
       }
     }
     return Optional.empty();
   }
 
   /** A table with the foreign keys that reach it, unless some table on the way cannot be read. */
-  public Optional<SourceTable> withAncestry(Connection connection, SourceTable table)
+  public Optional<SourceTable> describeWithKeys(Connection connection, TableName name, String asOf)
       throws SQLException {
+    Optional<TableDefinition> definition = describe(connection, name);
+    if (definition.isEmpty()) {
+      return Optional.empty();
+    }
     try {
-      return Optional.of(
-          with(table, keys(connection).ancestry(table.name(), MysqlTableDetails.of(table).asOf())));
+      ForeignKeyGraph keys = new ForeignKeyCatalog(connection, captured).ancestry(name, asOf);
+      return Optional.of(table(name, definition.get(), asOf, keys));
     } catch (ForeignKeyCatalog.UnreadableTable e) {
       return Optional.empty();
     }
@@ -129,7 +128,7 @@ public final class MysqlCatalog {
 
   /** The ids of the tables whose changes can cascade to included ones. */
   public Set<String> ancestors(Connection connection) throws SQLException {
-    ForeignKeyCatalog keys = keys(connection);
+    ForeignKeyCatalog keys = new ForeignKeyCatalog(connection, captured);
     Set<String> ids = new HashSet<>();
     for (String child : keys.children(database)) {
       try {
@@ -141,14 +140,6 @@ public final class MysqlCatalog {
       }
     }
     return ids;
-  }
-
-  private ForeignKeyCatalog keys(Connection connection) {
-    return new ForeignKeyCatalog(connection, connections.server(), parents);
-  }
-
-  private static SourceTable with(SourceTable table, @Nullable ForeignKeyGraph ancestry) {
-    return MysqlTableDetails.of(table).with(ancestry).table(table.name(), table.id());
   }
 
   /** MariaDB passes over a table that is being redefined at that very moment. */
@@ -186,13 +177,11 @@ public final class MysqlCatalog {
 
   private MysqlEligibility eligibility(TableListing listing) {
     return new MysqlEligibility(
-        listing,
-        settings.table(listing.name().schema(), listing.name().table()).key(),
-        connections.server().isMariadb());
+        listing, CaptureOptions.of(settings, listing.name()).key(), captured.server().isMariadb());
   }
 
-  private SourceTable table(TableName name, TableDefinition definition, String asOf) {
-    return MysqlTableDetails.known(definition, asOf)
-        .table(name, connections.server().fold(name.table()));
+  private SourceTable table(
+      TableName name, TableDefinition definition, String asOf, @Nullable ForeignKeyGraph keys) {
+    return MysqlTableDetails.known(definition, asOf).with(keys).table(name, captured.id(name));
   }
 }

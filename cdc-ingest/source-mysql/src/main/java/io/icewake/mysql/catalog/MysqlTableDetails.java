@@ -2,6 +2,7 @@ package io.icewake.mysql.catalog;
 
 import io.icewake.mysql.ddl.TableDefinition;
 import io.icewake.source.SourceTable;
+import io.icewake.source.TableDetails;
 import io.icewake.source.TableName;
 import io.icewake.text.Json;
 import java.util.List;
@@ -25,10 +26,11 @@ public record MysqlTableDetails(
     String asOf,
     String reason,
     @Nullable List<String> added,
-    @Nullable ForeignKeyGraph ancestry) {
-  public MysqlTableDetails(TableDefinition definition, State state, String asOf, String reason) {
-    this(definition, state, asOf, reason, null, null);
-  }
+    @Nullable ForeignKeyGraph ancestry)
+    implements TableDetails {
+
+  /** The stored {@link #reason} that tells another table from a changed one. */
+  public static final String REPLACED = "another table has taken its name";
 
   /** How far a definition can be trusted. */
   public enum State {
@@ -40,12 +42,16 @@ public record MysqlTableDetails(
   }
 
   public static MysqlTableDetails known(TableDefinition definition, String asOf) {
-    return new MysqlTableDetails(definition, State.KNOWN, asOf, "");
+    return new MysqlTableDetails(definition, State.KNOWN, asOf, "", null, null);
   }
 
   public static MysqlTableDetails of(SourceTable table) {
-    return Json.read(
-        table.details().toJson(), MysqlTableDetails.class, "the description of " + table.name());
+    return (MysqlTableDetails) table.details();
+  }
+
+  @Override
+  public String toJson() {
+    return Json.write(this);
   }
 
   /** The ids of the tables whose changes can cascade to this one. */
@@ -61,6 +67,10 @@ public record MysqlTableDetails(
     return added == null ? List.of() : added;
   }
 
+  public MysqlTableDetails gone(String position) {
+    return new MysqlTableDetails(definition, State.GONE, position, "", null, null);
+  }
+
   /** After a change that could not be followed, and that added these columns. */
   public MysqlTableDetails lost(String why, String position, List<String> columns) {
     List<String> all = Stream.concat(addedColumns().stream(), columns.stream()).toList();
@@ -68,6 +78,6 @@ public record MysqlTableDetails(
   }
 
   public SourceTable table(TableName name, String id) {
-    return new SourceTable(name, id, definition.shape(), Json.write(this));
+    return new SourceTable(name, id, definition.shape(), this);
   }
 }

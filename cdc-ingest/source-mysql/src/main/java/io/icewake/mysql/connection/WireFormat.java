@@ -17,20 +17,28 @@ public final class WireFormat {
     return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
   }
 
-  /** An unsigned number, least significant byte first. */
   public static long little(ByteBuffer in, int bytes) {
+    return little(in.array(), skip(in, bytes), bytes);
+  }
+
+  /** An unsigned number, least significant byte first. */
+  public static long little(byte[] in, int at, int bytes) {
     long value = 0;
     for (int i = 0; i < bytes; i++) {
-      value |= (in.get() & 0xFFL) << (8 * i);
+      value |= (in[at + i] & 0xFFL) << (8 * i);
     }
     return value;
   }
 
-  /** An unsigned number, most significant byte first. */
   public static long big(ByteBuffer in, int bytes) {
+    return big(in.array(), skip(in, bytes), bytes);
+  }
+
+  /** An unsigned number, most significant byte first. */
+  public static long big(byte[] in, int at, int bytes) {
     long value = 0;
     for (int i = 0; i < bytes; i++) {
-      value = (value << 8) | (in.get() & 0xFF);
+      value = (value << 8) | (in[at + i] & 0xFF);
     }
     return value;
   }
@@ -54,8 +62,11 @@ public final class WireFormat {
     return bytes;
   }
 
-  public static void skip(ByteBuffer in, long length) {
-    in.position(Math.toIntExact(in.position() + length));
+  /** Moves past some bytes, and gives their offset in the buffer's array. */
+  public static int skip(ByteBuffer in, long length) {
+    int start = in.position();
+    in.position(Math.toIntExact(start + length));
+    return in.arrayOffset() + start;
   }
 
   /**

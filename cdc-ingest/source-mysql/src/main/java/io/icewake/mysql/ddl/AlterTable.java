@@ -1,5 +1,6 @@
 package io.icewake.mysql.ddl;
 
+import io.icewake.mysql.ddl.TableEffect.Altered;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -23,8 +24,7 @@ public final class AlterTable {
   static final String KEY_CHANGED = "its key was changed";
   private static final Pattern OTHER_OBJECT =
       Pattern.compile("INDEX|KEY|UNIQUE|FULLTEXT|SPATIAL|FOREIGN|CHECK|CONSTRAINT|PRIMARY");
-  private static final Pattern NO_NEW_COLUMN =
-      Pattern.compile(OTHER_OBJECT.pattern() + "|IF|PARTITION|PERIOD|SYSTEM|VECTOR");
+  private static final Pattern NO_NEW_COLUMN = Pattern.compile("IF|PARTITION|PERIOD|SYSTEM|VECTOR");
   private static final Pattern HARMLESS_OPTION =
       Pattern.compile(
           "ALGORITHM|LOCK|AUTO_INCREMENT|AUTOEXTEND_SIZE|AVG_ROW_LENGTH|(PAGE_)?CHECKSUM|COMMENT"
@@ -42,17 +42,22 @@ public final class AlterTable {
   private final Map<Integer, ColumnDefinition> changed = new HashMap<>();
   private final List<ColumnClause> placed = new ArrayList<>();
   private final Set<String> redefaulted = new HashSet<>();
+  private final List<String> added = new ArrayList<>();
   private String charset;
   private int highest;
   private boolean mayCopyRows = true;
   private @Nullable String rewritten;
+  private @Nullable String unsupported;
 
   /**
    * The table afterwards.
    *
-   * @param rewritten why its old rows may have changed, if they may
+   * @param table empty if even its columns or key are uncertain
+   * @param reason why they are, or else why its old rows may have changed, if they may
+   * @param added the columns that the statement is sure to have added, in either case
    */
-  public record Outcome(TableDefinition table, Optional<String> rewritten) {}
+  public record Outcome(
+      Optional<TableDefinition> table, Optional<String> reason, List<String> added) {}
 
   private AlterTable(TableDefinition before, SessionSettings session, boolean mariadb) {
     this.before = before;
@@ -63,41 +68,9 @@ public final class AlterTable {
     highest = before.highest();
   }
 
-  /**
-   * Follows a statement that succeeded.
-   *
-   * @param clauses what follows the table's name
-   * @throws UnsupportedDdlException if even the table's columns or key are uncertain
-   */
-  public static Outcome apply(
-      TableDefinition before, List<SqlToken> clauses, SessionSettings session, boolean mariadb) {
-    AlterTable alteration = new AlterTable(before, session, mariadb);
-    List<Runnable> columnClauses = new ArrayList<>();
-    for (TokenCursor clause : new TokenCursor(clauses).splitAtCommas()) {
-      if (clause.has("PARTITION") && alteration.partitions(clause)) {
-        break;
-      }
-      if (clause.keyword().matches("ADD|DROP|MODIFY|CHANGE|RENAME")) {
-        columnClauses.add(() -> alteration.clause(clause));
-      } else if (clause.take("ALTER")) {
-        clause.take("COLUMN");
-        alteration.redefaulted.add(clause.name().toLowerCase(Locale.ROOT));
-      } else {
-        alteration.options(clause);
-      }
-    }
-    // A new default character set holds for the columns before it too.
-    columnClauses.forEach(Runnable::run);
-    TableDefinition after = alteration.result();
-    return new Outcome(
-        after,
-        Optional.ofNullable(alteration.rewritten)
-            .or(() -> alteration.valueChanges.ofDroppedColumns(alteration.dropped, after))
-            .or(
-                () ->
-                    alteration.mayCopyRows
-                        ? alteration.valueChanges.ofRebuild()
-                        : Optional.empty()));
+  /** Follows a statement that succeeded. */
+  public static Outcome apply(TableDefinition before, Altered statement, boolean mariadb) {
+    return new AlterTable(before, statement.session(), mariadb).apply(statement.clauses());
   }
 
   /** Whether a statement may change a column's name, place or type. */
@@ -112,20 +85,45 @@ public final class AlterTable {
                             && !OTHER_OBJECT.matcher(clause.keyword()).matches()));
   }
 
-  /** The columns that a statement is sure to have added, whether or not it can be followed. */
-  public static List<String> addedColumns(List<SqlToken> clauses) {
-    List<String> names = new ArrayList<>();
+  private Outcome apply(List<SqlToken> clauses) {
+    List<TokenCursor> columnClauses = new ArrayList<>();
     for (TokenCursor clause : new TokenCursor(clauses).splitAtCommas()) {
-      if (clause.take("ADD", "COLUMN") || clause.take("ADD")) {
-        List<TokenCursor> several = clause.parentheses();
-        for (TokenCursor one : several.isEmpty() ? List.of(clause) : several) {
-          if (!one.isAtEnd() && !NO_NEW_COLUMN.matcher(one.keyword()).matches()) {
-            names.add(one.next().text());
-          }
-        }
+      if (clause.has("PARTITION") && partitions(clause)) {
+        break;
+      }
+      if (clause.keyword().matches("ADD|DROP|MODIFY|CHANGE|RENAME")) {
+        columnClauses.add(clause);
+      } else if (clause.take("ALTER")) {
+        clause.take("COLUMN");
+        attempt(() -> redefaulted.add(clause.name().toLowerCase(Locale.ROOT)));
+      } else {
+        attempt(() -> options(clause));
       }
     }
-    return names;
+    // A new default character set holds for the columns before it too.
+    columnClauses.forEach(clause -> attempt(() -> clause(clause)));
+    List<ColumnDefinition> fields = new ArrayList<>();
+    attempt(() -> arrange(fields));
+    if (unsupported != null) {
+      return new Outcome(Optional.empty(), Optional.of(unsupported), added);
+    }
+    TableDefinition after =
+        new TableDefinition(
+            fields, before.key(), before.keyIndex(), charset, highest, before.versioned());
+    Optional<String> reason =
+        Optional.ofNullable(rewritten)
+            .or(() -> valueChanges.ofDroppedColumns(dropped, after))
+            .or(() -> mayCopyRows ? valueChanges.ofRebuild() : Optional.empty());
+    return new Outcome(Optional.of(after), reason, added);
+  }
+
+  /** The clauses after one that cannot be followed are still read, for the columns they add. */
+  private void attempt(Runnable step) {
+    try {
+      step.run();
+    } catch (UnsupportedDdlException e) {
+      unsupported = unsupported == null ? e.getMessage() : unsupported;
+    }
   }
 
   /** Whether a clause is about partitions, and so the last. */
@@ -182,7 +180,8 @@ public final class AlterTable {
     boolean conditional = cursor.take("IF", "EXISTS") || cursor.take("IF", "NOT", "EXISTS");
     if (verb.equals("ADD")) {
       List<TokenCursor> several = cursor.parentheses();
-      (several.isEmpty() ? List.of(cursor) : several).forEach(one -> add(one, conditional));
+      (several.isEmpty() ? List.of(cursor) : several)
+          .forEach(one -> attempt(() -> add(one, conditional)));
       return;
     }
     if (verb.equals("RENAME") && !saysColumn) {
@@ -220,6 +219,9 @@ public final class AlterTable {
       otherObject("ADD", cursor);
       return;
     }
+    if (!conditional && !cursor.isAtEnd() && !NO_NEW_COLUMN.matcher(cursor.keyword()).matches()) {
+      added.add(cursor.rest().get(0).text());
+    }
     ColumnClause column = ColumnClause.read(cursor, charset, session, mariadb);
     ColumnDefinition field = column.field();
     if (conditional && before.find(field.name()).isPresent()) {
@@ -255,24 +257,21 @@ public final class AlterTable {
     }
   }
 
-  private TableDefinition result() {
-    List<ColumnDefinition> fields = new ArrayList<>();
+  private void arrange(List<ColumnDefinition> fields) {
     before.fields().stream()
         .filter(field -> !dropped.contains(field.id()))
         .forEach(field -> fields.add(changed.getOrDefault(field.id(), field)));
     for (ColumnClause column : placed) {
       fields.removeIf(field -> field.id() == column.field().id());
-      fields.add(place(fields, column.after()), column.field());
+      fields.add(ordinal(fields, column.after()), column.field());
     }
     if (fields.stream().map(field -> field.name().toLowerCase(Locale.ROOT)).distinct().count()
         < fields.size()) {
       throw new UnsupportedDdlException();
     }
-    return new TableDefinition(
-        fields, before.key(), before.keyIndex(), charset, highest, before.versioned());
   }
 
-  private static int place(List<ColumnDefinition> fields, @Nullable String after) {
+  private static int ordinal(List<ColumnDefinition> fields, @Nullable String after) {
     if (after == null || after.isEmpty()) {
       return after == null ? fields.size() : 0;
     }

@@ -39,7 +39,7 @@ public record ForeignKeyClause(
    * @param added those that have an action
    * @param dropped names of constraints of any kind
    */
-  public record Altered(List<ForeignKeyClause> added, List<String> dropped) {}
+  public record Changes(List<ForeignKeyClause> added, List<String> dropped) {}
 
   /** Reads the output of SHOW CREATE TABLE. */
   public static Declared declared(String createTable, String schema, boolean mariadb) {
@@ -57,12 +57,12 @@ public record ForeignKeyClause(
       if (part.has("FOREIGN", "KEY")) {
         read(part, schema).ifPresent(acting::add);
       } else if (part.skipPast("GENERATED", "ALWAYS", "AS")) {
-        part.parentheses().forEach(expression -> collectNames(expression.rest(), computedFrom));
+        part.parentheses().forEach(inside -> inside.names().forEach(computedFrom::add));
       }
     }
     return new Declared(
         acting,
-        computedFrom,
+        computedFrom.stream().map(ForeignKeyClause::fold).distinct().toList(),
         cursor.has("SYSTEM", "VERSIONING"),
         cursor.has("ENGINE", "=", "INNODB"));
   }
@@ -72,7 +72,7 @@ public record ForeignKeyClause(
    *
    * @throws UnsupportedDdlException if it may have added a key in another way
    */
-  public static Altered altered(List<SqlToken> clauses, String schema) {
+  public static Changes altered(List<SqlToken> clauses, String schema) {
     List<ForeignKeyClause> added = new ArrayList<>();
     List<String> dropped = new ArrayList<>();
     for (TokenCursor clause : new TokenCursor(clauses).splitAtCommas()) {
@@ -86,7 +86,7 @@ public record ForeignKeyClause(
         throw new UnsupportedDdlException();
       }
     }
-    return new Altered(added, dropped);
+    return new Changes(added, dropped);
   }
 
   /** Whether an ALTER TABLE may have changed a table's columns or its foreign keys. */
@@ -139,9 +139,7 @@ public record ForeignKeyClause(
       columns = names(cursor);
     }
     cursor.skipPast("REFERENCES");
-    String first = cursor.name();
-    TableName parent =
-        cursor.take(".") ? new TableName(first, cursor.name()) : new TableName(schema, first);
+    TableName parent = cursor.tableName(schema);
     List<String> parentColumns = names(cursor);
     Action onDelete = action(new TokenCursor(cursor.rest()), "DELETE");
     Action onUpdate = action(new TokenCursor(cursor.rest()), "UPDATE");
@@ -169,14 +167,5 @@ public record ForeignKeyClause(
 
   private static List<String> names(TokenCursor cursor) {
     return cursor.parentheses().stream().map(part -> fold(part.name())).toList();
-  }
-
-  private static void collectNames(List<SqlToken> tokens, List<String> names) {
-    for (SqlToken token : tokens) {
-      if (token.mayBeName() && !names.contains(fold(token.text()))) {
-        names.add(fold(token.text()));
-      }
-      collectNames(token.inside(), names);
-    }
   }
 }

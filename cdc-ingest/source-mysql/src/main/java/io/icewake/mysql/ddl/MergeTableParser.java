@@ -32,13 +32,10 @@ public final class MergeTableParser {
 
   /** Takes the definitions that each name may have had before the statement. */
   public static Outcome read(
-      StatementParser.Query logged,
-      ServerInfo server,
-      Function<TableName, List<MergeTable>> known) {
+      SqlStatement logged, ServerInfo server, Function<TableName, List<MergeTable>> known) {
     MergeTableParser reading = new MergeTableParser(server, logged.database(), known);
     try {
-      reading.statement(
-          new TokenCursor(SqlLexer.tokens(logged.sql(), logged.mode(), server.isMariadb())));
+      reading.statement(new TokenCursor(logged.tokens(server)));
     } catch (UnsupportedDdlException e) {
       // It is no definition of a MERGE table. Statements reports it if it may concern the mirror.
     }
@@ -124,10 +121,6 @@ public final class MergeTableParser {
   }
 
   private TableName table(TokenCursor cursor) {
-    String first = cursor.name();
-    return server.fold(
-        cursor.take(".")
-            ? new TableName(first, cursor.name())
-            : new TableName(sessionDatabase, first));
+    return server.fold(cursor.tableName(sessionDatabase));
   }
 }

@@ -1,284 +1,214 @@
 package io.icewake.mysql.ddl;
 
+import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.mysql.connection.MysqlSql;
-import io.icewake.mysql.connection.ServerInfo;
-import io.icewake.mysql.ddl.Effect.Sort;
-import io.icewake.source.LogEvent;
+import io.icewake.mysql.ddl.TableEffect.Altered;
+import io.icewake.mysql.ddl.TableEffect.CreatedIfAbsent;
+import io.icewake.mysql.ddl.TableEffect.Redefined;
+import io.icewake.mysql.ddl.TableEffect.Removed;
+import io.icewake.mysql.ddl.TableEffect.Replaced;
+import io.icewake.mysql.ddl.TableEffect.Rewritten;
+import io.icewake.mysql.ddl.TableEffect.Truncated;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.TableName;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Function;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
-/** Works out which tables of one database a logged statement touched, and how. */
+/** Works out which captured tables one statement touched, and how. */
 public final class StatementParser {
   private static final Pattern FIXED_ZONE = Pattern.compile("(?i)|[+-]\\d+:\\d+|(Etc/)?(UTC|GMT)");
-  private static final String EVERY_TABLE = LogEvent.Notice.EVERY_TABLE;
-
-  /** The reason of an effect by which a table is made anew, or another is renamed to it. */
-  public static final String REPLACED = "another table has taken its name";
-
   private static final Pattern CHANGES_ROWS =
       Pattern.compile("INSERT|REPLACE|UPDATE|DELETE|LOAD|SELECT|WITH|DO|CALL");
 
-  private final ServerInfo server;
-  private final String database;
-  private final ExternalTables outsiders;
+  private final SqlStatement statement;
+  private final CapturedTables tables;
+  private final TokenCursor cursor;
+  private final Outcome outcome = new Outcome(new ArrayList<>(), new HashSet<>());
+  private SessionSettings session;
 
   /**
-   * A statement in the log.
+   * What one statement did.
    *
-   * @param database the session's
-   * @param mode the bits of {@code sql_mode}
-   * @param timeZone the session's, if the statement converted a time; else empty
-   * @param doubtful whether it failed part way, or may have meant a temporary table
+   * @param effects in the order in which they happened
+   * @param namesInWrite if it changes rows, the session's database and all names in it, folded
    */
-  public record Query(String sql, String database, long mode, String timeZone, boolean doubtful) {}
+  public record Outcome(List<TableEffect> effects, Set<String> namesInWrite) {}
 
-  /** Tables of other databases whose statements count too. */
-  public interface ExternalTables {
-    /** The table's id, if it is one of them. */
-    Optional<String> find(TableName table);
-
-    /** The ids of those in a database. */
-    List<String> in(String schema);
+  private StatementParser(SqlStatement statement, CapturedTables tables) {
+    this.statement = statement;
+    this.tables = tables;
+    cursor = new TokenCursor(statement.tokens(tables.server()));
+    boolean fixedZone =
+        FIXED_ZONE.matcher(statement.timeZone()).matches()
+            || (statement.timeZone().equals("SYSTEM") && tables.server().runsInUtc());
+    session = new SessionSettings(statement.mode(), !fixedZone);
   }
 
-  public StatementParser(ServerInfo server, String database, ExternalTables outsiders) {
-    this.outsiders = outsiders;
-    this.server = server;
-    this.database = server.fold(database);
-  }
-
-  /** In the order in which they happened. */
-  public List<Effect> effects(Query statement) {
-    Reading reading = new Reading(statement);
+  public static Outcome parse(SqlStatement statement, CapturedTables tables) {
+    StatementParser parser = new StatementParser(statement, tables);
+    List<String> schemas = parser.possibleSchemas();
     try {
-      reading.statement();
+      parser.read(schemas);
     } catch (UnsupportedDdlException e) {
-      if (reading.mayConcernUs()) {
-        reading.add(EVERY_TABLE, Sort.REDEFINED, "the log has a statement that cannot be read");
-      }
-      reading.addToOutsiders(Sort.REDEFINED);
+      parser.addToAll(
+          schemas, table -> new Redefined(table, "the log has a statement that cannot be read"));
     }
-    return reading.effects;
+    return parser.outcome;
   }
 
-  /** The session's database and all names in a statement that changes rows, folded; else none. */
-  public Set<String> namesInWrite(Query statement) {
-    Reading reading = new Reading(statement);
-    Set<String> names = new HashSet<>();
-    if (reading.changesRows()) {
-      names.add(server.fold(statement.database()));
-      reading.cursor.mentions(
-          token -> {
-            if (token.mayBeName()) {
-              names.add(server.fold(token.text()));
-            }
-            return false;
-          });
+  private void read(List<String> schemas) {
+    while (cursor.take("SET", "STATEMENT") && cursor.skipPast("FOR")) {
+      session = session.withUnknownMode();
     }
-    return names;
+    cursor.take("ANALYZE");
+    if (CHANGES_ROWS.matcher(cursor.keyword()).matches()) {
+      possibleSchemas().forEach(name -> outcome.namesInWrite.add(tables.server().fold(name)));
+      // Through a trigger, a view or a function, it may have changed any table.
+      addToAll(
+          schemas,
+          table -> new Rewritten(table, "a session logged a statement in place of its rows"));
+    } else if (cursor.take("ALTER")) {
+      alter();
+    } else if (cursor.take("CREATE")) {
+      create();
+    } else if (cursor.take("DROP")) {
+      drop();
+    } else if (cursor.take("RENAME") && cursor.takeAny("TABLE", "TABLES")) {
+      cursor.take("IF", "EXISTS");
+      for (TokenCursor pair : cursor.splitAtCommas()) {
+        String from = table(pair);
+        pair.skipPast("TO");
+        rename(from, table(pair));
+      }
+    } else if (cursor.take("TRUNCATE")) {
+      cursor.take("TABLE");
+      String id = table(cursor);
+      add(
+          statement.doubtful()
+              ? new Rewritten(id, "it may have been truncated")
+              : new Truncated(id));
+    } else if (cursor.take("REPAIR") && (cursor.skipPast("TABLE") || cursor.skipPast("TABLES"))) {
+      cursor.splitAtCommas().forEach(part -> add(new Rewritten(table(part), "it was repaired")));
+    } else if (cursor.take("OPTIMIZE") && cursor.takeAny("TABLE", "TABLES")) {
+      List<SqlToken> rebuild = SqlLexer.tokens("FORCE", 0, false);
+      cursor.splitAtCommas().forEach(part -> altered(table(part), rebuild));
+    }
   }
 
-  /** The name in a SAVEPOINT or ROLLBACK TO statement, in a form that can be compared. */
-  public String savepoint(Query statement) {
-    List<SqlToken> tokens = SqlLexer.tokens(statement.sql(), statement.mode(), server.isMariadb());
-    return tokens.get(tokens.size() - 1).text().toLowerCase(Locale.ROOT);
+  /** The session's database, and every name that is not yet taken. */
+  private List<String> possibleSchemas() {
+    return Stream.concat(Stream.of(statement.database()), cursor.names()).distinct().toList();
   }
 
-  private final class Reading {
-    private final Query logged;
-    private final List<SqlToken> tokens;
-    private final TokenCursor cursor;
-    private final List<Effect> effects = new ArrayList<>();
-    private SessionSettings session;
-
-    Reading(Query logged) {
-      this.logged = logged;
-      tokens = SqlLexer.tokens(logged.sql(), logged.mode(), server.isMariadb());
-      cursor = new TokenCursor(tokens);
-      boolean fixedZone =
-          FIXED_ZONE.matcher(logged.timeZone()).matches()
-              || (logged.timeZone().equals("SYSTEM") && server.runsInUtc());
-      session = new SessionSettings(logged.mode(), !fixedZone);
+  /** Adds an effect on every captured table of some databases. */
+  private void addToAll(List<String> schemas, Function<String, TableEffect> effect) {
+    Set<String> ids = new TreeSet<>();
+    for (String schema : schemas) {
+      boolean own = tables.isOwnDatabase(schema);
+      ids.addAll(own ? List.of(SchemaChangeEvent.EVERY_TABLE) : tables.watchedIn(schema));
     }
+    ids.forEach(id -> add(effect.apply(id)));
+  }
 
-    /** Takes what comes before the verb. */
-    boolean changesRows() {
-      while (cursor.take("SET", "STATEMENT") && cursor.skipPast("FOR")) {
-        session = session.withUnknownMode();
-      }
-      cursor.take("ANALYZE");
-      return CHANGES_ROWS.matcher(cursor.keyword()).matches();
+  private void add(TableEffect effect) {
+    if (!effect.tableId().isEmpty()) {
+      outcome.effects.add(effect);
     }
+  }
 
-    void statement() {
-      if (changesRows()) {
-        // Through a trigger, a view or a function, it may have changed any table.
-        if (mayConcernUs()) {
-          add(EVERY_TABLE, Sort.REWRITTEN, "a session logged a statement in place of its rows");
-        }
-        addToOutsiders(Sort.REWRITTEN);
-      } else if (cursor.take("ALTER")) {
-        alter();
-      } else if (cursor.take("CREATE")) {
-        create();
-      } else if (cursor.take("DROP")) {
-        drop();
-      } else if (cursor.take("RENAME") && cursor.takeAny("TABLE", "TABLES")) {
-        cursor.take("IF", "EXISTS");
-        for (TokenCursor pair : cursor.splitAtCommas()) {
-          String from = table(pair);
-          pair.skipPast("TO");
-          rename(from, table(pair));
-        }
-      } else if (cursor.take("TRUNCATE")) {
-        cursor.take("TABLE");
-        add(
-            table(cursor),
-            logged.doubtful() ? Sort.REWRITTEN : Sort.TRUNCATED,
-            "it may have been truncated");
-      } else if (cursor.take("REPAIR") && (cursor.skipPast("TABLE") || cursor.skipPast("TABLES"))) {
-        cursor.splitAtCommas().forEach(part -> add(table(part), Sort.REWRITTEN, "it was repaired"));
-      } else if (cursor.take("OPTIMIZE") && cursor.takeAny("TABLE", "TABLES")) {
-        cursor
-            .splitAtCommas()
-            .forEach(part -> altered(table(part), SqlLexer.tokens("FORCE", 0, false)));
+  private void alter() {
+    cursor.take("ONLINE");
+    boolean dropsDuplicates = cursor.take("IGNORE");
+    if (!cursor.take("TABLE")) {
+      return;
+    }
+    cursor.take("IF", "EXISTS");
+    String table = table(cursor);
+    if (cursor.take("WAIT")) {
+      cursor.next();
+    }
+    cursor.take("NOWAIT");
+    altered(table, cursor.rest());
+    if (dropsDuplicates) {
+      add(new Rewritten(table, "ALTER IGNORE TABLE may have changed its rows"));
+    }
+    for (TokenCursor clause : cursor.splitAtCommas()) {
+      if (clause.take("RENAME") && !clause.takeAny("COLUMN", "INDEX", "KEY")) {
+        clause.takeAny("TO", "AS", "=");
+        rename(table, table(clause));
+      } else if (clause.skipPast("WITH", "TABLE")) {
+        add(new Rewritten(table(clause), "it was exchanged with a partition"));
+      } else if (clause.take("CONVERT", "TABLE")) {
+        add(new Removed(table(clause)));
+      } else if (clause.skipPast("TO", "TABLE")) {
+        add(new Replaced(table(clause)));
       }
     }
+  }
 
-    boolean mayConcernUs() {
-      return isOurs(logged.database())
-          || new TokenCursor(tokens).mentions(token -> token.mayBeName() && isOurs(token.text()));
-    }
-
-    /** Adds an effect on the outsiders of each database that the statement may concern. */
-    void addToOutsiders(Sort sort) {
-      Set<String> tables = new TreeSet<>(outsiders.in(logged.database()));
-      new TokenCursor(tokens)
-          .mentions(
-              token -> {
-                tables.addAll(token.mayBeName() ? outsiders.in(token.text()) : List.of());
-                return false;
-              });
-      tables.forEach(table -> add(table, sort, ""));
-    }
-
-    void add(String table, Sort sort, String reason) {
-      if (!table.isEmpty()) {
-        effects.add(Effect.of(table, sort, reason));
+  private void create() {
+    boolean replaces = cursor.take("OR", "REPLACE");
+    if (cursor.take("TABLE")) {
+      boolean conditional = cursor.take("IF", "NOT", "EXISTS");
+      add(conditional ? new CreatedIfAbsent(table(cursor)) : new Replaced(table(cursor)));
+    } else if (replaces && cursor.takeAny("DATABASE", "SCHEMA")) {
+      dropDatabase();
+    } else if (replaces && (cursor.take("INDEX") || cursor.take("UNIQUE", "INDEX"))) {
+      dropIndex();
+    } else {
+      cursor.takeAny("UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR");
+      if (cursor.take("INDEX") && cursor.skipPast("ON")) {
+        altered(table(cursor), SqlLexer.tokens("ADD INDEX", 0, false));
       }
     }
+  }
 
-    private void alter() {
-      cursor.take("ONLINE");
-      boolean dropsDuplicates = cursor.take("IGNORE");
-      if (!cursor.take("TABLE")) {
-        return;
-      }
+  private void drop() {
+    if (cursor.takeAny("TABLE", "TABLES")) {
       cursor.take("IF", "EXISTS");
-      String table = table(cursor);
-      if (cursor.take("WAIT")) {
-        cursor.next();
-      }
-      cursor.take("NOWAIT");
-      altered(table, cursor.rest());
-      if (dropsDuplicates) {
-        add(table, Sort.REWRITTEN, "ALTER IGNORE TABLE may have changed its rows");
-      }
-      for (TokenCursor clause : cursor.splitAtCommas()) {
-        if (clause.take("RENAME") && !clause.takeAny("COLUMN", "INDEX", "KEY")) {
-          clause.takeAny("TO", "AS", "=");
-          rename(table, table(clause));
-        } else if (clause.skipPast("WITH", "TABLE")) {
-          add(table(clause), Sort.REWRITTEN, "it was exchanged with a partition");
-        } else if (clause.take("CONVERT", "TABLE")) {
-          add(table(clause), Sort.REMOVED, "");
-        } else if (clause.skipPast("TO", "TABLE")) {
-          add(table(clause), Sort.REDEFINED, REPLACED);
-        }
-      }
+      cursor.splitAtCommas().forEach(part -> add(new Removed(table(part))));
+    } else if (cursor.takeAny("DATABASE", "SCHEMA")) {
+      dropDatabase();
+    } else if (cursor.take("INDEX")) {
+      dropIndex();
     }
+  }
 
-    private void create() {
-      boolean replaces = cursor.take("OR", "REPLACE");
-      if (cursor.take("TABLE")) {
-        boolean conditional = cursor.take("IF", "NOT", "EXISTS");
-        add(table(cursor), conditional ? Sort.CREATED_IF_ABSENT : Sort.REDEFINED, REPLACED);
-      } else if (replaces && cursor.takeAny("DATABASE", "SCHEMA")) {
-        dropDatabase();
-      } else if (replaces && (cursor.take("INDEX") || cursor.take("UNIQUE", "INDEX"))) {
-        dropIndex();
-      } else {
-        cursor.takeAny("UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR");
-        if (cursor.take("INDEX") && cursor.skipPast("ON")) {
-          altered(table(cursor), SqlLexer.tokens("ADD INDEX", 0, false));
-        }
-      }
-    }
+  private void dropDatabase() {
+    cursor.take("IF", "EXISTS");
+    addToAll(List.of(cursor.name()), Removed::new);
+  }
 
-    private void drop() {
-      if (cursor.takeAny("TABLE", "TABLES")) {
-        cursor.take("IF", "EXISTS");
-        cursor.splitAtCommas().forEach(part -> add(table(part), Sort.REMOVED, ""));
-      } else if (cursor.takeAny("DATABASE", "SCHEMA")) {
-        dropDatabase();
-      } else if (cursor.take("INDEX")) {
-        dropIndex();
-      }
-    }
+  private void dropIndex() {
+    cursor.take("IF", "EXISTS");
+    String clause = "DROP INDEX " + MysqlSql.identifier(cursor.name());
+    cursor.skipPast("ON");
+    altered(table(cursor), SqlLexer.tokens(clause, 0, false));
+  }
 
-    private void dropDatabase() {
-      cursor.take("IF", "EXISTS");
-      String name = cursor.name();
-      if (isOurs(name)) {
-        add(EVERY_TABLE, Sort.REMOVED, "");
-      }
-      outsiders.in(name).forEach(table -> add(table, Sort.REMOVED, ""));
-    }
+  private void altered(String table, List<SqlToken> clauses) {
+    add(
+        statement.doubtful()
+            ? new Redefined(table, "an ALTER TABLE may have changed it")
+            : new Altered(table, clauses, session));
+  }
 
-    private void dropIndex() {
-      cursor.take("IF", "EXISTS");
-      String clause = "DROP INDEX " + MysqlSql.identifier(cursor.name());
-      cursor.skipPast("ON");
-      altered(table(cursor), SqlLexer.tokens(clause, 0, false));
+  private void rename(String from, String to) {
+    if (!from.equals(to)) {
+      add(new Removed(from));
+      add(new Replaced(to));
     }
+  }
 
-    private void altered(String table, List<SqlToken> clauses) {
-      if (logged.doubtful()) {
-        add(table, Sort.REDEFINED, "an ALTER TABLE may have changed it");
-      } else if (!table.isEmpty()) {
-        effects.add(new Effect(table, Sort.ALTERED, "", clauses, session));
-      }
-    }
-
-    private void rename(String from, String to) {
-      if (!from.equals(to)) {
-        add(from, Sort.REMOVED, "");
-        add(to, Sort.REDEFINED, REPLACED);
-      }
-    }
-
-    /** Takes a table's name, and gives its id; empty if it does not count. */
-    private String table(TokenCursor from) {
-      String schema = logged.database();
-      String name = from.name();
-      if (from.take(".")) {
-        schema = name;
-        name = from.name();
-      }
-      return isOurs(schema)
-          ? server.fold(name)
-          : outsiders.find(new TableName(schema, name)).orElse("");
-    }
-
-    private boolean isOurs(String name) {
-      return server.fold(name).equals(database);
-    }
+  /** Takes a table's name, and gives its id; empty if it does not count. */
+  private String table(TokenCursor from) {
+    TableName name = from.tableName(statement.database());
+    return tables.isOwnDatabase(name.schema()) || tables.isWatched(name) ? tables.id(name) : "";
   }
 }

@@ -1,5 +1,6 @@
 package io.icewake.mysql.ddl;
 
+import io.icewake.source.TableName;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -74,6 +75,12 @@ final class TokenCursor {
     return token.text();
   }
 
+  /** Takes a table's name, which is in this database unless it names its own. */
+  TableName tableName(String database) {
+    String first = name();
+    return take(".") ? new TableName(first, name()) : new TableName(database, first);
+  }
+
   /** Takes a pair of parentheses, if one comes next, and gives its parts. */
   List<TokenCursor> parentheses() {
     boolean present = !isAtEnd() && tokens.get(at).form() == SqlToken.Form.PARENTHESES;
@@ -99,11 +106,26 @@ final class TokenCursor {
 
   /** Whether any later token fits, inside parentheses too. */
   boolean mentions(Predicate<SqlToken> test) {
+    return flattened().anyMatch(test);
+  }
+
+  /** Every later token that may be a name, inside parentheses too. */
+  Stream<String> names() {
+    return flattened().filter(SqlToken::mayBeName).map(SqlToken::text);
+  }
+
+  /** In the statement's order. It does not recurse, since parentheses may nest to any depth. */
+  private Stream<SqlToken> flattened() {
+    Stream.Builder<SqlToken> all = Stream.builder();
     Deque<SqlToken> left = new ArrayDeque<>(rest());
-    while (!left.isEmpty() && !test.test(left.getFirst())) {
-      left.addAll(left.removeFirst().inside());
+    while (!left.isEmpty()) {
+      SqlToken token = left.pop();
+      all.add(token);
+      for (int i = token.inside().size() - 1; i >= 0; i--) {
+        left.push(token.inside().get(i));
+      }
     }
-    return !left.isEmpty();
+    return all.build();
   }
 
   private boolean areAt(int index, String... keywords) {

@@ -8,7 +8,7 @@ public final class UnsupportedDdlException extends RuntimeException {
     super(reason, null, false, false);
   }
 
-  UnsupportedDdlException() {
+  public UnsupportedDdlException() {
     this("an ALTER TABLE may have changed its rows");
   }
 }

@@ -1,36 +1,36 @@
 package io.icewake.mysql.decode;
 
-import static java.util.Objects.requireNonNull;
+import static io.icewake.mysql.position.BinlogPosition.parse;
 
-import io.icewake.mysql.binlog.BinlogClient;
-import io.icewake.mysql.binlog.Noticed;
+import io.icewake.mysql.binlog.BinlogSchemaChange;
 import io.icewake.mysql.catalog.MysqlTableDetails;
 import io.icewake.mysql.catalog.MysqlTableDetails.State;
-import io.icewake.mysql.connection.ServerInfo;
 import io.icewake.mysql.ddl.AlterTable;
 import io.icewake.mysql.ddl.ColumnDefinition;
-import io.icewake.mysql.ddl.Effect;
 import io.icewake.mysql.ddl.GenerationKind;
-import io.icewake.mysql.ddl.StatementParser;
 import io.icewake.mysql.ddl.TableDefinition;
-import io.icewake.mysql.ddl.UnsupportedDdlException;
-import io.icewake.mysql.position.BinlogPosition;
-import io.icewake.mysql.types.MysqlCharsets;
-import io.icewake.mysql.types.MysqlConverter;
+import io.icewake.mysql.ddl.TableEffect;
+import io.icewake.mysql.ddl.TableEffect.Altered;
+import io.icewake.mysql.ddl.TableEffect.CreatedIfAbsent;
+import io.icewake.mysql.ddl.TableEffect.Redefined;
+import io.icewake.mysql.ddl.TableEffect.Removed;
+import io.icewake.mysql.ddl.TableEffect.Replaced;
+import io.icewake.mysql.ddl.TableEffect.Rewritten;
+import io.icewake.mysql.types.BinlogRow;
+import io.icewake.mysql.types.RowImageReader;
 import io.icewake.mysql.types.TableMap;
-import io.icewake.source.ColumnMatch;
 import io.icewake.source.DataChangeEvent;
-import io.icewake.source.LogEvent;
+import io.icewake.source.ForeignKeyDecoder;
+import io.icewake.source.RowSchema;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableStateException;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -45,71 +45,58 @@ import org.jspecify.annotations.Nullable;
 public final class BinlogRowDecoder implements TableDecoder {
   private static final String UNLOGGED = "its columns or key differ from what the log has led to";
 
-  private final Context world;
+  private final DecoderContext context;
+  private final CascadeDecoder cascades;
   private SourceTable table;
   private MysqlTableDetails details;
-  private MysqlConverter[] converters;
-  private int[] places;
-  private int rowEndPlace;
+  private RowImageReader images;
+  private int rowEndOrdinal;
   private boolean hasDoubts;
 
   /** Whether the catalog has been asked what the definition leaves open. */
   private boolean completed;
 
-  private @Nullable TableMap layout;
-
-  /** A table that keeps its past hears twice of the change for which it is copied again. */
-  private String lastNotice = "";
+  /** A table that keeps its past gets the change for which it is copied again twice. */
+  private @Nullable SchemaChangeEvent lastChange;
 
   private Optional<String> lastOutcome = Optional.empty();
 
-  /**
-   * What a decoder needs beside the log.
-   *
-   * @param catalog describes the table as it is now
-   */
-  public record Context(
-      Supplier<ServerInfo> server,
-      MysqlCharsets charsets,
-      BinlogClient log,
-      Supplier<Optional<SourceTable>> catalog) {}
-
-  public BinlogRowDecoder(SourceTable table, Context world) {
-    this.world = world;
+  public BinlogRowDecoder(SourceTable table, DecoderContext context) {
+    this.context = context;
     this.table = table;
     set(MysqlTableDetails.of(table));
-  }
-
-  /** See {@link io.icewake.source.Source#columnMatch}. */
-  public static ColumnMatch columnMatch(SourceTable earlier) {
-    MysqlTableDetails known = MysqlTableDetails.of(earlier);
-    return switch (known.state()) {
-      case KNOWN -> ColumnMatch.FOLLOWED;
-      case GONE -> ColumnMatch.REPLACED;
-      case LOST ->
-          known.reason().equals(StatementParser.REPLACED) ? ColumnMatch.REPLACED : ColumnMatch.LOST;
-    };
+    cascades = new CascadeDecoder(table.id(), () -> details, context);
   }
 
   @Override
+  @SuppressWarnings("ReferenceEquality") // A graph is replaced only when it changes.
   public SourceTable table() {
+    if (MysqlTableDetails.of(table).ancestry() != cascades.graph()) {
+      table = details.with(cascades.graph()).table(table.name(), table.id());
+    }
     return table;
   }
 
   @Override
-  public Optional<String> follow(String text) {
-    layout = TableMap.parse(text);
-    return details.state() == State.KNOWN && fits(layout, details.definition())
+  public Optional<ForeignKeyDecoder> foreignKeys() {
+    return Optional.of(cascades);
+  }
+
+  @Override
+  public Optional<String> follow(RowSchema schema) {
+    return details.state() == State.KNOWN && fits((TableMap) schema, details.definition())
         ? complete()
         : lose(UNLOGGED, details.asOf());
   }
 
   @Override
-  public Optional<String> notice(String text) {
-    if (!text.equals(lastNotice)) {
-      Noticed noticed = Noticed.parse(text);
-      lastOutcome = take(noticed.effect(), noticed.position());
-      lastNotice = text;
+  public Optional<String> apply(SchemaChangeEvent event) {
+    if (!event.equals(lastChange)) {
+      BinlogSchemaChange change = (BinlogSchemaChange) event;
+      TableDefinition before = details.definition();
+      lastOutcome = apply(change.effect(), change.position().text());
+      lastChange = change;
+      cascades.apply(change, before);
     }
     return lastOutcome;
   }
@@ -117,8 +104,8 @@ public final class BinlogRowDecoder implements TableDecoder {
   @Override
   public Optional<String> reconcile(SourceTable surveyed) {
     MysqlTableDetails seen = MysqlTableDetails.of(surveyed);
-    boolean overtaken = isBefore(seen.asOf(), details.asOf());
-    if (overtaken) {
+    cascades.reconcile(seen.ancestry());
+    if (isBefore(seen.asOf(), details.asOf())) {
       return Optional.empty();
     }
     if (details.state() == State.KNOWN && seen.definition().matches(details.definition())) {
@@ -126,11 +113,7 @@ public final class BinlogRowDecoder implements TableDecoder {
     }
     // A change reaches the log a moment before the catalog, so one look proves nothing.
     Optional<MysqlTableDetails> now =
-        world
-            .catalog()
-            .get()
-            .map(MysqlTableDetails::of)
-            .filter(one -> one.definition().matches(seen.definition()));
+        describe().filter(one -> one.definition().matches(seen.definition()));
     if (now.isEmpty()) {
       return Optional.empty();
     }
@@ -145,25 +128,21 @@ public final class BinlogRowDecoder implements TableDecoder {
   /** Only a table that keeps its past gets here with a lost definition. */
   @Override
   public Optional<String> inspect(DataChangeEvent event) {
-    LogEvent.Row row = (LogEvent.Row) event;
+    BinlogRow row = (BinlogRow) event;
     if (details.state() == State.LOST) {
-      TableMap rows = requireNonNull(layout);
-      adopt(
-          world
-              .catalog()
-              .get()
-              .map(MysqlTableDetails::of)
-              .filter(now -> fits(rows, now.definition()) && isInForce(now))
-              .orElseThrow(
-                  () ->
-                      new TableStateException(
-                          "It was redefined again before the log's rows could be matched to its columns.")));
+      Optional<MysqlTableDetails> current =
+          describe().filter(now -> fits(row.schema(), now.definition()) && isInForce(now));
+      if (current.isEmpty()) {
+        throw new TableStateException(
+            "It was redefined again before the log's rows could be matched to its columns.");
+      }
+      adopt(current.get());
     }
-    if (!hasDoubts || row.after() == null) {
+    if (!hasDoubts || !row.hasAfter()) {
       return Optional.empty();
     }
     List<ColumnDefinition> fields = details.definition().mirroredFields();
-    @Nullable Object[] values = values(row.after());
+    @Nullable Object[] values = images.after(row, null);
     return IntStream.range(0, values.length)
         .filter(i -> fields.get(i).isDoubted(values[i]))
         .mapToObj(
@@ -173,35 +152,34 @@ public final class BinlogRowDecoder implements TableDecoder {
 
   @Override
   public boolean skips(DataChangeEvent event) {
-    LogEvent.Row row = (LogEvent.Row) event;
-    return !isCurrent(row.before()) && !isCurrent(row.after());
+    return !hadCurrent((BinlogRow) event) && !hasCurrent((BinlogRow) event);
   }
 
   /** A system-versioned row is deleted by an update that ends its period. */
   @Override
   public RowChange decode(DataChangeEvent event) {
-    LogEvent.Row row = (LogEvent.Row) event;
-    if (!isCurrent(row.before())) {
-      return new RowChange.Insert(values(row.after()));
+    BinlogRow row = (BinlogRow) event;
+    if (!hadCurrent(row)) {
+      return new RowChange.Insert(images.after(row, null));
     }
-    return isCurrent(row.after())
-        ? new RowChange.Update(values(row.before()), values(row.after()))
-        : new RowChange.Delete(values(row.before()));
+    @Nullable Object[] before = images.before(row);
+    return hasCurrent(row)
+        ? new RowChange.Update(before, images.after(row, before))
+        : new RowChange.Delete(before);
   }
 
-  /** Whether there is an image, and it is not of a row in a system-versioned table's history. */
-  private boolean isCurrent(@Nullable Object @Nullable [] image) {
-    TableDefinition definition = details.definition();
-    return image != null
-        && (!definition.versioned() || requireNonNull(layout).isCurrent(bytes(image), rowEndPlace));
+  private boolean hadCurrent(BinlogRow row) {
+    return row.hasBefore() && isCurrent(row, row.start());
   }
 
-  private @Nullable Object[] values(@Nullable Object @Nullable [] image) {
-    return requireNonNull(layout).values(bytes(image), places, converters);
+  private boolean hasCurrent(BinlogRow row) {
+    return row.hasAfter() && isCurrent(row, row.split());
   }
 
-  private static ByteBuffer bytes(@Nullable Object @Nullable [] image) {
-    return (ByteBuffer) requireNonNull(requireNonNull(image)[0]);
+  /** Whether an image is not of a row in a system-versioned table's history. */
+  private boolean isCurrent(BinlogRow row, int image) {
+    return !details.definition().versioned()
+        || row.schema().isCurrent(row.bytes(), image, rowEndOrdinal);
   }
 
   private static boolean fits(TableMap rows, TableDefinition definition) {
@@ -218,7 +196,7 @@ public final class BinlogRowDecoder implements TableDecoder {
       return Optional.empty();
     }
     TableDefinition known = details.definition();
-    boolean mariadb = world.server().get().isMariadb();
+    boolean mariadb = context.isMariadb();
     Predicate<ColumnDefinition> unclassified =
         field -> field.generation() == GenerationKind.UNCLASSIFIED;
     Predicate<ColumnDefinition> masked =
@@ -227,13 +205,7 @@ public final class BinlogRowDecoder implements TableDecoder {
     if (known.fields().stream().noneMatch(unclassified.or(masked))) {
       return Optional.empty();
     }
-    TableDefinition now =
-        world
-            .catalog()
-            .get()
-            .map(MysqlTableDetails::of)
-            .map(MysqlTableDetails::definition)
-            .orElse(known);
+    TableDefinition now = describe().map(MysqlTableDetails::definition).orElse(known);
     List<ColumnDefinition> fields = new ArrayList<>();
     for (ColumnDefinition field : known.fields()) {
       ColumnDefinition shown = now.find(field.name()).orElse(field);
@@ -253,40 +225,35 @@ public final class BinlogRowDecoder implements TableDecoder {
     return Optional.empty();
   }
 
-  private Optional<String> take(Effect effect, String position) {
-    return switch (effect.sort()) {
-      case ALTERED -> alter(effect, position);
-      case REMOVED -> {
-        set(new MysqlTableDetails(details.definition(), State.GONE, position, ""));
-        yield Optional.empty();
-      }
-      case CREATED_IF_ABSENT ->
-          details.state() == State.GONE ? lose(effect.reason(), position) : Optional.empty();
-      case REDEFINED -> lose(effect.reason(), position);
-      case REWRITTEN, TRUNCATED ->
-          details.state() == State.GONE ? Optional.empty() : Optional.of(effect.reason());
-    };
+  private Optional<String> apply(TableEffect effect, String position) {
+    boolean gone = details.state() == State.GONE;
+    if (effect instanceof Altered altered) {
+      return alter(altered, position);
+    } else if (effect instanceof Redefined redefined) {
+      return lose(redefined.reason(), position);
+    } else if (effect instanceof Replaced || (effect instanceof CreatedIfAbsent && gone)) {
+      return lose(MysqlTableDetails.REPLACED, position);
+    } else if (effect instanceof Rewritten rewritten && !gone) {
+      return Optional.of(rewritten.reason());
+    } else if (effect instanceof Removed) {
+      set(details.gone(position));
+    }
+    return Optional.empty();
   }
 
-  private Optional<String> alter(Effect effect, String position) {
-    List<String> added = AlterTable.addedColumns(effect.clauses());
+  private Optional<String> alter(Altered statement, String position) {
+    TableDefinition before = details.definition();
+    AlterTable.Outcome outcome = AlterTable.apply(before, statement, context.isMariadb());
     if (details.state() != State.KNOWN || !isBefore(details.asOf(), position)) {
-      return lose(UNLOGGED, position, added);
+      return lose(UNLOGGED, position, outcome.added());
     }
-    try {
-      AlterTable.Outcome outcome =
-          AlterTable.apply(
-              details.definition(),
-              effect.clauses(),
-              effect.session(),
-              world.server().get().isMariadb());
-      if (!outcome.table().equals(details.definition())) {
-        set(MysqlTableDetails.known(outcome.table(), position));
-      }
-      return outcome.rewritten();
-    } catch (UnsupportedDdlException e) {
-      return lose(String.valueOf(e.getMessage()), position, added);
+    if (outcome.table().isEmpty()) {
+      return lose(outcome.reason().orElseThrow(), position, outcome.added());
     }
+    if (!outcome.table().get().equals(before)) {
+      set(MysqlTableDetails.known(outcome.table().get(), position));
+    }
+    return outcome.reason();
   }
 
   private Optional<String> lose(String reason, String position) {
@@ -295,7 +262,7 @@ public final class BinlogRowDecoder implements TableDecoder {
 
   /** The first reason stands, until another table takes the name. */
   private Optional<String> lose(String reason, String position, List<String> added) {
-    boolean stands = details.state() == State.LOST && !reason.equals(StatementParser.REPLACED);
+    boolean stands = details.state() == State.LOST && !reason.equals(MysqlTableDetails.REPLACED);
     String first = stands ? details.reason() : reason;
     set(details.lost(first, position, added));
     return Optional.of(first);
@@ -307,8 +274,20 @@ public final class BinlogRowDecoder implements TableDecoder {
    */
   private boolean isInForce(MysqlTableDetails present) {
     return present.definition().matches(details.definition())
-        || new Lookahead(world.log(), world.server().get(), table.id())
-            .keepsColumns(details.asOf(), present.asOf());
+        || context
+            .log()
+            .isFreeOf(parse(details.asOf()), parse(present.asOf()), this::changesColumns);
+  }
+
+  private boolean changesColumns(TableEffect effect) {
+    return List.of(table.id(), SchemaChangeEvent.EVERY_TABLE).contains(effect.tableId())
+        && (effect instanceof Altered altered
+            ? AlterTable.touchesColumns(altered.clauses())
+            : !(effect instanceof Rewritten || effect instanceof CreatedIfAbsent));
+  }
+
+  private Optional<MysqlTableDetails> describe() {
+    return context.catalog().apply(table.name());
   }
 
   private void adopt(MysqlTableDetails present) {
@@ -320,14 +299,16 @@ public final class BinlogRowDecoder implements TableDecoder {
   private void set(MysqlTableDetails next) {
     details = next;
     table = next.table(table.name(), table.id());
-    converters = next.definition().converters(world.charsets());
-    places = next.definition().mirroredOrdinals();
-    rowEndPlace = next.definition().rowEndOrdinal();
+    TableDefinition definition = next.definition();
+    images =
+        new RowImageReader(
+            definition.mirroredOrdinals(), definition.converters(context.charsets()));
+    rowEndOrdinal = definition.rowEndOrdinal();
     completed = false;
-    hasDoubts = next.definition().fields().stream().anyMatch(field -> !field.doubted().isEmpty());
+    hasDoubts = definition.fields().stream().anyMatch(field -> !field.doubted().isEmpty());
   }
 
   private static boolean isBefore(String position, String other) {
-    return BinlogPosition.parse(position).isBefore(BinlogPosition.parse(other));
+    return parse(position).isBefore(parse(other));
   }
 }

@@ -1,13 +1,15 @@
 package io.icewake.mysql.decode;
 
-import io.icewake.mysql.binlog.Noticed;
 import io.icewake.mysql.catalog.ForeignKeyGraph;
 import io.icewake.mysql.ddl.AlterTable;
 import io.icewake.mysql.ddl.ColumnDefinition;
-import io.icewake.mysql.ddl.Effect;
 import io.icewake.mysql.ddl.ForeignKeyClause;
 import io.icewake.mysql.ddl.GenerationKind;
 import io.icewake.mysql.ddl.TableDefinition;
+import io.icewake.mysql.ddl.TableEffect;
+import io.icewake.mysql.ddl.TableEffect.Altered;
+import io.icewake.mysql.ddl.TableEffect.CreatedIfAbsent;
+import io.icewake.mysql.ddl.TableEffect.Rewritten;
 import io.icewake.mysql.ddl.UnsupportedDdlException;
 import io.icewake.mysql.types.MysqlType;
 import io.icewake.mysql.types.TypeKind;
@@ -31,52 +33,51 @@ final class ForeignKeyTracker {
       new MysqlType(TypeKind.INTEGER, Integer.BYTES, 0, false, "", List.of());
 
   private final String table;
+  private final DecoderContext context;
   private final ForeignKeyLookup catalog;
 
   /** The position of the last statement after which the whole ancestry was read anew. */
   private String reloaded = "";
 
-  ForeignKeyTracker(String table, ForeignKeyLookup catalog) {
+  ForeignKeyTracker(String table, DecoderContext context) {
     this.table = table;
-    this.catalog = catalog;
+    this.context = context;
+    catalog = context.foreignKeys();
   }
 
   /**
    * The ancestry after a statement.
    *
-   * @param ownColumns the table's own columns before it
+   * @param definition the table's own, before it
    */
-  ForeignKeyGraph follow(ForeignKeyGraph before, Noticed notice, List<String> ownColumns) {
-    Effect effect = notice.effect();
-    boolean own = effect.table().equals(table);
-    if (notice.position().equals(reloaded) || !(own || before.parents().contains(effect.table()))) {
+  ForeignKeyGraph follow(
+      ForeignKeyGraph before, TableEffect effect, String position, TableDefinition definition) {
+    String changed = effect.tableId();
+    boolean own = changed.equals(table);
+    if (position.equals(reloaded) || !(own || before.parents().contains(changed))) {
       return before;
     }
-    if (effect.sort() == Effect.Sort.ALTERED) {
-      List<String> columns =
-          own ? ownColumns : before.columns().getOrDefault(effect.table(), List.of());
-      return alter(before, notice, columns).orElseGet(() -> reload(before, notice));
+    if (effect instanceof Altered altered) {
+      List<String> columns = own ? names(definition) : before.columnsOf(changed);
+      return alter(before, altered, position, columns)
+          .orElseGet(() -> reload(before, changed, position));
     }
-    if (own) {
+    if (own || (effect instanceof CreatedIfAbsent && !before.columnsOf(changed).isEmpty())) {
       return before;
     }
-    if (effect.sort() == Effect.Sort.REWRITTEN) {
+    if (effect instanceof Rewritten) {
       return before.withDoubt(
           "the log does not say which rows of %s were changed, and its changes cascade"
-              .formatted(catalog.name(effect.table())));
+              .formatted(catalog.name(changed)));
     }
-    boolean wasThere = !before.columns().getOrDefault(effect.table(), List.of()).isEmpty();
-    return effect.sort() == Effect.Sort.CREATED_IF_ABSENT && wasThere
-        ? before
-        : reload(before, notice);
+    return reload(before, changed, position);
   }
 
   private Optional<ForeignKeyGraph> alter(
-      ForeignKeyGraph before, Noticed notice, List<String> columns) {
-    Effect effect = notice.effect();
-    String altered = effect.table();
+      ForeignKeyGraph before, Altered effect, String position, List<String> columns) {
+    String altered = effect.tableId();
     try {
-      ForeignKeyClause.Altered keys =
+      ForeignKeyClause.Changes keys =
           ForeignKeyClause.altered(effect.clauses(), catalog.name(altered).schema());
       if (before.links().isEmpty() && keys.added().isEmpty()) {
         return Optional.of(before);
@@ -97,7 +98,7 @@ final class ForeignKeyTracker {
         next = withColumns(next, effect, columns);
       }
       if (!keys.added().isEmpty()) {
-        Optional<ForeignKeyGraph> above = catalog.added(altered, keys.added(), notice.position());
+        Optional<ForeignKeyGraph> above = catalog.added(altered, keys.added(), position);
         if (above.isEmpty()) {
           return Optional.empty();
         }
@@ -105,56 +106,52 @@ final class ForeignKeyTracker {
         next = next.with(table, next.links());
       }
       // Even a statement that changes nothing here outdates the surveys before it.
-      return Optional.of(next.at(notice.position()));
+      return Optional.of(next.at(position));
     } catch (UnsupportedDdlException e) {
       return Optional.empty();
     }
   }
 
-  private ForeignKeyGraph withColumns(ForeignKeyGraph before, Effect effect, List<String> columns) {
+  private ForeignKeyGraph withColumns(
+      ForeignKeyGraph before, Altered effect, List<String> columns) {
     List<ColumnDefinition> fields = new ArrayList<>();
-    columns.forEach(
-        name ->
-            fields.add(
-                new ColumnDefinition(
-                    fields.size() + 1,
-                    name,
-                    ANY_TYPE,
-                    true,
-                    GenerationKind.NONE,
-                    false,
-                    List.of())));
+    for (String name : columns) {
+      int id = fields.size() + 1;
+      fields.add(
+          new ColumnDefinition(id, name, ANY_TYPE, true, GenerationKind.NONE, false, List.of()));
+    }
     TableDefinition outline =
         new TableDefinition(fields, List.of(), "", "utf8mb4", fields.size(), false);
     TableDefinition after =
-        AlterTable.apply(outline, effect.clauses(), effect.session(), catalog.server().isMariadb())
-            .table();
+        AlterTable.apply(outline, effect, context.isMariadb())
+            .table()
+            .orElseThrow(UnsupportedDdlException::new);
     Map<String, String> names = new HashMap<>();
     for (ColumnDefinition field : after.fields()) {
       if (field.id() <= columns.size()) {
         names.put(columns.get(field.id() - 1), ForeignKeyClause.fold(field.name()));
       }
     }
-    return before.altered(
-        effect.table(),
-        effect.table().equals(table),
-        after.fields().stream().map(field -> ForeignKeyClause.fold(field.name())).toList(),
-        name -> names.getOrDefault(name, name));
+    String id = effect.tableId();
+    return before.altered(id, id.equals(table), names(after), old -> names.getOrDefault(old, old));
   }
 
-  private ForeignKeyGraph reload(ForeignKeyGraph before, Noticed notice) {
-    reloaded = notice.position();
-    Optional<ForeignKeyGraph> present = catalog.ancestry(table, notice.position());
+  private static List<String> names(TableDefinition table) {
+    return table.fields().stream().map(field -> ForeignKeyClause.fold(field.name())).toList();
+  }
+
+  private ForeignKeyGraph reload(ForeignKeyGraph before, String changed, String position) {
+    reloaded = position;
+    Optional<ForeignKeyGraph> present = catalog.ancestry(table, position);
     if (present.isPresent()) {
       Set<String> tables = new HashSet<>(present.get().parents());
       tables.add(table);
-      if (catalog.isUnchangedSince(notice.position(), tables)) {
+      if (catalog.isUnchangedSince(position, tables)) {
         return present.get();
       }
     }
     return before.withDoubt(
-        "its foreign keys cannot be followed through a change of "
-            + catalog.name(notice.effect().table()));
+        "its foreign keys cannot be followed through a change of " + catalog.name(changed));
   }
 
   private static boolean isCalled(ForeignKeyGraph.Link link, String child, String name) {

@@ -1,12 +1,12 @@
 package io.icewake.mysql.snapshot;
 
 import io.icewake.mysql.binlog.BinlogClient;
-import io.icewake.mysql.binlog.Noticed;
-import io.icewake.mysql.connection.ServerInfo;
-import io.icewake.mysql.ddl.Effect;
+import io.icewake.mysql.binlog.BinlogSchemaChange;
+import io.icewake.mysql.ddl.TableEffect.CreatedIfAbsent;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.mysql.position.BinlogStatus;
 import io.icewake.source.LogEvent;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -20,26 +20,23 @@ import java.util.Set;
  */
 final class ChangesSinceSnapshot {
   private final BinlogClient log;
-  private final ServerInfo server;
   private final Set<String> unversioned;
   private final Set<String> changed = new HashSet<>();
   private BinlogPosition read;
 
   /** Takes the ids of the tables without transactions. */
-  ChangesSinceSnapshot(
-      BinlogClient log, ServerInfo server, BinlogPosition view, Set<String> unversioned) {
+  ChangesSinceSnapshot(BinlogClient log, BinlogPosition view, Set<String> unversioned) {
     this.log = log;
-    this.server = server;
     this.unversioned = unversioned;
     read = view;
   }
 
   /** Whether a table that is now locked is no longer as the view had it. */
   synchronized boolean hasChanged(TableName table, Connection connection) throws SQLException {
-    BinlogPosition end = BinlogStatus.end(connection, server);
-    log.read(read, end, name -> unversioned.contains(server.fold(name.table())), this::add);
+    BinlogPosition end = BinlogStatus.end(connection, log.tables().server());
+    log.read(read, end, unversioned, this::add);
     read = end;
-    return changed.contains(server.fold(table.table()));
+    return changed.contains(log.tables().id(table));
   }
 
   /** Whether DDL has reached any of these tables, as of the last {@link #hasChanged}. */
@@ -49,13 +46,12 @@ final class ChangesSinceSnapshot {
 
   private void add(LogEvent event) {
     // A table that the view has can be created only after it was removed, which is a change itself.
-    if (event instanceof LogEvent.Notice notice
-        && Noticed.parse(notice.text()).effect().sort() == Effect.Sort.CREATED_IF_ABSENT) {
+    if (event instanceof BinlogSchemaChange ddl && ddl.effect() instanceof CreatedIfAbsent) {
       return;
     }
     if (event instanceof LogEvent.TableEvent change) {
       changed.addAll(
-          change.tableId().equals(LogEvent.Notice.EVERY_TABLE)
+          change.tableId().equals(SchemaChangeEvent.EVERY_TABLE)
               ? unversioned
               : Set.of(change.tableId()));
     }

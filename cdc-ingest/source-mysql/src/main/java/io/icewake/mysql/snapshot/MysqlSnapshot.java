@@ -168,7 +168,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
                 .map(table -> server.fold(table.table()))
                 .collect(Collectors.toSet());
         ChangesSinceSnapshot later =
-            new ChangesSinceSnapshot(world.log(), server, taken.get().position(), unversioned);
+            new ChangesSinceSnapshot(world.log(), taken.get().position(), unversioned);
         hold(new Held(taken.get(), tables, later), readers, control);
         return;
       }
@@ -216,10 +216,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
     if (transactional) {
       guarded.add(name);
     }
-    Optional<SourceTable> table = world.catalog().describe(first, name, position().text());
-    if (table.isPresent()) {
-      table = world.catalog().withAncestry(first, table.get());
-    }
+    Optional<SourceTable> table = world.catalog().describeWithKeys(first, name, position().text());
     if (table.isEmpty()
         || view.later().hasChanged(name, first)
         || view.later().haveAltered(MysqlTableDetails.of(table.get()).ancestors())) {

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param fixed the bytes that each value takes; 0 if a prefix tells
  * @param prefix the bytes that hold each value's length
  */
-record BinlogColumn(int code, int size, int scale, int fixed, int prefix) {
+public record BinlogColumn(int code, int size, int scale, int fixed, int prefix) {
   private static final int TINY = 1;
   private static final int SHORT = 2;
   private static final int LONG = 3;
@@ -76,9 +76,11 @@ record BinlogColumn(int code, int size, int scale, int fixed, int prefix) {
     };
   }
 
-  /** Reads what comes before a value, and gives the value's length. */
-  int length(ByteBuffer row) {
-    return prefix == 0 ? fixed : (int) WireFormat.little(row, prefix);
+  /** The offset after the value that begins at another. */
+  int end(byte[] bytes, int at) {
+    return prefix == 0
+        ? at + fixed
+        : Math.toIntExact(WireFormat.little(bytes, at, prefix) + at + prefix);
   }
 
   boolean isCompressed() {
@@ -124,7 +126,7 @@ record BinlogColumn(int code, int size, int scale, int fixed, int prefix) {
     return new BinlogColumn(code, longest, 0, 0, longest < 256 ? 1 : 2);
   }
 
-  private static int decimalBytes(int digits) {
+  static int decimalBytes(int digits) {
     return digits / 9 * 4 + DIGIT_BYTES[digits % 9];
   }
 }

@@ -105,7 +105,7 @@ public final class MysqlConverter {
       return ByteBuffer.wrap(padded(bytes, offset, length, size));
     }
     return switch (type.kind()) {
-      case BIT -> bits(WireFormat.big(ByteBuffer.wrap(bytes, offset, length), length));
+      case BIT -> bits(WireFormat.big(bytes, offset, length));
       case VECTOR -> floats(ByteBuffer.wrap(bytes, offset, length).order(ByteOrder.LITTLE_ENDIAN));
       case UUID -> MariadbTypes.uuid(padded(bytes, offset, length, 16));
       case INET4 -> MariadbTypes.inet4(padded(bytes, offset, length, 4), 0);

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Values as a query sends them. */
 public final class TextProtocolValues {
-  private static final int MOST_LONG_DIGITS = 18;
+  static final int MOST_LONG_DIGITS = 18;
 
   private TextProtocolValues() {}
 
@@ -36,9 +36,8 @@ public final class TextProtocolValues {
     for (int i = 0; i < row.length; i++) {
       int length = (int) WireFormat.lengthEncoded(packet);
       if (length != WireFormat.NULL) {
-        int start = packet.arrayOffset() + packet.position();
+        int start = WireFormat.skip(packet, length);
         row[i] = value(columns[i], packet.array(), start, start + length);
-        WireFormat.skip(packet, length);
       }
     }
     return row;

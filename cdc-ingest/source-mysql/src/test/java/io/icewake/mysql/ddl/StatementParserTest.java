@@ -3,9 +3,12 @@ package io.icewake.mysql.ddl;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.mysql.binlog.ParentTables;
+import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.mysql.connection.ServerInfo;
-import io.icewake.source.LogEvent;
+import io.icewake.mysql.ddl.TableEffect.Altered;
+import io.icewake.source.SchemaChangeEvent;
+import java.util.List;
+import java.util.Locale;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -22,17 +25,17 @@ class StatementParserTest {
           shop  | /* why */ TRUNCATE `a``b`                              | a`b TRUNCATED
           other | truncate table shop . t                                | t TRUNCATED
           shop  | truncate other.t                                       |
-          shop  | rename table t to old, other.ghost to t                | t REMOVED, old REDEFINED, t REDEFINED
+          shop  | rename table t to old, other.ghost to t                | t REMOVED, old REPLACED, t REPLACED
           shop  | alter table t rename to other.t                        | t ALTERED, t REMOVED
-          other | alter table t add c int, rename as shop.u              | u REDEFINED
+          other | alter table t add c int, rename as shop.u              | u REPLACED
           shop  | alter table t rename column a to b                     | t ALTERED
           other | alter table p exchange partition x with table shop.t   | t REWRITTEN
-          shop  | alter table p convert partition x to table t           | p ALTERED, t REDEFINED
+          shop  | alter table p convert partition x to table t           | p ALTERED, t REPLACED
           shop  | alter online ignore table t wait 3 add unique (v)      | t ALTERED, t REWRITTEN
           shop  | set statement lock_wait_timeout = 1 for drop table a,b | a REMOVED, b REMOVED
           shop  | DROP /*!40005 TEMPORARY */ TABLE IF EXISTS t           |
           shop  | /*!40000 ALTER TABLE t DISABLE KEYS */                 | t ALTERED
-          shop  | create or replace table t like u                       | t REDEFINED
+          shop  | create or replace table t like u                       | t REPLACED
           shop  | create table if not exists t (id int)                  | t CREATED_IF_ABSENT
           shop  | create trigger x after insert on t for each row delete from u |
           shop  | drop index `on` on t                                   | t ALTERED
@@ -47,14 +50,14 @@ class StatementParserTest {
           shop  | drop table                                             | * REDEFINED
           """)
   void aStatementTouchesTheTablesThatItNames(String database, String sql, String expected) {
-    assertThat(effects(false, new StatementParser.Query(sql, database, 0, "", false)))
+    assertThat(effects(false, new SqlStatement(sql, database, 0, "", false)))
         .isEqualTo(expected == null ? "" : expected);
   }
 
   @Test
   void namesAreReadAsTheServerAndTheSessionWouldReadThem() {
-    StatementParser.Query statement =
-        new StatementParser.Query("truncate \"Shop\".\"T\"", "", ANSI_QUOTES, "", false);
+    SqlStatement statement =
+        new SqlStatement("truncate \"Shop\".\"T\"", "", ANSI_QUOTES, "", false);
 
     assertThat(effects(true, statement)).isEqualTo("t TRUNCATED");
     assertThat(effects(false, statement)).isEmpty();
@@ -62,7 +65,7 @@ class StatementParserTest {
 
   @Test
   void whatMayHaveMeantATemporaryTableIsNotTakenAtItsWord() {
-    assertThat(effects(false, new StatementParser.Query("truncate t", "shop", 0, "", true)))
+    assertThat(effects(false, new SqlStatement("truncate t", "shop", 0, "", true)))
         .isEqualTo("t REWRITTEN");
   }
 
@@ -71,23 +74,32 @@ class StatementParserTest {
     String sql =
         "alter table t drop primary key, add a int primary key, add column (b int, `key` int),"
             + " add column if not exists c int, modify d int, add index e (a), add";
-    Effect effect =
-        statements(false).effects(new StatementParser.Query(sql, "shop", 0, "", false)).get(0);
+    Altered effect = (Altered) parse(false, new SqlStatement(sql, "shop", 0, "", false)).get(0);
+    TableDefinition unknown = new TableDefinition(List.of(), List.of(), "", "utf8mb4", 0, false);
 
-    assertThat(AlterTable.addedColumns(effect.clauses())).containsExactly("a", "b", "key");
+    AlterTable.Outcome outcome = AlterTable.apply(unknown, effect, true);
+
+    assertThat(outcome.added()).containsExactly("a", "b", "key");
+    assertThat(outcome.table()).isEmpty();
+    assertThat(outcome.reason()).contains("its key was changed");
   }
 
-  private static StatementParser statements(boolean foldsNames) {
+  private static List<TableEffect> parse(boolean foldsNames, SqlStatement statement) {
     ServerInfo server = new ServerInfo(true, 101100, "1", foldsNames, true);
-    return new StatementParser(
-        server, "shop", new ParentTables(() -> server, "shop", table -> true));
+    CapturedTables tables = new CapturedTables(() -> server, "shop", table -> true);
+    return StatementParser.parse(statement, tables).effects();
   }
 
-  private static String effects(boolean foldsNames, StatementParser.Query statement) {
-    return statements(foldsNames).effects(statement).stream()
+  private static String effects(boolean foldsNames, SqlStatement statement) {
+    return parse(foldsNames, statement).stream()
         .map(
             effect ->
-                effect.table().replace(LogEvent.Notice.EVERY_TABLE, "*") + " " + effect.sort())
+                effect.tableId().replace(SchemaChangeEvent.EVERY_TABLE, "*") + " " + kind(effect))
         .collect(joining(", "));
+  }
+
+  private static String kind(TableEffect effect) {
+    String name = effect.getClass().getSimpleName();
+    return name.replaceAll("\\B(?=[A-Z])", "_").toUpperCase(Locale.ROOT);
   }
 }

@@ -1,7 +1,6 @@
-package io.icewake.mysql.binlog;
+package io.icewake.mysql.capture;
 
 import io.icewake.mysql.connection.ServerInfo;
-import io.icewake.mysql.ddl.StatementParser;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.source.TableName;
 import java.util.Collection;
@@ -13,10 +12,11 @@ import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /**
- * The tables whose changes can cascade to mirrored ones. The log gives their events even if they
- * are excluded or in another database, from the moment at which they are watched. For any thread.
+ * The tables whose binlog events are read: the included ones of the URL's database, and those whose
+ * changes can cascade to them. Such a parent may be excluded or in another database, and is read
+ * from the moment at which it is watched. For any thread.
  */
-public final class ParentTables implements StatementParser.ExternalTables {
+public final class CapturedTables {
   /** No name can hold it. */
   private static final char SEPARATOR = '\0';
 
@@ -27,18 +27,30 @@ public final class ParentTables implements StatementParser.ExternalTables {
   /** For each id, the position after which a reader misses none of its events, if it may. */
   private final Map<String, Optional<BinlogPosition>> watched = new ConcurrentHashMap<>();
 
-  public ParentTables(Supplier<ServerInfo> server, String database, Predicate<TableName> included) {
+  public CapturedTables(
+      Supplier<ServerInfo> server, String database, Predicate<TableName> included) {
     this.server = server;
     this.database = database;
     this.included = included;
   }
 
-  /** What the log's events call a table of any database. */
+  /** Connects, if nothing has yet. */
+  public ServerInfo server() {
+    return server.get();
+  }
+
+  public String database() {
+    return database;
+  }
+
+  public boolean isOwnDatabase(String schema) {
+    return server().fold(schema).equals(server().fold(database));
+  }
+
+  /** What events call a table of any database. */
   public String id(TableName table) {
-    ServerInfo names = server.get();
-    return names.fold(table.schema()).equals(names.fold(database))
-        ? names.fold(table.table())
-        : names.fold(table.schema()) + SEPARATOR + names.fold(table.table());
+    TableName folded = server().fold(table);
+    return (isOwnDatabase(table.schema()) ? "" : folded.schema() + SEPARATOR) + folded.table();
   }
 
   public TableName name(String id) {
@@ -73,16 +85,17 @@ public final class ParentTables implements StatementParser.ExternalTables {
         .noneMatch(since -> BinlogPosition.parse(after).isBefore(since));
   }
 
-  @Override
-  public Optional<String> find(TableName table) {
-    return watched.isEmpty()
-        ? Optional.empty()
-        : Optional.of(id(table)).filter(watched::containsKey);
+  public boolean isCaptured(TableName table) {
+    return (isOwnDatabase(table.schema()) && included.test(table)) || isWatched(table);
   }
 
-  @Override
-  public List<String> in(String schema) {
-    String prefix = server.get().fold(schema) + SEPARATOR;
+  public boolean isWatched(TableName table) {
+    return !watched.isEmpty() && watched.containsKey(id(table));
+  }
+
+  /** The ids of the watched tables in another database. */
+  public List<String> watchedIn(String schema) {
+    String prefix = server().fold(schema) + SEPARATOR;
     return watched.keySet().stream().filter(id -> id.startsWith(prefix)).toList();
   }
 

@@ -1,0 +1,26 @@
+package io.icewake.mysql.ddl;
+
+import io.icewake.mysql.connection.ServerInfo;
+import java.util.List;
+import java.util.Locale;
+
+/**
+ * A statement in the binlog.
+ *
+ * @param database the session's
+ * @param mode the bits of {@code sql_mode}
+ * @param timeZone the session's, if the statement converted a time; else empty
+ * @param doubtful whether it failed part way, or may have meant a temporary table
+ */
+public record SqlStatement(
+    String sql, String database, long mode, String timeZone, boolean doubtful) {
+  /** The name in a SAVEPOINT or ROLLBACK TO statement, in a form that can be compared. */
+  public String savepoint(ServerInfo server) {
+    List<SqlToken> tokens = tokens(server);
+    return tokens.get(tokens.size() - 1).text().toLowerCase(Locale.ROOT);
+  }
+
+  List<SqlToken> tokens(ServerInfo server) {
+    return SqlLexer.tokens(sql, mode, server.isMariadb());
+  }
+}
