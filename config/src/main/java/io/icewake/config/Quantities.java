@@ -20,7 +20,7 @@ final class Quantities {
 
   private Quantities() {}
 
-  /** The bounds are written as a user would write them, which is also how a fault shows them. */
+  /** The bounds are written as a user would write them, which is also how an error shows them. */
   static Function<String, Duration> duration(String least, String most) {
     return text -> {
       BigDecimal millis = millis(text);

@@ -12,10 +12,10 @@ import java.util.Optional;
 import java.util.function.Function;
 
 /**
- * One place in the file, whether or not anything is written there.
+ * One setting of the file, whether or not a value is written for it.
  *
  * <p>Each way to read it returns nothing when the setting is absent, and also after it has recorded
- * a fault, so that the caller goes on with the default and finds the other faults. A conversion
+ * an error, so that the caller goes on with the default and finds the other errors. A conversion
  * refuses a value with an {@link InvalidValueException} whose complaint continues the sentence "The
  * value ...".
  */
@@ -41,7 +41,7 @@ final class Setting {
     return !node.isNull();
   }
 
-  /** Records a fault, in words that continue the setting's name. */
+  /** Records an error, in words that continue the setting's name. */
   void fault(SettingsErrorCode code, String complaint, String fix) {
     faulty = true;
     errors.add(code, line, path, complaint, fix);
@@ -51,14 +51,14 @@ final class Setting {
     fault(SETTING_INVALID, complaint, fix);
   }
 
-  /** Records a fault for an absent value, unless another fault has explained the absence. */
+  /** Records an error for an absent value, unless another error has explained the absence. */
   void missing(String complaint, String fix) {
     if (!faulty) {
       fault(SETTING_MISSING, complaint, fix);
     }
   }
 
-  /** Reads this as a section, and records a fault for each key that is not valid in it. */
+  /** Reads this as a section, and records an error for each key that is not valid in it. */
   Setting section(List<String> valid) {
     for (YamlNode.Entry entry : written().values()) {
       // Editors find the JSON Schema through this key.
@@ -99,7 +99,7 @@ final class Setting {
     return properties;
   }
 
-  /** Reads one value, without the space around it. A fault shows the value as it is written. */
+  /** Reads one value, without the space around it. An error shows the value as it is written. */
   <T> Optional<T> value(Function<String, T> conversion) {
     return text()
         .map(String::strip)
@@ -107,7 +107,7 @@ final class Setting {
         .flatMap(text -> convert(text, conversion));
   }
 
-  /** Reads one value exactly. No fault shows it. */
+  /** Reads one value exactly. No error shows it. */
   Optional<String> text() {
     return pieces().map(VariableExpander::join);
   }

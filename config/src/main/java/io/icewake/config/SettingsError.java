@@ -3,10 +3,10 @@ package io.icewake.config;
 import java.io.Serializable;
 
 /**
- * One fault in a settings file.
+ * One error in a settings file.
  *
  * @param location the file, and the line if there is one, as in {@code icewake.yaml:4}
- * @param setting its dotted name; empty if the fault is not in one setting
+ * @param setting its dotted name; empty if the error is not in one setting
  * @param complaint what is wrong, in words that continue the setting's name
  */
 public record SettingsError(

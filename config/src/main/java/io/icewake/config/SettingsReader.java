@@ -32,16 +32,16 @@ final class SettingsReader {
   Settings read(Path folder, long maxHeapBytes, String heapOption) {
     top.section(SettingKeys.TOP);
     Setting source = section("source");
-    Optional<SourceLocation> origin = SourceLocationSection.read(source, folder, home);
+    Optional<SourceLocation> location = SourceLocationSection.read(source, folder, home);
     Setting named = top.at("name");
     Optional<String> given = named.value(PipelineName::parse);
-    if (given.isEmpty() && origin.filter(PluginFolder.class::isInstance).isPresent()) {
+    if (given.isEmpty() && location.filter(PluginFolder.class::isInstance).isPresent()) {
       named.missing("is required with source.plugin.", "Give the pipeline one, such as shop.");
     }
     String name =
         given.orElse(
-            PipelineName.of(origin.orElse(null) instanceof SourceUrl url ? url.database() : ""));
-    Optional<SourceSettings> sourceSettings = source(source, origin, name);
+            PipelineName.of(location.orElse(null) instanceof SourceUrl url ? url.database() : ""));
+    Optional<SourceSettings> sourceSettings = source(source, location, name);
     TargetSettings target = target(section("target"), folder);
     Setting commit = section("commit");
     Setting index = section("index");
@@ -93,13 +93,14 @@ final class SettingsReader {
     return database.equals(database("2")) ? database.map(PipelineName::of) : Optional.empty();
   }
 
-  private Optional<String> database(String standIn) {
-    Setting lenient = top(Optional.of(standIn), new SettingsErrors(""));
+  private Optional<String> database(String unsetValue) {
+    Setting lenient = top(Optional.of(unsetValue), new SettingsErrors(""));
     return SourceLocationSection.url(lenient.at("source").at("url")).map(SourceUrl::database);
   }
 
-  private Setting top(Optional<String> standIn, SettingsErrors found) {
-    return new Setting("", 1, document, new VariableExpander(environment, standIn, found), found);
+  private Setting top(Optional<String> unsetValue, SettingsErrors found) {
+    return new Setting(
+        "", 1, document, new VariableExpander(environment, unsetValue, found), found);
   }
 
   private Setting section(String name) {
@@ -107,7 +108,7 @@ final class SettingsReader {
   }
 
   private static Optional<SourceSettings> source(
-      Setting source, Optional<SourceLocation> origin, String name) {
+      Setting source, Optional<SourceLocation> location, String name) {
     List<Glob> include =
         source.at("include").list(SettingsReader::glob).orElse(List.of(new Glob("*")));
     if (include.isEmpty()) {
@@ -125,7 +126,7 @@ final class SettingsReader {
             .at("copy-threads")
             .value(Quantities.count(1, 64))
             .orElse(Math.min(Runtime.getRuntime().availableProcessors(), 4));
-    return origin.map(
+    return location.map(
         valid ->
             new SourceSettings(
                 valid, include, exclude, publication, slot, debezium, onBadValue, copyThreads));

@@ -11,8 +11,8 @@ import java.util.regex.Pattern;
  * other is a part of the URL's text, so that it can be the whole URL, or a host with its port.
  */
 final class UrlTemplate {
-  private static final int FIRST_STAND_IN = 0xF0000;
-  private static final Pattern STAND_IN = Pattern.compile("[\\x{F0000}-\\x{10FFFF}]");
+  private static final int FIRST_PLACEHOLDER = 0xF0000;
+  private static final Pattern PLACEHOLDER = Pattern.compile("[\\x{F0000}-\\x{10FFFF}]");
   private static final Pattern AFTER_USER = Pattern.compile("://[^:]*+:");
   private static final Pattern IN_OPTION = Pattern.compile("[?&][\\w.-]++=[^&]*+\\z");
 
@@ -39,22 +39,22 @@ final class UrlTemplate {
       text.append(
           opaque
               ? template.hide(piece.text())
-              : STAND_IN.matcher(piece.text()).replaceAll(own -> template.hide(own.group())));
+              : PLACEHOLDER.matcher(piece.text()).replaceAll(own -> template.hide(own.group())));
     }
     return new SourceUrlParser(template::reveal).parse(text.toString());
   }
 
   private String hide(String value) {
     hidden.add(value);
-    return Character.toString(FIRST_STAND_IN + hidden.size() - 1);
+    return Character.toString(FIRST_PLACEHOLDER + hidden.size() - 1);
   }
 
   private String reveal(String part) {
-    return STAND_IN
+    return PLACEHOLDER
         .matcher(part)
         .replaceAll(
             found -> {
-              int index = found.group().codePointAt(0) - FIRST_STAND_IN;
+              int index = found.group().codePointAt(0) - FIRST_PLACEHOLDER;
               return Matcher.quoteReplacement(
                   index < hidden.size() ? hidden.get(index) : found.group());
             });

@@ -27,13 +27,13 @@ final class VariableExpander {
 
   private final Map<String, String> environment;
   private final SettingsErrors errors;
-  private final Optional<String> standIn;
+  private final Optional<String> unsetValue;
   private long characters;
 
-  /** An unset variable is a fault, unless there is a {@code standIn} for its value. */
+  /** An unset variable is an error, unless {@code unsetValue} gives it a value. */
   VariableExpander(
-      Map<String, String> environment, Optional<String> standIn, SettingsErrors errors) {
-    this.standIn = standIn;
+      Map<String, String> environment, Optional<String> unsetValue, SettingsErrors errors) {
+    this.unsetValue = unsetValue;
     this.environment = environment;
     this.errors = errors;
   }
@@ -42,7 +42,7 @@ final class VariableExpander {
     return String.join("", pieces.stream().map(Piece::text).toList());
   }
 
-  /** Empty after a fault. */
+  /** Empty after an error. */
   Optional<List<Piece>> expand(String text, int line, String setting) {
     List<Piece> pieces = new ArrayList<>();
     boolean complete = true;
@@ -79,8 +79,8 @@ final class VariableExpander {
     if (fallback != null && (value == null || value.isEmpty())) {
       return Optional.of(fallback);
     }
-    if (value == null && standIn.isPresent()) {
-      return standIn;
+    if (value == null && unsetValue.isPresent()) {
+      return unsetValue;
     }
     if (value == null) {
       String shown = SettingsErrors.excerpt(name);

@@ -49,7 +49,7 @@ final class YamlReader {
     this.events = new Parse(settings).parseString(text.forParser()).iterator();
   }
 
-  /** The file's one document. Faults that leave the rest readable are only recorded. */
+  /** The file's one document. Errors that leave the rest readable are only recorded. */
   static YamlNode read(String raw, SettingsErrors errors) {
     YamlReader reader = new YamlReader(new YamlText(raw, errors), errors);
     try {

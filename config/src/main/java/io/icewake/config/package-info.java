@@ -1,6 +1,6 @@
 /**
  * The settings file, read into immutable records. {@link io.icewake.config.SettingsFile} is the way
- * in. No {@code toString} and no fault in this package shows a secret.
+ * in. No {@code toString} and no error in this package shows a secret.
  */
 @NullMarked
 package io.icewake.config;

@@ -26,13 +26,13 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Writes a range to an output, and moves the consumer behind what the output has taken. */
+/** Writes a range to an output, and advances the consumer past what the output has taken. */
 public final class ChangeExporter {
   private static final Logger LOG = LoggerFactory.getLogger(ChangeExporter.class);
   private static final Duration POLL = Duration.ofSeconds(1);
   private static final Backoff BACKOFF = new Backoff(POLL, Duration.ofSeconds(20));
 
-  /** A move is a commit to the catalog, so a consumer that catches up makes no more than this. */
+  /** Advancing a consumer is a catalog commit, so it is done at most this often. */
   private static final Duration BETWEEN_MOVES = Duration.ofSeconds(1);
 
   /** Bounds the commits that a run with --net repeats after one that was cut short. */
@@ -47,7 +47,7 @@ public final class ChangeExporter {
   private final CountDownLatch stopped = new CountDownLatch(1);
 
   /** Null for a new consumer, which begins with the whole table. */
-  private @Nullable Point place;
+  private @Nullable Point position;
 
   /**
    * Finds where to begin.
@@ -66,15 +66,15 @@ public final class ChangeExporter {
     this.request = request;
     this.output = output;
     this.consumer = request.consumer() == null ? null : feed.consumers().open(request.consumer());
-    this.place = consumer == null ? Point.Edge.START : consumer.place().orElse(null);
+    this.position = consumer == null ? Point.Edge.START : consumer.place().orElse(null);
     if (request.from() != null) {
-      if (consumer != null && place != null) {
+      if (consumer != null && position != null) {
         throw new SetupException(
             INVALID_ARGUMENT,
             "The consumer %s has a place already.".formatted(request.consumer()),
             "Leave out --from to resume there, or drop the consumer first.");
       }
-      place = feed.find(request.from()).map(ChangeExporter::at).orElse(Point.Edge.START);
+      position = feed.find(request.from()).map(ChangeExporter::at).orElse(Point.Edge.START);
     }
   }
 
@@ -111,7 +111,7 @@ public final class ChangeExporter {
     try {
       sets =
           feed.commits(
-              Objects.requireNonNullElse(place, Point.Edge.START),
+              Objects.requireNonNullElse(position, Point.Edge.START),
               isOnTheWay(last) ? last : request.to());
     } catch (FeedException e) {
       if (e.reason() != FeedException.Reason.BROKEN_RANGE) {
@@ -146,7 +146,7 @@ public final class ChangeExporter {
       }
       announceColumns(set);
       output.write(set, request.stream());
-      place = at(set.to());
+      position = at(set.to());
       boolean last = i + 1 == sets.size() || stopped.getCount() == 0;
       if (consumer != null && (last || System.nanoTime() - moved >= BETWEEN_MOVES.toNanos())) {
         output.sync();
@@ -161,8 +161,8 @@ public final class ChangeExporter {
   }
 
   private void begin(Subscription reader, List<ChangeSet> sets, boolean commitByCommit) {
-    if (reader.place().isEmpty() && place instanceof Point.Id) {
-      reader.startAt(place);
+    if (reader.place().isEmpty() && position instanceof Point.Id) {
+      reader.startAt(position);
     }
     if (!sets.isEmpty() && (reader.place().isEmpty() || (spansCommits() && !commitByCommit))) {
       retryDuringOutage(() -> reader.begin(sets.get(0)));
@@ -170,7 +170,7 @@ public final class ChangeExporter {
   }
 
   private boolean spansCommits() {
-    return place == null || request.net();
+    return position == null || request.net();
   }
 
   /** After a rollback, the head is before a snapshot whose rows may have been given. */
@@ -185,16 +185,16 @@ public final class ChangeExporter {
   }
 
   private List<ChangeSet> plan(Point end) {
-    if (place == null) {
+    if (position == null) {
       LOG.info("The consumer {} is new, and begins with the whole table", request.consumer());
       return feed.all(end).stream().toList();
     }
     if (request.stream() == RowStream.ALL) {
       // Refuses a range that ends before it begins.
-      feed.net(place, end);
+      feed.net(position, end);
       return feed.all(end).stream().toList();
     }
-    return request.net() ? feed.net(place, end).stream().toList() : feed.commits(place, end);
+    return request.net() ? feed.net(position, end).stream().toList() : feed.commits(position, end);
   }
 
   private static void announceColumns(ChangeSet set) {

@@ -4,9 +4,9 @@ import io.icewake.writer.feed.Point;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What to deliver.
+ * The range and the rows to export.
  *
- * @param from null for the consumer's place, or with no consumer for the table's start
+ * @param from null for the consumer's position, or with no consumer for the table's start
  */
 public record ExportRequest(
     @Nullable Point from,

@@ -27,7 +27,7 @@ import org.apache.parquet.format.Util;
 /**
  * Gives a Parquet file its columns' true names. Iceberg's writer spells "order id" as
  * "order_x20id", since its readers go by id. These files are for readers that go by name, so they
- * are written under stand-ins, which are then replaced in the footer.
+ * are written under placeholders, which are then replaced in the footer.
  */
 final class ParquetColumnNames {
   /** The footer's length, and the four letters that end every Parquet file. */
@@ -36,7 +36,7 @@ final class ParquetColumnNames {
   private final Map<String, String> names = new HashMap<>();
   private final AtomicInteger ids = new AtomicInteger(100);
 
-  /** A row type under stand-ins, with field ids above 100 that no other has. */
+  /** A row type with placeholder names, with field ids above 100 that no other has. */
   StructType placeholders(Schema schema) {
     List<NestedField> fields = new ArrayList<>();
     for (NestedField column : schema.columns()) {

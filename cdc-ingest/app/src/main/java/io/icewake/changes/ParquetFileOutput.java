@@ -82,11 +82,11 @@ public final class ParquetFileOutput implements ChangeOutput {
     ParquetColumnNames names = new ParquetColumnNames();
     try (RollingWriter writer = new RollingWriter(set, store, names)) {
       stream.read(set, writer);
-      List<Path> drafts = writer.finish();
-      for (Path draft : drafts) {
-        names.restore(draft);
+      List<Path> temporaries = writer.finish();
+      for (Path temporary : temporaries) {
+        names.restore(temporary);
       }
-      publish(drafts, name(set, stream));
+      publish(temporaries, name(set, stream));
     } catch (IOException e) {
       String cause = "Cannot write to " + folder + ": " + Failures.describe(e);
       throw new OutageException(OUTPUT_FAILED, cause, "", e);
@@ -99,11 +99,11 @@ public final class ParquetFileOutput implements ChangeOutput {
   @Override
   public void sync() {}
 
-  private void publish(List<Path> drafts, String name) throws IOException {
+  private void publish(List<Path> temporaries, String name) throws IOException {
     List<Path> files = new ArrayList<>();
-    for (Path draft : drafts) {
+    for (Path temporary : temporaries) {
       Path file = folder.resolve("%s-%05d.parquet".formatted(name, files.size() + 1));
-      files.add(Files.move(draft, file, ATOMIC_MOVE));
+      files.add(Files.move(temporary, file, ATOMIC_MOVE));
     }
     if (!files.isEmpty()) {
       try (FileChannel names = FileChannel.open(folder)) {

@@ -50,7 +50,7 @@ public record PointParser(Set<String> tags, LongPredicate snapshots, ZoneId loca
           .or(() -> time(option, text))
           .orElseThrow(() -> unknown(option, text));
     }
-    // A number is no rival to a tag unless there is such a snapshot.
+    // A tag that is a number is ambiguous only if a snapshot has that id.
     boolean snapshot = id(text).filter(id -> snapshots.test(id.snapshotId())).isPresent();
     if (snapshot || edge(text).isPresent() || TIME.matcher(text).matches()) {
       String other = snapshot ? "snapshot" : edge(text).isPresent() ? "table" : "time";

@@ -25,10 +25,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.iceberg.catalog.Catalog;
 
-/**
- * A command's side of a {@link AdminRequest}: it asks, waits, and does the work if no one else
- * will.
- */
+/** Stores an {@link AdminRequest} and waits for it, or does the work itself if no daemon runs. */
 final class AdminRequestClient {
   private static final Duration POLL = Duration.ofMillis(300);
 
@@ -112,7 +109,8 @@ final class AdminRequestClient {
             return outcome.get();
           }
         } catch (PipelineBusyException e) {
-          // Once, it is a daemon that was just starting. Twice, it keeps its state elsewhere.
+          // The first refusal may come from a daemon that is just starting. A second one, with no
+          // owner stored, comes from a daemon whose state is in another catalog.
           if (busy && state().owner() == null) {
             throw e;
           }

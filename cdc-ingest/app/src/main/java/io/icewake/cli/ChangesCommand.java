@@ -146,37 +146,37 @@ final class ChangesCommand implements Callable<Integer> {
   }
 
   private void checkOptions() {
-    List<Problem> faults = new ArrayList<>();
+    List<Problem> problems = new ArrayList<>();
     if (follow && to != null) {
-      faults.add(
+      problems.add(
           new Problem(INVALID_ARGUMENT, "--follow has no end.", "Leave out --to or --follow."));
     }
     if (follow && stream == RowStream.ALL) {
-      faults.add(
+      problems.add(
           new Problem(
               INVALID_ARGUMENT,
               "--stream all gives the table once.",
               "For the table and then its changes, use --follow with a new --consumer."));
     }
     if (format == Format.PARQUET && output == null) {
-      faults.add(
+      problems.add(
           new Problem(
               INVALID_ARGUMENT, "--format parquet writes files.", "Give a folder with --output."));
     }
     if (format == Format.JSON && output != null) {
-      faults.add(
+      problems.add(
           new Problem(
               INVALID_ARGUMENT,
               "--output is for --format parquet.",
               "JSON goes to standard output; redirect that."));
     }
     if (output != null && (output.isEmpty() || output.matches("(?s)[A-Za-z][\\w+.-]+:/.*"))) {
-      faults.add(
+      problems.add(
           new Problem(
               INVALID_ARGUMENT, "--output must be the path of a folder on this machine.", ""));
     }
-    if (!faults.isEmpty()) {
-      throw SetupException.of(faults);
+    if (!problems.isEmpty()) {
+      throw SetupException.of(problems);
     }
   }
 

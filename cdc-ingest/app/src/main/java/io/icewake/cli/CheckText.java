@@ -39,7 +39,7 @@ final class CheckText {
   /** Each statement once, under its cause. What no statement can mend is named in comments. */
   static List<String> script(CheckReport report) {
     List<String> lines = new ArrayList<>();
-    Set<String> said = new HashSet<>();
+    Set<String> printed = new HashSet<>();
     for (Item item : report.findings()) {
       if (item.result().compareTo(Result.WARNING) >= 0) {
         lines.add("");
@@ -47,13 +47,13 @@ final class CheckText {
         if (!item.fix().isEmpty()) {
           lines.add(comment((item.sql().isEmpty() ? "By hand: " : "") + item.fix()));
         }
-        item.sql().stream().filter(said::add).forEach(statement -> lines.add(statement + ";"));
+        item.sql().stream().filter(printed::add).forEach(statement -> lines.add(statement + ";"));
       }
     }
     lines.add(
         0,
         comment(
-            said.isEmpty()
+            printed.isEmpty()
                 ? "No statement to run. " + verdict(report)
                 : "Read this, then run it in the mirrored database as an administrator, outside a transaction."));
     return lines;

@@ -88,7 +88,7 @@ final class CompactCommand implements Callable<Integer> {
     return failures;
   }
 
-  /** The checkpoint's snapshots are shown to readers, and the one that it names will now expire. */
+  /** Points the checkpoint, which readers see, at the compacted snapshot: the old one expires. */
   private static TableCheckpoint following(TableCheckpoint table, Map<UUID, Stamp> stamps) {
     TableCheckpoint.Published published = table.published();
     Stamp stamp = published == null ? null : stamps.get(published.uuid());

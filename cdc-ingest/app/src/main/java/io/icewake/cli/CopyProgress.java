@@ -60,23 +60,23 @@ final class CopyProgress {
       return;
     }
     for (TableCheckpoint table : copying) {
-      TableCounters figures = table.figures();
+      TableCounters counters = table.figures();
       LOG.info(
           "{}: copied {}{}",
           table.source(),
-          Units.count(figures.copiedRows(), "row"),
-          figures.rowsToCopy() > 0 ? ", about " + Math.round(100 * share(figures)) + "%" : "");
+          Units.count(counters.copiedRows(), "row"),
+          counters.rowsToCopy() > 0 ? ", about " + Math.round(100 * share(counters)) + "%" : "");
     }
   }
 
-  private static boolean isBeingRead(TableCounters figures) {
-    return figures.copiedRows() > 0 && figures.copiedRows() != figures.rowsToCopy();
+  private static boolean isBeingRead(TableCounters counters) {
+    return counters.copiedRows() > 0 && counters.copiedRows() != counters.rowsToCopy();
   }
 
   /** Short of the whole, since the total is only the source's estimate. */
-  private static double share(TableCounters figures) {
-    return figures.rowsToCopy() > 0
-        ? Math.min(0.99, (double) figures.copiedRows() / figures.rowsToCopy())
+  private static double share(TableCounters counters) {
+    return counters.rowsToCopy() > 0
+        ? Math.min(0.99, (double) counters.copiedRows() / counters.rowsToCopy())
         : 0;
   }
 }

@@ -70,19 +70,19 @@ final class InitCommand implements Callable<Integer> {
             file.toAbsolutePath().resolveSibling("."),
             starter.environment(),
             Runtime.getRuntime().maxMemory());
-    DiscoveredTables inventory;
+    DiscoveredTables discovered;
     try (Source source = PipelineFactory.source(settings)) {
-      inventory = TableChecks.review(settings, source.inspect(), Set.of());
+      discovered = TableChecks.review(settings, source.inspect(), Set.of());
     }
-    write(file, starter.text(settings.name(), inventory));
+    write(file, starter.text(settings.name(), discovered));
     Terminal.println(
         "Wrote %s for %s: %s to mirror, %d left out."
             .formatted(
                 file,
                 settings.source().url(),
-                Units.count(inventory.tables().size(), "table"),
-                inventory.leftOut().size()));
-    inventory.findings().stream()
+                Units.count(discovered.tables().size(), "table"),
+                discovered.leftOut().size()));
+    discovered.findings().stream()
         .filter(finding -> finding.severity() == Finding.Severity.ERROR)
         .forEach(finding -> Terminal.println("The source is not ready: " + finding.advice()));
     Terminal.println("Next:");

@@ -67,17 +67,17 @@ public final class Main {
   }
 
   /** Picocli's own message quotes the arguments, and a misplaced URL may hold a password. */
-  private static int refuse(CommandLine.ParameterException fault, String[] arguments) {
-    CommandLine command = fault.getCommandLine();
+  private static int refuse(CommandLine.ParameterException error, String[] arguments) {
+    CommandLine command = error.getCommandLine();
     PrintWriter err = command.getErr();
-    String message = String.valueOf(fault.getMessage());
+    String message = String.valueOf(error.getMessage());
     // An unquoted URL may have been split anywhere, so no argument is safe to show.
     boolean secret =
         Stream.of(arguments).anyMatch(word -> word.matches("(?is).*(://|@|password).*"));
     if (arguments.length > 0) {
       err.println(secret ? "The arguments do not fit this usage." : Terminal.escape(message));
     }
-    if (secret || !CommandLine.UnmatchedArgumentException.printSuggestions(fault, err)) {
+    if (secret || !CommandLine.UnmatchedArgumentException.printSuggestions(error, err)) {
       command.usage(err);
     }
     err.flush();

@@ -58,9 +58,7 @@ final class RunCommand implements Callable<Integer> {
     }
   }
 
-  /**
-   * Its library is unpacked into TMPDIR at first use, by when a table's spool may have filled that.
-   */
+  /** Loads the native library early, since a table's spool may later fill TMPDIR. */
   private static void loadZstd() {
     try {
       Native.load();

@@ -67,11 +67,11 @@ final class StarterFile {
   }
 
   /** The whole file. It excludes the tables that would keep the pipeline from starting. */
-  String text(String name, DiscoveredTables inventory) {
+  String text(String name, DiscoveredTables discovered) {
     StringBuilder notes = new StringBuilder();
     List<String> excluded = new ArrayList<>();
     int listed = 0;
-    for (Map.Entry<TableName, Finding> entry : inventory.leftOut().entrySet()) {
+    for (Map.Entry<TableName, Finding> entry : discovered.leftOut().entrySet()) {
       if (entry.getValue().severity() == Finding.Severity.ERROR) {
         excluded.add(YamlQuoting.exactGlob(entry.getKey().toString()));
       }
@@ -84,7 +84,7 @@ final class StarterFile {
           "  # And %d more, which `icewake check` lists.\n".formatted(listed - MAX_LISTED));
     }
     String example =
-        inventory.tables().stream()
+        discovered.tables().stream()
             .findFirst()
             .map(table -> YamlQuoting.exactGlob(table.name().toString()))
             .orElse("public.orders");
@@ -115,7 +115,7 @@ final class StarterFile {
                 : "  # Set %s in the environment.\n"
                     .formatted(String.join(" and ", secrets.keySet())),
             quoted(url),
-            Units.count(inventory.tables().size(), "table"),
+            Units.count(discovered.tables().size(), "table"),
             notes,
             String.join(", ", excluded),
             quoted(literal(warehouse)),

@@ -87,7 +87,7 @@ final class StatusCommand implements Callable<Integer> {
     return report.state() == StatusReport.Activity.STOPPED ? askSource(settings, report) : report;
   }
 
-  /** The log grows while no daemon runs, which is just when the stored figure stands still. */
+  /** With no daemon, the retained WAL or binlog grows while its stored size does not. */
   private static StatusReport askSource(Settings settings, StatusReport report) {
     try (Source source = PipelineFactory.source(settings)) {
       if (!source.measuresLog()) {

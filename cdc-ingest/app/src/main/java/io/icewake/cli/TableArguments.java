@@ -67,14 +67,14 @@ final class TableArguments {
               none + "the pipeline " + settings.name().get() + " has no tables yet.",
               "Run `icewake run` first, or correct `name`.");
     }
-    TableCheckpoint line = state.table(resolve(name, known)).orElseThrow();
+    TableCheckpoint checkpoint = state.table(resolve(name, known)).orElseThrow();
     // Without the check, a table that is in the way could pass for the mirror.
-    return InternalTables.find(catalog, line.identifier())
+    return InternalTables.find(catalog, checkpoint.identifier())
         .filter(table -> name.equals(table.properties().get(CommitRecord.SOURCE_TABLE)))
         .orElseThrow(
             () ->
                 new SetupException(
-                    line.asProblem().prefixed(name + " has no Iceberg table yet. ")));
+                    checkpoint.asProblem().prefixed(name + " has no Iceberg table yet. ")));
   }
 
   /** The one known table that is spelt {@code schema.table} like this. */

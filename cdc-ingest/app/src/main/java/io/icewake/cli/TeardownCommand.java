@@ -50,7 +50,7 @@ final class TeardownCommand implements Callable<Integer> {
       requireNoDaemon(state.get(), self, clock);
       ask(settings);
     }
-    // The source's claim stops a daemon that is connected, and the lease one that is reconnecting.
+    // The lock at the source reveals a connected daemon, and the lease one that is reconnecting.
     PipelineState last = state.get();
     requireNoDaemon(last, self, clock);
     try (Source source = PipelineFactory.source(settings)) {

@@ -11,7 +11,7 @@ import java.util.Locale;
 import java.util.function.ToLongFunction;
 import org.apache.iceberg.IcebergBuild;
 
-/** Everything that the demo says. */
+/** Everything that the demo prints. */
 final class DemoOutput {
   private static final String FIGURES = "  %-12s %8s %9s %13s %13s %11s";
   private static final String SPARK =

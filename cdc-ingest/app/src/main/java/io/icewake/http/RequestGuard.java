@@ -30,9 +30,9 @@ final class RequestGuard {
   private final boolean anyAddress;
 
   /**
-   * A gate for one server.
+   * Guards one server.
    *
-   * @param names by which it is known, in lower case, beside the loopback ones
+   * @param names by which clients know the server, in lower case, beside the loopback ones
    * @param anyAddress whether other machines reach it, perhaps by an address that it does not know
    */
   RequestGuard(Optional<Secret> token, Set<String> names, boolean anyAddress) {

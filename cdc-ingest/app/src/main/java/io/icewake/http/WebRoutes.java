@@ -52,8 +52,8 @@ final class WebRoutes {
       return WebResponse.error(405, "UnsupportedOperationException", "This server is read-only.")
           .with("Allow", "GET, HEAD");
     }
-    StatusSample seen = monitor.latest();
-    Health health = seen.health();
+    StatusSample sample = monitor.latest();
+    Health health = sample.health();
     return switch (request.path()) {
       case "/" -> file("status.html", "text/html");
       case "/status.css" -> file("status.css", "text/css");
@@ -63,11 +63,11 @@ final class WebRoutes {
           WebResponse.json(
               200,
               new Page(
-                  seen.report(),
+                  sample.report(),
                   health,
                   settings.index().memoryBytes(),
                   monitor.history().points(request.parameter("table"))));
-      case "/metrics" -> WebResponse.of(200, "text/plain; version=0.0.4", metrics().scrape(seen));
+      case "/metrics" -> WebResponse.of(200, "text/plain; version=0.0.4", metrics().scrape(sample));
       case "/health" -> WebResponse.json(health.status() == Health.Status.OK ? 200 : 503, health);
       case LIVE -> WebResponse.empty(health.live() ? 200 : 503);
       case READY -> WebResponse.empty(health.ready() ? 200 : 503);

@@ -45,7 +45,7 @@ public final class WebServer implements AutoCloseable {
           10,
           "sun.net.httpserver.maxRspTime",
           60,
-          // Above the gate's limit, so that a client is mostly told what was wrong.
+          // Above RequestGuard's limit, so that a client is mostly told what was wrong.
           "sun.net.httpserver.maxReqHeaderSize",
           4 * RequestGuard.MAX_HEAD_BYTES,
           "sun.net.httpserver.drainAmount",

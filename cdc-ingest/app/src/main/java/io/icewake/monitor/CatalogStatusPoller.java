@@ -11,13 +11,13 @@ import java.util.Map;
 import org.apache.iceberg.catalog.Catalog;
 
 /**
- * Surveys the change feed's consumers in the background, so that health never waits for the
- * catalog. That loads every table, so it rests far longer than it works.
+ * Polls the {@link CatalogStatus} in the background, so that health never waits for the catalog. A
+ * poll loads every table, so the pause after it is far longer than the poll.
  */
 final class CatalogStatusPoller {
-  private static final Duration LEAST_REST = Duration.ofSeconds(5);
-  private static final Duration MOST_REST = Duration.ofMinutes(5);
-  private static final int REST_TO_WORK = 50;
+  private static final Duration MIN_PAUSE = Duration.ofSeconds(5);
+  private static final Duration MAX_PAUSE = Duration.ofMinutes(5);
+  private static final int PAUSE_PER_POLL_TIME = 50;
 
   private final Settings settings;
   private final Catalog catalog;
@@ -32,7 +32,7 @@ final class CatalogStatusPoller {
         new CatalogStatus(new ConsumerReport(settings.maintenance(), Map.of(), null), List.of());
   }
 
-  /** Adds what the last survey found, and begins another if that is due. Never waits. */
+  /** Adds what the last poll found, and begins another if that is due. Never waits. */
   StatusReport addTo(StatusReport report, PipelineState state) {
     if (!busy && !state.tables().isEmpty() && System.nanoTime() - due >= 0) {
       busy = true;
@@ -50,7 +50,8 @@ final class CatalogStatusPoller {
     due =
         end
             + Math.max(
-                LEAST_REST.toNanos(), Math.min(REST_TO_WORK * (end - start), MOST_REST.toNanos()));
+                MIN_PAUSE.toNanos(),
+                Math.min(PAUSE_PER_POLL_TIME * (end - start), MAX_PAUSE.toNanos()));
     busy = false;
   }
 }

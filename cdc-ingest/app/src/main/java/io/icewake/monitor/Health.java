@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 public record Health(
     Status status, boolean live, boolean ready, List<String> suspended, List<String> problems) {
 
-  /** The worst thing that is so. */
+  /** The most severe condition that applies. */
   public enum Status {
     OK,
     STARTING,
@@ -47,26 +47,26 @@ public record Health(
     problems = List.copyOf(problems);
   }
 
-  /** Of the process that runs the pipeline. */
+  /** The health of the process that runs the pipeline. */
   static Health ofDaemon(StatusReport report, boolean started, boolean stuck) {
-    Health seen = ofObserver(report);
+    Health observed = ofObserver(report);
     if (stuck) {
-      return seen.overruled(
+      return observed.overruled(
           Status.STUCK,
           false,
           "The pipeline has done nothing for %d minutes. Save the output of `kill -QUIT` for a bug report, and restart icewake."
               .formatted(StallDetector.STALL_TIMEOUT.toMinutes()));
     }
-    boolean retrying = seen.status == Status.RETRYING;
+    boolean retrying = observed.status == Status.RETRYING;
     return new Health(
-        started || retrying ? seen.status : Status.STARTING,
+        started || retrying ? observed.status : Status.STARTING,
         true,
         started && !retrying,
-        seen.suspended,
-        seen.problems);
+        observed.suspended,
+        observed.problems);
   }
 
-  /** Of a process that only reads the catalog, and has just done so. */
+  /** The health of a process that only reads the catalog, and has just done so. */
   static Health ofObserver(StatusReport report) {
     List<String> suspended = new ArrayList<>();
     List<String> problems = new ArrayList<>();

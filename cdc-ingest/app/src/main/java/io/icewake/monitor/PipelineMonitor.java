@@ -23,7 +23,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.iceberg.catalog.Catalog;
 
-/** Looks at a pipeline regularly, on a thread of its own, and remembers what it saw. */
+/** Samples a pipeline's status on a thread of its own, and keeps the recent history. */
 public final class PipelineMonitor implements AutoCloseable {
   private static final Duration DAEMON_PERIOD = Duration.ofSeconds(1);
   private static final Duration CATALOG_PERIOD = Duration.ofSeconds(5);
@@ -32,33 +32,33 @@ public final class PipelineMonitor implements AutoCloseable {
 
   private final Settings settings;
   private final Supplier<PipelineState> read;
-  private final Function<PipelineState, StatusSample> look;
+  private final Function<PipelineState, StatusSample> sampler;
   private final LagHistory history;
   private final ScheduledExecutorService timer =
       Executors.newSingleThreadScheduledExecutor(work -> new Thread(work, "icewake-monitor"));
-  private final Future<?> looks;
+  private final Future<?> sampling;
   private final ExecutorService reader = Executors.newSingleThreadExecutor(CatalogTimeouts::thread);
   private PipelineState state;
   private Health lastHealth;
   private volatile StatusSample latest;
 
-  /** Takes the first look at once, and throws if that fails. */
+  /** Takes the first sample at once, and throws if that fails. */
   PipelineMonitor(
       Settings settings,
       Duration period,
       Supplier<PipelineState> read,
-      Function<PipelineState, StatusSample> look) {
+      Function<PipelineState, StatusSample> sampler) {
     this.read = read;
     this.settings = settings;
-    this.look = look;
+    this.sampler = sampler;
     // Lag and rate change only with a commit.
     Duration spacing = Collections.min(List.of(settings.commit().interval(), MAX_SPACING));
     history = new LagHistory(Collections.max(List.of(spacing, period)));
     state = read.get();
-    latest = look.apply(state);
+    latest = sampler.apply(state);
     lastHealth = latest.health();
     history.add(latest.report());
-    looks =
+    sampling =
         timer.scheduleWithFixedDelay(
             this::refresh, period.toMillis(), period.toMillis(), TimeUnit.MILLISECONDS);
   }
@@ -124,19 +124,19 @@ public final class PipelineMonitor implements AutoCloseable {
 
   @Override
   public void close() {
-    looks.cancel(false);
+    sampling.cancel(false);
     timer.shutdown();
     reader.shutdown();
   }
 
-  /** A state that cannot be read again is still looked at, so that its figures age. */
+  /** If the state cannot be read, the last one is sampled again, so that its lag grows. */
   void refresh() {
     try {
       PipelineState next =
           CatalogTimeouts.within(reader, READ_TIMEOUT, read)
               .orElseThrow(
                   () -> CatalogTimeouts.timedOut("The catalog did not answer", READ_TIMEOUT));
-      latest = look.apply(next);
+      latest = sampler.apply(next);
       state = next;
       lastHealth = latest.health();
       history.add(latest.report());
@@ -146,7 +146,7 @@ public final class PipelineMonitor implements AutoCloseable {
               + CatalogSecrets.describe(e, settings.target());
       Health health = lastHealth.overruled(Health.Status.RETRYING, true, problem);
 
-      latest = new StatusSample(look.apply(state).report(), health, null);
+      latest = new StatusSample(sampler.apply(state).report(), health, null);
     }
   }
 }

@@ -37,10 +37,10 @@ public final class PrometheusMetrics {
       consumerGauge("unread.commits", "Commits that the consumer has not read");
   private final MultiGauge consumerBroken =
       consumerGauge("broken", "1 while the consumer cannot go on commit by commit");
-  private StatusSample seen;
+  private StatusSample sample;
 
   public PrometheusMetrics(StatusSample first) {
-    seen = first;
+    sample = first;
     registry.config().commonTags("pipeline", first.report().name());
     new JvmMemoryMetrics().bindTo(registry);
     for (Health.Status status : Health.Status.values()) {
@@ -48,7 +48,7 @@ public final class PrometheusMetrics {
           "health",
           "1 for the status that /health gives",
           Tags.of("status", status.label()),
-          () -> seen.health().status() == status ? 1 : 0);
+          () -> sample.health().status() == status ? 1 : 0);
     }
     for (Phase phase : Phase.values()) {
       gauge(
@@ -57,7 +57,7 @@ public final class PrometheusMetrics {
           Tags.of("phase", phase.label()),
           () ->
               (double)
-                  seen.report().tables().stream()
+                  sample.report().tables().stream()
                       .filter(table -> table.phase().equals(phase.label()))
                       .count());
     }
@@ -65,16 +65,16 @@ public final class PrometheusMetrics {
         "retained.log.bytes",
         "Log that the source keeps for this pipeline",
         Tags.empty(),
-        () -> orNaN(seen.report().retainedLogBytes()));
+        () -> orNaN(sample.report().retainedLogBytes()));
     gauge(
         "step.age.seconds",
         "Time since the pipeline's loop last turned",
         Tags.empty(),
-        () -> orNaN(seen.stepSeconds()));
+        () -> orNaN(sample.stepSeconds()));
   }
 
   public synchronized String scrape(StatusSample now) {
-    seen = now;
+    sample = now;
     Set<String> gone = new HashSet<>(tables.keySet());
     for (TableStatus table : now.report().tables()) {
       gone.remove(table.table());
@@ -94,7 +94,7 @@ public final class PrometheusMetrics {
 
   private void show(MultiGauge gauge, ToDoubleFunction<ConsumerStatus> figure) {
     List<MultiGauge.Row<?>> rows = new ArrayList<>();
-    for (ConsumerStatus consumer : seen.report().consumers()) {
+    for (ConsumerStatus consumer : sample.report().consumers()) {
       Tags tags = Tags.of("table", consumer.table(), "consumer", consumer.name());
       rows.add(MultiGauge.Row.of(tags, figure.applyAsDouble(consumer)));
     }

@@ -12,7 +12,7 @@ import java.util.function.LongSupplier;
 
 /**
  * Tells a stuck pipeline from a slow one. One step may rightly take very long, as when it rebuilds
- * a huge table's index, but then it uses the processor. A step that waits for ever uses none.
+ * a huge table's index, but then it uses CPU time. A step that waits for ever uses none.
  */
 final class StallDetector {
   static final Duration STALL_TIMEOUT = Duration.ofMinutes(10);

@@ -22,7 +22,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import org.apache.iceberg.catalog.Catalog;
 
-/** What changes with no daemon, and so is not in a pipeline's state: each table must be loaded. */
+/** The status that is read from each Iceberg table, since it can change while no daemon runs. */
 public record CatalogStatus(ConsumerReport consumers, List<IcebergTableStatus> tables) {
   private static final int LOADS_AT_ONCE = 4;
 
@@ -38,14 +38,14 @@ public record CatalogStatus(ConsumerReport consumers, List<IcebergTableStatus> t
       PipelineState state) {
     Map<String, CompletableFuture<Optional<Loaded>>> loads = new TreeMap<>();
     ExecutorService threads = Executors.newFixedThreadPool(LOADS_AT_ONCE);
-    for (TableCheckpoint line : state.tables()) {
-      if (line.published() != null && line.failing() == null) {
+    for (TableCheckpoint checkpoint : state.tables()) {
+      if (checkpoint.published() != null && checkpoint.failing() == null) {
         loads.put(
-            line.source().toString(),
+            checkpoint.source().toString(),
             CompletableFuture.supplyAsync(
                 () ->
                     CatalogTimeouts.read(
-                        line.identifier(), LOAD_TIMEOUT, () -> load(catalog, line)),
+                        checkpoint.identifier(), LOAD_TIMEOUT, () -> load(catalog, checkpoint)),
                 threads));
       }
     }
@@ -68,12 +68,12 @@ public record CatalogStatus(ConsumerReport consumers, List<IcebergTableStatus> t
     return new CatalogStatus(new ConsumerReport(maintenance, consumers, failure), tables);
   }
 
-  private static Optional<Loaded> load(Catalog catalog, TableCheckpoint line) {
-    return InternalTables.find(catalog, line.identifier())
+  private static Optional<Loaded> load(Catalog catalog, TableCheckpoint checkpoint) {
+    return InternalTables.find(catalog, checkpoint.identifier())
         .map(
             table ->
                 new Loaded(
                     ConsumerReport.consumersOf(table),
-                    IcebergTableStatus.of(line.source().toString(), table)));
+                    IcebergTableStatus.of(checkpoint.source().toString(), table)));
   }
 }

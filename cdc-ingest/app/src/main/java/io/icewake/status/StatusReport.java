@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param source without password and options
  * @param daemon null unless one is alive
- * @param retainedLogBytes null if the source keeps none, or has not said lately
+ * @param retainedLogBytes null if the source keeps none, or the size was not measured lately
  * @param consistent null if no table is known to equal the source at any position
  * @param warnings about the pipeline as a whole, each with its fix
  */
@@ -73,9 +73,14 @@ public record StatusReport(
       Instant lastSeen,
       @Nullable String trouble,
       @JsonUnwrapped @Nullable Problem problem) {
-    static Daemon of(PipelineOwner it) {
+    static Daemon of(PipelineOwner owner) {
       return new Daemon(
-          it.host(), it.pid(), it.started(), it.renewed(), it.trouble(), it.problem());
+          owner.host(),
+          owner.pid(),
+          owner.started(),
+          owner.renewed(),
+          owner.trouble(),
+          owner.problem());
     }
   }
 

@@ -112,19 +112,19 @@ public record TableStatus(
     /** On top of the waits for a heartbeat, for a commit, and for the state to be stored. */
     private static final Duration SLACK = Duration.ofSeconds(20);
 
-    static @Nullable Lag of(CommitSettings commit, TableCheckpoint line, Instant now) {
-      TableCounters figures = line.figures();
-      Instant asOf = figures.asOf() != null ? figures.asOf() : figures.lastCommit();
-      if (asOf == null || line.phase() == Phase.LEFT_OUT) {
+    static @Nullable Lag of(CommitSettings commit, TableCheckpoint checkpoint, Instant now) {
+      TableCounters counters = checkpoint.figures();
+      Instant asOf = counters.asOf() != null ? counters.asOf() : counters.lastCommit();
+      if (asOf == null || checkpoint.phase() == Phase.LEFT_OUT) {
         return null;
       }
       Instant due = asOf.plus(commit.interval()).plus(commit.schemaPollInterval().multipliedBy(2));
       return new Lag(
           Math.max(0, Duration.between(asOf, now).toMillis() / 1e3),
-          figures.lagSeconds(),
-          figures.meanLagSeconds(),
-          figures.lagDeviationSeconds(),
-          line.phase() == Phase.STREAMING && now.isAfter(due.plus(SLACK)));
+          counters.lagSeconds(),
+          counters.meanLagSeconds(),
+          counters.lagDeviationSeconds(),
+          checkpoint.phase() == Phase.STREAMING && now.isAfter(due.plus(SLACK)));
     }
   }
 
@@ -149,8 +149,9 @@ public record TableStatus(
 
   /** The advice on what is held back, unless the {@link #reason} has it. */
   public Optional<String> heldBackAdvice() {
-    boolean said = problem != null && (problem.is(TABLE_HELD_BACK) || problem.is(COLUMN_HELD_BACK));
-    return heldBack == null || said ? Optional.empty() : Optional.of(heldBack.advice());
+    boolean inReason =
+        problem != null && (problem.is(TABLE_HELD_BACK) || problem.is(COLUMN_HELD_BACK));
+    return heldBack == null || inReason ? Optional.empty() : Optional.of(heldBack.advice());
   }
 
   /** Its name, phase and reason, as a sentence. */
@@ -164,46 +165,46 @@ public record TableStatus(
 
   static TableStatus of(
       Settings settings,
-      TableCheckpoint line,
+      TableCheckpoint checkpoint,
       Optional<TableApproval> approval,
       boolean running,
       Instant now) {
-    TableCounters figures = line.figures();
-    WriterStats writer = figures.writer();
-    TableCheckpoint.Published published = line.published();
-    TableRules rules = new TableRules(settings, line.source());
-    boolean flowing = running && line.phase() == Phase.STREAMING;
+    TableCounters counters = checkpoint.figures();
+    WriterStats writer = counters.writer();
+    TableCheckpoint.Published published = checkpoint.published();
+    TableRules rules = new TableRules(settings, checkpoint.source());
+    boolean streaming = running && checkpoint.phase() == Phase.STREAMING;
     // Keys that were stored under other rules may hold values that the settings now hide.
     boolean sameRules = published != null && hasSameRules(rules, published, approval);
     long lookUps = writer.indexHits() + writer.indexMisses();
-    List<String> warnings = new ArrayList<>(line.warnings());
-    if (figures.rejectedValues() > 0) {
+    List<String> warnings = new ArrayList<>(checkpoint.warnings());
+    if (counters.rejectedValues() > 0) {
       warnings.add(
           "%s has had %s that Iceberg cannot hold, stored as null. Find the originals in %s, and correct them at the source."
               .formatted(
-                  line.source(),
-                  Units.count(figures.rejectedValues(), "value"),
+                  checkpoint.source(),
+                  Units.count(counters.rejectedValues(), "value"),
                   InternalTables.REJECTED_VALUES));
     }
     return new TableStatus(
-        line.source().toString(),
-        line.identifier().toString(),
-        line.phase().label(),
-        line.reason(),
-        line.problem() == null && line.failing() != null
-            ? line.failing().problem()
-            : line.problem(),
-        line.awaitsAccess(),
+        checkpoint.source().toString(),
+        checkpoint.identifier().toString(),
+        checkpoint.phase().label(),
+        checkpoint.reason(),
+        checkpoint.problem() == null && checkpoint.failing() != null
+            ? checkpoint.failing().problem()
+            : checkpoint.problem(),
+        checkpoint.awaitsAccess(),
         writer.rows(),
-        running && line.phase() == Phase.COPYING
-            ? new Copy(figures.copiedRows(), figures.rowsToCopy())
+        running && checkpoint.phase() == Phase.COPYING
+            ? new Copy(counters.copiedRows(), counters.rowsToCopy())
             : null,
-        Lag.of(settings.commit(), line, now),
-        flowing ? figures.changesPerSecond() : 0,
+        Lag.of(settings.commit(), checkpoint, now),
+        streaming ? counters.changesPerSecond() : 0,
         writer.changes(),
-        figures.lastCommit(),
-        figures.commits(),
-        figures.commitSeconds(),
+        counters.lastCommit(),
+        counters.commits(),
+        counters.commitSeconds(),
         published == null ? null : Long.valueOf(published.snapshotId()),
         writer.dataFiles(),
         writer.deleteFiles(),
@@ -217,9 +218,9 @@ public record TableStatus(
             writer.indexMisses(),
             lookUps == 0 ? null : Double.valueOf((double) writer.indexHits() / lookUps)),
         sameRules ? writer.hotKeys() : List.of(),
-        figures.rejectedValues(),
+        counters.rejectedValues(),
         approval
-            .filter(unused -> line.phase() != Phase.ENDED)
+            .filter(unused -> checkpoint.phase() != Phase.ENDED)
             .flatMap(stored -> HeldBackStatus.of(rules.policy(), stored))
             .orElse(null),
         warnings);

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param suspended whether they have lasted so long that the table is reported as suspended
  * @param cause of the last one, without credentials
- * @param logBytesAtStart the log that the source kept when they began, once that is known
+ * @param logBytesAtStart the size of the retained WAL or binlog at the first failure, if known
  * @param problem the last one's code, cause and fix; optional
  */
 public record FailureStreak(

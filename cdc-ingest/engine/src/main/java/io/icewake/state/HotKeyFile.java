@@ -33,11 +33,12 @@ final class HotKeyFile {
   /** The state as it is stored. */
   static String withoutHotKeys(PipelineState state) {
     String json = Json.write(state);
-    if (state.tables().stream().allMatch(line -> line.figures().writer().hotKeys().isEmpty())) {
+    if (state.tables().stream()
+        .allMatch(checkpoint -> checkpoint.figures().writer().hotKeys().isEmpty())) {
       return json;
     }
     JsonNode tree = JsonUtil.parse(json, node -> node);
-    tree.get("tables").forEach(line -> statsOf(line).putArray(FIELD));
+    tree.get("tables").forEach(checkpoint -> statsOf(checkpoint).putArray(FIELD));
     return tree.toString();
   }
 
@@ -63,17 +64,17 @@ final class HotKeyFile {
     written = null;
   }
 
-  /** Only a streaming table hears of deletes as they come, so only its keys are kept. */
+  /** Keeps only streaming tables' keys, since the others may have missed a key's delete. */
   void store(PipelineState state, FileIO io, TableMetadata table) {
     boolean encrypted = table.properties().containsKey(EncryptionGuard.KEY_ID);
     ObjectNode keys = JsonUtil.mapper().createObjectNode();
-    for (TableCheckpoint line : state.tables()) {
+    for (TableCheckpoint checkpoint : state.tables()) {
       if (!encrypted
-          && line.phase() == TableCheckpoint.Phase.STREAMING
-          && !line.figures().writer().hotKeys().isEmpty()) {
+          && checkpoint.phase() == TableCheckpoint.Phase.STREAMING
+          && !checkpoint.figures().writer().hotKeys().isEmpty()) {
         keys.set(
-            line.source().toString(),
-            JsonUtil.mapper().valueToTree(line.figures().writer().hotKeys()));
+            checkpoint.source().toString(),
+            JsonUtil.mapper().valueToTree(checkpoint.figures().writer().hotKeys()));
       }
     }
     if (keys.equals(written)) {
@@ -102,8 +103,8 @@ final class HotKeyFile {
     }
   }
 
-  private static ObjectNode statsOf(JsonNode line) {
-    return (ObjectNode) line.get("figures").get("writer");
+  private static ObjectNode statsOf(JsonNode checkpoint) {
+    return (ObjectNode) checkpoint.get("figures").get("writer");
   }
 
   private static String location(TableMetadata table) {

@@ -27,7 +27,7 @@ public final class PipelineLease {
   /**
    * Becomes the owner, or confirms that this process still is.
    *
-   * @param claimed whether the source has granted its claim, which shows that no other owner is
+   * @param claimed whether the source has granted its lock, which shows that no other owner is
    *     connected to it
    * @throws PipelineBusyException if another process is the owner
    */
@@ -100,13 +100,13 @@ public final class PipelineLease {
     if (owner != null && isSelf(owner)) {
       return state.withOwner(state.epoch(), self.renew(now, null));
     }
-    boolean atWork =
+    boolean live =
         owner != null
             && owner.mayBeLive(self, now)
             && (!claimed
                 || owner.trouble() != null
                 || owner.livenessFrom(self) == PipelineOwner.Liveness.ALIVE);
-    if (atWork) {
+    if (live) {
       throw new PipelineBusyException(owner);
     }
     // From the clock too, so that an epoch still rises after the state table has been dropped.

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * The process that runs a pipeline.
  *
  * @param started with {@code pid}, tells the process from a later one with the same number
- * @param trouble why it is reconnecting, during which it holds no claim at the source
+ * @param trouble why it is reconnecting, during which it holds no lock at the source
  * @param problem the code, cause and fix behind {@code trouble}; optional
  */
 public record PipelineOwner(
@@ -68,7 +68,7 @@ public record PipelineOwner(
     return new PipelineOwner(id, host, pid, started, now, outage);
   }
 
-  /** Whether this owner may still be at work, as far as the lease and its machine can tell. */
+  /** Whether this owner may still be running, as far as the lease and its machine can tell. */
   public boolean mayBeLive(PipelineOwner observer, Instant now) {
     return renewed.plus(LEASE).isAfter(now) && livenessFrom(observer) != Liveness.DEAD;
   }

@@ -15,10 +15,10 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One table's line in the checkpoint.
+ * One table's entry in the checkpoint.
  *
  * @param target the levels of the Iceberg table's name
- * @param reason why the table is not flowing, with the fix
+ * @param reason why the table is not streaming, with the fix
  * @param needsResync whether only {@code resync} can bring a suspended table back
  * @param published what the Iceberg table held at the checkpoint; null before its first copy
  * @param nextCopy names the copy under way, so that a restart can tell whether it was published
@@ -71,11 +71,11 @@ public record TableCheckpoint(
         null);
   }
 
-  /** What is being done for a table. */
+  /** Where a table is in its replication. */
   public enum Phase {
     /** Its rows are being copied; readers see the old ones until that is done. */
     COPYING,
-    /** It follows the log. */
+    /** Changes from the WAL, binlog or connector are applied to it. */
     STREAMING,
     /** It cannot go on. */
     SUSPENDED,
@@ -137,7 +137,7 @@ public record TableCheckpoint(
         : new Problem(problem.code(), summary(), "");
   }
 
-  /** The same line, once maintenance has put its rows in another snapshot. */
+  /** The same entry, once maintenance has put the rows in another snapshot. */
   public TableCheckpoint withSnapshot(long snapshotId) {
     Published moved = published == null ? null : published.withSnapshot(snapshotId);
     return new TableCheckpoint(
