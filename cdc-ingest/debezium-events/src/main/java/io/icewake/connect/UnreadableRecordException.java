@@ -12,8 +12,4 @@ public final class UnreadableRecordException extends ProblemException {
   public UnreadableRecordException(ErrorCode code, String cause, String fix) {
     super(List.of(new Problem(code, cause, fix)), null);
   }
-
-  public UnreadableRecordException(String message) {
-    this(RecordErrorCode.RECORD_MALFORMED, message, "");
-  }
 }

@@ -2,16 +2,22 @@ package io.icewake.sink;
 
 import static java.util.Objects.requireNonNull;
 
+import io.icewake.apply.Inbox;
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.concurrent.IntervalTimer;
 import io.icewake.config.Settings;
 import io.icewake.connect.ChangeEnvelope;
 import io.icewake.connect.UnreadableRecordException;
+import io.icewake.failure.Backoff;
 import io.icewake.failure.Failures;
+import io.icewake.failure.Problem;
+import io.icewake.maintenance.MaintainedTable;
 import io.icewake.sink.TopicAdmin.Topic;
 import io.icewake.sink.TopicTables.TopicSource;
 import io.icewake.writer.StaleWriterException;
 import io.icewake.writer.TableStateException;
+import io.icewake.writer.TableWriter;
+import io.icewake.writer.WriterErrorCode;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
@@ -21,6 +27,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.sink.SinkRecord;
@@ -33,73 +40,132 @@ import org.slf4j.LoggerFactory;
  * recovery, which is also how a rebalance and a restart go: the shard is opened again, and the
  * partition read from the offset that the table has. A failure that lasts suspends this partition
  * alone, which is still tried now and then.
+ *
+ * <p>Its work runs in its table's inbox, and leaves a {@link Status} for Connect's thread. That one
+ * hears of a seek late, so seeks are numbered, and a poll counts only if it followed the last one.
  */
-final class AssignedPartition implements AutoCloseable {
+final class AssignedPartition implements MaintainedTable {
   private static final Logger LOG = LoggerFactory.getLogger(AssignedPartition.class);
-  private static final Duration FIRST_WAIT = Duration.ofMillis(250);
-  private static final Duration LONGEST_WAIT = Duration.ofSeconds(20);
+  private static final Backoff BACKOFF =
+      new Backoff(Duration.ofMillis(250), Duration.ofSeconds(20));
   private static final Duration WHILE_SUSPENDED = Duration.ofMinutes(1);
-  private static final int REST_PER_TIME_LOST = 4;
-  private static final Duration LONGEST_REST = Duration.ofMinutes(10);
-  private static final Duration WHILE_UNSETTLED = Duration.ofSeconds(10);
+  private static final int PAUSE_PER_TIME_LOST = 4;
+  private static final Duration LONGEST_PAUSE = Duration.ofMinutes(10);
+  private static final Duration WHILE_BLOCKED = Duration.ofSeconds(10);
+
+  /** The partition after its last piece of work. */
+  record Status(boolean paused, boolean open, OptionalLong storedOffset, long bufferedBytes) {
+    static final Status CLOSED = new Status(true, false, OptionalLong.empty(), 0);
+  }
+
+  private record Seek(long number, long offset) {}
 
   private final TopicPartition name;
   private final SinkServices services;
-  private final Settings settings;
+  private final Inbox inbox;
   private final DeadLetterQueue deadLetters;
   private final IntervalTimer reminders;
   private final Deque<SinkRecord> waiting = new ArrayDeque<>();
+
+  private volatile Status status = Status.CLOSED;
+  private volatile Seek seek = new Seek(0, 0);
+  private volatile @Nullable Suspension suspension;
+
+  // Only Connect's thread uses these two: the last seek that it was given, and the last it has
+  // made.
+  private long seekRequested;
+  private long seekMade;
 
   /** Null until the partition is open. */
   private @Nullable Topic topic;
 
   /** Null also while no record has told which table the topic carries. */
-  private @Nullable ShardApplier feed;
+  private @Nullable ShardApplier applier;
 
-  private OptionalLong seek = OptionalLong.empty();
-  private long reportedBelow;
   private @Nullable Instant failingSince;
   private long failedAt;
   private Instant retryAt = Instant.MIN;
   private int failures;
   private boolean refusedBefore;
-  private @Nullable Suspension suspension;
 
-  /** Whether the first waiting record has met an {@link BlockedRecordException}. */
-  private boolean unsettled;
+  /** Whether the first waiting record has met a {@link BlockedRecordException}. */
+  private boolean blocked;
 
-  AssignedPartition(TopicPartition name, SinkServices services, DeadLetterQueue deadLetters) {
+  /** Whether polls came behind the waiting records. They are not kept, but read again. */
+  private boolean overflowed;
+
+  AssignedPartition(
+      TopicPartition name, SinkServices services, Inbox inbox, DeadLetterQueue deadLetters) {
     this.name = name;
     this.services = services;
-    this.settings = services.settings().common();
+    this.inbox = inbox;
     this.deadLetters = deadLetters;
     reminders = new IntervalTimer(services.clock(), WHILE_SUSPENDED);
   }
 
-  /** Takes this partition's records of one poll. */
-  void put(List<SinkRecord> records) {
-    guard(
-        () -> {
-          if (topic == null) {
-            if (!services.clock().instant().isBefore(retryAt)) {
-              open();
-            }
-          } else if (seek.isEmpty()) {
-            take(records);
-          }
-        });
+  @Override
+  public TopicPartition name() {
+    return name;
   }
 
-  /** Commits, or else looks at what others have done to the table. */
+  Status status() {
+    return status;
+  }
+
+  Optional<Suspension> suspension(Suspension.Kind kind) {
+    return Optional.ofNullable(suspension).filter(found -> found.kind() == kind);
+  }
+
+  /** What waits in the inbox, for all partitions of the table. */
+  long queuedBytes() {
+    return inbox.bytes();
+  }
+
+  /** Where Connect's next poll must read, if not where the last one ended. */
+  OptionalLong takeSeek() {
+    Seek wanted = seek;
+    boolean isNew = wanted.number != seekRequested;
+    seekRequested = wanted.number;
+    return isNew ? OptionalLong.of(wanted.offset) : OptionalLong.empty();
+  }
+
+  /** The inbox's task for this partition's records of one poll. Connect's thread asks for it. */
+  Runnable polled(List<SinkRecord> records) {
+    seekMade = seekRequested;
+    long after = seekMade;
+    return () -> guard(() -> put(records, after));
+  }
+
+  /** The same for an offset below which Connect has dealt with all records, given or not. */
+  Runnable consumed(long offset) {
+    long after = seekMade;
+    return () -> {
+      if (after == seek.number && waiting.isEmpty()) {
+        withApplier(open -> open.skipTo(offset));
+      }
+    };
+  }
+
+  @Override
+  public CompletableFuture<?> withWriter(Consumer<TableWriter> work) {
+    return inbox.submit(0, () -> withApplier(open -> work.accept(open.writer())));
+  }
+
+  @Override
+  public boolean acceptsMaintenance() {
+    return status.open;
+  }
+
+  /** Commits, or else refreshes the table. Only the inbox calls this and what follows. */
   void commit() {
     guard(
         () -> {
-          if (feed != null) {
-            feed.refreshAndCommit(waiting.isEmpty());
+          if (applier != null) {
+            applier.refreshAndCommit(waiting.isEmpty());
             // Only an offset past the one of the failure shows that it is over.
             if ((failingSince != null || suspension != null)
-                && !unsettled
-                && (feed.nextOffset() > failedAt || feed.isAtEnd())) {
+                && !blocked
+                && (applier.nextOffset() > failedAt || applier.isAtEnd())) {
               recovered();
             }
           } else if (topic != null) {
@@ -113,131 +179,110 @@ final class AssignedPartition implements AutoCloseable {
         });
   }
 
-  /**
-   * Hears that Connect has dealt with all offsets below this, also those that it kept to itself.
-   */
-  void consumed(long offset) {
-    if (seek.isEmpty() && waiting.isEmpty()) {
-      withApplier(open -> open.skipTo(offset));
-    }
-  }
-
-  Optional<Suspension> suspension() {
-    return Optional.ofNullable(suspension);
-  }
-
-  /** Lends the open shard, if there is one. */
-  void withApplier(Consumer<ShardApplier> work) {
-    guard(() -> Optional.ofNullable(feed).ifPresent(work));
-  }
-
-  OptionalLong takeSeek() {
-    OptionalLong taken = seek;
-    seek = OptionalLong.empty();
-    return taken;
-  }
-
-  boolean isPaused() {
-    return topic == null || !waiting.isEmpty();
-  }
-
-  OptionalLong storedOffset() {
-    return feed == null ? OptionalLong.empty() : feed.storedOffset();
-  }
-
-  long bufferedBytes() {
-    return feed == null ? 0 : feed.writer().bufferedBytes();
+  void commitAndClose() {
+    commit();
+    close();
   }
 
   /** Drops whatever is not committed. */
-  @Override
-  public void close() {
-    ShardApplier open = feed;
-    feed = null;
+  void close() {
+    ShardApplier open = applier;
+    applier = null;
     topic = null;
-    unsettled = false;
-    seek = OptionalLong.empty();
-    waiting.clear();
+    status = Status.CLOSED;
+    dropWaiting();
     if (open != null) {
       open.close();
     }
   }
 
-  @Override
-  public String toString() {
-    return name.toString();
-  }
-
-  private void open() {
-    topic = services.topics().describe(name.topic());
-    TopicTables.find(services.catalog(), topic)
-        .ifPresentOrElse(this::bind, () -> readFrom(services.topics().start(name)));
+  private void put(List<SinkRecord> records, long afterSeek) {
+    if (topic == null) {
+      if (!services.clock().instant().isBefore(retryAt)) {
+        topic = services.topics().describe(name.topic());
+        TopicTables.find(services.catalog(), topic)
+            .ifPresentOrElse(this::bind, () -> readFrom(services.topics().start(name)));
+      }
+    } else if (afterSeek == seek.number) {
+      overflowed |= !waiting.isEmpty() && !records.isEmpty();
+      take(overflowed ? List.of() : records);
+      if (overflowed && waiting.isEmpty()) {
+        readFrom(requireNonNull(applier).nextOffset());
+      }
+    }
   }
 
   private void bind(TopicSource source) {
-    feed = ShardApplier.open(services, requireNonNull(topic), name, source, deadLetters::confirm);
-    LOG.info("{} goes to {} from offset {}", name, feed.table(), feed.nextOffset());
-    readFrom(feed.nextOffset());
+    applier =
+        ShardApplier.open(services, requireNonNull(topic), name, source, deadLetters::confirm);
+    LOG.info("{} goes to {} from offset {}", name, applier.table(), applier.nextOffset());
+    readFrom(applier.nextOffset());
   }
 
   private void readFrom(long offset) {
-    unsettled = false;
+    dropWaiting();
+    seek = new Seek(seek.number + 1, offset);
+  }
+
+  private void dropWaiting() {
+    blocked = false;
+    overflowed = false;
     waiting.clear();
-    seek = OptionalLong.of(offset);
   }
 
   private void take(List<SinkRecord> records) {
-    if (feed != null && waiting.isEmpty() && !records.isEmpty()) {
-      feed.beginPoll(records.get(0).originalKafkaOffset());
+    if (applier != null && !records.isEmpty()) {
+      applier.beginPoll(records.get(0).originalKafkaOffset());
     }
     waiting.addAll(records);
-    boolean rests = unsettled && services.clock().instant().isBefore(retryAt);
-    while (!rests && !waiting.isEmpty() && take(waiting.element())) {
-      if (unsettled) {
+    boolean tooSoon = blocked && services.clock().instant().isBefore(retryAt);
+    while (!tooSoon && !waiting.isEmpty() && take(waiting.element())) {
+      if (blocked) {
         recovered();
       }
       waiting.poll();
       followRewind();
     }
-    if (feed != null && (records.isEmpty() || !waiting.isEmpty())) {
-      feed.idle();
+    if (applier != null && (records.isEmpty() || !waiting.isEmpty())) {
+      applier.idle();
     }
   }
 
   /** Tells whether the record is dealt with. */
   private boolean take(SinkRecord record) {
     try {
-      if (feed != null) {
-        return feed.take(record);
+      if (applier != null) {
+        return applier.take(record);
       }
       Topic known = requireNonNull(topic);
       ChangeEnvelope.of(record)
-          .map(first -> TopicTables.record(services.catalog(), known, TopicSource.by(known, first)))
+          .map(first -> TopicTables.record(services, known, TopicSource.by(known, first)))
           .ifPresent(this::bind);
     } catch (BlockedRecordException e) {
-      // The first look may have come just before another partition's record with the step between.
-      if (unsettled) {
+      // Another partition may be just about to commit the schema version that explains the record.
+      if (blocked) {
         suspend(e.suspension());
       }
-      unsettled = true;
-      retryAt = services.clock().instant().plus(WHILE_UNSETTLED);
+      blocked = true;
+      retryAt = services.clock().instant().plus(WHILE_BLOCKED);
       return false;
     } catch (UnreadableRecordException e) {
-      if (record.originalKafkaOffset() >= reportedBelow) {
-        deadLetters.report(record, e);
-        reportedBelow = record.originalKafkaOffset() + 1;
-      }
-      if (feed != null) {
-        feed.skip(record);
+      deadLetters.report(record, e);
+      if (applier != null) {
+        applier.skip(record);
       }
     }
     return true;
   }
 
   private void followRewind() {
-    if (feed != null && feed.takeRewind()) {
-      readFrom(feed.nextOffset());
+    if (applier != null && applier.takeRewind()) {
+      readFrom(applier.nextOffset());
     }
+  }
+
+  private void withApplier(Consumer<ShardApplier> work) {
+    guard(() -> Optional.ofNullable(applier).ifPresent(work));
   }
 
   private void guard(Runnable work) {
@@ -246,76 +291,79 @@ final class AssignedPartition implements AutoCloseable {
       work.run();
       followRewind();
     } catch (RuntimeException e) {
-      failedAt = Math.max(failedAt, feed == null ? 0 : feed.nextOffset());
+      failedAt = Math.max(failedAt, applier == null ? 0 : applier.nextOffset());
       close();
       failed(e);
       if (!(e instanceof StaleWriterException)) {
         leaveTimeForOthers(began);
       }
     }
+    status =
+        applier == null
+            ? new Status(topic == null, false, OptionalLong.empty(), 0)
+            : new Status(
+                !waiting.isEmpty(), true, applier.storedOffset(), applier.writer().bufferedBytes());
   }
 
-  /** A failure can take minutes of a library's own retries, in which the whole task waits. */
+  /** A failure can take minutes of a library's retries, in which the table's other shards wait. */
   private void leaveTimeForOthers(Instant began) {
     Instant now = services.clock().instant();
-    Duration rest = Duration.between(began, now).multipliedBy(REST_PER_TIME_LOST);
-    Instant until = now.plus(Collections.min(List.of(rest, LONGEST_REST)));
+    Duration pause = Duration.between(began, now).multipliedBy(PAUSE_PER_TIME_LOST);
+    Instant until = now.plus(Collections.min(List.of(pause, LONGEST_PAUSE)));
     retryAt = until.isAfter(retryAt) ? until : retryAt;
   }
 
   private void failed(RuntimeException failure) {
-    String cause = CatalogSecrets.describe(failure, settings.target());
+    Settings settings = services.settings().common();
+    Problem problem = CatalogSecrets.problem(failure, settings.target());
     Failures.Kind kind = Failures.kind(failure);
     Instant now = services.clock().instant();
     Instant since = Objects.requireNonNullElse(failingSince, now);
     failingSince = since;
-    if (failure instanceof TableStateException) {
+    if (failure instanceof TableStateException refusal) {
       // Another task's truncate may have just taken a row that this one was about to read.
       if (refusedBefore) {
-        suspend("%s cannot go on. %s".formatted(name, withFix(cause)), null);
+        // The sink has no resync. Any other fix stays, since nobody should rebuild for a typo.
+        boolean rebuild =
+            refusal.fix().isEmpty()
+                || refusal.code().equals(WriterErrorCode.RESYNC_REQUIRED.name());
+        problem = rebuild ? problem.withFix(TopicChecks.REBUILD) : problem;
+        suspend(problem.prefixed(name + " cannot go on. "), null);
         return;
       }
       refusedBefore = true;
     } else if (kind != Failures.Kind.OUTAGE) {
-      suspend(cause, kind == Failures.Kind.BUG ? failure : null);
+      suspend(problem, kind == Failures.Kind.BUG ? failure : null);
       return;
     } else if (since.plus(settings.retry().giveUpAfter()).isBefore(now)) {
-      suspend(
-          "%s has failed since %s. Mend this, and restart the task if it has stopped: %s"
-              .formatted(name, since, cause),
-          null);
+      String lasting =
+          "%s has failed since %s. Mend this, and restart the task if it has stopped: ";
+      suspend(problem.prefixed(lasting.formatted(name, since)), null);
       return;
     }
-    long wait =
-        Math.min(FIRST_WAIT.toMillis() << Math.min(failures++, 10), LONGEST_WAIT.toMillis());
-    retryAt = now.plusMillis(wait);
+    Duration wait = BACKOFF.delay(failures++);
+    retryAt = now.plus(wait);
     if (failure instanceof StaleWriterException) {
-      LOG.info("{} is opened again: {}", name, cause);
+      LOG.info("{} is opened again: {}", name, problem);
     } else {
-      LOG.warn("{} is opened again in {} s: {}", name, wait / 1e3, cause);
+      LOG.warn("{} is opened again in {} s: {}", name, wait.toMillis() / 1e3, problem);
     }
   }
 
-  private void suspend(String cause, @Nullable RuntimeException bug) {
-    suspend(new Suspension(Suspension.Kind.SUSPENDED, cause, bug));
+  private void suspend(Problem problem, @Nullable RuntimeException bug) {
+    suspend(new Suspension(Suspension.Kind.SUSPENDED, problem, bug));
     retryAt = services.clock().instant().plus(WHILE_SUSPENDED);
   }
 
   private void suspend(Suspension next) {
     if (reminders.fires() || !next.equals(suspension)) {
       if (next.kind() == Suspension.Kind.HELD_BACK) {
-        LOG.warn("{} is paused. {}", name, next.cause());
+        LOG.warn("{} is paused. {}", name, next.problem());
       } else {
-        LOG.error("{} is suspended. {}", name, next.cause(), next.bug());
+        LOG.error("{} is suspended. {}", name, next.problem(), next.bug());
       }
     }
     suspension = next;
-  }
-
-  /** A second sentence is the writer's own fix, and nobody should delete a topic for a typo. */
-  private static String withFix(String refusal) {
-    String kept = refusal.replaceFirst(" (Run|Drop what is left of it, and) resync.*", "");
-    return kept.contains(". ") ? kept : kept + " " + TopicChecks.REBUILD;
   }
 
   private void recovered() {
@@ -323,7 +371,7 @@ final class AssignedPartition implements AutoCloseable {
       LOG.info("{} goes on", name);
     }
     suspension = null;
-    unsettled = false;
+    blocked = false;
     failingSince = null;
     failures = 0;
     refusedBefore = false;

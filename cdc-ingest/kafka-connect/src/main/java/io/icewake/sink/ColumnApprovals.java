@@ -11,6 +11,7 @@ import io.icewake.rows.ColumnPolicy;
 import io.icewake.rows.HeldBackAdvice;
 import io.icewake.rows.TableRules;
 import io.icewake.source.ColumnOrder;
+import io.icewake.source.Finding;
 import io.icewake.text.Json;
 import io.icewake.writer.Column;
 import io.icewake.writer.TableShape;
@@ -47,7 +48,7 @@ final class ColumnApprovals {
   /** Decides for a table that is not yet mirrored, or throws {@link BlockedRecordException}. */
   Map<String, Treatment> admitTable(List<String> columns) {
     if (!policy.admitsLaterTable()) {
-      throw heldBack(HeldBackAdvice.table(policy, columns).message(), columns);
+      throw heldBack(HeldBackAdvice.table(policy, columns), columns);
     }
     return approve(columns);
   }
@@ -71,8 +72,7 @@ final class ColumnApprovals {
     List<ColumnDecision> held = decisions.heldBack();
     if (!held.isEmpty()) {
       throw heldBack(
-          HeldBackAdvice.columns(policy, held).message(),
-          held.stream().map(ColumnDecision::name).toList());
+          HeldBackAdvice.columns(policy, held), held.stream().map(ColumnDecision::name).toList());
     }
     return byName(decisions);
   }
@@ -95,8 +95,10 @@ final class ColumnApprovals {
 
   SetupException changedRules() {
     return new SetupException(
-        "The mode or columns of %s, or the hash secret, have changed. Change them back, or drop %s to have it built again from the topic's first record."
-            .formatted(rules.name(), rules.identifier()));
+        SinkErrorCode.TABLE_RULES_CHANGED,
+        "The mode or columns of %s, or the hash secret, have changed.".formatted(rules.name()),
+        "Change them back, or drop %s to have it built again from the topic's first record."
+            .formatted(rules.identifier()));
   }
 
   /** The sign of a stored column's id tells it from its hashed form. */
@@ -129,17 +131,17 @@ final class ColumnApprovals {
     return treatments;
   }
 
-  private BlockedRecordException heldBack(String message, List<String> columns) {
+  private BlockedRecordException heldBack(Finding finding, List<String> columns) {
     List<String> entries = new ArrayList<>();
     for (String column : columns) {
       ColumnRule rule = policy.suggestion(column);
       entries.add(quoted(column) + ": " + rule.name().toLowerCase(Locale.ROOT));
     }
     String glob = rules.name().toString().replaceAll("[\\\\*?]", "\\\\$0");
-    return new BlockedRecordException(
-        Suspension.Kind.HELD_BACK,
-        "%s To approve, merge this into the connector's settings, with drop or hash for whatever must stay hidden: tables={%s: {columns: {%s}}}"
-            .formatted(message, quoted(glob), String.join(", ", entries)));
+    String fix =
+        "To approve, merge this into the connector's settings, with drop or hash for whatever must stay hidden: tables={%s: {columns: {%s}}}"
+            .formatted(quoted(glob), String.join(", ", entries));
+    return new BlockedRecordException(Suspension.Kind.HELD_BACK, finding.problem().withFix(fix));
   }
 
   /** Single quotes need no escape in a connector's JSON, but cannot hold every character. */

@@ -1,7 +1,9 @@
 package io.icewake.sink;
 
 import com.dynatrace.hash4j.hashing.Hashing;
+import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.rows.TableRules;
 import io.icewake.sink.TopicSchemaHistory.Version;
 import io.icewake.text.Json;
@@ -44,7 +46,8 @@ final class ColumnChangeGuard {
         (from, to) -> {
           if (!before.columns().contains(from) || !later.columns().contains(to)) {
             throw new SetupException(
-                "%s%s renames %s to %s, but the columns of %s went from %s to %s. Correct it."
+                StandardErrorCode.SETTING_UNUSABLE,
+                "%s%s renames %s to %s, but the columns of %s went from %s to %s."
                     .formatted(
                         SinkOptions.RENAMED,
                         id,
@@ -52,7 +55,8 @@ final class ColumnChangeGuard {
                         to,
                         rules.name(),
                         before.columns(),
-                        later.columns()));
+                        later.columns()),
+                "Correct it.");
           }
         });
     Version settled = later.withRenamed(renames);
@@ -77,8 +81,12 @@ final class ColumnChangeGuard {
     if (!settings.isResent(id)) {
       throw new BlockedRecordException(
           Suspension.Kind.SUSPENDED,
-          "Debezium has taken the first snapshot of %s twice, as it does when it is stopped during one, so rows that were deleted in between would stay. %s If no row was deleted, or you asked for the second snapshot, set %s%s=true instead."
-              .formatted(rules.name(), TopicChecks.REBUILD, SinkOptions.RESENT, id));
+          new Problem(
+              SinkErrorCode.SNAPSHOT_REPEATED,
+              "Debezium has taken the first snapshot of %s twice, as it does when it is stopped during one, so rows that were deleted in between would stay."
+                  .formatted(rules.name()),
+              "%s If no row was deleted, or you asked for the second snapshot, set %s%s=true instead."
+                  .formatted(TopicChecks.REBUILD, SinkOptions.RESENT, id)));
     }
   }
 
@@ -110,7 +118,7 @@ final class ColumnChangeGuard {
     return doubts;
   }
 
-  private String advice(String id, List<String> doubts, Version before, Version later) {
+  private Problem advice(String id, List<String> doubts, Version before, Version later) {
     List<String> gone = gone(before, later);
     List<String> added = added(before, later);
     Map<String, String> example = new TreeMap<>(later.renamed());
@@ -131,8 +139,12 @@ final class ColumnChangeGuard {
                   id,
                   Json.write(example.isEmpty() ? Map.of("old", "new") : example));
     }
-    return "The columns of %s have changed in a way that may leave older rows wrong: %s. %s Debezium take a blocking snapshot of the table, unless you know that the older rows are right, and then set %s%s=true."
-        .formatted(rules.name(), String.join("; ", doubts), otherwise, SinkOptions.RESENT, id);
+    return new Problem(
+        SinkErrorCode.COLUMN_CHANGE_AMBIGUOUS,
+        "The columns of %s have changed in a way that may leave older rows wrong: %s."
+            .formatted(rules.name(), String.join("; ", doubts)),
+        "%s Debezium take a blocking snapshot of the table, unless you know that the older rows are right, and then set %s%s=true."
+            .formatted(otherwise, SinkOptions.RESENT, id));
   }
 
   /** The columns of the earlier version that the later one has too, under its names. */

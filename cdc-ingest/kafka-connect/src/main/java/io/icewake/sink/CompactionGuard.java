@@ -107,13 +107,18 @@ final class CompactionGuard {
         "Kafka's compaction has removed offsets %d to %d of %s".formatted(from, to - 1, partition);
     if (mode != TableMode.MIRROR && (losesChanges || losesDeletes)) {
       throw new SetupException(
-          "%s, and a history or soft-delete table needs every change. %s Then set source.partial-topics to true, and give the table another name under tables if it exists: the old one keeps its rows, and the new one is built from what the topic has."
-              .formatted(gap, PREVENTION));
+          SinkErrorCode.TOPIC_COMPACTED,
+          "%s, and a history or soft-delete table needs every change.".formatted(gap),
+          "%s Then set source.partial-topics to true, and give the table another name under tables if it exists: the old one keeps its rows, and the new one is built from what the topic has."
+              .formatted(PREVENTION));
     }
     if (losesDeletes) {
       throw new SetupException(
-          "%s, and the table is behind by more than delete.retention.ms, so it may have missed a delete. %s Then drop the Iceberg table, which is built again from the topic."
-              .formatted(gap, PREVENTION));
+          SinkErrorCode.TOPIC_COMPACTED,
+          "%s, and the table is behind by more than delete.retention.ms, so it may have missed a delete."
+              .formatted(gap),
+          "%s Then drop the Iceberg table, which is built again from the topic."
+              .formatted(PREVENTION));
     }
     // The next commit narrows this to the partition's end, which spares a question for each gap.
     doubtfulBelow = Long.MAX_VALUE;
@@ -123,8 +128,10 @@ final class CompactionGuard {
   void requireCurrentRow(long offset) {
     if (offset < doubtfulBelow) {
       throw new SetupException(
-          "Offset %d of %s leaves out a large value, and Kafka's compaction may have removed the change that set it. Set REPLICA IDENTITY FULL on the source table. %s"
-              .formatted(offset, partition, TopicChecks.REBUILD));
+          SinkErrorCode.OLD_ROW_MISSING,
+          "Offset %d of %s leaves out a large value, and Kafka's compaction may have removed the change that set it."
+              .formatted(offset, partition),
+          "Set REPLICA IDENTITY FULL on the source table. " + TopicChecks.REBUILD);
     }
   }
 

@@ -67,12 +67,11 @@ final class ConverterGuard {
 
   private SetupException refusal(TableName table, Field field, String found, String hidden) {
     return new SetupException(
-        "Column %s of %s has %s, which is also what Connect's JsonConverter makes of %s. Set %s=%s on this connector%s. It reads the same records, so nothing is lost."
+        SinkErrorCode.CONVERTER_LOSSY,
+        "Column %s of %s has %s, which is also what Connect's JsonConverter makes of %s."
+            .formatted(field.name(), table, found, hidden),
+        "Set %s=%s on this connector%s. It reads the same records, so nothing is lost."
             .formatted(
-                field.name(),
-                table,
-                found,
-                hidden,
                 setting,
                 ExactJsonConverter.class.getName(),
                 named ? "" : ", or name the worker's converter there if that is another"));

@@ -1,6 +1,7 @@
 package io.icewake.sink;
 
-import io.icewake.failure.SetupException;
+import io.icewake.config.SettingsError;
+import io.icewake.failure.Problem;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -9,7 +10,6 @@ import org.apache.kafka.common.config.Config;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.config.ConfigValue;
 import org.apache.kafka.connect.connector.Task;
-import org.apache.kafka.connect.errors.ConnectException;
 import org.apache.kafka.connect.sink.SinkConnector;
 import org.jspecify.annotations.Nullable;
 
@@ -37,10 +37,9 @@ public final class IcewakeSinkConnector extends SinkConnector {
   public Config validate(Map<String, String> wanted) {
     List<ConfigValue> values = config().validate(wanted);
     if (values.stream().allMatch(value -> value.errorMessages().isEmpty())) {
-      try {
-        SinkSettings.read(wanted, Runtime.getRuntime().maxMemory());
-      } catch (SetupException e) {
-        e.lines().forEach(fault -> concerned(values, fault).addErrorMessage(fault));
+      for (SettingsError error : SinkSettings.check(wanted, Runtime.getRuntime().maxMemory())) {
+        Problem problem = SinkSettings.problem(error);
+        concerned(values, SinkSettings.property(error)).addErrorMessage(problem.message());
       }
     }
     return new Config(values);
@@ -49,13 +48,9 @@ public final class IcewakeSinkConnector extends SinkConnector {
   @Override
   public void start(Map<String, String> given) {
     properties = given;
-    SinkServices services;
-    try {
-      services = SinkServices.open(SinkSettings.read(given, Runtime.getRuntime().maxMemory()));
-    } catch (SetupException e) {
-      throw new ConnectException(e.getMessage());
-    }
-    watch = new Thread(new SuspensionPoller(services, context())::run, "icewake-suspensions");
+    SinkSettings settings = SinkSettings.read(given, Runtime.getRuntime().maxMemory());
+    SuspensionReports reports = new SuspensionReports(SinkServices.open(settings));
+    watch = new Thread(() -> reports.watch(context()), "icewake-suspensions");
     watch.setDaemon(true);
     watch.start();
   }
@@ -77,17 +72,14 @@ public final class IcewakeSinkConnector extends SinkConnector {
     }
   }
 
-  /** A fault begins with the name of its setting, and Connect shows it only beside a known one. */
-  private static ConfigValue concerned(List<ConfigValue> values, String fault) {
-    String named =
-        values.stream()
-            .map(ConfigValue::name)
-            .filter(fault::startsWith)
-            .findFirst()
-            .orElse(
-                fault.startsWith(SinkOptions.CATALOG)
-                    ? SinkOptions.CATALOG_TYPE
-                    : SinkOptions.TABLES);
-    return values.stream().filter(value -> value.name().equals(named)).findFirst().orElseThrow();
+  /** Connect shows an error only beside a property that it knows. */
+  private static ConfigValue concerned(List<ConfigValue> values, String property) {
+    String otherwise =
+        property.startsWith(SinkOptions.CATALOG) ? SinkOptions.CATALOG_TYPE : SinkOptions.TABLES;
+    return values.stream()
+        .filter(value -> property.startsWith(value.name()))
+        .findFirst()
+        .or(() -> values.stream().filter(value -> value.name().equals(otherwise)).findFirst())
+        .orElseThrow();
   }
 }

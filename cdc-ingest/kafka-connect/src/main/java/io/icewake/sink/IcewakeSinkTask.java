@@ -4,22 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.failure.Failures;
-import io.icewake.failure.SetupException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
@@ -29,36 +20,23 @@ import org.apache.kafka.connect.sink.SinkTask;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Joins Kafka Connect's thread to a {@link SinkCoordinator}, which has a thread of its own. Reading
- * a large shard's index can take longer than a consumer may go without polling, so whenever the
- * sink is slow to answer, this pauses the partitions and lets Connect poll on.
+ * Speaks to Kafka Connect for a {@link SinkCoordinator}. Reading a large shard's index can take
+ * longer than a consumer may go without polling, so no poll waits for a table: the partitions of
+ * one that has fallen behind are paused, and Connect polls on.
  */
 public final class IcewakeSinkTask extends SinkTask {
+  /** How long a rebalance waits for the last commit of the partitions that the task loses. */
   private static final Duration PATIENCE = Duration.ofSeconds(3);
 
   /** Connect would otherwise not call an idle task until its own next commit of offsets. */
   private static final long POLL_MILLIS = 200;
 
+  /** Short enough to resume a partition before its table's inbox has run empty. */
+  private static final long POLL_MILLIS_WHILE_FULL = 20;
+
   private final Function<SinkSettings, SinkServices> connect;
   private final Duration patience;
-  private final Set<TopicPartition> assigned = new HashSet<>();
-
-  /** Connect has yet to make these seeks, and until then reports the offsets from before. */
-  private final Set<TopicPartition> seeking = new HashSet<>();
-
-  private final ExecutorService thread =
-      Executors.newSingleThreadExecutor(
-          work -> {
-            Thread own = new Thread(work, "icewake-sink");
-            own.setDaemon(true);
-            return own;
-          });
-  private CompletableFuture<?> work = CompletableFuture.completedFuture(null);
   private Map<TopicPartition, Long> announced = Map.of();
-
-  /** The offsets of the last {@link #preCommit}, which go to the sink before its next step. */
-  private Map<TopicPartition, Long> unreported = Map.of();
-
   private @Nullable SinkSettings settings;
   private @Nullable SinkCoordinator sink;
 
@@ -79,34 +57,28 @@ public final class IcewakeSinkTask extends SinkTask {
 
   @Override
   public void start(Map<String, String> properties) {
-    try {
-      settings = SinkSettings.read(properties, Runtime.getRuntime().maxMemory());
-    } catch (SetupException e) {
-      throw new ConnectException(e.getMessage());
-    }
-    sink =
-        new SinkCoordinator(
-            connect.apply(settings), new DeadLetterQueue(context.errantRecordReporter()));
+    settings = SinkSettings.read(properties, Runtime.getRuntime().maxMemory());
+    sink = new SinkCoordinator(connect.apply(settings), context.errantRecordReporter());
     SinkMetrics.register(context, sink);
     context.timeout(POLL_MILLIS);
   }
 
   @Override
   public void open(Collection<TopicPartition> partitions) {
-    List<TopicPartition> opened = List.copyOf(partitions);
-    assigned.addAll(opened);
-    submit(own -> own.open(opened));
-    steer();
+    sink().open(partitions);
+    steerConsumer();
   }
 
   @Override
   public void put(Collection<SinkRecord> records) {
-    seeking.clear();
-    if (!records.isEmpty() || work.isDone()) {
-      List<SinkRecord> batch = List.copyOf(records);
-      submit(own -> own.put(batch));
+    try {
+      sink().put(records);
+    } catch (RuntimeException | Error e) {
+      // Anyone who can see the task's status sees this, so only a bug brings its stack trace.
+      String message = CatalogSecrets.describe(e, requireNonNull(settings).common().target());
+      throw new ConnectException(message, Failures.kind(e) == Failures.Kind.BUG ? e : null);
     }
-    steer();
+    steerConsumer();
   }
 
   /**
@@ -118,112 +90,64 @@ public final class IcewakeSinkTask extends SinkTask {
       Map<TopicPartition, OffsetAndMetadata> consumed) {
     Map<TopicPartition, Long> reached = new HashMap<>();
     consumed.forEach((partition, read) -> reached.put(partition, read.offset()));
-    reached.keySet().removeAll(seeking);
-    Map<TopicPartition, Long> stored = requireNonNull(sink).storedOffsets();
-    unreported = reached;
     Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
-    consumed.forEach(
-        (partition, read) -> {
-          Long offset = stored.get(partition);
-          if (offset != null && offset <= read.offset()) {
-            offsets.put(partition, new OffsetAndMetadata(offset));
-          }
-        });
+    storedOffsets()
+        .forEach(
+            (partition, stored) -> {
+              if (stored <= reached.getOrDefault(partition, -1L)) {
+                offsets.put(partition, new OffsetAndMetadata(stored));
+              }
+            });
+    sink().consumed(reached);
     return offsets;
   }
 
   @Override
   public void close(Collection<TopicPartition> partitions) {
-    List<TopicPartition> closed = List.copyOf(partitions);
-    closed.forEach(assigned::remove);
-    submit(own -> own.close(closed));
-    await();
+    sink().close(partitions, patience);
   }
 
   @Override
   public void stop() {
-    SinkCoordinator own = sink;
-    if (own != null) {
-      work = work.handleAsync((result, failure) -> stop(own), thread);
-      await();
+    if (sink != null) {
+      sink.stop(patience);
     }
-  }
-
-  private boolean stop(SinkCoordinator own) {
-    try {
-      own.stop();
-    } finally {
-      thread.shutdown();
-    }
-    return true;
-  }
-
-  /** After a failure, no further step is run. */
-  private void submit(Consumer<SinkCoordinator> step) {
-    SinkCoordinator own = requireNonNull(sink);
-    Map<TopicPartition, Long> consumed = unreported;
-    unreported = Map.of();
-    work =
-        work.thenRunAsync(
-            () -> {
-              own.consumed(consumed);
-              step.accept(own);
-            },
-            thread);
   }
 
   /** Tells Connect where to read, and what not to. */
-  private void steer() {
-    SinkCoordinator own = requireNonNull(sink);
-    Set<TopicPartition> held = assigned;
-    if (await()) {
-      throwIfFailed();
-      Optional<Suspension> suspension = own.suspensionOfAll();
-      if (suspension.isPresent()) {
-        throw suspension.get().asFailure();
-      }
-      Map<TopicPartition, Long> seeks = own.takeSeeks();
-      seeking.addAll(seeks.keySet());
-      unreported = Map.of();
-      context.offset(seeks);
-      held = own.held();
+  private void steerConsumer() {
+    Optional<Suspension> suspension = sink().suspensionOfAll();
+    if (suspension.isPresent()) {
+      throw suspension.get().asFailure();
     }
-    Set<TopicPartition> flowing = new HashSet<>(assigned);
-    flowing.removeAll(held);
-    context.pause(held.toArray(TopicPartition[]::new));
+    List<TopicPartition> paused = new ArrayList<>();
+    List<TopicPartition> flowing = new ArrayList<>();
+    boolean anyFull = false;
+    for (AssignedPartition partition : sink().partitions()) {
+      boolean full = sink().isFull(partition);
+      anyFull |= full;
+      (full || partition.status().paused() ? paused : flowing).add(partition.name());
+      partition.takeSeek().ifPresent(offset -> context.offset(partition.name(), offset));
+    }
+    context.pause(paused.toArray(TopicPartition[]::new));
     context.resume(flowing.toArray(TopicPartition[]::new));
-    Map<TopicPartition, Long> stored = own.storedOffsets();
+    Map<TopicPartition, Long> stored = storedOffsets();
     if (!stored.equals(announced)) {
       announced = stored;
       context.requestCommit();
     }
-    context.timeout(POLL_MILLIS);
+    context.timeout(anyFull ? POLL_MILLIS_WHILE_FULL : POLL_MILLIS);
   }
 
-  /** Whether the sink is idle, and so may be used by this thread. */
-  private boolean await() {
-    try {
-      work.get(patience.toNanos(), TimeUnit.NANOSECONDS);
-      return true;
-    } catch (ExecutionException e) {
-      return true;
-    } catch (TimeoutException e) {
-      return false;
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new ConnectException("Interrupted while waiting for the sink", e);
+  private Map<TopicPartition, Long> storedOffsets() {
+    Map<TopicPartition, Long> offsets = new HashMap<>();
+    for (AssignedPartition partition : sink().partitions()) {
+      partition.status().storedOffset().ifPresent(at -> offsets.put(partition.name(), at));
     }
+    return offsets;
   }
 
-  /** Anyone who can see the task's status sees this, so only a bug brings its stack trace. */
-  private void throwIfFailed() {
-    Throwable wrapper = work.handle((result, failure) -> failure).join();
-    if (wrapper != null) {
-      Throwable failure = requireNonNull(wrapper.getCause());
-      String message = CatalogSecrets.describe(failure, requireNonNull(settings).common().target());
-      throw Failures.kind(failure) == Failures.Kind.BUG
-          ? new ConnectException(message, failure)
-          : new ConnectException(message);
-    }
+  private SinkCoordinator sink() {
+    return requireNonNull(sink);
   }
 }

@@ -110,7 +110,7 @@ final class KafkaTopicAdmin implements TopicAdmin {
   }
 
   @Override
-  public void close() {
+  public synchronized void close() {
     if (admin != null) {
       admin.close(Duration.ZERO);
     }
@@ -151,7 +151,7 @@ final class KafkaTopicAdmin implements TopicAdmin {
     }
   }
 
-  private Admin admin() {
+  private synchronized Admin admin() {
     if (admin == null) {
       try {
         admin = Admin.create(properties);
@@ -161,7 +161,9 @@ final class KafkaTopicAdmin implements TopicAdmin {
         }
         // The cause may quote a part of a password.
         throw new SetupException(
-            "Kafka's client cannot start with the properties under kafka. Check sasl.jaas.config, and the files and passwords of any key store or trust store.");
+            SinkErrorCode.KAFKA_CLIENT_MISCONFIGURED,
+            "Kafka's client cannot start with the properties under kafka.",
+            "Check sasl.jaas.config, and the files and passwords of any key store or trust store.");
       }
     }
     return admin;
@@ -184,11 +186,15 @@ final class KafkaTopicAdmin implements TopicAdmin {
           || e instanceof AuthenticationException
           || e instanceof AuthorizationException) {
         throw new SetupException(
-            "The topics cannot be described: %s. Correct the properties under kafka., and let that user read the topics and describe them and their configs."
-                .formatted((cause instanceof ConfigException ? cause : e).getMessage()));
+            SinkErrorCode.KAFKA_CLIENT_MISCONFIGURED,
+            "The topics cannot be described: %s."
+                .formatted((cause instanceof ConfigException ? cause : e).getMessage()),
+            "Correct the properties under kafka., and let that user read the topics and describe them and their configs.");
       }
       throw new OutageException(
+          SinkErrorCode.BROKERS_UNAVAILABLE,
           "The brokers of kafka.bootstrap.servers cannot describe the topics: " + e.getMessage(),
+          "",
           e);
     }
   }

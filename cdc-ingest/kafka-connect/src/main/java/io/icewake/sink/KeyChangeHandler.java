@@ -139,8 +139,11 @@ final class KeyChangeHandler {
       lastAdvance = clock.instant();
     } else if (lastAdvance.plus(patience).isBefore(clock.instant())) {
       throw new SetupException(
-          "%s has a key change that lacks a large value, and no task has handed the old row over. If another task has failed, restart both. Otherwise set REPLICA IDENTITY FULL on the source table. %s"
-              .formatted(partition, TopicChecks.REBUILD));
+          SinkErrorCode.OLD_ROW_MISSING,
+          "%s has a key change that lacks a large value, and no task has handed the old row over."
+              .formatted(partition),
+          "If another task has failed, restart both. Otherwise set REPLICA IDENTITY FULL on the source table. "
+              + TopicChecks.REBUILD);
     }
   }
 

@@ -55,8 +55,10 @@ final class KeySchemaGuard {
   private void requireSame(@Nullable String other) {
     if (digest != null && other != null && !digest.equals(other)) {
       throw new SetupException(
-          "The keys of the topic %s have changed their schema, as they do when a key column gets another type or default. That moves them between partitions. %s"
-              .formatted(topic.name(), TopicChecks.REBUILD));
+          SinkErrorCode.TOPIC_KEYS_MOVED,
+          "The keys of the topic %s have changed their schema, as they do when a key column gets another type or default. That moves them between partitions."
+              .formatted(topic.name()),
+          TopicChecks.REBUILD);
     }
   }
 

@@ -63,8 +63,10 @@ final class ReplicaIdentityGuard {
       proven.addAll(doubtful);
     } else if (row.isPresent() || !mayLackRows) {
       throw new UnreadableRecordException(
-          "The source did not log the key of a delete, so Debezium made up its %s. Set REPLICA IDENTITY FULL on the source table. %s"
-              .formatted(String.join(", ", doubtful), TopicChecks.REBUILD));
+          SinkErrorCode.OLD_ROW_MISSING,
+          "The source did not log the key of a delete, so Debezium made up its %s."
+              .formatted(String.join(", ", doubtful)),
+          "Set REPLICA IDENTITY FULL on the source table. " + TopicChecks.REBUILD);
     }
   }
 

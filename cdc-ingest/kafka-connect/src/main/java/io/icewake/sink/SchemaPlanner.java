@@ -6,6 +6,7 @@ import io.icewake.connect.ChangeEnvelope;
 import io.icewake.connect.ChangeEnvelope.Operation;
 import io.icewake.connect.EnvelopeDecoder;
 import io.icewake.failure.SetupException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.rows.ColumnDecision.Treatment;
 import io.icewake.rows.TableRules;
 import io.icewake.sink.TopicSchemaHistory.Version;
@@ -218,13 +219,17 @@ final class SchemaPlanner {
         (from, to) -> {
           if (history.treatments().get(from) != treatments.get(to)) {
             throw new SetupException(
-                "Column %s of %s was %s, and has another rule under tables. Give it the same one, or treat the change as no rename."
-                    .formatted(to, rules.name(), from));
+                StandardErrorCode.SETTING_UNUSABLE,
+                "Column %s of %s was %s, and has another rule under tables."
+                    .formatted(to, rules.name(), from),
+                "Give it the same one, or treat the change as no rename.");
           }
           if (stored.contains(to) && !history.last().columns().contains(to)) {
             throw new SetupException(
-                "The table of %s has values under both %s and %s, so it cannot rename one to the other. Treat the change as no rename."
-                    .formatted(rules.name(), from, to));
+                StandardErrorCode.SETTING_UNUSABLE,
+                "The table of %s has values under both %s and %s, so it cannot rename one to the other."
+                    .formatted(rules.name(), from, to),
+                "Treat the change as no rename.");
           }
         });
     return renames;

@@ -1,5 +1,6 @@
 package io.icewake.sink;
 
+import io.icewake.apply.TableApplier;
 import io.icewake.catalog.InternalTables;
 import io.icewake.concurrent.IntervalTimer;
 import io.icewake.config.Settings;
@@ -7,6 +8,7 @@ import io.icewake.connect.ChangeEnvelope;
 import io.icewake.connect.ChangeEnvelope.Operation;
 import io.icewake.connect.UnreadableRecordException;
 import io.icewake.failure.SetupException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.rows.RejectedValues;
 import io.icewake.rows.TableRules;
 import io.icewake.sink.TopicAdmin.Topic;
@@ -18,7 +20,6 @@ import io.icewake.writer.TableMode;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.TableWriter;
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Supplier;
@@ -39,7 +40,7 @@ final class ShardApplier implements AutoCloseable {
   private final TableRules rules;
   private final ShardWriter shard;
   private final Runnable beforeCommit;
-  private final RejectedValues rejected;
+  private final TableApplier applier;
   private final ShardDecoder decoder;
   private final KeySchemaGuard keySchemas;
   private final KeyChangeHandler keyChanges;
@@ -60,7 +61,6 @@ final class ShardApplier implements AutoCloseable {
   private boolean owesCommit;
 
   private boolean rewound;
-  private volatile boolean closed;
 
   private ShardApplier(
       SinkServices services,
@@ -94,19 +94,20 @@ final class ShardApplier implements AutoCloseable {
     tombstones = new TombstoneFilter(stored);
     compaction =
         new CompactionGuard(services, partition, rules.mode(), stored.compactionOrInferred());
-    rejected =
+    RejectedValues rejected =
         new RejectedValues(
             services.catalog(), settings.name(), rules.name(), stored.rejectedValues());
     rejected.publish(stored.rejectedFiles());
+    applier = new TableApplier(rules, writer(), rejected);
     keySchemas = new KeySchemaGuard(checks.topic(), shard, stored);
     keyChanges = new KeyChangeHandler(shard, services.clock(), settings.retry().giveUpAfter());
-    decoder = new ShardDecoder(services.settings(), rules, shard, schemas, this::reshape, rejected);
+    decoder = new ShardDecoder(services.settings(), rules, shard, schemas, this::reshape, applier);
     identity = new ReplicaIdentityGuard(shard, services.settings().takesPartialTopics());
     truncates = new TruncateTracker(shard, rules.mode(), stored);
     redeliveries = new RedeliveryFilter(stored.redeliveries());
     changes =
         new ShardRowHandler(
-            writer(),
+            applier,
             rules.mode(),
             decoder,
             keyChanges,
@@ -133,8 +134,9 @@ final class ShardApplier implements AutoCloseable {
     TableIdentifier table = rules.identifier();
     if (InternalTables.isReserved(table)) {
       throw new SetupException(
-          "The name %s is icewake's own. Give %s another under tables."
-              .formatted(table, rules.name()));
+          StandardErrorCode.SETTING_UNUSABLE,
+          "The name %s is icewake's own.".formatted(table),
+          "Give %s another under tables.".formatted(rules.name()));
     }
     TopicChecks checks = new TopicChecks(services.topics(), topic, partition);
     InternalTables.find(services.catalog(), table)
@@ -144,11 +146,11 @@ final class ShardApplier implements AutoCloseable {
     try {
       SchemaPlanner schemas = new SchemaPlanner(services, rules, shard);
       schemas.open(() -> services.catalog().loadTable(table));
-      ShardApplier feed =
+      ShardApplier opened =
           new ShardApplier(services, partition, checks, rules, shard, schemas, beforeCommit);
-      feed.followOthers();
-      feed.rewound = false;
-      return feed;
+      opened.followOthers();
+      opened.rewound = false;
+      return opened;
     } catch (RuntimeException e) {
       shard.rows().close();
       throw e;
@@ -206,8 +208,10 @@ final class ShardApplier implements AutoCloseable {
     ChangeEnvelope envelope = ChangeEnvelope.of(record).orElse(null);
     if (envelope != null && !envelope.table().equals(rules.name())) {
       throw new SetupException(
-          "The topic %s carries both %s and %s. Give each table a topic of its own."
-              .formatted(partition.topic(), rules.name(), envelope.table()));
+          SinkErrorCode.TOPIC_TABLE_MISMATCH,
+          "The topic %s carries both %s and %s."
+              .formatted(partition.topic(), rules.name(), envelope.table()),
+          "Give each table a topic of its own.");
     }
     if (envelope != null || record.value() == null) {
       keySchemas.check(record);
@@ -263,14 +267,9 @@ final class ShardApplier implements AutoCloseable {
     commit();
   }
 
-  boolean isClosed() {
-    return closed;
-  }
-
   @Override
   public void close() {
-    closed = true;
-    writer().close();
+    applier.close();
   }
 
   private void crossGap(long offset) {
@@ -316,7 +315,9 @@ final class ShardApplier implements AutoCloseable {
     SourceOffset truncate = SourceOffset.inLog(envelope);
     if (truncate == null) {
       throw new UnreadableRecordException(
-          "The truncate has no place in the source's log by which other partitions could follow it. Only those of PostgreSQL, MySQL and MariaDB have.");
+          SinkErrorCode.TRUNCATE_UNORDERED,
+          "The truncate has no place in the source's log by which other partitions could follow it.",
+          "Only those of PostgreSQL, MySQL and MariaDB have.");
     }
     writer().refresh();
     followOthers();
@@ -359,23 +360,23 @@ final class ShardApplier implements AutoCloseable {
     keyChanges.flushDeletes();
     checks.requireUnchanged();
     beforeCommit.run();
-    List<String> rejectedFiles = rejected.stage();
-    ShardState progress =
-        new ShardState(
-            keySchemas.digest(),
-            truncates.followed(),
-            truncates.mark(nextOffset),
-            redeliveries.stored(),
-            tombstones.isAfterDelete(),
-            tombstones.latestTime(),
-            compaction.store(),
-            rejected.count(),
-            rejectedFiles,
-            writer().stats().indexBytes());
-    writer().commit(Long.toString(nextOffset), progress.stored());
+    applier.commit(
+        Long.toString(nextOffset),
+        (rejectedValues, rejectedFiles) ->
+            new ShardState(
+                    keySchemas.digest(),
+                    truncates.followed(),
+                    truncates.mark(nextOffset),
+                    redeliveries.stored(),
+                    tombstones.isAfterDelete(),
+                    tombstones.latestTime(),
+                    compaction.store(),
+                    rejectedValues,
+                    rejectedFiles,
+                    writer().stats().indexBytes())
+                .stored());
     committed = nextOffset;
     owesCommit = false;
     identity.reset();
-    rejected.publish(rejectedFiles);
   }
 }

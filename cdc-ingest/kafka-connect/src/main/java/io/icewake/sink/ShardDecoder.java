@@ -1,13 +1,14 @@
 package io.icewake.sink;
 
+import io.icewake.apply.TableApplier;
 import io.icewake.connect.ChangeEnvelope;
 import io.icewake.connect.ChangeEnvelope.Operation;
 import io.icewake.connect.EnvelopeDecoder;
+import io.icewake.connect.RecordErrorCode;
 import io.icewake.connect.UnreadableRecordException;
 import io.icewake.rows.ColumnDecision;
 import io.icewake.rows.ColumnDecision.Treatment;
 import io.icewake.rows.ColumnDecisions;
-import io.icewake.rows.RejectedValues;
 import io.icewake.rows.RowMapper;
 import io.icewake.rows.TableRules;
 import io.icewake.sink.SchemaPlanner.Plan;
@@ -57,11 +58,10 @@ final class ShardDecoder {
   private final ShardWriter shard;
   private final SchemaPlanner schemas;
   private final Reshaping reshaping;
-  private final RejectedValues rejected;
+  private final TableApplier applier;
   private final String placeholder;
   private final ConverterGuard values;
   private final ConverterGuard keys;
-  private final List<Runnable> rejections = new ArrayList<>();
   private @Nullable TableShape stored;
   private String note = "";
 
@@ -80,12 +80,12 @@ final class ShardDecoder {
       ShardWriter shard,
       SchemaPlanner schemas,
       Reshaping reshaping,
-      RejectedValues rejected) {
+      TableApplier applier) {
     this.rules = rules;
     this.shard = shard;
     this.schemas = schemas;
     this.reshaping = reshaping;
-    this.rejected = rejected;
+    this.applier = applier;
     placeholder = settings.placeholder();
     values = settings.converter("value.converter");
     keys = settings.converter("key.converter");
@@ -132,15 +132,8 @@ final class ShardDecoder {
     return map(reader, record, tombstone);
   }
 
-  /** Records the rejected values of the last row, which is not a repeated or a waiting one. */
-  void applied() {
-    rejections.forEach(Runnable::run);
-    rejections.clear();
-  }
-
   private @Nullable Object[] map(
       EnvelopeReader reader, SinkRecord record, ChangeEnvelope envelope) {
-    rejections.clear();
     RowChange change = reader.decoder.decode(envelope);
     if (record.value() instanceof Struct value
         && value.getWithoutDefault("after") instanceof Struct after) {
@@ -154,11 +147,10 @@ final class ShardDecoder {
     }
     try {
       return reader.form.project(
-          RowProjection.rowOf(reader.mapper.map(change, envelope.timeMicros())));
+          RowProjection.rowOf(applier.map(reader.mapper, change, envelope.timeMicros())));
     } catch (TableStateException e) {
       // Only this record's key is at fault, and no change at the source takes it from the topic.
-      throw new UnreadableRecordException(
-          String.valueOf(e.getMessage()).replaceFirst(" Correct the value.*", ""));
+      throw new UnreadableRecordException(RecordErrorCode.RECORD_KEY_UNUSABLE, e.description(), "");
     }
   }
 
@@ -172,7 +164,9 @@ final class ShardDecoder {
     EnvelopeDecoder decoder = EnvelopeDecoder.of(envelope, placeholder, List.of());
     if (decoder.shape().key().isEmpty()) {
       throw new UnreadableRecordException(
-          "The record has no key, so the changes of one row may be in any partition. Give %s a primary key, set the source connector's message.key.columns and log whole old rows, or leave the topic out."
+          RecordErrorCode.RECORD_KEY_UNUSABLE,
+          "The record has no key, so the changes of one row may be in any partition.",
+          "Give %s a primary key, set the source connector's message.key.columns and log whole old rows, or leave the topic out."
               .formatted(rules.name()));
     }
     return decoder;
@@ -206,13 +200,7 @@ final class ShardDecoder {
       Treatment treatment = target == null ? Treatment.DROP : target.treatment();
       decisions.add(new ColumnDecision(column.id(), column.name(), treatment, null));
     }
-    RowMapper mapper =
-        new RowMapper(
-            rules,
-            decoder.shape(),
-            new ColumnDecisions(decisions),
-            (key, column, value, time) ->
-                rejections.add(() -> rejected.add(key, column, value, time)));
+    RowMapper mapper = applier.mapperFor(decoder.shape(), new ColumnDecisions(decisions));
     TableShape wanted = plan.inTable(mapper.shape());
     ColumnRevision revision = new ColumnRevision(plan.drops(), plan.renames(), wanted, plan.note());
     String basis = shard.columnNote();

@@ -2,13 +2,14 @@ package io.icewake.sink;
 
 import static java.util.Objects.requireNonNull;
 
+import io.icewake.apply.TableApplier;
 import io.icewake.connect.ChangeEnvelope;
 import io.icewake.connect.ChangeEnvelope.Operation;
+import io.icewake.connect.RecordErrorCode;
 import io.icewake.connect.UnreadableRecordException;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableShape;
-import io.icewake.writer.TableWriter;
 import io.icewake.writer.Unchanged;
 import java.util.Arrays;
 import java.util.function.LongSupplier;
@@ -17,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Decides what each change of a row in one partition does to its shard. */
 final class ShardRowHandler {
-  private final TableWriter writer;
+  private final TableApplier applier;
   private final TableMode mode;
   private final ShardDecoder decoder;
   private final KeyChangeHandler keyChanges;
@@ -27,7 +28,7 @@ final class ShardRowHandler {
   private final ReplicaIdentityGuard identity;
 
   ShardRowHandler(
-      TableWriter writer,
+      TableApplier applier,
       TableMode mode,
       ShardDecoder decoder,
       KeyChangeHandler keyChanges,
@@ -35,7 +36,7 @@ final class ShardRowHandler {
       RedeliveryFilter redeliveries,
       CompactionGuard compaction,
       ReplicaIdentityGuard identity) {
-    this.writer = writer;
+    this.applier = applier;
     this.mode = mode;
     this.decoder = decoder;
     this.keyChanges = keyChanges;
@@ -81,7 +82,6 @@ final class ShardRowHandler {
     } else {
       apply(operation, row, envelope.timeMicros(), truncated);
     }
-    decoder.applied();
     truncates.advanceTo(logged);
     if (place != null) {
       redeliveries.add(place, fingerprint);
@@ -97,7 +97,7 @@ final class ShardRowHandler {
     if (decoder.stored() != null) {
       @Nullable Object[] key = decoder.key(record, tombstone);
       keyChanges.before(key);
-      writer.apply(new RowChange.Delete(key), tombstone.timeMicros());
+      applier.write(new RowChange.Delete(key), tombstone.timeMicros());
       redeliveries.reset();
     }
   }
@@ -105,7 +105,7 @@ final class ShardRowHandler {
   /** A soft-delete table keeps the last values of a row that a truncate has taken already. */
   private void apply(Operation operation, @Nullable Object[] row, long time, boolean truncated) {
     @Nullable Object[] key = truncated && operation != Operation.DELETE ? row.clone() : null;
-    writer.apply(
+    applier.write(
         switch (operation) {
           case DELETE -> new RowChange.Delete(row);
           case UPDATE -> new RowChange.Update(null, row);
@@ -113,7 +113,7 @@ final class ShardRowHandler {
         },
         time);
     if (key != null) {
-      writer.apply(new RowChange.Delete(key), time);
+      applier.write(new RowChange.Delete(key), time);
     }
   }
 
@@ -121,7 +121,9 @@ final class ShardRowHandler {
       ChangeEnvelope create, @Nullable SourceOffset logged, @Nullable Object[] row) {
     if (logged == null || !SourceOffset.isUnique(create)) {
       throw new UnreadableRecordException(
-          "A key change lacks a large value. Have the source connector send whole rows.");
+          RecordErrorCode.RECORD_INCOMPLETE,
+          "A key change lacks a large value.",
+          "Have the source connector send whole rows.");
     }
     return keyChanges.completeCreate(logged, row);
   }

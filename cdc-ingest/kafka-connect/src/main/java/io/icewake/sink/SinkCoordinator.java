@@ -1,8 +1,9 @@
 package io.icewake.sink;
 
-import io.icewake.catalog.CatalogSecrets;
 import io.icewake.concurrent.IntervalTimer;
 import io.icewake.config.Settings;
+import io.icewake.maintenance.MaintenanceScheduler;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -11,116 +12,113 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.connect.sink.ErrantRecordReporter;
 import org.apache.kafka.connect.sink.SinkRecord;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import org.jspecify.annotations.Nullable;
 
-/** One task's partitions, and when they spill, commit and are maintained. One thread uses it. */
+/**
+ * Routes a task's records to its tables' inboxes, and keeps them all within {@code commit.buffer}.
+ * Only Connect's thread calls it, and waits only in {@link #close} and {@link #stop}.
+ *
+ * <p>The inboxes share an eighth of the buffer. The writers spill at three quarters, which leaves
+ * an eighth for the other tables while one that holds all of that is stuck.
+ */
 final class SinkCoordinator {
-  private static final Logger LOG = LoggerFactory.getLogger(SinkCoordinator.class);
+  private record Buffer(SinkTable table, AssignedPartition partition, long bytes) {}
 
   private final SinkServices services;
-  private final DeadLetterQueue deadLetters;
-  private final Map<TopicPartition, AssignedPartition> partitions = new LinkedHashMap<>();
-  private final SinkUpkeep upkeep;
-  private final IntervalTimer commits;
-  private final IntervalTimer notices;
-  private volatile Map<TopicPartition, Long> storedOffsets = Map.of();
-  private volatile List<Suspension> suspensions = List.of();
+  private final Settings settings;
+  private final @Nullable ErrantRecordReporter reporter;
+  private final Map<String, SinkTable> tables = new LinkedHashMap<>();
+  private final MaintenanceScheduler maintenance;
+  private final IntervalTimer reports;
+  private CompletableFuture<?> report = CompletableFuture.completedFuture(null);
 
-  SinkCoordinator(SinkServices services, DeadLetterQueue deadLetters) {
+  /** Whether tables that are yet to spill hold nearly all of the buffer. */
+  private boolean exhausted;
+
+  private volatile List<AssignedPartition> partitions = List.of();
+
+  SinkCoordinator(SinkServices services, @Nullable ErrantRecordReporter reporter) {
     this.services = services;
-    this.deadLetters = deadLetters;
-    upkeep = new SinkUpkeep(services);
-    commits = new IntervalTimer(services.clock(), services.settings().common().commit().interval());
-    notices = new IntervalTimer(services.clock(), SuspensionReports.PERIOD);
+    this.reporter = reporter;
+    settings = services.settings().common();
+    maintenance =
+        new MaintenanceScheduler(
+            settings, services.workers(), services.clock(), settings.maintenance().enabled());
+    reports = new IntervalTimer(services.clock(), SuspensionReports.PERIOD);
+  }
+
+  /** The assigned partitions. Any thread may ask for them and their status. */
+  List<AssignedPartition> partitions() {
+    return partitions;
   }
 
   void open(Collection<TopicPartition> opened) {
     for (TopicPartition name : opened) {
-      AssignedPartition partition = new AssignedPartition(name, services, deadLetters);
-      partitions.put(name, partition);
-      partition.put(List.of());
+      tables
+          .computeIfAbsent(name.topic(), topic -> new SinkTable(services))
+          .assign(name, new DeadLetterQueue(reporter));
     }
-    noteProgress();
+    listPartitions();
   }
 
-  /** Takes what one poll gave, which may be nothing, and does whatever is due. */
-  void put(List<SinkRecord> records) {
+  /** Takes what one poll gave, which may be nothing, and starts whatever is due. */
+  void put(Collection<SinkRecord> records) {
     Map<TopicPartition, List<SinkRecord>> batches = new HashMap<>();
     for (SinkRecord record : records) {
       TopicPartition name =
           new TopicPartition(record.originalTopic(), record.originalKafkaPartition());
       batches.computeIfAbsent(name, first -> new ArrayList<>()).add(record);
     }
-    partitions.forEach((name, partition) -> partition.put(batches.getOrDefault(name, List.of())));
+    tables.values().forEach(table -> table.put(batches));
     keepWithinBuffer();
-    if (commits.isDue()) {
-      partitions.values().forEach(AssignedPartition::commit);
-      partitions.values().forEach(upkeep::add);
-      commits.restart();
-    }
-    upkeep.advance();
-    if (notices.fires()) {
-      tellConnector();
-    }
-    noteProgress();
-  }
-
-  /**
-   * Takes the offsets that Connect has reached, which may lie past the last record that it gave.
-   */
-  void consumed(Map<TopicPartition, Long> offsets) {
-    partitions.forEach(
-        (name, partition) -> Optional.ofNullable(offsets.get(name)).ifPresent(partition::consumed));
-  }
-
-  /** Commits first, to spare the next owner that work. Should it be quicker, it wins. */
-  void close(Collection<TopicPartition> closed) {
-    for (TopicPartition name : closed) {
-      AssignedPartition partition = partitions.get(name);
-      if (partition != null) {
-        partition.commit();
-        partition.close();
-        partitions.remove(name);
+    tables.values().forEach(table -> table.commitIfDue(maintenance));
+    maintenance.advance(List.of(), false);
+    tables.values().removeIf(SinkTable::isFinished);
+    if (report.isDone() && reports.fires()) {
+      Map<String, Suspension> suspended = suspendedTopics();
+      if (!suspended.isEmpty() && suspensionOfAll().isEmpty()) {
+        report =
+            services.workers().inBackground(() -> new SuspensionReports(services).renew(suspended));
       }
     }
-    noteProgress();
   }
 
-  void stop() {
-    upkeep.close();
-    partitions.values().forEach(AssignedPartition::close);
-    services.close();
+  /** Takes the offsets that Connect has reached, which may lie past its last record. */
+  void consumed(Map<TopicPartition, Long> offsets) {
+    tables.values().forEach(table -> table.consumed(offsets));
   }
 
-  /** Where the next poll must read. Until they are taken, those partitions' records are ignored. */
-  Map<TopicPartition, Long> takeSeeks() {
-    Map<TopicPartition, Long> seeks = new HashMap<>();
-    partitions.forEach(
-        (name, partition) -> partition.takeSeek().ifPresent(offset -> seeks.put(name, offset)));
-    return seeks;
+  /** Whether a partition's table has as many records waiting as memory allows. */
+  boolean isFull(AssignedPartition partition) {
+    long share = settings.commit().bufferBytes() / 8 / tables.size();
+    return exhausted || partition.queuedBytes() > share;
   }
 
-  /** The partitions that can take no records at present. */
-  Set<TopicPartition> held() {
-    return partitions.entrySet().stream()
-        .filter(entry -> entry.getValue().isPaused())
-        .map(Map.Entry::getKey)
-        .collect(Collectors.toSet());
+  void close(Collection<TopicPartition> closed, Duration patience) {
+    CompletableFuture<?> committed = forAll(table -> table.revoke(closed));
+    listPartitions();
+    services.workers().await(committed, patience);
   }
 
-  /** The offsets that the tables have. Any thread may ask. */
-  Map<TopicPartition, Long> storedOffsets() {
-    return storedOffsets;
-  }
-
-  /** One for each partition that waits for a person. Any thread may ask. */
-  List<Suspension> suspensions() {
-    return suspensions;
+  /** What a slow table still uses is closed when it has ended, which may be after the patience. */
+  void stop(Duration patience) {
+    maintenance.close();
+    CompletableFuture<?> stopped =
+        forAll(SinkTable::close)
+            .whenCompleteAsync(
+                (result, failure) -> services.close(),
+                work -> {
+                  // Not on a worker, since closing the workers interrupts them and waits for them.
+                  Thread thread = new Thread(work, "icewake-sink-stop");
+                  thread.setDaemon(true);
+                  thread.start();
+                });
+    services.workers().await(stopped, patience);
   }
 
   /**
@@ -129,57 +127,53 @@ final class SinkCoordinator {
    */
   Optional<Suspension> suspensionOfAll() {
     Map<String, Suspension> suspended = suspendedTopics();
-    return partitions.keySet().stream().allMatch(name -> suspended.containsKey(name.topic()))
+    return partitions.stream().allMatch(each -> suspended.containsKey(each.name().topic()))
         ? suspended.values().stream().findFirst()
         : Optional.empty();
   }
 
   private Map<String, Suspension> suspendedTopics() {
     Map<String, Suspension> suspended = new LinkedHashMap<>();
-    partitions.forEach(
-        (name, partition) ->
-            partition
-                .suspension()
-                .filter(found -> found.kind() == Suspension.Kind.SUSPENDED)
-                .ifPresent(found -> suspended.putIfAbsent(name.topic(), found)));
+    for (AssignedPartition partition : partitions) {
+      partition
+          .suspension(Suspension.Kind.SUSPENDED)
+          .ifPresent(found -> suspended.putIfAbsent(partition.name().topic(), found));
+    }
     return suspended;
   }
 
-  private void tellConnector() {
-    Map<String, Suspension> suspended = suspendedTopics();
-    if (!suspended.isEmpty() && suspensionOfAll().isEmpty()) {
-      Settings settings = services.settings().common();
-      try {
-        new SuspensionReports(settings.name())
-            .renew(services.catalog(), suspended, services.clock().instant());
-      } catch (RuntimeException e) {
-        LOG.warn(
-            "The connector's status cannot show the suspended tables yet: {}",
-            CatalogSecrets.describe(e, settings.target()));
-      }
-    }
-  }
-
-  private void noteProgress() {
-    suspensions = partitions.values().stream().flatMap(each -> each.suspension().stream()).toList();
-    Map<TopicPartition, Long> offsets = new HashMap<>();
-    partitions.forEach(
-        (name, partition) -> partition.storedOffset().ifPresent(at -> offsets.put(name, at)));
-    storedOffsets = offsets;
-  }
-
   private void keepWithinBuffer() {
-    long limit = services.settings().common().commit().bufferBytes();
-    if (bufferedBytes() > limit) {
-      List<AssignedPartition> largestFirst = new ArrayList<>(partitions.values());
-      largestFirst.sort(Comparator.comparingLong(AssignedPartition::bufferedBytes).reversed());
-      for (int i = 0; i < largestFirst.size() && bufferedBytes() > limit / 2; i++) {
-        largestFirst.get(i).withApplier(feed -> feed.writer().spill());
+    long limit = settings.commit().bufferBytes();
+    long spilling = 0;
+    List<Buffer> buffers = new ArrayList<>();
+    for (SinkTable table : tables.values()) {
+      for (AssignedPartition partition : table.buffers()) {
+        long bytes = partition.status().bufferedBytes();
+        if (table.isSpilling()) {
+          spilling += bytes;
+        } else if (bytes > 0) {
+          buffers.add(new Buffer(table, partition, bytes));
+        }
+      }
+    }
+    long room = Math.min(limit / 4 * 3, limit / 8 * 7 - spilling);
+    exhausted = room < limit / 32;
+    long used = buffers.stream().mapToLong(Buffer::bytes).sum();
+    if (used > room) {
+      buffers.sort(Comparator.comparingLong(Buffer::bytes).reversed());
+      for (int i = 0; i < buffers.size() && used > room / 2; i++) {
+        buffers.get(i).table.spill(buffers.get(i).partition);
+        used -= buffers.get(i).bytes;
       }
     }
   }
 
-  private long bufferedBytes() {
-    return partitions.values().stream().mapToLong(AssignedPartition::bufferedBytes).sum();
+  private void listPartitions() {
+    partitions = tables.values().stream().flatMap(table -> table.partitions().stream()).toList();
+  }
+
+  private CompletableFuture<?> forAll(Function<SinkTable, CompletableFuture<?>> work) {
+    return CompletableFuture.allOf(
+        tables.values().stream().map(work).toArray(CompletableFuture<?>[]::new));
   }
 }

@@ -32,7 +32,9 @@ final class SinkMetrics {
         String state = kind.name().toLowerCase(Locale.ROOT).replace('_', '-');
         Gauge<Long> count =
             (config, now) ->
-                sink.suspensions().stream().filter(each -> each.kind() == kind).count();
+                sink.partitions().stream()
+                    .filter(each -> each.suspension(kind).isPresent())
+                    .count();
         metrics.addMetric(
             metrics.metricName(
                 state + "-partitions",

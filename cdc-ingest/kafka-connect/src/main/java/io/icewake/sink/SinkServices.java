@@ -10,13 +10,14 @@ import java.util.function.Supplier;
 import org.apache.iceberg.catalog.Catalog;
 import org.jspecify.annotations.Nullable;
 
-/** What the partitions of one task share. It connects when first used. */
+/** What the tables of one task share, from any thread. It connects when first used. */
 final class SinkServices implements AutoCloseable {
   private final SinkSettings settings;
   private final Supplier<Catalog> catalogs;
   private final TopicAdmin topics;
   private final Workers workers;
   private final Clock clock;
+  private final Object topicsTableLock = new Object();
   private @Nullable Catalog catalog;
   private @Nullable TableWriters writers;
 
@@ -46,7 +47,7 @@ final class SinkServices implements AutoCloseable {
     return settings;
   }
 
-  Catalog catalog() {
+  synchronized Catalog catalog() {
     if (catalog == null) {
       catalog = catalogs.get();
     }
@@ -54,11 +55,15 @@ final class SinkServices implements AutoCloseable {
   }
 
   /** With no epoch: a shard's last commit fences its earlier writers. */
-  TableWriters writers() {
+  synchronized TableWriters writers() {
     if (writers == null) {
       writers = WriterSettings.writers(settings.common(), catalog(), 0, clock);
     }
     return writers;
+  }
+
+  Object topicsTableLock() {
+    return topicsTableLock;
   }
 
   TopicAdmin topics() {
@@ -77,8 +82,10 @@ final class SinkServices implements AutoCloseable {
   public void close() {
     workers.close();
     topics.close();
-    if (catalog != null) {
-      Catalogs.close(catalog);
+    synchronized (this) {
+      if (catalog != null) {
+        Catalogs.close(catalog);
+      }
     }
   }
 }

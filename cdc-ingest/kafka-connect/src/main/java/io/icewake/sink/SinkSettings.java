@@ -6,8 +6,11 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.icewake.config.DeleteMode;
 import io.icewake.config.Settings;
+import io.icewake.config.SettingsError;
+import io.icewake.config.SettingsErrorCode;
 import io.icewake.config.SettingsException;
 import io.icewake.config.SettingsFile;
+import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
 import io.icewake.text.Json;
 import java.net.URLEncoder;
@@ -16,10 +19,12 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.apache.kafka.common.config.AbstractConfig;
+import org.apache.kafka.connect.errors.ConnectException;
 
 /** A connector's properties, read by writing them out as a settings file. */
 final class SinkSettings {
@@ -27,6 +32,7 @@ final class SinkSettings {
       Set.of("source", "target", "commit", "index", "maintenance", "retry", "tables", "http");
   private static final Set<String> OWN =
       Set.of(SinkOptions.TABLES, SinkOptions.PARTIAL_TOPICS, SinkOptions.PLACEHOLDER);
+  private static final Set<String> KNOWN = SinkOptions.definition().names();
   private static final long MEBIBYTE = 1 << 20;
 
   private final Map<String, String> properties;
@@ -39,21 +45,35 @@ final class SinkSettings {
     this.properties.values().removeIf(value -> value == null || value.isBlank());
     this.defined = new AbstractConfig(SinkOptions.definition(), this.properties, false);
     this.heapBytes = heapBytes;
-    this.common = forDatabase("unknown");
+    this.common = parse("unknown");
   }
 
-  /**
-   * Reads and checks them.
-   *
-   * @throws SetupException with a line for each fault, which begins with the setting's name
-   */
+  /** Reads them, or throws {@link ConnectException} with a line for each error. */
   static SinkSettings read(Map<String, String> properties, long heapBytes) {
-    SinkSettings settings = new SinkSettings(properties, heapBytes);
-    List<String> faults = settings.unsupported();
-    if (!faults.isEmpty()) {
-      throw new SetupException(faults);
+    List<SettingsError> errors = check(properties, heapBytes);
+    if (!errors.isEmpty()) {
+      throw new ConnectException(refusal(errors).getMessage());
     }
-    return settings;
+    return new SinkSettings(properties, heapBytes);
+  }
+
+  static List<SettingsError> check(Map<String, String> properties, long heapBytes) {
+    try {
+      return new SinkSettings(properties, heapBytes).unsupported();
+    } catch (SettingsException e) {
+      return e.errors();
+    }
+  }
+
+  /** The connector's name for the setting that is at fault. */
+  static String property(SettingsError error) {
+    return error.setting().equals("name") ? SinkOptions.PIPELINE : error.setting();
+  }
+
+  /** With no file and line, which the user has never seen. */
+  static Problem problem(SettingsError error) {
+    String cause = (property(error) + " " + error.complaint()).stripLeading();
+    return new Problem(error.code().name(), cause, error.fix());
   }
 
   /** For all but the names of tables. */
@@ -64,13 +84,9 @@ final class SinkSettings {
   /** The settings with {@code {database}} filled in, which only a topic's records can tell. */
   Settings forDatabase(String database) {
     try {
-      return SettingsFile.parse(file(database), Path.of("/"), Map.of(), heapBytes);
+      return parse(database);
     } catch (SettingsException e) {
-      throw new SetupException(
-          e.faults().stream()
-              .map(fault -> fault.replaceFirst("^[^ ]*: ", "").replaceFirst("^name ", "pipeline "))
-              .map(fault -> fault.replace("ICEWAKE_HEAP=", "KAFKA_HEAP_OPTS=-Xmx"))
-              .toList());
+      throw refusal(e.errors());
     }
   }
 
@@ -98,18 +114,7 @@ final class SinkSettings {
 
   /** The new name of each column that one change of a table's columns has renamed. */
   Map<String, String> renamed(String change) {
-    String json = properties.getOrDefault(SinkOptions.RENAMED + change, "{}");
-    try {
-      Map<String, String> names = new ObjectMapper().readerForMapOf(String.class).readValue(json);
-      if (names != null
-          && !names.containsValue(null)
-          && Set.copyOf(names.values()).size() == names.size()) {
-        return names;
-      }
-    } catch (JsonProcessingException e) {
-      throw new SetupException(badRenames(change), e);
-    }
-    throw new SetupException(badRenames(change));
+    return renames(properties.getOrDefault(SinkOptions.RENAMED + change, "{}")).orElseThrow();
   }
 
   /** Whether the source has sent all rows again since one change of a table's columns. */
@@ -117,20 +122,33 @@ final class SinkSettings {
     return Boolean.parseBoolean(properties.getOrDefault(SinkOptions.RESENT + change, "").strip());
   }
 
-  private static String badRenames(String change) {
-    return "%s%s must be JSON that gives each old name a new one of its own, such as {\"name\":\"full_name\"}."
-        .formatted(SinkOptions.RENAMED, change);
-  }
-
   String placeholder() {
     return defined.getString(SinkOptions.PLACEHOLDER);
+  }
+
+  private static SetupException refusal(List<SettingsError> errors) {
+    return SetupException.of(errors.stream().map(SinkSettings::problem).toList());
+  }
+
+  private static Optional<Map<String, String>> renames(String json) {
+    try {
+      Map<String, String> names = new ObjectMapper().readerForMapOf(String.class).readValue(json);
+      return Optional.ofNullable(names)
+          .filter(all -> !all.containsValue(null) && Set.copyOf(all.values()).size() == all.size());
+    } catch (JsonProcessingException e) {
+      return Optional.empty();
+    }
+  }
+
+  private Settings parse(String database) {
+    return SettingsFile.parse(
+        file(database), Path.of("/"), Map.of(), heapBytes, "KAFKA_HEAP_OPTS=-Xmx");
   }
 
   private String file(String database) {
     Map<String, Object> top = new TreeMap<>();
     Map<String, Map<String, Object>> sections = new TreeMap<>();
     Map<String, String> catalog = new TreeMap<>();
-    Set<String> known = SinkOptions.definition().names();
     withDefaults()
         .forEach(
             (key, value) -> {
@@ -139,7 +157,7 @@ final class SinkSettings {
                 catalog.put(key.substring(SinkOptions.CATALOG.length() + 1), value);
               } else if (key.equals(SinkOptions.HASH_SECRET)) {
                 top.put(key, value);
-              } else if (SECTIONS.contains(path[0]) && known.contains(key) && !OWN.contains(key)) {
+              } else if (SECTIONS.contains(path[0]) && KNOWN.contains(key) && !OWN.contains(key)) {
                 sections.computeIfAbsent(path[0], name -> new TreeMap<>()).put(path[1], value);
               }
             });
@@ -180,60 +198,79 @@ final class SinkSettings {
     return Math.max(MEBIBYTE, Math.min(share, most)) + "B";
   }
 
-  private List<String> unsupported() {
-    List<String> faults = new ArrayList<>();
-    Set<String> known = SinkOptions.definition().names();
-    for (String key : new TreeMap<>(properties).keySet()) {
-      String section = key.split("\\.", 2)[0];
-      if (key.startsWith(SinkOptions.RENAMED)) {
-        try {
-          renamed(key.substring(SinkOptions.RENAMED.length()));
-        } catch (SetupException e) {
-          faults.addAll(e.lines());
-        }
-      } else if (key.startsWith(SinkOptions.RESENT)) {
-        if (!properties.getOrDefault(key, "").strip().matches("(?i)true|false")) {
-          faults.add(key + " must be true or false.");
-        }
-      } else if (SECTIONS.contains(section)
-          && !known.contains(key)
-          && !key.startsWith(SinkOptions.CATALOG + ".")) {
-        List<String> valid =
-            known.stream()
-                .filter(name -> name.startsWith(section) && !name.startsWith(SinkOptions.CATALOG))
-                .toList();
-        faults.add(
-            key
-                + " is not a setting of the sink. "
-                + (valid.isEmpty()
-                    ? "Remove it."
-                    : "Valid here: " + String.join(", ", valid) + "."));
-      }
-    }
+  private List<SettingsError> unsupported() {
+    List<SettingsError> errors = new ArrayList<>();
+    new TreeMap<>(properties)
+        .forEach((key, value) -> checkProperty(key, value).ifPresent(errors::add));
     if (common.index().deletes() != DeleteMode.POSITION) {
-      faults.add(
-          "index.deletes can only be position in the sink, since an equality delete would reach the files of other tasks. Remove it.");
+      errors.add(
+          invalid(
+              SinkOptions.DELETES,
+              "can only be position in the sink, since an equality delete would reach the files of other tasks.",
+              "Remove it."));
     }
     if (!defined
         .getString(SinkOptions.WAREHOUSE)
         .matches("(?s)(file:)?/.*|(?!file:)[\\w+.-]{2,}:.*")) {
-      faults.add(
-          "target.warehouse is relative, and would be another folder on each worker. Give a whole path or an address.");
+      errors.add(
+          invalid(
+              SinkOptions.WAREHOUSE,
+              "is relative, and would be another folder on each worker.",
+              "Give a whole path or an address."));
     }
     if ("hadoop".equals(common.target().catalog().get("type"))
         && mostTasks() > 1
         && !common.target().warehouse().startsWith("hdfs:")) {
-      faults.add(
-          "target.catalog.type hadoop loses commits that meet, except on HDFS. Choose another catalog, or set tasks.max to 1.");
+      errors.add(
+          invalid(
+              SinkOptions.CATALOG_TYPE,
+              "hadoop loses commits that meet, except on HDFS.",
+              "Choose another catalog, or set tasks.max to 1."));
     }
     if (toleratesFaults() && !properties.containsKey("errors.deadletterqueue.topic.name")) {
-      faults.add(
-          "errors.tolerance is all, so Connect would drop a change that its converter cannot read. Set errors.deadletterqueue.topic.name, or remove it.");
+      errors.add(
+          invalid(
+              "errors.tolerance",
+              "is all, so Connect would drop a change that its converter cannot read.",
+              "Set errors.deadletterqueue.topic.name, or remove it."));
     }
     if (common.tables().stream().anyMatch(rule -> rule.key().isPresent())) {
-      faults.add(
-          "tables cannot choose a key in the sink, since the record's key chooses its partition. Set the source connector's message.key.columns, and have the source log their old values.");
+      errors.add(
+          invalid(
+              SinkOptions.TABLES,
+              "cannot choose a key in the sink, since the record's key chooses its partition.",
+              "Set the source connector's message.key.columns, and have the source log their old values."));
     }
-    return faults;
+    return errors;
+  }
+
+  private static Optional<SettingsError> checkProperty(String key, String value) {
+    if (key.startsWith(SinkOptions.RENAMED)) {
+      String wanted =
+          "must be JSON that gives each old name a new one of its own, such as {\"name\":\"full_name\"}.";
+      return Optional.of(invalid(key, wanted, "")).filter(error -> renames(value).isEmpty());
+    }
+    if (key.startsWith(SinkOptions.RESENT)) {
+      return Optional.of(invalid(key, "must be true or false.", ""))
+          .filter(error -> !value.strip().matches("(?i)true|false"));
+    }
+    String section = key.split("\\.", 2)[0];
+    if (!SECTIONS.contains(section)
+        || KNOWN.contains(key)
+        || key.startsWith(SinkOptions.CATALOG + ".")) {
+      return Optional.empty();
+    }
+    List<String> valid =
+        KNOWN.stream()
+            .filter(name -> name.startsWith(section) && !name.startsWith(SinkOptions.CATALOG))
+            .toList();
+    String fix = valid.isEmpty() ? "Remove it." : "Valid here: " + String.join(", ", valid) + ".";
+    return Optional.of(
+        new SettingsError(
+            SettingsErrorCode.SETTING_UNKNOWN, "", key, "is not a setting of the sink.", fix));
+  }
+
+  private static SettingsError invalid(String property, String complaint, String fix) {
+    return new SettingsError(SettingsErrorCode.SETTING_INVALID, "", property, complaint, fix);
   }
 }

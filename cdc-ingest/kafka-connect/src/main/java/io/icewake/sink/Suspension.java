@@ -1,15 +1,16 @@
 package io.icewake.sink;
 
+import io.icewake.failure.Problem;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Why a partition is paused until a person acts.
  *
- * @param cause with its fix, and with no secret
+ * @param problem has no secret
  * @param bug the failure itself, if it is icewake's own
  */
-record Suspension(Kind kind, String cause, @Nullable RuntimeException bug) {
+record Suspension(Kind kind, Problem problem, @Nullable RuntimeException bug) {
   enum Kind {
     /** The column policy waits for an approval, which is no failure. */
     HELD_BACK,
@@ -18,6 +19,6 @@ record Suspension(Kind kind, String cause, @Nullable RuntimeException bug) {
 
   /** Anyone who can see the task's status sees this, so only a bug brings its stack trace. */
   ConnectException asFailure() {
-    return bug == null ? new ConnectException(cause) : new ConnectException(cause, bug);
+    return new ConnectException(problem.message(), bug);
   }
 }

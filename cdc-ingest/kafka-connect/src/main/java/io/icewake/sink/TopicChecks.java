@@ -35,8 +35,9 @@ final class TopicChecks {
     String stream = properties.get(Shard.STREAM);
     if (stream != null && !stream.equals(topic.label())) {
       throw new SetupException(
-          "The table %s holds %s, and cannot take %s. If the topic was made anew, drop the table. If both topics exist, give them tables of different names."
-              .formatted(table, stream, topic.label()));
+          SinkErrorCode.TOPIC_TABLE_MISMATCH,
+          "The table %s holds %s, and cannot take %s.".formatted(table, stream, topic.label()),
+          "If the topic was made anew, drop the table. If both topics exist, give them tables of different names.");
     }
     requireCount(properties.getOrDefault(Shard.COUNT, Integer.toString(topic.partitions())), topic);
   }
@@ -49,8 +50,10 @@ final class TopicChecks {
     Topic now = topics.describe(topic.name());
     if (!now.id().equals(topic.id())) {
       throw new SetupException(
-          "The topic %s was deleted and made anew, so changes may be missing. Drop its Iceberg table, restart the task, and have the source take a snapshot."
-              .formatted(topic.name()));
+          SinkErrorCode.TOPIC_RECORDS_LOST,
+          "The topic %s was deleted and made anew, so changes may be missing."
+              .formatted(topic.name()),
+          "Drop its Iceberg table, restart the task, and have the source take a snapshot.");
     }
     requireCount(Integer.toString(topic.partitions()), now);
   }
@@ -61,8 +64,10 @@ final class TopicChecks {
     long end = topics.end(partition);
     if (offset > end) {
       throw new SetupException(
-          "The table has %s up to offset %d, but it ends at %d, so Kafka has lost records. %s"
-              .formatted(partition, offset, end, REBUILD));
+          SinkErrorCode.TOPIC_RECORDS_LOST,
+          "The table has %s up to offset %d, but it ends at %d, so Kafka has lost records."
+              .formatted(partition, offset, end),
+          REBUILD);
     }
   }
 
@@ -70,8 +75,10 @@ final class TopicChecks {
     long start = topics.start(partition);
     if (start > offset) {
       throw new SetupException(
-          "Kafka has deleted offsets %d to %d of %s, which the table needs. Raise the topic's retention. %s"
-              .formatted(offset, start - 1, partition, REBUILD));
+          SinkErrorCode.TOPIC_RECORDS_LOST,
+          "Kafka has deleted offsets %d to %d of %s, which the table needs."
+              .formatted(offset, start - 1, partition),
+          "Raise the topic's retention. " + REBUILD);
     }
   }
 
@@ -80,13 +87,17 @@ final class TopicChecks {
     long start = topics.start(partition);
     if (start > 0 && !mayBePartial) {
       throw new SetupException(
-          "Kafka has deleted the first %d offsets of %s, so the table would lack rows. Have the source take a new snapshot, and set source.partial-topics to true."
-              .formatted(start, partition));
+          SinkErrorCode.TOPIC_RECORDS_LOST,
+          "Kafka has deleted the first %d offsets of %s, so the table would lack rows."
+              .formatted(start, partition),
+          "Have the source take a new snapshot, and set source.partial-topics to true.");
     }
     if (!misplaced(partition.partition()).isEmpty() && hadFewerPartitions()) {
       throw new SetupException(
-          "The topic %s had fewer than %d partitions when its oldest records came, so one key may be in two of them. %s"
-              .formatted(topic.name(), topic.partitions(), REBUILD));
+          SinkErrorCode.TOPIC_KEYS_MOVED,
+          "The topic %s had fewer than %d partitions when its oldest records came, so one key may be in two of them."
+              .formatted(topic.name(), topic.partitions()),
+          REBUILD);
     }
     return start;
   }
@@ -112,8 +123,10 @@ final class TopicChecks {
   private static void requireCount(String count, Topic now) {
     if (!count.equals(Integer.toString(now.partitions()))) {
       throw new SetupException(
-          "The topic %s has grown from %s to %d partitions, which moves keys between them. The table keeps its last true rows. %s"
-              .formatted(now.name(), count, now.partitions(), REBUILD));
+          SinkErrorCode.TOPIC_KEYS_MOVED,
+          "The topic %s has grown from %s to %d partitions, which moves keys between them. The table keeps its last true rows."
+              .formatted(now.name(), count, now.partitions()),
+          REBUILD);
     }
   }
 }

@@ -5,10 +5,13 @@ import io.icewake.connect.ChangeEnvelope;
 import io.icewake.sink.TopicAdmin.Topic;
 import io.icewake.source.TableName;
 import io.icewake.text.Json;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.TreeMap;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.UpdateProperties;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.types.Types;
 
@@ -33,23 +36,43 @@ final class TopicTables {
   private TopicTables() {}
 
   static Optional<TopicSource> find(Catalog catalog, Topic topic) {
-    return InternalTables.find(catalog, InternalTables.TOPICS)
-        .map(table -> table.properties().get(property(topic)))
-        .map(json -> Json.read(json, TopicSource.class, "a property of " + InternalTables.TOPICS));
+    return Optional.ofNullable(read(catalog, property(topic), TopicSource.class).get(""));
   }
 
   /** Returns what the topic carries, which another task may have recorded first. */
-  static TopicSource record(Catalog catalog, Topic topic, TopicSource source) {
-    return find(catalog, topic)
-        .orElseGet(
-            () -> {
-              table(catalog).updateProperties().set(property(topic), Json.write(source)).commit();
-              return source;
-            });
+  static TopicSource record(SinkServices services, Topic topic, TopicSource source) {
+    Optional<TopicSource> known = find(services.catalog(), topic);
+    if (known.isEmpty()) {
+      write(services, Map.of(property(topic), source));
+    }
+    return known.orElse(source);
   }
 
-  static Table table(Catalog catalog) {
-    return InternalTables.findOrCreate(catalog, InternalTables.TOPICS, SCHEMA);
+  /** The properties whose names begin with a prefix, by the rest of their names. */
+  static <T> Map<String, T> read(Catalog catalog, String prefix, Class<T> type) {
+    Map<String, T> found = new TreeMap<>();
+    InternalTables.find(catalog, InternalTables.TOPICS)
+        .map(Table::properties)
+        .orElse(Map.of())
+        .forEach(
+            (name, json) -> {
+              if (name.startsWith(prefix)) {
+                T value = Json.read(json, type, "a property of " + InternalTables.TOPICS);
+                found.put(name.substring(prefix.length()), value);
+              }
+            });
+    return found;
+  }
+
+  /** A task's tables take turns, since many that open at once would run out of commit retries. */
+  static void write(SinkServices services, Map<String, ?> properties) {
+    synchronized (services.topicsTableLock()) {
+      UpdateProperties update =
+          InternalTables.findOrCreate(services.catalog(), InternalTables.TOPICS, SCHEMA)
+              .updateProperties();
+      properties.forEach((name, value) -> update.set(name, Json.write(value)));
+      update.commit();
+    }
   }
 
   private static String property(Topic topic) {

@@ -1,20 +1,17 @@
 package io.icewake.sink;
 
-import io.icewake.catalog.InternalTables;
 import io.icewake.config.ColumnRule;
 import io.icewake.config.TableRule;
+import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
 import io.icewake.rows.TableRules;
 import io.icewake.source.TableName;
-import io.icewake.text.Json;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
-import org.apache.iceberg.Table;
 
 /**
  * Refuses a rule under {@code columns} that has never matched, since it may be misspelt. A glob's
@@ -70,18 +67,18 @@ final class UnmatchedRuleGuard {
           .filter(seen -> entry.tables().matches(seen.table.schema(), seen.table.table()))
           .forEach(seen -> unmatched.removeAll(seen.columns));
       if (!unmatched.isEmpty()) {
-        String refusal =
-            "Under tables, %s has a rule for %s, which has never matched a column. Write it in the source's own spelling. If only later records have it, give these columns of %s a rule each, if only keep: %s."
-                .formatted(
-                    entry.tables(),
-                    String.join(", ", unmatched),
-                    rules.name(),
-                    String.join(", ", unnamed));
+        Problem refusal =
+            new Problem(
+                SinkErrorCode.COLUMN_RULE_UNMATCHED,
+                "Under tables, %s has a rule for %s, which has never matched a column."
+                    .formatted(entry.tables(), String.join(", ", unmatched)),
+                "Write it in the source's own spelling. If only later records have it, give these columns of %s a rule each, if only keep: %s."
+                    .formatted(rules.name(), String.join(", ", unnamed)));
         throw entry.tables().isExact()
             ? new SetupException(refusal)
             : new BlockedRecordException(
                 Suspension.Kind.HELD_BACK,
-                refusal + " It also goes on once another table has matched the rule.");
+                refusal.then("It also goes on once another table has matched the rule."));
       }
     }
   }
@@ -96,22 +93,12 @@ final class UnmatchedRuleGuard {
 
   /** Returns what all tables have had. A name that a race loses is added at the next look. */
   private List<Seen> record(Collection<String> columns) {
-    Table topics = TopicTables.table(services.catalog());
-    Map<String, Seen> all = new HashMap<>();
-    topics
-        .properties()
-        .forEach(
-            (property, json) -> {
-              if (property.startsWith(prefix)) {
-                all.put(
-                    property,
-                    Json.read(json, Seen.class, "a property of " + InternalTables.TOPICS));
-              }
-            });
-    String property = prefix + rules.name();
-    Seen own = all.computeIfAbsent(property, first -> new Seen(rules.name(), new TreeSet<>()));
+    Map<String, Seen> all = TopicTables.read(services.catalog(), prefix, Seen.class);
+    Seen own =
+        all.computeIfAbsent(
+            rules.name().toString(), first -> new Seen(rules.name(), new TreeSet<>()));
     if (own.columns.addAll(columns)) {
-      topics.updateProperties().set(property, Json.write(own)).commit();
+      TopicTables.write(services, Map.of(prefix + rules.name(), own));
     }
     return List.copyOf(all.values());
   }

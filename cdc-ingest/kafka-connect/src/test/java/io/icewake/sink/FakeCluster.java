@@ -2,6 +2,7 @@ package io.icewake.sink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.icewake.concurrent.ThreadWorkers;
 import io.icewake.concurrent.Workers;
 import io.icewake.testing.SimulatedClock;
 import java.io.IOException;
@@ -16,6 +17,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -56,6 +58,14 @@ final class FakeCluster implements AutoCloseable {
   ErrantRecordReporter reporter;
   Duration patience = Duration.ofMinutes(5);
 
+  /** Whether the tasks that start from now on have real threads. */
+  boolean threads;
+
+  /** Whether the inboxes' work waits for {@link #work}, instead of being done at once. */
+  boolean lagging;
+
+  private final List<Runnable> inboxWork = new ArrayList<>();
+
   FakeCluster(int partitions) {
     topic = new FakeTopic(FakeTopic.NAME, partitions, clock);
     brokers.topics.put(FakeTopic.NAME, topic);
@@ -76,7 +86,8 @@ final class FakeCluster implements AutoCloseable {
   }
 
   SinkServices services(SinkSettings settings) {
-    return new SinkServices(settings, () -> catalog, brokers, new AtOnce(), clock);
+    return new SinkServices(
+        settings, () -> catalog, brokers, threads ? new ThreadWorkers() : new AtOnce(), clock);
   }
 
   /** Adds a table with a topic of one partition. */
@@ -108,6 +119,19 @@ final class FakeCluster implements AutoCloseable {
       }
       clock.advance(Duration.ofSeconds(21));
       Arrays.stream(some).forEach(worker -> worker.poll(Integer.MAX_VALUE));
+    }
+  }
+
+  /** Does the next piece of work of one of the inboxes that have any. */
+  void work(Random random) {
+    if (!inboxWork.isEmpty()) {
+      inboxWork.remove(random.nextInt(inboxWork.size())).run();
+    }
+  }
+
+  void finishWork() {
+    while (!inboxWork.isEmpty()) {
+      inboxWork.remove(0).run();
     }
   }
 
@@ -234,7 +258,20 @@ final class FakeCluster implements AutoCloseable {
   }
 
   /** A job is still handed over only at the task's next step, so changes come between. */
-  private static final class AtOnce implements Workers {
+  private final class AtOnce implements Workers {
+    @Override
+    public void apply(Runnable task) {
+      if (lagging) {
+        inboxWork.add(task);
+      } else {
+        task.run();
+      }
+    }
+
+    /** A lagging inbox outlasts the patience of a rebalance or a stop. */
+    @Override
+    public void await(CompletableFuture<?> work, Duration timeout) {}
+
     @Override
     public <T> CompletableFuture<T> inBackground(Supplier<T> work) {
       return CompletableFuture.supplyAsync(work, Runnable::run);

@@ -63,7 +63,7 @@ final class FakeTopic implements TopicAdmin {
     return Utils.toPositive(Utils.murmur2(bytes(key))) % partitions();
   }
 
-  void send(int partition, Struct key, Object value, String header) {
+  synchronized void send(int partition, Struct key, Object value, String header) {
     long offset = ends.get(partition);
     SinkRecord record =
         new SinkRecord(
@@ -138,7 +138,7 @@ final class FakeTopic implements TopicAdmin {
     }
   }
 
-  List<SinkRecord> read(TopicPartition partition, long from, int most) {
+  synchronized List<SinkRecord> read(TopicPartition partition, long from, int most) {
     return logs.get(partition.partition()).tailMap(from).values().stream().limit(most).toList();
   }
 
@@ -163,12 +163,12 @@ final class FakeTopic implements TopicAdmin {
   }
 
   @Override
-  public long end(TopicPartition partition) {
+  public synchronized long end(TopicPartition partition) {
     return ends.get(partition.partition());
   }
 
   @Override
-  public long nextRecord(TopicPartition partition, long from) {
+  public synchronized long nextRecord(TopicPartition partition, long from) {
     Long found = logs.get(partition.partition()).ceilingKey(from);
     return found == null ? end(partition) : found;
   }

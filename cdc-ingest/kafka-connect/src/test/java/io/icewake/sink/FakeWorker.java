@@ -73,6 +73,10 @@ final class FakeWorker implements SinkTaskContext {
     task.put(records);
   }
 
+  long position(TopicPartition partition) {
+    return positions.get(partition);
+  }
+
   Object metric(String name) {
     return gauges.get(name).value(null, 0);
   }

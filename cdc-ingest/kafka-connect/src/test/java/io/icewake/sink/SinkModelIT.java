@@ -35,12 +35,24 @@ class SinkModelIT {
   @ParameterizedTest(name = "seed {0}")
   @MethodSource("seeds")
   void theTableEndsWithEachChangeOnce(int seed) {
+    run(seed, false);
+  }
+
+  /** Polls, seeks and rebalances then overtake the work that earlier ones have left. */
+  @ParameterizedTest(name = "seed {0}")
+  @MethodSource("seeds")
+  void soItDoesWhenTheInboxesLag(int seed) {
+    run(seed, true);
+  }
+
+  private void run(int seed, boolean lagging) {
     random = new Random(seed * 7919L);
     String mode = MODES.get(seed % 3);
     // A truncate stops a table whose shards were mixed at the wrong moment, so a run has one kind.
     boolean truncates = seed / 3 % 2 == 0;
     try (FakeCluster started = new FakeCluster(PARTITIONS)) {
       cluster = started;
+      cluster.lagging = lagging;
       source = cluster.source;
       source.partitionOfTruncate = () -> random.nextInt(PARTITIONS);
       cluster.properties.put("tables", "{public.items: {mode: %s}}".formatted(mode));
@@ -59,7 +71,12 @@ class SinkModelIT {
         if (random.nextInt(4) == 0) {
           worker.committable();
         }
+        for (int pieces = lagging ? random.nextInt(6) : 0; pieces > 0; pieces--) {
+          cluster.work(random);
+        }
       }
+      cluster.lagging = false;
+      cluster.finishWork();
       cluster.aroundCommits.clear();
       for (int round = 0; round < 20 && (round == 0 || !hasCaughtUp()); round++) {
         cluster.runAll();

@@ -247,34 +247,4 @@ class SinkTaskTest extends SinkFixture {
         .hasMessageContainingAll("has failed since", "No route for ***")
         .hasNoCause();
   }
-
-  @Test
-  void aSlowStepPausesThePartitionsInsteadOfHoldingUpThePoll() {
-    cluster.kill(mirrorTenRows());
-    cluster.patience = Duration.ofMillis(1);
-    CompletableFuture<Void> reached = new CompletableFuture<>();
-    CompletableFuture<Void> released = new CompletableFuture<>();
-    cluster.aroundCommits.add(
-        commit -> {
-          reached.complete(null);
-          released.join();
-          commit.run();
-        });
-    source.insert(20, 21, 22);
-    FakeWorker worker = cluster.start(0, 1);
-    while (!reached.isDone()) {
-      cluster.clock.advance(Duration.ofSeconds(1));
-      worker.poll(100);
-    }
-
-    worker.poll(100);
-    assertThat(worker.paused).hasSize(2);
-
-    released.complete(null);
-    while (!worker.committable().equals(Map.of(0, end(0), 1, end(1)))) {
-      cluster.clock.advance(Duration.ofSeconds(1));
-      worker.poll(100);
-    }
-    cluster.assertMirrored();
-  }
 }

@@ -36,17 +36,16 @@ class SuspensionTest extends SinkFixture {
 
     assertThat(lastLogged(" is suspended. ")).startsWith(FakeTopic.NAME + "-0");
     StatusOfConnector connector = new StatusOfConnector();
-    SuspensionPoller watch =
-        new SuspensionPoller(
-            cluster.services(SinkSettings.read(cluster.properties, 1L << 30)), connector);
-    assertThat(watch.poll()).as("a notice that may have lapsed").isFalse();
+    SuspensionReports watch =
+        new SuspensionReports(cluster.services(SinkSettings.read(cluster.properties, 1L << 30)));
+    assertThat(watch.poll(connector)).as("a report that may have lapsed").isFalse();
     people.insert(1, 2, 3);
     cluster.runAll();
 
     assertThat(cluster.records("people")).hasSize(3);
     assertThat(cluster.records()).hasSize(10);
     assertThat((Long) worker.metric("suspended-partitions")).isPositive();
-    assertThat(watch.poll()).isTrue();
+    assertThat(watch.poll(connector)).isTrue();
     assertThat(connector.failure).hasMessageContainingAll(FakeTopic.NAME + " is suspended", words);
     if (!cluster.aroundCommits.isEmpty()) {
       cluster.aroundCommits.clear();
@@ -54,9 +53,9 @@ class SuspensionTest extends SinkFixture {
       cluster.runAll();
       cluster.assertMirrored();
       assertThat(worker.metric("suspended-partitions")).isEqualTo(0L);
-      watch.poll();
+      watch.poll(connector);
       cluster.runAll();
-      assertThat(watch.poll()).isFalse();
+      assertThat(watch.poll(connector)).isFalse();
     }
   }
 

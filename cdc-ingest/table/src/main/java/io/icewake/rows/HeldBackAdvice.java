@@ -1,8 +1,10 @@
 package io.icewake.rows;
 
 import io.icewake.config.ColumnRule;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.rows.ColumnDecision.Treatment;
 import io.icewake.source.Finding;
+import io.icewake.source.KeyCheck;
 import io.icewake.source.TableName;
 import io.icewake.text.YamlQuoting;
 import io.icewake.writer.TableShape;
@@ -43,11 +45,9 @@ public final class HeldBackAdvice {
   /** For a table that cannot be written, if one of its held columns is in the shape's key. */
   public static Optional<Finding> key(
       ColumnPolicy policy, List<ColumnDecision> held, TableShape shape) {
-    List<String> key = shape.key().stream().map(at -> shape.columns().get(at).name()).toList();
-    if (held.stream().noneMatch(column -> key.contains(column.name()))) {
-      return Optional.empty();
-    }
-    return Optional.of(wholeTable(policy, held, "Its key is among them"));
+    List<String> names = held.stream().map(ColumnDecision::name).toList();
+    return KeyCheck.missingColumn(shape, column -> names.contains(column.name()))
+        .map(column -> wholeTable(policy, held, "Its key is among them"));
   }
 
   /** For a table whose past would be lost with a column that is held back. */
@@ -57,12 +57,9 @@ public final class HeldBackAdvice {
 
   private static Finding wholeTable(ColumnPolicy policy, List<ColumnDecision> held, String why) {
     Finding all = columns(policy, held);
-    return new Finding(
-        all.severity(),
-        policy.table(),
-        "%s %s, so the whole table waits.".formatted(all.message(), why),
-        all.fix(),
-        List.of());
+    String cause = "%s %s, so the whole table waits.".formatted(all.problem().cause(), why);
+    return Finding.warning(StandardErrorCode.TABLE_HELD_BACK, cause, all.problem().fix())
+        .on(policy.table());
   }
 
   /** For some columns of a table, which must all be held back. */
@@ -73,6 +70,7 @@ public final class HeldBackAdvice {
             .map(column -> column.name() + " (" + reason(column) + ")")
             .collect(Collectors.joining(", "));
     return finding(
+        StandardErrorCode.COLUMN_HELD_BACK,
         table,
         "%s has %s held back: %s."
             .formatted(table, held.size() == 1 ? "a column" : held.size() + " columns", list),
@@ -91,6 +89,7 @@ public final class HeldBackAdvice {
         (column, rule) ->
             rules.add(rule(column, Objects.requireNonNullElse(policy.ruleNaming(column), rule))));
     return finding(
+        StandardErrorCode.TABLE_HELD_BACK,
         policy.table(),
         "%s is held back: it is a new table, and may have values that are excluded or hashed elsewhere."
             .formatted(policy.table()),
@@ -106,14 +105,12 @@ public final class HeldBackAdvice {
         : "excluded under its earlier name " + column.entry();
   }
 
-  private static Finding finding(TableName table, String message, List<String> rules) {
-    return new Finding(
-        Finding.Severity.WARNING,
-        table,
-        message,
+  private static Finding finding(
+      StandardErrorCode code, TableName table, String cause, List<String> rules) {
+    String fix =
         "To approve, merge this into the settings, with drop or hash for whatever must stay hidden, and restart: tables: {%s: {columns: {%s}}}"
-            .formatted(YamlQuoting.exactGlob(table.toString()), String.join(", ", rules)),
-        List.of());
+            .formatted(YamlQuoting.exactGlob(table.toString()), String.join(", ", rules));
+    return Finding.warning(code, cause, fix).on(table);
   }
 
   private static String rule(String column, ColumnRule rule) {

@@ -10,7 +10,7 @@ public final class HeldBackException extends RuntimeException {
   private final transient DecidedTable decided;
 
   HeldBackException(Finding finding, DecidedTable decided) {
-    super(finding.advice());
+    super(finding.problem().message());
     this.finding = finding;
     this.decided = decided;
   }

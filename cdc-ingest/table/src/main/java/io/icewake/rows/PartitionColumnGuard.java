@@ -42,8 +42,11 @@ public final class PartitionColumnGuard {
               boolean plain = column > 0 && columns.mode() == TableMode.HISTORY;
               if (plain && sources.contains(field) && hidden.contains(name)) {
                 throw new TableStateException(
-                    "Its history is partitioned by the plain values of %s, and would go on showing them. Drop the Iceberg table %s, or remove that column's rule."
-                        .formatted(name, rules.identifier()));
+                    RowErrorCode.HIDDEN_PARTITION_COLUMN,
+                    "Its history is partitioned by the plain values of %s, and would go on showing them."
+                        .formatted(name),
+                    "Drop the Iceberg table %s, or remove that column's rule."
+                        .formatted(rules.identifier()));
               }
             });
   }

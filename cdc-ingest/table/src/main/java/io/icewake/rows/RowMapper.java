@@ -3,7 +3,9 @@ package io.icewake.rows;
 import static java.util.Objects.requireNonNull;
 
 import io.icewake.failure.SetupException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.rows.ColumnDecision.Treatment;
+import io.icewake.source.KeyCheck;
 import io.icewake.source.RejectedValue;
 import io.icewake.writer.Column;
 import io.icewake.writer.RowChange;
@@ -37,25 +39,24 @@ public final class RowMapper {
     this.rules = rules;
     this.rejections = rejections;
     sourceColumns = source.columns();
-    List<Treatment> treatments =
-        sourceColumns.stream()
-            .map(column -> decisions.find(column.id()).orElseThrow().treatment())
-            .toList();
     List<Integer> kept =
         IntStream.range(0, sourceColumns.size())
-            .filter(index -> treatments.get(index).isMirrored())
+            .filter(index -> treatment(decisions, sourceColumns.get(index)).isMirrored())
             .boxed()
             .toList();
-    if (!kept.containsAll(source.key())) {
+    if (KeyCheck.missingColumn(source, column -> !treatment(decisions, column).isMirrored())
+        .isPresent()) {
       throw new TableStateException(
-          "A column of its key is dropped by the `columns` setting, or held back. Set that column to keep or hash.");
+          StandardErrorCode.TABLE_KEY_UNUSABLE,
+          "A column of its key is dropped by the `columns` setting, or held back.",
+          "Set that column to keep or hash.");
     }
     sources = kept.stream().mapToInt(index -> index).toArray();
     hashed = new boolean[sources.length];
     List<Column> columns = new ArrayList<>();
     for (int i = 0; i < sources.length; i++) {
       Column column = sourceColumns.get(sources[i]);
-      hashed[i] = treatments.get(sources[i]) == Treatment.HASH;
+      hashed[i] = treatment(decisions, column) == Treatment.HASH;
       // Under another id, so that plain values in the table are never taken for hashed ones.
       columns.add(
           hashed[i] ? new Column(-column.id(), column.name(), Types.StringType.get()) : column);
@@ -96,6 +97,10 @@ public final class RowMapper {
     return row;
   }
 
+  private static Treatment treatment(ColumnDecisions decisions, Column column) {
+    return decisions.find(column.id()).orElseThrow().treatment();
+  }
+
   /** An old row's rejected values were reported when it was new. */
   private @Nullable Object[] mapOld(@Nullable Object[] source) {
     @Nullable Object[] row = project(source);
@@ -128,9 +133,11 @@ public final class RowMapper {
     String column = shape.columns().get(index).name();
     if (rules.stopsOnBadValue()) {
       throw new SetupException(
-          ("Column %s of %s has a value that Iceberg cannot hold (%s), and source.on-bad-value is"
-                  + " stop. Set it to record, or correct the value and run `icewake resync %s`.")
-              .formatted(column, rules.name(), value.reason(), rules.name()));
+          RowErrorCode.VALUE_UNREPRESENTABLE,
+          "Column %s of %s has a value that Iceberg cannot hold (%s), and source.on-bad-value is stop."
+              .formatted(column, rules.name(), value.reason()),
+          "Set it to record, or correct the value and run `icewake resync %s`."
+              .formatted(rules.name()));
     }
     rejections.add(ValueText.key(row, shape), column, value, timeMicros);
   }
@@ -138,8 +145,10 @@ public final class RowMapper {
   private void requireOutsideKey(int index, RejectedValue value) {
     if (shape.key().contains(index)) {
       throw new TableStateException(
-          "Key column %s has a value that Iceberg cannot hold (%s). Correct the value, or choose another `key`."
-              .formatted(shape.columns().get(index).name(), value.reason()));
+          StandardErrorCode.TABLE_KEY_UNUSABLE,
+          "Key column %s has a value that Iceberg cannot hold (%s)."
+              .formatted(shape.columns().get(index).name(), value.reason()),
+          "Correct the value, or choose another `key`.");
     }
   }
 }
