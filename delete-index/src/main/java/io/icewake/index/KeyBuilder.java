@@ -69,7 +69,12 @@ public final class KeyBuilder {
   }
 
   public KeyBuilder addBytes(byte[] value) {
-    tagged(BYTES).putInt(value.length).putBytes(value);
+    return addBytes(value, 0, value.length);
+  }
+
+  /** Adds part of an array, like an array of those bytes. */
+  public KeyBuilder addBytes(byte[] value, int offset, int length) {
+    tagged(BYTES).putInt(length).putBytes(value, offset, length);
     return this;
   }
 

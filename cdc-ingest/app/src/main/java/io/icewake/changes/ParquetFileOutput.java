@@ -11,11 +11,11 @@ import io.icewake.failure.SetupException;
 import io.icewake.writer.feed.Change;
 import io.icewake.writer.feed.ChangeSet;
 import io.icewake.writer.files.ArrayStruct;
-import io.icewake.writer.files.DataFileWriter;
 import io.icewake.writer.files.FileStore;
 import io.icewake.writer.files.FileWriters;
 import io.icewake.writer.files.LocalFileIO;
-import io.icewake.writer.files.RowSize;
+import io.icewake.writer.files.PackedRow;
+import io.icewake.writer.files.RollingRowWriter;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.channels.FileChannel;
@@ -145,9 +145,8 @@ public final class ParquetFileOutput implements ChangeOutput {
   /** One file after another, with one open at a time. */
   private static final class RollingWriter implements Consumer<Change>, AutoCloseable {
     private final ChangeSet set;
-    private final FileWriters writers;
+    private final RollingRowWriter files;
     private final List<Path> finished = new ArrayList<>();
-    private @Nullable DataFileWriter open;
 
     RollingWriter(ChangeSet set, FileStore store, ParquetColumnNames names) {
       this.set = set;
@@ -160,43 +159,35 @@ public final class ParquetFileOutput implements ChangeOutput {
               required(5, "sequence", Types.LongType.get()),
               required(6, "ts_ms", Types.LongType.get()),
               required(7, "schema_id", Types.IntegerType.get()));
-      this.writers = new FileWriters(store, schema, PROPERTIES);
+      this.files =
+          new RollingRowWriter(
+              new FileWriters(store, schema, PROPERTIES),
+              PartitionSpec.unpartitioned(),
+              (file, full) -> finished.add(LocalFileIO.path(file.location())));
     }
 
     @Override
     public void accept(Change change) {
       @Nullable Object[] row = {
         ChangeOutput.code(change.op()),
-        change.before(),
-        change.after(),
+        struct(change.before()),
+        struct(change.after()),
         set.to().snapshotId(),
         set.to().sequenceNumber(),
         set.to().timestampMillis(),
         set.schema().schemaId()
       };
-      long bytes = RowSize.of(row);
-      row[1] = struct(change.before());
-      row[2] = struct(change.after());
-      if (open == null || !open.hasRoomFor(bytes)) {
-        finish();
-        open = writers.data(PartitionSpec.unpartitioned(), null, false);
-      }
-      open.add(row, bytes);
+      files.add(PackedRow.of(row));
     }
 
     List<Path> finish() {
-      if (open != null) {
-        finished.add(LocalFileIO.path(open.finish().location()));
-        open = null;
-      }
+      files.finishFile();
       return finished;
     }
 
     @Override
     public void close() {
-      if (open != null) {
-        open.close();
-      }
+      files.close();
     }
 
     private static @Nullable ArrayStruct struct(@Nullable List<@Nullable Object> values) {

@@ -5,8 +5,8 @@ import io.icewake.writer.commit.EncryptionGuard;
 import io.icewake.writer.files.DataFileWriter;
 import io.icewake.writer.files.FileStore;
 import io.icewake.writer.files.FileWriters;
+import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.files.RowReader;
-import io.icewake.writer.files.RowSize;
 import io.icewake.writer.retention.RetentionSchedule;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -32,7 +32,6 @@ import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.util.SnapshotUtil;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -124,8 +123,7 @@ final class RejectedValuesMaintenance {
       for (DataFile file : files) {
         try (RowReader reader = RowReader.open(table.io(), file, schema, inheritedLineage(file))) {
           while (reader.next()) {
-            @Nullable Object[] row = reader.row();
-            merged.add(row, RowSize.of(row));
+            merged.add(PackedRow.of(reader.row()));
           }
         }
         rewrite.deleteFile(file);

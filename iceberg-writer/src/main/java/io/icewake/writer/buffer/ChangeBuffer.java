@@ -3,17 +3,51 @@ package io.icewake.writer.buffer;
 import io.icewake.index.KeyKind;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableMode;
+import io.icewake.writer.files.PackedRow;
+import io.icewake.writer.lookup.KeySlots;
+import io.icewake.writer.schema.ModeColumns;
+import io.icewake.writer.schema.RowKeys;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** Holds the changes that have not reached a file yet. */
-public sealed interface ChangeBuffer permits KeyedBuffer, KeylessBuffer, HistoryBuffer {
+/** Holds the changes that have not reached a file yet. Each row is packed once, as it arrives. */
+public abstract sealed class ChangeBuffer permits KeyedBuffer, KeylessBuffer, HistoryBuffer {
+  /**
+   * Where a row's unchanged values are.
+   *
+   * @param buffered the last row of its old key, if the buffer has one
+   * @param source a row with the key under which the files have the rest
+   */
+  record OldValues(@Nullable PackedRow buffered, @Nullable PackedRow source) {}
+
+  final OpenCommit commit;
+  final RowKeys keys;
+  final int width;
+  final TableMode mode;
+  final DuplicateKeyCheck newKeys;
+  long bytes;
+
+  private KeySlots slots = new KeySlots();
+
+  /** The last entry of each key, by its slot. */
+  private List<BufferEntry> latest = new ArrayList<>();
+
+  ChangeBuffer(OpenCommit commit) {
+    this.commit = commit;
+    this.keys = commit.keys();
+    this.width = commit.layout().width();
+    this.mode = commit.layout().mode();
+    this.newKeys = new DuplicateKeyCheck(commit);
+  }
+
   /**
    * The buffer that suits the commit's layout.
    *
    * @param sequence gives a history's next {@code _sequence}
    */
-  static ChangeBuffer of(OpenCommit commit, LongSupplier sequence) {
+  public static ChangeBuffer of(OpenCommit commit, LongSupplier sequence) {
     if (commit.layout().mode() == TableMode.HISTORY) {
       return new HistoryBuffer(commit, sequence);
     }
@@ -23,14 +57,86 @@ public sealed interface ChangeBuffer permits KeyedBuffer, KeylessBuffer, History
   }
 
   /** Takes a change. Only a history takes a truncate, which in other modes replaces the files. */
-  void apply(RowChange change, long sourceTimeMicros);
+  public abstract void apply(RowChange change, long sourceTimeMicros);
 
   /** See {@link io.icewake.writer.TableWriter#requireAbsent}. Rows with no key may repeat. */
-  default void requireAbsent(@Nullable Object[] row, String message) {}
-
-  /** Zero only if the buffer is empty. */
-  long bytes();
+  public void requireAbsent(@Nullable Object[] row, String message) {}
 
   /** Moves the changes to the open commit, perhaps apart from those of the hottest keys. */
-  void flush(boolean keepHot);
+  public abstract void flush(boolean keepHot);
+
+  /** Zero only if the buffer is empty. */
+  public long bytes() {
+    return bytes;
+  }
+
+  /** Packs the stored row of a mirror or a soft-delete table. */
+  PackedRow pack(@Nullable Object[] row, boolean deleted) {
+    return mode == TableMode.MIRROR ? PackedRow.of(row) : ModeColumns.marked(row, width, deleted);
+  }
+
+  PackedRow packKey(@Nullable Object[] row) {
+    return PackedRow.of(keys.withKeyOnly(row, null));
+  }
+
+  /** The last entry of a row's key. */
+  @Nullable BufferEntry find(PackedRow row) {
+    commit.readKey(row);
+    int slot = slots.find(keys.high(), keys.low());
+    return slot < 0 ? null : latest.get(slot);
+  }
+
+  /** The entry of a key, which is new and empty if the key has none. */
+  BufferEntry entryOf(long high, long low) {
+    int slot = slots.add(high, low);
+    if (slot == latest.size()) {
+      latest.add(new BufferEntry(high, low));
+      bytes += latest.get(slot).bytes();
+    }
+    return latest.get(slot);
+  }
+
+  /** Makes an entry the last of a key. */
+  void setLatest(long high, long low, BufferEntry entry) {
+    int slot = slots.add(high, low);
+    if (slot == latest.size()) {
+      latest.add(entry);
+    } else {
+      latest.set(slot, entry);
+    }
+  }
+
+  /** Where the values are that an update of this row leaves unchanged. */
+  OldValues oldValues(@Nullable Object[] old) {
+    PackedRow key = packKey(old);
+    BufferEntry last = find(key);
+    if (last != null && isRemoved(last)) {
+      throw UnchangedValues.missingRow();
+    }
+    return last == null ? new OldValues(null, key) : new OldValues(last.row, last.source);
+  }
+
+  /** Whether an entry leaves its key with no values. */
+  boolean isRemoved(BufferEntry entry) {
+    return entry.count == 0;
+  }
+
+  /** Gives an entry a row, with those of its unchanged values that the buffer has. */
+  void hold(BufferEntry entry, PackedRow row, @Nullable OldValues old) {
+    bytes -= entry.bytes();
+    entry.row = old == null || old.buffered == null ? row : row.filledFrom(old.buffered);
+    entry.source =
+        old != null && (old.buffered == null || entry.row.hasUnchanged()) ? old.source : null;
+    bytes += entry.bytes();
+  }
+
+  /** Empties the buffer, and returns the last entry of each key. */
+  List<BufferEntry> drain() {
+    newKeys.requireAbsent();
+    List<BufferEntry> all = latest;
+    slots = new KeySlots();
+    latest = new ArrayList<>();
+    bytes = 0;
+    return all;
+  }
 }

@@ -4,6 +4,7 @@ import io.icewake.index.Place;
 import io.icewake.writer.RowSearch;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.files.ColumnProbe;
+import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.files.RowReader;
 import io.icewake.writer.files.RowSize;
 import io.icewake.writer.livefiles.StoredFile;
@@ -17,8 +18,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.IntStream;
-import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
@@ -112,11 +111,9 @@ public final class ColumnSearch implements RowSearch {
     if (positions.isEmpty()) {
       return true;
     }
-    Schema stored =
-        layout.projection(IntStream.range(0, layout.schema().columns().size()).toArray());
     Map<Long, @Nullable Object[]> rows = new TreeMap<>();
     long bytes = 0;
-    try (RowReader reader = RowReader.open(files.store().io(), file.file(), stored)) {
+    try (RowReader reader = RowReader.open(files.store().io(), file.file(), layout.wholeRow())) {
       for (int position : positions) {
         reader.seek(position);
         @Nullable Object[] row = reader.row();
@@ -143,7 +140,7 @@ public final class ColumnSearch implements RowSearch {
       case HISTORY ->
           row[layout.width() + 2] instanceof Long sequence
               && sequence >= firstPresent
-              && commit.keys().read(row);
+              && commit.keys().read(PackedRow.of(row));
     };
   }
 
@@ -153,7 +150,7 @@ public final class ColumnSearch implements RowSearch {
     if (!rows.isEmpty() && (history || !files.equalityDeletes().isEmpty())) {
       KeyLookup lookup = new KeyLookup(files, commit.keys());
       Map<Long, Integer> slots = new HashMap<>();
-      rows.forEach((place, row) -> slots.put(place, lookup.add(row)));
+      rows.forEach((place, row) -> slots.put(place, lookup.add(PackedRow.of(row))));
       long[] present = history ? lookup.latestEvents(layout) : lookup.liveRows();
       slots.forEach(
           (place, slot) -> {

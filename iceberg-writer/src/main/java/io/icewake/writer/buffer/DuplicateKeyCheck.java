@@ -1,9 +1,9 @@
 package io.icewake.writer.buffer;
 
-import io.icewake.index.Place;
 import io.icewake.writer.DuplicateKeyException;
+import io.icewake.writer.TableMode;
+import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.files.RowReader;
-import io.icewake.writer.files.RowSize;
 import io.icewake.writer.livefiles.StoredFile;
 import io.icewake.writer.schema.TableLayout;
 import java.util.ArrayList;
@@ -11,7 +11,6 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
 import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 final class DuplicateKeyCheck {
   private final OpenCommit commit;
   private final TableLayout layout;
-  private List<@Nullable Object[]> keys = new ArrayList<>();
+  private List<PackedRow> keys = new ArrayList<>();
   private String message = "";
 
   DuplicateKeyCheck(OpenCommit commit) {
@@ -27,53 +26,33 @@ final class DuplicateKeyCheck {
     this.layout = commit.layout();
   }
 
-  /** Takes the key of a row, and returns the heap that it holds. */
-  long add(@Nullable Object[] row, String ifLive) {
+  /** Takes a row that has only a key, and returns the heap that it holds. */
+  long add(PackedRow key, String ifLive) {
     message = ifLive;
-    @Nullable Object[] key = commit.keys().withKeyOnly(row, null);
     keys.add(key);
-    return RowSize.of(key);
+    return key.heapBytes();
   }
 
   void requireAbsent() {
-    if (keys.isEmpty()) {
+    long[] places = LiveRowLookup.locate(commit, keys);
+    keys = new ArrayList<>();
+    if (Arrays.stream(places).allMatch(place -> place < 0)) {
       return;
     }
-    commit.seal();
-    long[] places =
-        Arrays.stream(LiveRowLookup.locate(commit, keys)).filter(at -> at >= 0).sorted().toArray();
-    keys = new ArrayList<>();
-    if (places.length > 0 && anyLive(places)) {
+    if (layout.mode() == TableMode.MIRROR) {
       throw new DuplicateKeyException(message);
     }
-  }
-
-  private boolean anyLive(long[] places) {
-    return switch (layout.mode()) {
-      case MIRROR -> true;
-      case SOFT_DELETE -> any(places, layout.width(), Boolean.FALSE::equals);
-      case HISTORY -> {
-        long start = startOfPresentRows();
-        yield any(places, layout.width() + 2, value -> value instanceof Long at && at >= start);
-      }
-    };
-  }
-
-  /** Tests one column of the rows at some ascending places. */
-  private boolean any(long[] places, int position, Predicate<@Nullable Object> test) {
-    Schema column = layout.projection(position);
-    for (int i = 0; i < places.length; ) {
-      int file = Place.file(places[i]);
-      try (RowReader reader = open(commit.files().byId(file), column)) {
-        for (; i < places.length && Place.file(places[i]) == file; i++) {
-          reader.seek(Place.row(places[i]));
-          if (test.test(reader.row()[0])) {
-            return true;
+    boolean history = layout.mode() == TableMode.HISTORY;
+    long start = history ? startOfPresentRows() : 0;
+    LiveRowLookup.read(
+        commit,
+        places,
+        new int[] {history ? layout.width() + 2 : layout.width()},
+        (row, key) -> {
+          if (history ? row[0] instanceof Long at && at >= start : Boolean.FALSE.equals(row[0])) {
+            throw new DuplicateKeyException(message);
           }
-        }
-      }
-    }
-    return false;
+        });
   }
 
   /** A history's first sequence after its last truncate, or of its last copy. */
@@ -83,7 +62,7 @@ final class DuplicateKeyCheck {
     long afterTruncate = 0;
     Map<@Nullable Object, Long> startOfCopy = new HashMap<>();
     for (StoredFile file : commit.files().all()) {
-      try (RowReader reader = open(file, event)) {
+      try (RowReader reader = RowReader.open(commit.files().store().io(), file.file(), event)) {
         while (reader.next()) {
           @Nullable Object[] row = reader.row();
           if (row[2] instanceof Long sequence) {
@@ -97,9 +76,5 @@ final class DuplicateKeyCheck {
       }
     }
     return startOfCopy.values().stream().reduce(afterTruncate, Math::max);
-  }
-
-  private RowReader open(StoredFile file, Schema projection) {
-    return RowReader.open(commit.files().store().io(), file.file(), projection);
   }
 }

@@ -1,14 +1,13 @@
 package io.icewake.writer.buffer;
 
 import io.icewake.writer.files.FileWriters;
-import io.icewake.writer.files.RowSize;
+import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.schema.RowKeys;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.PartitionSpec;
-import org.jspecify.annotations.Nullable;
 
 /** Gathers keys, and writes them as sorted files in the form of an equality delete. */
 final class KeyFileWriter {
@@ -20,7 +19,7 @@ final class KeyFileWriter {
   private final FileWriters writers;
   private final RowKeys keys;
   private final Consumer<DeleteFile> written;
-  private List<@Nullable Object[]> held = new ArrayList<>();
+  private List<PackedRow> held = new ArrayList<>();
 
   KeyFileWriter(FileWriters writers, RowKeys keys, Consumer<DeleteFile> written) {
     this.writers = writers;
@@ -28,7 +27,7 @@ final class KeyFileWriter {
     this.written = written;
   }
 
-  void add(@Nullable Object[] row) {
+  void add(PackedRow row) {
     held.add(keys.keyRow(row));
   }
 
@@ -39,7 +38,7 @@ final class KeyFileWriter {
   void writeUnlessTiny() {
     long bytes = 0;
     for (int i = 0; i < held.size() && bytes <= HELD_BYTES; i++) {
-      bytes += RowSize.of(held.get(i));
+      bytes += held.get(i).heapBytes();
     }
     if (bytes > HELD_BYTES) {
       write();

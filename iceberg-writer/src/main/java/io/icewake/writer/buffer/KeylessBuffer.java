@@ -5,28 +5,14 @@ import static io.icewake.writer.WriterErrorCode.RESYNC_REQUIRED;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableStateException;
-import io.icewake.writer.lookup.KeySlots;
-import io.icewake.writer.schema.ModeColumns;
-import io.icewake.writer.schema.RowKeys;
-import java.util.ArrayList;
+import io.icewake.writer.files.PackedRow;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps, for each distinct row of a table with no key, how many more or fewer there are of it. */
-final class KeylessBuffer implements ChangeBuffer {
-  private final OpenCommit commit;
-  private final RowKeys keys;
-  private final int width;
-  private final boolean soft;
-  private KeySlots slots = new KeySlots();
-  private List<BufferEntry> entries = new ArrayList<>();
-  private long bytes;
-
+final class KeylessBuffer extends ChangeBuffer {
   KeylessBuffer(OpenCommit commit) {
-    this.commit = commit;
-    this.keys = commit.keys();
-    this.width = commit.layout().width();
-    this.soft = commit.layout().mode() == TableMode.SOFT_DELETE;
+    super(commit);
   }
 
   @Override
@@ -39,22 +25,19 @@ final class KeylessBuffer implements ChangeBuffer {
     } else {
       @Nullable Object[] before = ((RowChange.Delete) change).before();
       count(before, false, -1);
-      if (soft) {
+      if (mode == TableMode.SOFT_DELETE) {
         count(before, true, 1);
       }
     }
   }
 
   private void count(@Nullable Object[] values, boolean deleted, int difference) {
-    UnchangedValues.whole(values);
-    @Nullable Object[] row = soft ? ModeColumns.marked(values, width, deleted) : values;
+    PackedRow row = pack(UnchangedValues.whole(values), deleted);
     keys.read(row);
-    int slot = slots.add(keys.high(), keys.low());
-    if (slot == entries.size()) {
-      entries.add(new BufferEntry(keys.high(), keys.low()));
-      bytes += entries.get(slot).hold(row, null);
+    BufferEntry entry = entryOf(keys.high(), keys.low());
+    if (entry.row.size() == 0) {
+      hold(entry, row, null);
     }
-    BufferEntry entry = entries.get(slot);
     if (difference < 0 && entry.count > 0) {
       commit.counters().deletesAvoided++;
     }
@@ -62,20 +45,12 @@ final class KeylessBuffer implements ChangeBuffer {
   }
 
   @Override
-  public long bytes() {
-    return bytes;
-  }
-
-  @Override
   public void flush(boolean keepHot) {
-    List<BufferEntry> all = entries;
-    slots = new KeySlots();
-    entries = new ArrayList<>();
-    bytes = 0;
+    List<BufferEntry> all = drain();
     boolean allFound =
         commit.deleter().removeRows(all.stream().filter(entry -> entry.count < 0).toList());
     // Another engine may have deleted the row from a soft-delete table.
-    if (!allFound && !soft) {
+    if (!allFound && mode == TableMode.MIRROR) {
       throw new TableStateException(
           RESYNC_REQUIRED,
           "The source has changed a row that the table does not have.",

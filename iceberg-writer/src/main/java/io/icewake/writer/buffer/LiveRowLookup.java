@@ -1,20 +1,24 @@
 package io.icewake.writer.buffer;
 
+import static java.util.Objects.requireNonNull;
+
 import io.icewake.index.Place;
 import io.icewake.index.TableIndex;
 import io.icewake.writer.TableMode;
+import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.files.RowReader;
 import io.icewake.writer.lookup.KeyLookup;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.ObjIntConsumer;
 import java.util.stream.IntStream;
-import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
+import org.roaringbitmap.RoaringBitmap;
 
-/** Reads the rows that some keys have in the open commit's files, one file after another. */
+/** Finds the rows that some keys have in the open commit's files. */
 public final class LiveRowLookup {
   private LiveRowLookup() {}
 
@@ -26,38 +30,48 @@ public final class LiveRowLookup {
    */
   public static void read(
       OpenCommit commit, List<@Nullable Object[]> keys, ObjIntConsumer<@Nullable Object[]> found) {
-    commit.seal();
-    Map<Integer, Map<Long, Integer>> byFile = new TreeMap<>();
-    long[] places = locate(commit, keys);
-    for (int key = 0; key < places.length; key++) {
-      if (places[key] >= 0) {
-        byFile
-            .computeIfAbsent(Place.file(places[key]), file -> new TreeMap<>())
-            .put(Place.row(places[key]), key);
-      }
-    }
-    Schema columns =
-        commit.layout().projection(IntStream.range(0, commit.layout().width()).toArray());
-    byFile.forEach(
-        (file, rows) -> {
-          try (RowReader reader =
-              RowReader.open(
-                  commit.files().store().io(), commit.files().byId(file).file(), columns)) {
-            rows.forEach(
-                (position, key) -> {
-                  reader.seek(position);
-                  found.accept(reader.row(), key);
-                });
-          }
-        });
+    long[] places = locate(commit, keys.stream().map(PackedRow::of).toList());
+    read(commit, places, IntStream.range(0, commit.layout().width()).toArray(), found);
   }
 
-  static long[] locate(OpenCommit commit, List<@Nullable Object[]> keys) {
+  /** Reads some columns at each place that is not negative, one file after another. */
+  static void read(
+      OpenCommit commit, long[] places, int[] columns, ObjIntConsumer<@Nullable Object[]> found) {
+    Map<Long, Integer> indexOfPlace = new HashMap<>();
+    Map<Integer, RoaringBitmap> byFile = new TreeMap<>();
+    for (int at = 0; at < places.length; at++) {
+      if (places[at] >= 0) {
+        indexOfPlace.put(places[at], at);
+        byFile
+            .computeIfAbsent(Place.file(places[at]), file -> new RoaringBitmap())
+            .add((int) Place.row(places[at]));
+      }
+    }
+    byFile.forEach(
+        (file, positions) ->
+            RowReader.forEach(
+                commit.files().store().io(),
+                commit.files().byId(file).file(),
+                commit.layout().projection(columns),
+                positions,
+                (row, at) ->
+                    found.accept(row, requireNonNull(indexOfPlace.get(Place.of(file, at))))));
+  }
+
+  /**
+   * The place of each key's row, or a negative number: by the index where it knows, and by one
+   * look-up for the rest. The files can then be read.
+   */
+  static long[] locate(OpenCommit commit, List<PackedRow> keys) {
+    long[] places = new long[keys.size()];
+    if (keys.isEmpty()) {
+      return places;
+    }
+    commit.seal();
     boolean history = commit.layout().mode() == TableMode.HISTORY;
     TableIndex index = history ? null : commit.loadedIndex();
     KeyLookup lookup = new KeyLookup(commit.files(), commit.keys());
     List<Integer> unknown = new ArrayList<>();
-    long[] places = new long[keys.size()];
     for (int key = 0; key < places.length; key++) {
       commit.readKey(keys.get(key));
       places[key] =

@@ -1,8 +1,8 @@
 package io.icewake.writer.buffer;
 
 import io.icewake.index.TableIndex;
-import io.icewake.writer.Unchanged;
 import io.icewake.writer.files.FileWriters;
+import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.livefiles.StoredFile;
 import io.icewake.writer.livefiles.TableFiles;
 import io.icewake.writer.lookup.KeyJoin;
@@ -10,8 +10,6 @@ import io.icewake.writer.lookup.LazyIndex;
 import io.icewake.writer.schema.RowKeys;
 import io.icewake.writer.schema.TableLayout;
 import java.util.List;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Where flushed changes go under one layout: to data files, pending deletes and the index. The
@@ -20,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 public final class OpenCommit implements AutoCloseable {
   private final TableLayout layout;
   private final RowKeys keys;
-  private final int[] keyPositions;
+
   private final TableFiles files;
   private final FileWriters writers;
   private final LazyIndex index;
@@ -36,7 +34,7 @@ public final class OpenCommit implements AutoCloseable {
       WriterCounters counters) {
     this.layout = layout;
     this.keys = new RowKeys(layout);
-    this.keyPositions = keys.positions();
+
     this.files = files;
     this.writers = writers;
     this.index = index;
@@ -63,14 +61,14 @@ public final class OpenCommit implements AutoCloseable {
 
   /** Frees what a flush has left in memory, but for a few dozen kilobytes. */
   public void spill() {
-    appender.finishFileUnlessTiny();
+    appender.output().finishFileUnlessTiny();
     deleter.equalityDeletes().writeUnlessTiny();
     deleter.removedKeys().writeUnlessTiny();
   }
 
   /** Writes out all that a commit would publish, so that it can be read. */
   public void seal() {
-    appender.finishFile();
+    appender.output().finishFile();
     deleter.equalityDeletes().write();
   }
 
@@ -98,7 +96,7 @@ public final class OpenCommit implements AutoCloseable {
 
   @Override
   public void close() {
-    appender.abandon();
+    appender.output().close();
   }
 
   TableFiles files() {
@@ -131,21 +129,9 @@ public final class OpenCommit implements AutoCloseable {
   }
 
   /** Reads a change's key into {@link #keys}. */
-  void readKey(@Nullable Object[] row) {
+  void readKey(PackedRow row) {
     if (!keys.read(row)) {
       throw UnchangedValues.missingKey();
     }
-  }
-
-  /** Tells whether two rows have different keys, after filling the newer key from the older. */
-  boolean changesKey(@Nullable Object[] before, @Nullable Object[] row) {
-    boolean changed = false;
-    for (int position : keyPositions) {
-      if (row[position] instanceof Unchanged) {
-        row[position] = before[position];
-      }
-      changed |= !Objects.equals(row[position], before[position]);
-    }
-    return changed;
   }
 }

@@ -1,15 +1,16 @@
 package io.icewake.writer.buffer;
 
+import static java.util.Objects.requireNonNull;
+
 import io.icewake.index.Place;
 import io.icewake.index.TableIndex;
-import io.icewake.writer.files.DataFileWriter;
 import io.icewake.writer.files.FileWriters;
-import io.icewake.writer.files.RowSize;
+import io.icewake.writer.files.PackedRow;
+import io.icewake.writer.files.RollingRowWriter;
 import io.icewake.writer.livefiles.StoredFile;
 import io.icewake.writer.schema.PartitionGroups;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import org.apache.iceberg.PartitionKey;
 import org.apache.iceberg.PartitionSpec;
 import org.jspecify.annotations.Nullable;
@@ -19,18 +20,20 @@ final class RowAppender {
   /** Fewer rows of a partition share one file: a second would cost more than parting them saves. */
   private static final int LEAST_ROWS_TO_PART = 256;
 
-  private record OpenFile(
-      StoredFile stored, DataFileWriter writer, @Nullable PartitionKey partition, boolean hot) {}
-
   private final OpenCommit commit;
-  private final FileWriters writers;
   private final PartitionSpec spec;
-  private @Nullable OpenFile open;
+  private final RollingRowWriter output;
+  private @Nullable StoredFile file;
 
   RowAppender(OpenCommit commit, FileWriters writers) {
     this.commit = commit;
-    this.writers = writers;
     this.spec = commit.layout().spec();
+    this.output =
+        new RollingRowWriter(writers, spec, (data, full) -> requireNonNull(file).written(data));
+  }
+
+  RollingRowWriter output() {
+    return output;
   }
 
   /**
@@ -45,33 +48,10 @@ final class RowAppender {
     PartitionGroups<BufferEntry> partitions = new PartitionGroups<>(commit.layout());
     for (BufferEntry entry : entries) {
       if (entry.count > 0) {
-        partitions.add(entry.row(), entry);
+        partitions.add(entry.row, entry);
       }
     }
     partitions.groups().forEach(this::write);
-  }
-
-  /**
-   * Frees the open file's memory, unless it has so few rows that the next spill had better join.
-   */
-  void finishFileUnlessTiny() {
-    if (open != null && !open.writer().isTiny()) {
-      finishFile();
-    }
-  }
-
-  void finishFile() {
-    if (open != null) {
-      open.stored().written(open.writer().finish());
-      open = null;
-    }
-  }
-
-  void abandon() {
-    if (open != null) {
-      open.writer().close();
-      open = null;
-    }
   }
 
   private void write(@Nullable PartitionKey partition, List<BufferEntry> entries) {
@@ -96,27 +76,18 @@ final class RowAppender {
       List<BufferEntry> entries,
       boolean hot,
       @Nullable TableIndex index) {
-    if (open != null && !entries.isEmpty()) {
-      if (open.hot() != hot || !Objects.equals(open.partition(), partition)) {
-        finishFile();
-      }
+    if (!entries.isEmpty()) {
+      output.enter(partition, hot);
     }
     for (BufferEntry entry : entries) {
       for (int copy = 0; copy < entry.count; copy++) {
-        @Nullable Object[] row = entry.row();
-        long bytes = RowSize.of(row);
-        if (open == null || !open.writer().hasRoomFor(bytes)) {
-          finishFile();
-          open =
-              new OpenFile(
-                  commit.files().add(spec), writers.data(spec, partition, hot), partition, hot);
-        }
-        int position = open.writer().add(row, bytes);
+        int position = output.add(entry.row);
+        file = position == 0 ? commit.files().add(spec) : requireNonNull(file);
         if (index != null) {
-          index.put(entry.high, entry.low, Place.of(open.stored().id(), position));
+          index.put(entry.high, entry.low, Place.of(file.id(), position));
         }
       }
-      entry.release();
+      entry.row = PackedRow.EMPTY;
     }
   }
 }

@@ -1,12 +1,11 @@
 package io.icewake.writer.buffer;
 
+import static java.util.Objects.requireNonNull;
+
 import io.icewake.index.Place;
-import io.icewake.index.TableIndex;
 import io.icewake.writer.TableMode;
-import io.icewake.writer.Unchanged;
+import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.files.RowReader;
-import io.icewake.writer.lookup.KeyLookup;
-import io.icewake.writer.schema.RowKeys;
 import io.icewake.writer.schema.TableLayout;
 import io.icewake.writer.schema.TypePromotion;
 import java.util.ArrayDeque;
@@ -25,69 +24,43 @@ final class UnchangedValueResolver {
   /** Values can be far larger than the buffer that lacked them, so they are written in batches. */
   private static final long BATCH_BYTES = 32 << 20;
 
+  /** An entry, and the place of the row that has its unchanged values. */
+  private record Incomplete(BufferEntry entry, long place) {}
+
   private final OpenCommit commit;
   private final TableLayout layout;
-  private final List<BufferEntry> incomplete = new ArrayList<>();
+  private final List<BufferEntry> entries;
+  private final List<Incomplete> incomplete = new ArrayList<>();
 
-  UnchangedValueResolver(OpenCommit commit) {
+  /** Finds the old rows of entries that are in order. */
+  UnchangedValueResolver(OpenCommit commit, List<BufferEntry> entries) {
     this.commit = commit;
     this.layout = commit.layout();
-  }
-
-  /** Finds the old rows, by the index where it knows them and by one look-up for the rest. */
-  void locate(List<BufferEntry> entries) {
-    RowKeys keys = commit.keys();
-    KeyLookup lookup = new KeyLookup(commit.files(), keys);
-    List<BufferEntry> unknown = new ArrayList<>();
-    boolean history = layout.mode() == TableMode.HISTORY;
-    for (BufferEntry entry : entries) {
-      if (entry.source != null) {
-        incomplete.add(entry);
-        entry.sourcePlace = history ? TableIndex.LOOK_UP : peek(entry.source);
-        if (entry.sourcePlace < 0 && entry.sourcePlace != TableIndex.ABSENT) {
-          entry.sourcePlace = lookup.add(entry.source);
-          unknown.add(entry);
-        }
+    this.entries = entries;
+    List<BufferEntry> lacking = entries.stream().filter(entry -> entry.source != null).toList();
+    long[] places =
+        LiveRowLookup.locate(
+            commit, lacking.stream().map(entry -> requireNonNull(entry.source)).toList());
+    for (int at = 0; at < places.length; at++) {
+      BufferEntry entry = lacking.get(at);
+      if (places[at] >= 0) {
+        incomplete.add(new Incomplete(entry, places[at]));
+      } else if (layout.mode() == TableMode.SOFT_DELETE && entry.row.number(layout.width()) != 0) {
+        // A soft delete of a row that another engine has removed leaves nothing to mark.
+        entry.count = 0;
+      } else {
+        throw UnchangedValues.missingRow();
       }
     }
-    if (incomplete.isEmpty()) {
-      return;
-    }
-    commit.seal();
-    if (!unknown.isEmpty()) {
-      long[] places = history ? lookup.latestEvents(layout) : lookup.liveRows();
-      unknown.forEach(entry -> entry.sourcePlace = places[(int) entry.sourcePlace]);
-    }
-    incomplete.removeIf(this::isLost);
-    incomplete.sort(Comparator.comparingLong(entry -> entry.sourcePlace));
-  }
-
-  private long peek(@Nullable Object[] row) {
-    TableIndex index = commit.loadedIndex();
-    commit.readKey(row);
-    return index.peek(commit.keys().high(), commit.keys().low());
-  }
-
-  /** A soft delete of a row that another engine has removed leaves nothing to mark. */
-  private boolean isLost(BufferEntry entry) {
-    if (entry.sourcePlace >= 0) {
-      return false;
-    }
-    if (layout.mode() != TableMode.SOFT_DELETE
-        || !Boolean.TRUE.equals(entry.row()[layout.width()])) {
-      throw UnchangedValues.missingRow();
-    }
-    entry.count = 0;
-    return true;
+    incomplete.sort(Comparator.comparingLong(Incomplete::place));
   }
 
   /**
    * Writes all the entries.
    *
-   * @param entries in order
-   * @param order puts some of them in that order again
+   * @param order puts some of them in their order again
    */
-  void fillAndWrite(List<BufferEntry> entries, Consumer<List<BufferEntry>> order) {
+  void fillAndWrite(Consumer<List<BufferEntry>> order) {
     if (incomplete.isEmpty()) {
       commit.appender().write(entries);
       return;
@@ -95,7 +68,7 @@ final class UnchangedValueResolver {
     int[] wanted = wantedPositions();
     List<BufferEntry> ready = new ArrayList<>(entries);
     ready.removeIf(entry -> entry.source != null);
-    Deque<BufferEntry> waiting = new ArrayDeque<>(incomplete);
+    Deque<Incomplete> waiting = new ArrayDeque<>(incomplete);
     long filledBytes = 0;
     while (!waiting.isEmpty()) {
       filledBytes += fillFromOneFile(waiting, ready, wanted, BATCH_BYTES - filledBytes);
@@ -112,8 +85,8 @@ final class UnchangedValueResolver {
    * any is written, since it holds its own copies of their values.
    */
   private long fillFromOneFile(
-      Deque<BufferEntry> waiting, List<BufferEntry> ready, int[] wanted, long room) {
-    int fileId = Place.file(waiting.element().sourcePlace);
+      Deque<Incomplete> waiting, List<BufferEntry> ready, int[] wanted, long room) {
+    int fileId = Place.file(waiting.element().place());
     DataFile file = commit.files().byId(fileId).file();
     @Nullable Object[] old = new Object[layout.schema().columns().size()];
     long grown = 0;
@@ -121,29 +94,31 @@ final class UnchangedValueResolver {
         RowReader.open(commit.files().store().io(), file, layout.projection(wanted))) {
       while (grown < room
           && !waiting.isEmpty()
-          && Place.file(waiting.element().sourcePlace) == fileId) {
-        BufferEntry entry = waiting.remove();
-        reader.seek(Place.row(entry.sourcePlace));
+          && Place.file(waiting.element().place()) == fileId) {
+        Incomplete next = waiting.remove();
+        reader.seek(Place.row(next.place()));
         @Nullable Object[] read = reader.row();
         for (int i = 0; i < wanted.length; i++) {
           old[wanted[i]] = read[i];
         }
-        grown += fill(entry, old);
-        ready.add(entry);
+        grown += fill(next.entry(), old);
+        ready.add(next.entry());
       }
     }
     return grown;
   }
 
   private long fill(BufferEntry entry, @Nullable Object[] old) {
-    @Nullable Object[] row = entry.row();
-    for (int position = 0; position < layout.width(); position++) {
-      if (row[position] instanceof Unchanged) {
+    @Nullable Object[] values = new Object[layout.width()];
+    for (int position = 0; position < values.length; position++) {
+      if (entry.row.isUnchanged(position)) {
         boolean retyped = old[position] == null && !layout.columns().retired().isEmpty();
-        row[position] = retyped ? fromPredecessor(position, old) : old[position];
+        values[position] = retyped ? fromPredecessor(position, old) : old[position];
       }
     }
-    return entry.hold(row, null);
+    long before = entry.row.heapBytes();
+    entry.row = entry.row.filledFrom(PackedRow.of(values));
+    return entry.row.heapBytes() - before;
   }
 
   private @Nullable Object fromPredecessor(int position, @Nullable Object[] old) {
@@ -169,10 +144,9 @@ final class UnchangedValueResolver {
 
   private int[] wantedPositions() {
     BitSet wanted = new BitSet();
-    for (BufferEntry entry : incomplete) {
-      @Nullable Object[] row = entry.row();
+    for (Incomplete each : incomplete) {
       for (int position = 0; position < layout.width(); position++) {
-        if (row[position] instanceof Unchanged && !wanted.get(position)) {
+        if (each.entry().row.isUnchanged(position) && !wanted.get(position)) {
           wanted.set(position);
           Arrays.stream(predecessors(position)).forEach(wanted::set);
         }

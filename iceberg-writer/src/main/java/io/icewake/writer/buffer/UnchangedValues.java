@@ -9,7 +9,7 @@ import io.icewake.writer.TableStateException;
 import io.icewake.writer.Unchanged;
 import org.jspecify.annotations.Nullable;
 
-/** Fills in unchanged values from rows that are in memory. */
+/** Checks a change for values that the source did not send. */
 final class UnchangedValues {
   private UnchangedValues() {}
 
@@ -22,20 +22,13 @@ final class UnchangedValues {
     return false;
   }
 
-  /** The older row may have unchanged values of its own. */
-  static void fill(@Nullable Object[] row, @Nullable Object[] older, int width) {
-    for (int position = 0; position < width; position++) {
-      if (row[position] instanceof Unchanged) {
-        row[position] = older[position];
-      }
-    }
-  }
-
   /** Completes the new row of a table with no key, where the old row is the only source. */
   static @Nullable Object[] fillFromBefore(RowChange.Update update) {
     @Nullable Object[] before = update.before();
-    if (before != null) {
-      fill(update.row(), before, before.length);
+    for (int position = 0; before != null && position < before.length; position++) {
+      if (update.row()[position] instanceof Unchanged) {
+        update.row()[position] = before[position];
+      }
     }
     return whole(update.row());
   }

@@ -3,10 +3,10 @@ package io.icewake.writer.compaction;
 import static java.util.Objects.requireNonNull;
 
 import io.icewake.writer.TableMode;
-import io.icewake.writer.files.ArrayStruct;
-import io.icewake.writer.files.DataFileWriter;
 import io.icewake.writer.files.FileStore;
 import io.icewake.writer.files.FileWriters;
+import io.icewake.writer.files.PackedRow;
+import io.icewake.writer.files.RollingRowWriter;
 import io.icewake.writer.schema.RowKeys;
 import io.icewake.writer.scratch.ExternalSorter;
 import io.icewake.writer.scratch.ExternalSorter.Limits;
@@ -85,13 +85,13 @@ final class DataFileRewriter {
         group.inputs().stream().map(input -> plan.sources().get(input).file()).toList();
     boolean repartitions = files.get(0).specId() != spec.specId() && !spec.fields().isEmpty();
     PartitionKey key = new PartitionKey(spec, plan.layout().schema());
-    ArrayStruct view = new ArrayStruct();
-    Function<@Nullable Object[], @Nullable StructLike> partitioner =
+
+    Function<PackedRow, @Nullable StructLike> partitioner =
         values -> {
           if (!repartitions) {
             return null;
           }
-          key.partition(view.wrap(values));
+          key.partition(values);
           return key.copy();
         };
     Comparator<RewriteRow> order =
@@ -143,17 +143,18 @@ final class DataFileRewriter {
             mapping.add(row.input, row.position, writer.add(row, oldPartition), high, low);
             throttle.worked(row.bytes);
           });
-      cold.finishFile(false);
-      hot.finishFile(false);
+      cold.files.finishFile();
+      hot.files.finishFile();
     }
   }
 
-  /** Rolls to a new file at the target size, and at each new partition. */
+  /** Numbers the hot or the cold files as they begin. */
   private final class OutputWriter implements AutoCloseable {
     private final boolean hot;
-    private @Nullable DataFileWriter open;
-    private @Nullable StructLike partition;
     private int number;
+    private final RollingRowWriter files =
+        new RollingRowWriter(
+            writers, spec, (file, full) -> outputs.put(number, new Output(file, full)));
 
     OutputWriter(boolean hot) {
       this.hot = hot;
@@ -161,34 +162,16 @@ final class DataFileRewriter {
 
     /** Returns the number of the row's file. */
     int add(RewriteRow row, @Nullable StructLike oldPartition) {
-      if (open != null
-          && row.partition != null
-          && partitionOrder.compare(row.partition, partition) != 0) {
-        finishFile(false);
-      } else if (open != null && !open.hasRoomFor(row.bytes)) {
-        finishFile(true);
-      }
-      if (open == null) {
-        partition = row.partition == null ? oldPartition : row.partition;
-        open = writers.data(spec, partition, hot);
+      files.enter(row.partition == null ? oldPartition : row.partition, hot);
+      if (files.add(row.values) == 0) {
         number = begun++;
       }
-      open.add(row.values, row.bytes);
       return number;
-    }
-
-    void finishFile(boolean full) {
-      if (open != null) {
-        outputs.put(number, new Output(open.finish(), full));
-        open = null;
-      }
     }
 
     @Override
     public void close() {
-      if (open != null) {
-        open.close();
-      }
+      files.close();
     }
   }
 }

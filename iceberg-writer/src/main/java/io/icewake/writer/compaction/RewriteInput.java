@@ -1,7 +1,9 @@
 package io.icewake.writer.compaction;
 
+import io.icewake.index.Place;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.files.Manifests;
+import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.files.RowReader;
 import io.icewake.writer.livefiles.StoredFile;
 import io.icewake.writer.schema.ModeColumns;
@@ -43,8 +45,8 @@ final class RewriteInput {
   private final Schema schema;
   private final Schema projection;
   private final Schema sortColumns;
-  private final Comparator<@Nullable Object[]> sortColumnOrder;
-  private final Comparator<@Nullable Object[]> rowOrder;
+  private final Comparator<PackedRow> sortColumnOrder;
+  private final Comparator<PackedRow> rowOrder;
   private final Map<String, Long> firstRowIds = new HashMap<>();
 
   RewriteInput(CompactionPlan plan, FileIO io, WorkThrottle throttle) {
@@ -95,10 +97,11 @@ final class RewriteInput {
       return false;
     }
     try (RowReader reader = RowReader.open(io, file, sortColumns)) {
-      @Nullable Object[] last = null;
+      @Nullable Object[] values = new Object[sortColumns.columns().size()];
+      PackedRow last = null;
       while (reader.next()) {
         throttle.step();
-        @Nullable Object[] row = reader.row();
+        PackedRow row = PackedRow.of(reader.row(values));
         if (last != null && sortColumnOrder.compare(last, row) > 0) {
           return false;
         }
@@ -112,12 +115,12 @@ final class RewriteInput {
   Run<RewriteRow> rows(
       int input,
       RoaringBitmap equalityDeleted,
-      Function<@Nullable Object[], @Nullable StructLike> partitioner) {
+      Function<PackedRow, @Nullable StructLike> partitioner) {
     return new FileRows(input, equalityDeleted, partitioner);
   }
 
-  private static Comparator<@Nullable Object[]> byNumberAt(int position) {
-    return Comparator.comparingLong(row -> row[position] instanceof Long number ? number : 0);
+  private static Comparator<PackedRow> byNumberAt(int position) {
+    return Comparator.comparingLong(row -> row.number(position));
   }
 
   /** Only the manifests have a file's first row id, which Iceberg assigns while it commits. */
@@ -142,13 +145,14 @@ final class RewriteInput {
     private final int input;
     private final StoredFile source;
     private final RoaringBitmap skipped;
-    private final Function<@Nullable Object[], @Nullable StructLike> partitioner;
+    private final Function<PackedRow, @Nullable StructLike> partitioner;
+    private final @Nullable Object[] values = new Object[schema.columns().size()];
     private @Nullable RowReader reader;
 
     FileRows(
         int input,
         RoaringBitmap equalityDeleted,
-        Function<@Nullable Object[], @Nullable StructLike> partitioner) {
+        Function<PackedRow, @Nullable StructLike> partitioner) {
       this.input = input;
       this.source = plan.sources().get(input);
       this.skipped = RoaringBitmap.or(source.committedDeletes(), equalityDeleted);
@@ -187,8 +191,9 @@ final class RewriteInput {
         throttle.step();
         int position = (int) reader.position();
         if (!skipped.contains(position)) {
-          @Nullable Object[] values = reader.row();
-          return new RewriteRow(values, input, position, partitioner.apply(values));
+          return new RewriteRow(
+              PackedRow.of(reader.row(values), values.length, Place.of(input, position)),
+              partitioner);
         }
       }
       return null;

@@ -1,14 +1,17 @@
 package io.icewake.writer.compaction;
 
-import io.icewake.writer.files.RowSize;
+import io.icewake.index.Place;
+import io.icewake.writer.files.PackedRow;
+import java.util.function.Function;
 import org.apache.iceberg.StructLike;
 import org.jspecify.annotations.Nullable;
 
-/** A row on its way to a new file. It is a class only because a record would compare its array. */
+/** A row on its way to a new file. */
 final class RewriteRow {
   private static final long OVERHEAD_BYTES = 48;
 
-  final @Nullable Object[] values;
+  /** Its columns, and then the place that it comes from, which only a spilled run stores. */
+  final PackedRow values;
 
   /** Its file's index among the job's inputs. */
   final int input;
@@ -19,11 +22,12 @@ final class RewriteRow {
   /** Where it goes, or null if that is the partition that it comes from. */
   final @Nullable StructLike partition;
 
-  RewriteRow(@Nullable Object[] values, int input, int position, @Nullable StructLike partition) {
+  RewriteRow(PackedRow values, Function<PackedRow, @Nullable StructLike> partitioner) {
+    long origin = values.number(values.size() - 1);
     this.values = values;
-    this.input = input;
-    this.position = position;
-    this.partition = partition;
-    this.bytes = RowSize.of(values) + OVERHEAD_BYTES * (partition == null ? 1 : 3);
+    this.input = Place.file(origin);
+    this.position = (int) Place.row(origin);
+    this.partition = partitioner.apply(values);
+    this.bytes = values.heapBytes() + OVERHEAD_BYTES * (partition == null ? 1 : 3);
   }
 }

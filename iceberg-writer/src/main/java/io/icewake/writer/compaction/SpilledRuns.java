@@ -1,16 +1,13 @@
 package io.icewake.writer.compaction;
 
-import static java.util.Objects.requireNonNull;
-
-import io.icewake.index.Place;
-import io.icewake.writer.files.DataFileWriter;
 import io.icewake.writer.files.FileStore;
 import io.icewake.writer.files.FileWriters;
+import io.icewake.writer.files.PackedRow;
+import io.icewake.writer.files.RollingRowWriter;
 import io.icewake.writer.files.RowReader;
 import io.icewake.writer.scratch.ExternalSorter.Run;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
@@ -33,14 +30,14 @@ final class SpilledRuns {
   private final Schema schema;
   private final FileWriters writers;
   private final long groupBytes;
-  private final Function<@Nullable Object[], @Nullable StructLike> partitioner;
+  private final Function<PackedRow, @Nullable StructLike> partitioner;
   private final WorkThrottle throttle;
 
   SpilledRuns(
       FileStore store,
       Schema rows,
       long memoryBytes,
-      Function<@Nullable Object[], @Nullable StructLike> partitioner,
+      Function<PackedRow, @Nullable StructLike> partitioner,
       WorkThrottle throttle) {
     this.store = store;
     this.schema = withOrigin(rows);
@@ -64,19 +61,15 @@ final class SpilledRuns {
   Run<RewriteRow> write(Run<RewriteRow> rows) {
     Deque<DataFile> files = new ArrayDeque<>();
     long largestRow = 0;
-    RewriteRow row = rows.next();
-    while (row != null) {
-      try (DataFileWriter file = writers.data(PartitionSpec.unpartitioned(), null, false)) {
-        do {
-          @Nullable Object[] values = Arrays.copyOf(row.values, row.values.length + 1);
-          values[row.values.length] = Place.of(row.input, row.position);
-          file.add(values, row.bytes);
-          largestRow = Math.max(largestRow, row.bytes);
-          throttle.worked(row.bytes);
-          row = rows.next();
-        } while (row != null && file.hasRoomFor(row.bytes));
-        files.add(file.finish());
+    try (RollingRowWriter output =
+        new RollingRowWriter(
+            writers, PartitionSpec.unpartitioned(), (file, full) -> files.add(file))) {
+      for (RewriteRow row = rows.next(); row != null; row = rows.next()) {
+        output.add(row.values);
+        largestRow = Math.max(largestRow, row.bytes);
+        throttle.worked(row.bytes);
       }
+      output.finishFile();
     }
     return new StoredRun(files, 3 * groupBytes + 2 * largestRow);
   }
@@ -116,11 +109,7 @@ final class SpilledRuns {
           reader = RowReader.open(store.io(), files.element(), schema);
         }
         if (reader.next()) {
-          @Nullable Object[] stored = reader.row();
-          long origin = (Long) requireNonNull(stored[stored.length - 1]);
-          @Nullable Object[] values = Arrays.copyOf(stored, stored.length - 1);
-          return new RewriteRow(
-              values, Place.file(origin), (int) Place.row(origin), partitioner.apply(values));
+          return new RewriteRow(PackedRow.of(reader.row()), partitioner);
         }
         close();
         store.discard(files.remove().location());

@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Shows one array after another as a struct. Fields past an array's end are null. */
 public final class ArrayStruct implements StructLike {
-  private @Nullable Object[] values = new Object[0];
+  @Nullable Object[] values = new Object[0];
 
   public ArrayStruct wrap(@Nullable Object[] row) {
     values = row;

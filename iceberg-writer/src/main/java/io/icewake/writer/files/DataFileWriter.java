@@ -17,20 +17,17 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Writes one data file. Ask {@link #hasRoomFor} before each row but the first, and start another if
- * not.
- */
+/** Writes one data file. {@link RollingRowWriter} knows when to start another. */
 public final class DataFileWriter implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(DataFileWriter.class);
 
   /** Rows are held back up to this size, where they take less heap than an open file would. */
-  private static final long HELD_BYTES = 32 << 10;
+  private static final long HELD_BYTES = 16 << 10;
 
   /** The first rows tell which columns need no dictionary, unless they exceed these bytes. */
   private static final int SAMPLE_ROWS = 1000;
 
-  private static final long SAMPLE_BYTES = 1 << 20;
+  private static final long SAMPLE_BYTES = 512 << 10;
 
   /** A file is set up for rows of one size, and takes smaller ones too. */
   private enum Size {
@@ -51,7 +48,7 @@ public final class DataFileWriter implements AutoCloseable {
     }
   }
 
-  private static final long BYTES_BETWEEN_CHECKS = 128 << 10;
+  private static final long BYTES_BETWEEN_CHECKS = 64 << 10;
 
   private final FileWriters writers;
   private final PartitionSpec spec;
@@ -59,10 +56,10 @@ public final class DataFileWriter implements AutoCloseable {
   private final boolean hot;
   private final long targetBytes;
   private final long mostHeldBytes;
-  private final ArrayStruct view = new ArrayStruct();
-  private final List<@Nullable Object[]> held = new ArrayList<>();
+
+  private final List<PackedRow> held = new ArrayList<>();
   private @Nullable OutputFile file;
-  private @Nullable FileAppender<StructLike> appender;
+  private @Nullable FileAppender<PackedRow> appender;
   private Size size = Size.ORDINARY;
   private long uncheckedBytes;
   private boolean full;
@@ -79,24 +76,21 @@ public final class DataFileWriter implements AutoCloseable {
     this.partition = partition;
     this.hot = hot;
     this.targetBytes = targetBytes;
-    this.mostHeldBytes = Math.max(HELD_BYTES, Math.min(SAMPLE_BYTES, writers.rowGroupBytes() / 4));
+    this.mostHeldBytes = Math.max(HELD_BYTES, Math.min(SAMPLE_BYTES, writers.rowGroupBytes() / 8));
   }
 
-  /**
-   * Whether the next row belongs in this file.
-   *
-   * @param rowBytes as {@link RowSize} gives it
-   */
-  public boolean hasRoomFor(long rowBytes) {
-    Size next = Size.of(rowBytes);
+  /** Whether the next row belongs in this file. */
+  boolean hasRoomFor(PackedRow row) {
+    Size next = Size.of(row.heapBytes());
     return !full && next != Size.HUGE && (appender == null || next.compareTo(size) <= 0);
   }
 
-  /** Takes the array over, and returns the row's position. */
-  public int add(@Nullable Object[] row, long rowBytes) {
+  /** Returns the row's position. */
+  public int add(PackedRow row) {
+    long rowBytes = row.heapBytes();
     uncheckedBytes += rowBytes;
     if (appender != null) {
-      appender.add(view.wrap(row));
+      appender.add(row);
     } else {
       held.add(row);
       boolean sampled = held.size() >= SAMPLE_ROWS || rowBytes > HELD_BYTES;
@@ -105,7 +99,7 @@ public final class DataFileWriter implements AutoCloseable {
         open(false);
       }
     }
-    if (appender != null && uncheckedBytes > Math.min(BYTES_BETWEEN_CHECKS, targetBytes)) {
+    if (appender != null && uncheckedBytes > Math.min(BYTES_BETWEEN_CHECKS, targetBytes / 2)) {
       uncheckedBytes = 0;
       full = size == Size.HUGE || appender.length() >= targetBytes || rows > 1 << 30;
     }
@@ -113,13 +107,13 @@ public final class DataFileWriter implements AutoCloseable {
   }
 
   /** Whether the rows so far are few, and only in memory. */
-  public boolean isTiny() {
+  boolean isTiny() {
     return appender == null && uncheckedBytes <= HELD_BYTES;
   }
 
   /** Closes the file, which must have a row. */
   public DataFile finish() {
-    FileAppender<StructLike> written = appender == null ? open(isTiny()) : appender;
+    FileAppender<PackedRow> written = appender == null ? open(isTiny()) : appender;
     String location = requireNonNull(file).location();
     appender = null;
     try {
@@ -140,7 +134,7 @@ public final class DataFileWriter implements AutoCloseable {
   /** Abandons the file unless it is finished. */
   @Override
   public void close() {
-    FileAppender<StructLike> abandoned = appender;
+    FileAppender<PackedRow> abandoned = appender;
     appender = null;
     if (abandoned != null) {
       try {
@@ -152,16 +146,14 @@ public final class DataFileWriter implements AutoCloseable {
     }
   }
 
-  private FileAppender<StructLike> open(boolean fewRows) {
+  private FileAppender<PackedRow> open(boolean fewRows) {
     file = writers.store().newFile(hot ? FileWriters.HOT_SUFFIX : ".parquet");
-    FileAppender<StructLike> opened =
+    FileAppender<PackedRow> opened =
         size == Size.ORDINARY
             ? writers.dataAppender(file, fewRows, held)
             : writers.largeRowAppender(file, size == Size.LARGE);
     appender = opened;
-    for (@Nullable Object[] row : held) {
-      opened.add(view.wrap(row));
-    }
+    held.forEach(opened::add);
     held.clear();
     return opened;
   }

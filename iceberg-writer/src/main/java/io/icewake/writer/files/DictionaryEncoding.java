@@ -3,13 +3,10 @@ package io.icewake.writer.files;
 import static org.apache.iceberg.TableProperties.PARQUET_DICT_ENCODING_ENABLED_COLUMN_PREFIX;
 
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.types.Types.NestedField;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Parquet builds a dictionary for every column of every row group, and throws it away once it finds
@@ -25,7 +22,7 @@ final class DictionaryEncoding {
 
   /** Adds to a file's settings, and never overrules one. */
   static Map<String, String> disableWhereUseless(
-      Map<String, String> settings, Schema schema, List<@Nullable Object[]> sample) {
+      Map<String, String> settings, Schema schema, List<PackedRow> sample) {
     if (sample.size() < LEAST_SAMPLE) {
       return settings;
     }
@@ -40,14 +37,14 @@ final class DictionaryEncoding {
   }
 
   /** Among n rows drawn from d values, about n²/2d repeat an earlier one. */
-  private static boolean hardlyRepeats(List<@Nullable Object[]> sample, int position) {
-    Set<Object> distinct = new HashSet<>();
-    for (@Nullable Object[] row : sample) {
-      if (position < row.length && row[position] != null) {
-        distinct.add(row[position]);
-      }
-    }
+  private static boolean hardlyRepeats(List<PackedRow> sample, int position) {
+    long distinct =
+        sample.stream()
+            .filter(row -> !row.isNull(position))
+            .mapToLong(row -> row.hash(position))
+            .distinct()
+            .count();
     long rows = sample.size();
-    return 2 * MANY_VALUES * (rows - distinct.size()) < rows * rows;
+    return 2 * MANY_VALUES * (rows - distinct) < rows * rows;
   }
 }

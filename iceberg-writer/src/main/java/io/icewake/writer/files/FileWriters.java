@@ -27,7 +27,6 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.StructLike;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.avro.AvroSchemaUtil;
-import org.apache.iceberg.data.parquet.InternalWriter;
 import org.apache.iceberg.deletes.DVFileWriter;
 import org.apache.iceberg.deletes.Deletes;
 import org.apache.iceberg.encryption.EncryptedFiles;
@@ -114,7 +113,7 @@ public final class FileWriters {
       List<DeleteFile> files = new ArrayList<>();
       for (Map.Entry<DataFile, RoaringBitmap> entry : positions.entrySet()) {
         DataFile data = entry.getKey();
-        PartitionSpec spec = specOf(data, specs);
+        PartitionSpec spec = requireNonNull(specs.get(data.specId()), data.location());
         files.add(
             formatVersion >= 3
                 ? vector(data, spec, entry.getValue())
@@ -133,17 +132,14 @@ public final class FileWriters {
    * @param unpartitioned a spec of the table that has no fields
    */
   public DeleteFile equalityDeletes(
-      Schema keySchema, List<@Nullable Object[]> keys, PartitionSpec unpartitioned) {
+      Schema keySchema, List<PackedRow> keys, PartitionSpec unpartitioned) {
     OutputFile file = store.newFile("-equality-deletes.parquet");
     Map<String, String> settings = withoutBloomFilters();
     settings.put(TableProperties.DEFAULT_WRITE_METRICS_MODE, "full");
-    FileAppender<StructLike> appender =
+    FileAppender<PackedRow> appender =
         appender(file, withDistinctParquetNames(keySchema), settings);
     try (appender) {
-      ArrayStruct row = new ArrayStruct();
-      for (@Nullable Object[] key : keys) {
-        appender.add(row.wrap(key));
-      }
+      keys.forEach(appender::add);
     } catch (IOException e) {
       throw new UncheckedIOException("Cannot write " + file.location(), e);
     }
@@ -163,8 +159,7 @@ public final class FileWriters {
   }
 
   /** The sample is the file's first rows. */
-  FileAppender<StructLike> dataAppender(
-      OutputFile file, boolean fewRows, List<@Nullable Object[]> sample) {
+  FileAppender<PackedRow> dataAppender(OutputFile file, boolean fewRows, List<PackedRow> sample) {
     if (!fewRows) {
       return appender(
           file, schema, DictionaryEncoding.disableWhereUseless(properties, schema, sample));
@@ -175,7 +170,7 @@ public final class FileWriters {
     return appender(file, schema, settings);
   }
 
-  FileAppender<StructLike> largeRowAppender(OutputFile file, boolean compressed) {
+  FileAppender<PackedRow> largeRowAppender(OutputFile file, boolean compressed) {
     // Parquet would keep whole values as dictionary entries and as bounds until the file is closed.
     Map<String, String> settings = new HashMap<>(properties);
     settings.put(TableProperties.PARQUET_ROW_GROUP_CHECK_MAX_RECORD_COUNT, "1");
@@ -266,17 +261,13 @@ public final class FileWriters {
         cause);
   }
 
-  private static PartitionSpec specOf(DataFile file, Map<Integer, PartitionSpec> specs) {
-    return requireNonNull(specs.get(file.specId()), file.location());
-  }
-
-  private static FileAppender<StructLike> appender(
+  private static FileAppender<PackedRow> appender(
       OutputFile file, Schema schema, Map<String, String> settings) {
     try {
       return newBuilder(file)
           .schema(schema)
           .setAll(settings)
-          .createWriterFunc((iceberg, parquet) -> InternalWriter.createWriter(iceberg, parquet))
+          .createWriterFunc(PackedRowWriter::new)
           .metricsConfig(MetricsConfig.from(settings, schema, null))
           .build();
     } catch (IllegalArgumentException e) {

@@ -14,7 +14,6 @@ import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.StructLike;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.FileAppender;
@@ -58,9 +57,9 @@ public final class MovedRows {
     if (length(location) >= 0) {
       io.deleteFile(location);
     }
-    try (FileAppender<StructLike> out =
+    try (FileAppender<PackedRow> out =
         writers.dataAppender(io.newOutputFile(location), true, List.of())) {
-      out.add(new ArrayStruct().wrap(row));
+      out.add(PackedRow.of(row));
     } catch (IOException e) {
       throw new UncheckedIOException("Cannot write " + location, e);
     }

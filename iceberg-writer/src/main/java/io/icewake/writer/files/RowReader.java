@@ -9,6 +9,7 @@ import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Map;
 import java.util.function.LongPredicate;
+import java.util.function.ObjIntConsumer;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.FileFormat;
@@ -24,6 +25,8 @@ import org.apache.parquet.hadoop.ParquetFileReader;
 import org.apache.parquet.hadoop.metadata.BlockMetaData;
 import org.apache.parquet.schema.MessageType;
 import org.jspecify.annotations.Nullable;
+import org.roaringbitmap.IntIterator;
+import org.roaringbitmap.RoaringBitmap;
 
 /**
  * Reads the rows of one Parquet file forwards, with their positions and whether or not they are
@@ -85,6 +88,24 @@ public final class RowReader implements AutoCloseable {
           constants);
     } catch (IOException e) {
       throw new UncheckedIOException("Cannot read " + location, e);
+    }
+  }
+
+  /** Reads the rows at these positions, each into a new array, and opens nothing for none. */
+  public static void forEach(
+      FileIO io,
+      ContentFile<?> file,
+      Schema projection,
+      RoaringBitmap positions,
+      ObjIntConsumer<@Nullable Object[]> action) {
+    if (!positions.isEmpty()) {
+      try (RowReader reader = open(io, file, projection)) {
+        for (IntIterator each = positions.getIntIterator(); each.hasNext(); ) {
+          int position = each.next();
+          reader.seek(position);
+          action.accept(reader.row(), position);
+        }
+      }
     }
   }
 

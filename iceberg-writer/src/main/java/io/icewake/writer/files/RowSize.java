@@ -32,6 +32,8 @@ public final class RowSize {
       return 24;
     } else if (value instanceof ByteBuffer bytes) {
       return 72 + 2L * bytes.remaining();
+    } else if (value instanceof ArrayStruct struct) {
+      return of(struct.values);
     }
     long bytes = 48;
     if (value instanceof List<?> list) {

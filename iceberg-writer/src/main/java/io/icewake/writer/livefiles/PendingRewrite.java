@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.icewake.writer.commit.PendingMetadata;
 import io.icewake.writer.files.FileWriters;
+import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.files.RowReader;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -21,7 +22,6 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.util.DeleteFileSet;
-import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
@@ -216,10 +216,10 @@ public final class PendingRewrite {
     Schema key =
         new Schema(
             file.equalityFieldIds().stream().map(id -> table.findField(id).asOptional()).toList());
-    List<@Nullable Object[]> keys = new ArrayList<>();
+    List<PackedRow> keys = new ArrayList<>();
     try (RowReader reader = RowReader.open(files.store().io(), file, key)) {
       while (reader.next()) {
-        keys.add(reader.row());
+        keys.add(PackedRow.of(reader.row()));
       }
     }
     return writers.equalityDeletes(key, keys, spec(file));

@@ -1,7 +1,8 @@
 package io.icewake.writer.load;
 
 import io.icewake.writer.files.FileWriters;
-import io.icewake.writer.files.RowSize;
+import io.icewake.writer.files.PackedRow;
+import io.icewake.writer.files.RollingRowWriter;
 import io.icewake.writer.schema.PartitionGroups;
 import io.icewake.writer.schema.TableLayout;
 import java.util.ArrayList;
@@ -11,7 +12,6 @@ import java.util.Map;
 import java.util.Set;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.PartitionKey;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Writes any number of stored rows into any number of partitions, in bounded memory and with one
@@ -29,12 +29,13 @@ final class BulkWriter implements AutoCloseable {
   private final FileWriters writers;
   private final long bufferBytes;
   private final RollingRowWriter output;
+  private final List<DataFile> files = new ArrayList<>();
   private final List<PartitionRun> runs = new ArrayList<>();
 
   /** The order in which the runs have their partitions. */
   private final Set<PartitionKey> order = new LinkedHashSet<>();
 
-  private PartitionGroups<@Nullable Object[]> buffer;
+  private PartitionGroups<PackedRow> buffer;
   private long buffered;
 
   BulkWriter(TableLayout layout, FileWriters writers, long memoryBytes) {
@@ -42,19 +43,23 @@ final class BulkWriter implements AutoCloseable {
     this.writers = writers;
     this.bufferBytes = memoryBytes * 3 / 4;
     long rowGroupBytes = layout.spec().fields().isEmpty() ? memoryBytes / 2 : memoryBytes / 4;
-    this.output = new RollingRowWriter(writers.withRowGroupsOfAtMost(rowGroupBytes), layout.spec());
+    this.output =
+        new RollingRowWriter(
+            writers.withRowGroupsOfAtMost(rowGroupBytes),
+            layout.spec(),
+            (file, full) -> files.add(file));
     this.buffer = new PartitionGroups<>(layout);
   }
 
-  void add(@Nullable Object[] row) {
+  void add(PackedRow row) {
     if (layout.spec().fields().isEmpty()) {
       output.add(row);
       return;
     }
-    long bytes = RowSize.of(row);
+    long bytes = row.heapBytes();
     if (bytes >= WORTH_A_FILE_BYTES) {
       // In a merge, each run could hold such a row at once.
-      PartitionGroups<@Nullable Object[]> alone = new PartitionGroups<>(layout);
+      PartitionGroups<PackedRow> alone = new PartitionGroups<>(layout);
       alone.add(row, row);
       write(alone.groups());
       return;
@@ -82,19 +87,20 @@ final class BulkWriter implements AutoCloseable {
       setAside();
       merge();
     }
-    return output.finish();
+    output.finishFile();
+    return List.copyOf(files);
   }
 
-  private void write(Map<PartitionKey, List<@Nullable Object[]>> groups) {
+  private void write(Map<PartitionKey, List<PackedRow>> groups) {
     groups.forEach(
         (partition, rows) -> {
-          output.enter(partition);
+          output.enter(partition, false);
           rows.forEach(output::add);
         });
   }
 
   private void setAside() {
-    Map<PartitionKey, List<@Nullable Object[]>> groups = takeBuffer();
+    Map<PartitionKey, List<PackedRow>> groups = takeBuffer();
     order.addAll(groups.keySet());
     PartitionRun run =
         new PartitionRun(layout, writers.withRowGroupsOfAtMost(bufferBytes / (4 * MOST_RUNS)));
@@ -105,7 +111,7 @@ final class BulkWriter implements AutoCloseable {
   private void merge() {
     int group = 0;
     for (PartitionKey partition : order) {
-      output.enter(partition);
+      output.enter(partition, false);
       for (PartitionRun run : runs) {
         run.copy(group, output);
       }
@@ -114,8 +120,8 @@ final class BulkWriter implements AutoCloseable {
     closeRuns();
   }
 
-  private Map<PartitionKey, List<@Nullable Object[]>> takeBuffer() {
-    Map<PartitionKey, List<@Nullable Object[]>> groups = buffer.groups();
+  private Map<PartitionKey, List<PackedRow>> takeBuffer() {
+    Map<PartitionKey, List<PackedRow>> groups = buffer.groups();
     buffer = new PartitionGroups<>(layout);
     buffered = 0;
     return groups;
@@ -132,5 +138,6 @@ final class BulkWriter implements AutoCloseable {
   public void close() {
     closeRuns();
     output.close();
+    files.forEach(file -> writers.store().discard(file.location()));
   }
 }

@@ -6,6 +6,7 @@ import io.icewake.writer.Load;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.files.FileWriters;
+import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.schema.ModeColumns;
 import io.icewake.writer.schema.TableLayout;
 import java.time.Instant;
@@ -13,9 +14,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
-import java.util.function.UnaryOperator;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.util.DateTimeUtil;
 import org.jspecify.annotations.Nullable;
@@ -26,11 +27,11 @@ public final class TableLoad implements Load {
 
   private final TableLayout layout;
   private final FileWriters writers;
-  private final UnaryOperator<@Nullable Object[]> stored;
+  private final Function<@Nullable Object[], PackedRow> stored;
   private final Consumer<List<DataFile>> finished;
   private final PartManifests kept;
   private final @Nullable Runnable gapMarked;
-  private final Supplier<@Nullable Object[]> gapRow;
+  private final Supplier<PackedRow> gapRow;
   private final List<DataFile> files = new ArrayList<>();
   private int openParts;
   private boolean ended;
@@ -62,7 +63,7 @@ public final class TableLoad implements Load {
         () -> ModeColumns.event(new Object[width], width, "gap", micros, sequence.getAsLong());
     this.stored =
         switch (layout.mode()) {
-          case MIRROR -> row -> row;
+          case MIRROR -> PackedRow::of;
           case SOFT_DELETE -> row -> ModeColumns.marked(row, width, false);
           case HISTORY ->
               row -> ModeColumns.event(row, width, "copy", micros, sequence.getAsLong());

@@ -1,6 +1,7 @@
 package io.icewake.writer.lookup;
 
 import io.icewake.writer.files.ColumnProbe;
+import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.files.RowReader;
 import io.icewake.writer.livefiles.StoredFile;
 import io.icewake.writer.livefiles.TableFiles;
@@ -83,8 +84,8 @@ public final class HistoryDeletionCheck {
         changed,
         (row, sequence) -> {
           // A key's next event after a delete brings a whole row.
-          if (lost.contains(sequence) && !"delete".equals(row[layout.width()]) && keys.read(row)) {
-            batch.add(row, sequence);
+          if (lost.contains(sequence) && !"delete".equals(row[layout.width()])) {
+            batch.add(PackedRow.of(row), sequence);
           }
         });
     batch.judge();
@@ -126,7 +127,10 @@ public final class HistoryDeletionCheck {
     private KeyLookup lookup = new KeyLookup(after, keys);
     private long doubt;
 
-    void add(@Nullable Object[] row, long sequence) {
+    void add(PackedRow row, long sequence) {
+      if (!keys.read(row)) {
+        return;
+      }
       int slot = lookup.add(row);
       if (slot == latestLost.size()) {
         latestLost.add(sequence);

@@ -2,6 +2,7 @@ package io.icewake.writer.lookup;
 
 import io.icewake.index.Place;
 import io.icewake.writer.files.ColumnProbe;
+import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.files.RowReader;
 import io.icewake.writer.livefiles.KeyFile;
 import io.icewake.writer.livefiles.StoredFile;
@@ -44,7 +45,7 @@ public final class KeyLookup {
   }
 
   /** Seeks the key of this stored row, and returns the key's number in the batch. */
-  public int add(@Nullable Object[] row) {
+  public int add(PackedRow row) {
     if (!keys.read(row)) {
       throw new IllegalArgumentException("Cannot look up a row without its key");
     }

@@ -1,7 +1,7 @@
 package io.icewake.writer.schema;
 
 import io.icewake.writer.TableMode;
-import java.util.Arrays;
+import io.icewake.writer.files.PackedRow;
 import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.types.Type;
@@ -18,20 +18,14 @@ public final class ModeColumns {
   private ModeColumns() {}
 
   /** A soft-delete table's stored row. */
-  public static @Nullable Object[] marked(@Nullable Object[] row, int width, boolean deleted) {
-    @Nullable Object[] stored = Arrays.copyOf(row, width + 1);
-    stored[width] = deleted;
-    return stored;
+  public static PackedRow marked(@Nullable Object[] row, int width, boolean deleted) {
+    return PackedRow.of(row, width, deleted);
   }
 
   /** A history table's stored row. */
-  public static @Nullable Object[] event(
+  public static PackedRow event(
       @Nullable Object[] row, int width, String operation, long sourceTimeMicros, long sequence) {
-    @Nullable Object[] stored = Arrays.copyOf(row, width + 3);
-    stored[width] = operation;
-    stored[width + 1] = sourceTimeMicros;
-    stored[width + 2] = sequence;
-    return stored;
+    return PackedRow.of(row, width, operation, sourceTimeMicros, sequence);
   }
 
   static List<Map.Entry<String, Type>> of(TableMode mode) {

@@ -5,15 +5,13 @@ import io.icewake.index.KeyKind;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.Unchanged;
 import io.icewake.writer.files.ColumnProbe;
-import java.math.BigDecimal;
-import java.nio.ByteBuffer;
+import io.icewake.writer.files.PackedRow;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
+import java.util.Objects;
 import java.util.StringJoiner;
-import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.transforms.Transform;
@@ -34,7 +32,6 @@ public final class RowKeys {
   private final Schema projection;
   private final int probe;
   private final KeyBuilder builder;
-  private final Comparator<@Nullable Object[]> order;
 
   public RowKeys(TableLayout layout) {
     int[] key =
@@ -56,7 +53,6 @@ public final class RowKeys {
             .findFirst()
             .orElse(0);
     this.builder = new KeyBuilder(kind);
-    this.order = orderAt(positions);
   }
 
   public KeyKind kind() {
@@ -79,8 +75,8 @@ public final class RowKeys {
     return projection.columns().get(probe);
   }
 
-  public @Nullable Object probeValue(@Nullable Object[] row) {
-    return row[positions[probe]];
+  public @Nullable Object probeValue(PackedRow row) {
+    return row.get(positions[probe]);
   }
 
   public @Nullable Object probeValueOfKey(@Nullable Object[] keyRow) {
@@ -92,13 +88,18 @@ public final class RowKeys {
    *
    * @return false if part of the key is missing
    */
-  public boolean read(@Nullable Object[] row) {
+  public boolean read(PackedRow row) {
     return read(row, positions);
   }
 
   /** As {@link #read}, for an array that begins with a key row. */
   public boolean readKey(@Nullable Object[] keyRow) {
-    return read(keyRow, dense);
+    // Loading an index reads every key of a table, and an integer is its own key.
+    if (kind == KeyKind.INTEGER && keyRow[0] instanceof Number number) {
+      builder.addLong(number.longValue()).finish();
+      return true;
+    }
+    return read(PackedRow.of(keyRow, dense.length), dense);
   }
 
   public long high() {
@@ -113,12 +114,20 @@ public final class RowKeys {
     return positions.clone();
   }
 
-  public @Nullable Object[] keyRow(@Nullable Object[] row) {
-    @Nullable Object[] key = new Object[positions.length];
-    for (int i = 0; i < key.length; i++) {
-      key[i] = row[positions[i]];
+  public PackedRow keyRow(PackedRow row) {
+    return row.select(positions);
+  }
+
+  /** Tells whether two rows have different keys, after filling the newer key from the older. */
+  public boolean changesKey(@Nullable Object[] before, @Nullable Object[] row) {
+    boolean changed = false;
+    for (int position : positions) {
+      if (row[position] instanceof Unchanged) {
+        row[position] = before[position];
+      }
+      changed |= !Objects.equals(row[position], before[position]);
     }
-    return key;
+    return changed;
   }
 
   /** A row with this one's key, and the filler in every other column. */
@@ -132,86 +141,50 @@ public final class RowKeys {
   }
 
   /** The order of stored rows. Lists and maps play no part in it. */
-  public Comparator<@Nullable Object[]> order() {
-    return order;
+  public Comparator<PackedRow> order() {
+    return orderAt(positions);
   }
 
-  public Comparator<@Nullable Object[]> keyRowOrder() {
+  public Comparator<PackedRow> keyRowOrder() {
     return orderAt(dense);
   }
 
   /** A stored row's key, for people. */
-  public String label(@Nullable Object[] row) {
+  public String label(PackedRow row) {
     StringJoiner label = new StringJoiner(", ");
     for (int i : dense) {
       Transform<Object, Object> identity = Transforms.identity();
       Type type = projection.columns().get(i).type();
-      label.add(identity.toHumanString(type, row[positions[i]]));
+      label.add(identity.toHumanString(type, row.get(positions[i])));
     }
     return label.toString();
   }
 
-  private boolean read(@Nullable Object[] row, int[] at) {
-    if (kind != KeyKind.MULTISET) {
-      for (int position : at) {
-        if (row[position] == null || row[position] instanceof Unchanged) {
-          return false;
-        }
+  private boolean read(PackedRow row, int[] at) {
+    for (int position : at) {
+      if (kind != KeyKind.MULTISET && (row.isNull(position) || row.isUnchanged(position))) {
+        return false;
       }
     }
     for (int position : at) {
-      add(row[position]);
+      row.addTo(builder, position);
     }
     builder.finish();
     return true;
   }
 
-  private void add(@Nullable Object value) {
-    if (value == null) {
-      builder.addNull();
-    } else if (value instanceof Long || value instanceof Integer) {
-      builder.addLong(((Number) value).longValue());
-    } else if (value instanceof CharSequence text) {
-      builder.addString(text);
-    } else if (value instanceof BigDecimal decimal) {
-      builder.addDecimal(decimal);
-    } else if (value instanceof Number floating) {
-      builder.addDouble(floating.doubleValue());
-    } else if (value instanceof Boolean flag) {
-      builder.addLong(flag ? 1 : 0);
-    } else if (value instanceof ByteBuffer bytes) {
-      builder.addBytes(bytes);
-    } else if (value instanceof List<?> list) {
-      builder.addSize(list.size());
-      list.forEach(this::add);
-    } else if (value instanceof Map<?, ?> map) {
-      builder.addSize(map.size());
-      new TreeMap<Object, Object>(map)
-          .forEach(
-              (entryKey, entryValue) -> {
-                add(entryKey);
-                add(entryValue);
-              });
-    } else {
-      throw new IllegalArgumentException("Not a value of a column: " + value.getClass().getName());
-    }
-  }
-
-  private Comparator<@Nullable Object[]> orderAt(int[] at) {
-    int[] sortable =
-        Arrays.stream(dense)
-            .filter(i -> projection.columns().get(i).type().isPrimitiveType())
-            .toArray();
-    List<Comparator<Object>> columns = new ArrayList<>();
-    for (int i : sortable) {
-      Comparator<Object> values =
-          Comparators.forType(projection.columns().get(i).type().asPrimitiveType());
-      columns.add(Comparator.nullsFirst(values));
+  private Comparator<PackedRow> orderAt(int[] at) {
+    List<Comparator<PackedRow>> columns = new ArrayList<>();
+    for (int i : dense) {
+      if (projection.columns().get(i).type() instanceof Type.PrimitiveType type) {
+        Comparator<@Nullable Object> values = Comparator.nullsFirst(Comparators.forType(type));
+        columns.add((left, right) -> left.compare(at[i], right, values));
+      }
     }
     return (left, right) -> {
       int result = 0;
-      for (int i = 0; result == 0 && i < sortable.length; i++) {
-        result = columns.get(i).compare(left[at[sortable[i]]], right[at[sortable[i]]]);
+      for (int i = 0; result == 0 && i < columns.size(); i++) {
+        result = columns.get(i).compare(left, right);
       }
       return result;
     };

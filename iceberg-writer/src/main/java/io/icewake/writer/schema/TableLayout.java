@@ -4,6 +4,7 @@ import io.icewake.writer.Column;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableShape;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -18,7 +19,7 @@ import org.apache.iceberg.types.Types.NestedField;
 
 /**
  * How a table's rows are stored. A stored row has the source's columns in the source's order, then
- * those that the mode adds, then the retired ones; so a mirror stores the arrays that it is given.
+ * those that the mode adds, then the retired ones; so a mirror stores rows as it is given them.
  *
  * @param specs every spec that the table has had or is about to have
  */
@@ -110,12 +111,13 @@ public record TableLayout(
         .toArray();
   }
 
+  /** A schema for reading whole stored rows from any of the table's files. */
+  public Schema wholeRow() {
+    return new Schema(schema.columns().stream().map(NestedField::asOptional).toList());
+  }
+
   /** A schema for reading these positions from any of the table's files. */
   public Schema projection(int... positions) {
-    List<NestedField> fields = new ArrayList<>();
-    for (int position : positions) {
-      fields.add(field(position).asOptional());
-    }
-    return new Schema(fields);
+    return new Schema(Arrays.stream(positions).mapToObj(at -> field(at).asOptional()).toList());
   }
 }

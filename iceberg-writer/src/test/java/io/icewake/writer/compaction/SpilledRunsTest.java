@@ -2,8 +2,10 @@ package io.icewake.writer.compaction;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.icewake.index.Place;
 import io.icewake.writer.files.FileStore;
 import io.icewake.writer.files.LocalFileIO;
+import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.scratch.ExternalSorter.Run;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -28,7 +30,10 @@ class SpilledRunsTest {
     int size = Math.toIntExact(Runtime.getRuntime().maxMemory() / 32);
     Deque<RewriteRow> rows = new ArrayDeque<>();
     for (int bytes : List.of(1, size, 2)) {
-      rows.add(new RewriteRow(new Object[] {ByteBuffer.allocate(bytes)}, 0, rows.size(), null));
+      rows.add(
+          new RewriteRow(
+              PackedRow.of(new Object[] {ByteBuffer.allocate(bytes), Place.of(0, rows.size())}),
+              row -> null));
     }
     Schema schema = new Schema(Types.NestedField.optional(1, "v", Types.BinaryType.get()));
     FileStore store = new FileStore(new LocalFileIO(), new FewFiles(folder, new AtomicInteger()));
@@ -38,7 +43,7 @@ class SpilledRunsTest {
     List<Integer> sizes = new ArrayList<>();
     try (Run<RewriteRow> read = scratch.write(rows::poll)) {
       for (RewriteRow row = read.next(); row != null; row = read.next()) {
-        sizes.add(((ByteBuffer) row.values[0]).remaining());
+        sizes.add(((ByteBuffer) row.values.get(0)).remaining());
       }
     }
 

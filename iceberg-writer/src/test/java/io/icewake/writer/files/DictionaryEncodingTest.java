@@ -22,8 +22,8 @@ class DictionaryEncodingTest {
 
   @Test
   void onlyAColumnThatHardlyRepeatsLosesItsDictionaryAndOnlyIfTheUserHasNotChosen() {
-    List<Object[]> sample =
-        IntStream.range(0, 1000).mapToObj(n -> new Object[] {n, n, n % 900}).toList();
+    List<PackedRow> sample =
+        IntStream.range(0, 1000).mapToObj(n -> PackedRow.of(new Object[] {n, n, n % 900})).toList();
     assertThat(
             DictionaryEncoding.disableWhereUseless(
                 Map.of(PREFIX + "chosen", "true"), SCHEMA, sample))
@@ -32,7 +32,8 @@ class DictionaryEncodingTest {
 
   @Test
   void aFewRowsProveNothing() {
-    List<Object[]> sample = IntStream.range(0, 100).mapToObj(n -> new Object[] {n}).toList();
+    List<PackedRow> sample =
+        IntStream.range(0, 100).mapToObj(n -> PackedRow.of(new Object[] {n})).toList();
     assertThat(DictionaryEncoding.disableWhereUseless(Map.of(), SCHEMA, sample)).isEmpty();
   }
 }

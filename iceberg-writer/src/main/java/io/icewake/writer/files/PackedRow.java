@@ -1,0 +1,390 @@
+package io.icewake.writer.files;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.index.KeyBuilder;
+import io.icewake.writer.Unchanged;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.CharBuffer;
+import java.nio.charset.CharsetEncoder;
+import java.nio.charset.CodingErrorAction;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import org.apache.iceberg.StructLike;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An immutable row in one byte array, which the key, the sort and Parquet's columns read in place.
+ * Values past its end are null.
+ *
+ * <p>A buffered row outlives several garbage collections, each of which would copy an object or two
+ * for every value, and is then written in key order, where each of those would be a cache miss.
+ */
+public final class PackedRow implements StructLike {
+  // The array begins with an int for each value: the offset at which the value ends, above its tag.
+  // The values follow. Numbers are big-endian, text is UTF-8, and a decimal is its unscaled value
+  // in
+  // two's complement, then a byte each for its precision and its scale. Equal values have equal
+  // tags and bytes, apart from NaNs. The form is never stored.
+  enum Tag {
+    NULL,
+    UNCHANGED,
+    BOOLEAN,
+    INT,
+    LONG,
+    FLOAT,
+    DOUBLE,
+    DECIMAL,
+    TEXT,
+    BINARY,
+    /** A list, a map, a struct or a large value, which stays the object that it was. */
+    REFERENCE
+  }
+
+  public static final PackedRow EMPTY = new PackedRow(new byte[0], 0, null);
+
+  private static final Tag[] TAGS = Tag.values();
+  private static final int TAG_BITS = 4;
+
+  /** A longer text or binary is one object for many bytes, and the heap may not hold a copy. */
+  private static final int MOST_PACKED_LENGTH = 4096;
+
+  private static final int DIGITS_IN_LONG = 18;
+  private static final VarHandle INTS =
+      MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
+  private static final VarHandle LONGS =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN);
+  private static final ThreadLocal<Packer> PACKER = ThreadLocal.withInitial(Packer::new);
+
+  final byte[] bytes;
+  private final int size;
+  private final @Nullable Object @Nullable [] references;
+
+  private PackedRow(byte[] bytes, int size, @Nullable Object @Nullable [] references) {
+    this.bytes = bytes;
+    this.size = size;
+    this.references = references;
+  }
+
+  /** Packs values in Iceberg's internal form, or {@link Unchanged}. The array is not kept. */
+  public static PackedRow of(@Nullable Object[] values) {
+    int width = values.length;
+    while (width > 0 && values[width - 1] == null) {
+      width--;
+    }
+    return of(values, width);
+  }
+
+  /** Packs the first {@code width} values, and then the added ones. */
+  public static PackedRow of(@Nullable Object[] values, int width, Object... added) {
+    Packer packer = PACKER.get().begin(width + added.length);
+    for (int at = 0; at < width; at++) {
+      packer.add(at < values.length ? values[at] : null);
+    }
+    for (Object value : added) {
+      packer.add(value);
+    }
+    return packer.finish();
+  }
+
+  /** A row of the values at these positions. */
+  public PackedRow select(int[] positions) {
+    Packer packer = PACKER.get().begin(positions.length);
+    for (int at : positions) {
+      packer.copy(this, at);
+    }
+    return packer.finish();
+  }
+
+  /** This row with an older row's values, whatever those are, in place of its unchanged ones. */
+  public PackedRow filledFrom(PackedRow older) {
+    Packer packer = PACKER.get().begin(size);
+    for (int at = 0; at < size; at++) {
+      packer.copy(isUnchanged(at) ? older : this, at);
+    }
+    return packer.finish();
+  }
+
+  public boolean isNull(int at) {
+    return tag(at) == Tag.NULL;
+  }
+
+  public boolean isUnchanged(int at) {
+    return tag(at) == Tag.UNCHANGED;
+  }
+
+  public boolean hasUnchanged() {
+    for (int at = 0; at < size; at++) {
+      if (isUnchanged(at)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Estimates the heap that the row holds. See {@link RowSize} for what is not packed. */
+  public long heapBytes() {
+    return 48L + bytes.length + (references == null ? 0 : RowSize.of(references));
+  }
+
+  /** A boolean, an int, a long, a float's bits, or a decimal's unscaled long; or 0 for null. */
+  public long number(int at) {
+    return switch (tag(at)) {
+      case BOOLEAN -> bytes[start(at)];
+      case INT, FLOAT -> (int) INTS.get(bytes, start(at));
+      case LONG, DOUBLE, DECIMAL -> (long) LONGS.get(bytes, start(at));
+      default -> 0;
+    };
+  }
+
+  /** Unpacks one value. */
+  public @Nullable Object get(int at) {
+    return switch (tag(at)) {
+      case NULL -> null;
+      case UNCHANGED -> Unchanged.VALUE;
+      case BOOLEAN -> number(at) != 0;
+      case INT -> Integer.valueOf((int) number(at));
+      case LONG -> Long.valueOf(number(at));
+      case FLOAT -> Float.valueOf(Float.intBitsToFloat((int) number(at)));
+      case DOUBLE -> Double.valueOf(Double.longBitsToDouble(number(at)));
+      case DECIMAL -> new BigDecimal(new BigInteger(bytes, start(at), length(at) - 2), scale(at));
+      case TEXT -> new String(bytes, start(at), length(at), UTF_8);
+      case BINARY -> ByteBuffer.wrap(Arrays.copyOfRange(bytes, start(at), end(at)));
+      case REFERENCE -> requireNonNull(references)[at];
+    };
+  }
+
+  @Override
+  public <T> @Nullable T get(int at, Class<T> type) {
+    return type.cast(get(at));
+  }
+
+  @Override
+  public int size() {
+    return size;
+  }
+
+  @Override
+  public <T> void set(int at, T value) {
+    throw new UnsupportedOperationException("A packed row cannot change");
+  }
+
+  /** Adds one value to a key. The order of a map's entries does not count. */
+  public void addTo(KeyBuilder key, int at) {
+    switch (tag(at)) {
+      case NULL -> key.addNull();
+      case BOOLEAN, INT, LONG -> key.addLong(number(at));
+      case FLOAT -> key.addDouble(Float.intBitsToFloat((int) number(at)));
+      case DOUBLE -> key.addDouble(Double.longBitsToDouble(number(at)));
+      case DECIMAL, TEXT, BINARY -> key.addBytes(bytes, start(at), length(at));
+      default -> addReference(key, requireNonNull(get(at)));
+    }
+  }
+
+  private static void addReference(KeyBuilder key, Object value) {
+    if (value instanceof CharSequence text) {
+      key.addString(text);
+    } else if (value instanceof ByteBuffer binary) {
+      key.addBytes(binary);
+    } else if (value instanceof List<?> list) {
+      key.addSize(list.size());
+      PackedRow elements = of(list.toArray());
+      for (int at = 0; at < list.size(); at++) {
+        elements.addTo(key, at);
+      }
+    } else if (value instanceof Map<?, ?> map) {
+      Map<Object, Object> sorted = new TreeMap<>(map);
+      addReference(key, Arrays.asList(sorted.keySet().toArray()));
+      addReference(key, Arrays.asList(sorted.values().toArray()));
+    } else {
+      throw new IllegalArgumentException("Not a value of a column: " + value.getClass().getName());
+    }
+  }
+
+  /** Compares one column of two rows, as Iceberg's {@code order} of that column's values does. */
+  public int compare(int at, PackedRow other, Comparator<@Nullable Object> order) {
+    Tag tag = tag(at);
+    if (tag == other.tag(at) && (tag == Tag.TEXT || tag == Tag.BINARY)) {
+      return Arrays.compareUnsigned(
+          bytes, start(at), end(at), other.bytes, other.start(at), other.end(at));
+    }
+    return isInteger(at) && other.isInteger(at)
+        ? Long.compare(number(at), other.number(at))
+        : order.compare(get(at), other.get(at));
+  }
+
+  /** A number that is never greater for a lesser value of a column that has no nulls. */
+  public long sortPrefix(int at) {
+    Tag tag = tag(at);
+    if (tag == Tag.INT || tag == Tag.LONG) {
+      return number(at);
+    } else if (tag == Tag.REFERENCE && get(at) instanceof CharSequence text) {
+      return of(new Object[] {text.subSequence(0, Long.BYTES + 1)}).sortPrefix(0);
+    }
+    long prefix = 0;
+    for (int i = 0; tag == Tag.TEXT && i < Long.BYTES; i++) {
+      prefix = (prefix << Byte.SIZE) | (i < length(at) ? bytes[start(at) + i] & 0xff : 0);
+    }
+    return prefix ^ Long.MIN_VALUE;
+  }
+
+  /** Equal for equal values, and seldom for others. */
+  long hash(int at) {
+    long hash = tag(at) == Tag.REFERENCE ? Objects.hashCode(get(at)) : 0;
+    for (int i = start(at), end = end(at); i < end; i++) {
+      hash = (hash + bytes[i] + 1) * 0x9E3779B97F4A7C15L;
+    }
+    return hash;
+  }
+
+  Tag tag(int at) {
+    return at < size ? TAGS[header(at) & ((1 << TAG_BITS) - 1)] : Tag.NULL;
+  }
+
+  int start(int at) {
+    return at == 0 ? Integer.BYTES * size : end(at - 1);
+  }
+
+  int length(int at) {
+    return end(at) - start(at);
+  }
+
+  int precision(int at) {
+    return bytes[end(at) - 2];
+  }
+
+  int scale(int at) {
+    return bytes[end(at) - 1];
+  }
+
+  private boolean isInteger(int at) {
+    return switch (tag(at)) {
+      case BOOLEAN, INT, LONG -> true;
+      case DECIMAL -> precision(at) <= DIGITS_IN_LONG;
+      default -> false;
+    };
+  }
+
+  private int end(int at) {
+    return header(at) >>> TAG_BITS;
+  }
+
+  private int header(int at) {
+    return (int) INTS.get(bytes, Integer.BYTES * at);
+  }
+
+  /** One thread's scratch space. No row refers to it, and it refers to no finished row. */
+  @SuppressWarnings({"ByteBufferBackingArray", "EnumOrdinal"}) // Whole arrays, never stored.
+  private static final class Packer {
+    private static final int MOST_VALUE_BYTES = 3 * MOST_PACKED_LENGTH;
+
+    private final ByteBuffer scratch = ByteBuffer.allocate(64 << 10);
+    private final CharBuffer chars = CharBuffer.allocate(MOST_PACKED_LENGTH);
+    private final CharsetEncoder encoder =
+        UTF_8.newEncoder().onMalformedInput(CodingErrorAction.REPLACE);
+    private ByteBuffer out = scratch;
+    private @Nullable Object @Nullable [] references;
+    private int size;
+    private int count;
+
+    Packer begin(int values) {
+      size = values;
+      count = 0;
+      references = null;
+      out = scratch.clear();
+      makeRoom(Integer.BYTES * size);
+      out.position(Integer.BYTES * size);
+      return this;
+    }
+
+    void add(@Nullable Object value) {
+      makeRoom(MOST_VALUE_BYTES);
+      endValue(put(value));
+    }
+
+    void copy(PackedRow row, int at) {
+      Tag tag = row.tag(at);
+      if (tag == Tag.NULL || tag == Tag.REFERENCE) {
+        add(row.get(at));
+      } else {
+        makeRoom(row.length(at));
+        out.put(row.bytes, row.start(at), row.length(at));
+        endValue(tag);
+      }
+    }
+
+    PackedRow finish() {
+      PackedRow row = new PackedRow(Arrays.copyOf(out.array(), out.position()), size, references);
+      references = null;
+      out = scratch;
+      return row;
+    }
+
+    private Tag put(@Nullable Object value) {
+      if (value == null) {
+        return Tag.NULL;
+      } else if (value instanceof Long number) {
+        out.putLong(number);
+        return Tag.LONG;
+      } else if (value instanceof String text && text.length() <= MOST_PACKED_LENGTH) {
+        text.getChars(0, text.length(), chars.array(), 0);
+        encoder.reset().encode(chars.clear().limit(text.length()), out, true);
+        return Tag.TEXT;
+      } else if (value instanceof Integer number) {
+        out.putInt(number);
+        return Tag.INT;
+      } else if (value instanceof Boolean flag) {
+        out.put((byte) (flag ? 1 : 0));
+        return Tag.BOOLEAN;
+      } else if (value instanceof BigDecimal number && fitsBytes(number)) {
+        if (number.precision() <= DIGITS_IN_LONG) {
+          out.putLong(number.scaleByPowerOfTen(number.scale()).longValue());
+        } else {
+          out.put(number.unscaledValue().toByteArray());
+        }
+        out.put((byte) number.precision()).put((byte) number.scale());
+        return Tag.DECIMAL;
+      } else if (value instanceof Double number) {
+        out.putDouble(number);
+        return Tag.DOUBLE;
+      } else if (value instanceof Float number) {
+        out.putFloat(number);
+        return Tag.FLOAT;
+      } else if (value instanceof ByteBuffer binary && binary.remaining() <= MOST_PACKED_LENGTH) {
+        out.put(binary.duplicate());
+        return Tag.BINARY;
+      } else if (value instanceof Unchanged) {
+        return Tag.UNCHANGED;
+      } else if (value instanceof CharSequence text && !(text instanceof String)) {
+        return put(text.toString());
+      }
+      references = references == null ? new Object[size] : references;
+      references[count] = value;
+      return Tag.REFERENCE;
+    }
+
+    private static boolean fitsBytes(BigDecimal number) {
+      return number.precision() <= Byte.MAX_VALUE && number.scale() == (byte) number.scale();
+    }
+
+    private void endValue(Tag tag) {
+      out.putInt(Integer.BYTES * count++, (out.position() << TAG_BITS) | tag.ordinal());
+    }
+
+    private void makeRoom(int length) {
+      if (out.remaining() < length) {
+        out = ByteBuffer.allocate(2 * (out.position() + length)).put(out.flip());
+      }
+    }
+  }
+}
