@@ -28,7 +28,7 @@ import picocli.CommandLine.Parameters;
       "  changes       changes",
       "  mysql         mysql",
       "  sink          sink",
-      "  ingest        writer, copy, drain, latency, shapes",
+      "  ingest        writer, allocations, copy, drain, latency, shapes",
       "",
       "Exits 1 if a result was wrong or a part failed. A missed target is only reported."
     })
@@ -47,7 +47,7 @@ public final class Bench implements Callable<Integer> {
               "sink",
               List.of("sink"),
               "ingest",
-              List.of("writer", "copy", "drain", "latency", "shapes")));
+              List.of("writer", "allocations", "copy", "drain", "latency", "shapes")));
 
   @CommandLine.Spec private CommandLine.Model.CommandSpec command;
 
@@ -99,6 +99,7 @@ public final class Bench implements Callable<Integer> {
       report.part("parting", () -> new HotRowSplit(plan, report).run());
       report.part("index-size", () -> new IndexSize(plan, report).run());
       report.part("writer", () -> new WriterAlone(plan, report).run());
+      report.part("allocations", () -> new Allocations(plan, report).run());
       report.part("upkeep", () -> new LongRun(plan, report).run());
       report.part("changes", () -> new Changes(plan, report).run());
       report.part("sink", () -> new SinkTasks(plan, report).run());

@@ -61,7 +61,7 @@ record WriterAlone(Plan plan, Report report) {
         "or the same, to the plain append", rate / Numbers.median(plain), Target.atLeast(0.9));
   }
 
-  private static List<RowChange> batch(Model model, Traffic traffic, int changes) {
+  static List<RowChange> batch(Model model, Traffic traffic, int changes) {
     List<RowChange> batch = new ArrayList<>();
     while (batch.size() < changes) {
       Traffic.Transaction next = traffic.next();
