@@ -24,12 +24,11 @@ class ErrorCodesTest {
 
   private static final List<String> CODES =
       new ClassFileImporter()
-          .importPaths(classFolders())
-          .stream()
-          .filter(ErrorCodesTest::holdsCodes)
-          .flatMap(type -> type.getEnumConstants().stream())
-          .map(JavaEnumConstant::name)
-          .toList();
+          .importPaths(classFolders()).stream()
+              .filter(ErrorCodesTest::holdsCodes)
+              .flatMap(type -> type.getEnumConstants().stream())
+              .map(JavaEnumConstant::name)
+              .toList();
 
   @Test
   void noCodeOccursTwice() {

@@ -25,12 +25,10 @@ import java.nio.file.Path;
 import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Callable;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -47,7 +45,7 @@ import picocli.CommandLine.Parameters;
       "  icewake changes public.orders --consumer search --follow"
     })
 @SuppressWarnings("NullAway.Init") // Set by picocli.
-final class ChangesCommand implements Callable<Integer> {
+final class ChangesCommand extends SettingsCommand {
   private static final long MOST_MEMORY = 256 << 20;
 
   private enum Format {
@@ -94,8 +92,6 @@ final class ChangesCommand implements Callable<Integer> {
       paramLabel = "FOLDER",
       description = "Where Parquet files go. Their paths are printed.")
   private @Nullable String output;
-
-  @Mixin private ConfigOption config;
 
   @Override
   public Integer call() {

@@ -7,9 +7,7 @@ import io.icewake.check.SetupValidator;
 import io.icewake.failure.SetupException;
 import io.icewake.launch.PipelineFactory;
 import java.util.List;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** {@code icewake check}. */
@@ -17,9 +15,7 @@ import picocli.CommandLine.Option;
     name = "check",
     description = "Tests the settings, the source and the warehouse, and changes nothing.",
     footer = "%nExamples:%n  icewake check%n  icewake check --sql > setup.sql")
-@SuppressWarnings("NullAway.Init") // Set by picocli.
-final class CheckCommand implements Callable<Integer> {
-  @Mixin private ConfigOption config;
+final class CheckCommand extends SettingsCommand {
 
   @Option(names = "--json", description = "Print the report as one line of JSON.")
   private boolean json;

@@ -21,10 +21,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
-import java.util.concurrent.Callable;
 import org.apache.iceberg.catalog.Catalog;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 /** {@code icewake compact}. */
@@ -32,9 +30,7 @@ import picocli.CommandLine.Parameters;
     name = "compact",
     description = "Does now what maintenance would do later.",
     footer = "%nExample:%n  icewake compact public.orders")
-@SuppressWarnings("NullAway.Init") // Set by picocli.
-final class CompactCommand implements Callable<Integer> {
-  @Mixin private ConfigOption config;
+final class CompactCommand extends SettingsCommand {
 
   @Parameters(paramLabel = "TABLE", description = "A source table, as schema.table (default: all).")
   private List<String> tables = List.of();

@@ -16,11 +16,10 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
+import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -29,9 +28,7 @@ import picocli.CommandLine.Parameters;
     name = "consumers",
     description = "Lists the consumers of `changes` with their lag, or drops one.",
     footer = "%nExamples:%n  icewake consumers%n  icewake consumers public.orders --drop search")
-@SuppressWarnings("NullAway.Init") // Set by picocli.
-final class ConsumersCommand implements Callable<Integer> {
-  @Mixin private ConfigOption config;
+final class ConsumersCommand extends SettingsCommand {
 
   @Parameters(
       arity = "0..1",
@@ -78,24 +75,18 @@ final class ConsumersCommand implements Callable<Integer> {
   }
 
   private ConsumerReport report(FeedSettings settings, Catalog catalog) {
-    if (table == null) {
-      String name =
-          settings
-              .name()
-              .orElseThrow(
-                  () ->
-                      new SetupException(
-                          INVALID_ARGUMENT,
-                          "The settings name no pipeline.",
-                          "Give a TABLE, or set `name` to the pipeline's."));
-      PipelineState state = new StateTable(catalog, name).read();
-      return CatalogStatus.read(settings.target(), settings.maintenance(), catalog, state)
-          .consumers();
+    if (table != null) {
+      Table found = TableArguments.load(table, settings, catalog);
+      return new ConsumerReport(
+          settings.maintenance(), Map.of(table, ConsumerReport.consumersOf(found)), null);
     }
-    return new ConsumerReport(
-        settings.maintenance(),
-        Map.of(table, ConsumerReport.consumersOf(TableArguments.load(table, settings, catalog))),
-        null);
+    if (settings.name().isEmpty()) {
+      String fix = "Give a TABLE, or set `name` to the pipeline's.";
+      throw new SetupException(INVALID_ARGUMENT, "The settings name no pipeline.", fix);
+    }
+    PipelineState state = new StateTable(catalog, settings.name().get()).read();
+    return CatalogStatus.read(settings.target(), settings.maintenance(), catalog, state)
+        .consumers();
   }
 
   private void list(ConsumerReport report) {

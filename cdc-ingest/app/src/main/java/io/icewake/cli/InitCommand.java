@@ -22,9 +22,7 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.Set;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -34,8 +32,7 @@ import picocli.CommandLine.Parameters;
     description = "Looks at a database, and writes a settings file for it.",
     footer = "%nExample:%n  export DB_PASSWORD=...%n  icewake init postgresql://cdc@db:5432/shop")
 @SuppressWarnings("NullAway.Init") // Set by picocli.
-final class InitCommand implements Callable<Integer> {
-  @Mixin private ConfigOption config;
+final class InitCommand extends SettingsCommand {
 
   @Parameters(
       paramLabel = "URL",

@@ -2,10 +2,8 @@ package io.icewake.cli;
 
 import io.icewake.readers.QueryEngine;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -15,8 +13,7 @@ import picocli.CommandLine.Parameters;
     description = "Prints the settings with which an engine reads these tables. Prints no secret.",
     footer = "%nExample:%n  icewake reader-config trino > etc/catalog/icewake.properties")
 @SuppressWarnings("NullAway.Init") // Set by picocli.
-final class ReaderConfigCommand implements Callable<Integer> {
-  @Mixin private ConfigOption config;
+final class ReaderConfigCommand extends SettingsCommand {
 
   @Parameters(paramLabel = "ENGINE", description = "spark, trino or pyiceberg.")
   private QueryEngine engine;

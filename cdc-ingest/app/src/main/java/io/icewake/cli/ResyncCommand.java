@@ -11,12 +11,10 @@ import io.icewake.source.TableName;
 import io.icewake.state.AdminRequest;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.iceberg.catalog.Catalog;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -25,9 +23,7 @@ import picocli.CommandLine.Parameters;
     name = "resync",
     description = "Copies tables again. Readers see the old rows until each copy is complete.",
     footer = "%nExample:%n  icewake resync public.orders")
-@SuppressWarnings("NullAway.Init") // Set by picocli.
-final class ResyncCommand implements Callable<Integer> {
-  @Mixin private ConfigOption config;
+final class ResyncCommand extends SettingsCommand {
 
   @Parameters(paramLabel = "TABLE", description = "A source table, as schema.table.")
   private List<String> tables = List.of();

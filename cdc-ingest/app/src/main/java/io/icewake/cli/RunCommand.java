@@ -18,12 +18,10 @@ import io.icewake.state.StateTable;
 import io.icewake.state.TableCheckpoint;
 import java.time.Clock;
 import java.util.List;
-import java.util.concurrent.Callable;
 import org.apache.iceberg.catalog.Catalog;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** {@code icewake run}. */
@@ -31,11 +29,8 @@ import picocli.CommandLine.Option;
     name = "run",
     description = "Copies the tables, and then follows the source's log until it is stopped.",
     footer = "%nExample:%n  icewake run --once --config shop.yaml")
-@SuppressWarnings("NullAway.Init") // Set by picocli.
-final class RunCommand implements Callable<Integer> {
+final class RunCommand extends SettingsCommand {
   private static final Logger LOG = LoggerFactory.getLogger(RunCommand.class);
-
-  @Mixin private ConfigOption config;
 
   @Option(names = "--once", description = "Catch up with the source as it is now, and exit.")
   private boolean once;

@@ -9,12 +9,10 @@ import io.icewake.failure.SetupException;
 import io.icewake.http.WebServer;
 import io.icewake.monitor.PipelineMonitor;
 import java.time.Clock;
-import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import org.apache.iceberg.catalog.Catalog;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 
 /** {@code icewake serve}. */
 @Command(
@@ -22,27 +20,20 @@ import picocli.CommandLine.Mixin;
     description =
         "Serves the read-only catalog and the status page, without mirroring. Needs no source.",
     footer = "%nExample:%n  icewake serve --config shop.yaml")
-@SuppressWarnings("NullAway.Init") // Set by picocli.
-final class ServeCommand implements Callable<Integer> {
-  @Mixin private ConfigOption config;
+final class ServeCommand extends SettingsCommand {
 
   @Override
   public Integer call() throws InterruptedException {
     Settings settings = config.read();
     if (settings.http().listen().isEmpty()) {
-      throw new SetupException(
-          HTTP_PORT_UNUSABLE,
-          "http.listen is off.",
-          "Set it to an address, such as 127.0.0.1:8181.");
+      String fix = "Set it to an address, such as 127.0.0.1:8181.";
+      throw new SetupException(HTTP_PORT_UNUSABLE, "http.listen is off.", fix);
     }
-    Catalog catalog =
-        Catalogs.openExisting(settings.target())
-            .orElseThrow(
-                () ->
-                    new SetupException(
-                        PIPELINE_NOT_STARTED,
-                        "There is no catalog to serve yet.",
-                        "Run `icewake run --once` first."));
+    Catalog catalog = Catalogs.openExisting(settings.target()).orElse(null);
+    if (catalog == null) {
+      String fix = "Run `icewake run --once` first.";
+      throw new SetupException(PIPELINE_NOT_STARTED, "There is no catalog to serve yet.", fix);
+    }
     CountDownLatch stopped = new CountDownLatch(1);
     SignalHandler.onSignal(stopped::countDown);
     try (PipelineMonitor monitor = PipelineMonitor.ofCatalog(settings, catalog, Clock.systemUTC());

@@ -15,12 +15,10 @@ import java.time.Clock;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.apache.iceberg.catalog.Catalog;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** {@code icewake status}. */
@@ -28,12 +26,9 @@ import picocli.CommandLine.Option;
     name = "status",
     description = "Shows where each table stands. Needs no running daemon.",
     footer = "%nExample:%n  icewake status --watch")
-@SuppressWarnings("NullAway.Init") // Set by picocli.
-final class StatusCommand implements Callable<Integer> {
+final class StatusCommand extends SettingsCommand {
   private static final Duration REFRESH = Duration.ofSeconds(2);
   private static final String CLEAR_SCREEN = "\033[H\033[J";
-
-  @Mixin private ConfigOption config;
 
   @Option(names = "--json", description = "Print the report as one line of JSON.")
   private boolean json;

@@ -17,10 +17,8 @@ import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.time.Clock;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** {@code icewake teardown}. */
@@ -28,9 +26,7 @@ import picocli.CommandLine.Option;
     name = "teardown",
     description = "Drops the slot and the publication that icewake made. Keeps the tables.",
     footer = "%nExample:%n  icewake teardown --yes")
-@SuppressWarnings("NullAway.Init") // Set by picocli.
-final class TeardownCommand implements Callable<Integer> {
-  @Mixin private ConfigOption config;
+final class TeardownCommand extends SettingsCommand {
 
   @Option(
       names = {"-y", "--yes"},

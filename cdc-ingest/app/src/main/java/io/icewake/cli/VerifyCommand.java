@@ -12,10 +12,8 @@ import io.icewake.verify.Verifier;
 import io.icewake.verify.VerifyReport;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.Callable;
 import org.apache.iceberg.catalog.Catalog;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -27,11 +25,8 @@ import picocli.CommandLine.Parameters;
       "%nExits with 0 if they are equal, 1 if they differ, and 3 if it could not tell.",
       "%nExample:%n  icewake verify public.orders"
     })
-@SuppressWarnings("NullAway.Init") // Set by picocli.
-final class VerifyCommand implements Callable<Integer> {
+final class VerifyCommand extends SettingsCommand {
   private static final int MOST_KEYS = 10_000;
-
-  @Mixin private ConfigOption config;
 
   @Parameters(paramLabel = "TABLE", description = "A source table, as schema.table (default: all).")
   private List<String> tables = List.of();

@@ -105,7 +105,7 @@ public final class PipelineMonitor implements AutoCloseable {
         state -> {
           StatusReport report =
               consumers.addTo(StatusReport.of(settings, state, self, clock.instant()), state);
-          // With no daemon the log grows, while the stored figure stands still.
+          // With no daemon, the retained WAL or binlog grows while its stored size does not.
           return new StatusSample(
               report.daemon() == null ? report.withRetainedLog(null) : report,
               Health.ofObserver(report),

@@ -26,7 +26,7 @@ import java.util.function.ToDoubleFunction;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
-/** An {@link StatusSample} in Prometheus's text format. A figure that is not known is NaN. */
+/** A {@link StatusSample} in Prometheus's text format. A figure that is not known is NaN. */
 public final class PrometheusMetrics {
   private final PrometheusMeterRegistry registry =
       new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);

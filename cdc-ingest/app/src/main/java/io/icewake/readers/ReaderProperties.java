@@ -104,17 +104,13 @@ record ReaderProperties(
   }
 
   private static String url(Settings settings) {
-    InetSocketAddress listen =
-        settings
-            .http()
-            .listen()
-            .filter(address -> address.getPort() > 0)
-            .orElseThrow(
-                () ->
-                    new SetupException(
-                        HTTP_PORT_UNUSABLE,
-                        "This engine reaches the tables through icewake's HTTP port, but http.listen names none.",
-                        "Set it to 127.0.0.1:8181, or give the address with --url."));
+    InetSocketAddress listen = settings.http().listen().orElse(null);
+    if (listen == null || listen.getPort() == 0) {
+      throw new SetupException(
+          HTTP_PORT_UNUSABLE,
+          "This engine reaches the tables through icewake's HTTP port, but http.listen names none.",
+          "Set it to 127.0.0.1:8181, or give the address with --url.");
+    }
     return WebServer.url(listen.getHostString(), listen.getPort());
   }
 }
