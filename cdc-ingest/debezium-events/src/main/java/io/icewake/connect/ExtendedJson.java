@@ -8,11 +8,14 @@ import java.math.BigDecimal;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import java.util.regex.Pattern;
 
 /** MongoDB's Extended JSON. Rows are stored under {@link #id}, so its text must never change. */
 final class ExtendedJson {
   private static final ObjectMapper JSON = new ObjectMapper();
   private static final List<String> NOT_FINITE = List.of("NaN", "Infinity", "-Infinity");
+  private static final Pattern STRING_OR_NOT_FINITE =
+      Pattern.compile("(?s)\"(?:[^\"\\\\]++|\\\\.)*+\"|(NaN|-?Infinity)");
   private static final BigDecimal LEAST_LONG = BigDecimal.valueOf(Long.MIN_VALUE);
   private static final BigDecimal GREATEST_LONG = BigDecimal.valueOf(Long.MAX_VALUE);
 
@@ -36,32 +39,9 @@ final class ExtendedJson {
     if (!json.contains("NaN") && !json.contains("Infinity")) {
       return json;
     }
-    StringBuilder mended = new StringBuilder(json.length() + 32);
-    boolean inString = false;
-    int at = 0;
-    while (at < json.length()) {
-      char next = json.charAt(at);
-      String word = inString ? "" : wordAt(json, at);
-      if (word.isEmpty()) {
-        int end = Math.min(json.length(), at + (next == '\\' ? 2 : 1));
-        mended.append(json, at, end);
-        inString ^= next == '"';
-        at = end;
-      } else {
-        mended.append(wrapped("$numberDouble", word));
-        at += word.length();
-      }
-    }
-    return mended.toString();
-  }
-
-  private static String wordAt(String json, int at) {
-    for (String word : NOT_FINITE) {
-      if (json.startsWith(word, at)) {
-        return word;
-      }
-    }
-    return "";
+    return STRING_OR_NOT_FINITE
+        .matcher(json)
+        .replaceAll(match -> match.start(1) < 0 ? "$0" : wrapped("\\$numberDouble", "$1"));
   }
 
   private static String canonical(JsonNode node) {

@@ -157,6 +157,14 @@ class EnvelopeDecoderTest {
         .isEqualTo("{\"a\\\\\": {\"$numberDouble\":\"-Infinity\"},\"b\": \"\\\"NaN\"}");
   }
 
+  @Test
+  void aStringWithAMillionEscapesIsPassedOver() {
+    String text = "\"" + "x\\\"NaN".repeat(1_000_000) + "\"";
+
+    assertThat(ExtendedJson.document("[" + text + ",NaN]"))
+        .isEqualTo("[" + text + ",{\"$numberDouble\":\"NaN\"}]");
+  }
+
   private static RowChange decode(ChangeEnvelope envelope) {
     return EnvelopeDecoder.of(envelope, MARK, List.of()).decode(envelope);
   }

@@ -5,7 +5,6 @@ import io.icewake.plugin.host.ConnectorTask;
 import io.icewake.source.Finding;
 import io.icewake.source.TableName;
 import java.util.List;
-import java.util.Map;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +37,9 @@ interface ConnectorDialect extends AutoCloseable {
   List<CapturedTable> tables();
 
   /** The included tables, as a task that has got going knows them. */
-  List<CapturedTable> tables(ConnectorTask task);
+  default List<CapturedTable> tables(ConnectorTask task) {
+    return tables();
+  }
 
   /** The included tables, no older than the start of this source. */
   default List<CapturedTable> pollSchemas(ConnectorLog log) {
@@ -49,17 +50,12 @@ interface ConnectorDialect extends AutoCloseable {
   List<Finding> findings();
 
   /** The present, on a clock that the log's records can be held against. */
-  long now();
+  ConnectorPosition.Watermark now();
 
   TransactionFramer newFramer();
 
   /** Whether a second task can stream beside the daemon's, and tell exactly how far it is. */
   boolean allowsSecondReader();
-
-  /** What a snapshot of one table needs beyond the common settings. */
-  default Map<String, String> snapshotSettings(CapturedTable table) {
-    return Map.of();
-  }
 
   @Override
   default void close() {}

@@ -5,6 +5,7 @@ import io.icewake.connect.UnreadableRecordException;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.failure.StandardErrorCode;
+import io.icewake.plugin.ConnectorDialect.TransactionFramer;
 import io.icewake.plugin.host.ConnectorOffset;
 import io.icewake.plugin.host.ConnectorTask;
 import io.icewake.source.ChangeStream;
@@ -14,6 +15,7 @@ import io.icewake.source.TableName;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -29,7 +31,7 @@ final class ConnectorLog implements ChangeStream {
   private static final Duration START = Duration.ofMinutes(10);
 
   private final ConnectorTask task;
-  private final ConnectorDialect.TransactionFramer framer;
+  private final TransactionFramer framer;
   private final EnvelopeConverter converter;
   private final StreamState state;
   private final Map<String, Long> partialKeyChanges = new ConcurrentHashMap<>();
@@ -38,9 +40,15 @@ final class ConnectorLog implements ChangeStream {
   private volatile ConnectorPosition delivered;
   private boolean closed;
 
-  private ConnectorLog(
+  /**
+   * Waits until the task streams. One that had no offset is read up to its first, which {@link
+   * #position} then gives.
+   *
+   * @param task closed with the log, or at once if it does not get going
+   */
+  ConnectorLog(
       ConnectorTask task,
-      ConnectorDialect.TransactionFramer framer,
+      TransactionFramer framer,
       EnvelopeConverter converter,
       ConnectorPosition at) {
     this.task = task;
@@ -48,38 +56,19 @@ final class ConnectorLog implements ChangeStream {
     this.converter = converter;
     state = new StreamState(at);
     delivered = at;
-  }
-
-  /**
-   * Waits until the task streams. One that had no offset is read up to its first, which {@link
-   * #position} then gives.
-   *
-   * @param task closed with the log, or at once if it does not get going
-   */
-  static ConnectorLog open(
-      ConnectorTask task,
-      ConnectorDialect.TransactionFramer framer,
-      EnvelopeConverter converter,
-      ConnectorPosition at) {
-    ConnectorLog log = new ConnectorLog(task, framer, converter, at);
     try {
-      if (at.offset().values().isEmpty()) {
-        log.readUntil(log::skipToFirstOffset);
-      } else {
-        log.readUntil(() -> !log.events.isEmpty());
-      }
+      readUntil(at.offset().values().isEmpty() ? this::skipToFirstOffset : () -> !events.isEmpty());
       task.markRunning();
-      return log;
     } catch (RuntimeException e) {
       task.close();
       throw e;
     }
   }
 
-  /**
-   * Tells every table, before all else, which are captured. It does not count towards positions.
-   */
-  void announceFilters(Set<String> captured) {
+  /** Tells all tables, before all else, which are captured. No position counts it. */
+  void announceFilters(List<CapturedTable> tables) {
+    Set<String> captured = new HashSet<>();
+    tables.forEach(table -> captured.add(EnvelopeConverter.tableId(table.name())));
     events.add(0, new ConnectorEvent.FiltersChanged(StreamState.now(), captured));
   }
 
@@ -87,9 +76,7 @@ final class ConnectorLog implements ChangeStream {
     return task;
   }
 
-  /**
-   * Waits until another thread's {@link #poll} has given a commit at a watermark, and returns it.
-   */
+  /** Waits until another thread's {@link #poll} has given a commit that reaches a watermark. */
   synchronized ConnectorPosition await(LogPosition watermark) {
     try {
       while (delivered.isBefore(watermark) && !closed) {
@@ -110,10 +97,7 @@ final class ConnectorLog implements ChangeStream {
     return delivered;
   }
 
-  /**
-   * By table id, the number of {@linkplain ConnectorChange#isPartialKeyChange such changes}. Any
-   * thread may call it.
-   */
+  /** By table id, the count of {@link ConnectorChange#isPartialKeyChange}. For any thread. */
   Map<String, Long> partialKeyChanges() {
     return Map.copyOf(partialKeyChanges);
   }

@@ -1,5 +1,6 @@
 package io.icewake.plugin;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import io.icewake.plugin.host.ConnectorOffset;
 import io.icewake.source.LogPosition;
 import io.icewake.text.Json;
@@ -15,7 +16,7 @@ import java.util.Comparator;
  *     is in. It is not stored.
  */
 record ConnectorPosition(
-    StreamId stream, long changes, int trail, ConnectorOffset offset, long reached)
+    StreamId stream, long changes, int trail, ConnectorOffset offset, @JsonIgnore long reached)
     implements LogPosition {
   private static final Comparator<ConnectorPosition> ORDER =
       Comparator.<ConnectorPosition>comparingLong(position -> position.stream().began())
@@ -29,8 +30,6 @@ record ConnectorPosition(
    * @param filters a checksum of the settings that choose the connector's tables
    */
   record StreamId(String connector, long began, int filters) {}
-
-  private record Stored(StreamId stream, long changes, int trail, ConnectorOffset offset) {}
 
   /** A time on the source's clock. It equals every position whose {@code reached} is no earlier. */
   record Watermark(long time) implements LogPosition {
@@ -47,14 +46,9 @@ record ConnectorPosition(
     }
   }
 
-  static ConnectorPosition parse(String text) {
-    Stored stored = Json.read(text, Stored.class, "the connector's position");
-    return new ConnectorPosition(stored.stream, stored.changes, stored.trail, stored.offset, 0);
-  }
-
   @Override
   public String text() {
-    return Json.write(new Stored(stream, changes, trail, offset));
+    return Json.write(this);
   }
 
   @Override

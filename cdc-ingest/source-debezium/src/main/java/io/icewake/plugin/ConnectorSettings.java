@@ -15,6 +15,7 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** The connector's settings: the user's, without any that would lose or spoil data in silence. */
 final class ConnectorSettings {
@@ -22,6 +23,7 @@ final class ConnectorSettings {
   static final String PLACEHOLDER = "__icewake_unavailable_5c1f9e7b24d8";
 
   static final String MONGODB_URL = "mongodb.connection.string";
+  private static final String MONGODB_FILTER = "snapshot.collection.filter.overrides";
 
   /** The values that each key may have. The first is its default. A connector ignores others'. */
   private static final Map<String, List<String>> CHOICES =
@@ -142,16 +144,14 @@ final class ConnectorSettings {
   }
 
   /** For a task that reads tables and no log. It needs no locks, since its offset is not used. */
-  Map<String, String> forSnapshot() {
+  Map<String, String> forSnapshot(@Nullable String identifier) {
     // Debezium waits for a minute if a task's metrics have the name of another's.
     Map<String, String> properties = common("icewake_" + UUID.randomUUID());
     properties.put("snapshot.mode", "initial_only");
     properties.put("snapshot.locking.mode", "none");
-    return properties;
-  }
-
-  Map<String, String> forSnapshot(String identifier) {
-    Map<String, String> properties = forSnapshot();
+    if (identifier == null) {
+      return properties;
+    }
     // A list of patterns, in which a quoted comma would still separate two.
     properties.put(
         "snapshot.include.collection.list",
@@ -159,6 +159,12 @@ final class ConnectorSettings {
             .codePoints()
             .mapToObj(point -> "\\x{" + Integer.toHexString(point) + "}")
             .collect(Collectors.joining()));
+    if (isMongoDb()) {
+      // Reads along the index of ids. In natural order, a document that is deleted and inserted
+      // again during the copy would be met twice.
+      properties.put(MONGODB_FILTER, identifier);
+      properties.put(MONGODB_FILTER + "." + identifier, "{\"_id\": {\"$gte\": {\"$minKey\": 1}}}");
+    }
     return properties;
   }
 

@@ -6,8 +6,7 @@ import io.icewake.connect.EnvelopeDecoder;
 import io.icewake.connect.UnreadableRecordException;
 import io.icewake.failure.SetupException;
 import io.icewake.failure.StandardErrorCode;
-import io.icewake.plugin.host.ConnectorPlugin;
-import io.icewake.plugin.host.ConnectorTask;
+import io.icewake.plugin.ConnectorPosition.Watermark;
 import io.icewake.plugin.host.PluginErrorCode;
 import io.icewake.source.CaptureOptions;
 import io.icewake.source.Finding;
@@ -17,26 +16,24 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * MongoDB's connector knows no collection until it has a document, and hears of no drop or rename,
+ * MongoDB's connector knows no collection until it has a document, and reports no drop or rename,
  * so the server itself is asked.
  */
 final class MongoDialect implements ConnectorDialect {
   private static final String UPDATES = "capture.mode.full.update.type";
-  private static final String FILTER = "snapshot.collection.filter.overrides";
 
   private final Settings settings;
-  private final ConnectorPlugin plugin;
-  private final ConnectorSettings connector;
+  private final Supplier<PluginMongoClient> connect;
   private final Map<String, Long> estimates = new ConcurrentHashMap<>();
   private @Nullable PluginMongoClient client;
 
-  MongoDialect(Settings settings, ConnectorPlugin plugin, ConnectorSettings connector) {
+  MongoDialect(Settings settings, Supplier<PluginMongoClient> connect) {
     this.settings = settings;
-    this.plugin = plugin;
-    this.connector = connector;
+    this.connect = connect;
   }
 
   /** Whether an update brings the document as it then was, and not as it is when it is read. */
@@ -72,11 +69,6 @@ final class MongoDialect implements ConnectorDialect {
   }
 
   @Override
-  public List<CapturedTable> tables(ConnectorTask task) {
-    return tables();
-  }
-
-  @Override
   public List<Finding> findings() {
     List<Finding> findings = new ArrayList<>();
     findings.add(
@@ -105,9 +97,9 @@ final class MongoDialect implements ConnectorDialect {
   }
 
   @Override
-  public long now() {
+  public Watermark now() {
     JsonNode time = hello().path("operationTime").path("$timestamp");
-    return time(time.path("t").asLong(), time.path("i").asLong());
+    return new Watermark(time(time.path("t").asLong(), time.path("i").asLong()));
   }
 
   @Override
@@ -120,19 +112,6 @@ final class MongoDialect implements ConnectorDialect {
     return true;
   }
 
-  /**
-   * Reads along the index of ids. In natural order, a document that is deleted and inserted again
-   * during the copy would be met twice.
-   */
-  @Override
-  public Map<String, String> snapshotSettings(CapturedTable table) {
-    return Map.of(
-        FILTER,
-        table.identifier(),
-        FILTER + "." + table.identifier(),
-        "{\"_id\": {\"$gte\": {\"$minKey\": 1}}}");
-  }
-
   @Override
   public synchronized void close() {
     if (client != null) {
@@ -142,7 +121,7 @@ final class MongoDialect implements ConnectorDialect {
 
   private synchronized PluginMongoClient client() {
     if (client == null) {
-      client = new PluginMongoClient(plugin, connector.forLog());
+      client = connect.get();
     }
     return client;
   }

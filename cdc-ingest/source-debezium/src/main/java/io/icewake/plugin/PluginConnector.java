@@ -5,7 +5,8 @@ import io.icewake.plugin.host.ConnectorOffset;
 import io.icewake.plugin.host.ConnectorPlugin;
 import io.icewake.plugin.host.ConnectorSchemaHistory;
 import io.icewake.plugin.host.ConnectorTask;
-import java.util.Map;
+import io.icewake.source.CaptureOptions;
+import io.icewake.source.TableName;
 import org.jspecify.annotations.Nullable;
 
 /** A plug-in with its settings, which starts the tasks. It loads nothing until it is used. */
@@ -26,10 +27,14 @@ final class PluginConnector implements AutoCloseable {
     if (dialect == null) {
       dialect =
           properties.isMongoDb()
-              ? new MongoDialect(settings, plugin, properties)
-              : new RelationalDialect(settings, plugin, properties);
+              ? new MongoDialect(settings, () -> new PluginMongoClient(plugin, properties.forLog()))
+              : new RelationalDialect(settings, this);
     }
     return dialect;
+  }
+
+  CaptureOptions options(TableName table) {
+    return CaptureOptions.of(settings, table);
   }
 
   void validate() {
@@ -42,7 +47,7 @@ final class PluginConnector implements AutoCloseable {
   }
 
   ConnectorLog openLog(ConnectorPosition after, ConnectorSchemaHistory history) {
-    return ConnectorLog.open(
+    return new ConnectorLog(
         ConnectorTask.start(plugin, properties.forLog(), after.offset(), history),
         dialect().newFramer(),
         new EnvelopeConverter(settings),
@@ -50,11 +55,17 @@ final class PluginConnector implements AutoCloseable {
             stream(after.stream().began()), after.changes(), after.trail(), after.offset(), 0));
   }
 
-  ConnectorTask startSnapshot(CapturedTable table) {
-    Map<String, String> snapshot = properties.forSnapshot(table.identifier());
-    snapshot.putAll(dialect().snapshotSettings(table));
+  /** Starts a snapshot task for the table with an identifier, or else for all. */
+  ConnectorTask startSnapshot(@Nullable String identifier) {
     return ConnectorTask.start(
-        plugin, snapshot, ConnectorOffset.NONE, new ConnectorSchemaHistory());
+        plugin,
+        properties.forSnapshot(identifier),
+        ConnectorOffset.NONE,
+        new ConnectorSchemaHistory());
+  }
+
+  String connectorClass() {
+    return plugin.connectorClass();
   }
 
   boolean isClosed() {

@@ -14,6 +14,7 @@ import java.util.function.Predicate;
  */
 final class PluginMongoClient implements AutoCloseable {
   private static final String CONNECTOR = "io.debezium.connector.mongodb.";
+  private static final String CONFIGURATION = "io.debezium.config.Configuration";
   private static final String CLIENT = "com.mongodb.client.MongoClient";
   private static final String DATABASE = "com.mongodb.client.MongoDatabase";
   private static final String DOCUMENT = "org.bson.BsonDocument";
@@ -24,10 +25,9 @@ final class PluginMongoClient implements AutoCloseable {
 
   PluginMongoClient(ConnectorPlugin plugin, Map<String, String> properties) {
     this.plugin = plugin;
-    String configuration = "io.debezium.config.Configuration";
     Object settings =
         plugin.call(
-            () -> plugin.load(configuration).getMethod("from", Map.class).invoke(null, properties));
+            () -> plugin.load(CONFIGURATION).getMethod("from", Map.class).invoke(null, properties));
     filters = plugin.call(() -> create("Filters", settings));
     client =
         plugin.call(
@@ -104,7 +104,7 @@ final class PluginMongoClient implements AutoCloseable {
   private Object create(String name, Object settings) throws ReflectiveOperationException {
     return plugin
         .load(CONNECTOR + name)
-        .getConstructor(plugin.load("io.debezium.config.Configuration"))
+        .getConstructor(plugin.load(CONFIGURATION))
         .newInstance(settings);
   }
 

@@ -1,25 +1,30 @@
 package io.icewake.plugin;
 
+import static io.icewake.failure.StandardErrorCode.INTERRUPTED;
+import static io.icewake.failure.StandardErrorCode.TABLE_BUSY;
+import static io.icewake.plugin.host.PluginErrorCode.CONNECTOR_SNAPSHOT_FAILED;
 import static java.util.Objects.requireNonNull;
 
-import io.icewake.config.Settings;
+import io.icewake.connect.ChangeEnvelope;
+import io.icewake.connect.EnvelopeDecoder;
+import io.icewake.connect.UnreadableRecordException;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.ProblemException;
-import io.icewake.failure.StandardErrorCode;
 import io.icewake.plugin.host.ConnectorSetupException;
 import io.icewake.plugin.host.ConnectorTask;
-import io.icewake.plugin.host.PluginErrorCode;
-import io.icewake.source.CaptureOptions;
 import io.icewake.source.LogPosition;
 import io.icewake.source.ScanException;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
+import io.icewake.writer.RowChange;
 import io.icewake.writer.TableShape;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
+import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
 
 /** Reads each table with a snapshot task of its own, which starts after the position. */
@@ -27,39 +32,27 @@ final class PluginSnapshot implements SourceSnapshot {
   private static final int ATTEMPTS = 3;
 
   private final PluginConnector connector;
-  private final Settings settings;
   private final List<CapturedTable> tables;
   private final LogPosition position;
-  private final CatchUp catchUp;
+  private final Consumer<TableName> catchUp;
   private final Map<TableName, Integer> failures;
   private volatile boolean ended;
-
-  /** Deals with the changes between the position and the end of a table's snapshot task. */
-  interface CatchUp {
-
-    /**
-     * Returns once the table's rows may be used.
-     *
-     * @throws ScanException if they may not
-     */
-    void await(TableName table);
-  }
 
   /**
    * Starts no task yet.
    *
    * @param tables from before the position, so that one which is replaced after it shows as such
+   * @param catchUp deals with the changes between the position and the end of a table's task, and
+   *     throws a {@link ScanException} if the rows may not be used
    * @param failures how many of each table's scans have failed in a row, across snapshots
    */
   PluginSnapshot(
       PluginConnector connector,
-      Settings settings,
       List<CapturedTable> tables,
       LogPosition position,
-      CatchUp catchUp,
+      Consumer<TableName> catchUp,
       Map<TableName, Integer> failures) {
     this.connector = connector;
-    this.settings = settings;
     this.tables = tables;
     this.position = position;
     this.catchUp = catchUp;
@@ -73,24 +66,11 @@ final class PluginSnapshot implements SourceSnapshot {
 
   @Override
   public Scan scan(TableName name) {
-    return countingFailures(
-        name,
-        () -> {
-          CapturedTable polled = find(tables, name);
-          ConnectorTask task = connector.startSnapshot(polled);
-          try {
-            SnapshotTaskReader reader = new SnapshotTaskReader(task, polled, this::stopIfEnded);
-            reader.awaitRows();
-            CapturedTable scanned = find(connector.dialect().tables(task), name);
-            TableShape shape = details(scanned).schema().shape();
-            SourceTable table =
-                new SourceTable(name, EnvelopeConverter.tableId(name), shape, details(polled));
-            return new PluginTableScan(task, reader, table);
-          } catch (RuntimeException e) {
-            task.close();
-            throw e;
-          }
-        });
+    try {
+      return new PluginTableScan(find(tables, name));
+    } catch (ScanException | ConnectorSetupException e) {
+      throw counted(name, e);
+    }
   }
 
   @Override
@@ -99,17 +79,10 @@ final class PluginSnapshot implements SourceSnapshot {
   }
 
   /** A table whose scans keep failing, while the log goes on, is suspended alone. */
-  private <T> T countingFailures(TableName table, Supplier<T> work) {
-    try {
-      return work.get();
-    } catch (ScanException e) {
-      throw e.isTemporary() ? counted(table, e) : e;
-    } catch (ConnectorSetupException e) {
-      throw counted(table, e);
-    }
-  }
-
   private ScanException counted(TableName table, ProblemException cause) {
+    if (cause instanceof ScanException scan && !scan.isTemporary()) {
+      return scan;
+    }
     boolean again = failures.merge(table, 1, Integer::sum) < ATTEMPTS;
     if (!again) {
       failures.remove(table);
@@ -117,23 +90,11 @@ final class PluginSnapshot implements SourceSnapshot {
     return new ScanException(cause.problem(), again);
   }
 
-  private void stopIfEnded() {
-    if (ended || connector.isClosed()) {
-      throw new OutageException(StandardErrorCode.INTERRUPTED, "The copy was ended.", "");
-    }
-  }
-
   private static CapturedTable find(List<CapturedTable> tables, TableName name) {
     return tables.stream()
         .filter(table -> table.name().equals(name))
         .findAny()
-        .orElseThrow(
-            () ->
-                new ScanException(
-                    PluginErrorCode.CONNECTOR_SNAPSHOT_FAILED,
-                    "The connector no longer finds it.",
-                    "",
-                    true));
+        .orElseThrow(() -> failed("The connector no longer finds it."));
   }
 
   private static PluginTableDetails details(CapturedTable table) {
@@ -143,15 +104,29 @@ final class PluginSnapshot implements SourceSnapshot {
     return table.details();
   }
 
+  private static ScanException failed(String cause) {
+    return new ScanException(CONNECTOR_SNAPSHOT_FAILED, cause, "", true);
+  }
+
   private final class PluginTableScan implements Scan, Chunk {
+    private final Deque<SourceRecord> records = new ArrayDeque<>();
+    private final String identifier;
     private final ConnectorTask task;
-    private final SnapshotTaskReader reader;
     private final SourceTable table;
 
-    PluginTableScan(ConnectorTask task, SnapshotTaskReader reader, SourceTable table) {
-      this.task = task;
-      this.reader = reader;
-      this.table = table;
+    /** Waits until the task knows its schemas, and turns to the rows. */
+    PluginTableScan(CapturedTable polled) {
+      TableName name = polled.name();
+      identifier = polled.identifier();
+      task = connector.startSnapshot(identifier);
+      try {
+        awaitRows();
+        TableShape shape = details(find(connector.dialect().tables(task), name)).schema().shape();
+        table = new SourceTable(name, EnvelopeConverter.tableId(name), shape, details(polled));
+      } catch (RuntimeException e) {
+        task.close();
+        throw e;
+      }
     }
 
     @Override
@@ -166,21 +141,74 @@ final class PluginSnapshot implements SourceSnapshot {
 
     @Override
     public void read(Consumer<@Nullable Object[]> rows) {
-      TableName name = table.name();
-      countingFailures(
-          name,
-          () -> {
-            reader.read(table.shape(), CaptureOptions.of(settings, name).key(), rows);
-            task.close();
-            catchUp.await(name);
-            return name;
-          });
-      failures.remove(name);
+      try {
+        readRows(rows);
+        task.close();
+        catchUp.accept(table.name());
+      } catch (UnreadableRecordException e) {
+        throw new ScanException(e.problem(), false);
+      } catch (ScanException | ConnectorSetupException e) {
+        throw counted(table.name(), e);
+      }
+      failures.remove(table.name());
     }
 
     @Override
     public void close() {
       task.close();
+    }
+
+    private void awaitRows() {
+      SnapshotProgress step;
+      do {
+        step = SnapshotProgress.of(next());
+        if (step == SnapshotProgress.COMPLETED) {
+          throw failed("The connector's snapshot does not find it.");
+        }
+      } while (step != SnapshotProgress.IN_PROGRESS);
+    }
+
+    /** Returns only if the connector has vouched that there are no more rows. */
+    private void readRows(Consumer<@Nullable Object[]> rows) {
+      List<String> key = connector.options(table.name()).key();
+      EnvelopeDecoder decoder = null;
+      long count = 0;
+      Object scanned = "";
+      SourceRecord record = next();
+      for (; SnapshotProgress.of(record) != SnapshotProgress.COMPLETED; record = next()) {
+        ChangeEnvelope row = ChangeEnvelope.of(record).orElse(null);
+        // Debezium's patterns ignore case, so a table of nearly the same name may come too.
+        if (row != null && row.table().equals(table.name())) {
+          if (decoder == null || !decoder.fits(row)) {
+            decoder = EnvelopeDecoder.of(row, ConnectorSettings.PLACEHOLDER, key);
+            if (!decoder.shape().equals(table.shape())) {
+              throw new ScanException(TABLE_BUSY, "Its columns changed during its copy.", "", true);
+            }
+          }
+          rows.accept(((RowChange.Insert) decoder.decode(row)).row());
+          count++;
+        } else if (SnapshotProgress.of(record) == SnapshotProgress.TABLE_SCAN_COMPLETED) {
+          Map<?, ?> data = SnapshotProgress.additionalData(record);
+          if (identifier.equals(data.get("scanned_collection"))
+              && "SUCCEEDED".equals(data.get("status"))) {
+            scanned = data.get("total_rows_scanned");
+          }
+        }
+      }
+      // Debezium also calls a snapshot complete that an Error has cut short.
+      if (scanned != null && !scanned.equals(Long.toString(count))) {
+        throw failed("The connector's snapshot ended before its last row.");
+      }
+    }
+
+    private SourceRecord next() {
+      while (records.isEmpty()) {
+        if (ended || connector.isClosed()) {
+          throw new OutageException(INTERRUPTED, "The copy was ended.", "");
+        }
+        records.addAll(task.poll());
+      }
+      return records.remove();
     }
   }
 }

@@ -12,7 +12,6 @@ import io.icewake.plugin.host.ConnectorOffset;
 import io.icewake.plugin.host.ConnectorPlugin;
 import io.icewake.plugin.host.ConnectorSchemaHistory;
 import io.icewake.plugin.host.PluginErrorCode;
-import io.icewake.source.CaptureOptions;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.ColumnMatch;
 import io.icewake.source.DiscoveredTables;
@@ -34,10 +33,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** A Debezium connector from a plug-in folder. */
@@ -110,9 +107,14 @@ public final class PluginSource implements Source {
     ConnectorPosition from = (ConnectorPosition) after;
     start = from;
     if (log == null) {
-      Optional<Set<String>> captured = capturedIfChanged(from.stream());
+      // A table that new filters leave out must lose its position at once. Until a schema poll ends
+      // it, it would pass for unchanged, and would go on with a gap if the filters were put back.
+      boolean refiltered = from.stream().filters() != connector.stream(0).filters();
+      List<CapturedTable> captured = refiltered ? connector.dialect().tables() : List.of();
       ConnectorLog resumed = resume(after);
-      captured.ifPresent(resumed::announceFilters);
+      if (refiltered) {
+        resumed.announceFilters(captured);
+      }
       log = resumed;
     }
     return requireNonNull(log);
@@ -131,7 +133,7 @@ public final class PluginSource implements Source {
   /** Writes nothing: the connector's own heartbeats bring the log there. */
   @Override
   public LogPosition heartbeat() {
-    return new ConnectorPosition.Watermark(connector.dialect().now());
+    return connector.dialect().now();
   }
 
   @Override
@@ -164,19 +166,14 @@ public final class PluginSource implements Source {
       VerifyLog verify = requireNonNull(verifyLog);
       List<CapturedTable> tables = connector.dialect().tables();
       return new PluginSnapshot(
-          connector, settings, tables, verify.mark(), verify, new HashMap<>());
+          connector, tables, verify.mark(), verify::requireUnchanged, new HashMap<>());
     }
     // Older changes may be those of a table that has since been dropped and made anew.
     List<CapturedTable> tables = connector.dialect().pollSchemas(stream);
     Map<String, Long> keyChanges = stream.partialKeyChanges();
     LogPosition present = stream.await(heartbeat());
     return new PluginSnapshot(
-        connector,
-        settings,
-        tables,
-        present,
-        table -> catchUp(stream, table, keyChanges),
-        failedCopies);
+        connector, tables, present, table -> catchUp(stream, table, keyChanges), failedCopies);
   }
 
   @Override
@@ -186,7 +183,7 @@ public final class PluginSource implements Source {
 
   @Override
   public TableDecoder decoder(SourceTable table) {
-    return new PluginTableDecoder(table, CaptureOptions.of(settings, table.name()).appendOnly());
+    return new PluginTableDecoder(table, connector.options(table.name()).appendOnly());
   }
 
   @Override
@@ -208,7 +205,7 @@ public final class PluginSource implements Source {
           "The mirror was not made through a plug-in.",
           "Restore source.url, or run `icewake resync --all`.");
     }
-    return ConnectorPosition.parse(text);
+    return Json.read(text, ConnectorPosition.class, "the connector's position");
   }
 
   /** Past the checkpoint, a replay counts alike only if the connector sends the same tables. */
@@ -223,15 +220,13 @@ public final class PluginSource implements Source {
 
   @Override
   public List<String> teardown() {
+    Map<String, String> own = settings.source().debezium();
     return List.of(
         "icewake made nothing at this source.",
         "If the connector did, as PostgreSQL's makes the slot %s and the publication %s, drop that by hand."
             .formatted(
-                settings.source().debezium().getOrDefault("slot.name", settings.source().slot()),
-                settings
-                    .source()
-                    .debezium()
-                    .getOrDefault("publication.name", settings.source().publication())));
+                own.getOrDefault("slot.name", settings.source().slot()),
+                own.getOrDefault("publication.name", settings.source().publication())));
   }
 
   @Override
@@ -239,20 +234,6 @@ public final class PluginSource implements Source {
     try (connector) {
       Optional.ofNullable(log).ifPresent(ChangeStream::close);
     }
-  }
-
-  /**
-   * A table that new filters leave out must lose its position at once. Until a schema poll ends it,
-   * it would pass for unchanged, and would carry on with a gap if the filters were put back.
-   */
-  private Optional<Set<String>> capturedIfChanged(ConnectorPosition.StreamId stored) {
-    if (stored.filters() == connector.stream(stored.began()).filters()) {
-      return Optional.empty();
-    }
-    return Optional.of(
-        connector.dialect().tables().stream()
-            .map(table -> EnvelopeConverter.tableId(table.name()))
-            .collect(Collectors.toUnmodifiableSet()));
   }
 
   private ConnectorLog resume(LogPosition after) {

@@ -4,14 +4,10 @@ import io.icewake.config.Settings;
 import io.icewake.connect.EnvelopeDecoder;
 import io.icewake.connect.UnreadableRecordException;
 import io.icewake.failure.StandardErrorCode;
-import io.icewake.plugin.host.ConnectorOffset;
-import io.icewake.plugin.host.ConnectorPlugin;
-import io.icewake.plugin.host.ConnectorSchemaHistory;
+import io.icewake.plugin.ConnectorPosition.Watermark;
 import io.icewake.plugin.host.ConnectorTask;
 import io.icewake.plugin.host.TaskHost;
-import io.icewake.source.CaptureOptions;
 import io.icewake.source.Finding;
-import io.icewake.source.LogPosition;
 import io.icewake.source.TableName;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -28,28 +24,24 @@ import org.jspecify.annotations.Nullable;
 /** Connectors that keep a model of their tables: SQL Server, Oracle, Db2 and the like. */
 final class RelationalDialect implements ConnectorDialect {
   private final Settings settings;
-  private final ConnectorPlugin plugin;
-  private final ConnectorSettings connector;
+  private final PluginConnector connector;
 
   /** A connector forgets a table's Connect schemas for a moment while it alters the table. */
   private final Map<String, CapturedTable> lastSeen = new ConcurrentHashMap<>();
 
   private volatile @Nullable Probe probe;
 
-  private record Probe(LogPosition time, List<CapturedTable> tables) {}
+  private record Probe(Watermark time, List<CapturedTable> tables) {}
 
-  RelationalDialect(Settings settings, ConnectorPlugin plugin, ConnectorSettings connector) {
+  RelationalDialect(Settings settings, PluginConnector connector) {
     this.settings = settings;
-    this.plugin = plugin;
     this.connector = connector;
   }
 
   /** Starts a snapshot, and ends it as soon as it turns from the schemas to the rows. */
   @Override
   public List<CapturedTable> tables() {
-    try (ConnectorTask task =
-        ConnectorTask.start(
-            plugin, connector.forSnapshot(), ConnectorOffset.NONE, new ConnectorSchemaHistory())) {
+    try (ConnectorTask task = connector.startSnapshot(null)) {
       Set<SnapshotProgress> described =
           Set.of(SnapshotProgress.IN_PROGRESS, SnapshotProgress.COMPLETED);
       List<SourceRecord> records;
@@ -57,7 +49,7 @@ final class RelationalDialect implements ConnectorDialect {
         records = task.poll();
       } while (records.stream().map(SnapshotProgress::of).noneMatch(described::contains));
       List<CapturedTable> tables = tables(task);
-      probe = new Probe(new ConnectorPosition.Watermark(now()), tables);
+      probe = new Probe(now(), tables);
       return tables;
     }
   }
@@ -102,14 +94,14 @@ final class RelationalDialect implements ConnectorDialect {
   }
 
   @Override
-  public long now() {
-    return DateTimeUtil.microsFromInstant(Instant.now());
+  public Watermark now() {
+    return new Watermark(DateTimeUtil.microsFromInstant(Instant.now()));
   }
 
   @Override
   public TransactionFramer newFramer() {
     return new RelationalFramer(
-        plugin.connectorClass().matches(".*\\.(Postgres|MySql|MariaDb|Oracle)Connector"));
+        connector.connectorClass().matches(".*\\.(Postgres|MySql|MariaDb|Oracle)Connector"));
   }
 
   /** A second task would need a slot or a server id of its own. */
@@ -121,7 +113,7 @@ final class RelationalDialect implements ConnectorDialect {
   private CapturedTable describe(TaskHost.TableSchemas table, Schema envelope) {
     TableName name = new TableName(table.schema(), table.name());
     try {
-      List<String> key = CaptureOptions.of(settings, name).key();
+      List<String> key = connector.options(name).key();
       EnvelopeDecoder decoder =
           EnvelopeDecoder.ofRows(envelope, table.key(), ConnectorSettings.PLACEHOLDER, key);
       if (decoder.shape().key().isEmpty()) {

@@ -14,13 +14,12 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The log as {@code verify} reads it. A snapshot task gives the table as of the snapshot's position
- * only if no change to it came between, so the log is read on to the task's end to see that none
- * did.
+ * The log as {@code verify} reads it. A snapshot task gives a table as of the snapshot's position
+ * only if no change to it came between, so the log is read on to the task's end to prove that.
  */
-final class VerifyLog implements Source.RetainedLog, PluginSnapshot.CatchUp {
+final class VerifyLog implements Source.RetainedLog {
   private final PluginConnector connector;
-  private volatile ConnectorPosition.@Nullable Watermark watermark;
+  private volatile @Nullable LogPosition watermark;
   private volatile @Nullable ConnectorPosition atSnapshot;
 
   VerifyLog(PluginConnector connector) {
@@ -29,7 +28,7 @@ final class VerifyLog implements Source.RetainedLog, PluginSnapshot.CatchUp {
 
   /** Fixes the snapshot's position. */
   LogPosition mark() {
-    ConnectorPosition.Watermark now = new ConnectorPosition.Watermark(connector.dialect().now());
+    LogPosition now = connector.dialect().now();
     watermark = now;
     return now;
   }
@@ -62,9 +61,8 @@ final class VerifyLog implements Source.RetainedLog, PluginSnapshot.CatchUp {
     };
   }
 
-  @Override
-  public void await(TableName table) {
-    LogPosition end = new ConnectorPosition.Watermark(connector.dialect().now());
+  void requireUnchanged(TableName table) {
+    LogPosition end = connector.dialect().now();
     String id = EnvelopeConverter.tableId(table);
     try (ConnectorLog log =
         connector.openLog(Objects.requireNonNull(atSnapshot), new ConnectorSchemaHistory())) {

@@ -71,7 +71,7 @@ class ConnectorSettingsTest {
 
     for (Map.Entry<String, String> url : urls.entrySet()) {
       Settings settings = settings(Map.of(ConnectorSettings.MONGODB_URL, url.getKey()));
-      assertThat(new ConnectorSettings(settings, () -> "C").forSnapshot())
+      assertThat(new ConnectorSettings(settings, () -> "C").forSnapshot(null))
           .containsEntry(ConnectorSettings.MONGODB_URL, url.getValue());
     }
   }

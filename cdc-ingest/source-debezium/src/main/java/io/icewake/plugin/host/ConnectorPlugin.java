@@ -4,9 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.icewake.config.PluginFolder;
 import io.icewake.failure.SetupException;
-import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStreamReader;
+import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.net.URL;
 import java.nio.file.FileVisitOption;
@@ -137,9 +136,9 @@ public final class ConnectorPlugin {
     }
     List<String> found = new ArrayList<>();
     for (URL file : Collections.list(loader.findResources(SERVICE))) {
-      try (BufferedReader in =
-          new BufferedReader(new InputStreamReader(file.openStream(), UTF_8))) {
-        in.lines().map(line -> line.replaceFirst("#.*", "").strip()).forEach(found::add);
+      try (InputStream in = file.openStream()) {
+        String text = new String(in.readAllBytes(), UTF_8);
+        text.lines().map(line -> line.replaceFirst("#.*", "").strip()).forEach(found::add);
       }
     }
     found.removeIf(name -> name.isEmpty() || name.startsWith("org.apache.kafka."));

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.apache.kafka.common.metrics.PluginMetrics;
 import org.apache.kafka.connect.source.SourceConnector;
 import org.apache.kafka.connect.source.SourceRecord;
@@ -18,17 +19,17 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One run of a connector's task, driven by one thread at a time. The only offsets that the task
- * ever hears of are the one that it started from and those passed to {@link #commit}.
+ * One run of a connector's task, driven by one thread at a time. The only offsets that the task is
+ * ever given are the one that it started from and those passed to {@link #commit}.
  */
-public final class ConnectorTask implements AutoCloseable {
+public final class ConnectorTask implements TaskHost, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ConnectorTask.class);
 
   private final ConnectorPlugin plugin;
   private final ConnectorSchemaHistory history;
   private final String id = UUID.randomUUID().toString();
   private volatile ConnectorOffset durable;
-  private volatile @Nullable Supplier<List<TaskHost.TableSchemas>> tables;
+  private volatile @Nullable Supplier<List<TableSchemas>> tables;
   private @Nullable SourceTask task;
   private boolean running;
 
@@ -46,7 +47,7 @@ public final class ConnectorTask implements AutoCloseable {
       ConnectorSchemaHistory history) {
     ConnectorTask started = new ConnectorTask(plugin, start, history);
     try {
-      plugin.hosts().put(started.id, started.new Host());
+      plugin.hosts().put(started.id, started);
       plugin.call(() -> started.begin(settings));
       return started;
     } catch (RuntimeException e) {
@@ -84,16 +85,31 @@ public final class ConnectorTask implements AutoCloseable {
   }
 
   /** A relational connector's tables, as far as it has read. Any thread may call it. */
-  public List<TaskHost.TableSchemas> tables() {
-    Supplier<List<TaskHost.TableSchemas>> tap = tables;
-    if (tap == null) {
+  public List<TableSchemas> tables() {
+    Supplier<List<TableSchemas>> supplier = tables;
+    if (supplier == null) {
       throw new SetupException(
           PluginErrorCode.PLUGIN_UNUSABLE,
           plugin.connectorClass()
               + " has neither tables nor MongoDB's collections, so icewake cannot run it.",
           "");
     }
-    return plugin.call(tap::get);
+    return plugin.call(supplier::get);
+  }
+
+  @Override
+  public List<String> history() {
+    return history.entries();
+  }
+
+  @Override
+  public void addToHistory(String entry) {
+    history.add(entry);
+  }
+
+  @Override
+  public void registerTables(Supplier<List<TableSchemas>> supplier) {
+    tables = supplier;
   }
 
   @Override
@@ -140,23 +156,6 @@ public final class ConnectorTask implements AutoCloseable {
     return created;
   }
 
-  private final class Host implements TaskHost {
-    @Override
-    public List<String> history() {
-      return history.entries();
-    }
-
-    @Override
-    public void addToHistory(String entry) {
-      history.add(entry);
-    }
-
-    @Override
-    public void registerTables(Supplier<List<TableSchemas>> tap) {
-      tables = tap;
-    }
-  }
-
   private final class Context implements SourceTaskContext, OffsetStorageReader {
     private final Map<String, String> properties;
 
@@ -188,14 +187,11 @@ public final class ConnectorTask implements AutoCloseable {
     @Override
     public <T> Map<Map<String, T>, Map<String, Object>> offsets(
         Collection<Map<String, T>> partitions) {
-      Map<Map<String, T>, Map<String, Object>> offsets = new HashMap<>();
-      for (Map<String, T> partition : partitions) {
-        Map<String, Object> offset = offset(partition);
-        if (offset != null) {
-          offsets.put(partition, offset);
-        }
-      }
-      return offsets;
+      ConnectorOffset known = durable;
+      return partitions.stream()
+          .filter(known.partition()::equals)
+          .distinct()
+          .collect(Collectors.toMap(partition -> partition, partition -> known.restored()));
     }
   }
 }

@@ -40,10 +40,6 @@ final class PluginClassLoader extends URLClassLoader {
     return hosts;
   }
 
-  TaskHost host(String task) {
-    return requireNonNull(hosts.get(task), "The task has ended");
-  }
-
   @Override
   protected Class<?> findClass(String name) throws ClassNotFoundException {
     if (name.startsWith(BRIDGE)) {

@@ -1,6 +1,7 @@
 package io.icewake.plugin.host;
 
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Supplier;
 import org.apache.kafka.connect.data.Schema;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +24,8 @@ public interface TaskHost {
 
   /** Finds the host that a task's settings name, for a class that its plug-in has loaded. */
   static TaskHost of(Class<?> caller, String task) {
-    return ((PluginClassLoader) caller.getClassLoader()).host(task);
+    TaskHost host = ((PluginClassLoader) caller.getClassLoader()).hosts().get(task);
+    return Objects.requireNonNull(host, "The task has ended");
   }
 
   /** The schema history, each entry as JSON. */
