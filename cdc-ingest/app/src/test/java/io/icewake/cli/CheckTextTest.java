@@ -21,20 +21,28 @@ class CheckTextTest {
                   "source",
                   Result.ERROR,
                   List.of(
-                      new Item(Result.OK, null, "Connected.", "", List.of()),
-                      new Item(Result.ERROR, null, "Too old.", "Upgrade.", List.of()))),
+                      new Item(Result.OK, "", null, "Connected.", "", List.of()),
+                      new Item(
+                          Result.ERROR,
+                          "SOURCE_UNSUPPORTED",
+                          null,
+                          "Too old.",
+                          "Upgrade.",
+                          List.of()))),
               new Stage(
                   "tables",
                   Result.WARNING,
                   List.of(
                       new Item(
                           Result.WARNING,
+                          "SOURCE_PRIVILEGE_MISSING",
                           "a",
                           "a\nb is hidden.",
                           "Grant it.",
                           List.of("USAGE", "A")),
                       new Item(
                           Result.WARNING,
+                          "SOURCE_PRIVILEGE_MISSING",
                           "c",
                           "c is hidden.",
                           "Grant it.",

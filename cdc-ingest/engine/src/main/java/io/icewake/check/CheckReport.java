@@ -1,6 +1,8 @@
 package io.icewake.check;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonValue;
+import io.icewake.failure.Problem;
 import io.icewake.source.Finding;
 import java.util.Comparator;
 import java.util.List;
@@ -35,26 +37,34 @@ public record CheckReport(Result result, List<Stage> stages) {
   /**
    * One thing that was found.
    *
+   * @param code absent if nothing is wrong
    * @param fix empty if there is nothing to do
    * @param sql statements with which an administrator can do it
    */
   public record Item(
-      Result result, @Nullable String table, String message, String fix, List<String> sql) {
+      Result result,
+      @JsonInclude(JsonInclude.Include.NON_EMPTY) String code,
+      @Nullable String table,
+      String message,
+      String fix,
+      List<String> sql) {
     static Item of(Finding finding) {
       return new Item(
           Result.valueOf(finding.severity().name()),
+          finding.problem().code(),
           finding.table() == null ? null : finding.table().toString(),
-          finding.message(),
-          finding.fix(),
+          finding.problem().cause(),
+          finding.problem().fix(),
           finding.sql());
     }
 
-    static Item of(Result result, String message, String fix) {
-      return new Item(result, null, message, fix, List.of());
+    /** For an exception, whose own fix is shown as a part of its message. */
+    static Item of(Result result, Problem failure, String fix) {
+      return new Item(result, failure.code(), null, failure.message(), fix, List.of());
     }
 
     static Item ok(String message) {
-      return of(Result.OK, message, "");
+      return of(Finding.ok(message));
     }
   }
 

@@ -10,10 +10,9 @@ import io.icewake.source.SourceTable;
 import io.icewake.text.Units;
 import io.icewake.writer.Column;
 import io.icewake.writer.TableShape;
-import java.util.List;
 import org.apache.iceberg.types.Type.TypeID;
 
-/** Holds the size that the key index may reach against {@code index.memory}. */
+/** Compares the size that the key index may reach with {@code index.memory}. */
 final class IndexSizeCheck {
   // The index's upper bounds for each row.
   private static final int INTEGER_KEY_BYTES = 24;
@@ -22,18 +21,18 @@ final class IndexSizeCheck {
 
   private IndexSizeCheck() {}
 
-  static Finding check(Settings settings, DiscoveredTables inventory) {
+  static Finding check(Settings settings, DiscoveredTables discovered) {
     DeleteMode deletes = settings.index().deletes();
     if (deletes == DeleteMode.MIXED) {
-      return ok("With index.deletes: mixed, no index is kept between commits.");
+      return Finding.ok("With index.deletes: mixed, no index is kept between commits.");
     }
     long rows = 0;
     long least = 0;
     long most = 0;
-    for (SourceTable table : inventory.tables()) {
+    for (SourceTable table : discovered.tables()) {
       TableSettings rules = settings.table(table.name().schema(), table.name().table());
       if (rules.mode() != ReplicationMode.HISTORY) {
-        long estimate = Math.max(0, inventory.estimatedRows().getOrDefault(table.name(), 0L));
+        long estimate = Math.max(0, discovered.estimatedRows().getOrDefault(table.name(), 0L));
         boolean integer = hasIntegerKey(table.shape(), rules);
         rows += estimate;
         least += estimate * (integer ? ASCENDING_KEY_BYTES : OTHER_KEY_BYTES);
@@ -45,22 +44,20 @@ final class IndexSizeCheck {
         "By the source's estimate of %s, the index needs up to %s. index.memory is %s."
             .formatted(Units.count(rows, "row"), Units.bytes(most), Units.bytes(memory));
     if (most <= memory) {
-      return ok(need);
+      return Finding.ok(need);
     }
     if (least <= memory) {
-      return ok(
+      return Finding.ok(
           "%s Integer keys that ascend and seldom change need only %s."
               .formatted(need, Units.bytes(least)));
     }
-    return new Finding(
-        Finding.Severity.WARNING,
-        null,
+    return Finding.warning(
+        CheckErrorCode.INDEX_MEMORY_LOW,
         need
             + (deletes == DeleteMode.POSITION
                 ? " Keys that do not fit are looked up, which slows commits."
                 : " Keys that do not fit get equality deletes, which some readers refuse."),
-        "Raise index.memory, and the heap with ICEWAKE_HEAP. The rows are right either way.",
-        List.of());
+        "Raise index.memory, and the heap with ICEWAKE_HEAP. The rows are right either way.");
   }
 
   private static boolean hasIntegerKey(TableShape shape, TableSettings rules) {
@@ -71,9 +68,5 @@ final class IndexSizeCheck {
     TypeID type = key.type().typeId();
     return (type == TypeID.INTEGER || type == TypeID.LONG)
         && !rules.columns().containsKey(key.name());
-  }
-
-  private static Finding ok(String message) {
-    return new Finding(Finding.Severity.OK, null, message, "", List.of());
   }
 }

@@ -2,6 +2,7 @@ package io.icewake.check;
 
 import io.icewake.config.MaintenanceSettings;
 import io.icewake.config.Settings;
+import io.icewake.config.TableRule;
 import io.icewake.source.Finding;
 import io.icewake.text.Units;
 import java.util.ArrayList;
@@ -30,19 +31,14 @@ final class MetadataSizeCheck {
             Math.min(maintenance.maxSnapshots(), maintenance.keepSnapshots().toMillis() / interval),
             "Shorten it, raise commit.interval, or limit maintenance.max-snapshots.")
         .ifPresent(findings::add);
-    settings
-        .tables()
-        .forEach(
-            rule ->
-                Optional.ofNullable(rule.properties().get(TableProperties.MAX_SNAPSHOT_AGE_MS))
-                    .filter(age -> age.matches("\\d{1,15}"))
-                    .flatMap(
-                        age ->
-                            estimate(
-                                TableProperties.MAX_SNAPSHOT_AGE_MS + " of " + rule.tables(),
-                                Long.parseLong(age) / interval,
-                                "Shorten it, or raise commit.interval."))
-                    .ifPresent(findings::add));
+    for (TableRule rule : settings.tables()) {
+      String age = rule.properties().getOrDefault(TableProperties.MAX_SNAPSHOT_AGE_MS, "");
+      if (age.matches("\\d{1,15}")) {
+        String setting = TableProperties.MAX_SNAPSHOT_AGE_MS + " of " + rule.tables();
+        estimate(setting, Long.parseLong(age) / interval, "Shorten it, or raise commit.interval.")
+            .ifPresent(findings::add);
+      }
+    }
     return findings;
   }
 
@@ -57,7 +53,7 @@ final class MetadataSizeCheck {
             .formatted(setting, Units.count(snapshots, "snapshot"), Units.bytes(bytes));
     return Optional.of(
         bytes < LARGE_BYTES
-            ? new Finding(Finding.Severity.OK, null, message, "", List.of())
-            : new Finding(Finding.Severity.WARNING, null, message, fix, List.of()));
+            ? Finding.ok(message)
+            : Finding.warning(CheckErrorCode.METADATA_LARGE, message, fix));
   }
 }

@@ -7,9 +7,12 @@ import io.icewake.check.CheckReport.Result;
 import io.icewake.check.CheckReport.Stage;
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsException;
+import io.icewake.failure.ErrorCode;
 import io.icewake.failure.Failures;
 import io.icewake.failure.LogGapException;
+import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.ColumnTracker;
 import io.icewake.rows.DecidedTable;
@@ -34,12 +37,16 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.iceberg.catalog.Catalog;
 import org.jspecify.annotations.Nullable;
 
 /** Every check, in stages. A stage that fails stops only those that need what it finds. */
 public final class SetupValidator {
+  private static final List<Item> SKIPPED =
+      List.of(new Item(Result.SKIPPED, "", null, "Not checked without the source.", "", List.of()));
+
   private final Settings settings;
   private final Source source;
   private Optional<Catalog> catalog = Optional.empty();
@@ -61,7 +68,9 @@ public final class SetupValidator {
       source = sources.apply(settings);
     } catch (SettingsException | SetupException e) {
       List<Item> faults =
-          Failures.describe(e).lines().map(fault -> Item.of(Result.ERROR, fault, "")).toList();
+          Failures.problems(e, UnaryOperator.identity()).stream()
+              .map(fault -> Item.of(Result.ERROR, fault, ""))
+              .toList();
       return CheckReport.of(List.of(Stage.of("settings", faults)));
     }
     SetupValidator validator = new SetupValidator(settings, source);
@@ -77,24 +86,15 @@ public final class SetupValidator {
     // The catalog goes first, since what the source must offer depends on the state.
     Stage catalogStage = stage("catalog", this::catalog);
     Stage sourceStage = stage("source", this::source);
-    Stage tables =
-        stage("tables", () -> inspected.map(this::tables).orElseGet(SetupValidator::skipped));
-    Stage store = stage("store", () -> StoreChecks.run(settings, catalog));
-    Stage memory =
-        stage(
-            "memory",
-            () ->
-                reviewed
-                    .map(inventory -> List.of(Item.of(IndexSizeCheck.check(settings, inventory))))
-                    .orElseGet(SetupValidator::skipped));
-    return CheckReport.of(
-        List.of(
-            Stage.of("settings", List.of(valid)),
-            sourceStage,
-            tables,
-            catalogStage,
-            store,
-            memory));
+    Stage tables = stage("tables", () -> inspected.map(this::tables).orElse(SKIPPED));
+    Stage store = stage("store", () -> List.of(Item.of(StoreChecks.run(settings, catalog))));
+    Stage memory = stage("memory", () -> reviewed.map(this::memory).orElse(SKIPPED));
+    Stage file = Stage.of("settings", List.of(valid));
+    return CheckReport.of(List.of(file, sourceStage, tables, catalogStage, store, memory));
+  }
+
+  private List<Item> memory(DiscoveredTables discovered) {
+    return List.of(Item.of(IndexSizeCheck.check(settings, discovered)));
   }
 
   private List<Item> catalog() {
@@ -117,11 +117,11 @@ public final class SetupValidator {
   }
 
   private List<Item> source() {
-    DiscoveredTables inventory = source.inspect();
-    inspected = Optional.of(inventory);
+    DiscoveredTables discovered = source.inspect();
+    inspected = Optional.of(discovered);
     List<Item> items = new ArrayList<>();
     items.add(Item.ok("Connected to " + settings.source().location() + "."));
-    inventory.findings().stream()
+    discovered.findings().stream()
         .filter(finding -> finding.table() == null)
         .forEach(finding -> items.add(Item.of(finding)));
 
@@ -133,7 +133,7 @@ public final class SetupValidator {
         Optional.ofNullable(state.sourceMemory()).ifPresent(source::restoreSchemaHistory);
         items.add(log());
       } catch (SetupException e) {
-        items.add(Item.of(Result.ERROR, Failures.describe(e), ""));
+        items.add(Item.of(Result.ERROR, Failures.problem(e), ""));
       }
     }
     return items;
@@ -147,9 +147,10 @@ public final class SetupValidator {
     } catch (LogGapException e) {
       source.checkLog(Collections.max(positions));
       return Item.of(
-          Result.WARNING,
-          "The source no longer has the log that was held for a failing table.",
-          "The next run copies that table again, and marks the gap if it keeps its past.");
+          Finding.warning(
+              StandardErrorCode.SOURCE_LOG_GAP,
+              "The source no longer has the log that was held for a failing table.",
+              "The next run copies that table again, and marks the gap if it keeps its past."));
     }
   }
 
@@ -161,29 +162,19 @@ public final class SetupValidator {
         && owner.mayBeLive(PipelineOwner.thisProcess(clock), clock.instant());
   }
 
-  private List<Item> tables(DiscoveredTables inventory) {
+  private List<Item> tables(DiscoveredTables discovered) {
     TableApprovals approvals = new TableApprovals(settings, state);
-    DiscoveredTables fit = StartupChecks.review(settings, approvals.review(inventory), state);
-    reviewed = Optional.of(fit);
-    List<Finding> findings = new ArrayList<>(StartupChecks.ofReviewed(settings, fit, state));
-    findings.removeIf(finding -> finding.table() == null && inventory.findings().contains(finding));
+    DiscoveredTables eligible = StartupChecks.review(settings, approvals.review(discovered), state);
+    reviewed = Optional.of(eligible);
+    List<Finding> findings = new ArrayList<>(StartupChecks.ofReviewed(settings, eligible, state));
+    findings.removeIf(
+        finding -> finding.table() == null && discovered.findings().contains(finding));
     int usable = 0;
-    for (SourceTable table : fit.tables()) {
-      Optional<TableCheckpoint> line = state.table(table.name());
+    for (SourceTable table : eligible.tables()) {
       Optional<Finding> fault =
-          line.filter(
-                  known ->
-                      known.needsResync()
-                          || (known.failing() != null
-                              && known.phase() == TableCheckpoint.Phase.SUSPENDED))
-              .map(
-                  suspended ->
-                      new Finding(
-                          Finding.Severity.WARNING,
-                          table.name(),
-                          suspended.summary(),
-                          "",
-                          List.of()))
+          state
+              .table(table.name())
+              .flatMap(SetupValidator::suspension)
               .or(() -> TargetChecks.encryption(settings, table))
               .or(() -> checkColumns(table, approvals.find(table.name()), findings))
               .map(finding -> StartupChecks.downgradedOnceRunning(finding, state));
@@ -191,17 +182,31 @@ public final class SetupValidator {
       usable += fault.isEmpty() ? 1 : 0;
     }
     findings.addAll(MetadataSizeCheck.check(settings));
-    int included = fit.tables().size() + fit.leftOut().size();
+    int included = eligible.tables().size() + eligible.leftOut().size();
     Item summary =
         included == 0
             ? Item.of(
-                Result.WARNING,
-                "No table is included.",
-                "Check source.include, source.exclude and the database that source names.")
+                Finding.warning(
+                    CheckErrorCode.TABLE_SETTING_UNMATCHED,
+                    "No table is included.",
+                    "Check source.include, source.exclude and the database that source names."))
             : Item.ok(
                 "%d of %s can be mirrored."
                     .formatted(usable, Units.count(included, "included table")));
     return Stream.concat(Stream.of(summary), findings.stream().distinct().map(Item::of)).toList();
+  }
+
+  private static Optional<Finding> suspension(TableCheckpoint table) {
+    boolean failing = table.failing() != null && table.phase() == TableCheckpoint.Phase.SUSPENDED;
+    if (!table.needsResync() && !failing) {
+      return Optional.empty();
+    }
+    // State from an earlier release has no code.
+    ErrorCode usual =
+        failing ? StandardErrorCode.TABLE_UNREADABLE : StandardErrorCode.TABLE_NEEDS_RESYNC;
+    String code = table.problem() == null ? usual.name() : table.problem().code();
+    Problem problem = new Problem(code, table.summary(), "");
+    return Optional.of(Finding.of(Finding.Severity.WARNING, problem).on(table.source()));
   }
 
   /** Adds what is held back to the findings, and returns what keeps the whole table out. */
@@ -213,32 +218,25 @@ public final class SetupValidator {
       if (!columns.heldBack().isEmpty()) {
         findings.add(HeldBackAdvice.columns(rules.policy(), columns.heldBack()));
       }
-      return TargetChecks.run(settings, catalog, new DecidedTable(table, columns), findings::add);
+      TargetChecks.TableLoader loader =
+          (name, owner) -> catalog.map(found -> TargetChecks.load(found, name, owner, settings));
+      return TargetChecks.run(settings, loader, new DecidedTable(table, columns), findings::add);
     } catch (HeldBackException e) {
       return Optional.of(e.finding());
     }
-  }
-
-  private static List<Item> skipped() {
-    return List.of(Item.of(Result.SKIPPED, "Not checked without the source.", ""));
   }
 
   private Stage stage(String name, Supplier<List<Item>> checks) {
     try {
       return Stage.of(name, checks.get());
     } catch (RuntimeException e) {
-      String cause = CatalogSecrets.describe(e, settings.target());
-      Item item =
-          switch (Failures.kind(e)) {
-            case SETUP -> Item.of(Result.ERROR, cause, "");
-            case OUTAGE ->
-                Item.of(
-                    Result.OUTAGE,
-                    cause,
-                    "Check its address in the settings, and that this machine can reach it.");
-            case BUG -> throw e;
-          };
-      return Stage.of(name, List.of(item));
+      Problem cause = CatalogSecrets.problem(e, settings.target());
+      String reach = "Check its address in the settings, and that this machine can reach it.";
+      return switch (Failures.kind(e)) {
+        case SETUP -> Stage.of(name, List.of(Item.of(Result.ERROR, cause, "")));
+        case OUTAGE -> Stage.of(name, List.of(Item.of(Result.OUTAGE, cause, reach)));
+        case BUG -> throw e;
+      };
     }
   }
 }

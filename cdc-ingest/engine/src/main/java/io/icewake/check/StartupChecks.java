@@ -1,7 +1,9 @@
 package io.icewake.check;
 
 import io.icewake.config.Settings;
+import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.TableApproval;
 import io.icewake.rows.TableRules;
@@ -30,16 +32,16 @@ public final class StartupChecks {
    */
   public static List<Finding> findings(
       Settings settings, Catalog catalog, DiscoveredTables inspected, PipelineState state) {
-    DiscoveredTables inventory =
+    DiscoveredTables discovered =
         review(settings, new TableApprovals(settings, state).review(inspected), state);
-    List<Finding> findings = new ArrayList<>(ofReviewed(settings, inventory, state));
+    List<Finding> findings = new ArrayList<>(ofReviewed(settings, discovered, state));
     // Later, such a fault suspends only its table, which says the same.
     if (state.position() == null) {
-      inventory
-          .tables()
-          .forEach(table -> TargetChecks.run(settings, catalog, table).ifPresent(findings::add));
+      for (SourceTable table : discovered.tables()) {
+        TargetChecks.run(settings, catalog, table).ifPresent(findings::add);
+      }
     }
-    findings.add(IndexSizeCheck.check(settings, inventory));
+    findings.add(IndexSizeCheck.check(settings, discovered));
     return findings;
   }
 
@@ -52,79 +54,76 @@ public final class StartupChecks {
   /** Once a pipeline runs, one table's trouble must not keep the others from starting. */
   static Finding downgradedOnceRunning(Finding finding, PipelineState state) {
     return state.position() != null && finding.severity() == Severity.ERROR
-        ? new Finding(
-            Severity.WARNING, finding.table(), finding.message(), finding.fix(), finding.sql())
+        ? Finding.of(Severity.WARNING, finding.problem()).on(finding.table()).withSql(finding.sql())
         : finding;
   }
 
   static List<Finding> ofReviewed(
-      Settings settings, DiscoveredTables inventory, PipelineState state) {
-    List<Finding> findings = new ArrayList<>(inventory.findings());
-    inventory
-        .leftOut()
-        .values()
-        .forEach(finding -> findings.add(downgradedOnceRunning(finding, state)));
-    for (SourceTable table : inventory.tables()) {
+      Settings settings, DiscoveredTables discovered, PipelineState state) {
+    List<Finding> findings = new ArrayList<>(discovered.findings());
+    discovered.leftOut().forEach((name, why) -> findings.add(downgradedOnceRunning(why, state)));
+    for (SourceTable table : discovered.tables()) {
       state
           .table(table.name())
-          .filter(line -> hasNewRules(settings, state, line, table) && !awaitsCopy(state, line))
-          .ifPresent(line -> findings.add(newRules(line.source())));
+          .filter(
+              checkpoint ->
+                  hasNewRules(settings, state, checkpoint, table) && !awaitsCopy(state, checkpoint))
+          .ifPresent(checkpoint -> findings.add(newRules(checkpoint.source())));
     }
     return findings;
   }
 
   /** Throws if any finding is an error, naming all that are. */
   public static void require(List<Finding> findings) {
-    List<String> errors =
+    List<Problem> errors =
         findings.stream()
             .filter(finding -> finding.severity() == Severity.ERROR)
-            .map(Finding::advice)
+            .map(Finding::problem)
             .distinct()
             .toList();
     if (!errors.isEmpty()) {
-      throw new SetupException(errors);
+      throw SetupException.of(errors);
     }
   }
 
   private static Set<TableName> mirrored(Settings settings, PipelineState state) {
     return state.tables().stream()
-        .filter(line -> line.published() != null)
+        .filter(checkpoint -> checkpoint.published() != null)
         .map(TableCheckpoint::source)
         .filter(name -> settings.source().includes(name.schema(), name.table()))
         .collect(Collectors.toSet());
   }
 
   private static boolean hasNewRules(
-      Settings settings, PipelineState state, TableCheckpoint line, SourceTable table) {
+      Settings settings, PipelineState state, TableCheckpoint checkpoint, SourceTable table) {
     ColumnDecisions stored =
         state
             .approvals()
             .find(table.name())
             .map(TableApproval::columns)
             .orElseGet(() -> ColumnDecisions.approving(table.shape()));
-    TableRules rules = new TableRules(settings, line.source());
-    return line.published() != null
-        && line.identifier().equals(rules.identifier())
-        && rules.outdate(line.published().rules(), stored);
+    TableRules rules = new TableRules(settings, checkpoint.source());
+    return checkpoint.published() != null
+        && checkpoint.identifier().equals(rules.identifier())
+        && rules.outdate(checkpoint.published().rules(), stored);
   }
 
-  private static boolean awaitsCopy(PipelineState state, TableCheckpoint line) {
-    return line.needsResync()
+  private static boolean awaitsCopy(PipelineState state, TableCheckpoint checkpoint) {
+    return checkpoint.needsResync()
         || state.requests().stream()
             .anyMatch(
                 request ->
                     request.kind() == AdminRequest.Kind.RESYNC
                         && request.progress() != AdminRequest.Progress.DONE
-                        && request.covers(line.source()));
+                        && request.covers(checkpoint.source()));
   }
 
   private static Finding newRules(TableName table) {
-    return new Finding(
-        Severity.ERROR,
-        table,
-        "The `key`, `mode` or `columns` of %s, or the hash secret, changed since it was copied."
-            .formatted(table),
-        "Undo the change, or run `icewake resync %s` to copy it again.".formatted(table),
-        List.of());
+    return Finding.error(
+            StandardErrorCode.TABLE_NEEDS_RESYNC,
+            "The `key`, `mode` or `columns` of %s, or the hash secret, changed since it was copied."
+                .formatted(table),
+            "Undo the change, or run `icewake resync %s` to copy it again.".formatted(table))
+        .on(table);
   }
 }

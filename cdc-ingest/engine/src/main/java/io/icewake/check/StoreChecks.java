@@ -3,17 +3,16 @@ package io.icewake.check;
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.catalog.Catalogs;
 import io.icewake.catalog.InternalTables;
-import io.icewake.check.CheckReport.Item;
-import io.icewake.check.CheckReport.Result;
 import io.icewake.config.Settings;
 import io.icewake.config.TargetSettings;
 import io.icewake.failure.SetupException;
+import io.icewake.failure.StandardErrorCode;
+import io.icewake.source.Finding;
 import io.icewake.text.Units;
 import java.io.FileNotFoundException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.iceberg.Table;
@@ -27,21 +26,20 @@ final class StoreChecks {
 
   private StoreChecks() {}
 
-  static List<Item> run(Settings settings, Optional<Catalog> catalog) {
-    return List.of(
-        Catalogs.localFolder(settings.target())
-            .map(StoreChecks::folder)
-            .orElseGet(() -> remote(settings, catalog)));
+  static Finding run(Settings settings, Optional<Catalog> catalog) {
+    return Catalogs.localFolder(settings.target())
+        .map(StoreChecks::folder)
+        .orElseGet(() -> remote(settings, catalog));
   }
 
-  private static Item folder(Path warehouse) {
+  private static Finding folder(Path warehouse) {
     Path nearest = warehouse;
     while (!Files.exists(nearest, LinkOption.NOFOLLOW_LINKS) && nearest.getParent() != null) {
       nearest = nearest.getParent();
     }
     if (!Files.isDirectory(nearest) || !Files.isWritable(nearest)) {
-      return Item.of(
-          Result.ERROR,
+      return Finding.error(
+          StandardErrorCode.STORE_ACCESS_DENIED,
           nearest + " is not a folder that this user can write.",
           "Change its permissions, or set target.warehouse to another folder.");
     }
@@ -51,12 +49,15 @@ final class StoreChecks {
             .formatted(
                 warehouse, nearest.equals(warehouse) ? "written" : "made", Units.bytes(free));
     return free < LITTLE_ROOM
-        ? Item.of(Result.WARNING, message, "Make room, or set target.warehouse to another disk.")
-        : Item.ok(message);
+        ? Finding.warning(
+            CheckErrorCode.STORE_LOW_ON_SPACE,
+            message,
+            "Make room, or set target.warehouse to another disk.")
+        : Finding.ok(message);
   }
 
   /** Goes through a table if there is one, since a catalog may hand out the credentials. */
-  private static Item remote(Settings settings, Optional<Catalog> catalog) {
+  private static Finding remote(Settings settings, Optional<Catalog> catalog) {
     String warehouse = settings.target().warehouse();
     Optional<Table> state =
         catalog
@@ -66,10 +67,10 @@ final class StoreChecks {
       return list(settings.target());
     }
     state.get().currentSnapshot().allManifests(state.get().io());
-    return Item.ok(warehouse + " can be read. Writing was not tried.");
+    return Finding.ok(warehouse + " can be read. Writing was not tried.");
   }
 
-  private static Item list(TargetSettings target) {
+  private static Finding list(TargetSettings target) {
     try (FileIO store = Catalogs.openStore(target, Map.of("s3.retry.num-retries", "1"))) {
       String folder = target.warehouse() + "/";
       if (store instanceof SupportsPrefixOperations listing) {
@@ -89,19 +90,19 @@ final class StoreChecks {
           "rest".equalsIgnoreCase(target.catalog().get("type"))
               && !target.catalog().containsKey("s3.access-key-id");
       return mayBeVended
-          ? Item.of(
-              Result.WARNING,
+          ? Finding.warning(
+              StandardErrorCode.STORE_ACCESS_DENIED,
               message,
               "If the catalog hands out the store's credentials, check again after the first run.")
-          : Item.of(
-              Result.ERROR,
+          : Finding.error(
+              StandardErrorCode.STORE_MISCONFIGURED,
               message,
               "Create the bucket, or correct the store's address and credentials in target.catalog.");
     }
   }
 
-  private static Item reached(TargetSettings target, boolean empty) {
-    return Item.ok(
+  private static Finding reached(TargetSettings target, boolean empty) {
+    return Finding.ok(
         "%s can be reached%s. Writing was not tried."
             .formatted(target.warehouse(), empty ? ", and is empty" : ""));
   }

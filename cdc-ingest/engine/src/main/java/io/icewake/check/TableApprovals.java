@@ -46,14 +46,14 @@ public final class TableApprovals {
     firstRun = state.position() == null && state.tables().isEmpty();
     matchedRules = new TreeSet<>(state.approvals().matchedRules());
     state.approvals().tables().forEach(approval -> approvals.put(approval.name(), approval));
-    for (TableCheckpoint line : state.tables()) {
-      if (line.isActive() || line.published() != null) {
-        mirrored.put(line.source(), line);
-        TableApproval known = approvals.get(line.source());
+    for (TableCheckpoint checkpoint : state.tables()) {
+      if (checkpoint.isActive() || checkpoint.published() != null) {
+        mirrored.put(checkpoint.source(), checkpoint);
+        TableApproval known = approvals.get(checkpoint.source());
         approvals.put(
-            line.source(),
+            checkpoint.source(),
             known == null
-                ? new TableApproval(line.source(), "", true, null)
+                ? new TableApproval(checkpoint.source(), "", true, null)
                 : new TableApproval(known.name(), known.id(), true, known.columns()));
       }
     }
@@ -71,7 +71,7 @@ public final class TableApprovals {
   }
 
   /**
-   * Takes the decisions of a table's mirror, which has seen the renames that a survey cannot.
+   * Takes the decisions of a table's mirror, which has seen the renames that a schema poll cannot.
    *
    * @param streaming whether the table's own commits record its columns
    */
@@ -83,17 +83,17 @@ public final class TableApprovals {
     }
   }
 
-  /** Takes note of a survey, and leaves out the tables that are held back. */
-  public DiscoveredTables review(DiscoveredTables surveyed) {
+  /** Records what a schema poll found, and leaves out the tables that are held back. */
+  public DiscoveredTables review(DiscoveredTables polled) {
     if (!active) {
-      return surveyed;
+      return polled;
     }
     Map<String, TableApproval> origins = new HashMap<>();
     approvals.values().forEach(approval -> origins.put(approval.id(), approval));
     Map<TableName, TableApproval> before = new HashMap<>(approvals);
     Map<String, TableName> owners = new HashMap<>();
     List<SourceTable> passed = new ArrayList<>();
-    Map<TableName, Finding> leftOut = new LinkedHashMap<>(surveyed.leftOut());
+    Map<TableName, Finding> leftOut = new LinkedHashMap<>(polled.leftOut());
     if (firstRun) {
       // The columns of a table that is left out are unknown, so it is a later one, unless it is
       // only busy.
@@ -102,7 +102,7 @@ public final class TableApprovals {
           .map(Map.Entry::getKey)
           .forEach(name -> approvals.put(name, new TableApproval(name, "", true, null)));
     }
-    for (SourceTable table : surveyed.tables()) {
+    for (SourceTable table : polled.tables()) {
       ColumnPolicy policy = policy(table.name());
       TableApproval known = before.get(table.name());
       ColumnDecisions columns = columns(table, known, origins.get(table.id()));
@@ -119,9 +119,9 @@ public final class TableApprovals {
     }
     firstRun = false;
     forgetAbsent(owners, leftOut.keySet());
-    List<Finding> findings = new ArrayList<>(surveyed.findings());
-    settings.tables().forEach(rule -> checkMatches(rule, surveyed, findings));
-    return new DiscoveredTables(passed, leftOut, findings, surveyed.estimatedRows());
+    List<Finding> findings = new ArrayList<>(polled.findings());
+    settings.tables().forEach(rule -> checkMatches(rule, polled, findings));
+    return new DiscoveredTables(passed, leftOut, findings, polled.estimatedRows());
   }
 
   /** The decisions that a table starts from. Its origin had its id, perhaps under another name. */
@@ -170,10 +170,10 @@ public final class TableApprovals {
    * Refuses a misspelt rule for tables that are mirrored already; {@link TableChecks} does so for
    * the others. A rule whose column the source has since dropped or renamed may stay.
    */
-  private void checkMatches(TableRule rule, DiscoveredTables surveyed, List<Finding> findings) {
+  private void checkMatches(TableRule rule, DiscoveredTables polled, List<Finding> findings) {
     Predicate<TableName> matches = name -> rule.tables().matches(name.schema(), name.table());
     List<SourceTable> tables =
-        surveyed.tables().stream().filter(table -> matches.test(table.name())).toList();
+        polled.tables().stream().filter(table -> matches.test(table.name())).toList();
     for (String column : new TreeSet<>(rule.columns().keySet())) {
       String key = rule.tables().pattern() + ": " + column;
       if (column.equals(ColumnRule.OTHERS)
@@ -184,25 +184,22 @@ public final class TableApprovals {
       if (tables.stream().anyMatch(table -> hasOrHad(table, column))) {
         matchedRules.add(key);
       } else if (tables.stream().anyMatch(table -> mirrored.containsKey(table.name()))
-          && surveyed.leftOut().keySet().stream().noneMatch(matches)) {
+          && polled.leftOut().keySet().stream().noneMatch(matches)) {
+        String cause =
+            "`columns` of %s names %s, which has never matched a column."
+                .formatted(rule.tables(), column);
         findings.add(
-            new Finding(
-                Finding.Severity.ERROR,
-                null,
-                "`columns` of %s names %s, which has never matched a column."
-                    .formatted(rule.tables(), column),
-                "Write it in the source's own spelling, or remove it.",
-                List.of()));
+            Finding.error(CheckErrorCode.TABLE_SETTING_UNMATCHED, cause, TableChecks.RESPELL));
       }
     }
   }
 
   private boolean hasOrHad(SourceTable table, String column) {
-    TableCheckpoint line = mirrored.get(table.name());
-    TableCheckpoint.Published commit = line == null ? null : line.published();
+    TableCheckpoint checkpoint = mirrored.get(table.name());
+    TableCheckpoint.Published commit = checkpoint == null ? null : checkpoint.published();
     TableApproval approval = approvals.get(table.name());
     ColumnDecisions decided = approval == null ? null : approval.columns();
-    return table.shape().columns().stream().anyMatch(other -> other.name().equals(column))
+    return TableChecks.has(table, column)
         || (decided != null
             && decided.columns().stream().anyMatch(other -> column.equals(other.entry())))
         || (commit != null && new TableRules(settings, table.name()).areFormat1(commit.rules()));

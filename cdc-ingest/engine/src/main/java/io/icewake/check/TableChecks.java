@@ -1,5 +1,7 @@
 package io.icewake.check;
 
+import static io.icewake.check.CheckErrorCode.TABLE_SETTING_UNMATCHED;
+import static io.icewake.failure.StandardErrorCode.TABLE_KEY_UNUSABLE;
 import static java.util.Objects.requireNonNull;
 
 import io.icewake.catalog.InternalTables;
@@ -7,21 +9,23 @@ import io.icewake.config.ColumnRule;
 import io.icewake.config.Settings;
 import io.icewake.config.TableRule;
 import io.icewake.config.TableSettings;
+import io.icewake.failure.ErrorCode;
+import io.icewake.failure.Problem;
 import io.icewake.rows.TableRules;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.Finding.Severity;
+import io.icewake.source.KeyCheck;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.writer.Column;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -29,62 +33,58 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.iceberg.catalog.TableIdentifier;
 
-/** Holds the {@code tables} settings against the tables that the source really has. */
+/** Checks the {@code tables} settings against the tables that the source really has. */
 public final class TableChecks {
   private static final Pattern PARTITION_TERM =
       Pattern.compile("(?:\\w+\\((?:\\d+, )?)?(?:\"((?:[^\"]|\"\")*)\"|(\\w+))\\)?");
+  static final String RESPELL = "Write it in the source's own spelling, or remove it.";
 
   private final Settings settings;
   private final Set<TableName> mirrored;
   private final Map<TableName, Finding> leftOut;
   private final List<Finding> findings;
 
-  private TableChecks(Settings settings, DiscoveredTables inventory, Set<TableName> mirrored) {
+  private TableChecks(Settings settings, DiscoveredTables discovered, Set<TableName> mirrored) {
     this.settings = settings;
     this.mirrored = mirrored;
-    leftOut = new LinkedHashMap<>(inventory.leftOut());
-    findings = new ArrayList<>(inventory.findings());
+    leftOut = new LinkedHashMap<>(discovered.leftOut());
+    findings = new ArrayList<>(discovered.findings());
   }
 
   /**
-   * Adds findings to an inventory, and leaves out the tables that the settings do not fit.
+   * Adds findings to the discovered tables, and leaves out those that the settings do not fit.
    *
    * @param mirrored the tables that already have a mirror, which keep it against a newcomer
    */
   public static DiscoveredTables review(
-      Settings settings, DiscoveredTables inventory, Set<TableName> mirrored) {
-    TableChecks checks = new TableChecks(settings, inventory, mirrored);
-    checks.checkNames(inventory.tables());
-    settings.tables().forEach(rule -> checks.checkRule(rule, inventory));
-    inventory.tables().forEach(checks::checkColumns);
+      Settings settings, DiscoveredTables discovered, Set<TableName> mirrored) {
+    TableChecks checks = new TableChecks(settings, discovered, mirrored);
+    checks.checkNames(discovered.tables());
+    settings.tables().forEach(rule -> checks.checkRule(rule, discovered));
+    discovered.tables().forEach(checks::checkColumns);
     return new DiscoveredTables(
-        inventory.tables().stream()
+        discovered.tables().stream()
             .filter(table -> !checks.leftOut.containsKey(table.name()))
             .toList(),
         checks.leftOut,
         checks.findings,
-        inventory.estimatedRows());
+        discovered.estimatedRows());
   }
 
   private void checkNames(List<SourceTable> tables) {
-    Map<TableIdentifier, Set<TableName>> claims = new HashMap<>();
-    Stream.concat(tables.stream().map(SourceTable::name), mirrored.stream())
-        .forEach(
-            name ->
-                claims
-                    .computeIfAbsent(
-                        new TableRules(settings, name).identifier(), key -> new LinkedHashSet<>())
-                    .add(name));
+    Function<TableName, TableIdentifier> targetOf =
+        name -> new TableRules(settings, name).identifier();
+    Map<TableIdentifier, List<TableName>> claims =
+        Stream.concat(tables.stream().map(SourceTable::name), mirrored.stream())
+            .distinct()
+            .collect(Collectors.groupingBy(targetOf));
     for (SourceTable table : tables) {
       TableName name = table.name();
-      TableIdentifier target = new TableRules(settings, name).identifier();
-      Set<TableName> rivals = requireNonNull(claims.get(target));
-      String fix = "Give it another `name` under `tables`, or exclude it.";
+      TableIdentifier target = targetOf.apply(name);
+      List<TableName> rivals = requireNonNull(claims.get(target));
       if (InternalTables.isReserved(target)) {
-        refuse(
-            name,
-            "%s would become %s, which icewake keeps for itself.".formatted(name, target),
-            fix);
+        refuseName(
+            name, "%s would become %s, which icewake keeps for itself.".formatted(name, target));
       } else if (rivals.size() > 1
           && (!mirrored.contains(name) || rivals.stream().filter(mirrored::contains).count() > 1)) {
         String others =
@@ -92,30 +92,30 @@ public final class TableChecks {
                 .filter(rival -> !rival.equals(name))
                 .map(TableName::toString)
                 .collect(Collectors.joining(" and "));
-        refuse(
+        refuseName(
             name,
             "%s would become the Iceberg table %s, and so would %s."
-                .formatted(name, target, others),
-            fix);
+                .formatted(name, target, others));
       }
     }
   }
 
-  private void checkRule(TableRule rule, DiscoveredTables inventory) {
+  private void checkRule(TableRule rule, DiscoveredTables discovered) {
     Predicate<TableName> matches = name -> rule.tables().matches(name.schema(), name.table());
     List<SourceTable> tables =
-        inventory.tables().stream().filter(table -> matches.test(table.name())).toList();
+        discovered.tables().stream().filter(table -> matches.test(table.name())).toList();
     if (tables.isEmpty()) {
-      if (inventory.leftOut().keySet().stream().noneMatch(matches)) {
-        add(
-            Severity.WARNING,
-            "The `tables` entry %s matches no included table.".formatted(rule.tables()),
-            "Write it as schema.table, in the source's own spelling.");
+      if (discovered.leftOut().keySet().stream().noneMatch(matches)) {
+        findings.add(
+            Finding.warning(
+                TABLE_SETTING_UNMATCHED,
+                "The `tables` entry %s matches no included table.".formatted(rule.tables()),
+                "Write it as schema.table, in the source's own spelling."));
       }
       return;
     }
-    // A misspelt name must not let a secret through. Once the table is mirrored, the column has
-    // since been dropped, or renamed, which it is safe against.
+    // A misspelt name must not let a secret through. If a table is mirrored already, the column
+    // has since been dropped or renamed, and the column policy covers both.
     boolean settled = tables.stream().map(SourceTable::name).anyMatch(mirrored::contains);
     for (String column : new TreeSet<>(rule.columns().keySet())) {
       if (!column.equals(ColumnRule.OTHERS)
@@ -123,11 +123,10 @@ public final class TableChecks {
         String message =
             "`columns` of %s names %s, and there is no such column to mirror."
                 .formatted(rule.tables(), column);
-        String fix = "Write it in the source's own spelling, or remove it.";
         if (settled) {
-          add(Severity.WARNING, message, fix);
+          findings.add(Finding.warning(TABLE_SETTING_UNMATCHED, message, RESPELL));
         } else {
-          tables.forEach(table -> refuse(table.name(), message, fix));
+          tables.forEach(table -> refuse(table.name(), TABLE_SETTING_UNMATCHED, message, RESPELL));
         }
       }
     }
@@ -136,15 +135,11 @@ public final class TableChecks {
   private void checkColumns(SourceTable table) {
     TableName name = table.name();
     TableSettings rules = settings.table(name.schema(), name.table());
-    for (int index : table.shape().key()) {
-      String column = table.shape().columns().get(index).name();
-      if (rules.rule(column) == ColumnRule.DROP && !mayKeepItsRule(name, rules, column)) {
-        refuse(
-            name,
-            "Column %s of %s is dropped, but is part of its key.".formatted(column, name),
-            "Set it to keep or hash.");
-      }
-    }
+    KeyCheck.missingColumn(table.shape(), column -> isExcluded(name, rules, column.name()))
+        .map(
+            key ->
+                "Column %s of %s is dropped, but is part of its key.".formatted(key.name(), name))
+        .ifPresent(cause -> refuse(name, TABLE_KEY_UNUSABLE, cause, "Set it to keep or hash."));
     for (Column column : table.shape().columns()) {
       if (!settings.hasRuleFor(name.schema(), name.table(), column.name())
           && rules.columns().keySet().stream()
@@ -156,44 +151,46 @@ public final class TableChecks {
         String fix = "Set it to drop, hash or keep in its own spelling.";
         // In a mirrored table, it may be the renamed column, which has kept its rule.
         if (mirrored.contains(name)) {
-          add(Severity.WARNING, message, fix);
+          findings.add(Finding.warning(TABLE_SETTING_UNMATCHED, message, fix));
         } else {
-          refuse(name, message, fix);
+          refuse(name, TABLE_SETTING_UNMATCHED, message, fix);
         }
       }
     }
     for (String term : rules.partitionBy()) {
       Matcher parts = PARTITION_TERM.matcher(term);
-      if (parts.matches()) {
-        String column =
-            parts.group(2) != null ? parts.group(2) : parts.group(1).replace("\"\"", "\"");
-        if (!has(table, column) && !column.startsWith("_")) {
-          // In a mirrored table, the term has followed a renamed column or lapsed with a dropped
-          // one.
-          add(
-              mirrored.contains(name) ? Severity.WARNING : Severity.ERROR,
-              "`partition-by` of %s names %s, and there is no such column to mirror."
-                  .formatted(name, column),
-              "Write it in the source's own spelling, or remove it.");
-        }
+      if (!parts.matches()) {
+        continue;
+      }
+      String column =
+          parts.group(2) != null ? parts.group(2) : parts.group(1).replace("\"\"", "\"");
+      if (!has(table, column) && !column.startsWith("_")) {
+        String cause =
+            "`partition-by` of %s names %s, and there is no such column to mirror."
+                .formatted(name, column);
+        // A mirrored table's term has followed a renamed column, or lapsed with a dropped one.
+        Severity severity = mirrored.contains(name) ? Severity.WARNING : Severity.ERROR;
+        findings.add(Finding.of(severity, new Problem(TABLE_SETTING_UNMATCHED, cause, RESPELL)));
       }
     }
   }
 
   /** A mirrored column that only the rule for all others covers may have been renamed. */
-  private boolean mayKeepItsRule(TableName table, TableSettings rules, String column) {
-    return mirrored.contains(table) && !rules.columns().containsKey(column);
+  private boolean isExcluded(TableName table, TableSettings rules, String column) {
+    return rules.rule(column) == ColumnRule.DROP
+        && (!mirrored.contains(table) || rules.columns().containsKey(column));
   }
 
-  private static boolean has(SourceTable table, String column) {
+  static boolean has(SourceTable table, String column) {
     return table.shape().columns().stream().anyMatch(other -> other.name().equals(column));
   }
 
-  private void refuse(TableName table, String message, String fix) {
-    leftOut.putIfAbsent(table, new Finding(Severity.ERROR, table, message, fix, List.of()));
+  private void refuseName(TableName table, String cause) {
+    String fix = "Give it another `name` under `tables`, or exclude it.";
+    refuse(table, CheckErrorCode.TARGET_NAME_CONFLICT, cause, fix);
   }
 
-  private void add(Severity severity, String message, String fix) {
-    findings.add(new Finding(severity, null, message, fix, List.of()));
+  private void refuse(TableName table, ErrorCode code, String cause, String fix) {
+    leftOut.putIfAbsent(table, Finding.error(code, cause, fix).on(table));
   }
 }

@@ -3,6 +3,8 @@ package io.icewake.check;
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.catalog.CatalogTimeouts;
 import io.icewake.config.Settings;
+import io.icewake.failure.Problem;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.ColumnPolicy;
 import io.icewake.rows.DecidedTable;
@@ -17,9 +19,7 @@ import io.icewake.writer.commit.FencedTableOps;
 import io.icewake.writer.commit.WriterIdentity;
 import io.icewake.writer.schema.SchemaEvolution;
 import io.icewake.writer.schema.TableLayout;
-import java.util.List;
 import java.util.Optional;
-import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.iceberg.CatalogProperties;
@@ -30,49 +30,39 @@ import org.apache.iceberg.catalog.TableIdentifier;
 final class TargetChecks {
   private TargetChecks() {}
 
-  /** Finds a foreign table in the way, or a transform that suits no column. */
+  /** For a first run, whose columns are all approved. A catalog's failure is an outage. */
   static Optional<Finding> run(Settings settings, Catalog catalog, SourceTable table) {
     ColumnDecisions columns =
         new ColumnPolicy(settings.tables(), table.name())
             .decide(ColumnDecisions.approving(table.shape()), table.shape());
-    return run(
-        settings,
-        (name, owner) -> Optional.of(new FencedTableOps(catalog, name, owner)),
-        new DecidedTable(table, columns),
-        note -> {});
+    TableLoader loader = (name, owner) -> Optional.of(new FencedTableOps(catalog, name, owner));
+    return run(settings, loader, new DecidedTable(table, columns), note -> {});
+  }
+
+  /** Opens the Iceberg table of a name, if there is a catalog. */
+  interface TableLoader {
+    Optional<FencedTableOps> load(TableIdentifier name, WriterIdentity owner);
   }
 
   /**
-   * The same, for a report.
+   * Finds a foreign table in the way, or a transform that suits no column.
    *
-   * @param notes hears of each column that gets another name
+   * @param notes takes a note for each column that gets another name
    */
   static Optional<Finding> run(
-      Settings settings, Optional<Catalog> catalog, DecidedTable decided, Consumer<Finding> notes) {
-    return run(
-        settings,
-        (name, owner) -> catalog.map(found -> load(found, name, owner, settings)),
-        decided,
-        notes);
-  }
-
-  private static Optional<Finding> run(
-      Settings settings,
-      BiFunction<TableIdentifier, WriterIdentity, Optional<FencedTableOps>> logs,
-      DecidedTable decided,
-      Consumer<Finding> notes) {
+      Settings settings, TableLoader loader, DecidedTable decided, Consumer<Finding> notes) {
     SourceTable table = decided.table();
     TableRules rules = new TableRules(settings, table.name());
     WriterIdentity owner =
         new WriterIdentity(settings.name(), Long.MAX_VALUE, table.name().toString());
     try {
-      Optional<FencedTableOps> log = logs.apply(rules.identifier(), owner);
+      Optional<FencedTableOps> ops = loader.load(rules.identifier(), owner);
       TableShape shape =
           new RowMapper(rules, table.shape(), decided.decisions(), (key, column, value, time) -> {})
               .shape();
       TableLayout stored =
-          log.map(FencedTableOps::record)
-              .map(record -> TableLayout.of(log.orElseThrow().metadata(), record.columns()))
+          ops.map(FencedTableOps::record)
+              .map(record -> TableLayout.of(ops.orElseThrow().metadata(), record.columns()))
               .map(layout -> layout.matchedByName(shape))
               .orElse(null);
       TableLayout layout = SchemaEvolution.forCopy(stored, shape, rules.options());
@@ -86,7 +76,9 @@ final class TargetChecks {
     }
   }
 
-  /** Finds a key in the settings. The run goes on without such a table, even the first. */
+  /**
+   * Finds an encryption key in the settings. The run goes on without such a table, even the first.
+   */
   static Optional<Finding> encryption(Settings settings, SourceTable table) {
     TableRules rules = new TableRules(settings, table.name());
     boolean asked =
@@ -102,7 +94,7 @@ final class TargetChecks {
   }
 
   /** A damaged file can cause any exception, and is no reason to leave other tables unchecked. */
-  private static FencedTableOps load(
+  static FencedTableOps load(
       Catalog catalog, TableIdentifier name, WriterIdentity owner, Settings settings) {
     try {
       return CatalogTimeouts.read(
@@ -111,27 +103,25 @@ final class TargetChecks {
       throw e;
     } catch (RuntimeException e) {
       throw new TableStateException(
-          "%s. Restore the files of the Iceberg table %s, or the access to it."
-              .formatted(CatalogSecrets.describe(e, settings.target()), name));
+          StandardErrorCode.TABLE_UNREADABLE,
+          CatalogSecrets.describe(e, settings.target()) + ".",
+          "Restore the files of the Iceberg table %s, or the access to it.".formatted(name));
     }
   }
 
   private static Finding refusal(SourceTable table, TableStateException cause) {
-    return new Finding(
-        Finding.Severity.ERROR,
-        table.name(),
-        table.name() + " cannot be mirrored.",
-        String.valueOf(cause.getMessage()),
-        List.of());
+    Problem problem =
+        new Problem(
+            cause.code(),
+            table.name() + " cannot be mirrored.",
+            String.valueOf(cause.getMessage()));
+    return Finding.of(Finding.Severity.ERROR, problem).on(table.name());
   }
 
   private static Finding renamed(SourceTable table, String source, String stored) {
-    return new Finding(
-        Finding.Severity.OK,
-        table.name(),
+    String note =
         "Column %s of %s is mirrored as %s, since its own name is reserved or taken in the Iceberg table."
-            .formatted(source, table.name(), stored),
-        "",
-        List.of());
+            .formatted(source, table.name(), stored);
+    return Finding.ok(note).on(table.name());
   }
 }
