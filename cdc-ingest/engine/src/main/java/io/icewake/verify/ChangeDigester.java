@@ -1,17 +1,19 @@
 package io.icewake.verify;
 
 import io.icewake.writer.RowChange;
+import io.icewake.writer.scratch.ByteSorter;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** Turns the changes in flight into facts. */
+/** Turns the changes in flight into digests. */
 final class ChangeDigester {
   private static final int MOVE_OVERHEAD = 400;
 
   private final RowDigester digester;
-  private final DigestSorter facts;
+  private final ByteSorter sorter;
   private final long memoryBytes;
   private final Set<Long> moves = new HashSet<>();
   private long movedBytes;
@@ -19,23 +21,25 @@ final class ChangeDigester {
   private boolean truncated;
 
   /** Starts with an empty sorter, which a truncate empties again. */
-  ChangeDigester(RowDigester digester, DigestSorter facts, long memoryBytes) {
+  ChangeDigester(RowDigester digester, ByteSorter sorter, long memoryBytes) {
     this.digester = digester;
-    this.facts = facts;
+    this.sorter = sorter;
     this.memoryBytes = memoryBytes;
   }
 
-  /** Takes a change in the shape of the digests. */
-  void apply(RowChange change) {
+  /** Takes a change, and the way to bring its rows into the digester's shape. */
+  void apply(RowChange change, UnaryOperator<@Nullable Object[]> project) {
     changes++;
     if (change instanceof RowChange.Insert insert) {
-      add(digester.key(insert.row()), digester.cells(insert.row()));
+      sorter.add(
+          digester.digest(RowDigest.Origin.LOG, changes, project.apply(insert.row())).bytes());
     } else if (change instanceof RowChange.Update update) {
-      update(update);
+      @Nullable Object[] before = update.before();
+      update(before == null ? null : project.apply(before), project.apply(update.row()));
     } else if (change instanceof RowChange.Delete delete) {
-      add(digester.key(delete.before()), RowDigest.NO_CELLS);
+      add(digester.key(project.apply(delete.before())), RowDigest.NO_CELLS);
     } else {
-      facts.clear();
+      sorter.clear();
       moves.clear();
       movedBytes = 0;
       truncated = true;
@@ -51,15 +55,14 @@ final class ChangeDigester {
     return truncated;
   }
 
-  /** The {@link RowDigester#movedBy} cells that the facts hold. */
+  /** The {@link RowDigester#movedBy} cells that the digests hold. */
   Set<Long> moves() {
     return moves;
   }
 
-  private void update(RowChange.Update update) {
-    byte[] key = digester.key(update.row());
-    long[] cells = digester.cells(update.row());
-    @Nullable Object[] before = update.before();
+  private void update(@Nullable Object @Nullable [] before, @Nullable Object[] row) {
+    byte[] key = digester.key(row);
+    long[] cells = digester.cells(row);
     byte[] oldKey = before == null ? key : digester.key(before);
     if (!Arrays.equals(oldKey, key)) {
       add(oldKey, RowDigest.NO_CELLS);
@@ -87,6 +90,6 @@ final class ChangeDigester {
   }
 
   private void add(byte[] key, long[] cells) {
-    facts.add(new RowDigest(key, RowDigest.Origin.CHANGED, changes, cells));
+    sorter.add(new RowDigest(key, RowDigest.Origin.LOG, changes, cells).bytes());
   }
 }

@@ -1,7 +1,6 @@
 package io.icewake.verify;
 
 import io.icewake.writer.Column;
-import io.icewake.writer.RowChange;
 import io.icewake.writer.TableShape;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -27,20 +26,6 @@ final class ColumnProjection {
       projected[i] = sources[i] < 0 ? null : row[sources[i]];
     }
     return projected;
-  }
-
-  RowChange apply(RowChange change) {
-    if (change instanceof RowChange.Insert insert) {
-      return new RowChange.Insert(apply(insert.row()));
-    }
-    if (change instanceof RowChange.Update update) {
-      @Nullable Object[] before = update.before();
-      return new RowChange.Update(before == null ? null : apply(before), apply(update.row()));
-    }
-    if (change instanceof RowChange.Delete delete) {
-      return new RowChange.Delete(apply(delete.before()));
-    }
-    return change;
   }
 
   private static List<Integer> keyIds(TableShape shape) {

@@ -37,20 +37,20 @@ record MirrorBaseline(
     CommitMetadata notes,
     Set<Integer> retired) {
 
-  /** Loads a table that is streaming. Its line must have been read before, and is then no later. */
+  /** Loads a table that is streaming. Its checkpoint must be read first, so that it is no later. */
   static MirrorBaseline load(
-      Settings settings, Catalog catalog, Source source, TableCheckpoint line) {
-    TableRules rules = new TableRules(settings, line.source());
-    FencedTableOps log = open(settings, catalog, line);
-    CommitRecord record = log.record();
+      Settings settings, Catalog catalog, Source source, TableCheckpoint checkpoint) {
+    TableRules rules = new TableRules(settings, checkpoint.source());
+    FencedTableOps ops = open(settings, catalog, checkpoint);
+    CommitRecord record = ops.record();
     if (record == null) {
       throw new NotComparableException(
-          "Its Iceberg table " + line.identifier() + " is gone.", VerifyOutcome.DIFFERENT);
+          "Its Iceberg table " + checkpoint.identifier() + " is gone.", VerifyOutcome.DIFFERENT);
     }
     CommitMetadata notes =
         CommitMetadata.of(
             new Stamp(
-                UUID.fromString(log.metadata().uuid()),
+                UUID.fromString(ops.metadata().uuid()),
                 record.snapshotId(),
                 record.position(),
                 record.notes()));
@@ -58,9 +58,9 @@ record MirrorBaseline(
       throw new NotComparableException(
           ("It was copied with another mode, key, columns or hash secret than the settings have."
                   + " Restore those, or run `icewake resync %s`.")
-              .formatted(line.source()));
+              .formatted(checkpoint.source()));
     }
-    TableCheckpoint.Published published = line.published();
+    TableCheckpoint.Published published = checkpoint.published();
     if (published == null || published.through() == null) {
       throw NotComparableException.untilCopied("the checkpoint does not cover it");
     }
@@ -70,8 +70,8 @@ record MirrorBaseline(
             List.of(source.position(record.position()), source.position(published.through())));
     Table table =
         new BaseTable(
-            new StaticTableOperations(log.metadata(), log.io(), null),
-            line.identifier().toString());
+            new StaticTableOperations(ops.metadata(), ops.io(), null),
+            checkpoint.identifier().toString());
     return new MirrorBaseline(rules, table, position, notes, record.columns().retired().keySet());
   }
 
@@ -80,9 +80,10 @@ record MirrorBaseline(
   }
 
   /** A damaged file can cause any exception, and is no reason to leave other tables uncompared. */
-  private static FencedTableOps open(Settings settings, Catalog catalog, TableCheckpoint line) {
-    TableIdentifier name = line.identifier();
-    WriterIdentity owner = new WriterIdentity(settings.name(), 0, line.source().toString());
+  private static FencedTableOps open(
+      Settings settings, Catalog catalog, TableCheckpoint checkpoint) {
+    TableIdentifier name = checkpoint.identifier();
+    WriterIdentity owner = new WriterIdentity(settings.name(), 0, checkpoint.source().toString());
     try {
       return CatalogTimeouts.read(
           name, CatalogTimeouts.COMMAND_TIMEOUT, () -> new FencedTableOps(catalog, name, owner));

@@ -2,6 +2,7 @@ package io.icewake.verify;
 
 import static java.util.Objects.requireNonNull;
 
+import io.icewake.verify.RowDigest.Origin;
 import io.icewake.writer.Column;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableShape;
@@ -24,7 +25,7 @@ import org.apache.iceberg.data.Record;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
-/** Turns a mirror's rows into facts, finding each column by its name as any reader would. */
+/** Turns a mirror's rows into digests, finding each column by its name as any reader would. */
 final class MirrorRows {
   private final Table table;
   private final TableMode mode;
@@ -73,11 +74,12 @@ final class MirrorRows {
   }
 
   /** Returns {@link MirrorFiles#deletesOfFile}. */
-  List<BitSet> read(ColumnProjection projection, RowDigester digester, Consumer<RowDigest> facts) {
+  List<BitSet> read(
+      ColumnProjection projection, RowDigester digester, Consumer<RowDigest> digests) {
     Schema schema = fields(names());
     int width = shape.columns().size();
     if (mode == TableMode.HISTORY) {
-      readHistory(schema, projection, digester, facts);
+      readHistory(schema, projection, digester, digests);
       return List.of();
     }
     Set<Integer> keyFields =
@@ -88,23 +90,23 @@ final class MirrorRows {
     files.readKeyDeletes(
         (deleted, file) -> {
           byte[] key = digester.key(projection.apply(keyValues(deleted)));
-          facts.accept(new RowDigest(key, RowDigest.Origin.HIDDEN, file, RowDigest.NO_CELLS));
+          digests.accept(new RowDigest(key, Origin.EQUALITY_DELETE, file, RowDigest.NO_CELLS));
         });
     files.readRows(
         schema,
         (stored, file) -> {
           if (mode == TableMode.MIRROR || !Objects.equals(stored.get(width), true)) {
-            @Nullable Object[] row = projection.apply(values(stored));
-            facts.accept(
-                new RowDigest(
-                    digester.key(row), RowDigest.Origin.STORED, file, digester.cells(row)));
+            digests.accept(digester.digest(Origin.MIRROR, file, projection.apply(values(stored))));
           }
         });
     return files.deletesOfFile();
   }
 
   private void readHistory(
-      Schema schema, ColumnProjection projection, RowDigester digester, Consumer<RowDigest> facts) {
+      Schema schema,
+      ColumnProjection projection,
+      RowDigester digester,
+      Consumer<RowDigest> digests) {
     MirrorFiles files = new MirrorFiles(table, Set.of());
     long start = startOfPresentRows(files);
     files.readRows(
@@ -122,8 +124,7 @@ final class MirrorRows {
           }
           @Nullable Object[] row = projection.apply(values(stored));
           long[] cells = "delete".equals(operation) ? RowDigest.NO_CELLS : digester.cells(row);
-          facts.accept(
-              new RowDigest(digester.key(row), RowDigest.Origin.RECORDED, sequence, cells));
+          digests.accept(new RowDigest(digester.key(row), Origin.HISTORY, sequence, cells));
         });
   }
 

@@ -63,6 +63,10 @@ final class RowDigester {
     return columns;
   }
 
+  RowDigest digest(RowDigest.Origin origin, long order, @Nullable Object[] row) {
+    return new RowDigest(key(row), origin, order, cells(row));
+  }
+
   /** Each part is a length and a text, so that small integers sort in their own order. */
   byte[] key(@Nullable Object[] row) {
     parts.reset();

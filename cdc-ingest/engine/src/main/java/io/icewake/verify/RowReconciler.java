@@ -15,8 +15,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Hears sorted facts, works out what the mirror will hold for each key once the changes in flight
- * have reached it, and sets that against the source.
+ * Takes sorted digests, works out what the mirror will hold for each key once the changes in flight
+ * have reached it, and compares that with the source.
  *
  * <p>Only one thing ties a key to another: a change of key that leaves a large value untouched. The
  * old key's cells are kept, and the new key's verdict waits for the end. {@link ChangeDigester}
@@ -30,10 +30,10 @@ final class RowReconciler {
   private final Map<Kind, Long> totals = new EnumMap<>(Kind.class);
   private final List<RowDifference> differences = new ArrayList<>();
   private final TreeMap<Long, long[]> movedRows = new TreeMap<>();
-  private final List<DeferredRow> waiting = new ArrayList<>();
+  private final List<DeferredRow> deferred = new ArrayList<>();
 
   // The key at hand.
-  private final BitSet hiddenBy = new BitSet();
+  private final BitSet deletedBy = new BitSet();
   private byte @Nullable [] key;
   private long mirrorRows;
   private long sourceRows;
@@ -48,7 +48,7 @@ final class RowReconciler {
    * Starts with no key.
    *
    * @param deletesOfFile for each data file, the equality delete files that apply to it
-   * @param moves the {@link RowDigester#movedBy} cells that facts may hold
+   * @param moves the {@link RowDigester#movedBy} cells that digests may hold
    * @param listed the most differences to keep
    */
   RowReconciler(RowDigester digester, List<BitSet> deletesOfFile, Set<Long> moves, int listed) {
@@ -63,17 +63,17 @@ final class RowReconciler {
       endKey();
       key = digest.key();
     }
-    switch (digest.kind()) {
-      case HIDDEN -> hiddenBy.set((int) digest.order());
-      case STORED -> store(digest);
-      case RECORDED -> {
+    switch (digest.origin()) {
+      case EQUALITY_DELETE -> deletedBy.set((int) digest.order());
+      case MIRROR -> store(digest);
+      case HISTORY -> {
         duplicates += digest.order() == lastSequence ? 1 : 0;
         if (digest.order() != lastSequence) {
           apply(digest);
         }
         lastSequence = digest.order();
       }
-      case CHANGED -> {
+      case LOG -> {
         long move = RowDigester.movedBy(digest.order());
         if (digest.isRemoval() && moves.contains(move)) {
           movedRows.put(move, mirror);
@@ -87,12 +87,12 @@ final class RowReconciler {
     }
   }
 
-  /** Gives the last verdicts. Call it once, after the last fact. */
+  /** Gives the last verdicts. Call it once, after the last digest. */
   TableReport.Totals finish() {
     endKey();
     // A moved row refers only to earlier moves.
     movedRows.replaceAll((move, cells) -> resolved(cells));
-    for (DeferredRow row : waiting) {
+    for (DeferredRow row : deferred) {
       compare(row.mirror.key(), resolved(row.mirror.cells()), row.source.cells());
     }
     return new TableReport.Totals(
@@ -107,7 +107,7 @@ final class RowReconciler {
   }
 
   private void store(RowDigest row) {
-    if (hiddenBy.intersects(deletesOfFile.get((int) row.order()))) {
+    if (deletedBy.intersects(deletesOfFile.get((int) row.order()))) {
       return;
     }
     if (digester.isKeyed() && mirrorRows > 0) {
@@ -147,15 +147,15 @@ final class RowReconciler {
       report(kind, key, List.of(), Math.abs(mirrorRows - sourceRows));
     } else if (digester.isKeyed() && duplicates == 0 && !Arrays.equals(mirror, source)) {
       if (Arrays.stream(mirror).anyMatch(RowDigester::isMoved)) {
-        waiting.add(
+        deferred.add(
             new DeferredRow(
-                new RowDigest(key, RowDigest.Origin.CHANGED, 0, mirror),
+                new RowDigest(key, RowDigest.Origin.LOG, 0, mirror),
                 new RowDigest(key, RowDigest.Origin.SOURCE, 0, source)));
       } else {
         compare(key, mirror, source);
       }
     }
-    hiddenBy.clear();
+    deletedBy.clear();
     mirrorRows = 0;
     sourceRows = 0;
     duplicates = 0;

@@ -1,10 +1,11 @@
 package io.icewake.verify;
 
+import static java.util.Objects.requireNonNull;
+
 import io.icewake.rows.ColumnDecision;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.ColumnTracker;
 import io.icewake.rows.DecidedTable;
-import io.icewake.rows.HeldBackException;
 import io.icewake.rows.RowMapper;
 import io.icewake.rows.TableRules;
 import io.icewake.source.DataChangeEvent;
@@ -20,22 +21,23 @@ import io.icewake.text.Units;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableShape;
+import io.icewake.writer.scratch.ByteSorter;
+import io.icewake.writer.scratch.ScratchException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Compares one table in a view with its mirror, which the log's changes bring up to the view. What
- * each of the three says is sorted by key, and {@link RowReconciler} reads the result once.
+ * Compares one table in a source snapshot with its mirror, which the log's changes bring up to that
+ * snapshot. The digests of all three are sorted by key, and {@link RowReconciler} reads the result
+ * once.
  */
 final class TableComparison {
-  private static final RowMapper.Rejections IGNORED = (key, column, value, time) -> {};
-
   private final MirrorBaseline baseline;
   private final TableRules rules;
   private final SourceTable stored;
@@ -49,29 +51,20 @@ final class TableComparison {
   TableComparison(MirrorBaseline baseline, Source source, Verifier.Limits limits) {
     this.baseline = baseline;
     this.rules = baseline.rules();
-    this.stored = baseline.notes().source().table(source);
     this.source = source;
     this.limits = limits;
     tracker = new ColumnTracker(source, rules);
     published = baseline.notes().decided(source, rules);
+    stored = published.table();
   }
 
   /**
    * Compares, once.
    *
-   * @param log the table's events from no later than the baseline to no earlier than the view
+   * @param log the table's events from no later than the baseline to no earlier than the snapshot
    */
   TableReport run(SourceSnapshot snapshot, EventSpool log) {
-    try {
-      return compare(snapshot, log);
-    } catch (HeldBackException e) {
-      throw new NotComparableException(e.finding().advice());
-    }
-  }
-
-  private TableReport compare(SourceSnapshot snapshot, EventSpool log) {
-    TableShape storedShape =
-        new RowMapper(rules, stored.shape(), published.decisions(), IGNORED).shape();
+    TableShape storedShape = mapper(published).shape();
     MirrorRows mirror = new MirrorRows(baseline.table(), rules.mode(), storedShape);
     List<String> faults = new ArrayList<>(mirror.faultyColumns());
     boolean readable = faults.isEmpty();
@@ -79,45 +72,48 @@ final class TableComparison {
     if (!readable) {
       return TableReport.withoutRows(baseline.name(), VerifyOutcome.DIFFERENT, faults);
     }
-    try (DigestSorter facts = new DigestSorter(limits.memoryBytes() / 2)) {
+    try (ByteSorter sorter = new ByteSorter(limits.memoryBytes() / 2)) {
       ComparedTable target;
-      ChangeDigester overlay;
+      ChangeDigester inFlight;
       try (SourceSnapshot.Scan scan = snapshot.scan(baseline.name())) {
-        DecidedTable found = numbered(scan.table(), log, snapshot.position());
+        DecidedTable found = renumbered(scan.table(), log, snapshot.position());
         SourceSnapshot.ScanTarget asStored =
-            new SourceSnapshot.ScanTarget(stored, hidden(found), true, false);
+            new SourceSnapshot.ScanTarget(stored, pinned(found), true, false);
         target =
             new ComparedTable(scan.chooseTypes(asStored).orElse(found.table()), found.decisions());
         requireSameTypes(stored, target);
-        overlay = new ChangeDigester(target.digester, facts, limits.memoryBytes() / 2);
-        replay(log, snapshot.position(), target, overlay);
-        readSource(scan, target, facts);
+        inFlight = new ChangeDigester(target.digester, sorter, limits.memoryBytes() / 2);
+        replay(log, snapshot.position(), target, inFlight);
+        readSource(scan, target, sorter);
       }
-      List<BitSet> deletesOfFile =
-          overlay.isTruncated()
-              ? List.of()
-              : mirror.read(
-                  new ColumnProjection(storedShape, target.mapper.shape()),
-                  target.digester,
-                  facts::add);
+      List<BitSet> deletesOfFile = List.of();
+      if (!inFlight.isTruncated()) {
+        ColumnProjection projection = new ColumnProjection(storedShape, target.mapper.shape());
+        deletesOfFile = mirror.read(projection, target.digester, row -> sorter.add(row.bytes()));
+      }
       RowReconciler reconciler =
-          new RowReconciler(target.digester, deletesOfFile, overlay.moves(), limits.listedKeys());
-      facts.drain(reconciler::accept);
+          new RowReconciler(target.digester, deletesOfFile, inFlight.moves(), limits.listedKeys());
+      sorter.drain(bytes -> reconciler.accept(RowDigest.parse(bytes)));
       TableReport.Totals totals = reconciler.finish();
       return new TableReport(
           baseline.name().toString(),
           totals.sum() == 0 && faults.isEmpty() ? VerifyOutcome.EQUAL : VerifyOutcome.DIFFERENT,
           snapshot.position().text(),
           rows,
-          overlay.changes(),
+          inFlight.changes(),
           totals,
           reconciler.differences(),
           Stream.concat(faults.stream(), remarks().stream()).toList());
+    } catch (ScratchException e) {
+      throw new NotComparableException(
+          "Its keys cannot be sorted in %s: %s. Set TMPDIR to a folder with more room."
+              .formatted(
+                  System.getProperty("java.io.tmpdir"), requireNonNull(e.getCause()).getMessage()));
     }
   }
 
   /** The scan's table, with the column ids that the log's schema changes lead to. */
-  private DecidedTable numbered(SourceTable scanned, EventSpool log, LogPosition end) {
+  private DecidedTable renumbered(SourceTable scanned, EventSpool log, LogPosition end) {
     TableDecoder decoder = source.decoder(stored);
     log.schemaChanges(baseline.position(), end)
         .forEach(event -> requireFollowed(decoder.apply(event)));
@@ -130,26 +126,26 @@ final class TableComparison {
   }
 
   private void replay(
-      EventSpool log, LogPosition end, ComparedTable target, ChangeDigester overlay) {
+      EventSpool log, LogPosition end, ComparedTable target, ChangeDigester inFlight) {
     TableDecoder decoder = source.decoder(stored);
     DecidedTable logged = published;
     target.requireSameTreatment(logged.decisions());
-    decoder.pinTypes(hidden(logged));
+    decoder.pinTypes(pinned(logged));
     requireFollowed(decoder.copyWanted());
     SourceTable checked = stored;
     long held = log.countThrough(baseline.position());
     long wanted = log.countThrough(end);
-    Object layout = null;
-    Function<DataChangeEvent, RowChange> decode = null;
+    Object schema = null;
+    Consumer<DataChangeEvent> decode = null;
     for (long taken = 1; taken <= wanted; taken++) {
       LogEvent event = log.take();
       if (taken > held && event instanceof DataChangeEvent row) {
-        if (decode == null || !LogEvent.Row.schemaOf(row).equals(layout)) {
-          layout = LogEvent.Row.schemaOf(row);
+        if (decode == null || !LogEvent.Row.schemaOf(row).equals(schema)) {
+          schema = LogEvent.Row.schemaOf(row);
           requireFollowed(decoder.followSchemaOf(row));
           logged = new DecidedTable(decoder.table(), tracker.afterSchemaChange(logged, decoder));
-          decoder.pinTypes(hidden(logged));
-          decode = target.decoding(decoder, logged.decisions());
+          decoder.pinTypes(pinned(logged));
+          decode = target.decoding(decoder, logged.decisions(), inFlight);
         }
         requireFollowed(decoder.inspect(row));
         if (!decoder.table().equals(checked)) {
@@ -157,22 +153,25 @@ final class TableComparison {
           requireSameTypes(checked, target);
         }
         if (!decoder.skips(row)) {
-          overlay.apply(decode.apply(row));
+          decode.accept(row);
         }
       } else if (taken > held && event instanceof LogEvent.Truncate) {
-        overlay.apply(new RowChange.Truncate());
-      } else if (taken > held && event instanceof SchemaChangeEvent notice) {
-        requireFollowed(decoder.apply(notice));
+        inFlight.apply(new RowChange.Truncate(), row -> row);
+      } else if (taken > held && event instanceof SchemaChangeEvent change) {
+        requireFollowed(decoder.apply(change));
         decode = null;
       }
     }
     requireFollowed(decoder.reconcile(target.table));
   }
 
-  private Set<Integer> hidden(DecidedTable decided) {
-    SourceTable table = decided.table();
-    return table.columnsMissingIn(
-        new RowMapper(rules, table.shape(), decided.decisions(), IGNORED).shape());
+  private Set<Integer> pinned(DecidedTable decided) {
+    return decided.table().columnsMissingIn(mapper(decided).shape());
+  }
+
+  private RowMapper mapper(DecidedTable decided) {
+    return new RowMapper(
+        rules, decided.table().shape(), decided.decisions(), (key, column, value, time) -> {});
   }
 
   private void requireSameTypes(SourceTable then, ComparedTable target) {
@@ -188,17 +187,12 @@ final class TableComparison {
     }
   }
 
-  private void readSource(SourceSnapshot.Scan scan, ComparedTable target, DigestSorter facts) {
+  private void readSource(SourceSnapshot.Scan scan, ComparedTable target, ByteSorter sorter) {
     for (SourceSnapshot.Chunk chunk : scan.chunks()) {
       chunk.read(
           read -> {
             @Nullable Object[] row = target.mapper.map(read, 0);
-            facts.add(
-                new RowDigest(
-                    target.digester.key(row),
-                    RowDigest.Origin.SOURCE,
-                    0,
-                    target.digester.cells(row)));
+            sorter.add(target.digester.digest(RowDigest.Origin.SOURCE, 0, row).bytes());
             rows++;
           });
     }
@@ -223,7 +217,7 @@ final class TableComparison {
     return remarks;
   }
 
-  /** The table in the view, whose columns are the ones compared. */
+  /** The table in the source snapshot, whose columns are the ones compared. */
   private final class ComparedTable {
     private final SourceTable table;
     private final ColumnDecisions decisions;
@@ -243,12 +237,12 @@ final class TableComparison {
     }
 
     /** Decodes the log's rows into the compared columns, until the decoder's table changes. */
-    Function<DataChangeEvent, RowChange> decoding(TableDecoder decoder, ColumnDecisions earlier) {
-      TableShape shape = decoder.table().shape();
+    Consumer<DataChangeEvent> decoding(
+        TableDecoder decoder, ColumnDecisions earlier, ChangeDigester into) {
       requireSameTreatment(earlier);
-      RowMapper then = new RowMapper(rules, shape, earlier, IGNORED);
+      RowMapper then = mapper(new DecidedTable(decoder.table(), earlier));
       ColumnProjection projection = new ColumnProjection(then.shape(), mapper.shape());
-      return row -> projection.apply(then.map(decoder.decode(row), 0));
+      return row -> into.apply(then.map(decoder.decode(row), 0), projection::apply);
     }
 
     /** Otherwise a report could show values that a rename has taken out of a rule, or into one. */

@@ -7,6 +7,7 @@ import io.icewake.writer.Column;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.Unchanged;
+import io.icewake.writer.scratch.ByteSorter;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collections;
@@ -48,22 +49,22 @@ class RowReconcilerTest {
       mirror.put(id, new Object[] {id, random.nextInt(5) == 0 ? -1 : id, null});
     }
     List<Object[]> stored = List.copyOf(mirror.values());
-    // A few facts to a run, so that runs are merged on more than one level.
-    try (DigestSorter facts = new DigestSorter(100)) {
-      ChangeDigester overlay = new ChangeDigester(digester, facts, 1 << 20);
+    // A few digests to a run, so that runs are merged on more than one level.
+    try (ByteSorter sorter = new ByteSorter(100)) {
+      ChangeDigester inFlight = new ChangeDigester(digester, sorter, 1 << 20);
       for (int i = random.nextInt(200); i > 0; i--) {
         RowChange change = randomChange(random, source);
         apply(change, source);
         apply(change, mirror);
-        overlay.apply(change);
+        inFlight.apply(change, row -> row);
       }
-      if (!overlay.isTruncated()) {
-        stored.forEach(row -> facts.add(fact(RowDigest.Origin.STORED, 0, row)));
+      if (!inFlight.isTruncated()) {
+        stored.forEach(row -> sorter.add(digest(RowDigest.Origin.MIRROR, 0, row).bytes()));
       }
-      source.values().forEach(row -> facts.add(fact(RowDigest.Origin.SOURCE, 0, row)));
+      source.values().forEach(row -> sorter.add(digest(RowDigest.Origin.SOURCE, 0, row).bytes()));
       RowReconciler reconciler =
-          new RowReconciler(digester, List.of(new BitSet()), overlay.moves(), KEYS);
-      facts.drain(reconciler::accept);
+          new RowReconciler(digester, List.of(new BitSet()), inFlight.moves(), KEYS);
+      sorter.drain(bytes -> reconciler.accept(RowDigest.parse(bytes)));
       reconciler.finish();
 
       assertThat(reconciler.differences())
@@ -84,12 +85,12 @@ class RowReconcilerTest {
       reconciler.accept(
           new RowDigest(
               digester.key(new Object[] {id}),
-              RowDigest.Origin.HIDDEN,
+              RowDigest.Origin.EQUALITY_DELETE,
               id - 1,
               RowDigest.NO_CELLS));
-      reconciler.accept(fact(RowDigest.Origin.STORED, 0, id, 0, 0));
-      reconciler.accept(fact(RowDigest.Origin.STORED, 1, id, 1, 1));
-      reconciler.accept(fact(RowDigest.Origin.SOURCE, 0, id, 1, 1));
+      reconciler.accept(digest(RowDigest.Origin.MIRROR, 0, id, 0, 0));
+      reconciler.accept(digest(RowDigest.Origin.MIRROR, 1, id, 1, 1));
+      reconciler.accept(digest(RowDigest.Origin.SOURCE, 0, id, 1, 1));
     }
     reconciler.finish();
 
@@ -100,9 +101,9 @@ class RowReconcilerTest {
   @Test
   void aChangeThatAHistoryHasTwiceIsADuplicate() {
     RowReconciler reconciler = new RowReconciler(digester, List.of(), Set.of(), 9);
-    reconciler.accept(fact(RowDigest.Origin.RECORDED, 5, 1, 0, 0));
-    reconciler.accept(fact(RowDigest.Origin.RECORDED, 5, 1, 0, 0));
-    reconciler.accept(fact(RowDigest.Origin.SOURCE, 0, 1, 0, 0));
+    reconciler.accept(digest(RowDigest.Origin.HISTORY, 5, 1, 0, 0));
+    reconciler.accept(digest(RowDigest.Origin.HISTORY, 5, 1, 0, 0));
+    reconciler.accept(digest(RowDigest.Origin.SOURCE, 0, 1, 0, 0));
 
     assertThat(reconciler.finish()).isEqualTo(new TableReport.Totals(0, 0, 0, 1));
   }
@@ -110,20 +111,21 @@ class RowReconcilerTest {
   @Test
   void anUpdateThatLeavesAValueOutDoesNotMakeUpForAMissingRow() {
     RowReconciler reconciler = new RowReconciler(digester, List.of(), Set.of(), 9);
-    reconciler.accept(fact(RowDigest.Origin.CHANGED, 1, 1, 0, Unchanged.VALUE));
-    reconciler.accept(fact(RowDigest.Origin.SOURCE, 0, 1, 0, 0));
+    reconciler.accept(digest(RowDigest.Origin.LOG, 1, 1, 0, Unchanged.VALUE));
+    reconciler.accept(digest(RowDigest.Origin.SOURCE, 0, 1, 0, 0));
 
     assertThat(reconciler.finish()).isEqualTo(new TableReport.Totals(1, 0, 0, 0));
   }
 
   @Test
   void moreMovedRowsThanFitInMemoryAreRefused() {
-    try (DigestSorter facts = new DigestSorter(1 << 20)) {
-      ChangeDigester overlay = new ChangeDigester(digester, facts, 1000);
+    try (ByteSorter sorter = new ByteSorter(1 << 20)) {
+      ChangeDigester inFlight = new ChangeDigester(digester, sorter, 1000);
       RowChange move =
           new RowChange.Update(new Object[] {1, null, null}, new Object[] {2, 0, Unchanged.VALUE});
 
-      assertThatThrownBy(() -> Collections.nCopies(10, move).forEach(overlay::apply))
+      assertThatThrownBy(
+              () -> Collections.nCopies(10, move).forEach(one -> inFlight.apply(one, row -> row)))
           .isInstanceOf(NotComparableException.class)
           .hasMessageContaining("changed their key");
     }
@@ -175,7 +177,7 @@ class RowReconcilerTest {
     }
   }
 
-  private RowDigest fact(RowDigest.Origin kind, long order, Object... row) {
+  private RowDigest digest(RowDigest.Origin kind, long order, Object... row) {
     return new RowDigest(digester.key(row), kind, order, digester.cells(row));
   }
 
