@@ -1,0 +1,10 @@
+create table items (id int primary key, name varchar(20));
+insert into items values (1, 'bolt');
+alter table items add column size smallint unsigned after id;
+insert into items values (2, 65535, 'nut');
+alter table items rename column name to label;
+alter table items drop column size;
+update items set label = 'screw' where id = 2;
+truncate table items;
+insert into items values (3, 'nail');
+drop table items;
