@@ -2,7 +2,7 @@ package io.icewake.writer;
 
 import org.jspecify.annotations.Nullable;
 
-/** An exception that leaves a writer spent. Its message holds no row. */
+/** A refusal by a writer, which is then spent, or by the change feed. Its message holds no row. */
 public abstract class WriterException extends RuntimeException implements WriterError {
   private static final long serialVersionUID = 1L;
 
@@ -10,7 +10,8 @@ public abstract class WriterException extends RuntimeException implements Writer
   private final String description;
   private final String fix;
 
-  WriterException(Enum<?> code, String description, String fix, @Nullable Throwable cause) {
+  protected WriterException(
+      Enum<?> code, String description, String fix, @Nullable Throwable cause) {
     super(fix.isEmpty() ? description : description + " " + fix, cause);
     this.code = code.name();
     this.description = description;

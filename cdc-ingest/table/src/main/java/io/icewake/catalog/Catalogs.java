@@ -1,5 +1,8 @@
 package io.icewake.catalog;
 
+import static io.icewake.failure.StandardErrorCode.CATALOG_MISCONFIGURED;
+import static io.icewake.failure.StandardErrorCode.STORE_MISCONFIGURED;
+
 import io.icewake.config.TargetSettings;
 import io.icewake.failure.SetupException;
 import java.io.Closeable;
@@ -90,8 +93,10 @@ public final class Catalogs {
           .orElseGet(
               () ->
                   new SetupException(
-                      "The %s cannot be opened: %s. Correct target.catalog."
+                      CATALOG_MISCONFIGURED,
+                      "The %s cannot be opened: %s."
                           .formatted(what, CatalogSecrets.describe(e, target)),
+                      "Correct target.catalog.",
                       e));
     }
   }
@@ -158,8 +163,9 @@ public final class Catalogs {
         .orElseThrow(
             () ->
                 new SetupException(
-                    "The embedded catalog needs a local warehouse. For a warehouse in an object"
-                        + " store, set target.catalog to a REST, JDBC, Hive or Glue catalog."))
+                    CATALOG_MISCONFIGURED,
+                    "The embedded catalog needs a local warehouse.",
+                    "For a warehouse in an object store, set target.catalog to a REST, JDBC, Hive or Glue catalog."))
         .resolve("catalog.db");
   }
 
@@ -170,8 +176,10 @@ public final class Catalogs {
       }
     } catch (IOException e) {
       throw new SetupException(
-          "The warehouse folder %s cannot be made (%s). Set target.warehouse to a folder that this user can write."
+          STORE_MISCONFIGURED,
+          "The warehouse folder %s cannot be made (%s)."
               .formatted(folder, e.getClass().getSimpleName()),
+          "Set target.warehouse to a folder that this user can write.",
           e);
     }
   }

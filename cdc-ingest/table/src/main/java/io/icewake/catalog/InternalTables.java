@@ -1,5 +1,8 @@
 package io.icewake.catalog;
 
+import static io.icewake.failure.StandardErrorCode.COMMIT_CONFLICT;
+
+import io.icewake.failure.Failures;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.writer.commit.EncryptionGuard;
@@ -65,10 +68,13 @@ public final class InternalTables {
           .create();
     } catch (AlreadyExistsException e) {
       return find(catalog, name)
-          .orElseThrow(() -> new OutageException("Another process is creating " + name, e));
+          .orElseThrow(
+              () ->
+                  new OutageException(
+                      COMMIT_CONFLICT, "Another process is creating " + name, "", e));
     } catch (RuntimeException e) {
       if (EncryptionGuard.isCauseOf(e)) {
-        throw new SetupException(String.valueOf(EncryptionGuard.refusal(name).getMessage()), e);
+        throw new SetupException(Failures.problem(EncryptionGuard.refusal(name)), e);
       }
       throw e;
     }

@@ -1,5 +1,7 @@
 package io.icewake.catalog;
 
+import static io.icewake.failure.StandardErrorCode.LIBRARY_MISSING;
+
 import io.icewake.failure.SetupException;
 import java.sql.DriverManager;
 import java.sql.SQLException;
@@ -24,8 +26,10 @@ public final class MissingClasses {
 
   private static SetupException missing(String what) {
     return new SetupException(
-        "%s is missing. Correct target.catalog, or put its jar and those that it needs into %s."
-            .formatted(what, System.getProperty("icewake.jars", "the class path")));
+        LIBRARY_MISSING,
+        what + " is missing.",
+        "Correct target.catalog, or put its jar and those that it needs into %s."
+            .formatted(System.getProperty("icewake.jars", "the class path")));
   }
 
   static Optional<SetupException> explain(RuntimeException failure) {

@@ -1,5 +1,8 @@
 package io.icewake.writer.commit;
 
+import static io.icewake.writer.WriterErrorCode.TABLE_PROPERTIES_DAMAGED;
+import static io.icewake.writer.WriterErrorCode.TABLE_STATE_UNSUPPORTED;
+
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -62,34 +65,18 @@ public record CommitRecord(
 
   /** The same position and columns at another snapshot, as after maintenance. */
   public CommitRecord at(long newEpoch, Snapshot snapshot, long newRows, boolean newRowsExact) {
-    return new CommitRecord(
-        UUID.randomUUID().toString(),
-        newEpoch,
-        position,
-        notes,
-        snapshot.snapshotId(),
-        snapshot.sequenceNumber(),
-        newRows,
-        newRowsExact,
-        nextSequence,
-        columns,
-        applied);
+    return at(newEpoch, snapshot.snapshotId(), snapshot.sequenceNumber(), newRows, newRowsExact);
   }
 
   /** The same in all but the owner. */
   public CommitRecord withEpoch(long newEpoch) {
+    return at(newEpoch, snapshotId, sequenceNumber, rows, rowsExact);
+  }
+
+  private CommitRecord at(long owner, long head, long sequence, long count, boolean exact) {
+    String id = UUID.randomUUID().toString();
     return new CommitRecord(
-        UUID.randomUUID().toString(),
-        newEpoch,
-        position,
-        notes,
-        snapshotId,
-        sequenceNumber,
-        rows,
-        rowsExact,
-        nextSequence,
-        columns,
-        applied);
+        id, owner, position, notes, head, sequence, count, exact, nextSequence, columns, applied);
   }
 
   /** Reads the record of a table that has no shards. */
@@ -100,8 +87,10 @@ public record CommitRecord(
   static CommitRecord parse(String table, Map<String, String> properties, String version) {
     if (!version.equals(properties.get(VERSION))) {
       throw new TableStateException(
-          "The table %s has %s %s, and this icewake reads only %s. Use the icewake that wrote it."
-              .formatted(table, VERSION, properties.get(VERSION), version));
+          TABLE_STATE_UNSUPPORTED,
+          "The table %s has %s %s, and this icewake reads only %s."
+              .formatted(table, VERSION, properties.get(VERSION), version),
+          "Use the icewake that wrote it.");
     }
     try {
       ObjectMapper json = JsonUtil.mapper();
@@ -118,8 +107,9 @@ public record CommitRecord(
           .readValue(state);
     } catch (IOException | IllegalArgumentException e) {
       throw new TableStateException(
-          "The icewake properties of %s are damaged. Drop the table, and it is copied again."
-              .formatted(table),
+          TABLE_PROPERTIES_DAMAGED,
+          "The icewake properties of %s are damaged.".formatted(table),
+          "Drop the table, and it is copied again.",
           e);
     }
   }

@@ -1,5 +1,7 @@
 package io.icewake.writer.commit;
 
+import static io.icewake.writer.WriterErrorCode.TABLE_ENCRYPTED;
+
 import io.icewake.writer.TableStateException;
 import java.util.Map;
 import org.apache.iceberg.TableProperties;
@@ -30,9 +32,9 @@ public final class EncryptionGuard {
   /** Says that a table cannot be written, and what to do. */
   public static TableStateException refusal(Object table) {
     return new TableStateException(
-        ("The table %s asks for encryption with %s, and icewake writes only plain files. Remove that"
-                + " property from the table, its `properties` or the catalog's defaults, and have the"
-                + " store encrypt instead; or exclude the table.")
-            .formatted(table, KEY_ID));
+        TABLE_ENCRYPTED,
+        "The table %s asks for encryption with %s, and icewake writes only plain files."
+            .formatted(table, KEY_ID),
+        "Remove that property from the table, its `properties` or the catalog's defaults, and have the store encrypt instead; or exclude the table.");
   }
 }

@@ -1,5 +1,6 @@
 package io.icewake.writer.commit;
 
+import static io.icewake.writer.WriterErrorCode.RESYNC_REQUIRED;
 import static org.apache.iceberg.SnapshotSummary.ADDED_DELETE_FILES_PROP;
 import static org.apache.iceberg.SnapshotSummary.ADDED_RECORDS_PROP;
 import static org.apache.iceberg.SnapshotSummary.DELETED_RECORDS_PROP;
@@ -235,6 +236,8 @@ public final class ExternalCommitValidator {
 
   private TableStateException broken(String cause) {
     return new TableStateException(
-        "The table %s %s. Run resync %s.".formatted(log.name(), cause, log.owner().sourceTable()));
+        RESYNC_REQUIRED,
+        "The table %s %s.".formatted(log.name(), cause),
+        "Run resync %s.".formatted(log.owner().sourceTable()));
   }
 }

@@ -1,5 +1,7 @@
 package io.icewake.writer.commit;
 
+import static io.icewake.writer.WriterErrorCode.RESYNC_REQUIRED;
+import static io.icewake.writer.WriterErrorCode.TABLE_NAME_TAKEN;
 import static java.util.Objects.requireNonNull;
 
 import io.icewake.writer.Shard;
@@ -324,22 +326,23 @@ public final class FencedTableOps {
     String source = table.properties().get(CommitRecord.SOURCE_TABLE);
     if (!owner.pipeline().equals(pipeline) || !owner.sourceTable().equals(source)) {
       throw new TableStateException(
-          "The table %s exists and %s. Drop it, exclude %s, or give that another name under tables."
+          TABLE_NAME_TAKEN,
+          "The table %s exists and %s."
               .formatted(
                   name,
                   pipeline == null
                       ? "was not made by icewake"
-                      : "holds " + source + " of the pipeline " + pipeline,
-                  owner.sourceTable()));
+                      : "holds " + source + " of the pipeline " + pipeline),
+          "Drop it, exclude %s, or give that another name under tables."
+              .formatted(owner.sourceTable()));
     }
     Shard shard = owner.shard();
     if ((shard != null) != table.properties().containsKey(Shard.COUNT)) {
       throw new TableStateException(
-          "The table %s is written by %s. Drop it, or give %s another name under tables."
-              .formatted(
-                  name,
-                  shard == null ? "the Kafka Connect sink" : "the daemon",
-                  owner.sourceTable()));
+          TABLE_NAME_TAKEN,
+          "The table %s is written by %s."
+              .formatted(name, shard == null ? "the Kafka Connect sink" : "the daemon"),
+          "Drop it, or give %s another name under tables.".formatted(owner.sourceTable()));
     }
     EncryptionGuard.requireNone(name, table.properties());
     return shard == null
@@ -349,8 +352,9 @@ public final class FencedTableOps {
 
   private TableStateException replaced() {
     return new TableStateException(
-        "The table %s was dropped or replaced by another engine. Drop what is left of it, and resync %s."
-            .formatted(name, owner.sourceTable()));
+        RESYNC_REQUIRED,
+        "The table %s was dropped or replaced by another engine.".formatted(name),
+        "Drop what is left of it, and resync %s.".formatted(owner.sourceTable()));
   }
 
   /** Unpartitioned at birth, so that the table has a spec for global equality deletes. */

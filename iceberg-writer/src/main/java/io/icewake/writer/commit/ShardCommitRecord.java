@@ -1,5 +1,8 @@
 package io.icewake.writer.commit;
 
+import static io.icewake.writer.WriterErrorCode.SHARD_MISMATCH;
+import static io.icewake.writer.WriterErrorCode.TABLE_PROPERTIES_DAMAGED;
+
 import io.icewake.writer.Shard;
 import io.icewake.writer.TableStateException;
 import java.io.IOException;
@@ -32,7 +35,10 @@ public record ShardCommitRecord(
           : Optional.of(JsonUtil.mapper().readValue(json, ShardCommitRecord.class));
     } catch (IOException e) {
       throw new TableStateException(
-          "The property %s of %s is damaged.".formatted(property(index), table), e);
+          TABLE_PROPERTIES_DAMAGED,
+          "The property %s of %s is damaged.".formatted(property(index), table),
+          "",
+          e);
     }
   }
 
@@ -42,8 +48,10 @@ public record ShardCommitRecord(
     String count = properties.get(Shard.COUNT);
     if (!shard.stream().equals(stream) || !Integer.toString(shard.count()).equals(count)) {
       throw new TableStateException(
+          SHARD_MISMATCH,
           "The table %s holds %s in %s parts, and cannot take %s in %d."
-              .formatted(table, stream, count, shard.stream(), shard.count()));
+              .formatted(table, stream, count, shard.stream(), shard.count()),
+          "");
     }
     return find(table, shard.index(), properties)
         .orElseGet(() -> new ShardCommitRecord("", "", Map.of(), shard.firstSequence()))

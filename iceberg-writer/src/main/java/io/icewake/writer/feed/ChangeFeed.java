@@ -54,7 +54,7 @@ public final class ChangeFeed {
     this.memoryBytes = memoryBytes;
     this.table = operations.current();
     if (this.table.formatVersion() < 2) {
-      throw new FeedException(Reason.INVALID, name + " has table format 1. Upgrade it to 2.");
+      throw new FeedException(Reason.INVALID, name + " has table format 1.", "Upgrade it to 2.");
     }
   }
 

@@ -13,8 +13,6 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.PartitionSpec;
@@ -102,25 +100,25 @@ final class EqualityDeleteFilter {
     return requireNonNull(table.spec(delete.specId()));
   }
 
-  /** In its widest type, which reads every file. It may have been dropped since. */
   private NestedField field(int id) {
-    return fields.computeIfAbsent(
-        id,
-        unknown ->
-            Stream.concat(
-                    Stream.of(table.schema()),
-                    table.schemas().stream()
-                        .sorted(Comparator.comparingInt(Schema::schemaId).reversed()))
-                .map(schema -> schema.asStruct().field(id))
-                .filter(Objects::nonNull)
-                .findFirst()
-                .map(field -> NestedField.optional(id, "field " + id, field.type()))
-                .orElseThrow(
-                    () ->
-                        new FeedException(
-                            Reason.INVALID,
-                            "Another engine has deleted rows by field %d, which is no column. Compact the table with that engine."
-                                .formatted(id))));
+    return fields.computeIfAbsent(id, this::findField);
+  }
+
+  /** The field in its widest type, which reads every file. It may have been dropped since. */
+  private NestedField findField(int id) {
+    List<Schema> schemas = new ArrayList<>(table.schemas());
+    schemas.sort(Comparator.comparingInt(Schema::schemaId).reversed());
+    schemas.add(0, table.schema());
+    for (Schema schema : schemas) {
+      NestedField field = schema.asStruct().field(id);
+      if (field != null) {
+        return NestedField.optional(id, "field " + id, field.type());
+      }
+    }
+    throw new FeedException(
+        Reason.INVALID,
+        "Another engine has deleted rows by field %d, which is no column.".formatted(id),
+        "Compact the table with that engine.");
   }
 
   /** Deletes with the same columns and scope, against the rows. */

@@ -1,7 +1,10 @@
 package io.icewake.writer.feed;
 
+import io.icewake.writer.WriterErrorCode;
+import io.icewake.writer.WriterException;
+
 /** The feed cannot give what was asked for. The message names the cause, and holds no row. */
-public final class FeedException extends RuntimeException {
+public final class FeedException extends WriterException {
   private static final long serialVersionUID = 1L;
 
   /** What stands in the way. */
@@ -18,8 +21,21 @@ public final class FeedException extends RuntimeException {
 
   private final Reason reason;
 
-  FeedException(Reason reason, String message) {
-    super(message);
+  FeedException(Reason reason, String description) {
+    this(reason, description, "");
+  }
+
+  FeedException(Reason reason, String description, String fix) {
+    super(
+        switch (reason) {
+          case NO_SUCH_POINT -> WriterErrorCode.FEED_NO_SUCH_POINT;
+          case BROKEN_RANGE -> WriterErrorCode.FEED_BROKEN_RANGE;
+          case PLACE_CHANGED -> WriterErrorCode.FEED_PLACE_CHANGED;
+          case INVALID -> WriterErrorCode.FEED_INVALID;
+        },
+        description,
+        fix,
+        null);
     this.reason = reason;
   }
 

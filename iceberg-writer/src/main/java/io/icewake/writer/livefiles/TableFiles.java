@@ -1,5 +1,6 @@
 package io.icewake.writer.livefiles;
 
+import static io.icewake.writer.WriterErrorCode.FOREIGN_FILE_UNSUPPORTED;
 import static java.util.Objects.requireNonNull;
 
 import io.icewake.writer.TableStateException;
@@ -236,8 +237,10 @@ public final class TableFiles {
     String target = ContentFileUtil.referencedDataFileLocation(file);
     if (target == null) {
       throw new TableStateException(
-          "Another engine wrote %s, which deletes from several data files. Compact the table's data files with that engine."
-              .formatted(file.location()));
+          FOREIGN_FILE_UNSUPPORTED,
+          "Another engine wrote %s, which deletes from several data files."
+              .formatted(file.location()),
+          "Compact the table's data files with that engine.");
     }
     return !store.isOfAnotherShard(target);
   }

@@ -1,5 +1,7 @@
 package io.icewake.writer.lookup;
 
+import static io.icewake.writer.WriterErrorCode.FOREIGN_FILE_UNSUPPORTED;
+
 import io.icewake.index.KeyKind;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.files.ColumnProbe;
@@ -95,7 +97,9 @@ public final class KeyJoin {
     for (KeyFile deletes : files.equalityDeletes()) {
       if (!keyFields.equals(Set.copyOf(deletes.file().equalityFieldIds()))) {
         throw new TableStateException(
-            "Another engine has deleted rows by other columns than the key. Compact the table with that engine.");
+            FOREIGN_FILE_UNSUPPORTED,
+            "Another engine has deleted rows by other columns than the key.",
+            "Compact the table with that engine.");
       }
     }
     return match(files.store().io(), keys, files.equalityDeletes(), files.all());
