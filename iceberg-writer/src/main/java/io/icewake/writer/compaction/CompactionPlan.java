@@ -3,7 +3,6 @@ package io.icewake.writer.compaction;
 import io.icewake.index.KeySet;
 import io.icewake.writer.livefiles.KeyFile;
 import io.icewake.writer.livefiles.StoredFile;
-import io.icewake.writer.livefiles.TableFiles;
 import io.icewake.writer.schema.TableLayout;
 import java.util.List;
 import java.util.Set;
@@ -56,11 +55,5 @@ record CompactionPlan(
             file ->
                 key.equals(Set.copyOf(file.equalityFieldIds()))
                     && table.spec(file.specId()).isUnpartitioned());
-  }
-
-  static List<KeyFile> committedEqualityDeletes(TableFiles files) {
-    return files.equalityDeletes().stream()
-        .filter(keys -> keys.sequence() != StoredFile.PENDING)
-        .toList();
   }
 }

@@ -77,7 +77,7 @@ public final class CompactionPlanner {
    */
   public Optional<CompactionJob> plan(
       TableMetadata table, TableLayout layout, Supplier<KeySet> hot, long memoryBytes) {
-    List<KeyFile> equalityDeletes = CompactionPlan.committedEqualityDeletes(files);
+    List<KeyFile> equalityDeletes = files.committedEqualityDeletes();
     if (!CompactionPlan.areByKey(equalityDeletes, table, layout)) {
       return Optional.empty();
     }

@@ -20,8 +20,11 @@ import org.apache.iceberg.util.PartitionMap;
  * logarithm of the target size, and the sizes of the files that wait grow geometrically, which
  * bounds their number alike. A file with many deleted rows is rewritten too, at a cost of at most
  * {@code 1 / DELETED_SHARE} copies for each row that it sheds.
+ *
+ * @param headSequence the sequence number of the table's current snapshot
  */
-final class CompactionPolicy {
+record CompactionPolicy(
+    Map<Integer, PartitionSpec> specs, int currentSpec, long targetBytes, long headSequence) {
   private static final int FILES_TO_MERGE = 8;
   private static final double DELETED_SHARE = 0.1;
 
@@ -52,19 +55,6 @@ final class CompactionPolicy {
    * @param settled whether the result should last, so that hot keys are not worth a file
    */
   record Group(List<RewriteCandidate> files, boolean settled) {}
-
-  private final Map<Integer, PartitionSpec> specs;
-  private final int currentSpec;
-  private final long targetBytes;
-  private final long headSequence;
-
-  CompactionPolicy(
-      Map<Integer, PartitionSpec> specs, int currentSpec, long targetBytes, long headSequence) {
-    this.specs = specs;
-    this.currentSpec = currentSpec;
-    this.targetBytes = targetBytes;
-    this.headSequence = headSequence;
-  }
 
   /** One job's worth of what is due; several partitions share it, and so share one snapshot. */
   List<Group> due(Collection<RewriteCandidate> files, boolean thorough) {

@@ -1,48 +1,39 @@
 package io.icewake.writer.compaction;
 
 import io.icewake.index.TableIndex;
+import io.icewake.writer.livefiles.StoredFile;
 
 /** Hands one new file's rows to the index, in batches long enough for its compact form. */
 final class IndexRemapper {
   private static final int BATCH = 8192;
-  private static final long[] NONE = {};
 
   private final TableIndex index;
-  private final int file;
-  private final long rows;
-  private long[] highs = NONE;
-  private long[] lows = NONE;
-  private long[] places = NONE;
+  private final StoredFile file;
+  private final long[] highs;
+  private final long[] lows;
+  private final long[] places;
   private long moved;
   private int count;
 
-  IndexRemapper(TableIndex index, int file, long rows) {
+  IndexRemapper(TableIndex index, StoredFile file) {
     this.index = index;
     this.file = file;
-    this.rows = rows;
+    this.highs = new long[(int) Math.min(BATCH, file.file().recordCount())];
+    this.lows = new long[highs.length];
+    this.places = new long[highs.length];
   }
 
-  /** Takes the file's next row. Memory is held only from the first row to the last. */
-  void add(long high, long low, long oldPlace) {
-    if (places.length == 0) {
-      resize((int) Math.min(BATCH, rows));
-    }
+  /** Takes the file's next row, and tells whether that was its last. */
+  boolean add(long high, long low, long oldPlace) {
     highs[count] = high;
     lows[count] = low;
     places[count++] = oldPlace;
-    if (count == BATCH || moved + count == rows) {
-      index.move(file, moved, highs, lows, count, places);
+    boolean last = moved + count == file.file().recordCount();
+    if (count == BATCH || last) {
+      index.move(file.id(), moved, highs, lows, count, places);
       moved += count;
       count = 0;
-      if (moved == rows) {
-        resize(0);
-      }
     }
-  }
-
-  private void resize(int length) {
-    highs = new long[length];
-    lows = new long[length];
-    places = new long[length];
+    return last;
   }
 }

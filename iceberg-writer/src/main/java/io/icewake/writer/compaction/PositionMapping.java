@@ -1,52 +1,54 @@
 package io.icewake.writer.compaction;
 
+import java.io.ByteArrayInputStream;
 import java.io.Closeable;
-import java.io.DataInputStream;
-import java.io.DataOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.SequenceInputStream;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.Supplier;
+import org.apache.avro.io.BinaryEncoder;
+import org.apache.avro.io.Decoder;
+import org.apache.avro.io.DecoderFactory;
+import org.apache.avro.io.EncoderFactory;
 import org.apache.iceberg.io.OutputFile;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The rows that a job dealt with, in order: where each was, where it went, and its index key.
+ * The rows that a job dealt with, in order: each one's old position, new file and index key.
  *
- * <p>The handover reads it from start to end, so it needs no random access and can be a stream of
- * differences. Merging files with integer keys takes about four bytes a row, and a hashed key
- * sixteen more. What exceeds its memory goes to a scratch file.
+ * <p>The commit reads it from start to end, so it is a stream of differences in Avro's zigzag
+ * varints. Merging files with integer keys takes about four bytes a row, and a hashed key sixteen
+ * more. What exceeds its memory goes to a scratch file.
  */
 final class PositionMapping implements Closeable {
-  private static final int BLOCK_BYTES = 16 * 1024;
-  private static final int LONGEST_ENTRY = 5 * 10;
-
-  /** Takes the rows in the order in which they were added. */
+  /** Receives the rows in the order in which they were added. */
   interface Visitor {
     void row(int input, int position, int output, long high, long low);
   }
 
-  private final int inputs;
   private final boolean hashed;
   private final long memoryBytes;
   private final Supplier<OutputFile> scratch;
   private final int[] lastPosition;
-  private final ByteBuffer block = ByteBuffer.allocate(BLOCK_BYTES);
+  private final byte[] hash = new byte[2 * Long.BYTES];
+  private final ByteBuffer halves = ByteBuffer.wrap(hash);
   private final List<byte[]> held = new ArrayList<>();
+  private final BinaryEncoder encoder = EncoderFactory.get().binaryEncoder(new Blocks(), null);
+  private long rows;
   private long lastLow;
   private long bytes;
-  private int spilledBlocks;
   private @Nullable OutputFile file;
-  private @Nullable DataOutputStream out;
+  private @Nullable OutputStream out;
 
-  /**
-   * @param hashed whether keys have 128 random bits, rather than 64 that tend to ascend
-   */
+  /** A {@code hashed} key has 128 random bits; any other has 64 that tend to ascend. */
   PositionMapping(int inputs, boolean hashed, long memoryBytes, Supplier<OutputFile> scratch) {
-    this.inputs = inputs;
     this.hashed = hashed;
     this.memoryBytes = memoryBytes;
     this.scratch = scratch;
@@ -54,112 +56,85 @@ final class PositionMapping implements Closeable {
   }
 
   void add(int input, int position, int output, long high, long low) {
-    if (block.remaining() < LONGEST_ENTRY) {
-      endBlock();
+    try {
+      encoder.writeInt(input);
+      encoder.writeInt(position - lastPosition[input]);
+      encoder.writeInt(output);
+      if (hashed) {
+        halves.clear().putLong(high).putLong(low);
+        encoder.writeFixed(hash);
+      } else {
+        encoder.writeLong(low - lastLow);
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot write a compaction's scratch file", e);
     }
-    putNumber(input);
-    putNumber(position - lastPosition[input]);
-    putNumber(output);
     lastPosition[input] = position;
-    if (hashed) {
-      block.putLong(high).putLong(low);
-    } else {
-      putNumber(low - lastLow);
-      lastLow = low;
-    }
+    lastLow = low;
+    rows++;
   }
 
-  /** Its size, in memory or not. */
+  /** The encoded size, in memory or not. */
   long bytes() {
-    return bytes + block.position();
+    return bytes + encoder.bytesBuffered();
   }
 
-  /** Ends the adding, after which it can be replayed any number of times. */
+  /** Ends the adding, after which the mapping can be replayed any number of times. */
   @Override
   public void close() throws IOException {
-    if (out != null) {
-      out.close();
-      out = null;
+    try {
+      encoder.flush();
+    } finally {
+      if (out != null) {
+        out.close();
+      }
     }
   }
 
   void replay(Visitor visitor) {
-    Replay replay = new Replay(visitor);
-    held.forEach(bytes -> replay.block(ByteBuffer.wrap(bytes)));
+    List<InputStream> parts = new ArrayList<>();
+    held.forEach(block -> parts.add(new ByteArrayInputStream(block)));
     if (file != null) {
-      try (DataInputStream in = new DataInputStream(file.toInputFile().newStream())) {
-        byte[] buffer = new byte[BLOCK_BYTES];
-        for (int i = 0; i < spilledBlocks; i++) {
-          int length = in.readInt();
-          in.readFully(buffer, 0, length);
-          replay.block(ByteBuffer.wrap(buffer, 0, length));
+      parts.add(file.toInputFile().newStream());
+    }
+    int[] positions = new int[lastPosition.length];
+    long low = 0;
+    try (InputStream in = new SequenceInputStream(Collections.enumeration(parts))) {
+      Decoder decoder = DecoderFactory.get().binaryDecoder(in, null);
+      for (long row = 0; row < rows; row++) {
+        int input = decoder.readInt();
+        positions[input] += decoder.readInt();
+        int output = decoder.readInt();
+        if (hashed) {
+          decoder.readFixed(hash);
         }
-      } catch (IOException e) {
-        throw new UncheckedIOException("Cannot read " + file.location(), e);
+        low = hashed ? halves.getLong(Long.BYTES) : low + decoder.readLong();
+        visitor.row(input, positions[input], output, hashed ? halves.getLong(0) : 0, low);
       }
-    }
-    replay.block(ByteBuffer.wrap(block.array(), 0, block.position()));
-  }
-
-  private void endBlock() {
-    bytes += block.position();
-    if (bytes <= memoryBytes) {
-      held.add(Arrays.copyOf(block.array(), block.position()));
-    } else {
-      try {
-        if (out == null) {
-          file = scratch.get();
-          out = new DataOutputStream(file.create());
-        }
-        out.writeInt(block.position());
-        out.write(block.array(), 0, block.position());
-        spilledBlocks++;
-      } catch (IOException e) {
-        throw new UncheckedIOException("Cannot write a compaction's scratch file", e);
-      }
-    }
-    block.clear();
-  }
-
-  /** Seven bits to a byte, with the sign in the lowest bit so that small negatives are short. */
-  private void putNumber(long value) {
-    long rest = (value << 1) ^ (value >> 63);
-    while ((rest & ~0x7FL) != 0) {
-      block.put((byte) (rest | 0x80));
-      rest >>>= 7;
-    }
-    block.put((byte) rest);
-  }
-
-  private static long number(ByteBuffer bytes) {
-    long value = 0;
-    for (int shift = 0; ; shift += 7) {
-      byte next = bytes.get();
-      value |= (next & 0x7FL) << shift;
-      if (next >= 0) {
-        return (value >>> 1) ^ -(value & 1);
-      }
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot read a compaction's scratch file", e);
     }
   }
 
-  private final class Replay {
-    private final Visitor visitor;
-    private final int[] positions = new int[inputs];
-    private long low;
-
-    Replay(Visitor visitor) {
-      this.visitor = visitor;
+  /** Takes the encoder's buffer each time that it is full. */
+  private final class Blocks extends OutputStream {
+    @Override
+    public void write(int value) throws IOException {
+      write(new byte[] {(byte) value});
     }
 
-    void block(ByteBuffer bytes) {
-      while (bytes.hasRemaining()) {
-        int input = (int) number(bytes);
-        positions[input] += (int) number(bytes);
-        int output = (int) number(bytes);
-        long high = hashed ? bytes.getLong() : 0;
-        low = hashed ? bytes.getLong() : low + number(bytes);
-        visitor.row(input, positions[input], output, high, low);
+    @Override
+    public void write(byte[] block, int offset, int length) throws IOException {
+      bytes += length;
+      if (bytes <= memoryBytes) {
+        held.add(Arrays.copyOfRange(block, offset, offset + length));
+        return;
       }
+      if (out == null) {
+        file = scratch.get();
+        out = file.create();
+      }
+      out.write(block, offset, length);
     }
   }
 }

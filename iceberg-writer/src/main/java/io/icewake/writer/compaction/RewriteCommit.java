@@ -6,6 +6,7 @@ import io.icewake.writer.commit.PendingMetadata;
 import io.icewake.writer.files.FileWriters;
 import io.icewake.writer.livefiles.KeyFile;
 import io.icewake.writer.livefiles.PendingRewrite;
+import io.icewake.writer.livefiles.PendingRewrite.AddedFile;
 import io.icewake.writer.livefiles.StoredFile;
 import io.icewake.writer.livefiles.TableFiles;
 import io.icewake.writer.schema.RowKeys;
@@ -18,6 +19,7 @@ import java.util.stream.Collectors;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.types.Types.NestedField;
 import org.apache.iceberg.util.DeleteFileSet;
+import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
@@ -88,39 +90,34 @@ public final class RewriteCommit {
     if (!keyFields(layout).equals(keyFields(plan.layout()))) {
       return false;
     }
-    Map<Integer, IndexRemapper> moves = new HashMap<>();
-    for (int output = 0; output < job.outputs().size(); output++) {
-      StoredFile file = added.get(job.outputs().get(output).file().location());
-      if (file != null) {
-        moves.put(output, new IndexRemapper(index, file.id(), file.file().recordCount()));
-      }
-    }
-    job.mapping()
-        .replay(
-            (input, position, output, high, low) -> {
-              long place = Place.of(plan.sources().get(input).id(), position);
-              if (output == CompactionJob.EQUALITY_DELETED) {
-                RoaringBitmap rows = counted.get(input);
-                if (rows != null && rows.contains(position)) {
-                  index.removed(high, low, place);
-                }
-              } else {
-                IndexRemapper move = moves.get(output);
-                if (move != null) {
-                  move.add(high, low, place);
-                }
-              }
-            });
+    @Nullable StoredFile[] outputs =
+        job.outputs().stream()
+            .map(out -> added.get(out.file().location()))
+            .toArray(StoredFile[]::new);
+    Map<StoredFile, IndexRemapper> open = new HashMap<>();
+    PositionMapping.Visitor remap =
+        (input, position, output, high, low) -> {
+          long place = Place.of(plan.sources().get(input).id(), position);
+          StoredFile file = output == CompactionJob.EQUALITY_DELETED ? null : outputs[output];
+          if (output == CompactionJob.EQUALITY_DELETED) {
+            RoaringBitmap rows = counted.get(input);
+            if (rows != null && rows.contains(position)) {
+              index.removed(high, low, place);
+            }
+          } else if (file != null
+              && open.computeIfAbsent(file, first -> new IndexRemapper(index, first))
+                  .add(high, low, place)) {
+            open.remove(file);
+          }
+        };
+    job.mapping().replay(remap);
     return true;
   }
 
-  private List<PendingRewrite.AddedFile> remapDeletes() {
-    List<PendingRewrite.AddedFile> arrivals =
+  private List<AddedFile> remapDeletes() {
+    List<AddedFile> arrivals =
         job.outputs().stream()
-            .map(
-                output ->
-                    new PendingRewrite.AddedFile(
-                        output.file(), new RoaringBitmap(), new RoaringBitmap()))
+            .map(output -> new AddedFile(output.file(), new RoaringBitmap(), new RoaringBitmap()))
             .toList();
     RoaringBitmap[] committed = new RoaringBitmap[plan.sources().size()];
     RoaringBitmap[] pending = new RoaringBitmap[committed.length];
@@ -161,7 +158,7 @@ public final class RewriteCommit {
 
   /** Whether the job applied the right equality deletes, and in a conversion to every file. */
   private boolean resolvesEqualityDeletes(TableMetadata table) {
-    List<KeyFile> present = CompactionPlan.committedEqualityDeletes(files);
+    List<KeyFile> present = files.committedEqualityDeletes();
     List<KeyFile> applied =
         present.stream().filter(keys -> keys.sequence() <= plan.sequence()).toList();
     long newest =

@@ -19,8 +19,8 @@ public final class Subscription {
   private final ChangeFeed feed;
   private final Consumers consumers;
   private final String name;
-  private final String placeTag;
-  private final String underWayTag;
+  private final String positionTag;
+  private final String readingTag;
   private final String inFlightTag;
   private @Nullable Long place;
 
@@ -31,10 +31,10 @@ public final class Subscription {
     this.feed = feed;
     this.consumers = consumers;
     this.name = name;
-    this.placeTag = ConsumerTags.POSITION + name;
-    this.underWayTag = ConsumerTags.READING + name;
+    this.positionTag = ConsumerTags.POSITION + name;
+    this.readingTag = ConsumerTags.READING + name;
     this.inFlightTag = ConsumerTags.IN_FLIGHT + name;
-    this.place = Consumers.tagged(feed.resolver().table(), placeTag);
+    this.place = Consumers.tagged(feed.resolver().table(), positionTag);
   }
 
   /** The last snapshot that the consumer has finished, or empty if it is new. */
@@ -44,14 +44,12 @@ public final class Subscription {
 
   /** The end of a set that this consumer has {@linkplain #begin begun} and not finished. */
   public Optional<Point> unfinished() {
-    return Optional.ofNullable(Consumers.tagged(feed.resolver().table(), underWayTag))
-        .map(Point.Id::new);
+    return pointOf(readingTag);
   }
 
   /** The last commit past the place that was {@linkplain #announce announced}. */
   public Optional<Point> inFlight() {
-    return Optional.ofNullable(Consumers.tagged(feed.resolver().table(), inFlightTag))
-        .map(Point.Id::new);
+    return pointOf(inFlightTag);
   }
 
   /**
@@ -62,10 +60,7 @@ public final class Subscription {
   public void announce(ChangeSet last) {
     long id = last.to().snapshotId();
     if (!isInFlightBeyond(id)) {
-      consumers.commit(
-          table -> check(table, id),
-          next -> next.setRef(inFlightTag, SnapshotRef.tagBuilder(id).build()),
-          table -> Objects.equals(Consumers.tagged(table, inFlightTag), id));
+      setTag(inFlightTag, id);
     }
   }
 
@@ -97,10 +92,7 @@ public final class Subscription {
       startAt(new Point.Id(from.snapshotId()));
     }
     long id = set.to().snapshotId();
-    consumers.commit(
-        table -> check(table, id),
-        next -> next.setRef(underWayTag, SnapshotRef.tagBuilder(id).build()),
-        table -> Objects.equals(Consumers.tagged(table, underWayTag), id));
+    setTag(readingTag, id);
   }
 
   /** Gives a new consumer a place without reading up to it. The empty table needs none. */
@@ -122,6 +114,17 @@ public final class Subscription {
     moveTo(set.to().snapshotId());
   }
 
+  private Optional<Point> pointOf(String tag) {
+    return Optional.ofNullable(Consumers.tagged(feed.resolver().table(), tag)).map(Point.Id::new);
+  }
+
+  private void setTag(String tag, long id) {
+    consumers.commit(
+        table -> check(table, id),
+        next -> next.setRef(tag, SnapshotRef.tagBuilder(id).build()),
+        table -> Objects.equals(Consumers.tagged(table, tag), id));
+  }
+
   private void moveTo(long id) {
     consumers.commit(
         table -> {
@@ -130,11 +133,11 @@ public final class Subscription {
         },
         next ->
             (isInFlightBeyond(id) ? next : next.removeRef(inFlightTag))
-                .setRef(placeTag, SnapshotRef.tagBuilder(id).build())
-                .removeRef(underWayTag)
+                .setRef(positionTag, SnapshotRef.tagBuilder(id).build())
+                .removeRef(readingTag)
                 .setProperties(
-                    place == null ? Map.of(Consumers.PROPERTY + name, placeTag) : Map.of()),
-        table -> Objects.equals(Consumers.tagged(table, placeTag), id));
+                    place == null ? Map.of(Consumers.PROPERTY + name, positionTag) : Map.of()),
+        table -> Objects.equals(Consumers.tagged(table, positionTag), id));
     place = id;
     attempted = null;
   }
@@ -156,7 +159,7 @@ public final class Subscription {
   }
 
   private void check(TableMetadata table) {
-    Long found = Consumers.tagged(table, placeTag);
+    Long found = Consumers.tagged(table, positionTag);
     if (found != null && found.equals(attempted)) {
       place = found;
     }

@@ -10,4 +10,8 @@ import org.apache.iceberg.ContentFile;
 public record KeyFile(ContentFile<?> file, long sequence) {
   /** Reaches committed and pending files alike. */
   public static final long NEWEST = Long.MAX_VALUE;
+
+  boolean isCommitted() {
+    return sequence < StoredFile.PENDING;
+  }
 }

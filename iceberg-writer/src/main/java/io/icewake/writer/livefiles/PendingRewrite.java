@@ -142,7 +142,8 @@ public final class PendingRewrite {
     Map<String, StoredFile> added = new HashMap<>();
     for (AddedFile addedFile : addedFiles) {
       DataFile data = addedFile.file();
-      StoredFile file = files.addCommitted(data, spec(data), sequence);
+      StoredFile file = files.add(spec(data));
+      files.markCommitted(file, data, sequence);
       file.pendingDeletes().or(addedFile.pending());
       file.deletesReplaced(addedFile.deleted(), positionDeletes.get(data.location()));
       added.put(data.location(), file);
@@ -192,9 +193,9 @@ public final class PendingRewrite {
   }
 
   private void chooseEqualityDeletes() {
-    for (KeyFile keys : files.equalityDeletes()) {
+    for (KeyFile keys : files.committedEqualityDeletes()) {
       boolean late = keys.sequence() > sequence;
-      if (keys.sequence() == StoredFile.PENDING || (converts && !late)) {
+      if (converts && !late) {
         continue;
       }
       if (keys.sequence() > oldestStaying) {

@@ -10,7 +10,6 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.DataFile;
@@ -109,13 +108,10 @@ public final class PendingRowDelta {
 
   /** Spares this delta's files from being discarded, as the commit may have landed. */
   public void release() {
-    files
-        .store()
-        .release(
-            Stream.of(added.values(), positionDeletes.values(), addedEqualityDeletes)
-                .<ContentFile<?>>flatMap(Collection::stream)
-                .map(ContentFile::location)
-                .toList());
+    Stream<ContentFile<?>> written =
+        Stream.of(added.values(), positionDeletes.values(), addedEqualityDeletes)
+            .flatMap(Collection::stream);
+    files.store().release(written.map(ContentFile::location).toList());
   }
 
   /** Deletes what was written for this attempt alone. */
@@ -126,32 +122,17 @@ public final class PendingRowDelta {
         .forEach(files.store()::discard);
   }
 
+  /** Brings the table's files up to date. */
   public void committed(Snapshot snapshot) {
-    files.committed(this, snapshot.sequenceNumber());
-  }
-
-  List<StoredFile> dead() {
-    return dead;
-  }
-
-  Map<StoredFile, DataFile> added() {
-    return added;
-  }
-
-  Map<StoredFile, DeleteFile> positionDeletes() {
-    return positionDeletes;
-  }
-
-  List<DeleteFile> addedEqualityDeletes() {
-    return addedEqualityDeletes;
-  }
-
-  List<KeyFile> keptEqualityDeletes() {
-    return keptEqualityDeletes;
-  }
-
-  Set<DeleteFile> removedDeletes() {
-    return removedDeletes;
+    release();
+    long sequence = snapshot.sequenceNumber();
+    added.forEach((file, data) -> files.markCommitted(file, data, sequence));
+    positionDeletes.forEach(StoredFile::deletesCommitted);
+    addedEqualityDeletes.forEach(file -> keptEqualityDeletes.add(new KeyFile(file, sequence)));
+    files.listedDeletes().removeIf(removedDeletes::contains);
+    files.listedDeletes().addAll(positionDeletes.values());
+    files.listedDeletes().addAll(addedEqualityDeletes);
+    files.endCommit(dead, keptEqualityDeletes);
   }
 
   private DataFile keep(StoredFile file, long liveRows) {
@@ -171,7 +152,7 @@ public final class PendingRowDelta {
       if (keys.sequence() <= oldestSequence) {
         continue;
       }
-      if (keys.sequence() == StoredFile.PENDING) {
+      if (!keys.isCommitted()) {
         addedEqualityDeletes.add(
             SpecRebinder.of(file, staged.register(PartitionSpec.unpartitioned())));
       } else {

@@ -101,8 +101,7 @@ public final class TableFiles {
 
   /** Whether some delete file reaches no data file, or some data file is not tidy. */
   public boolean needsDeleteRewrite() {
-    long attached =
-        equalityDeletes.stream().filter(keys -> keys.sequence() != StoredFile.PENDING).count();
+    long attached = committedEqualityDeletes().size();
     for (StoredFile file : committed()) {
       if (!file.hasCompactDeletes()) {
         return true;
@@ -115,6 +114,10 @@ public final class TableFiles {
   /** Committed ones, and those of the open commit that are written. */
   public List<KeyFile> equalityDeletes() {
     return Collections.unmodifiableList(equalityDeletes);
+  }
+
+  public List<KeyFile> committedEqualityDeletes() {
+    return equalityDeletes.stream().filter(KeyFile::isCommitted).toList();
   }
 
   /**
@@ -149,7 +152,7 @@ public final class TableFiles {
 
   public boolean hasChanges() {
     return replacing
-        || equalityDeletes.stream().anyMatch(file -> file.sequence() == StoredFile.PENDING)
+        || !equalityDeletes.stream().allMatch(KeyFile::isCommitted)
         || files.values().stream()
             .anyMatch(file -> !file.isCommitted() || !file.pendingDeletes().isEmpty());
   }
@@ -185,8 +188,7 @@ public final class TableFiles {
       }
     }
     files.clear();
-    discardPendingKeys();
-    equalityDeletes.clear();
+    clearKeyFiles();
   }
 
   /**
@@ -221,7 +223,7 @@ public final class TableFiles {
     known.values().forEach(file -> files.remove(file.id()));
     listedDeletes.clear();
     listing.deletes().stream().filter(this::concernsThisWriter).forEach(listedDeletes::add);
-    equalityDeletes.removeIf(file -> file.sequence() != StoredFile.PENDING);
+    equalityDeletes.removeIf(KeyFile::isCommitted);
     for (DeleteFile file : listedDeletes) {
       if (!replacing && file.content() == FileContent.EQUALITY_DELETES) {
         equalityDeletes.add(new KeyFile(file, file.dataSequenceNumber()));
@@ -249,17 +251,14 @@ public final class TableFiles {
     return pinned.test(file);
   }
 
-  /** Adds a file that maintenance has published. */
-  StoredFile addCommitted(DataFile data, PartitionSpec spec, long sequence) {
-    StoredFile file = add(spec);
+  void markCommitted(StoredFile file, DataFile data, long sequence) {
     file.committed(data.copyWithStats(boundedFields), sequence);
-    return file;
   }
 
   /** Takes the rest of what maintenance has published, once each file has its new deletes. */
   void rewritten(Collection<StoredFile> removed, List<KeyFile> committedKeys) {
     removed.forEach(file -> files.remove(file.id()));
-    equalityDeletes.removeIf(keys -> keys.sequence() != StoredFile.PENDING);
+    equalityDeletes.removeIf(KeyFile::isCommitted);
     equalityDeletes.addAll(0, committedKeys);
     listedDeletes.clear();
     committed().forEach(file -> listedDeletes.addAll(file.deleteFiles()));
@@ -274,39 +273,27 @@ public final class TableFiles {
     return listedDeletes;
   }
 
-  /** Closes the open commit, whose files have become what the delta says. */
-  void committed(PendingRowDelta delta, long sequence) {
-    for (StoredFile dead : delta.dead()) {
-      files.remove(dead.id());
-      if (!dead.isCommitted()) {
-        store.discard(dead.file().location());
+  /** Ends the open commit, and deletes those of its files that it did not release. */
+  void endCommit(List<StoredFile> dead, List<KeyFile> liveEqualityDeletes) {
+    for (StoredFile file : dead) {
+      files.remove(file.id());
+      if (!file.isCommitted()) {
+        store.discard(file.file().location());
       }
     }
-    delta
-        .added()
-        .forEach((file, data) -> file.committed(data.copyWithStats(boundedFields), sequence));
-    delta.positionDeletes().forEach(StoredFile::deletesCommitted);
-    if (delta.addedEqualityDeletes().isEmpty()) {
-      discardPendingKeys();
-    }
-    removedKeys.forEach(file -> store.discard(file.location()));
-    removedKeys.clear();
-    equalityDeletes.clear();
-    equalityDeletes.addAll(delta.keptEqualityDeletes());
-    delta.addedEqualityDeletes().forEach(file -> equalityDeletes.add(new KeyFile(file, sequence)));
-    listedDeletes.removeIf(delta.removedDeletes()::contains);
-    listedDeletes.addAll(delta.positionDeletes().values());
-    listedDeletes.addAll(delta.addedEqualityDeletes());
+    clearKeyFiles();
+    equalityDeletes.addAll(liveEqualityDeletes);
     replaced.clear();
     replacing = false;
   }
 
-  private void discardPendingKeys() {
+  private void clearKeyFiles() {
     for (KeyFile keys : equalityDeletes) {
-      if (keys.sequence() == StoredFile.PENDING) {
+      if (!keys.isCommitted()) {
         store.discard(keys.file().location());
       }
     }
+    equalityDeletes.clear();
     removedKeys.forEach(file -> store.discard(file.location()));
     removedKeys.clear();
   }

@@ -19,23 +19,12 @@ import org.slf4j.LoggerFactory;
  * Deletes the files that only the expired snapshots of one deadline used, if they lie within the
  * table. A file that a later expiry's snapshots use too is spared by a witness, and goes with
  * those.
+ *
+ * @param table a recent version
+ * @param newest the location of the deadline's last {@link ExpiredSnapshots}
  */
-final class ExpiredFileCleanup implements FileCleanup {
+record ExpiredFileCleanup(FileIO io, TableMetadata table, String newest) implements FileCleanup {
   private static final Logger LOG = LoggerFactory.getLogger(ExpiredFileCleanup.class);
-
-  private final FileIO io;
-  private final TableMetadata table;
-  private final String newest;
-
-  /**
-   * @param table a recent version
-   * @param newest the location of the deadline's last {@link ExpiredSnapshots}
-   */
-  ExpiredFileCleanup(FileIO io, TableMetadata table, String newest) {
-    this.io = io;
-    this.table = table;
-    this.newest = newest;
-  }
 
   @Override
   public void run(Runnable pause) {

@@ -18,26 +18,15 @@ import org.apache.iceberg.util.SnapshotUtil;
  * <p>Iceberg's own expiry counts a snapshot's age from its commit, so the first change after a
  * quiet week would take the files of a query that began a second ago. Here age runs from the moment
  * that a snapshot was replaced.
+ *
+ * @param keepFromSequence snapshots with this sequence number or a later one stay
  */
-final class ExpiryPolicy {
+record ExpiryPolicy(TableMetadata table, long keepFromSequence, long now) {
   /** No setting shortens this: a reader must have time to open what was current when it planned. */
   static final Duration READER_GRACE = Duration.ofMinutes(1);
 
   /** Expiry works in batches of this part of the limits, since each costs a catalog commit. */
   private static final double BATCH = 0.1;
-
-  private final TableMetadata table;
-  private final long keepFromSequence;
-  private final long now;
-
-  /**
-   * @param keepFromSequence snapshots with this sequence number or a later one stay
-   */
-  ExpiryPolicy(TableMetadata table, long keepFromSequence, long now) {
-    this.table = table;
-    this.keepFromSequence = keepFromSequence;
-    this.now = now;
-  }
 
   /** The tags and branches that are past their age. A consumer's have no age but their own. */
   static Set<String> agedRefs(TableMetadata table, long now) {

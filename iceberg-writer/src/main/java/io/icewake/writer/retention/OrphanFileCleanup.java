@@ -30,30 +30,18 @@ import org.slf4j.LoggerFactory;
  * Deletes old files that no snapshot names, not even one that has lately expired. Age alone cannot
  * tell an orphan from a file of a write that takes days, so a data or delete file goes only if its
  * name also shows that an earlier writer of ours made it.
+ *
+ * @param cutoffMillis files written since then stay; well before {@code table} was read
+ * @param leftBehind whether a data or delete file is the work of a writer that is gone
  */
-final class OrphanFileCleanup implements FileCleanup {
+record OrphanFileCleanup(
+    SupportsPrefixOperations io,
+    TableMetadata table,
+    long cutoffMillis,
+    Predicate<FileInfo> leftBehind)
+    implements FileCleanup {
   private static final Logger LOG = LoggerFactory.getLogger(OrphanFileCleanup.class);
   private static final Pattern PARTITIONED = Pattern.compile("(([^/=]+=[^/]*|[01]+)/)*[^/]+");
-
-  private final SupportsPrefixOperations io;
-  private final TableMetadata table;
-  private final long cutoffMillis;
-  private final Predicate<FileInfo> leftBehind;
-
-  /**
-   * @param cutoffMillis files written since then stay; well before {@code table} was read
-   * @param leftBehind whether a data or delete file is the work of a writer that is gone
-   */
-  OrphanFileCleanup(
-      SupportsPrefixOperations io,
-      TableMetadata table,
-      long cutoffMillis,
-      Predicate<FileInfo> leftBehind) {
-    this.io = io;
-    this.table = table;
-    this.cutoffMillis = cutoffMillis;
-    this.leftBehind = leftBehind;
-  }
 
   @Override
   public void run(Runnable pause) {
