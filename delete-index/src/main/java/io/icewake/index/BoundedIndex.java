@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
-/** Chooses each delete from what a table's {@link IndexEntries} remember. */
+/** Chooses each delete from a table's {@link IndexEntries}. */
 final class BoundedIndex implements TableIndex {
   private static final int MIN_RUN_LENGTH = 16;
 
@@ -15,7 +15,7 @@ final class BoundedIndex implements TableIndex {
 
   private final KeyKind kind;
   private final DeleteStrategy strategy;
-  private final IndexEntries rows;
+  private final IndexEntries entries;
 
   /** Whether earlier commits may hold rows that were never reported, and so never counted. */
   private boolean hasUnreportedRows;
@@ -27,10 +27,10 @@ final class BoundedIndex implements TableIndex {
   private long absent;
   private long filtered;
 
-  BoundedIndex(KeyKind kind, DeleteStrategy strategy, IndexEntries rows) {
+  BoundedIndex(KeyKind kind, DeleteStrategy strategy, IndexEntries entries) {
     this.kind = kind;
     this.strategy = kind == KeyKind.MULTISET ? DeleteStrategy.POSITION : strategy;
-    this.rows = rows;
+    this.entries = entries;
   }
 
   @Override
@@ -44,7 +44,7 @@ final class BoundedIndex implements TableIndex {
     } else {
       misses++;
     }
-    rows.addActivity(1);
+    entries.addActivity(1);
     return decision;
   }
 
@@ -56,23 +56,23 @@ final class BoundedIndex implements TableIndex {
   private long decide(long high, long low, boolean remove) {
     check(high);
     long hash = KeyHash.of(high, low);
-    long place = rows.find(hash, high, low, HashSegment.ANY_PLACE, remove);
+    long place = entries.find(hash, high, low, HashSegment.ANY_PLACE, remove);
     if (place >= 0) {
       return place;
     }
-    boolean mayBeForgotten = rows.forgotten().mayHoldLive(hash, low, remove);
+    boolean mayBeForgotten = entries.forgotten().mayHoldLive(hash, low, remove);
     if (!mayBeForgotten && !hasUnreportedRows) {
       return ABSENT;
     }
-    boolean mayBeInOpenCommit = mayBeForgotten && rows.mayHaveForgottenOpenRow(low);
+    boolean mayBeInOpenCommit = mayBeForgotten && entries.mayHaveForgottenOpenRow(low);
     return strategy == DeleteStrategy.POSITION || mayBeInOpenCommit ? LOOK_UP : EQUALITY;
   }
 
   @Override
   public void put(long high, long low, long place) {
     check(high);
-    rows.write(high, low, Place.checked(place));
-    rows.addActivity(1);
+    entries.write(high, low, Place.checked(place));
+    entries.addActivity(1);
   }
 
   @Override
@@ -80,7 +80,7 @@ final class BoundedIndex implements TableIndex {
     if (count < 0) {
       throw new IllegalArgumentException("A table cannot have " + count + " rows");
     }
-    rows.expect(Math.min(count, 1L << 48));
+    entries.expect(Math.min(count, 1L << 48));
   }
 
   @Override
@@ -111,7 +111,7 @@ final class BoundedIndex implements TableIndex {
     for (int at = 0; at < count; at++) {
       live.set(at, remove(high(highs, at), lows[at], oldPlaces[at]));
     }
-    rows.trim();
+    entries.trim();
     store(Place.of(file, firstRow), highs, lows, count, live);
   }
 
@@ -120,16 +120,16 @@ final class BoundedIndex implements TableIndex {
     for (int from = 0, to; from < count; from = to) {
       to = kind == KeyKind.INTEGER ? endOfAscent(lows, from, count) : count;
       if (kind == KeyKind.INTEGER && to - from >= MIN_RUN_LENGTH) {
-        rows.load(new KeyRun(firstPlace + from, lows, from, to, live::get));
+        entries.load(new KeyRun(firstPlace + from, lows, from, to, live::get));
         continue;
       }
       for (int at = from; at < to; at++) {
         if (live.get(at)) {
-          rows.load(high(highs, at), lows[at], firstPlace + at);
+          entries.load(high(highs, at), lows[at], firstPlace + at);
         }
       }
     }
-    rows.addActivity(count / LOADED_ROWS_PER_OPERATION + 1);
+    entries.addActivity(count / LOADED_ROWS_PER_OPERATION + 1);
   }
 
   private static int endOfAscent(long[] keys, int from, int count) {
@@ -144,7 +144,7 @@ final class BoundedIndex implements TableIndex {
   public void hide(long high, long low) {
     check(high);
     if (!hasUnreportedRows) {
-      rows.hide(KeyHash.of(high, low));
+      entries.hide(KeyHash.of(high, low));
     }
   }
 
@@ -152,12 +152,12 @@ final class BoundedIndex implements TableIndex {
   public void removed(long high, long low, long place) {
     check(high);
     if (!remove(high, low, place) && !hasUnreportedRows) {
-      rows.forgotten().remove(KeyHash.of(high, low));
+      entries.forgotten().remove(KeyHash.of(high, low));
     }
   }
 
   private boolean remove(long high, long low, long place) {
-    return rows.find(KeyHash.of(high, low), high, low, Place.checked(place), true) >= 0;
+    return entries.find(KeyHash.of(high, low), high, low, Place.checked(place), true) >= 0;
   }
 
   @Override
@@ -165,86 +165,93 @@ final class BoundedIndex implements TableIndex {
     if (strategy == DeleteStrategy.MIXED) {
       forgetAll();
     } else {
-      rows.endCommit();
-      rows.trim();
+      entries.endCommit();
+      entries.trim();
     }
   }
 
   @Override
   public void forgetAll() {
-    rows.clear();
+    entries.clear();
     hasUnreportedRows = true;
   }
 
   @Override
   public void clear() {
-    rows.clear();
+    entries.clear();
     hasUnreportedRows = false;
     missesAtClear = misses;
   }
 
   @Override
   public boolean isComplete() {
-    return !hasUnreportedRows && !rows.forgotten().hasLive();
+    return !hasUnreportedRows && !entries.forgotten().hasLive();
   }
 
   @Override
   public boolean isWorthReloading() {
     return !hasUnreportedRows
-        && rows.forgotten().hasLive()
-        && misses - missesAtClear > 1000 + (rows.size() + rows.forgotten().rows()) / 16
-        && rows.hasFarMoreMemoryThanAtOverflow();
+        && entries.forgotten().hasLive()
+        && misses - missesAtClear > 1000 + (entries.size() + entries.forgotten().rows()) / 16
+        && entries.hasFarMoreMemoryThanAtOverflow();
   }
 
   @Override
   public boolean countChange(long high, long low) {
     check(high);
-    rows.addActivity(1);
-    return rows.countChange(high, low);
+    entries.addActivity(1);
+    return entries.countChange(high, low);
   }
 
   @Override
   public void label(long high, long low, String label) {
-    rows.counts().label(high, low, label);
+    entries.counts().label(high, low, label);
   }
 
   @Override
   public void forgetChanges(long high, long low) {
-    rows.counts().forget(high, low);
+    entries.counts().forget(high, low);
   }
 
   @Override
   public boolean isHot(long high, long low) {
-    return rows.counts().isHot(high, low);
+    return entries.counts().isHot(high, low);
   }
 
   @Override
   public KeySet hotKeys() {
-    return rows.counts().hotKeys();
+    return entries.counts().hotKeys();
   }
 
   @Override
   public List<HotKey> hottest(int limit) {
-    return rows.counts().hottest(limit);
+    return entries.counts().hottest(limit);
   }
 
   @Override
   public void rebalance() {
-    rows.rebalance();
+    entries.rebalance();
   }
 
   @Override
   public IndexStats stats() {
-    long forgotten = rows.forgotten().rows();
+    long forgotten = entries.forgotten().rows();
     return new IndexStats(
-        rows.bytes(), rows.size(), forgotten, hits, misses, absent, filtered, rows.evictions());
+        entries.bytes(),
+        entries.size(),
+        forgotten,
+        hits,
+        misses,
+        absent,
+        filtered,
+        entries.evictions());
   }
 
   @Override
   public void close() {
     if (!closed) {
       closed = true;
-      rows.close();
+      entries.close();
     }
   }
 

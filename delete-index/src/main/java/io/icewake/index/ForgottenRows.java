@@ -11,7 +11,8 @@ final class ForgottenRows {
   // keys cannot be hashed again, so a filter is made only before the first live row is forgotten,
   // and afterwards can only be folded or dropped. Without one, the range of keys still holds.
   //
-  // A row hidden by an equality delete needs no delete, but its removal will take a count back. So
+  // A row that an equality delete has removed needs no other delete, but its removal will take a
+  // count back. So
   // until the filter is decided on, the hashes of such rows wait in a list.
 
   private static final long[] NO_HASHES = {};
@@ -37,7 +38,7 @@ final class ForgottenRows {
     this.mode = mode;
   }
 
-  /** Tells whether it is settled that there is a filter or none. */
+  /** Tells whether it has been decided to have a filter or none. */
   boolean isDecided() {
     return decided;
   }

@@ -120,7 +120,7 @@ final class HashSegment {
     }
   }
 
-  /** Returns the two segments that the next bit of the hash parts this one into. */
+  /** Returns the two segments into which the next bit of the hash splits this one. */
   HashSegment[] split() {
     int upper = 0;
     for (int slot = 0; slot < slots.length; slot += stride) {

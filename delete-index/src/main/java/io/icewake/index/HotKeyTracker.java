@@ -8,7 +8,7 @@ import java.util.HexFormat;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Which of a table's keys change often, and the names of the few that change most. */
+/** Which of a table's keys change often, and labels for the few that change most. */
 final class HotKeyTracker {
   private record Label(long high, long low, String text) {}
 

@@ -10,6 +10,10 @@ import java.util.List;
  * that grows with the square root of its recent activity, and what a small table leaves of its
  * share goes to the others.
  *
+ * <p>Each index may be on a thread of its own. The budget's lock covers arithmetic alone, so no
+ * table waits for another's loading or eviction. A table that stalls keeps its memory until it next
+ * runs, and the others evict more meanwhile.
+ *
  * <p>Two things are not counted: about 600 bytes for each open table, and, while a thread rebuilds
  * one piece of a table or resizes its change counts, the old copy of that piece.
  */
@@ -56,7 +60,7 @@ public final class IndexBudget {
     return used;
   }
 
-  /** Raises a level until the demands below it, and the shares that it gives, use up the budget. */
+  /** Sets the limits by weighted max-min fairness: water-filling, with activity as the weight. */
   private void share() {
     sinceSharing = 0;
     double headroom = bytes / 16.0 / accounts.size();
@@ -125,15 +129,18 @@ public final class IndexBudget {
       }
     }
 
-    /** Holds as nearly this much as is allowed, never losing by asking for more, and returns it. */
+    /**
+     * Sets the holding as close to this as is allowed, and returns it. Asking for more never lowers
+     * it.
+     */
     long hold(long wanted) {
       synchronized (IndexBudget.this) {
         if (wanted > held && wanted > allowance()) {
-          boolean news = !refused;
+          boolean firstRefusal = !refused;
           refused = true;
           refusedLately = true;
           lacking = wanted - held;
-          if (news) {
+          if (firstRefusal) {
             share();
           }
         }

@@ -4,8 +4,8 @@ import io.icewake.index.IndexOptions.Mode;
 import io.icewake.synopsis.KeyHash;
 
 /**
- * All that one table keeps in memory, held within its part of the budget: decides what is stored in
- * which form, and what is forgotten.
+ * One table's hash table, key runs and synopses, held within its share of the budget. It decides in
+ * which form a row is stored, and which rows are evicted.
  */
 final class IndexEntries {
   private static final int OPERATIONS_PER_REPORT = 64;
@@ -94,7 +94,7 @@ final class IndexEntries {
     return counts.add(high, low);
   }
 
-  /** Notes work done for this table, which earns it memory. */
+  /** Reports work done for this table, which raises its share. */
   void addActivity(long operations) {
     unreported += operations;
     if (unreported >= OPERATIONS_PER_REPORT) {
@@ -245,7 +245,7 @@ final class IndexEntries {
     return (total - forgotten.bytes() - counts.bytes()) / 4 * 3;
   }
 
-  /** Gets ready to forget live rows. */
+  /** Decides on the filter, which must happen before the first eviction. */
   private void overflow() {
     if (!forgotten.isDecided()) {
       decideOnFilter(account.allowance());

@@ -180,7 +180,7 @@ final class KeyHashTable {
     size += segment.live();
   }
 
-  /** Keys chosen to share their top bits must not double the directory without end. */
+  /** Keys crafted to share their top bits must not double the directory without end. */
   private boolean splits(HashSegment segment) {
     return segment.capacity() >= splitCapacity
         && (span(segment) > 1 || directory.length < 8L * segments);

@@ -9,9 +9,15 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** For a longer run, set {@code -Dseeds=N}. */
 class IndexModelTest {
@@ -40,6 +46,48 @@ class IndexModelTest {
     Set<Event> events = EnumSet.noneOf(Event.class);
     run(1, new IndexBudget(0), events);
     assertThat(events).contains(Event.EVICTION).doesNotContain(Event.POSITION_IN_OPEN_COMMIT);
+  }
+
+  /** The seed fixes each table's steps. How they interleave, and on which threads, is left open. */
+  @ParameterizedTest
+  @ValueSource(longs = {3 << 10, 48 << 10, 256 << 10})
+  void everyAnswerIsTrueWhileTablesRunAtOnceAndChangeThreads(long bytes) throws Exception {
+    IndexBudget budget = new IndexBudget(bytes);
+    Set<Event> events = ConcurrentHashMap.newKeySet();
+    List<ModelTable> tables = new ArrayList<>();
+    List<CompletableFuture<Void>> chains = new ArrayList<>();
+    ExecutorService threads = Executors.newFixedThreadPool(4);
+    try {
+      for (int seed = 0; seed < SEEDS; seed++) {
+        Random random = new Random(bytes + seed * 7919L);
+        DeleteStrategy strategy = DeleteStrategy.values()[seed / 3 % 3];
+        ModelTable table =
+            new ModelTable(budget, KeyKind.values()[seed % 3], strategy, random, events);
+        Runnable step =
+            () -> {
+              step(table, random);
+              assertThat(table.index().stats().bytes()).isLessThanOrEqualTo(budget.usedBytes());
+              assertThat(budget.usedBytes()).isLessThanOrEqualTo(bytes);
+            };
+        CompletableFuture<Void> chain = CompletableFuture.completedFuture(null);
+        for (int count = 0; count < 100; count++) {
+          chain = chain.thenRunAsync(step, threads);
+        }
+        tables.add(table);
+        chains.add(chain);
+      }
+      for (CompletableFuture<Void> chain : chains) {
+        chain.get(2, TimeUnit.MINUTES);
+      }
+    } finally {
+      threads.shutdownNow();
+    }
+    assertThat(tables.stream().mapToLong(table -> table.index().stats().bytes()).sum())
+        .isLessThanOrEqualTo(budget.usedBytes());
+    assertThat(events).contains(Event.EVICTION);
+    tables.forEach(ModelTable::assertNoLiveKeyIsAbsent);
+    tables.forEach(table -> table.index().close());
+    assertThat(budget.usedBytes()).isZero();
   }
 
   private static void run(int seed, IndexBudget budget, Set<Event> events) {

@@ -34,8 +34,12 @@ final class CatalogDefaults {
     if (store != null) {
       defaults.put(CatalogProperties.FILE_IO_IMPL, store);
     }
-    // A catalog that falls silent must become an outage, and not a wait without end.
     String uri = target.catalog().getOrDefault(CatalogProperties.URI, "");
+    if (uri.matches("(jdbc:(?!sqlite:)|thrift:).*")) {
+      // With Iceberg's two connections, two tables whose commits hang would stop all the others.
+      defaults.put(CatalogProperties.CLIENT_POOL_SIZE, "8");
+    }
+    // A catalog that falls silent must become an outage, and not a wait without end.
     if (uri.startsWith("jdbc:postgresql:")) {
       defaults.put("jdbc.socketTimeout", "60");
     } else if (uri.startsWith("http")) {

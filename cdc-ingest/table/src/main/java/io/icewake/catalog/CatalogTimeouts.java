@@ -13,7 +13,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.apache.iceberg.catalog.TableIdentifier;
 
-/** Bounds a wait for the catalog, since Iceberg tries an unreadable metadata file for minutes. */
+/** Bounds a wait for the catalog, since Iceberg retries an unreadable metadata file for minutes. */
 public final class CatalogTimeouts {
   /** For a command that goes through the tables, and must not be held up by one. */
   public static final Duration COMMAND_TIMEOUT = Duration.ofSeconds(20);

@@ -17,13 +17,13 @@ import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.util.JsonUtil;
 
 /**
- * What a table's properties say of its writer's last commit. They outlive the snapshot, which
+ * The table properties that describe the writer's last commit. They outlive the snapshot, which
  * another engine may expire; but a rollback leaves them as they are, so they name the snapshot.
  *
- * @param commitId tells one attempt from any other
+ * @param commitId is unique to one commit attempt
  * @param sequenceNumber that of the snapshot
  * @param rows physical rows less position deletes
- * @param rowsExact whether no equality delete hid any of those rows
+ * @param rowsExact whether no equality delete removes any of those rows
  * @param nextSequence the least {@code _sequence} that a history table has not used
  * @param applied the table properties that the settings last asked for
  */
@@ -68,7 +68,7 @@ public record CommitRecord(
     return at(newEpoch, snapshot.snapshotId(), snapshot.sequenceNumber(), newRows, newRowsExact);
   }
 
-  /** The same in all but the owner. */
+  /** The same with another epoch. */
   public CommitRecord withEpoch(long newEpoch) {
     return at(newEpoch, snapshotId, sequenceNumber, rows, rowsExact);
   }

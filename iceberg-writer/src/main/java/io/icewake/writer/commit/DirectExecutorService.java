@@ -4,7 +4,10 @@ import java.util.List;
 import java.util.concurrent.AbstractExecutorService;
 import java.util.concurrent.TimeUnit;
 
-/** Keeps Iceberg's work on manifests off its shared pool, and so in a repeatable order. */
+/**
+ * Keeps Iceberg's work on manifests off its shared pool, where one table could block another, and
+ * in a repeatable order.
+ */
 public final class DirectExecutorService extends AbstractExecutorService {
   @Override
   public void execute(Runnable task) {

@@ -28,48 +28,48 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Judges what other engines have done to a table since its writer's last commit. */
+/** Validates other engines' commits to a table since its writer's last commit. */
 public final class ExternalCommitValidator {
-  private static final int MOST_ROLLBACKS = 10;
+  private static final int MAX_ROLLBACKS = 10;
   private static final Logger LOG = LoggerFactory.getLogger(ExternalCommitValidator.class);
 
-  private final FencedTableOps log;
+  private final FencedTableOps ops;
   private final CommitRecord record;
 
-  public ExternalCommitValidator(FencedTableOps log, CommitRecord record) {
-    this.log = log;
+  public ExternalCommitValidator(FencedTableOps ops, CommitRecord record) {
+    this.ops = ops;
     this.record = record;
   }
 
   /**
-   * Checks the schema, and each snapshot that is left since the writer's own. It rolls back a
-   * compaction that has brought deleted rows back.
+   * Checks the schema, and each unexpired snapshot since the writer's own. It rolls back a rewrite
+   * that has resurrected deleted rows.
    *
-   * @return whether those are all that there were; if not, {@link #validateRowCount} and {@link
-   *     #validateFiles} must vouch for the ones that have expired
+   * @return whether none of those snapshots has expired; otherwise {@link #validateRowCount} and
+   *     {@link #validateFiles} must account for the expired ones
    */
   public boolean validate() {
-    return validate(MOST_ROLLBACKS);
+    return validate(MAX_ROLLBACKS);
   }
 
   private boolean validate(int rollbacks) {
-    TableMetadata table = log.metadata();
+    TableMetadata table = ops.metadata();
     if (ColumnMap.fingerprint(table.schema()) != record.columns().fingerprint()) {
-      throw broken("had its columns changed by another engine");
+      throw needsResync("had its columns changed by another engine");
     }
     Snapshot snapshot = table.currentSnapshot();
     Long id = snapshot == null ? null : snapshot.snapshotId();
     boolean onlyCompactions = true;
     while (id == null || id != record.snapshotId()) {
       if (id == null) {
-        throw broken("was replaced by another engine");
+        throw needsResync("was replaced by another engine");
       }
       snapshot = table.snapshot(id);
       if (snapshot == null) {
         return false;
       }
       if (snapshot.sequenceNumber() <= record.sequenceNumber()) {
-        throw broken("was rolled back");
+        throw needsResync("was rolled back");
       }
       if (!isAllowed(snapshot)) {
         throw writtenBy(snapshot);
@@ -78,7 +78,7 @@ public final class ExternalCommitValidator {
       if (resurrectsRows(snapshot)) {
         Snapshot parent = parentOf(snapshot);
         if (parent == null || !onlyCompactions || rollbacks == 0) {
-          throw broken(
+          throw needsResync(
               "was compacted by another engine, which dropped deletes that were still needed (snapshot %d)"
                   .formatted(id));
         }
@@ -91,13 +91,13 @@ public final class ExternalCommitValidator {
   }
 
   /**
-   * Checks the deletes that rewrote files since a snapshot. Their summaries do not tell them from
-   * an UPDATE or a MERGE that leaves out deleted rows, so their rows must be read.
+   * Checks the copy-on-write deletes since a snapshot. Their summaries do not tell them from an
+   * UPDATE or a MERGE that leaves out deleted rows, so their rows must be read.
    *
-   * @param bringsRows whether the second snapshot has a row that the first, its parent, lacks
+   * @param addsRows whether the second snapshot has a row that the first, its parent, lacks
    */
-  public void validateCopyOnWriteDeletes(long since, BiPredicate<Snapshot, Snapshot> bringsRows) {
-    Snapshot snapshot = log.metadata().currentSnapshot();
+  public void validateCopyOnWriteDeletes(long since, BiPredicate<Snapshot, Snapshot> addsRows) {
+    Snapshot snapshot = ops.metadata().currentSnapshot();
     while (allowsDeletes()
         && snapshot != null
         && snapshot.snapshotId() != since
@@ -106,7 +106,7 @@ public final class ExternalCommitValidator {
       if (parent != null
           && !DataOperations.REPLACE.equals(snapshot.operation())
           && PropertyUtil.propertyAsLong(snapshot.summary(), ADDED_RECORDS_PROP, 0) > 0
-          && bringsRows.test(parent, snapshot)) {
+          && addsRows.test(parent, snapshot)) {
         throw writtenBy(snapshot);
       }
       snapshot = parent;
@@ -115,15 +115,15 @@ public final class ExternalCommitValidator {
 
   /**
    * Checks that no file comes from an expired compaction that may have {@linkplain #resurrectsRows
-   * dropped an equality delete}: one that began before the writer's last commit and landed after
+   * dropped an equality delete}: one that began before the writer's last commit and committed after
    * it.
    */
   public void validateFiles(Stream<DataFile> files) {
     if (record.rowsExact()) {
       return;
     }
-    Set<Long> judged =
-        log.metadata().snapshots().stream()
+    Set<Long> validated =
+        ops.metadata().snapshots().stream()
             .map(Snapshot::sequenceNumber)
             .collect(Collectors.toSet());
     if (files.anyMatch(
@@ -131,15 +131,15 @@ public final class ExternalCommitValidator {
             file.dataSequenceNumber() < record.sequenceNumber()
                 && file.fileSequenceNumber() != null
                 && file.fileSequenceNumber() > record.sequenceNumber()
-                && !judged.contains(file.fileSequenceNumber()))) {
-      throw broken(
+                && !validated.contains(file.fileSequenceNumber()))) {
+      throw needsResync(
           "was compacted by another engine, which may have dropped deletes that were still needed");
     }
   }
 
   /** Whether every snapshot since this one is known, and is by the writer of a shard. */
   public boolean onlyShardsSince(long snapshotId) {
-    TableMetadata table = log.metadata();
+    TableMetadata table = ops.metadata();
     Snapshot snapshot = table.currentSnapshot();
     while (snapshot != null && snapshot.snapshotId() != snapshotId) {
       Long parent = snapshot.parentId();
@@ -155,7 +155,7 @@ public final class ExternalCommitValidator {
   public void validateRowCount(long rows) {
     boolean mayFall = !record.rowsExact() || allowsDeletes();
     if (mayFall ? rows > record.rows() : rows != record.rows()) {
-      throw broken(
+      throw needsResync(
           "was written by another engine (%d rows became %d)".formatted(record.rows(), rows));
     }
   }
@@ -164,7 +164,7 @@ public final class ExternalCommitValidator {
     if (DataOperations.REPLACE.equals(snapshot.operation())) {
       return true;
     }
-    // A delete that rewrites files puts back fewer rows than it takes out.
+    // A copy-on-write delete adds fewer records than it removes.
     long added = PropertyUtil.propertyAsLong(snapshot.summary(), ADDED_RECORDS_PROP, 0);
     long removed = PropertyUtil.propertyAsLong(snapshot.summary(), DELETED_RECORDS_PROP, 0);
     boolean onlyDeletes = added == 0 || added < removed;
@@ -176,14 +176,14 @@ public final class ExternalCommitValidator {
     return empty || (onlyDeletes && allowsDeletes());
   }
 
-  /** In a sharded table, one writer's judgement must hold for all the others. */
+  /** In a sharded table, one writer's validation must hold for all the others. */
   private boolean allowsDeletes() {
-    return record.columns().mode() != TableMode.MIRROR && !log.isSharded();
+    return record.columns().mode() != TableMode.MIRROR && !ops.isSharded();
   }
 
   /**
-   * Iceberg's rewrite drops an equality delete that came while it ran, if every file older than
-   * that delete is among those rewritten. The new files still have the deleted rows.
+   * Iceberg's rewrite drops an equality delete that was committed while it ran, if every file older
+   * than that delete is among those rewritten. The new files still have the deleted rows.
    */
   private boolean resurrectsRows(Snapshot snapshot) {
     if (!DataOperations.REPLACE.equals(snapshot.operation())
@@ -191,7 +191,7 @@ public final class ExternalCommitValidator {
       return false;
     }
     SnapshotChanges changes =
-        SnapshotChanges.builderFor(log.asStaticTable()).snapshot(snapshot).build();
+        SnapshotChanges.builderFor(ops.asStaticTable()).snapshot(snapshot).build();
     long oldestAdded = Long.MAX_VALUE;
     for (DataFile file : changes.addedDataFiles()) {
       oldestAdded = Math.min(oldestAdded, file.dataSequenceNumber());
@@ -206,38 +206,38 @@ public final class ExternalCommitValidator {
   }
 
   private @Nullable Snapshot parentOf(Snapshot snapshot) {
-    return snapshot.parentId() == null ? null : log.metadata().snapshot(snapshot.parentId());
+    return snapshot.parentId() == null ? null : ops.metadata().snapshot(snapshot.parentId());
   }
 
-  private void rollBackTo(Snapshot sound) {
+  private void rollBackTo(Snapshot lastValid) {
     LOG.warn(
         "Another engine's compaction of {} dropped deletes that were still needed. Rolling it back to snapshot {}.",
-        log.name(),
-        sound.snapshotId());
-    TableMetadata table = log.metadata();
+        ops.name(),
+        lastValid.snapshotId());
+    TableMetadata table = ops.metadata();
     try {
-      log.operations()
+      ops.operations()
           .commit(
               table,
               TableMetadata.buildFrom(table)
-                  .setBranchSnapshot(sound.snapshotId(), SnapshotRef.MAIN_BRANCH)
+                  .setBranchSnapshot(lastValid.snapshotId(), SnapshotRef.MAIN_BRANCH)
                   .build());
     } catch (CommitFailedException e) {
-      LOG.debug("The rollback of {} met another commit", log.name(), e);
+      LOG.debug("The rollback of {} met another commit", ops.name(), e);
     }
-    log.refresh();
+    ops.refresh();
   }
 
   private TableStateException writtenBy(Snapshot snapshot) {
-    return broken(
+    return needsResync(
         "was written by another engine (%s, snapshot %d)"
             .formatted(snapshot.operation(), snapshot.snapshotId()));
   }
 
-  private TableStateException broken(String cause) {
+  private TableStateException needsResync(String cause) {
     return new TableStateException(
         RESYNC_REQUIRED,
-        "The table %s %s.".formatted(log.name(), cause),
-        "Run resync %s.".formatted(log.owner().sourceTable()));
+        "The table %s %s.".formatted(ops.name(), cause),
+        "Run resync %s.".formatted(ops.owner().sourceTable()));
   }
 }

@@ -35,14 +35,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One writer's line to the catalog. It knows the last commit that this writer saw or made, and
- * refuses to go on past any other commit of the pipeline, unless that is another shard's.
+ * One writer's {@link TableOperations}, fenced by epoch and commit id. It knows the last commit
+ * that this writer saw or made, and fails on any other commit of the pipeline, except another
+ * shard's.
  */
 public final class FencedTableOps {
   private static final Logger LOG = LoggerFactory.getLogger(FencedTableOps.class);
 
-  /** For one draft, whose commit meets nothing but moved tags. */
-  private static final int MOST_ATTEMPTS = 20;
+  /** For one commit that conflicts only with moved tags. */
+  private static final int MAX_ATTEMPTS = 20;
 
   private final Catalog catalog;
   private final TableIdentifier name;
@@ -64,7 +65,7 @@ public final class FencedTableOps {
     this(catalog, name, owner, TableOperations::refresh);
   }
 
-  /** The same, with what calls {@link TableOperations#refresh} from then on. */
+  /** The same, with a function that makes each later call of {@link TableOperations#refresh}. */
   public FencedTableOps(
       Catalog catalog,
       TableIdentifier name,
@@ -94,7 +95,7 @@ public final class FencedTableOps {
     return owner.shard() != null;
   }
 
-  /** Whether a commit of this very writer has landed. */
+  /** Whether this writer itself has committed. */
   public boolean hasCommitted() {
     return committed;
   }
@@ -109,7 +110,7 @@ public final class FencedTableOps {
     return requireNonNull(metadata);
   }
 
-  /** The same as a table, which makes no call to the catalog. */
+  /** That metadata as a table, which makes no call to the catalog. */
   public Table asStaticTable() {
     return new BaseTable(new StaticTableOperations(metadata(), io(), null), name.toString());
   }
@@ -128,7 +129,7 @@ public final class FencedTableOps {
     return catalog instanceof RESTCatalog;
   }
 
-  /** Asks the catalog where a table that does not exist would be, so that files can go there. */
+  /** Stages the creation of a missing table, which gives it a location for its files. */
   public void stageCreate(Schema schema, int formatVersion) {
     if (operations != null) {
       return;
@@ -140,8 +141,7 @@ public final class FencedTableOps {
       checkConcurrentCreation();
       throw e;
     } catch (RuntimeException e) {
-      // Some catalogs place a table by its namespace, and each reports a missing one in its own
-      // way.
+      // Some catalogs locate a table by its namespace. Each reports a missing one differently.
       if (!Namespaces.create(catalog, name.namespace())) {
         throw e;
       }
@@ -153,20 +153,20 @@ public final class FencedTableOps {
   }
 
   /**
-   * Reads the table's present metadata.
+   * Reads the table's current metadata.
    *
    * @throws StaleWriterException if the pipeline has committed since, or has a newer owner
    * @throws TableStateException if the table was dropped or replaced
    */
   public void refresh() {
-    TableMetadata present = record != null || isSharded() ? read() : null;
-    if (present != null) {
-      CommitRecord found = recordOf(present);
+    TableMetadata current = record != null || isSharded() ? read() : null;
+    if (current != null) {
+      CommitRecord found = recordOf(current);
       // Another shard may have created the table since this writer found none.
       if (record != null || !found.commitId().isEmpty()) {
         checkExpected(found);
       }
-      metadata = present;
+      metadata = current;
       record = found;
     }
   }
@@ -183,10 +183,10 @@ public final class FencedTableOps {
   }
 
   /**
-   * Commits a draft, on condition that the table has not moved. After an exception the commit may
-   * have landed, or may yet land, so its files must be kept.
+   * Commits pending metadata, on condition that its base is still current. After an exception the
+   * commit's state is unknown, and it may yet succeed, so its files must be kept.
    *
-   * @return false if the table had moved and the draft has certainly not landed
+   * @return false after a conflict, when the commit has certainly failed
    */
   public boolean commit(PendingMetadata staged, CommitRecord next) {
     staged.setProperties(pendingProperties);
@@ -203,8 +203,7 @@ public final class FencedTableOps {
       Namespaces.create(catalog, name.namespace());
     }
     for (int attempt = 1; !tryCommit(staged, next); attempt++) {
-      if (attempt == MOST_ATTEMPTS
-          || !staged.rebaseOverTags(requireNonNull(operations).current())) {
+      if (attempt == MAX_ATTEMPTS || !staged.rebaseOverTags(requireNonNull(operations).current())) {
         staged.cleanUncommitted();
         return false;
       }
@@ -232,19 +231,19 @@ public final class FencedTableOps {
       requireNonNull(operations).commit(record == null ? null : staged.base(), staged.metadata());
       return true;
     } catch (RuntimeException failure) {
-      // Even a conflict may be the echo of this very commit, sent twice by a proxy or a retry.
-      boolean landed = checkCommitStatus(next, failure);
-      if (!landed && (!(failure instanceof CommitFailedException) || record == null)) {
+      // Even a conflict may be with this very commit, sent twice by a proxy or a retry.
+      boolean succeeded = checkCommitStatus(next, failure);
+      if (!succeeded && (!(failure instanceof CommitFailedException) || record == null)) {
         throw failure;
       }
-      return landed;
+      return succeeded;
     }
   }
 
   private boolean checkCommitStatus(CommitRecord attempt, RuntimeException failure) {
-    TableMetadata present;
+    TableMetadata current;
     try {
-      present = read();
+      current = read();
     } catch (TableStateException e) {
       throw e;
     } catch (RuntimeException e) {
@@ -253,10 +252,10 @@ public final class FencedTableOps {
       }
       throw failure;
     }
-    if (present == null) {
+    if (current == null) {
       return false;
     }
-    CommitRecord found = recordOf(present);
+    CommitRecord found = recordOf(current);
     if (found.commitId().equals(attempt.commitId())) {
       return true;
     }
@@ -264,7 +263,7 @@ public final class FencedTableOps {
     return false;
   }
 
-  /** Explains a table that has appeared since this writer found none. */
+  /** Throws the specific error for a table that was created since this writer found none. */
   private void checkConcurrentCreation() {
     TableOperations found = find();
     if (found != null) {
@@ -281,9 +280,9 @@ public final class FencedTableOps {
       operations = found;
       return found.current();
     }
-    TableMetadata present;
+    TableMetadata current;
     try {
-      present = refresher.apply(requireNonNull(operations));
+      current = refresher.apply(requireNonNull(operations));
     } catch (NoSuchTableException e) {
       throw replaced();
     } catch (IllegalStateException | ValidationException e) {
@@ -294,10 +293,10 @@ public final class FencedTableOps {
       }
       throw e;
     }
-    if (present == null || !present.uuid().equals(metadata().uuid())) {
+    if (current == null || !current.uuid().equals(metadata().uuid())) {
       throw replaced();
     }
-    return present;
+    return current;
   }
 
   private @Nullable TableOperations find() {
@@ -357,7 +356,7 @@ public final class FencedTableOps {
         "Drop what is left of it, and resync %s.".formatted(owner.sourceTable()));
   }
 
-  /** Unpartitioned at birth, so that the table has a spec for global equality deletes. */
+  /** Created unpartitioned, so that the table has a spec for global equality deletes. */
   private BaseTransaction beginCreation(Schema schema, int formatVersion) {
     try {
       return (BaseTransaction)

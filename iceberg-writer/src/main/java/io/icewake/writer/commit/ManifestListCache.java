@@ -12,13 +12,13 @@ import org.apache.iceberg.io.PositionOutputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A table's store, which remembers the last manifest list written through it. Iceberg reads each
- * one back twice: after its own commit, and as the parent of the next.
+ * A {@link FileIO} that caches the last manifest list written through it. Iceberg reads each one
+ * back twice: after its own commit, and as the parent of the next.
  */
 @SuppressWarnings("serial")
 final class ManifestListCache implements FileIO {
   /** Room for some hundred manifests. Every table of the pipeline may hold this much. */
-  private static final int MOST_BYTES = 32 << 10;
+  private static final int MAX_BYTES = 32 << 10;
 
   private final transient Supplier<FileIO> store;
   private transient volatile @Nullable InputFile last;
@@ -43,7 +43,9 @@ final class ManifestListCache implements FileIO {
   @Override
   public OutputFile newOutputFile(String location) {
     OutputFile file = store.get().newOutputFile(location);
-    return location.startsWith("/snap-", location.lastIndexOf('/')) ? new Remembered(file) : file;
+    return location.startsWith("/snap-", location.lastIndexOf('/'))
+        ? new CachingOutputFile(file)
+        : file;
   }
 
   @Override
@@ -56,21 +58,21 @@ final class ManifestListCache implements FileIO {
     return store.get().properties();
   }
 
-  private final class Remembered implements OutputFile {
+  private final class CachingOutputFile implements OutputFile {
     private final OutputFile file;
 
-    Remembered(OutputFile file) {
+    CachingOutputFile(OutputFile file) {
       this.file = file;
     }
 
     @Override
     public PositionOutputStream create() {
-      return new Copying(location(), file.create());
+      return new CopyingStream(location(), file.create());
     }
 
     @Override
     public PositionOutputStream createOrOverwrite() {
-      return new Copying(location(), file.createOrOverwrite());
+      return new CopyingStream(location(), file.createOrOverwrite());
     }
 
     @Override
@@ -84,12 +86,12 @@ final class ManifestListCache implements FileIO {
     }
   }
 
-  private final class Copying extends PositionOutputStream {
+  private final class CopyingStream extends PositionOutputStream {
     private final String location;
     private final PositionOutputStream out;
     private final ByteArrayOutputStream copy = new ByteArrayOutputStream();
 
-    Copying(String location, PositionOutputStream out) {
+    CopyingStream(String location, PositionOutputStream out) {
       this.location = location;
       this.out = out;
     }
@@ -114,7 +116,7 @@ final class ManifestListCache implements FileIO {
     @Override
     public void close() throws IOException {
       out.close();
-      last = copy.size() <= MOST_BYTES ? new InMemoryInputFile(location, copy.toByteArray()) : null;
+      last = copy.size() <= MAX_BYTES ? new InMemoryInputFile(location, copy.toByteArray()) : null;
     }
   }
 }

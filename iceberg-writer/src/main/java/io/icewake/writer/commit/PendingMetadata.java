@@ -26,14 +26,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The next version of a table's metadata, built up in memory. Unlike a transaction, it is never
- * replayed on a head that its writer has not seen, and never cleans up by itself.
+ * The next version of a table's metadata, built up in memory. Unlike Iceberg's {@code Transaction},
+ * it is never retried on a snapshot that its writer has not validated, and deletes no file by
+ * itself.
  */
 public final class PendingMetadata {
   private static final Logger LOG = LoggerFactory.getLogger(PendingMetadata.class);
 
-  private final TableOperations catalog;
-  private final FileIO store;
+  private final TableOperations ops;
+  private final FileIO fileIo;
   private final WriterIdentity owner;
   private final Clock clock;
   private final Table table;
@@ -42,13 +43,13 @@ public final class PendingMetadata {
 
   PendingMetadata(
       String name,
-      TableOperations catalog,
-      FileIO store,
+      TableOperations ops,
+      FileIO fileIo,
       TableMetadata base,
       WriterIdentity owner,
       Clock clock) {
-    this.catalog = catalog;
-    this.store = store;
+    this.ops = ops;
+    this.fileIo = fileIo;
     this.base = base;
     this.metadata = base;
     this.owner = owner;
@@ -60,7 +61,7 @@ public final class PendingMetadata {
     return metadata;
   }
 
-  /** A table whose updates change this draft alone. */
+  /** A table whose updates change only this pending metadata. */
   public Table table() {
     return table;
   }
@@ -106,7 +107,7 @@ public final class PendingMetadata {
     setProperties(properties);
   }
 
-  /** The table's own form of a spec. It is added if need be, since expiry may drop unused specs. */
+  /** The table's compatible spec. It is added if need be, since expiry may drop unused specs. */
   public PartitionSpec register(PartitionSpec spec) {
     if (metadata.specs().stream().noneMatch(spec::compatibleWith)) {
       metadata = TableMetadata.buildFrom(metadata).addPartitionSpec(spec.toUnbound()).build();
@@ -115,18 +116,18 @@ public final class PendingMetadata {
   }
 
   /**
-   * Moves the draft onto a later version in which only tags have moved, as the change feed's
-   * consumers move theirs. Writing its files again would be slow enough to lose to the next move.
+   * Reapplies the changes to a later version in which only tags have moved, as the change feed's
+   * consumers do. Writing the manifests again would be slow enough to conflict with the next move.
    *
    * @return false, with nothing changed, if anything else differs, or no tag does
    */
-  boolean rebaseOverTags(TableMetadata present) {
-    if (present.refs().equals(base.refs()) || !apartFromTags(present).equals(apartFromTags(base))) {
+  boolean rebaseOverTags(TableMetadata current) {
+    if (current.refs().equals(base.refs()) || !apartFromTags(current).equals(apartFromTags(base))) {
       return false;
     }
-    TableMetadata.Builder next = TableMetadata.buildFrom(present);
+    TableMetadata.Builder next = TableMetadata.buildFrom(current);
     metadata.changes().forEach(change -> change.applyTo(next));
-    base = present;
+    base = current;
     metadata = next.build();
     return true;
   }
@@ -157,9 +158,9 @@ public final class PendingMetadata {
     metadata = TableMetadata.buildFrom(metadata).setProperties(changed).build();
   }
 
-  /** Deletes the manifests of a draft that is known not to have landed. */
+  /** Deletes the new manifests and manifest lists. The commit must be known to have failed. */
   void cleanUncommitted() {
-    FileIO io = catalog.io();
+    FileIO io = ops.io();
     try {
       for (Snapshot snapshot : metadata.snapshots()) {
         if (base.snapshot(snapshot.snapshotId()) == null) {
@@ -176,7 +177,7 @@ public final class PendingMetadata {
     }
   }
 
-  /** An administrator may have given the table a sort order, whose column is now leaving. */
+  /** An administrator may have given the table a sort order, whose column is now dropped. */
   private boolean sortOrderFits(Schema schema) {
     return metadata.sortOrder().fields().stream()
         .allMatch(field -> schema.findField(field.sourceId()) != null);
@@ -200,22 +201,22 @@ public final class PendingMetadata {
 
     @Override
     public FileIO io() {
-      return store;
+      return fileIo;
     }
 
     @Override
     public String metadataFileLocation(String fileName) {
-      return catalog.temp(metadata).metadataFileLocation(fileName);
+      return ops.temp(metadata).metadataFileLocation(fileName);
     }
 
     @Override
     public LocationProvider locationProvider() {
-      return catalog.temp(metadata).locationProvider();
+      return ops.temp(metadata).locationProvider();
     }
 
     @Override
     public long newSnapshotId() {
-      return catalog.newSnapshotId();
+      return ops.newSnapshotId();
     }
   }
 }

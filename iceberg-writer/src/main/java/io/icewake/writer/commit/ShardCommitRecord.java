@@ -13,8 +13,8 @@ import org.apache.iceberg.util.JsonUtil;
 
 /**
  * The part of a {@link CommitRecord} that each shard has for itself, in a property of its own. The
- * rest describes the whole table as of the last commit of any shard, which has vouched for all that
- * other engines did before it.
+ * rest describes the whole table as of the last commit of any shard, which has validated other
+ * engines' earlier commits.
  *
  * @param commitId empty until the shard's first commit
  * @param position empty until the shard's first commit of rows

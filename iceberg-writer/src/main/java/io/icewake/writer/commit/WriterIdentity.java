@@ -4,7 +4,7 @@ import io.icewake.writer.Shard;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Who writes a table, and what from.
+ * The pipeline and epoch that write a table, and its source table.
  *
  * @param shard null for the owner of the whole table
  */

@@ -1,6 +1,4 @@
-/**
- * Talks to the catalog: what the table remembers of its writer, and commits that are fenced by it.
- */
+/** Commits to the catalog, fenced by the record of its writer that each table's properties hold. */
 @NullMarked
 package io.icewake.writer.commit;
 

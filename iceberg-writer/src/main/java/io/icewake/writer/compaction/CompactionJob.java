@@ -18,11 +18,11 @@ import java.util.function.Predicate;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
- * The background half of a compaction. It finds the rows that equality deletes hide, rewrites any
- * chosen files, and leaves a trail of both for the {@link RewriteCommit}.
+ * The background half of a compaction. It finds the rows that equality deletes remove, rewrites any
+ * chosen files, and records both in a {@link PositionMapping} for the {@link RewriteCommit}.
  */
 public final class CompactionJob {
-  /** The trail's number for the file of a row that an equality delete hides. */
+  /** The mapping's output file for a row that an equality delete removes. */
   static final int EQUALITY_DELETED = -1;
 
   private final CompactionPlan plan;
@@ -66,7 +66,7 @@ public final class CompactionJob {
     }
   }
 
-  /** Tells the files that it rewrites, without holding on to the job. */
+  /** A test for the files that the job rewrites, which does not keep the job in memory. */
   public Predicate<StoredFile> inputs() {
     Set<Integer> ids = rewrittenIds;
     return file -> ids.contains(file.id());
@@ -76,7 +76,7 @@ public final class CompactionJob {
     return rewrittenIds.contains(file.id());
   }
 
-  /** Deletes each of its files that no commit may have published. */
+  /** Deletes each of its files that no commit may reference. */
   public void discard() {
     store.discardAll();
   }

@@ -12,7 +12,7 @@ import org.apache.iceberg.TableMetadata;
  * All that a compaction knows of its table. Nothing in it changes while the writer goes on.
  *
  * @param layout as committed
- * @param sources frozen files: those to rewrite, or all of them in a conversion
+ * @param sources immutable copies of the files to rewrite, or all of them in a conversion
  * @param hot the keys that go to files of their own
  */
 record CompactionPlan(
@@ -25,7 +25,7 @@ record CompactionPlan(
     long memoryBytes) {
 
   /**
-   * Files of one partition that become one run of new files.
+   * Files of one partition that are rewritten together.
    *
    * @param inputs indexes into the sources
    * @param settled whether hot keys stay with the others

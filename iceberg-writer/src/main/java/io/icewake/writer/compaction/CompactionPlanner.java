@@ -27,10 +27,11 @@ import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
 import org.jspecify.annotations.Nullable;
 
-/** Decides when one table needs a compaction, and of what. The writer's thread uses it. */
+/** Decides when one table needs a compaction, and of what. The writer uses it, never a job. */
 public final class CompactionPlanner {
   /**
-   * Finding hidden rows reads the table's keys, so a few equality deletes wait this long for more.
+   * Converting equality deletes reads the table's keys, so a few equality deletes wait this long
+   * for more.
    */
   private static final Duration BETWEEN_JOINS = Duration.ofSeconds(30);
 
@@ -104,16 +105,16 @@ public final class CompactionPlanner {
     if (groups.isEmpty() && !equalityDeletes.isEmpty()) {
       sources.addAll(files.committed());
     }
-    List<StoredFile> frozen = sources.stream().map(StoredFile::committedCopy).toList();
+    List<StoredFile> copies = sources.stream().map(StoredFile::committedCopy).toList();
     return Optional.of(
         new CompactionJob(
             new CompactionPlan(
-                table, layout, frozen, merges, equalityDeletes, hot.get(), memoryBytes),
+                table, layout, copies, merges, equalityDeletes, hot.get(), memoryBytes),
             files.store().sibling()));
   }
 
   /**
-   * Takes note of a compaction that is published.
+   * Records a committed compaction.
    *
    * @param added its new files, by location
    */

@@ -19,7 +19,7 @@ import org.apache.iceberg.util.PartitionMap;
  * row's file thus at least doubles each time that the row is copied, which bounds the copies by the
  * logarithm of the target size, and the sizes of the files that wait grow geometrically, which
  * bounds their number alike. A file with many deleted rows is rewritten too, at a cost of at most
- * {@code 1 / DELETED_SHARE} copies for each row that it sheds.
+ * {@code 1 / DELETED_SHARE} copies for each row that it drops.
  *
  * @param headSequence the sequence number of the table's current snapshot
  */
@@ -34,9 +34,9 @@ record CompactionPolicy(
   /**
    * Less waste than this costs a reader nothing, and a tiny table would be rewritten constantly.
    */
-  private static final long LEAST_WASTED_ROWS = 1000;
+  private static final long MIN_WASTED_ROWS = 1000;
 
-  private static final long LEAST_WASTED_BYTES = 1 << 20;
+  private static final long MIN_WASTED_BYTES = 1 << 20;
 
   /** After this many commits elsewhere, a partition is not expected to gather more small files. */
   private static final int QUIET_COMMITS = 100;
@@ -50,7 +50,7 @@ record CompactionPolicy(
   private static final int TARGETS_PER_JOB = 4;
 
   /**
-   * Files of one partition that become one run of new files.
+   * Files of one partition that are rewritten together.
    *
    * @param settled whether the result should last, so that hot keys are not worth a file
    */
@@ -115,7 +115,7 @@ record CompactionPolicy(
       long bytes = partition.get(i).liveBytes();
       boolean doubles = i + 1 >= least && bytes <= smaller;
       smaller += bytes;
-      // Small files ride along with a rewrite that is due anyway, up to its own size.
+      // Small files join a rewrite that is due anyway, up to its own size.
       if (doubles || (!wasteful.isEmpty() && smaller <= wastefulBytes)) {
         tier = i + 1;
       }
@@ -139,8 +139,7 @@ record CompactionPolicy(
       }
     }
     files.sort(Comparator.comparingDouble(file -> -file.deletedShare()));
-    boolean noticeable =
-        quiet || wastedRows >= LEAST_WASTED_ROWS || wastedBytes >= LEAST_WASTED_BYTES;
+    boolean noticeable = quiet || wastedRows >= MIN_WASTED_ROWS || wastedBytes >= MIN_WASTED_BYTES;
     boolean enough = wastedBytes >= Math.min(totalBytes * PARTITION_WASTE, targetBytes / 4.0);
     return noticeable && enough ? files : List.of();
   }

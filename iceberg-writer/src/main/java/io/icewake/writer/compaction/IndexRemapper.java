@@ -3,7 +3,7 @@ package io.icewake.writer.compaction;
 import io.icewake.index.TableIndex;
 import io.icewake.writer.livefiles.StoredFile;
 
-/** Hands one new file's rows to the index, in batches long enough for its compact form. */
+/** Moves one new file's rows in the index, in batches long enough for its compact form. */
 final class IndexRemapper {
   private static final int BATCH = 8192;
 

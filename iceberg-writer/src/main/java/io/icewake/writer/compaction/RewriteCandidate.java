@@ -3,11 +3,11 @@ package io.icewake.writer.compaction;
 import org.apache.iceberg.DataFile;
 
 /**
- * A live data file, as far as choosing needs it.
+ * What the {@link CompactionPolicy} knows of a live data file.
  *
  * @param sequence its data sequence number
  * @param deletedRows those deleted by position
- * @param full whether a rewrite had to end it for its size, whatever that turned out to be
+ * @param full whether a rewrite had to close it for its size, whatever that turned out to be
  */
 record RewriteCandidate(DataFile data, long sequence, long deletedRows, boolean full) {
   long liveRows() {

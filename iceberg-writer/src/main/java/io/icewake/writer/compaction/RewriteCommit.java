@@ -23,15 +23,15 @@ import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
- * The writer's half of a compaction, for one attempt to publish it. It carries the deletes that
- * came while the job ran to the rows' new places, and afterwards moves the index.
+ * The writer's half of a compaction, for one commit attempt. It remaps the deletes that arrived
+ * while the job ran to the rows' new positions, and after the commit remaps the index.
  */
 public final class RewriteCommit {
   private final CompactionJob job;
   private final CompactionPlan plan;
   private final TableFiles files;
 
-  /** For each source, the hidden rows that the index still counts. */
+  /** For each source, the equality-deleted rows that the index still counts. */
   private final Map<Integer, RoaringBitmap> counted = new HashMap<>();
 
   public RewriteCommit(CompactionJob job, TableFiles files) {
@@ -40,16 +40,16 @@ public final class RewriteCommit {
     this.files = files;
   }
 
-  /** Whether the table has changed in a way that the job's result cannot follow. */
+  /** Whether the table has changed in a way that conflicts with the job's result. */
   public boolean hasConflict(TableMetadata table) {
     return files.isReplacing()
         || table.defaultSpecId() != plan.table().defaultSpecId()
         || CompactionPlan.hasRowIds(table) != CompactionPlan.hasRowIds(plan.table())
-        || plan.sources().stream().filter(job::rewrites).anyMatch(this::hasLeftOrRegainedRows)
+        || plan.sources().stream().filter(job::rewrites).anyMatch(this::isRemovedOrRegainedRows)
         || !resolvesEqualityDeletes(table);
   }
 
-  /** The change to the table's files. The job must not be overtaken. */
+  /** The change to the table's files. There must be no conflict. */
   public PendingRewrite prepare(PendingMetadata staged) {
     TableMetadata table = staged.metadata();
     PendingRewrite swap =
@@ -59,12 +59,12 @@ public final class RewriteCommit {
             new FileWriters(job.store(), table.schema(), table.properties()),
             plan.sequence(),
             plan.converts());
-    Map<StoredFile, RoaringBitmap> hidden = new HashMap<>();
+    Map<StoredFile, RoaringBitmap> equalityDeleted = new HashMap<>();
     for (int input = 0; input < plan.sources().size(); input++) {
       StoredFile file = files.find(plan.sources().get(input).id());
       RoaringBitmap rows = job.equalityDeleted(input);
       if (file != null && !rows.isEmpty()) {
-        hidden.put(file, rows);
+        equalityDeleted.put(file, rows);
         counted.put(input, RoaringBitmap.andNot(rows, file.allDeletes()));
       }
     }
@@ -72,7 +72,7 @@ public final class RewriteCommit {
       if (job.rewrites(file)) {
         swap.remove(file);
       } else {
-        swap.keep(file, hidden.getOrDefault(file, new RoaringBitmap()));
+        swap.keep(file, equalityDeleted.getOrDefault(file, new RoaringBitmap()));
       }
     }
     remapDeletes().forEach(swap::add);
@@ -80,11 +80,11 @@ public final class RewriteCommit {
   }
 
   /**
-   * Tells a loaded index of a swap that has landed.
+   * Updates a loaded index after the commit.
    *
    * @param layout the one by which the index makes its keys
    * @param added the new files, by location
-   * @return false, with nothing told, if the job made its keys from other columns
+   * @return false, with the index unchanged, if the job made its keys from other columns
    */
   public boolean remapIndex(TableIndex index, TableLayout layout, Map<String, StoredFile> added) {
     if (!keyFields(layout).equals(keyFields(plan.layout()))) {
@@ -123,11 +123,12 @@ public final class RewriteCommit {
     RoaringBitmap[] pending = new RoaringBitmap[committed.length];
     boolean any = false;
     for (int input = 0; input < committed.length; input++) {
-      StoredFile then = plan.sources().get(input);
-      if (job.rewrites(then)) {
-        StoredFile now = files.byId(then.id());
-        committed[input] = hasSameDeletes(then, now) ? new RoaringBitmap() : now.committedDeletes();
-        pending[input] = now.pendingDeletes();
+      StoredFile planned = plan.sources().get(input);
+      if (job.rewrites(planned)) {
+        StoredFile current = files.byId(planned.id());
+        committed[input] =
+            hasSameDeletes(planned, current) ? new RoaringBitmap() : current.committedDeletes();
+        pending[input] = current.pendingDeletes();
         any |= !committed[input].isEmpty() || !pending[input].isEmpty();
       }
     }
@@ -149,11 +150,12 @@ public final class RewriteCommit {
     return arrivals;
   }
 
-  /** Rows come back when another engine undoes a delete of its own. */
-  private boolean hasLeftOrRegainedRows(StoredFile then) {
-    StoredFile now = files.find(then.id());
-    return now == null
-        || !(hasSameDeletes(then, now) || now.committedDeletes().contains(then.committedDeletes()));
+  /** Rows are resurrected when another engine undoes a delete of its own. */
+  private boolean isRemovedOrRegainedRows(StoredFile planned) {
+    StoredFile current = files.find(planned.id());
+    return current == null
+        || !(hasSameDeletes(planned, current)
+            || current.committedDeletes().contains(planned.committedDeletes()));
   }
 
   /** Whether the job applied the right equality deletes, and in a conversion to every file. */
@@ -174,8 +176,8 @@ public final class RewriteCommit {
     return deletes.stream().map(keys -> keys.file().location()).collect(Collectors.toSet());
   }
 
-  private static boolean hasSameDeletes(StoredFile then, StoredFile now) {
-    return DeleteFileSet.of(then.deleteFiles()).equals(DeleteFileSet.of(now.deleteFiles()));
+  private static boolean hasSameDeletes(StoredFile planned, StoredFile current) {
+    return DeleteFileSet.of(planned.deleteFiles()).equals(DeleteFileSet.of(current.deleteFiles()));
   }
 
   private static List<Integer> keyFields(TableLayout layout) {

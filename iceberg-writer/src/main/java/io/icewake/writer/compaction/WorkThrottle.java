@@ -1,6 +1,6 @@
 package io.icewake.writer.compaction;
 
-/** Turns a job's many small steps into a pause every few milliseconds. */
+/** Counts a job's work, and calls its pause every few milliseconds. */
 final class WorkThrottle {
   private static final long BYTES_BETWEEN_PAUSES = 512 << 10;
   private static final long STEP_BYTES = 64;

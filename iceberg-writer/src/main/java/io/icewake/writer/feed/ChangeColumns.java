@@ -36,12 +36,12 @@ final class ChangeColumns {
     List<NestedField> shown = optional(newer.columns());
     List<NestedField> read = optional(newer.columns());
     for (NestedField field : older.columns()) {
-      NestedField heir = newer.asStruct().field(field.name());
-      boolean replaced = heir != null && older.findField(heir.fieldId()) == null;
-      boolean wanted = replaced || (heir == null && oldKey.contains(field.fieldId()));
+      NestedField namesake = newer.asStruct().field(field.name());
+      boolean replaced = namesake != null && older.findField(namesake.fieldId()) == null;
+      boolean wanted = replaced || (namesake == null && oldKey.contains(field.fieldId()));
       if (wanted && newer.findField(field.fieldId()) == null) {
         if (replaced) {
-          shown.set(newer.columns().indexOf(heir), field.asOptional());
+          shown.set(newer.columns().indexOf(namesake), field.asOptional());
         } else {
           shown.add(field.asOptional());
         }
@@ -69,12 +69,12 @@ final class ChangeColumns {
     return before;
   }
 
-  /** For reading the rows that entered. */
+  /** The projection for added rows. */
   Schema added() {
     return added;
   }
 
-  /** For reading the rows that left: the same, and then the former fields. */
+  /** The projection for removed rows: the same, and then the former fields. */
   Schema removed() {
     return removed;
   }

@@ -58,25 +58,25 @@ public final class ChangeFeed {
     }
   }
 
-  /** Asks the catalog for the table's present state. */
+  /** Asks the catalog for the table's current metadata. */
   public void refresh() {
-    TableMetadata present;
+    TableMetadata current;
     try {
-      present = operations.refresh();
+      current = operations.refresh();
     } catch (NoSuchTableException e) {
-      present = null;
+      current = null;
     } catch (IllegalStateException e) {
       // Catalogs report a changed UUID with no type of their own.
       if (!String.valueOf(e.getMessage()).contains("UUID")) {
         throw e;
       }
-      present = null;
+      current = null;
     }
-    if (present == null || !present.uuid().equals(table.uuid())) {
+    if (current == null || !current.uuid().equals(table.uuid())) {
       throw new FeedException(
           Reason.NO_SUCH_POINT, name + " was dropped or replaced, and its consumers with it.");
     }
-    table = present;
+    table = current;
   }
 
   /** The snapshot that a point stands for now, or empty for the table's start. */
@@ -162,7 +162,7 @@ public final class ChangeFeed {
     return new ChangeReader(operations.io(), table, memoryBytes);
   }
 
-  /** The stretches between the snapshots that keep their rows, whose files need not be read. */
+  /** The ranges between the snapshots that change no row. The files of those need not be read. */
   private static List<Step> steps(@Nullable Snapshot from, List<Snapshot> snapshots) {
     List<Step> steps = new ArrayList<>();
     Snapshot start = from;
@@ -182,16 +182,19 @@ public final class ChangeFeed {
     long written =
         range.snapshots().stream()
             .filter(SnapshotRange::keepsRows)
-            .mapToLong(snapshot -> figure(snapshot, SnapshotSummary.ADDED_RECORDS_PROP))
+            .mapToLong(snapshot -> summaryValue(snapshot, SnapshotSummary.ADDED_RECORDS_PROP))
             .sum();
-    return Math.min(written, figure(last, SnapshotSummary.TOTAL_RECORDS_PROP));
+    return Math.min(written, summaryValue(last, SnapshotSummary.TOTAL_RECORDS_PROP));
   }
 
-  private static long figure(Snapshot snapshot, String key) {
+  private static long summaryValue(Snapshot snapshot, String key) {
     return PropertyUtil.propertyAsLong(snapshot.summary(), key, 0);
   }
 
-  /** As in a query: the present columns, which may be newer than the head, or a snapshot's own. */
+  /**
+   * As in a query: the current schema, which may be newer than the last snapshot, or a snapshot's
+   * own.
+   */
   private Schema schemaAt(Point point, Snapshot snapshot) {
     return point == Point.Edge.LATEST ? table.schema() : schema(snapshot);
   }

@@ -11,11 +11,11 @@ import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns the rows that left and entered into changes. Equal rows cancel, one for one, and what is
- * left of a key is an update. With no key, all deletes come before the inserts.
+ * Turns removed and added rows into changes. Equal rows cancel, one for one, and what is left of a
+ * key is an update. With no key, all deletes come before the inserts.
  *
  * <p>An entry of the sort is the key's values, the other values, the key's length, and whether the
- * row entered. So a key's entries are neighbours, and among them those of equal rows.
+ * row was added. So a key's entries are neighbours, and among them those of equal rows.
  */
 final class ChangeMatcher implements AutoCloseable {
   private static final int TRAILER_BYTES = Integer.BYTES + 1;
@@ -29,8 +29,8 @@ final class ChangeMatcher implements AutoCloseable {
   private final ByteSorter lateInserts;
   private byte @Nullable [] current;
   private long surplus;
-  private byte @Nullable [] left;
-  private byte @Nullable [] entered;
+  private byte @Nullable [] removed;
+  private byte @Nullable [] added;
 
   ChangeMatcher(ChangeColumns columns, long memoryBytes, Consumer<Change> changes) {
     this.columns = columns;
@@ -41,18 +41,18 @@ final class ChangeMatcher implements AutoCloseable {
     this.lateInserts = new ByteSorter(memoryBytes / 2);
   }
 
-  void add(@Nullable Object[] row, boolean enters) {
+  void add(@Nullable Object[] row, boolean isAdded) {
     int keyBytes = 0;
     for (int i = 0; i < order.length; i++) {
       codec.put(types[order[i]], order[i] < row.length ? row[order[i]] : null);
       keyBytes = i < columns.keyWidth() ? codec.size() : keyBytes;
     }
     codec.putInt(keyBytes);
-    codec.putFlag(enters);
+    codec.putFlag(isAdded);
     rows.add(codec.take());
   }
 
-  /** Gives out the changes. */
+  /** Emits the changes. */
   void finish() {
     rows.drain(this::accept);
     endRow();
@@ -84,15 +84,15 @@ final class ChangeMatcher implements AutoCloseable {
     byte[] row = current;
     boolean keyed = columns.keyWidth() > 0;
     for (; row != null && surplus < 0; surplus++) {
-      if (keyed && left == null) {
-        left = row;
+      if (keyed && removed == null) {
+        removed = row;
       } else {
         emit(Op.DELETE, row, null);
       }
     }
     for (; row != null && surplus > 0; surplus--) {
-      if (keyed && entered == null) {
-        entered = row;
+      if (keyed && added == null) {
+        added = row;
       } else {
         lateInserts.add(row);
       }
@@ -100,11 +100,11 @@ final class ChangeMatcher implements AutoCloseable {
   }
 
   private void endKey() {
-    if (left != null || entered != null) {
-      emit(left == null ? Op.INSERT : entered == null ? Op.DELETE : Op.UPDATE, left, entered);
+    if (removed != null || added != null) {
+      emit(removed == null ? Op.INSERT : added == null ? Op.DELETE : Op.UPDATE, removed, added);
     }
-    left = null;
-    entered = null;
+    removed = null;
+    added = null;
   }
 
   private void emit(Op op, byte @Nullable [] before, byte @Nullable [] after) {

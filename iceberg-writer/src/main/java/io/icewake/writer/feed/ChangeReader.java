@@ -40,7 +40,7 @@ final class ChangeReader {
     this.equality = new EqualityDeleteFilter(io, table, memoryBytes / 2);
   }
 
-  /** Gives the sum of the steps' differences. */
+  /** Emits the sum of the steps' differences. */
   void read(List<Step> steps, ChangeColumns columns, Consumer<Change> changes) {
     try (ChangeMatcher matcher = new ChangeMatcher(columns, memoryBytes, changes)) {
       for (Step step : steps) {
@@ -78,8 +78,10 @@ final class ChangeReader {
   }
 
   private void read(
-      Map<DataFile, RoaringBitmap> places, Schema projection, Consumer<@Nullable Object[]> rows) {
-    places.forEach(
+      Map<DataFile, RoaringBitmap> positionsByFile,
+      Schema projection,
+      Consumer<@Nullable Object[]> rows) {
+    positionsByFile.forEach(
         (file, positions) -> {
           try (RowReader reader = RowReader.open(io, file, projection)) {
             for (IntIterator each = positions.getIntIterator(); each.hasNext(); ) {

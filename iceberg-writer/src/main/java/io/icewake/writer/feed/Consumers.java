@@ -23,14 +23,14 @@ import org.apache.iceberg.exceptions.CommitFailedException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The named consumers of one table. A consumer's place is a tag, and a table property says that it
- * exists, so that one whose tag has been removed is not taken for a new one.
+ * The named consumers of one table. A consumer's position is a tag, and a table property says that
+ * it exists, so that one whose tag has been removed is not taken for a new one.
  */
 public final class Consumers {
   static final String PROPERTY = "icewake.consumer.";
 
   private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_.-]{0,99}");
-  private static final int MOST_ATTEMPTS = 30;
+  private static final int MAX_ATTEMPTS = 30;
 
   private final ChangeFeed feed;
   private final TableOperations operations;
@@ -41,7 +41,7 @@ public final class Consumers {
   }
 
   /**
-   * Takes up a consumer, new or not. This stores nothing.
+   * Opens a consumer, new or not. This stores nothing.
    *
    * @param name up to 100 letters, digits, dots, dashes and underscores
    */
@@ -74,7 +74,7 @@ public final class Consumers {
         .toList();
   }
 
-  /** Forgets a consumer, and tells whether there was one. */
+  /** Drops a consumer, and tells whether there was one. */
   public boolean drop(String name) {
     feed.refresh();
     if (!exists(feed.resolver().table(), name)) {
@@ -95,12 +95,12 @@ public final class Consumers {
    * Changes the table's metadata, on condition that it still passes a check. The table's writer
    * commits at any time, so a conflict is tried again.
    *
-   * @param landed tells by the table whether an attempt that seemed to fail has succeeded
+   * @param succeeded tells by the table whether an attempt that seemed to fail has succeeded
    */
   void commit(
       Consumer<TableMetadata> check,
       UnaryOperator<TableMetadata.Builder> change,
-      Predicate<TableMetadata> landed) {
+      Predicate<TableMetadata> succeeded) {
     feed.refresh();
     for (int attempt = 1; ; attempt++) {
       TableMetadata base = feed.resolver().table();
@@ -109,13 +109,13 @@ public final class Consumers {
         operations.commit(base, change.apply(TableMetadata.buildFrom(base)).build());
         break;
       } catch (RuntimeException failure) {
-        boolean again = failure instanceof CommitFailedException && attempt < MOST_ATTEMPTS;
+        boolean again = failure instanceof CommitFailedException && attempt < MAX_ATTEMPTS;
         if (again) {
           long millis = ThreadLocalRandom.current().nextLong(10L * attempt);
           LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(millis));
         }
         feed.refresh();
-        if (landed.test(feed.resolver().table())) {
+        if (succeeded.test(feed.resolver().table())) {
           return;
         }
         if (!again) {

@@ -43,16 +43,16 @@ final class EqualityDeleteFilter {
     this.memoryBytes = memoryBytes;
   }
 
-  /** Whether the metadata allows that one of these deletes hides a row of this file. */
+  /** Whether the metadata allows that one of these deletes removes a row of this file. */
   boolean reach(List<DeleteFile> deletes, DataFile file) {
-    return deletes.stream().anyMatch(delete -> reaches(delete, file));
+    return deletes.stream().anyMatch(delete -> appliesTo(delete, file));
   }
 
-  /** Takes the rows that the deletes hide out of the given sets. */
+  /** Removes the deleted rows from the given sets. */
   void apply(List<DeleteFile> deletes, Map<DataFile, RoaringBitmap> rows) {
     Map<Object, List<DeleteFile>> alike = new LinkedHashMap<>();
     for (DeleteFile delete : deletes) {
-      if (rows.keySet().stream().anyMatch(file -> reaches(delete, file))) {
+      if (rows.keySet().stream().anyMatch(file -> appliesTo(delete, file))) {
         Object kind = spec(delete).isUnpartitioned() ? delete.equalityFieldIds() : delete;
         alike.computeIfAbsent(kind, first -> new ArrayList<>()).add(delete);
       }
@@ -60,7 +60,7 @@ final class EqualityDeleteFilter {
     alike.values().forEach(group -> new Join(group, rows).run());
   }
 
-  private boolean reaches(DeleteFile delete, DataFile file) {
+  private boolean appliesTo(DeleteFile delete, DataFile file) {
     if (delete.dataSequenceNumber() <= file.dataSequenceNumber()) {
       return false;
     }
@@ -166,7 +166,7 @@ final class EqualityDeleteFilter {
       rows.forEach(
           (file, positions) -> {
             if (bytes > 0 && !positions.isEmpty() && reach(deletes, file) && probe.mayMatch(file)) {
-              positions.andNot(hidden(file, positions, probe));
+              positions.andNot(deleted(file, positions, probe));
             }
           });
       keys.clear();
@@ -175,28 +175,28 @@ final class EqualityDeleteFilter {
     }
 
     /** Row groups are skipped by the rows if those are few, and otherwise by the keys. */
-    private RoaringBitmap hidden(DataFile file, RoaringBitmap positions, ColumnProbe probe) {
-      RoaringBitmap hidden = new RoaringBitmap();
+    private RoaringBitmap deleted(DataFile file, RoaringBitmap positions, ColumnProbe probe) {
+      RoaringBitmap deleted = new RoaringBitmap();
       try (RowReader reader = RowReader.open(io, file, projection)) {
         if (positions.getLongCardinality() < file.recordCount() / 8) {
           for (IntIterator each = positions.getIntIterator(); each.hasNext(); ) {
             reader.seek(each.next());
-            test(reader, file, hidden);
+            test(reader, file, deleted);
           }
         } else {
           reader.narrowTo(probe);
           while (reader.next()) {
-            test(reader, file, hidden);
+            test(reader, file, deleted);
           }
         }
       }
-      return hidden;
+      return deleted;
     }
 
-    private void test(RowReader reader, DataFile file, RoaringBitmap hidden) {
+    private void test(RowReader reader, DataFile file, RoaringBitmap deleted) {
       Long sequence = keys.get(encode(reader.row()));
       if (sequence != null && sequence > file.dataSequenceNumber()) {
-        hidden.add(Math.toIntExact(reader.position()));
+        deleted.add(Math.toIntExact(reader.position()));
       }
     }
 

@@ -38,7 +38,9 @@ record SnapshotResolver(String name, TableMetadata table) {
     };
   }
 
-  /** The way between two points, broken or not. Only a rollback can lead to an older snapshot. */
+  /**
+   * The range between two points, contiguous or not. Only a rollback can lead to an older snapshot.
+   */
   SnapshotRange span(@Nullable Snapshot from, @Nullable Snapshot to) {
     boolean toHead = to != null && to.equals(table.currentSnapshot());
     if (sequence(from) > sequence(to) && !toHead) {
@@ -79,7 +81,10 @@ record SnapshotResolver(String name, TableMetadata table) {
     return snapshot == null ? 0 : snapshot.sequenceNumber();
   }
 
-  /** Expiry cuts the log at its last gap, so an entry is never taken for a time after its end. */
+  /**
+   * Expiry truncates the snapshot log at its last gap, so an entry is never taken for a time after
+   * its end.
+   */
   private @Nullable Snapshot at(Instant time) {
     List<HistoryEntry> log = table.snapshotLog();
     for (int entry = log.size() - 1; entry >= 0; entry--) {

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
- * The rows of one snapshot, as places in its data files.
+ * The rows of one snapshot, as positions in its data files.
  *
  * <p>Two snapshots are compared by what they hold, and never by what a commit says that it added or
  * removed. So it does not matter who wrote them, how their deletes were merged or converted, or
@@ -70,7 +70,10 @@ final class SnapshotRows {
         .forEach(file -> equalityDeletes.put(Entry.of(file), file));
   }
 
-  /** The places that hold a row here and none there. It opens no file that both treat alike. */
+  /**
+   * The positions that are live here and not in the other. It opens no file with equal deletes in
+   * both.
+   */
   Map<DataFile, RoaringBitmap> without(SnapshotRows other, EqualityDeleteFilter equality) {
     List<DeleteFile> otherKeys =
         other.equalityDeletes.values().stream()

@@ -92,7 +92,7 @@ final class SortableRowCodec {
     };
   }
 
-  /** Refuses a type that {@link #put} does not know, before any row is given out. */
+  /** Refuses a type that {@link #put} does not know, before any row is emitted. */
   static void check(Type type) {
     switch (type.typeId()) {
       case BOOLEAN, INTEGER, LONG, FLOAT, DOUBLE, DECIMAL, DATE, TIME, TIMESTAMP -> {}

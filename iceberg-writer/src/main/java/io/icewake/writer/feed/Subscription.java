@@ -12,7 +12,7 @@ import org.apache.iceberg.TableMetadata;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One process's hold on a named consumer. Each move of the place is conditional on the last, so of
+ * One process's handle on a named consumer. Each move of its tag is conditional on the last, so of
  * two processes with one name, one fails, and no change goes unread.
  */
 public final class Subscription {

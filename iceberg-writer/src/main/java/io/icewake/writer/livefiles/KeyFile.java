@@ -3,12 +3,12 @@ package io.icewake.writer.livefiles;
 import org.apache.iceberg.ContentFile;
 
 /**
- * A file with a table's key columns, which speaks of the rows in older data files.
+ * A file with a table's key columns, which applies to the rows of older data files.
  *
- * @param sequence it reaches the data files whose sequence number is lower
+ * @param sequence it applies to the data files whose sequence number is lower
  */
 public record KeyFile(ContentFile<?> file, long sequence) {
-  /** Reaches committed and pending files alike. */
+  /** Applies to committed and pending files alike. */
   public static final long NEWEST = Long.MAX_VALUE;
 
   boolean isCommitted() {

@@ -25,14 +25,14 @@ import org.apache.iceberg.util.DeleteFileSet;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
- * One attempt to publish maintenance: other files for the same rows, in one snapshot, and nothing
- * of the open commit. It leaves each data file at most one delete file, and no dead one behind.
+ * One attempt to commit a compaction: new files for the same rows, in one snapshot, with nothing of
+ * the open commit. It leaves each data file at most one delete file, and no dangling one.
  */
 public final class PendingRewrite {
   /**
-   * A rewritten file, with the deletes that its rows met while it was being written.
+   * A rewritten file, with the deletes that applied to its rows while it was being written.
    *
-   * @param pending those of the open commit, which stay unpublished
+   * @param pending those of the open commit, which stay uncommitted
    */
   public record AddedFile(DataFile file, RoaringBitmap deleted, RoaringBitmap pending) {}
 
@@ -52,10 +52,10 @@ public final class PendingRewrite {
   private long rows;
 
   /**
-   * Begins a swap, which must hear of each committed file by {@link #remove} or {@link #keep}.
+   * Begins a rewrite. Each committed file must be passed to {@link #remove} or {@link #keep}.
    *
-   * @param sequence that of the head which the job read. The new files take it, so that later
-   *     equality deletes reach them.
+   * @param sequence that of the snapshot which the job read. It is the data sequence number of the
+   *     new files, so that later equality deletes apply to them.
    * @param converts whether the equality deletes up to it become positions; no file is added then
    */
   public PendingRewrite(
@@ -76,14 +76,14 @@ public final class PendingRewrite {
     removed.add(file);
   }
 
-  /** Keeps a file, and deletes by position those of its rows that equality deletes hid. */
-  public void keep(StoredFile file, RoaringBitmap hidden) {
+  /** Keeps a file, and deletes by position those of its rows that equality deletes removed. */
+  public void keep(StoredFile file, RoaringBitmap equalityDeleted) {
     long live;
-    if (hidden.isEmpty() && file.hasCompactDeletes()) {
+    if (equalityDeleted.isEmpty() && file.hasCompactDeletes()) {
       live = file.committedRows();
       file.deleteFiles().forEach(removedDeletes::remove);
     } else {
-      RoaringBitmap deleted = RoaringBitmap.or(file.committedDeletes(), hidden);
+      RoaringBitmap deleted = RoaringBitmap.or(file.committedDeletes(), equalityDeleted);
       live = file.file().recordCount() - deleted.getLongCardinality();
       if (live == 0) {
         remove(file);
@@ -96,12 +96,12 @@ public final class PendingRewrite {
   }
 
   /** Adds a file, unless all its rows are deleted already. */
-  public void add(AddedFile addedFile) {
-    long live = addedFile.file().recordCount() - addedFile.deleted().getLongCardinality();
+  public void add(AddedFile output) {
+    long live = output.file().recordCount() - output.deleted().getLongCardinality();
     if (live > 0) {
       rows += live;
-      DataFile bound = SpecRebinder.of(addedFile.file(), spec(addedFile.file()));
-      addedFiles.add(new AddedFile(bound, addedFile.deleted(), addedFile.pending()));
+      DataFile bound = SpecRebinder.of(output.file(), spec(output.file()));
+      addedFiles.add(new AddedFile(bound, output.deleted(), output.pending()));
     }
   }
 
@@ -120,15 +120,15 @@ public final class PendingRewrite {
     return rows;
   }
 
-  /** Whether no equality delete will hide any of {@link #rows}. */
+  /** Whether no equality delete will remove any of {@link #rows}. */
   public boolean rowsExact() {
     return keptKeys.isEmpty();
   }
 
-  /** Spares this swap's files from being discarded, as the commit may have landed. */
+  /** Protects this rewrite's files from being discarded, since the commit may have succeeded. */
   public void release() {
     List<String> locations = new ArrayList<>();
-    addedFiles.forEach(addedFile -> locations.add(addedFile.file().location()));
+    addedFiles.forEach(output -> locations.add(output.file().location()));
     positionDeletes.values().forEach(file -> locations.add(file.location()));
     copiedKeys.forEach(keys -> locations.add(keys.file().location()));
     writers.store().release(locations);
@@ -140,12 +140,12 @@ public final class PendingRewrite {
         (file, deleted) ->
             file.deletesReplaced(deleted, positionDeletes.get(file.file().location())));
     Map<String, StoredFile> added = new HashMap<>();
-    for (AddedFile addedFile : addedFiles) {
-      DataFile data = addedFile.file();
+    for (AddedFile output : addedFiles) {
+      DataFile data = output.file();
       StoredFile file = files.add(spec(data));
       files.markCommitted(file, data, sequence);
-      file.pendingDeletes().or(addedFile.pending());
-      file.deletesReplaced(addedFile.deleted(), positionDeletes.get(data.location()));
+      file.pendingDeletes().or(output.pending());
+      file.deletesReplaced(output.deleted(), positionDeletes.get(data.location()));
       added.put(data.location(), file);
     }
     files.rewritten(removed, keptKeys);
@@ -153,8 +153,8 @@ public final class PendingRewrite {
   }
 
   /**
-   * Another engine's rewrite looks for new position deletes only in snapshots that delete. Were
-   * these called a rewrite, it would land with the rows that they remove.
+   * Another engine's rewrite validates new position deletes only in {@code delete} and {@code
+   * overwrite} snapshots. If this were a {@code replace}, that rewrite would resurrect the rows.
    */
   private RowDelta asDelete() {
     RowDelta delta =
@@ -170,7 +170,7 @@ public final class PendingRewrite {
         staged.table().newRewrite().validateFromSnapshot(head()).dataSequenceNumber(sequence);
     removed.forEach(file -> rewrite.deleteFile(file.file()));
     removedDeletes.forEach(rewrite::deleteFile);
-    addedFiles.forEach(addedFile -> rewrite.addFile(addedFile.file()));
+    addedFiles.forEach(output -> rewrite.addFile(output.file()));
     positionDeletes.values().forEach(rewrite::addFile);
     copiedKeys.forEach(keys -> rewrite.addFile((DeleteFile) keys.file(), keys.sequence()));
     return rewrite;
@@ -183,7 +183,7 @@ public final class PendingRewrite {
   private void writePositionDeletes() {
     Map<DataFile, RoaringBitmap> positions = new LinkedHashMap<>();
     changed.forEach((file, deleted) -> positions.put(file.file(), deleted));
-    addedFiles.forEach(addedFile -> positions.put(addedFile.file(), addedFile.deleted()));
+    addedFiles.forEach(output -> positions.put(output.file(), output.deleted()));
     positions.values().removeIf(RoaringBitmap::isEmpty);
     TableMetadata table = staged.metadata();
     for (DeleteFile file :

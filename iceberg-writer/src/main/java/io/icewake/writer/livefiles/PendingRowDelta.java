@@ -21,7 +21,7 @@ import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.util.DeleteFileSet;
 import org.roaringbitmap.RoaringBitmap;
 
-/** One attempt to publish the open commit: the files that it adds to the head, and removes. */
+/** One attempt to commit the pending changes as a {@link RowDelta}: the files to add and remove. */
 public final class PendingRowDelta {
   private final TableFiles files;
   private final PendingMetadata staged;
@@ -74,7 +74,7 @@ public final class PendingRowDelta {
     return rows;
   }
 
-  /** Whether no equality delete will hide any of {@link #rows}. */
+  /** Whether no equality delete will remove any of {@link #rows}. */
   public boolean rowsExact() {
     return addedEqualityDeletes.isEmpty() && keptEqualityDeletes.isEmpty();
   }
@@ -86,7 +86,9 @@ public final class PendingRowDelta {
         && addedEqualityDeletes.isEmpty());
   }
 
-  /** Adds this delta as one snapshot to its draft, or to a later one with the same files. */
+  /**
+   * Adds this delta as one snapshot to its pending metadata, or to a later one with the same files.
+   */
   public Snapshot stage(PendingMetadata target, String position) {
     RowDelta update = target.table().newRowDelta().validateDeletedFiles();
     Snapshot head = target.metadata().currentSnapshot();
@@ -101,12 +103,12 @@ public final class PendingRowDelta {
     return target.add(update, position);
   }
 
-  /** For a delta that gets no snapshot, and so cannot take dead delete files along. */
+  /** For a delta that gets no snapshot, and so cannot remove dangling delete files. */
   public void skip() {
     removedDeletes.clear();
   }
 
-  /** Spares this delta's files from being discarded, as the commit may have landed. */
+  /** Protects this delta's files from being discarded, since the commit may have succeeded. */
   public void release() {
     Stream<ContentFile<?>> written =
         Stream.of(added.values(), positionDeletes.values(), addedEqualityDeletes)

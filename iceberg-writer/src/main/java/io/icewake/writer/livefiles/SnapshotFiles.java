@@ -72,12 +72,12 @@ public final class SnapshotFiles {
     data.sort(Comparator.comparing(DataFile::dataSequenceNumber));
   }
 
-  /** The oldest first. */
+  /** In the order of their data sequence numbers. */
   public List<DataFile> data() {
     return data;
   }
 
-  /** Of every kind, and also those that apply to no file. */
+  /** The delete files of every kind, dangling ones included. */
   public List<DeleteFile> deletes() {
     return deletes;
   }

@@ -14,8 +14,9 @@ import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Describes a pending file anew under the spec as the table has it. When the file was written, the
- * spec may have had no id yet, and a partition column may since have been widened.
+ * Rebuilds a pending file's metadata under the table's own copy of its partition spec. When the
+ * file was written, the spec may have had no id yet, and a partition column may since have been
+ * widened.
  */
 final class SpecRebinder {
   private SpecRebinder() {}

@@ -61,7 +61,7 @@ public final class StoredFile {
     return deleteFiles;
   }
 
-  /** Not to be changed. */
+  /** The caller must not change the bitmap. */
   public RoaringBitmap committedDeletes() {
     if (committedDeletes == null) {
       committedDeletes =
@@ -113,7 +113,9 @@ public final class StoredFile {
     return spec;
   }
 
-  /** Takes what the manifests say, and tells whether other rows are deleted than were known. */
+  /**
+   * Takes the file's manifest entry and delete files, and tells whether its deleted rows changed.
+   */
   boolean listed(DataFile listed, List<DeleteFile> deletes) {
     file = listed;
     sequence = listed.dataSequenceNumber();
@@ -132,7 +134,7 @@ public final class StoredFile {
     sequence = newSequence;
   }
 
-  /** Takes deletes that maintenance has published, and keeps the other pending ones. */
+  /** Takes deletes that a compaction has committed, and keeps the other pending ones. */
   void deletesReplaced(RoaringBitmap deleted, @Nullable DeleteFile published) {
     committedDeletes = deleted;
     deleteFiles = published == null ? List.of() : List.of(published);

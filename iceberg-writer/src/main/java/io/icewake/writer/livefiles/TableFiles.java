@@ -25,8 +25,8 @@ import org.apache.iceberg.util.ContentFileUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The files that the table would have if the open commit were published now. Its own commits are
- * applied to it directly, so manifests are read only at first and after another's commit.
+ * The files that the table would have if the open commit succeeded now. The writer's own commits
+ * are applied directly, so manifests are read only at first and after an external commit.
  *
  * <p>The writer of a shard sees its own files, and the mixed ones that another engine has written.
  * Every shard deletes its own rows from those, and none rewrites them.
@@ -52,7 +52,7 @@ public final class TableFiles {
     return store;
   }
 
-  /** The files of any snapshot, listed apart from these. */
+  /** The files of any snapshot, in a new instance. */
   public TableFiles committedAt(Snapshot snapshot, Map<Integer, PartitionSpec> specs) {
     TableFiles other = new TableFiles(store);
     other.keepBoundsOf(boundedFields);
@@ -99,7 +99,7 @@ public final class TableFiles {
     pinned = beingRewritten;
   }
 
-  /** Whether some delete file reaches no data file, or some data file is not tidy. */
+  /** Whether some delete file is dangling, or some data file's deletes need compacting. */
   public boolean needsDeleteRewrite() {
     long attached = committedEqualityDeletes().size();
     for (StoredFile file : committed()) {
@@ -122,7 +122,7 @@ public final class TableFiles {
 
   /**
    * The keys of the committed rows that the open commit deletes by position. They are never
-   * published; they find those rows again when another engine has moved them.
+   * committed; they find those rows again when another engine has moved them.
    */
   public List<KeyFile> removedKeys() {
     return removedKeys.stream().map(file -> new KeyFile(file, StoredFile.PENDING)).toList();
@@ -255,7 +255,7 @@ public final class TableFiles {
     file.committed(data.copyWithStats(boundedFields), sequence);
   }
 
-  /** Takes the rest of what maintenance has published, once each file has its new deletes. */
+  /** Applies the rest of a committed rewrite, once each file has its new deletes. */
   void rewritten(Collection<StoredFile> removed, List<KeyFile> committedKeys) {
     removed.forEach(file -> files.remove(file.id()));
     equalityDeletes.removeIf(KeyFile::isCommitted);

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.longlong.Roaring64Bitmap;
 
 /**
- * Judges what another engine has deleted from a history.
+ * Checks whether another engine's deletes have made a history table's last rows unreliable.
  *
  * <p>An unchanged value is taken from its key's last row. If that row is gone and an earlier one
  * stays, the earlier one would pass for the last, and nothing in the table says otherwise. So it
@@ -38,7 +38,7 @@ public final class HistoryDeletionCheck {
   private final TableFiles after;
 
   /**
-   * Lists the table's head.
+   * Reads the manifests of the current snapshot.
    *
    * @param open lends its store, and is not changed
    */
@@ -53,7 +53,7 @@ public final class HistoryDeletionCheck {
   /**
    * The {@code _sequence} below which a key's last row may be out of date, or 0.
    *
-   * @param before the head before the deletion; null if it has expired
+   * @param before the snapshot before the deletion; null if it has expired
    * @param nextSequence the least that no committed row has used
    */
   public long unreliableBelow(@Nullable Snapshot before, long nextSequence) {
@@ -67,7 +67,7 @@ public final class HistoryDeletionCheck {
     }
   }
 
-  /** With nothing to compare, only an unbroken run of the newest rows is beyond doubt. */
+  /** With nothing to compare, only a gapless run of the newest rows is reliable. */
   private long assumeTheWorst(long nextSequence) {
     long[] least = {nextSequence};
     read(after.all(), (row, sequence) -> least[0] = Math.min(least[0], sequence));
@@ -88,8 +88,8 @@ public final class HistoryDeletionCheck {
             batch.add(PackedRow.of(row), sequence);
           }
         });
-    batch.judge();
-    return batch.doubt;
+    batch.check();
+    return batch.unreliable;
   }
 
   private static List<StoredFile> differing(TableFiles files, TableFiles others) {
@@ -125,7 +125,7 @@ public final class HistoryDeletionCheck {
   private final class Batch {
     private final List<Long> latestLost = new ArrayList<>();
     private KeyLookup lookup = new KeyLookup(after, keys);
-    private long doubt;
+    private long unreliable;
 
     void add(PackedRow row, long sequence) {
       if (!keys.read(row)) {
@@ -138,11 +138,11 @@ public final class HistoryDeletionCheck {
         latestLost.set(slot, Math.max(sequence, latestLost.get(slot)));
       }
       if (latestLost.size() == BATCH_KEYS) {
-        judge();
+        check();
       }
     }
 
-    void judge() {
+    void check() {
       if (latestLost.isEmpty()) {
         return;
       }
@@ -151,7 +151,7 @@ public final class HistoryDeletionCheck {
         long[] latestKept = lookup.latestLiveSequences(layout);
         for (int slot = 0; slot < latestKept.length; slot++) {
           if (latestKept[slot] >= 0 && latestKept[slot] < latestLost.get(slot)) {
-            doubt = Math.max(doubt, latestKept[slot] + 1);
+            unreliable = Math.max(unreliable, latestKept[slot] + 1);
           }
         }
       }
@@ -159,7 +159,7 @@ public final class HistoryDeletionCheck {
       lookup = new KeyLookup(after, keys);
     }
 
-    /** Spares the look-up when the oldest rows were deleted, which may be most of a table. */
+    /** Avoids the look-up when the oldest rows were deleted, which may be most of a table. */
     private boolean mayHaveEarlier(StoredFile file, long sequence) {
       Object least = ColumnProbe.bound(file.file().lowerBounds(), layout.field(layout.width() + 2));
       return !(least instanceof Long bound) || bound < sequence;

@@ -15,19 +15,20 @@ import org.roaringbitmap.RoaringBitmap;
 import org.roaringbitmap.longlong.Roaring64NavigableMap;
 
 /**
- * Finds the {@code _sequence} from which a history's rows describe the present: that of its last
- * truncate or gap, or the first of its last copy. It reads each file once.
+ * Finds the {@code _sequence} from which a history table's rows describe the current source: that
+ * of its last truncate or gap, or the first of its last copy. It reads each file once.
  */
 public final class HistoryStart {
-  private final Map<StoredFile, Marks> known = new WeakHashMap<>();
+  private final Map<StoredFile, FileSummary> known = new WeakHashMap<>();
 
   /**
-   * What one file has.
+   * The summary of one file.
    *
    * @param copies the first sequence of each copy, whose rows share a time
-   * @param sequences of the rows that are left, after so many were deleted
+   * @param sequences those of the live rows
+   * @param deleted the position deletes that the file had when it was read
    */
-  private record Marks(
+  private record FileSummary(
       long lastBreak,
       Map<@Nullable Object, Long> copies,
       Roaring64NavigableMap sequences,
@@ -42,16 +43,16 @@ public final class HistoryStart {
   public OptionalLong of(TableFiles files, TableLayout layout, long nextSequence) {
     long lastBreak = 0;
     Map<@Nullable Object, Long> copies = new HashMap<>();
-    List<Marks> all = new ArrayList<>();
+    List<FileSummary> all = new ArrayList<>();
     for (StoredFile file : files.all()) {
-      Marks marks = known.get(file);
-      if (marks == null || marks.deleted != file.allDeletes().getLongCardinality()) {
-        marks = read(files, file, layout);
-        known.put(file, marks);
+      FileSummary summary = known.get(file);
+      if (summary == null || summary.deleted != file.allDeletes().getLongCardinality()) {
+        summary = read(files, file, layout);
+        known.put(file, summary);
       }
-      all.add(marks);
-      lastBreak = Math.max(lastBreak, marks.lastBreak);
-      marks.copies.forEach((time, first) -> copies.merge(time, first, Math::min));
+      all.add(summary);
+      lastBreak = Math.max(lastBreak, summary.lastBreak);
+      summary.copies.forEach((time, first) -> copies.merge(time, first, Math::min));
     }
     long start = copies.values().stream().reduce(lastBreak, Math::max);
     // Only the row before a copy shows that the copy's own first rows are there.
@@ -66,7 +67,7 @@ public final class HistoryStart {
         : OptionalLong.empty();
   }
 
-  private static Marks read(TableFiles files, StoredFile file, TableLayout layout) {
+  private static FileSummary read(TableFiles files, StoredFile file, TableLayout layout) {
     int width = layout.width();
     long lastBreak = 0;
     Map<@Nullable Object, Long> copies = new HashMap<>();
@@ -89,6 +90,6 @@ public final class HistoryStart {
       }
     }
     sequences.runOptimize();
-    return new Marks(lastBreak, copies, sequences, deleted.getLongCardinality());
+    return new FileSummary(lastBreak, copies, sequences, deleted.getLongCardinality());
   }
 }

@@ -17,6 +17,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.Semaphore;
 import java.util.stream.Collectors;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.io.FileIO;
@@ -31,22 +32,36 @@ import org.roaringbitmap.RoaringBitmap;
  * chunk at a time, and for each chunk reads the key columns of the files that its bounds overlap.
  */
 public final class KeyJoin {
-  private static final int CHUNK_KEYS = 1 << 19;
+  private static final int BYTES_PER_KEY = KeySlots.BYTES_PER_KEY + 2 * Long.BYTES;
+  private static final int SMALL_CHUNK_KEYS = 1 << 16;
+  private static final int LARGE_CHUNK_KEYS = 1 << 19;
 
-  /** Follows a join as it goes. */
+  /**
+   * After a restart every table may rebuild its index at once, so the process has only as many
+   * large chunks as fit in an eighth of the heap. A join that gets none reads more often, and never
+   * waits.
+   */
+  private static final Semaphore LARGE_CHUNKS =
+      new Semaphore(
+          (int)
+              Math.max(1, Runtime.getRuntime().maxMemory() / 8 / LARGE_CHUNK_KEYS / BYTES_PER_KEY));
+
+  /** Observes a join's progress. */
   public interface Listener {
     default void rowRead() {}
 
-    /** Hears once of each row that is matched, with its key. */
+    /** Is called once for each matched row, with its key. */
     default void matched(StoredFile file, int position, long high, long low) {}
   }
 
   private final FileIO io;
   private final RowKeys keys;
   private final Collection<StoredFile> targets;
-  private final int chunkKeys;
   private final Map<StoredFile, RoaringBitmap> matches = new LinkedHashMap<>();
   private final @Nullable Comparator<Object> order;
+  private int chunkKeys = SMALL_CHUNK_KEYS;
+  private boolean mayEnlarge = true;
+  private boolean enlarged;
   private Listener listener = new Listener() {};
   private KeySlots chunk = new KeySlots();
 
@@ -58,22 +73,26 @@ public final class KeyJoin {
   private @Nullable Object highest;
   private boolean unbounded;
 
-  KeyJoin(FileIO io, RowKeys keys, Collection<StoredFile> targets, int chunkKeys) {
+  private KeyJoin(FileIO io, RowKeys keys, Collection<StoredFile> targets) {
     this.io = io;
     this.keys = keys;
     this.targets = targets;
-    this.chunkKeys = chunkKeys;
     Type type = keys.probeField().type();
     this.order = ColumnProbe.hasBounds(type) ? Comparators.forType(type.asPrimitiveType()) : null;
   }
 
   /**
-   * The rows that the listed keys reach and that no position delete covers. In a table with no key,
-   * each listed row is matched once.
+   * The rows to which the listed keys apply and that no position delete covers. In a table with no
+   * key, each listed row is matched once.
    */
   public static Map<StoredFile, RoaringBitmap> match(
       FileIO io, RowKeys keys, List<KeyFile> listed, Collection<StoredFile> targets) {
-    return new KeyJoin(io, keys, targets, CHUNK_KEYS).match(listed);
+    KeyJoin join = new KeyJoin(io, keys, targets);
+    try {
+      return join.match(listed);
+    } finally {
+      LARGE_CHUNKS.release(join.enlarged ? 1 : 0);
+    }
   }
 
   /** The same, for work in the background, holding no more keys than fit in the given heap. */
@@ -84,13 +103,14 @@ public final class KeyJoin {
       Collection<StoredFile> targets,
       long memoryBytes,
       Listener listener) {
-    long fitting = memoryBytes / (KeySlots.BYTES_PER_KEY + 2 * Long.BYTES);
-    KeyJoin join = new KeyJoin(io, keys, targets, (int) Math.max(1024, Math.min(fitting, 1 << 24)));
+    KeyJoin join = new KeyJoin(io, keys, targets);
+    join.chunkKeys = (int) Math.max(1024, Math.min(memoryBytes / BYTES_PER_KEY, 1 << 24));
+    join.mayEnlarge = false;
     join.listener = listener;
     return join.match(listed);
   }
 
-  /** The rows that only an equality delete hides. */
+  /** The rows that an equality delete removes and no position delete covers. */
   public static Map<StoredFile, RoaringBitmap> equalityDeleted(TableFiles files, RowKeys keys) {
     Set<Integer> keyFields =
         keys.projection().columns().stream().map(NestedField::fieldId).collect(Collectors.toSet());
@@ -105,7 +125,7 @@ public final class KeyJoin {
     return match(files.store().io(), keys, files.equalityDeletes(), files.all());
   }
 
-  Map<StoredFile, RoaringBitmap> match(List<KeyFile> listed) {
+  private Map<StoredFile, RoaringBitmap> match(List<KeyFile> listed) {
     long oldest = targets.stream().mapToLong(StoredFile::sequence).min().orElse(Long.MAX_VALUE);
     @Nullable Object[] keyRow = new Object[keys.projection().columns().size()];
     for (KeyFile source : listed) {
@@ -118,7 +138,7 @@ public final class KeyJoin {
           if (keys.readKey(reader.row(keyRow))) {
             add(keys.probeValueOfKey(keyRow), source.sequence());
           }
-          if (chunk.size() == chunkKeys) {
+          if (chunk.size() == chunkKeys && !enlargeChunk()) {
             joinChunk();
           }
         }
@@ -126,6 +146,15 @@ public final class KeyJoin {
     }
     joinChunk();
     return matches;
+  }
+
+  private boolean enlargeChunk() {
+    if (!mayEnlarge || enlarged || !LARGE_CHUNKS.tryAcquire()) {
+      return false;
+    }
+    enlarged = true;
+    chunkKeys = LARGE_CHUNK_KEYS;
+    return true;
   }
 
   private void add(@Nullable Object probeValue, long sequence) {

@@ -45,7 +45,7 @@ public final class LazyIndex implements AutoCloseable {
     return index;
   }
 
-  /** The index if it knows the table's rows, and so must hear of every change to them. */
+  /** The index if it knows the table's rows, and so must be told of every change to them. */
   public @Nullable TableIndex ifLoaded() {
     return loaded ? index : null;
   }
@@ -72,9 +72,14 @@ public final class LazyIndex implements AutoCloseable {
     loadedPendingFiles = !files.pending().isEmpty();
     if (strategy != DeleteStrategy.MIXED) {
       table.expect(files.all().stream().mapToLong(StoredFile::committedRows).sum());
-      Map<StoredFile, RoaringBitmap> hidden = KeyJoin.equalityDeleted(files, keys);
+      Map<StoredFile, RoaringBitmap> equalityDeleted = KeyJoin.equalityDeleted(files, keys);
       for (StoredFile file : files.all()) {
-        load(table, files.store().io(), keys, file, hidden.getOrDefault(file, new RoaringBitmap()));
+        load(
+            table,
+            files.store().io(),
+            keys,
+            file,
+            equalityDeleted.getOrDefault(file, new RoaringBitmap()));
       }
     } else if (!files.all().isEmpty()) {
       table.forgetAll();
@@ -84,9 +89,9 @@ public final class LazyIndex implements AutoCloseable {
   }
 
   private static void load(
-      TableIndex table, FileIO io, RowKeys keys, StoredFile file, RoaringBitmap hidden) {
+      TableIndex table, FileIO io, RowKeys keys, StoredFile file, RoaringBitmap equalityDeleted) {
     RoaringBitmap skipped = file.allDeletes();
-    skipped.or(hidden);
+    skipped.or(equalityDeleted);
     LongPredicate isSkipped = position -> skipped.contains((int) position);
     long[] highs = new long[BATCH];
     long[] lows = new long[BATCH];
@@ -97,7 +102,7 @@ public final class LazyIndex implements AutoCloseable {
         int position = (int) reader.position();
         if (!keys.readKey(reader.row(keyRow))) {
           skipped.add(position);
-        } else if (hidden.contains(position)) {
+        } else if (equalityDeleted.contains(position)) {
           table.hide(keys.high(), keys.low());
         }
         highs[count] = keys.high();
@@ -118,6 +123,8 @@ public final class LazyIndex implements AutoCloseable {
         unload();
       }
     }
+    // A table with a trickle of changes is never idle, and would be slow to notice a lower limit.
+    ifOpen().ifPresent(TableIndex::rebalance);
   }
 
   /** Forgets all rows, which have moved or gone, and keeps the counts of changes. */

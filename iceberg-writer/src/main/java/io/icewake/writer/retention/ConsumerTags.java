@@ -7,7 +7,7 @@ import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotRef;
 import org.apache.iceberg.TableMetadata;
 
-/** The tags by which consumers of the change feed hold on to the snapshots after theirs. */
+/** The tags by which consumers of the change feed retain the snapshots after theirs. */
 public final class ConsumerTags {
   /** Followed by a consumer's name: the last snapshot that it has finished. */
   public static final String POSITION = "icewake-consumer-";
@@ -17,7 +17,9 @@ public final class ConsumerTags {
    */
   public static final String READING = "icewake-reading-";
 
-  /** Followed by a consumer's name: the last commit that it may have given out past its place. */
+  /**
+   * Followed by a consumer's name: the last commit that it may have delivered past its position.
+   */
   public static final String IN_FLIGHT = "icewake-delivering-";
 
   private ConsumerTags() {}

@@ -17,8 +17,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Deletes the files that only the expired snapshots of one deadline used, if they lie within the
- * table. A file that a later expiry's snapshots use too is spared by a witness, and goes with
- * those.
+ * table. A file that a later expiry's snapshots use too is reachable from a snapshot that this
+ * expiry retained, and goes with the later one.
  *
  * @param table a recent version
  * @param newest the location of the deadline's last {@link ExpiredSnapshots}
@@ -55,9 +55,9 @@ record ExpiredFileCleanup(FileIO io, TableMetadata table, String newest) impleme
     Set<Long> seen = new HashSet<>();
     expired.forEach(snapshot -> seen.add(snapshot.snapshotId()));
     for (ExpiredSnapshots expiry : chain) {
-      for (Snapshot witness : expiry.retained()) {
-        if (seen.add(witness.snapshotId())) {
-          kept.visitIfPresent(witness, spareMetadata, spareContent);
+      for (Snapshot retained : expiry.retained()) {
+        if (seen.add(retained.snapshotId())) {
+          kept.visitIfPresent(retained, spareMetadata, spareContent);
         }
       }
     }
@@ -81,27 +81,27 @@ record ExpiredFileCleanup(FileIO io, TableMetadata table, String newest) impleme
   }
 
   /**
-   * The kept snapshots that could share a file with an expired one. A snapshot of the main branch
-   * inherits its old files from its parent, so a kept parent that is itself newer than every
-   * expired snapshot speaks for it. That keeps the cost apart from the number of snapshots kept.
-   * The head is read in any case.
+   * The retained snapshots that could share a file with an expired one. A snapshot of the main
+   * branch inherits its old files from its parent, so a retained parent that is itself newer than
+   * every expired snapshot covers it. The cost thus does not grow with the number of retained
+   * snapshots. The current one is always read.
    */
   static List<Snapshot> retainedToRead(TableMetadata after, List<Snapshot> expired) {
     long newestExpired = expired.stream().mapToLong(Snapshot::sequenceNumber).max().orElse(0);
-    Set<Long> spokenFor = new HashSet<>();
+    Set<Long> covered = new HashSet<>();
     Snapshot head = after.currentSnapshot();
     if (head != null) {
       for (Snapshot snapshot : SnapshotUtil.ancestorsOf(head.snapshotId(), after::snapshot)) {
         Snapshot parent = snapshot.parentId() == null ? null : after.snapshot(snapshot.parentId());
         if (parent != null && parent.sequenceNumber() > newestExpired && !cherryPick(snapshot)) {
-          spokenFor.add(snapshot.snapshotId());
+          covered.add(snapshot.snapshotId());
         }
       }
-      spokenFor.remove(head.snapshotId());
+      covered.remove(head.snapshotId());
     }
-    List<Snapshot> witnesses = new ArrayList<>(after.snapshots());
-    witnesses.removeIf(snapshot -> spokenFor.contains(snapshot.snapshotId()));
-    return witnesses;
+    List<Snapshot> toRead = new ArrayList<>(after.snapshots());
+    toRead.removeIf(snapshot -> covered.contains(snapshot.snapshotId()));
+    return toRead;
   }
 
   private static boolean cherryPick(Snapshot snapshot) {

@@ -33,11 +33,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What one expiry took out of a table, kept in the store until the snapshots' files are deleted.
+ * The snapshots that one expiry removed from a table, kept in the store until the snapshots' files
+ * are deleted.
  *
  * @param location of the file that holds this
  * @param previous the file of the expiry before it, if that has the same deadline
- * @param retained the snapshots that stayed, as far as they could share a file with these
+ * @param retained the retained snapshots, as far as they could share a file with these
  * @param statistics the locations of the statistics files that the table had
  */
 record ExpiredSnapshots(
@@ -47,9 +48,8 @@ record ExpiredSnapshots(
     List<Snapshot> retained,
     List<String> statistics) {
   // The commit that expires snapshots also sets the property icewake.expired.<deadline> to this
-  // file, so no crash leaves their files unaccounted for. Deadlines are rounded up, and the files
-  // of
-  // one deadline form a chain, so a table has about 13 such properties at any rate of commits.
+  // file, so no crash leaves their files unaccounted for. Deadlines are rounded up, and one
+  // deadline's files form a chain, so a table has about 13 such properties at any commit rate.
 
   private static final Logger LOG = LoggerFactory.getLogger(ExpiredSnapshots.class);
 
@@ -59,12 +59,12 @@ record ExpiredSnapshots(
   private static final Pattern FILE_NAME = Pattern.compile("expired-[-\\p{XDigit}]{36}\\.json");
 
   /** An hour for queries, and a minute for the commit to land and for clocks that differ. */
-  private static final Duration LEAST_WAIT = Duration.ofMinutes(61);
+  private static final Duration MIN_WAIT = Duration.ofMinutes(61);
 
   private static final Duration DEADLINE_STEP = Duration.ofMinutes(5);
 
   /** No file waits longer than this after its last snapshot has expired. */
-  static final Duration LONGEST_WAIT = LEAST_WAIT.plus(DEADLINE_STEP);
+  static final Duration LONGEST_WAIT = MIN_WAIT.plus(DEADLINE_STEP);
 
   /**
    * Writes the file for an expiry.
@@ -76,7 +76,7 @@ record ExpiredSnapshots(
       TableOperations operations, TableMetadata before, TableMetadata after, long now) {
     NavigableMap<Long, String> waiting = byDeadline(before);
     long step = DEADLINE_STEP.toMillis();
-    long deadline = Math.floorDiv(now + LEAST_WAIT.toMillis() + step - 1, step) * step;
+    long deadline = Math.floorDiv(now + MIN_WAIT.toMillis() + step - 1, step) * step;
     // Files must go in the order of their expiry, even if the clock has gone back.
     deadline = waiting.isEmpty() ? deadline : Math.max(deadline, waiting.lastKey());
     List<Snapshot> expired =

@@ -54,26 +54,26 @@ record ExpiryPolicy(TableMetadata table, long keepFromSequence, long now) {
     long keep =
         table.propertyAsLong(
             TableProperties.MAX_SNAPSHOT_AGE_MS, options.keepSnapshots().toMillis());
-    int most = ownAge ? Integer.MAX_VALUE : options.maxSnapshots();
+    int maxSnapshots = ownAge ? Integer.MAX_VALUE : options.maxSnapshots();
     if (eager) {
-      return beyond(keep, most, 1);
+      return beyond(keep, maxSnapshots, 1);
     }
-    if (beyond(keep, most, 1 + BATCH).isEmpty()) {
+    if (beyond(keep, maxSnapshots, 1 + BATCH).isEmpty()) {
       return Set.of();
     }
-    return beyond(keep, most - (int) (most * BATCH), 1);
+    return beyond(keep, maxSnapshots - (int) (maxSnapshots * BATCH), 1);
   }
 
   /**
-   * @param patience what to multiply the limits of age by
+   * @param ageFactor a factor for the age limits
    */
-  private Set<Long> beyond(long keepMillis, int most, double patience) {
+  private Set<Long> beyond(long keepMillis, int maxSnapshots, double ageFactor) {
     Set<Long> onBranches = new HashSet<>();
     Set<Long> kept = new HashSet<>();
     for (SnapshotRef ref : table.refs().values()) {
       kept.add(ref.snapshotId());
       if (ref.isBranch()) {
-        keepOnBranch(ref, keepMillis, most, patience, kept);
+        keepOnBranch(ref, keepMillis, maxSnapshots, ageFactor, kept);
         SnapshotUtil.ancestorIdsBetween(ref.snapshotId(), null, table::snapshot)
             .forEach(onBranches::add);
       }
@@ -83,7 +83,7 @@ record ExpiryPolicy(TableMetadata table, long keepFromSequence, long now) {
     for (Snapshot snapshot : table.snapshots()) {
       long id = snapshot.snapshotId();
       boolean staged =
-          !onBranches.contains(id) && now - SnapshotRange.time(snapshot) < stagedLimit * patience;
+          !onBranches.contains(id) && now - SnapshotRange.time(snapshot) < stagedLimit * ageFactor;
       if (!kept.contains(id) && !staged && snapshot.sequenceNumber() < keepFromSequence) {
         expired.add(id);
       }
@@ -92,20 +92,20 @@ record ExpiryPolicy(TableMetadata table, long keepFromSequence, long now) {
   }
 
   private void keepOnBranch(
-      SnapshotRef ref, long keepMillis, int most, double patience, Set<Long> kept) {
-    int least =
+      SnapshotRef ref, long keepMillis, int maxSnapshots, double ageFactor, Set<Long> kept) {
+    int minSnapshots =
         Objects.requireNonNullElse(
             ref.minSnapshotsToKeep(),
             table.propertyAsInt(TableProperties.MIN_SNAPSHOTS_TO_KEEP, 1));
     Long branchAge = ref.maxSnapshotAgeMs();
     long ageLimit = branchAge == null ? keepMillis : branchAge;
-    int countLimit = branchAge == null ? most : Integer.MAX_VALUE;
+    int countLimit = branchAge == null ? maxSnapshots : Integer.MAX_VALUE;
     int count = 0;
     long replacedAt = Long.MAX_VALUE;
     for (Snapshot snapshot : SnapshotUtil.ancestorsOf(ref.snapshotId(), table::snapshot)) {
-      double age = count == 0 ? 0 : (now - replacedAt) / patience;
+      double age = count == 0 ? 0 : (now - replacedAt) / ageFactor;
       boolean withinLimits = count < countLimit && age < ageLimit;
-      if (count >= least && !withinLimits && age >= READER_GRACE.toMillis()) {
+      if (count >= minSnapshots && !withinLimits && age >= READER_GRACE.toMillis()) {
         return;
       }
       kept.add(snapshot.snapshotId());

@@ -27,7 +27,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Deletes old files that no snapshot names, not even one that has lately expired. Age alone cannot
+ * Deletes old files that no snapshot references, not even a recently expired one. Age alone cannot
  * tell an orphan from a file of a write that takes days, so a data or delete file goes only if its
  * name also shows that an earlier writer of ours made it.
  *
@@ -53,8 +53,7 @@ record OrphanFileCleanup(
     // A commit under way wrote its manifests after the version that it builds on. That holds by the
     // store's own clock, whatever ours says.
     long metadataCutoff = Math.min(cutoffMillis, currentVersionTime(metadataDirectory, pause));
-    Optional<List<String>> oldVersions =
-        forgottenVersions(metadataDirectory, metadataCutoff, pause);
+    Optional<List<String>> oldVersions = unlistedVersions(metadataDirectory, metadataCutoff, pause);
     if (oldVersions.isEmpty()) {
       LOG.warn("Not removing orphan files: another table's metadata lies in {}", metadataDirectory);
       return;
@@ -113,7 +112,7 @@ record OrphanFileCleanup(
    * The old metadata files that the table's log does not list, or empty if one is another table's.
    * A table that is renamed keeps its location, and a new one under the old name moves in with it.
    */
-  private Optional<List<String>> forgottenVersions(String directory, long cutoff, Runnable pause) {
+  private Optional<List<String>> unlistedVersions(String directory, long cutoff, Runnable pause) {
     Set<String> listed = new HashSet<>();
     listed.add(FileLocations.name(table.metadataFileLocation()));
     table.previousFiles().forEach(entry -> listed.add(FileLocations.name(entry.file())));
@@ -161,7 +160,7 @@ record OrphanFileCleanup(
       }
       return false;
     } catch (NotFoundException | JsonProcessingException | EOFException e) {
-      // Deleted since the listing, or cut short by a crash: no table lives by it.
+      // Deleted since the listing, or cut short by a crash: no table uses it.
       return false;
     } catch (IOException e) {
       throw new UncheckedIOException("Cannot read " + location, e);

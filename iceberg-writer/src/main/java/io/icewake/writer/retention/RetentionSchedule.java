@@ -24,9 +24,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Says when one table's snapshots expire, when their files are deleted, and when its orphans are
- * swept. One thread uses it; the {@link FileCleanup}s that it hands out may run on another. It
- * leaves alone a table with {@code gc.enabled=false}.
+ * Decides when one table's snapshots expire, when their files are deleted, and when its orphan
+ * files are removed. One thread uses it at a time; the {@link FileCleanup}s that it hands out may
+ * run on another. It leaves alone a table with {@code gc.enabled=false}.
  */
 public final class RetentionSchedule {
   /** The snapshot summary's entry for the time of the commit, in milliseconds, by our clock. */
@@ -37,7 +37,7 @@ public final class RetentionSchedule {
 
   private static final Logger LOG = LoggerFactory.getLogger(RetentionSchedule.class);
 
-  /** Far longer than any commit can take to land. */
+  /** Far longer than any commit can take to complete. */
   private static final Duration ORPHAN_AGE = Duration.ofDays(1);
 
   private static final Duration FIRST_SWEEP = Duration.ofMinutes(10);
@@ -211,9 +211,9 @@ public final class RetentionSchedule {
       operations.commit(before, next.build());
     } catch (CommitFailedException e) {
       LOG.debug("Expiry in {} met another commit", before.location(), e);
-      // The table says what happened: a commit that landed can be reported as a conflict.
-      TableMetadata present = operations.refresh();
-      if (record != null && present != null && hasAllSnapshots(present, before)) {
+      // Only the table can tell: a commit that succeeded can be reported as a conflict.
+      TableMetadata current = operations.refresh();
+      if (record != null && current != null && hasAllSnapshots(current, before)) {
         operations.io().deleteFile(record.getValue());
       }
     }

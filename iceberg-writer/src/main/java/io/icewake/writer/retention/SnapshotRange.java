@@ -12,9 +12,10 @@ import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The way from one snapshot to another.
+ * The ancestors of one snapshot, back to another.
  *
- * @param snapshots those after the first, up to the last, as far as they are left; oldest first
+ * @param snapshots those after the first, up to the last, as far as they have not expired; oldest
+ *     first
  */
 public record SnapshotRange(List<Snapshot> snapshots, Ancestry ancestry) {
   /** In the summary of a snapshot that changes no row, whatever its operation. */

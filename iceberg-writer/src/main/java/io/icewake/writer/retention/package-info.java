@@ -1,6 +1,6 @@
 /**
- * Lets a table's past go: expires snapshots, deletes the files that only they used, and sweeps up
- * what crashes left behind. It works on any Iceberg table and knows nothing of its rows.
+ * Expires snapshots, deletes the files that only they referenced, and removes orphan files. It
+ * works on any Iceberg table and knows nothing of its rows.
  */
 @NullMarked
 package io.icewake.writer.retention;

@@ -35,6 +35,9 @@ final class FakeCatalog extends BaseMetastoreCatalog {
   /** Each call that would be a round trip, with the kind of its file. */
   final List<String> calls = Collections.synchronizedList(new ArrayList<>());
 
+  /** Called with the location of each file that is opened for reading. */
+  volatile Consumer<String> beforeRead = location -> {};
+
   final FileIO io =
       new InMemoryFileIO() {
         @Override
@@ -46,6 +49,7 @@ final class FakeCatalog extends BaseMetastoreCatalog {
 
         @Override
         public InputFile newInputFile(String location) {
+          beforeRead.accept(location);
           reads.add(location);
           note("read", location);
           return super.newInputFile(location);
