@@ -11,14 +11,14 @@ import java.util.regex.Pattern;
  *
  * @param width of a bucket or truncate transform, otherwise 0
  */
-record PartitionByTerm(String transform, int width, String column) {
+public record PartitionByTerm(String transform, int width, String column) {
   private static final Set<String> TIMES = Set.of("year", "month", "day", "hour");
   private static final String ARGUMENT = "\\s*+(\"(?:[^\"]|\"\")++\"\\s*+|[^\"(),]++)";
   private static final Pattern COLUMN = Pattern.compile(ARGUMENT);
   private static final Pattern CALL =
       Pattern.compile("([A-Za-z]++)\\s*+\\(" + ARGUMENT + "(?:," + ARGUMENT + ")?\\)");
 
-  static PartitionByTerm parse(String text) {
+  public static PartitionByTerm parse(String text) {
     if (COLUMN.matcher(text).matches()) {
       return new PartitionByTerm("identity", 0, unquote(text));
     }

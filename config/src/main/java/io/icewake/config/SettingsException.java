@@ -18,8 +18,4 @@ public final class SettingsException extends RuntimeException {
   public List<SettingsError> errors() {
     return List.of(errors);
   }
-
-  public List<String> faults() {
-    return String.valueOf(getMessage()).lines().toList();
-  }
 }

@@ -1,5 +1,6 @@
 package io.icewake.cli;
 
+import static io.icewake.failure.StandardErrorCode.TABLE_UNSUPPORTED;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.config.Secret;
@@ -54,7 +55,7 @@ class StarterFileTest {
   @Test
   void excludesExactlyTheTablesThatWouldStopTheStart() {
     TableName odd = new TableName("public", "a*\"\\\n\u2028${x}: #");
-    Finding fault = new Finding(Finding.Severity.ERROR, odd, odd + " collides.", "", List.of());
+    Finding fault = Finding.error(TABLE_UNSUPPORTED, odd + " collides.", "").on(odd);
     StarterFile starter = new StarterFile(SourceUrl.parse("postgresql://db/shop"), "w", Map.of());
 
     SourceSettings source =

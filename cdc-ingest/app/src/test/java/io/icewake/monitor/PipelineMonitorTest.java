@@ -1,5 +1,6 @@
 package io.icewake.monitor;
 
+import static io.icewake.failure.StandardErrorCode.CATALOG_UNAVAILABLE;
 import static io.icewake.state.TableCheckpoint.Phase.COPYING;
 import static io.icewake.state.TableCheckpoint.Phase.STREAMING;
 import static io.icewake.state.TableCheckpoint.Phase.SUSPENDED;
@@ -89,7 +90,7 @@ class PipelineMonitorTest {
     Supplier<PipelineState> read =
         () -> {
           if (down.get()) {
-            throw new OutageException("The catalog is down");
+            throw new OutageException(CATALOG_UNAVAILABLE, "The catalog is down", "");
           }
           return PipelineState.EMPTY;
         };

@@ -43,8 +43,4 @@ public class SetupException extends ProblemException {
   public SetupException(String message, Throwable cause) {
     this(new Problem("UNCODED", message, ""), cause);
   }
-
-  public List<String> lines() {
-    return problems().stream().map(Problem::message).toList();
-  }
 }
