@@ -3,6 +3,7 @@ package io.icewake.index;
 import io.icewake.index.IndexOptions.Mode;
 import io.icewake.synopsis.LossyCounter;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
@@ -72,7 +73,7 @@ final class HotKeyTracker {
     if (count < hotCount(counter) || (count > 16 && count % 16 != 0) || label(high, low) != null) {
       return false;
     }
-    return labels.size() < maxLabels(window()) || count > atLeast(labels.get(coldestLabel()));
+    return labels.size() < maxLabels(window()) || count > atLeast(coldestLabel());
   }
 
   void label(long high, long low, String text) {
@@ -155,17 +156,8 @@ final class HotKeyTracker {
     return null;
   }
 
-  private int coldestLabel() {
-    int coldest = 0;
-    long least = Long.MAX_VALUE;
-    for (int at = 0; at < labels.size(); at++) {
-      long count = atLeast(labels.get(at));
-      if (count < least) {
-        coldest = at;
-        least = count;
-      }
-    }
-    return coldest;
+  private Label coldestLabel() {
+    return Collections.min(labels, Comparator.comparingLong(this::atLeast));
   }
 
   private long atLeast(Label label) {

@@ -1,9 +1,8 @@
 package io.icewake.index;
 
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
-import java.util.IdentityHashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
@@ -70,7 +69,7 @@ final class KeyRuns {
     List<KeyRun> all = new ArrayList<>();
     lanes.forEach(all::addAll);
     all.sort(Comparator.comparingDouble(KeyRun::bytesPerKey).reversed());
-    Set<KeyRun> gone = Collections.newSetFromMap(new IdentityHashMap<>());
+    Set<KeyRun> gone = new HashSet<>();
     for (int at = 0; at < all.size() && bytes() > bytes; at++) {
       KeyRun run = all.get(at);
       gone.add(run);

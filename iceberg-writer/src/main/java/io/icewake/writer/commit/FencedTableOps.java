@@ -49,7 +49,7 @@ public final class FencedTableOps {
   private final TableIdentifier name;
   private final WriterIdentity owner;
   private final Function<TableOperations, @Nullable TableMetadata> refresher;
-  private final FileIO cachingIo = new ManifestListCache(this::io);
+  private final ManifestListCache cachingIo = new ManifestListCache(this::io);
   private final Map<String, String> pendingProperties = new HashMap<>();
   private @Nullable TableOperations operations;
   private @Nullable TableMetadata metadata;

@@ -1,19 +1,19 @@
 package io.icewake.writer.commit;
 
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
 import java.util.Map;
 import java.util.function.Supplier;
-import org.apache.iceberg.inmemory.InMemoryInputFile;
+import org.apache.iceberg.inmemory.InMemoryOutputFile;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.OutputFile;
-import org.apache.iceberg.io.PositionOutputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link FileIO} that caches the last manifest list written through it. Iceberg reads each one
- * back twice: after its own commit, and as the parent of the next.
+ * A {@link FileIO} that builds each manifest list in memory, until {@link #flush}, and caches the
+ * last. Iceberg reads each one back twice: after its own commit, and as the parent of the next.
  */
 @SuppressWarnings("serial")
 final class ManifestListCache implements FileIO {
@@ -21,17 +21,31 @@ final class ManifestListCache implements FileIO {
   private static final int MAX_BYTES = 32 << 10;
 
   private final transient Supplier<FileIO> store;
-  private transient volatile @Nullable InputFile last;
+  private transient @Nullable InMemoryOutputFile last;
+  private boolean unwritten;
 
   ManifestListCache(Supplier<FileIO> store) {
     this.store = store;
   }
 
+  /** Writes the new manifest list to the store, which must happen before a commit names it. */
+  void flush() {
+    if (last != null && unwritten) {
+      byte[] bytes = last.toByteArray();
+      try (OutputStream out = store.get().newOutputFile(last.location()).createOrOverwrite()) {
+        out.write(bytes);
+      } catch (IOException e) {
+        throw new UncheckedIOException("Cannot write " + last.location(), e);
+      }
+      unwritten = false;
+      last = bytes.length <= MAX_BYTES ? last : null;
+    }
+  }
+
   @Override
   public InputFile newInputFile(String location) {
-    InputFile known = last;
-    return known != null && known.location().equals(location)
-        ? known
+    return last != null && last.location().equals(location)
+        ? last.toInputFile()
         : store.get().newInputFile(location);
   }
 
@@ -42,10 +56,12 @@ final class ManifestListCache implements FileIO {
 
   @Override
   public OutputFile newOutputFile(String location) {
-    OutputFile file = store.get().newOutputFile(location);
-    return location.startsWith("/snap-", location.lastIndexOf('/'))
-        ? new CachingOutputFile(file)
-        : file;
+    if (!location.startsWith("/snap-", location.lastIndexOf('/'))) {
+      return store.get().newOutputFile(location);
+    }
+    last = new InMemoryOutputFile(location);
+    unwritten = true;
+    return last;
   }
 
   @Override
@@ -56,67 +72,5 @@ final class ManifestListCache implements FileIO {
   @Override
   public Map<String, String> properties() {
     return store.get().properties();
-  }
-
-  private final class CachingOutputFile implements OutputFile {
-    private final OutputFile file;
-
-    CachingOutputFile(OutputFile file) {
-      this.file = file;
-    }
-
-    @Override
-    public PositionOutputStream create() {
-      return new CopyingStream(location(), file.create());
-    }
-
-    @Override
-    public PositionOutputStream createOrOverwrite() {
-      return new CopyingStream(location(), file.createOrOverwrite());
-    }
-
-    @Override
-    public String location() {
-      return file.location();
-    }
-
-    @Override
-    public InputFile toInputFile() {
-      return file.toInputFile();
-    }
-  }
-
-  private final class CopyingStream extends PositionOutputStream {
-    private final String location;
-    private final PositionOutputStream out;
-    private final ByteArrayOutputStream copy = new ByteArrayOutputStream();
-
-    CopyingStream(String location, PositionOutputStream out) {
-      this.location = location;
-      this.out = out;
-    }
-
-    @Override
-    public long getPos() throws IOException {
-      return out.getPos();
-    }
-
-    @Override
-    public void write(int value) throws IOException {
-      out.write(value);
-      copy.write(value);
-    }
-
-    @Override
-    public void write(byte[] bytes, int offset, int length) throws IOException {
-      out.write(bytes, offset, length);
-      copy.write(bytes, offset, length);
-    }
-
-    @Override
-    public void close() throws IOException {
-      out.close();
-      last = copy.size() <= MAX_BYTES ? new InMemoryInputFile(location, copy.toByteArray()) : null;
-    }
   }
 }

@@ -34,7 +34,7 @@ public final class PendingMetadata {
   private static final Logger LOG = LoggerFactory.getLogger(PendingMetadata.class);
 
   private final TableOperations ops;
-  private final FileIO fileIo;
+  private final ManifestListCache fileIo;
   private final WriterIdentity owner;
   private final Clock clock;
   private final Table table;
@@ -44,7 +44,7 @@ public final class PendingMetadata {
   PendingMetadata(
       String name,
       TableOperations ops,
-      FileIO fileIo,
+      ManifestListCache fileIo,
       TableMetadata base,
       WriterIdentity owner,
       Clock clock) {
@@ -78,6 +78,7 @@ public final class PendingMetadata {
     update.scanManifestsWith(new DirectExecutorService());
     update.writeManifestsWith(new DirectExecutorService(), 1);
     update.commit();
+    fileIo.flush();
     return metadata.currentSnapshot();
   }
 

@@ -25,11 +25,11 @@ public final class CompactionJob {
   /** The mapping's output file for a row that an equality delete removes. */
   static final int EQUALITY_DELETED = -1;
 
-  private final CompactionPlan plan;
-  private final FileStore store;
-  private final PositionMapping mapping;
+  final CompactionPlan plan;
+  final FileStore store;
+  final PositionMapping mapping;
   private final Set<Integer> rewrittenIds = new HashSet<>();
-  private Map<StoredFile, RoaringBitmap> equalityDeleted = Map.of();
+  private final Map<Integer, RoaringBitmap> equalityDeletedById = new HashMap<>();
   private List<DataFileRewriter.Output> outputs = List.of();
 
   /**
@@ -81,24 +81,12 @@ public final class CompactionJob {
     store.discardAll();
   }
 
-  CompactionPlan plan() {
-    return plan;
-  }
-
-  FileStore store() {
-    return store;
-  }
-
-  PositionMapping mapping() {
-    return mapping;
-  }
-
   List<DataFileRewriter.Output> outputs() {
     return outputs;
   }
 
-  RoaringBitmap equalityDeleted(int input) {
-    return equalityDeleted.getOrDefault(plan.sources().get(input), new RoaringBitmap());
+  RoaringBitmap equalityDeleted(StoredFile file) {
+    return equalityDeletedById.getOrDefault(file.id(), new RoaringBitmap());
   }
 
   private void findEqualityDeletedRows(WorkThrottle throttle) {
@@ -117,13 +105,13 @@ public final class CompactionJob {
                 Objects.requireNonNull(inputs.get(file)), position, EQUALITY_DELETED, high, low);
           }
         };
-    equalityDeleted =
-        KeyJoin.match(
+    KeyJoin.match(
             store.io(),
             new RowKeys(plan.layout()),
             plan.equalityDeletes(),
             plan.sources(),
             plan.memoryBytes() / 2,
-            listener);
+            listener)
+        .forEach((file, rows) -> equalityDeletedById.put(file.id(), rows));
   }
 }

@@ -119,7 +119,7 @@ public final class CompactionPlanner {
    * @param added its new files, by location
    */
   public void committed(CompactionJob job, Map<String, StoredFile> added) {
-    if (job.plan().converts()) {
+    if (job.plan.converts()) {
       nextJoin = clock.instant().plus(BETWEEN_JOINS);
     }
     fullFiles.removeIf(id -> files.find(id) == null);

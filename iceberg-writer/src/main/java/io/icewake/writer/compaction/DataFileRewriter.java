@@ -7,6 +7,7 @@ import io.icewake.writer.files.FileStore;
 import io.icewake.writer.files.FileWriters;
 import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.files.RollingRowWriter;
+import io.icewake.writer.livefiles.StoredFile;
 import io.icewake.writer.schema.RowKeys;
 import io.icewake.writer.scratch.ExternalSorter;
 import io.icewake.writer.scratch.ExternalSorter.Limits;
@@ -16,7 +17,6 @@ import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Function;
-import java.util.function.IntFunction;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.PartitionKey;
 import org.apache.iceberg.PartitionSpec;
@@ -80,7 +80,8 @@ final class DataFileRewriter {
    *
    * @param equalityDeleted for each source, the rows that equality deletes remove
    */
-  void rewrite(CompactionPlan.FileGroup group, IntFunction<RoaringBitmap> equalityDeleted) {
+  void rewrite(
+      CompactionPlan.FileGroup group, Function<StoredFile, RoaringBitmap> equalityDeleted) {
     List<DataFile> files =
         group.inputs().stream().map(input -> plan.sources().get(input).file()).toList();
     boolean repartitions = files.get(0).specId() != spec.specId() && !spec.fields().isEmpty();
@@ -110,8 +111,9 @@ final class DataFileRewriter {
     Limits limits = new Limits(memory / 2, memory / 2, MAX_OPEN_RUNS);
     try (var sorter = new ExternalSorter<>(throttled, row -> row.bytes, limits, scratch::write)) {
       for (int input : group.inputs()) {
-        Run<RewriteRow> rows = inputs.rows(input, equalityDeleted.apply(input), partitioner);
-        if (!repartitions && inputs.isSortedRun(plan.sources().get(input).file())) {
+        StoredFile source = plan.sources().get(input);
+        Run<RewriteRow> rows = inputs.rows(input, equalityDeleted.apply(source), partitioner);
+        if (!repartitions && inputs.isSortedRun(source.file())) {
           sorter.addSorted(rows);
         } else {
           try (rows) {

@@ -15,6 +15,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.types.Types.NestedField;
@@ -31,12 +32,12 @@ public final class RewriteCommit {
   private final CompactionPlan plan;
   private final TableFiles files;
 
-  /** For each source, the equality-deleted rows that the index still counts. */
+  /** By file id, the equality-deleted rows that the index still counts. */
   private final Map<Integer, RoaringBitmap> counted = new HashMap<>();
 
   public RewriteCommit(CompactionJob job, TableFiles files) {
     this.job = job;
-    this.plan = job.plan();
+    this.plan = job.plan;
     this.files = files;
   }
 
@@ -52,31 +53,26 @@ public final class RewriteCommit {
   /** The change to the table's files. There must be no conflict. */
   public PendingRewrite prepare(PendingMetadata staged) {
     TableMetadata table = staged.metadata();
-    PendingRewrite swap =
+    PendingRewrite rewrite =
         new PendingRewrite(
             files,
             staged,
-            new FileWriters(job.store(), table.schema(), table.properties()),
+            new FileWriters(job.store, table.schema(), table.properties()),
             plan.sequence(),
             plan.converts());
-    Map<StoredFile, RoaringBitmap> equalityDeleted = new HashMap<>();
-    for (int input = 0; input < plan.sources().size(); input++) {
-      StoredFile file = files.find(plan.sources().get(input).id());
-      RoaringBitmap rows = job.equalityDeleted(input);
-      if (file != null && !rows.isEmpty()) {
-        equalityDeleted.put(file, rows);
-        counted.put(input, RoaringBitmap.andNot(rows, file.allDeletes()));
-      }
-    }
     for (StoredFile file : files.committed()) {
+      RoaringBitmap equalityDeleted = job.equalityDeleted(file);
+      if (!equalityDeleted.isEmpty()) {
+        counted.put(file.id(), RoaringBitmap.andNot(equalityDeleted, file.allDeletes()));
+      }
       if (job.rewrites(file)) {
-        swap.remove(file);
+        rewrite.remove(file);
       } else {
-        swap.keep(file, equalityDeleted.getOrDefault(file, new RoaringBitmap()));
+        rewrite.keep(file, equalityDeleted);
       }
     }
-    remapDeletes().forEach(swap::add);
-    return swap;
+    remapDeletes().forEach(rewrite::add);
+    return rewrite;
   }
 
   /**
@@ -95,27 +91,28 @@ public final class RewriteCommit {
             .map(out -> added.get(out.file().location()))
             .toArray(StoredFile[]::new);
     Map<StoredFile, IndexRemapper> open = new HashMap<>();
+    Function<StoredFile, IndexRemapper> start = file -> new IndexRemapper(index, file);
     PositionMapping.Visitor remap =
         (input, position, output, high, low) -> {
           long place = Place.of(plan.sources().get(input).id(), position);
-          StoredFile file = output == CompactionJob.EQUALITY_DELETED ? null : outputs[output];
           if (output == CompactionJob.EQUALITY_DELETED) {
-            RoaringBitmap rows = counted.get(input);
+            RoaringBitmap rows = counted.get(Place.file(place));
             if (rows != null && rows.contains(position)) {
               index.removed(high, low, place);
             }
-          } else if (file != null
-              && open.computeIfAbsent(file, first -> new IndexRemapper(index, first))
-                  .add(high, low, place)) {
+            return;
+          }
+          StoredFile file = outputs[output];
+          if (file != null && open.computeIfAbsent(file, start).add(high, low, place)) {
             open.remove(file);
           }
         };
-    job.mapping().replay(remap);
+    job.mapping.replay(remap);
     return true;
   }
 
   private List<AddedFile> remapDeletes() {
-    List<AddedFile> arrivals =
+    List<AddedFile> added =
         job.outputs().stream()
             .map(output -> new AddedFile(output.file(), new RoaringBitmap(), new RoaringBitmap()))
             .toList();
@@ -133,21 +130,20 @@ public final class RewriteCommit {
       }
     }
     if (any) {
-      int[] written = new int[arrivals.size()];
-      job.mapping()
-          .replay(
-              (input, position, output, high, low) -> {
-                if (output != CompactionJob.EQUALITY_DELETED) {
-                  int row = written[output]++;
-                  if (committed[input].contains(position)) {
-                    arrivals.get(output).deleted().add(row);
-                  } else if (pending[input].contains(position)) {
-                    arrivals.get(output).pending().add(row);
-                  }
-                }
-              });
+      int[] written = new int[added.size()];
+      job.mapping.replay(
+          (input, position, output, high, low) -> {
+            if (output != CompactionJob.EQUALITY_DELETED) {
+              int row = written[output]++;
+              if (committed[input].contains(position)) {
+                added.get(output).deleted().add(row);
+              } else if (pending[input].contains(position)) {
+                added.get(output).pending().add(row);
+              }
+            }
+          });
     }
-    return arrivals;
+    return added;
   }
 
   /** Rows are resurrected when another engine undoes a delete of its own. */
@@ -160,13 +156,13 @@ public final class RewriteCommit {
 
   /** Whether the job applied the right equality deletes, and in a conversion to every file. */
   private boolean resolvesEqualityDeletes(TableMetadata table) {
-    List<KeyFile> present = files.committedEqualityDeletes();
+    List<KeyFile> current = files.committedEqualityDeletes();
     List<KeyFile> applied =
-        present.stream().filter(keys -> keys.sequence() <= plan.sequence()).toList();
+        current.stream().filter(keys -> keys.sequence() <= plan.sequence()).toList();
     long newest =
         plan.converts() ? applied.stream().mapToLong(KeyFile::sequence).max().orElse(0) : 0;
     Set<Integer> seen = plan.sources().stream().map(StoredFile::id).collect(Collectors.toSet());
-    return CompactionPlan.areByKey(present, table, plan.layout())
+    return CompactionPlan.areByKey(current, table, plan.layout())
         && locations(applied).equals(locations(plan.equalityDeletes()))
         && files.committed().stream()
             .allMatch(file -> file.sequence() >= newest || seen.contains(file.id()));

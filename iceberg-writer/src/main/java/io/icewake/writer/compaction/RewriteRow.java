@@ -19,7 +19,7 @@ final class RewriteRow {
   final int position;
   final long bytes;
 
-  /** Where it goes, or null if that is the partition that it comes from. */
+  /** Its new partition, or null if it stays in its old one. */
   final @Nullable StructLike partition;
 
   RewriteRow(PackedRow values, Function<PackedRow, @Nullable StructLike> partitioner) {

@@ -12,7 +12,6 @@ import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.io.FileIO;
 import org.jspecify.annotations.Nullable;
-import org.roaringbitmap.IntIterator;
 import org.roaringbitmap.RoaringBitmap;
 
 /** Reads what differs between snapshots of one version of a table. */
@@ -82,13 +81,7 @@ final class ChangeReader {
       Schema projection,
       Consumer<@Nullable Object[]> rows) {
     positionsByFile.forEach(
-        (file, positions) -> {
-          try (RowReader reader = RowReader.open(io, file, projection)) {
-            for (IntIterator each = positions.getIntIterator(); each.hasNext(); ) {
-              reader.seek(each.next());
-              rows.accept(reader.row());
-            }
-          }
-        });
+        (file, positions) ->
+            RowReader.forEach(io, file, projection, positions, (row, at) -> rows.accept(row)));
   }
 }

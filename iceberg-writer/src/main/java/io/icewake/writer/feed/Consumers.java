@@ -7,6 +7,7 @@ import io.icewake.writer.retention.SnapshotRange;
 import java.time.Instant;
 import java.util.List;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -63,21 +64,13 @@ public final class Consumers {
   /** In the order of their names. */
   public List<ConsumerLag> list() {
     TableMetadata table = feed.resolver().table();
-    return Stream.of(
-            after(PROPERTY, table.properties().keySet()),
-            after(ConsumerTags.POSITION, table.refs().keySet()),
-            after(ConsumerTags.READING, table.refs().keySet()))
-        .flatMap(names -> names)
-        .distinct()
-        .sorted()
-        .map(name -> lag(table, name))
-        .toList();
+    return names(table).stream().map(name -> lag(table, name)).toList();
   }
 
   /** Drops a consumer, and tells whether there was one. */
   public boolean drop(String name) {
     feed.refresh();
-    if (!exists(feed.resolver().table(), name)) {
+    if (!names(feed.resolver().table()).contains(name)) {
       return false;
     }
     commit(
@@ -87,7 +80,7 @@ public final class Consumers {
                 .removeRef(ConsumerTags.READING + name)
                 .removeRef(ConsumerTags.IN_FLIGHT + name)
                 .removeProperties(Set.of(PROPERTY + name)),
-        table -> !exists(table, name));
+        table -> !names(table).contains(name));
     return true;
   }
 
@@ -132,12 +125,6 @@ public final class Consumers {
     return ref == null ? null : Long.valueOf(ref.snapshotId());
   }
 
-  private static boolean exists(TableMetadata table, String name) {
-    return table.properties().containsKey(PROPERTY + name)
-        || table.ref(ConsumerTags.POSITION + name) != null
-        || table.ref(ConsumerTags.READING + name) != null;
-  }
-
   private static ConsumerLag lag(TableMetadata table, String name) {
     Long place = tagged(table, ConsumerTags.POSITION + name);
     Long held = place == null ? tagged(table, ConsumerTags.READING + name) : place;
@@ -161,6 +148,14 @@ public final class Consumers {
     Snapshot oldest = state == State.READING ? commits.stream().findFirst().orElse(null) : own;
     Instant since = oldest == null ? null : Instant.ofEpochMilli(SnapshotRange.time(oldest));
     return new ConsumerLag(name, state, place, commits.size(), since);
+  }
+
+  private static Set<String> names(TableMetadata table) {
+    Set<String> names = new TreeSet<>();
+    after(PROPERTY, table.properties().keySet()).forEach(names::add);
+    after(ConsumerTags.POSITION, table.refs().keySet()).forEach(names::add);
+    after(ConsumerTags.READING, table.refs().keySet()).forEach(names::add);
+    return names;
   }
 
   private static Stream<String> after(String prefix, Set<String> keys) {

@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ObjIntConsumer;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.PartitionSpec;
@@ -22,7 +23,6 @@ import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.types.Comparators;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
-import org.roaringbitmap.IntIterator;
 import org.roaringbitmap.RoaringBitmap;
 
 /**
@@ -177,27 +177,23 @@ final class EqualityDeleteFilter {
     /** Row groups are skipped by the rows if those are few, and otherwise by the keys. */
     private RoaringBitmap deleted(DataFile file, RoaringBitmap positions, ColumnProbe probe) {
       RoaringBitmap deleted = new RoaringBitmap();
+      ObjIntConsumer<@Nullable Object[]> test =
+          (key, position) -> {
+            if (keys.getOrDefault(encode(key), 0L) > file.dataSequenceNumber()) {
+              deleted.add(position);
+            }
+          };
+      if (positions.getLongCardinality() < file.recordCount() / 8) {
+        RowReader.forEach(io, file, projection, positions, test);
+        return deleted;
+      }
       try (RowReader reader = RowReader.open(io, file, projection)) {
-        if (positions.getLongCardinality() < file.recordCount() / 8) {
-          for (IntIterator each = positions.getIntIterator(); each.hasNext(); ) {
-            reader.seek(each.next());
-            test(reader, file, deleted);
-          }
-        } else {
-          reader.narrowTo(probe);
-          while (reader.next()) {
-            test(reader, file, deleted);
-          }
+        reader.narrowTo(probe);
+        while (reader.next()) {
+          test.accept(reader.row(), Math.toIntExact(reader.position()));
         }
       }
       return deleted;
-    }
-
-    private void test(RowReader reader, DataFile file, RoaringBitmap deleted) {
-      Long sequence = keys.get(encode(reader.row()));
-      if (sequence != null && sequence > file.dataSequenceNumber()) {
-        deleted.add(Math.toIntExact(reader.position()));
-      }
     }
 
     private ByteBuffer encode(@Nullable Object[] key) {

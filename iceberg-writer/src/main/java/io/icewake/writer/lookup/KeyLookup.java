@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One batch of keys, sought in the key columns of the files and row groups that may have them. */
 public final class KeyLookup {
-  /** Hears of each row that has a sought key and that no position delete covers. */
+  /** Receives each row that has a sought key and that no position delete covers. */
   public interface Match {
     /**
      * Takes one row.
@@ -77,7 +77,7 @@ public final class KeyLookup {
 
   /** For each key, the place of its live row, or -1. */
   public long[] liveRows() {
-    long[] hiddenBelow = new long[sought.size()];
+    long[] deletedBelow = new long[sought.size()];
     ColumnProbe probe = probe();
     for (KeyFile deletes : files.equalityDeletes()) {
       scan(
@@ -85,7 +85,7 @@ public final class KeyLookup {
           probe,
           keys.projection(),
           (slot, position, row) -> {
-            hiddenBelow[slot] = Math.max(hiddenBelow[slot], deletes.sequence());
+            deletedBelow[slot] = Math.max(deletedBelow[slot], deletes.sequence());
             return true;
           });
     }
@@ -94,7 +94,7 @@ public final class KeyLookup {
     search(
         files.all(),
         (slot, file, position) -> {
-          if (places[slot] < 0 && file.sequence() >= hiddenBelow[slot]) {
+          if (places[slot] < 0 && file.sequence() >= deletedBelow[slot]) {
             places[slot] = Place.of(file.id(), position);
             missing[0]--;
           }
@@ -104,8 +104,8 @@ public final class KeyLookup {
   }
 
   /**
-   * For each key, the place of its latest row in a history, or -1 if that is a delete, {@link
-   * HistoryDeletionCheck in doubt} or none.
+   * For each key, the place of its latest row in a history, or -1 if that is a delete, {@linkplain
+   * HistoryDeletionCheck unreliable} or none.
    */
   public long[] latestEvents(TableLayout layout) {
     int width = keys.projection().columns().size();

@@ -51,7 +51,7 @@ record ExpiredFileCleanup(FileIO io, TableMetadata table, String newest) impleme
     ReachableFiles kept = new ReachableFiles(io, table, pause);
     retainedToRead(table, expired)
         .forEach(snapshot -> kept.visit(snapshot, spareMetadata, spareContent));
-    ReachableFiles.visitStatistics(table, spareContent);
+    ReachableFiles.statistics(table).forEach(spareContent);
     Set<Long> seen = new HashSet<>();
     expired.forEach(snapshot -> seen.add(snapshot.snapshotId()));
     for (ExpiredSnapshots expiry : chain) {

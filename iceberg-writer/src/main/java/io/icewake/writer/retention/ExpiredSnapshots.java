@@ -87,16 +87,10 @@ record ExpiredSnapshots(
     ObjectNode json = JsonUtil.mapper().createObjectNode().put("previous", waiting.get(deadline));
     put(json.putArray("snapshots"), expired);
     put(json.putArray("witnesses"), ExpiredFileCleanup.retainedToRead(after, expired));
-    ArrayNode statistics = json.putArray("statistics");
-    Set<String> kept = new HashSet<>();
-    ReachableFiles.visitStatistics(after, kept::add);
-    ReachableFiles.visitStatistics(
-        before,
-        file -> {
-          if (!kept.contains(file)) {
-            statistics.add(file);
-          }
-        });
+    Set<String> statistics = ReachableFiles.statistics(before);
+    statistics.removeAll(ReachableFiles.statistics(after));
+    statistics.forEach(json.putArray("statistics")::add);
+
     String location = operations.metadataFileLocation("expired-" + UUID.randomUUID() + ".json");
     try (OutputStream out = operations.io().newOutputFile(location).create()) {
       out.write(JsonUtil.mapper().writeValueAsBytes(json));
@@ -109,15 +103,12 @@ record ExpiredSnapshots(
   /** The newest file of each deadline, which is in milliseconds. */
   static NavigableMap<Long, String> byDeadline(TableMetadata table) {
     NavigableMap<Long, String> newest = new TreeMap<>();
-    table
-        .properties()
-        .forEach(
-            (key, value) -> {
-              Matcher deadline = DEADLINE.matcher(key);
-              if (deadline.matches()) {
-                newest.put(Long.valueOf(deadline.group(1)), value);
-              }
-            });
+    for (Map.Entry<String, String> property : table.properties().entrySet()) {
+      Matcher deadline = DEADLINE.matcher(property.getKey());
+      if (deadline.matches()) {
+        newest.put(Long.valueOf(deadline.group(1)), property.getValue());
+      }
+    }
     return newest;
   }
 

@@ -32,19 +32,15 @@ record ExpiryPolicy(TableMetadata table, long keepFromSequence, long now) {
   static Set<String> agedRefs(TableMetadata table, long now) {
     long tableLimit = table.propertyAsLong(TableProperties.MAX_REF_AGE_MS, Long.MAX_VALUE);
     Set<String> aged = new HashSet<>();
-    table
-        .refs()
-        .forEach(
-            (name, ref) -> {
-              long limit =
-                  Objects.requireNonNullElse(
-                      ref.maxRefAgeMs(),
-                      ConsumerTags.isConsumerTag(name) ? Long.MAX_VALUE : tableLimit);
-              if (!name.equals(SnapshotRef.MAIN_BRANCH)
-                  && now - SnapshotRange.time(table.snapshot(ref.snapshotId())) > limit) {
-                aged.add(name);
-              }
-            });
+    for (String name : table.refs().keySet()) {
+      SnapshotRef ref = table.ref(name);
+      long otherwise = ConsumerTags.isConsumerTag(name) ? Long.MAX_VALUE : tableLimit;
+      long limit = Objects.requireNonNullElse(ref.maxRefAgeMs(), otherwise);
+      long age = now - SnapshotRange.time(table.snapshot(ref.snapshotId()));
+      if (age > limit && !name.equals(SnapshotRef.MAIN_BRANCH)) {
+        aged.add(name);
+      }
+    }
     return aged;
   }
 

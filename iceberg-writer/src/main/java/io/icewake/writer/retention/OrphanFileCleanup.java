@@ -15,6 +15,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import java.util.stream.StreamSupport;
 import java.util.zip.GZIPInputStream;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
@@ -62,34 +63,28 @@ record OrphanFileCleanup(
     Predicate<FileInfo> unused =
         file -> !used.contains(FileLocations.name(file.location()).hashCode());
     BatchDeleter deleter = new BatchDeleter(io, pause);
-    list(
-        metadataDirectory,
-        pause,
-        file -> {
-          String name = FileLocations.name(file.location());
-          boolean ofACommit =
-              (name.endsWith(".avro") || ExpiredSnapshots.isFileName(name))
-                  && directlyIn(metadataDirectory, file);
-          if (ofACommit && file.createdAtMillis() < metadataCutoff && unused.test(file)) {
-            deleter.delete(file.location());
-          }
-        });
+    for (FileInfo file : list(metadataDirectory, pause)) {
+      String name = FileLocations.name(file.location());
+      boolean ofACommit =
+          (name.endsWith(".avro") || ExpiredSnapshots.isFileName(name))
+              && directlyIn(metadataDirectory, file);
+      if (ofACommit && file.createdAtMillis() < metadataCutoff && unused.test(file)) {
+        deleter.delete(file.location());
+      }
+    }
     if (table.propertyAsBoolean(TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED, false)) {
       oldVersions.get().forEach(deleter::delete);
     }
     // A data directory outside the table may be shared with other tables.
     if (FileLocations.below(table.location(), dataDirectory).isPresent()) {
-      list(
-          dataDirectory,
-          pause,
-          file -> {
-            if (file.createdAtMillis() < cutoffMillis
-                && inPartition(dataDirectory, file)
-                && leftBehind.test(file)
-                && unused.test(file)) {
-              deleter.delete(file.location());
-            }
-          });
+      for (FileInfo file : list(dataDirectory, pause)) {
+        if (file.createdAtMillis() < cutoffMillis
+            && inPartition(dataDirectory, file)
+            && leftBehind.test(file)
+            && unused.test(file)) {
+          deleter.delete(file.location());
+        }
+      }
     }
     long deleted = deleter.flush();
     if (deleted > 0) {
@@ -104,7 +99,7 @@ record OrphanFileCleanup(
     ReachableFiles walk = new ReachableFiles(io, table, pause);
     table.snapshots().forEach(snapshot -> walk.visit(snapshot, add, add));
     walk.visitExpired(add);
-    ReachableFiles.visitStatistics(table, add);
+    ReachableFiles.statistics(table).forEach(add);
     return used;
   }
 
@@ -117,8 +112,7 @@ record OrphanFileCleanup(
     listed.add(FileLocations.name(table.metadataFileLocation()));
     table.previousFiles().forEach(entry -> listed.add(FileLocations.name(entry.file())));
     List<String> old = new ArrayList<>();
-    for (FileInfo file : io.listPrefix(FileLocations.child(directory, ""))) {
-      pause.run();
+    for (FileInfo file : list(directory, pause)) {
       String name = FileLocations.name(file.location());
       if (isVersion(name) && directlyIn(directory, file) && !listed.contains(name)) {
         if (ofAnotherTable(file.location())) {
@@ -134,8 +128,7 @@ record OrphanFileCleanup(
 
   private long currentVersionTime(String directory, Runnable pause) {
     String current = FileLocations.name(table.metadataFileLocation());
-    for (FileInfo file : io.listPrefix(FileLocations.child(directory, ""))) {
-      pause.run();
+    for (FileInfo file : list(directory, pause)) {
       if (FileLocations.name(file.location()).equals(current)) {
         return file.createdAtMillis();
       }
@@ -167,12 +160,11 @@ record OrphanFileCleanup(
     }
   }
 
-  private void list(String directory, Runnable pause, Consumer<FileInfo> action) {
+  private Iterable<FileInfo> list(String directory, Runnable pause) {
     // The slash keeps an object store from listing a neighbour whose name begins alike.
-    for (FileInfo file : io.listPrefix(FileLocations.child(directory, ""))) {
-      pause.run();
-      action.accept(file);
-    }
+    Iterable<FileInfo> files = io.listPrefix(FileLocations.child(directory, ""));
+    return () ->
+        StreamSupport.stream(files.spliterator(), false).peek(file -> pause.run()).iterator();
   }
 
   private static boolean isVersion(String name) {

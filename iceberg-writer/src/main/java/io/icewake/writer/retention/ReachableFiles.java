@@ -2,6 +2,7 @@ package io.icewake.writer.retention;
 
 import io.icewake.writer.files.Manifests;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -88,8 +89,10 @@ final class ReachableFiles {
     new Manifests(io, specs).read(manifest, "file_path", file -> content.accept(file.location()));
   }
 
-  static void visitStatistics(TableMetadata table, Consumer<String> locations) {
-    table.statisticsFiles().forEach(file -> locations.accept(file.path()));
-    table.partitionStatisticsFiles().forEach(file -> locations.accept(file.path()));
+  static Set<String> statistics(TableMetadata table) {
+    Set<String> locations = new LinkedHashSet<>();
+    table.statisticsFiles().forEach(file -> locations.add(file.path()));
+    table.partitionStatisticsFiles().forEach(file -> locations.add(file.path()));
+    return locations;
   }
 }

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Bytes that are appended and read back, and that outlive neither this object nor its process.
  *
- * <p>What does not fit one block goes to a temporary file. It may hold the values of dropped and
+ * <p>What does not fit one block goes to a temporary file. It may hold the values of excluded and
  * hashed columns, so it is encrypted under a key that is only ever in memory.
  */
 public final class ScratchFile extends OutputStream {
@@ -140,11 +140,6 @@ public final class ScratchFile extends OutputStream {
       System.arraycopy(currentBlock(), from, into, start, count);
       offset += count;
       return count;
-    }
-
-    @Override
-    public int available() {
-      return (int) Math.min(remaining(), Integer.MAX_VALUE);
     }
 
     private long remaining() {
