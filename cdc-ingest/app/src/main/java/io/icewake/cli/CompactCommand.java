@@ -3,7 +3,7 @@ package io.icewake.cli;
 import io.icewake.apply.WriterSettings;
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
-import io.icewake.pipeline.MaintenanceScheduler;
+import io.icewake.maintenance.MaintenanceScheduler;
 import io.icewake.rows.TableRules;
 import io.icewake.source.TableName;
 import io.icewake.state.AdminRequest;

@@ -3,7 +3,6 @@ package io.icewake.monitor;
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.catalog.CatalogTimeouts;
 import io.icewake.config.Settings;
-import io.icewake.failure.Problem;
 import io.icewake.pipeline.PipelineRunner;
 import io.icewake.state.PipelineOwner;
 import io.icewake.state.PipelineState;
@@ -73,7 +72,14 @@ public final class PipelineMonitor implements AutoCloseable {
     Clock clock = Clock.systemUTC();
     PipelineOwner self = PipelineOwner.thisProcess(clock);
     StallDetector stalls =
-        new StallDetector(runner::steps, () -> StallDetector.cpuNanos(thread), System::nanoTime);
+        new StallDetector(
+            runner::steps,
+            () ->
+                runner
+                    .busyThread()
+                    .map(StallDetector::cpuNanos)
+                    .orElseGet(() -> StallDetector.cpuNanos(thread)),
+            System::nanoTime);
     CatalogStatusPoller consumers = new CatalogStatusPoller(settings, catalog);
     return new PipelineMonitor(
         settings,
@@ -82,9 +88,7 @@ public final class PipelineMonitor implements AutoCloseable {
         state -> {
           Instant now = clock.instant();
 
-          PipelineOwner owner =
-              self.renew(
-                  now, runner.trouble().map(text -> new Problem("UNCODED", text, "")).orElse(null));
+          PipelineOwner owner = self.renew(now, runner.trouble().orElse(null));
           StatusReport report =
               StatusReport.of(settings, state.withOwner(state.epoch(), owner), self, now);
           StallDetector.Reading reading = stalls.sample();

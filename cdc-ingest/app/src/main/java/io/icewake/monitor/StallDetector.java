@@ -55,6 +55,11 @@ final class StallDetector {
         .sum();
   }
 
+  /** The processor time of the thread that a table's long task runs on. */
+  static long cpuNanos(Thread applier) {
+    return Math.max(0, ManagementFactory.getThreadMXBean().getThreadCpuTime(applier.getId()));
+  }
+
   Reading sample() {
     long now = nanoTime.getAsLong();
     long count = steps.getAsLong();

@@ -1,11 +1,16 @@
 package io.icewake.pipeline;
 
-import io.icewake.replication.CascadeCoordinator;
+import io.icewake.apply.Inbox;
+import io.icewake.concurrent.Workers;
+import io.icewake.maintenance.MaintenanceScheduler;
 import io.icewake.replication.PipelineSession;
+import io.icewake.replication.ReplicatorHandle;
+import io.icewake.replication.ReplicatorStatus;
 import io.icewake.replication.TableReplicator;
 import io.icewake.rows.TableRules;
 import io.icewake.source.TableName;
 import io.icewake.state.AdminRequest;
+import io.icewake.state.AdminRequest.Kind;
 import io.icewake.state.AdminRequest.Progress;
 import io.icewake.state.PipelineState;
 import io.icewake.state.TableCheckpoint;
@@ -13,12 +18,15 @@ import io.icewake.state.TableCheckpoint.Phase;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** The owner's side of {@code resync} and {@code compact}. */
 final class AdminRequestHandler {
@@ -30,6 +38,12 @@ final class AdminRequestHandler {
   private final MaintenanceScheduler maintenance;
   private final SchemaPoller poller;
   private final Map<String, AdminRequest> known = new LinkedHashMap<>();
+
+  /**
+   * Requests to resync whose tables have yet to begin their copies. They stay waiting until then,
+   * since a restart takes a started request's copies from the checkpoint.
+   */
+  private final Map<String, CompletableFuture<?>> starting = new HashMap<>();
 
   AdminRequestHandler(
       PipelineSession session,
@@ -43,29 +57,28 @@ final class AdminRequestHandler {
   }
 
   /** Takes note of the requests in the stored state. */
-  void notice(PipelineState state) {
+  void read(PipelineState state) {
     known.keySet().retainAll(state.requests().stream().map(AdminRequest::id).toList());
+    starting.keySet().retainAll(known.keySet());
     for (AdminRequest request : state.requests()) {
       // A copy under way is in the checkpoint, but an earlier owner's compaction died with it.
-      boolean lost =
-          request.kind() == AdminRequest.Kind.COMPACT && request.progress() == Progress.STARTED;
+      boolean lost = request.kind() == Kind.COMPACT && request.progress() == Progress.STARTED;
       known.putIfAbsent(request.id(), lost ? request.with(Progress.WAITING, List.of()) : request);
     }
   }
 
   /** Tells the restored tables which of their interrupted copies the user had asked for. */
-  void resume(List<TableCheckpoint> lines) {
+  void resume(List<TableCheckpoint> tables) {
     Set<TableName> interrupted =
-        lines.stream()
-            .filter(line -> line.nextCopy() != null)
+        tables.stream()
+            .filter(table -> table.nextCopy() != null)
             .map(TableCheckpoint::source)
             .collect(Collectors.toSet());
     known.values().stream()
-        .filter(request -> request.kind() == AdminRequest.Kind.RESYNC)
-        .filter(request -> request.progress() == Progress.STARTED)
-        .flatMap(this::covered)
-        .filter(replicator -> interrupted.contains(replicator.name()))
-        .forEach(replicator -> replicator.events().expectResync());
+        .filter(request -> request.kind() == Kind.RESYNC && request.progress() == Progress.STARTED)
+        .flatMap(request -> covered(request).stream())
+        .filter(table -> interrupted.contains(table.name()))
+        .forEach(table -> table.command(TableReplicator::expectResync));
   }
 
   boolean anyOpen() {
@@ -75,15 +88,15 @@ final class AdminRequestHandler {
   /**
    * Starts and ends requests. Call it between transactions.
    *
-   * @param cut commits the changes so far
+   * @param resync commands a request's tables to begin their copies
    * @return whether anything changed that should be stored
    */
-  boolean advance(Runnable cut) {
+  boolean advance(Consumer<AdminRequest> resync) {
     boolean changed = false;
     for (AdminRequest request : List.copyOf(known.values())) {
       AdminRequest next =
           switch (request.progress()) {
-            case WAITING -> start(request, cut);
+            case WAITING -> start(request, resync);
             case STARTED ->
                 isUnderWay(request) ? request : request.with(Progress.DONE, failures(request));
             case DONE -> request;
@@ -94,61 +107,74 @@ final class AdminRequestHandler {
     return changed;
   }
 
-  /** The stored requests, brought up to date. */
-  List<AdminRequest> merge(List<AdminRequest> stored) {
+  /** Brings stored requests up to the present, on any thread. */
+  UnaryOperator<List<AdminRequest>> progress() {
     Instant forget = session.clock().instant().minus(KEEP_OUTCOME);
-    return stored.stream()
-        .map(request -> known.getOrDefault(request.id(), request))
-        .filter(request -> request.progress() != Progress.DONE || request.made().isAfter(forget))
-        .toList();
+    Map<String, AdminRequest> present = Map.copyOf(known);
+    return stored ->
+        stored.stream()
+            .map(request -> present.getOrDefault(request.id(), request))
+            .filter(
+                request -> request.progress() != Progress.DONE || request.made().isAfter(forget))
+            .toList();
   }
 
-  private AdminRequest start(AdminRequest request, Runnable cut) {
-    if (request.kind() == AdminRequest.Kind.COMPACT) {
+  private AdminRequest start(AdminRequest request, Consumer<AdminRequest> resync) {
+    if (request.kind() == Kind.COMPACT) {
       covered(request).forEach(maintenance::compact);
-    } else if (request.settings().equals(TableRules.digest(session.settings()))) {
-      cut.run();
-      router.resync(request);
-    } else {
+    } else if (!request.settings().equals(TableRules.digest(session.settings()))) {
       return request.with(
           Progress.DONE,
           List.of(
               "The running icewake has other table settings than this file. Stop it, and run `resync` again."));
+    } else {
+      CompletableFuture<?> begun =
+          starting.computeIfAbsent(
+              request.id(),
+              id -> {
+                resync.accept(request);
+                return Inbox.allDone(
+                    covered(request).stream().map(ReplicatorHandle::inbox).toList());
+              });
+      if (!Workers.hasSucceeded(begun)) {
+        return request;
+      }
     }
     return request.with(Progress.STARTED, List.of());
   }
 
   private boolean isUnderWay(AdminRequest request) {
-    return covered(request)
-        .anyMatch(
-            request.kind() == AdminRequest.Kind.COMPACT
-                ? maintenance::isCompacting
-                : replicator -> CascadeCoordinator.awaitsCopy(replicator) || !poller.hasCaughtUp());
+    List<ReplicatorHandle> tables = covered(request);
+    return request.kind() == Kind.COMPACT
+        ? tables.stream().anyMatch(maintenance::isCompacting)
+        : !tables.isEmpty() && !poller.hasCaughtUp(tables);
   }
 
   private List<String> failures(AdminRequest request) {
+    List<ReplicatorHandle> tables =
+        covered(request).stream().filter(table -> table.status().isListed()).toList();
     List<String> failures = new ArrayList<>();
     for (TableName name : request.tables()) {
-      if (covered(request).noneMatch(replicator -> replicator.name().equals(name))) {
+      if (tables.stream().noneMatch(table -> table.name().equals(name))) {
         failures.add(name + " is not a table of this pipeline. `icewake status` lists them.");
       }
     }
-    for (TableReplicator replicator : covered(request).toList()) {
+    for (ReplicatorHandle table : tables) {
+      ReplicatorStatus status = table.status();
       boolean named = !request.tables().isEmpty();
-      boolean copied =
-          request.kind() == AdminRequest.Kind.RESYNC && CascadeCoordinator.outrun(replicator);
-      if (replicator.isStalled()
-          || replicator.phase() == Phase.SUSPENDED
-          || (named && replicator.phase() != Phase.STREAMING && !copied)) {
-        failures.add(replicator.checkpoint(List.of()).summary());
-      } else if (request.kind() == AdminRequest.Kind.COMPACT) {
-        maintenance.lastFailure(replicator).ifPresent(failures::add);
+      boolean copied = request.kind() == Kind.RESYNC && status.isOutrun();
+      if (status.isStalled()
+          || status.phase() == Phase.SUSPENDED
+          || (named && status.phase() != Phase.STREAMING && !copied)) {
+        failures.add(status.checkpoint().summary());
+      } else if (request.kind() == Kind.COMPACT) {
+        maintenance.lastFailure(table).ifPresent(failures::add);
       }
     }
     return failures;
   }
 
-  private Stream<TableReplicator> covered(AdminRequest request) {
-    return router.all().stream().filter(replicator -> request.covers(replicator.name()));
+  private List<ReplicatorHandle> covered(AdminRequest request) {
+    return router.all().stream().filter(table -> request.covers(table.name())).toList();
   }
 }

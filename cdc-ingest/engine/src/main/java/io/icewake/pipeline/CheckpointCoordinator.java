@@ -1,77 +1,99 @@
 package io.icewake.pipeline;
 
+import static java.util.Objects.requireNonNull;
+
+import io.icewake.apply.Inbox;
 import io.icewake.concurrent.IntervalTimer;
+import io.icewake.replication.PipelineSession;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.LogPosition;
-import io.icewake.source.Source;
 import io.icewake.state.AdminRequest;
 import io.icewake.state.PipelineLease;
 import io.icewake.state.PipelineState;
-import java.util.OptionalLong;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
-/** Stores the checkpoint, and only then tells the source what it may forget. */
+/**
+ * Stores the checkpoint, and only then tells the source what it may forget. The state table has an
+ * inbox like any other, so the log is read on meanwhile.
+ */
 final class CheckpointCoordinator {
+  private static final Duration REQUEST_POLL = Duration.ofSeconds(1);
+
   private final PipelineLease lease;
-  private final Source source;
-  private final TableRouter router;
-  private final SchemaPoller poller;
-  private final AdminRequestHandler requests;
-  private final MaintenanceScheduler maintenance;
+  private final ChangeStream log;
+  private final CheckpointBuilder builder;
+  private final PipelineSession session;
+  private final Inbox inbox;
   private final IntervalTimer renewal;
-  private final IntervalTimer look;
-  private PipelineState stored;
+  private final IntervalTimer requestPoll;
+  private final AtomicReference<@Nullable LogPosition> durable = new AtomicReference<>();
+  private volatile PipelineState stored;
+  private CompletableFuture<?> storing = CompletableFuture.completedFuture(true);
+  private boolean wanted;
 
   CheckpointCoordinator(
+      PipelineSession session,
       PipelineLease lease,
-      Source source,
       PipelineState stored,
-      TableRouter router,
-      SchemaPoller poller,
-      AdminRequestHandler requests,
-      MaintenanceScheduler maintenance,
-      IntervalTimer renewal,
-      IntervalTimer look) {
+      ChangeStream log,
+      CheckpointBuilder builder) {
+    this.session = session;
     this.lease = lease;
-    this.source = source;
     this.stored = stored;
-    this.router = router;
-    this.poller = poller;
-    this.requests = requests;
-    this.maintenance = maintenance;
-    this.renewal = renewal;
-    this.look = look;
-    requests.notice(stored);
+    this.log = log;
+    this.builder = builder;
+    inbox = new Inbox(session.workers());
+    renewal = new IntervalTimer(session.clock(), session.settings().commit().schemaPollInterval());
+    requestPoll = new IntervalTimer(session.clock(), REQUEST_POLL);
+    builder.requests().read(stored);
   }
 
-  /** Renews the lease and looks for requests, each when it is due. */
-  void advance(LogPosition cut, ChangeStream log) {
-    if (renewal.isDue()) {
-      store(cut, log);
-    } else if (look.isDue()) {
-      refresh();
+  /** Has {@link #advance} store the checkpoint as soon as the last one has landed. */
+  void storeSoon() {
+    wanted = true;
+  }
+
+  /** Acknowledges what is stored. Renews the lease and looks for requests, each when it is due. */
+  @SuppressWarnings("FutureReturnValueIgnored") // The inbox keeps a failure for the next call.
+  void advance() {
+    boolean idle = inbox.isDrained();
+    acknowledge();
+    if (storing.isDone() && (wanted || renewal.isDue())) {
+      store();
+    } else if (idle && requestPoll.isDue()) {
+      checkOwner();
     }
   }
 
-  /**
-   * Makes sure of two things before tables are committed: that this process is still the owner, and
-   * that a restart would recognise each copy that is about to be published.
-   */
-  void beforeCommits(LogPosition lastCut, ChangeStream log) {
-    if (router.all().stream().anyMatch(replicator -> replicator.events().hasCopyToPublish())) {
-      store(lastCut, log);
-    } else {
-      refresh();
-    }
+  /** Fails if another process has become the owner. */
+  CompletableFuture<?> checkOwner() {
+    requestPoll.restart();
+    return inbox.submit(0, () -> stored = lease.read());
   }
 
-  /** Stores the tables as they were committed at a cut, or since. */
-  void store(LogPosition cut, ChangeStream log) {
-    LogPosition resume = resumePosition(cut);
-    stored = lease.update(state -> describe(state, resume));
-    requests.notice(stored);
+  CompletableFuture<?> store() {
+    UnaryOperator<PipelineState> change = builder.build();
+    wanted = false;
     renewal.restart();
-    look.restart();
-    log.acknowledge(resume);
+    requestPoll.restart();
+    storing =
+        inbox.submit(
+            0,
+            () -> {
+              PipelineState state = lease.update(change);
+              stored = state;
+              durable.set(session.source().position(requireNonNull(state.position())));
+            });
+    return storing;
+  }
+
+  void storeAndWait() {
+    session.workers().join(store());
+    acknowledge();
   }
 
   /**
@@ -83,47 +105,25 @@ final class CheckpointCoordinator {
   boolean abandonLog() {
     boolean asked = stored.requests().stream().anyMatch(AdminRequest::resyncsAll);
     if (asked) {
-      stored = lease.update(PipelineState::withoutPosition);
+      session.workers().join(inbox.submit(0, () -> lease.update(PipelineState::withoutPosition)));
     }
     return asked;
   }
 
   /** The state as it would be stored now. */
-  PipelineState present(LogPosition cut) {
-    return describe(stored, resumePosition(cut));
+  PipelineState present() {
+    return builder.build().apply(stored);
   }
 
-  private void refresh() {
-    stored = lease.read();
-    requests.notice(stored);
-    look.restart();
+  CompletableFuture<?> close() {
+    return inbox.close(() -> {});
   }
 
-  /**
-   * The cut, unless a table that fails, or keeps its past and is copied again, needs the log before
-   * it.
-   */
-  private LogPosition resumePosition(LogPosition cut) {
-    return router.all().stream()
-        .flatMap(replicator -> replicator.heldLogPosition().stream())
-        .reduce(cut, (one, other) -> other.isBefore(one) ? other : one);
-  }
-
-  private PipelineState describe(PipelineState base, LogPosition resume) {
-    OptionalLong retained = poller.retainedLogBytes();
-    return new PipelineState(
-        PipelineState.FORMAT_VERSION,
-        base.epoch(),
-        base.owner(),
-        resume.text(),
-        router.lines(maintenance::lastFailure),
-        requests.merge(base.requests()),
-        retained.isPresent() ? Long.valueOf(retained.getAsLong()) : null,
-        router.warnings(),
-        router.groups(),
-        router.approvals(),
-        source.schemaHistory().orElse(null),
-        poller.retainedLogTime(),
-        router.formerTables());
+  private void acknowledge() {
+    LogPosition position = durable.getAndSet(null);
+    if (position != null) {
+      log.acknowledge(position);
+    }
+    builder.requests().read(stored);
   }
 }

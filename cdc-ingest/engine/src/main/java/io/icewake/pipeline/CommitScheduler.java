@@ -6,9 +6,10 @@ import java.time.Duration;
 import java.time.Instant;
 
 /**
- * Says when the next cut is due: an interval after the last one began, but not while the log that
- * piled up during that one is still being read, which may take as long as it did. Otherwise commits
- * slower than the interval would each get one batch of events, and the lag would grow without end.
+ * Says when the next barrier is due: an interval after the last. If a commit has stopped the
+ * reading of the log, what piled up is read first, for as long as the commit took. Otherwise
+ * commits slower than the interval would each get one inbox of events, and the lag would grow
+ * without end.
  */
 final class CommitScheduler {
   private final Clock clock;
@@ -31,12 +32,13 @@ final class CommitScheduler {
     return interval.isDue() && !clearingBacklog;
   }
 
-  void begin() {
+  void barrierSent() {
     began = clock.instant();
     interval.restart();
   }
 
-  void end() {
+  /** The inboxes are full while a barrier is under way. */
+  void heldUpReading() {
     ended = clock.instant();
   }
 }

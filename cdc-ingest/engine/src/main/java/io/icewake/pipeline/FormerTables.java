@@ -2,8 +2,8 @@ package io.icewake.pipeline;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.icewake.apply.TableFailures;
 import io.icewake.replication.PipelineSession;
-import io.icewake.replication.TableReplicator;
 import io.icewake.source.TableName;
 import io.icewake.state.FormerTable;
 import io.icewake.state.TableCheckpoint;
@@ -12,12 +12,12 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
@@ -28,7 +28,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The Iceberg tables that the pipeline has left behind, because their source tables were excluded
- * or given another {@code name}. Each is remembered until it is dropped or copied again.
+ * or given another {@code name}. Each is remembered until it is dropped or copied again. Any thread
+ * may use it.
  */
 final class FormerTables {
   private static final Logger LOG = LoggerFactory.getLogger(FormerTables.class);
@@ -37,20 +38,22 @@ final class FormerTables {
 
   private final PipelineSession session;
   private final List<FormerTable> tables;
-  private final Set<TableIdentifier> lookedUp = new HashSet<>();
+  private final Set<TableIdentifier> lookedUp = ConcurrentHashMap.newKeySet();
 
   FormerTables(PipelineSession session, List<FormerTable> stored) {
     this.session = session;
     tables = new CopyOnWriteArrayList<>(stored);
   }
 
-  /** Takes a line of the checkpoint that the settings no longer cover. */
-  void add(TableCheckpoint line) {
-    if (line.published() != null) {
-      Instant lastCommit = requireNonNullElse(line.figures().lastCommit(), Instant.EPOCH);
+  /** Takes an entry of the checkpoint that the settings no longer cover. */
+  void add(TableCheckpoint stored) {
+    if (stored.published() != null) {
+      Instant lastCommit = requireNonNullElse(stored.figures().lastCommit(), Instant.EPOCH);
       FormerTable table =
           new FormerTable(
-              line.source(), line.target(), requireNonNullElse(line.figures().asOf(), lastCommit));
+              stored.source(),
+              stored.target(),
+              requireNonNullElse(stored.figures().asOf(), lastCommit));
       tables.removeIf(known -> known.target().equals(table.target()));
       tables.add(table);
       LOG.warn("{}", warning(table));
@@ -76,14 +79,11 @@ final class FormerTables {
   }
 
   /** Forgets those that are mirrors again. */
-  void forgetFollowed(Collection<TableReplicator> mirrors) {
-    if (!tables.isEmpty()) {
-      Set<TableIdentifier> followed = new HashSet<>();
-      mirrors.forEach(
-          replicator ->
-              replicator.publishedCopy().ifPresent(copy -> followed.add(replicator.identifier())));
-      tables.removeIf(table -> followed.contains(table.identifier()));
-    }
+  void forgetFollowed(List<TableCheckpoint> mirrors) {
+    tables.removeIf(
+        table ->
+            mirrors.stream()
+                .anyMatch(one -> one.published() != null && one.target().equals(table.target())));
   }
 
   /** Asks the catalog, once, about a table that the state may have forgotten, as format 1 did. */
@@ -116,7 +116,7 @@ final class FormerTables {
   }
 
   /** One for each table that no mirror is about to take over. */
-  List<String> warnings(Collection<TableReplicator> mirrors) {
+  List<String> warnings(List<TableCheckpoint> mirrors) {
     Set<TableIdentifier> taken = new HashSet<>();
     mirrors.forEach(replicator -> taken.add(replicator.identifier()));
     return tables.stream()
@@ -136,7 +136,8 @@ final class FormerTables {
     } catch (NoSuchTableException e) {
       throw e;
     } catch (RuntimeException e) {
-      LOG.debug("{} cannot be loaded: {}", name, session.describe(e));
+      LOG.debug(
+          "{} cannot be loaded: {}", name, TableFailures.describe(e, session.settings().target()));
       return Optional.empty();
     }
   }

@@ -2,6 +2,7 @@ package io.icewake.pipeline;
 
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.config.TargetSettings;
+import io.icewake.failure.Backoff;
 import io.icewake.failure.OutageException;
 import java.time.Clock;
 import java.time.Duration;
@@ -12,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Decides what follows an outage: a wait, or giving up. */
 final class OutageRetry {
-  private static final Duration LONGEST_WAIT = Duration.ofSeconds(20);
+  private static final Backoff WAITS = new Backoff(Duration.ofMillis(500), Duration.ofSeconds(20));
 
   /** Someone who has just typed a command is waiting, and has more likely mistyped a host. */
   private static final Duration FIRST_START = Duration.ofSeconds(25);
@@ -61,12 +62,10 @@ final class OutageRetry {
     Duration limit = everStarted ? giveUpAfter : Collections.min(List.of(giveUpAfter, FIRST_START));
     Duration left = limit.minus(Duration.between(since, now));
     if (left.compareTo(Duration.ZERO) <= 0) {
-      throw new OutageException(
-          "Gave up after %d attempts in %d s. %s"
-              .formatted(attempts + 1, limit.toSeconds(), CatalogSecrets.describe(failure, target)),
-          failure);
+      String context =
+          "Gave up after %d attempts in %d s. ".formatted(attempts + 1, limit.toSeconds());
+      throw new OutageException(CatalogSecrets.problem(failure, target).prefixed(context), failure);
     }
-    Duration wait = Duration.ofMillis(500L << Math.min(attempts++, 8));
-    return Collections.min(List.of(wait, LONGEST_WAIT, left));
+    return Collections.min(List.of(WAITS.delay(attempts++), left));
   }
 }

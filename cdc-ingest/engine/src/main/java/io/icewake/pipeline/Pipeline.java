@@ -1,34 +1,41 @@
 package io.icewake.pipeline;
 
+import io.icewake.apply.Inbox;
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.concurrent.IntervalTimer;
+import io.icewake.config.Settings;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
-import io.icewake.replication.CascadeCoordinator;
+import io.icewake.failure.StandardErrorCode;
+import io.icewake.maintenance.MaintenanceScheduler;
 import io.icewake.replication.CopyScheduler;
-import io.icewake.replication.EventRoute;
 import io.icewake.replication.PipelineSession;
-import io.icewake.replication.TableReplicator;
+import io.icewake.replication.ReplicatorHandle;
+import io.icewake.replication.ReplicatorStatus;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
+import io.icewake.state.AdminRequest;
 import io.icewake.state.PipelineLease;
 import io.icewake.state.PipelineState;
+import io.icewake.state.TableCheckpoint;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Comparator;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One unbroken run of a pipeline, driven a {@link #step} at a time by one thread.
+ * One unbroken run of a pipeline, driven a {@link #step} at a time by one thread. That thread reads
+ * the log and fills the tables' inboxes. It waits for a table only while those are full.
  *
  * <p>Only a table's own failure is tried again in it. After any exception, close it and start
  * another, which rebuilds itself from the catalog exactly as it would after {@code kill -9}. That
@@ -37,26 +44,30 @@ import org.slf4j.LoggerFactory;
 public final class Pipeline implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Pipeline.class);
   private static final Duration POLL = Duration.ofMillis(25);
+  private static final Duration SHORT_POLL = Duration.ofMillis(2);
+  private static final Duration TICK = Duration.ofMillis(250);
   private static final Duration SOON = Duration.ofSeconds(1);
-
   private static final Duration PENDING_WAIT = Duration.ofSeconds(30);
-  private static final int COMMIT_THREADS = 4;
-  private static final int CATCH_UP_EVENTS = 10_000;
+  private static final Duration CLOSE_WAIT = Duration.ofSeconds(20);
 
   private final PipelineSession session;
+  private final TransactionGroups groups;
   private final TableRouter router;
+  private final TableRegistry registry;
   private final SchemaPoller poller;
-  private final CopyScheduler copier;
+  private final CopyScheduler copies;
   private final MaintenanceScheduler maintenance;
   private final AdminRequestHandler requests;
+  private final BarrierCoordinator barriers;
   private final CheckpointCoordinator checkpoints;
-  private final CommitScheduler cuts;
+  private final BufferLimiter buffers;
+  private final CommitScheduler commits;
   private final RereadTimer rereads;
-  private final IntervalTimer earlyCuts;
+  private final IntervalTimer ticks;
+  private final IntervalTimer earlyBarriers;
   private final IntervalTimer pendingWait;
   private final ChangeStream log;
   private LogPosition position;
-  private LogPosition lastCut;
 
   /** For pacing: the time of the last commit, or the present if the log has nothing waiting. */
   private Instant logTime;
@@ -65,7 +76,7 @@ public final class Pipeline implements AutoCloseable {
   private Instant commitTime = Instant.EPOCH;
 
   private boolean inTransaction;
-  private boolean cutWanted;
+  private boolean lastBarrierWanted;
 
   private Pipeline(
       PipelineSession session,
@@ -75,33 +86,34 @@ public final class Pipeline implements AutoCloseable {
       boolean once) {
     this.session = session;
     Clock clock = session.clock();
-    Duration interval = session.settings().commit().interval();
-    Duration period = session.settings().commit().schemaPollInterval();
-    router = new TableRouter(session, state);
-    poller = new SchemaPoller(session, router, period);
-    copier = new CopyScheduler(session);
-    maintenance =
-        new MaintenanceScheduler(session, session.settings().maintenance().enabled() && !once);
-    requests = new AdminRequestHandler(session, router, maintenance, poller);
-    checkpoints =
-        new CheckpointCoordinator(
-            lease,
-            session.source(),
-            state,
-            router,
-            poller,
-            requests,
-            maintenance,
-            new IntervalTimer(clock, period),
-            new IntervalTimer(clock, SOON));
-    cuts = new CommitScheduler(clock, interval);
-    rereads = new RereadTimer(clock);
-    earlyCuts = new IntervalTimer(clock, SOON);
-    pendingWait = new IntervalTimer(clock, PENDING_WAIT);
+    Settings settings = session.settings();
     log = start.log();
     position = start.position();
-    lastCut = position;
     logTime = clock.instant();
+    groups = new TransactionGroups(clock, state.groups());
+    router = new TableRouter(session, groups);
+    registry = new TableRegistry(session, router, state);
+    poller = new SchemaPoller(session, router, registry);
+    maintenance =
+        new MaintenanceScheduler(
+            settings, session.workers(), clock, settings.maintenance().enabled() && !once);
+    requests = new AdminRequestHandler(session, router, maintenance, poller);
+    barriers = new BarrierCoordinator(router, maintenance, position);
+    checkpoints =
+        new CheckpointCoordinator(
+            session,
+            lease,
+            state,
+            log,
+            new CheckpointBuilder(
+                session, router, registry, groups, barriers, poller, maintenance, requests));
+    copies = new CopyScheduler(session, checkpoints::store);
+    buffers = new BufferLimiter(router, settings.commit().bufferBytes());
+    commits = new CommitScheduler(clock, settings.commit().interval());
+    rereads = new RereadTimer(clock);
+    ticks = new IntervalTimer(clock, TICK);
+    earlyBarriers = new IntervalTimer(clock, SOON);
+    pendingWait = new IntervalTimer(clock, PENDING_WAIT);
   }
 
   /**
@@ -111,18 +123,14 @@ public final class Pipeline implements AutoCloseable {
    * @param once leaves maintenance to {@link #maintain}
    */
   public static Pipeline start(
-      PipelineContext world, Source source, PipelineLease lease, boolean once) {
+      PipelineContext context, Source source, PipelineLease lease, boolean once) {
     Pipeline pipeline = null;
     try {
       PipelineState state =
           source.isClaimable() ? lease.acquire(source.claim()) : lease.acquireUnclaimed();
       StreamStart start = StreamStart.open(source, state);
-      pipeline = new Pipeline(world.open(source, lease.epoch()), lease, state, start, once);
-      pipeline.router.restore(state.tables(), start.continues() ? start.position() : null);
-      pipeline.requests.resume(state.tables());
-      pipeline.poller.start();
-      pipeline.requests.advance(() -> {});
-      pipeline.checkpoints.store(start.position(), start.log());
+      pipeline = new Pipeline(context.open(source, lease.epoch()), lease, state, start, once);
+      pipeline.restore(state.tables(), start.continues());
       return pipeline;
     } catch (RuntimeException e) {
       if (pipeline == null) {
@@ -136,29 +144,32 @@ public final class Pipeline implements AutoCloseable {
 
   /** Takes one batch from the log, and does whatever else is due. */
   public void step() {
-    boolean catchingUp =
-        !inTransaction
-            && router.all().stream().anyMatch(replicator -> replicator.events().isCatchingUp());
-    List<LogEvent> events = poll(catchingUp ? Duration.ZERO : POLL);
+    List<LogEvent> events = nextEvents();
     int end = events.size();
     while (end > 0 && !(events.get(end - 1) instanceof LogEvent.Commit)) {
       end--;
     }
-    apply(events.subList(0, end));
-    if (!inTransaction) {
-      if (events.isEmpty()) {
-        logTime = session.clock().instant();
-      }
-      betweenTransactions(events.size());
+    route(events.subList(0, end));
+    if (barriers.advance()) {
+      checkpoints.storeSoon();
     }
-    apply(events.subList(end, events.size()));
-    keepWithinBuffer();
+    boolean tick = ticks.fires();
+    for (ReplicatorHandle table : router.all()) {
+      if (table.inbox().isDrained() && tick) {
+        table.flush();
+      }
+      table.giveTurn(inTransaction ? null : position, tick);
+    }
+    if (!inTransaction) {
+      betweenTransactions();
+    }
+    route(events.subList(end, events.size()));
+    buffers.spillExcess(copies.reservedBytes());
     poller.advance();
-    copier.advance(router.all(), position);
-    maintenance.advance(
-        router.all(), !events.isEmpty() && logTime.plus(SOON).isBefore(session.clock().instant()));
-    checkpoints.advance(lastCut, log);
-    noteUnsettledTables();
+    boolean behind = !events.isEmpty() && logTime.plus(SOON).isBefore(session.clock().instant());
+    maintenance.advance(router.all(), behind || barriers.isUnderWay());
+    copies.advance(router.all());
+    checkpoints.advance();
   }
 
   /**
@@ -166,18 +177,25 @@ public final class Pipeline implements AutoCloseable {
    * failing waits for the others, whose progress and copies a new start would cost.
    */
   boolean needsLogAgain() {
-    boolean replaying = router.all().stream().anyMatch(replicator -> replicator.events().isAhead());
-    boolean due = rereads.isDue(replaying);
+    boolean due = rereads.isDue(router.any(ReplicatorStatus::isReplaying));
+    return router.any(
+        table ->
+            table.needsLogAgain()
+                && (!table.isStalled() || (due && !router.any(ReplicatorStatus::awaitsCopy))));
+  }
+
+  /** The task that has been running for the longest time. */
+  Optional<Inbox.RunningTask> oldestTask() {
     return router.all().stream()
-        .filter(TableReplicator::needsLogAgain)
-        .anyMatch(replicator -> !replicator.isStalled() || (due && !isCopying()));
+        .map(table -> table.inbox().running())
+        .filter(Objects::nonNull)
+        .min(Comparator.comparingLong(Inbox.RunningTask::startNanos));
   }
 
   /** Whether all that the source had done at the start is committed, and all requests are met. */
   public boolean hasCaughtUp() {
     return !requests.anyOpen()
-        && !isCopying()
-        && poller.hasCaughtUp()
+        && poller.hasCaughtUp(router.all())
         && (poller.pending().isEmpty() || pendingWait.isDue());
   }
 
@@ -185,35 +203,46 @@ public final class Pipeline implements AutoCloseable {
   void requireEveryTable() {
     if (!poller.pending().isEmpty()) {
       throw new SetupException(
-          String.join(" ", poller.pending()) + " Run icewake again once that has passed.");
+          StandardErrorCode.TABLE_BUSY,
+          String.join(" ", poller.pending()),
+          "Run icewake again once that has passed.");
     }
   }
 
-  /** Commits at the next end of a source transaction, unless that takes too long to come. */
+  /**
+   * Sends a barrier at the next end of a source transaction, unless that takes too long to come.
+   */
   void finishTransaction(Duration patience) {
     IntervalTimer deadline = new IntervalTimer(session.clock(), patience);
-    cutWanted = true;
-    while (cutWanted && !deadline.isDue()) {
+    lastBarrierWanted = true;
+    while (lastBarrierWanted && !deadline.isDue()) {
       step();
     }
   }
 
-  /** Does the maintenance that is due, on this thread. */
+  /** Does the maintenance that is due, one table after another. */
   public void maintain() {
-    for (TableReplicator replicator : router.all()) {
-      replicator.withWriter(
-          writer -> MaintenanceScheduler.runToEnd(writer, session.settings(), false));
+    for (ReplicatorHandle table : router.all()) {
+      session
+          .workers()
+          .join(
+              table.withWriter(
+                  writer -> MaintenanceScheduler.runToEnd(writer, session.settings(), false)));
     }
   }
 
-  /** Stores the checkpoint as of the last cut. */
+  /** Waits for every table to empty its inbox, and stores the checkpoint. */
   void storeCheckpoint() {
-    checkpoints.store(lastCut, log);
+    // Brings the progress of copies up to date.
+    router.all().forEach(table -> table.command(replicator -> {}));
+    session.workers().join(router.drain());
+    barriers.advance();
+    checkpoints.storeAndWait();
   }
 
   /** The state as of now, which may be ahead of the stored one. */
   public PipelineState state() {
-    return checkpoints.present(lastCut);
+    return checkpoints.present();
   }
 
   /** Drops whatever is not committed. */
@@ -222,8 +251,8 @@ public final class Pipeline implements AutoCloseable {
     List<Runnable> parts =
         List.of(
             maintenance::close,
-            copier::close,
-            router::close,
+            copies::close,
+            this::closeInboxes,
             log::close,
             session.source()::close,
             session.workers()::close);
@@ -238,24 +267,52 @@ public final class Pipeline implements AutoCloseable {
     }
   }
 
-  private boolean isCopying() {
-    return router.all().stream().anyMatch(CascadeCoordinator::awaitsCopy);
+  private void restore(List<TableCheckpoint> tables, boolean logContinues) {
+    registry.restore(tables, logContinues ? position : null);
+    requests.resume(tables);
+    poller.start();
+    requests.advance(this::resync);
+    session.workers().join(router.drain());
+    requests.advance(this::resync);
+    storeCheckpoint();
   }
 
-  /** Some gaps show only in the reading, such as a time in which there was no publication. */
-  private List<LogEvent> poll(Duration wait) {
+  /** A commit that outlasts the wait is like one that a killed process had sent. */
+  private void closeInboxes() {
+    Stream<CompletableFuture<?>> tables = router.all().stream().map(ReplicatorHandle::close);
+    CompletableFuture<?>[] closed =
+        Stream.concat(Stream.of(checkpoints.close()), tables).toArray(CompletableFuture<?>[]::new);
+    session.workers().await(CompletableFuture.allOf(closed), CLOSE_WAIT);
+  }
+
+  private List<LogEvent> nextEvents() {
+    ReplicatorHandle full = buffers.fullInbox().orElse(null);
+    if (full != null) {
+      session.workers().await(Inbox.allDone(List.of(full.inbox())), SHORT_POLL);
+      if (barriers.isUnderWay()) {
+        commits.heldUpReading();
+      }
+      return List.of();
+    }
     try {
-      return log.poll(wait);
+      boolean catchingUp = !inTransaction && router.any(ReplicatorStatus::isCatchingUp);
+      List<LogEvent> events = log.poll(catchingUp ? SHORT_POLL : POLL);
+      logTime = events.isEmpty() && !inTransaction ? session.clock().instant() : logTime;
+      return events;
     } catch (SetupException e) {
+      // Some gaps show only in the reading, such as a time in which there was no publication.
       if (checkpoints.abandonLog()) {
         throw new OutageException(
-            "The source's log does not continue the checkpoint, so it is set up anew.", e);
+            StandardErrorCode.SOURCE_LOG_GAP,
+            "The source's log does not continue the checkpoint, so it is set up anew.",
+            "",
+            e);
       }
       throw e;
     }
   }
 
-  private void apply(List<LogEvent> events) {
+  private void route(List<LogEvent> events) {
     for (LogEvent event : events) {
       if (event instanceof LogEvent.TableEvent change) {
         inTransaction = true;
@@ -271,90 +328,36 @@ public final class Pipeline implements AutoCloseable {
     }
   }
 
-  private void betweenTransactions(int batchSize) {
-    // More than arrived, so that a spool always drains.
-    router
-        .all()
-        .forEach(replicator -> replicator.catchUp(position, 2 * batchSize + CATCH_UP_EVENTS));
-    noteUnsettledTables();
-    // Catching up with the start is worth a commit at once, and is what `run --once` waits for.
-    boolean wasBehind = !poller.hasCaughtUp();
-    boolean reached = poller.logReached(position, this::cut);
-    cutWanted |= wasBehind && reached;
+  @SuppressWarnings("FutureReturnValueIgnored") // The inboxes keep a failure for the next step.
+  private void betweenTransactions() {
+    poller.logReached(position, this::sendBarrier);
     boolean copyWaits =
-        router.all().stream().anyMatch(replicator -> replicator.events().hasCopyToPublish());
-    if (cutWanted
-        || cuts.isDue(logTime)
-        || (copyWaits && (!copier.isBusy() || earlyCuts.isDue()))) {
-      cut();
-    }
-    noteUnsettledTables();
-    if (requests.advance(this::cut)) {
-      storeCheckpoint();
-    }
-  }
-
-  /** A table that starts again from its last commit loses what surveys have told it since. */
-  private void noteUnsettledTables() {
-    for (TableReplicator replicator : router.all()) {
-      if (replicator.takeUnsettled() && !CascadeCoordinator.outrun(replicator)) {
-        poller.fallBehind();
-      }
-    }
-  }
-
-  /** Commits every changed table at the present position, and then the checkpoint. */
-  private void cut() {
-    cutWanted = false;
-    cuts.begin();
-    earlyCuts.restart();
-    LogPosition cut = position;
-    Instant asOf = poller.readThrough(commitTime);
-    CascadeCoordinator cascades = router.cascades();
-    cascades.settle();
-    Collection<List<TableReplicator>> changed = cascades.commitOrder();
-    Set<TableReplicator> idle = new LinkedHashSet<>(router.all());
-    if (!changed.isEmpty()) {
-      maintenance.throttle();
-      checkpoints.beforeCommits(lastCut, log);
-    }
-    for (List<TableReplicator> wave : changed) {
-      wave.forEach(idle::remove);
-      List<TableReplicator> ready = wave.stream().filter(cascades::mayAdvance).toList();
-      List<Runnable> commits = new ArrayList<>();
-      ready.forEach(replicator -> commits.add(() -> replicator.commit(cut, asOf)));
-      session.workers().inParallel(commits, COMMIT_THREADS);
-      ready.forEach(maintenance::committed);
-    }
-    idle.stream()
-        .filter(cascades::mayAdvance)
-        .forEach(replicator -> replicator.passBarrier(cut, asOf));
-    cascades.afterBarrier();
-    lastCut = cut;
-    if (!changed.isEmpty()) {
-      storeCheckpoint();
-    }
-    cuts.end();
-  }
-
-  private void keepWithinBuffer() {
-    long limit = session.settings().commit().bufferBytes() - copier.reservedBytes();
-    long total =
-        router.all().stream().mapToLong(replicator -> replicator.events().bufferedBytes()).sum();
-    if (total <= limit) {
-      return;
-    }
-    List<EventRoute> largestFirst =
         router.all().stream()
-            .map(TableReplicator::events)
-            .sorted(Comparator.comparingLong(EventRoute::bufferedBytes).reversed())
-            .toList();
-    // Well below the limit, or many small tables would each spill at every step.
-    for (int i = 0; i < largestFirst.size() && total > limit / 2; i++) {
-      EventRoute table = largestFirst.get(i);
-      total -= table.bufferedBytes();
-      table.spill();
-      total += table.bufferedBytes();
+            .anyMatch(table -> !table.isCommitting() && table.status().hasCopyToPublish());
+    boolean moreCopies = copies.isBusy() || barriers.isUnderWay();
+    if (lastBarrierWanted
+        || commits.isDue(logTime)
+        || (copyWaits && (!moreCopies || earlyBarriers.isDue()))) {
+      sendBarrier(lastBarrierWanted);
+      lastBarrierWanted = false;
     }
+    // A table keeps the changes so far when it is copied again.
+    Consumer<AdminRequest> barrier = request -> sendBarrier(true);
+    if (requests.advance(barrier.andThen(this::resync))) {
+      checkpoints.storeSoon();
+    }
+  }
+
+  private CompletableFuture<?> sendBarrier(boolean toAll) {
+    commits.barrierSent();
+    earlyBarriers.restart();
+    return barriers.send(position, poller.readThrough(commitTime), toAll, checkpoints::checkOwner);
+  }
+
+  private void resync(AdminRequest request) {
+    if (request.resyncsAll()) {
+      groups.forget();
+    }
+    registry.resync(request);
   }
 }

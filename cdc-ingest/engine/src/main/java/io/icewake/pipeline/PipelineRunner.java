@@ -1,10 +1,12 @@
 package io.icewake.pipeline;
 
+import io.icewake.apply.Inbox;
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.check.StartupChecks;
 import io.icewake.concurrent.IntervalTimer;
 import io.icewake.failure.Failures;
 import io.icewake.failure.OutageException;
+import io.icewake.failure.Problem;
 import io.icewake.source.Finding;
 import io.icewake.source.Source;
 import io.icewake.state.PipelineLease;
@@ -29,7 +31,9 @@ public final class PipelineRunner {
   private static final Duration REPORT_PERIOD = Duration.ofMillis(250);
 
   /** How long a stop waits for the end of the source transaction that is being read. */
-  private static final Duration LAST_CUT_WAIT = Duration.ofSeconds(5);
+  private static final Duration LAST_BARRIER_WAIT = Duration.ofSeconds(5);
+
+  private static final Duration SLOW_TASK = Duration.ofSeconds(2);
 
   private final PipelineContext context;
   private final PipelineLease lease;
@@ -37,9 +41,10 @@ public final class PipelineRunner {
   private final Wait wait;
   private final CountDownLatch stopping = new CountDownLatch(1);
   private final AtomicLong steps = new AtomicLong();
+  private volatile Inbox.@Nullable RunningTask oldestTask;
   private boolean checked;
   private volatile PipelineState state = PipelineState.EMPTY;
-  private volatile @Nullable String trouble;
+  private volatile @Nullable Problem trouble;
 
   /** The wait between two attempts, as {@link CountDownLatch#await(long, TimeUnit)} does it. */
   public interface Wait {
@@ -103,15 +108,21 @@ public final class PipelineRunner {
   }
 
   /** The outage that the pipeline is waiting out, if any. Any thread may call it. */
-  public Optional<String> trouble() {
+  public Optional<Problem> trouble() {
     return Optional.ofNullable(trouble);
   }
 
   /**
-   * Rises while the pipeline's loop turns or retries; 0 until it first has. Any thread may call it.
+   * Rises while the pipeline's loop turns or retries, unless a table is still at the same task. It
+   * is 0 until the first start. Any thread may call it.
    */
   public long steps() {
     return steps.get();
+  }
+
+  /** The thread of the table that keeps {@link #steps} from rising, if one does. */
+  public Optional<Thread> busyThread() {
+    return Optional.ofNullable(oldestTask).map(Inbox.RunningTask::thread);
   }
 
   /** Returns false if the pipeline must start again, to read a failing table's events anew. */
@@ -127,20 +138,25 @@ public final class PipelineRunner {
       trouble = null;
       IntervalTimer reports = new IntervalTimer(context.clock(), REPORT_PERIOD);
       while (!isStopping() && !(once && pipeline.hasCaughtUp())) {
-        if (pipeline.needsLogAgain()) {
-          pipeline.finishTransaction(LAST_CUT_WAIT);
+        Inbox.RunningTask oldest = pipeline.oldestTask().orElse(null);
+        // A restart waits for every table, so it would let a slow one hold up the rest.
+        if (pipeline.needsLogAgain() && (oldest == null || !oldest.hasRunFor(SLOW_TASK))) {
+          pipeline.finishTransaction(LAST_BARRIER_WAIT);
           pipeline.storeCheckpoint();
           state = pipeline.state();
           return false;
         }
         pipeline.step();
-        steps.incrementAndGet();
+        if (oldest == null || !oldest.equals(oldestTask) || steps.get() == 0) {
+          steps.incrementAndGet();
+        }
+        oldestTask = oldest;
         if (reports.fires()) {
           state = pipeline.state();
         }
       }
       if (isStopping()) {
-        pipeline.finishTransaction(LAST_CUT_WAIT);
+        pipeline.finishTransaction(LAST_BARRIER_WAIT);
       } else if (context.settings().maintenance().enabled()) {
         pipeline.maintain();
       }
@@ -163,7 +179,7 @@ public final class PipelineRunner {
         StartupChecks.require(findings);
         findings.stream()
             .filter(finding -> finding.severity() == Finding.Severity.WARNING)
-            .forEach(finding -> LOG.warn("{}", finding.advice()));
+            .forEach(finding -> LOG.warn("{}", finding.problem()));
         checked = true;
       }
       return source;
@@ -174,8 +190,9 @@ public final class PipelineRunner {
   }
 
   private void waitToRetry(RuntimeException failure) {
-    String cause = CatalogSecrets.describe(failure, context.settings().target());
+    Problem cause = CatalogSecrets.problem(failure, context.settings().target());
     trouble = cause;
+    oldestTask = null;
     steps.incrementAndGet();
     Duration time = retries.afterFailure(failure);
     LOG.warn(
@@ -190,7 +207,7 @@ public final class PipelineRunner {
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new OutageException("Interrupted while waiting to try again. " + cause, e);
+      throw new OutageException(cause.prefixed("Interrupted while waiting to try again. "), e);
     }
   }
 

@@ -3,13 +3,15 @@ package io.icewake.pipeline;
 import io.icewake.concurrent.IntervalTimer;
 import io.icewake.concurrent.Workers;
 import io.icewake.replication.PipelineSession;
+import io.icewake.replication.ReplicatorHandle;
+import io.icewake.replication.ReplicatorStatus;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
 import io.icewake.source.TableName;
-import java.time.Duration;
 import java.time.Instant;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -23,89 +25,98 @@ import org.jspecify.annotations.Nullable;
  * Looks at the source's catalog every few seconds, for what the log does not say: new and dropped
  * tables, and schema changes that no row has followed.
  *
- * <p>The catalog is ahead of the log. Each survey is therefore followed by a heartbeat, and applies
+ * <p>The catalog is ahead of the log. Each poll is therefore followed by a heartbeat, and applies
  * to a streaming table only once the log has reached that. The heartbeats also move the position on
  * while all tables are quiet.
  */
 final class SchemaPoller {
   private final PipelineSession session;
   private final TableRouter router;
+  private final TableRegistry registry;
   private final IntervalTimer timer;
   private final Map<TableName, Finding> pendingSinceStart = new LinkedHashMap<>();
   private @Nullable CompletableFuture<Poll> running;
   private @Nullable Poll awaitingLog;
+  private DiscoveredTables awaitingTables = DiscoveredTables.NONE;
   private OptionalLong retainedLogBytes = OptionalLong.empty();
   private Instant retainedLogTime = Instant.EPOCH;
-  private boolean caughtUp;
-  private long surveys;
+  private long polls;
 
-  /** The number of the first survey that can show that the pipeline has caught up. */
+  /** The number of the first poll that can show that the pipeline has caught up. */
   private long firstToCount;
 
+  /** The barrier that followed such a poll. */
+  private @Nullable CompletableFuture<?> caughtUp;
+
+  private int recoveries;
   private Instant lastBegan = Instant.EPOCH;
   private Instant lastReached = Instant.EPOCH;
+
+  /** Sends a barrier, to all tables or only to those that are not still committing. */
+  interface Barriers {
+    CompletableFuture<?> send(boolean toAll);
+  }
 
   private record Poll(
       long number,
       Instant began,
-      DiscoveredTables inventory,
+      DiscoveredTables tables,
       LogPosition heartbeat,
-      Map<TableName, String> streaming,
+      Map<TableName, String> following,
       OptionalLong retainedLogBytes,
       OptionalLong logCapBytes,
       Instant ended) {}
 
-  SchemaPoller(PipelineSession session, TableRouter router, Duration period) {
+  SchemaPoller(PipelineSession session, TableRouter router, TableRegistry registry) {
     this.session = session;
     this.router = router;
-    timer = new IntervalTimer(session.clock(), period);
+    this.registry = registry;
+    timer = new IntervalTimer(session.clock(), session.settings().commit().schemaPollInterval());
   }
 
-  /** Makes the first survey, without which no table can start. */
+  /** Makes the first poll, without which no table can start. */
   void start() {
     Poll first = next().get();
-    pendingSinceStart.putAll(first.inventory.leftOut());
+    pendingSinceStart.putAll(first.tables.leftOut());
     admit(first);
   }
 
   void advance() {
+    noteRecoveries();
     if (running == null && timer.fires()) {
       running = session.workers().inBackground(next());
     }
     if (running != null && running.isDone()) {
+      router.prune();
       admit(Workers.result(running));
       running = null;
     }
   }
 
-  /**
-   * Applies the survey that waits for this position, if one does. Call it between transactions.
-   *
-   * @return whether one did
-   */
-  boolean logReached(LogPosition log, Runnable cut) {
+  /** Applies the poll that waits for this position, if one does. Call it between transactions. */
+  @SuppressWarnings("FutureReturnValueIgnored") // The inboxes keep a failure for the next step.
+  void logReached(LogPosition log, Barriers barriers) {
     Poll poll = awaitingLog;
     if (poll == null || log.isBefore(poll.heartbeat)) {
-      return false;
+      return;
     }
     awaitingLog = null;
     lastReached = poll.began;
-    router.reconcile(poll.inventory, poll.streaming, cut);
-    caughtUp |= poll.number >= firstToCount;
-    return true;
-  }
-
-  /** Makes {@link #hasCaughtUp} wait for a survey that has not yet begun. */
-  void fallBehind() {
-    caughtUp = false;
-    firstToCount = surveys;
+    noteRecoveries();
+    registry.reconcile(awaitingTables, poll.following, () -> barriers.send(true));
+    // Catching up with the start is worth a commit at once, and is what `run --once` waits for.
+    if (caughtUp == null && poll.number >= firstToCount) {
+      caughtUp = barriers.send(true);
+    } else if (caughtUp == null) {
+      barriers.send(false);
+    }
   }
 
   /**
    * A time before which the source committed nothing that is still unread. A log with nothing
    * waiting proves nothing, since a source that is cut off looks the same. A heartbeat that has
    * come back does, and so does a commit's time, unless the source's clock is ahead: it is not
-   * believed past the start of a survey whose heartbeat is still out.
+   * believed past the start of a poll whose heartbeat is still out.
    */
   Instant readThrough(Instant commitTime) {
     Instant outstanding =
@@ -115,9 +126,16 @@ final class SchemaPoller {
     return Collections.max(List.of(lastReached, Collections.min(List.of(commitTime, outstanding))));
   }
 
-  /** Whether the log has been read up to where the source was at the start. */
-  boolean hasCaughtUp() {
-    return caughtUp;
+  /** Whether the log is committed up to where the source was at the start, and these are copied. */
+  boolean hasCaughtUp(Collection<ReplicatorHandle> tables) {
+    // In this order, since each shows in a table's status before the one ahead of it is done.
+    boolean done =
+        caughtUp != null
+            && Workers.hasSucceeded(caughtUp)
+            && tables.stream()
+                .noneMatch(one -> one.hasPendingCommand() || one.status().awaitsCopy());
+    noteRecoveries();
+    return done && caughtUp != null;
   }
 
   /** Why tables that were there at the start could not join yet, although they are expected to. */
@@ -133,10 +151,26 @@ final class SchemaPoller {
     return retainedLogTime;
   }
 
+  /** A table that starts again from its last commit loses what polls have told it since. */
+  private void noteRecoveries() {
+    int sum = 0;
+    boolean recovering = false;
+    for (ReplicatorHandle table : router.all()) {
+      ReplicatorStatus status = table.status();
+      sum += status.recoveries();
+      recovering |= status.isRecovering() && !status.isOutrun();
+    }
+    if (recovering || sum != recoveries) {
+      recoveries = sum;
+      caughtUp = null;
+      firstToCount = polls;
+    }
+  }
+
   private Supplier<Poll> next() {
-    long number = surveys++;
+    long number = polls++;
     Instant began = session.clock().instant();
-    Map<TableName, String> streaming = router.streaming();
+    Map<TableName, String> following = registry.following();
     lastBegan = began;
     Source source = session.source();
     return () ->
@@ -145,35 +179,27 @@ final class SchemaPoller {
             began,
             source.discoverTables(),
             source.heartbeat(),
-            streaming,
+            following,
             source.retainedLogBytes(),
             source.logCapBytes(),
             session.clock().instant());
   }
 
   private void admit(Poll poll) {
-    router
-        .all()
-        .forEach(replicator -> replicator.limitHeldLog(poll.retainedLogBytes, poll.logCapBytes));
-    router.admit(poll.inventory);
-    Map<TableName, Finding> leftOut = poll.inventory.leftOut();
+    OptionalLong retained = poll.retainedLogBytes;
+    OptionalLong cap = poll.logCapBytes;
+    DiscoveredTables reviewed =
+        registry.admit(poll.tables, table -> table.limitHeldLog(retained, cap));
+    Map<TableName, Finding> leftOut = poll.tables.leftOut();
     pendingSinceStart.keySet().retainAll(leftOut.keySet());
     pendingSinceStart.replaceAll(leftOut::getOrDefault);
     pendingSinceStart.values().removeIf(finding -> !finding.isPending());
-    retainedLogBytes = poll.retainedLogBytes;
+    retainedLogBytes = retained;
     retainedLogTime = poll.ended;
     // The oldest one stays, or a log that lags by more than a period would never reach any.
     if (awaitingLog == null) {
-      awaitingLog =
-          new Poll(
-              poll.number,
-              poll.began,
-              router.inventory(),
-              poll.heartbeat,
-              poll.streaming,
-              retainedLogBytes,
-              poll.logCapBytes,
-              poll.ended);
+      awaitingLog = poll;
+      awaitingTables = reviewed;
     }
   }
 }

@@ -1,338 +1,150 @@
 package io.icewake.pipeline;
 
-import io.icewake.check.TableApprovals;
-import io.icewake.check.TableChecks;
-import io.icewake.replication.CascadeCoordinator;
-import io.icewake.replication.EventRoute;
+import io.icewake.apply.Inbox;
+import io.icewake.replication.CascadeRouter;
 import io.icewake.replication.PipelineSession;
-import io.icewake.replication.TableReplicator;
+import io.icewake.replication.ReplicatorHandle;
+import io.icewake.replication.ReplicatorStatus;
 import io.icewake.rows.TableRules;
-import io.icewake.source.DiscoveredTables;
-import io.icewake.source.Finding;
+import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.source.SchemaChangeEvent;
-import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
-import io.icewake.state.AdminRequest;
-import io.icewake.state.Approvals;
-import io.icewake.state.FormerTable;
-import io.icewake.state.PipelineState;
 import io.icewake.state.TableCheckpoint;
-import io.icewake.state.TableCheckpoint.Phase;
-import io.icewake.state.TableGroup;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.Set;
-import java.util.function.Function;
-import java.util.stream.Stream;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** The pipeline's tables: which there are, and which of them each event goes to. */
-final class TableRouter implements AutoCloseable {
-  private static final int OPENING_THREADS = 8;
+/** Hands each event of the log to the inboxes of the tables that it concerns. */
+final class TableRouter {
+  private final Map<TableName, ReplicatorHandle> tables = new LinkedHashMap<>();
+
+  /**
+   * By the log's id. A table's own applier decides when it goes over to another id, so the table
+   * listens to both until then, and drops the events that are not for it.
+   */
+  private final Map<String, List<ReplicatorHandle>> routes = new HashMap<>();
+
+  private final CascadeRouter cascades = new CascadeRouter(tables, this::routesOf);
+  private final List<ReplicatorHandle> inTransaction = new ArrayList<>();
+
+  /** Tables that are ahead of the log, by their last commit. */
+  private final TreeMap<LogPosition, List<ReplicatorHandle>> ahead = new TreeMap<>();
 
   private final PipelineSession session;
   private final TransactionGroups groups;
-  private final TableApprovals approvals;
-  private final FormerTables former;
-  private final Map<TableName, TableReplicator> mirrors = new LinkedHashMap<>();
 
-  /** A list, because a renamed table has two mirrors until the log reaches the rename. */
-  private final Map<String, List<TableReplicator>> routes = new HashMap<>();
-
-  private final CascadeCoordinator cascades = new CascadeCoordinator(mirrors.values());
-  private final List<EventRoute> awaitingCommit = new ArrayList<>();
-  private DiscoveredTables inventory =
-      new DiscoveredTables(List.of(), Map.of(), List.of(), Map.of());
-
-  TableRouter(PipelineSession session, PipelineState state) {
+  TableRouter(PipelineSession session, TransactionGroups groups) {
     this.session = session;
-    groups = new TransactionGroups(session.clock(), state.groups());
-    approvals = new TableApprovals(session.settings(), state);
-    former = new FormerTables(session, state.formerTables());
+    this.groups = groups;
   }
 
-  /**
-   * Takes up the tables of a checkpoint.
-   *
-   * @param log where the log goes on from the checkpoint; null if it does not, and all are copied
-   */
-  void restore(List<TableCheckpoint> lines, @Nullable LogPosition log) {
-    List<Runnable> resumptions = new ArrayList<>();
-    for (TableCheckpoint line : lines) {
-      TableName name = line.source();
-      TableRules rules = new TableRules(session.settings(), name);
-      if (session.settings().source().includes(name.schema(), name.table())
-          && line.identifier().equals(rules.identifier())) {
-        TableReplicator replicator = new TableReplicator(session, rules, line);
-        mirrors.put(name, replicator);
-        if (log != null && (line.isActive() || line.failing() != null)) {
-          resumptions.add(() -> replicator.resume(line, log));
-        }
-      } else {
-        former.add(line);
-      }
+  Collection<ReplicatorHandle> all() {
+    return tables.values();
+  }
+
+  boolean any(Predicate<ReplicatorStatus> condition) {
+    return all().stream().map(ReplicatorHandle::status).anyMatch(condition);
+  }
+
+  /** Each table's status, read once so that all that follows from it agrees. */
+  List<ReplicatorStatus> statuses() {
+    return all().stream().map(ReplicatorHandle::status).toList();
+  }
+
+  /** The tables that pass a barrier together. */
+  Collection<List<ReplicatorHandle>> cascadeGroups() {
+    return cascades.groups();
+  }
+
+  /** The table of this name, which is added if there is none. */
+  ReplicatorHandle table(TableName name, @Nullable TableCheckpoint stored) {
+    return tables.computeIfAbsent(
+        name,
+        none ->
+            new ReplicatorHandle(
+                session, new TableRules(session.settings(), name), stored, cascades));
+  }
+
+  /** Routes the events of an id to a table, ahead of a command that may make it the table's own. */
+  void listen(ReplicatorHandle table, String id) {
+    List<ReplicatorHandle> listeners = routes.computeIfAbsent(id, none -> new ArrayList<>());
+    if (!listeners.contains(table)) {
+      listeners.add(table);
     }
-    former.forgetDropped();
-    session.workers().inParallel(resumptions, OPENING_THREADS);
-    mirrors.values().stream()
-        .map(TableReplicator::events)
-        .filter(EventRoute::isAhead)
-        .forEach(awaitingCommit::add);
   }
 
-  Collection<TableReplicator> all() {
-    return mirrors.values();
+  /** Tells a resumed table when the log reaches its last commit. */
+  void announce(ReplicatorHandle table, LogPosition lastCommit) {
+    ahead.computeIfAbsent(lastCommit, none -> new ArrayList<>()).add(table);
   }
 
-  CascadeCoordinator cascades() {
-    return cascades;
+  /** Drops the ids that tables have left, and the tables that are gone. */
+  void prune() {
+    all().removeIf(table -> table.inbox().isDrained() && !table.status().isListed());
+    routes.forEach(
+        (id, listeners) ->
+            listeners.removeIf(
+                table ->
+                    !table.equals(tables.get(table.name()))
+                        || (!table.hasPendingCommand() && !table.status().sourceId().equals(id))));
+    routes.values().removeIf(List::isEmpty);
   }
 
   void route(LogEvent.TableEvent event) {
-    List<TableReplicator> targets =
-        event.tableId().equals(SchemaChangeEvent.EVERY_TABLE)
-            ? List.copyOf(all())
-            : routes.getOrDefault(event.tableId(), List.of());
-    for (int i = 0; i < targets.size(); i++) {
-      deliver(targets.get(i), event);
+    if (event instanceof SchemaChangeEvent change) {
+      Collection<ReplicatorHandle> own =
+          change.tableId().equals(SchemaChangeEvent.EVERY_TABLE)
+              ? all()
+              : routesOf(change.tableId());
+      own.forEach(table -> deliver(table, change));
+      cascades.routeSchemaChange(change, own, this::deliver);
+      return;
     }
-    cascades.route(event, this::deliver);
-  }
-
-  private void deliver(TableReplicator replicator, LogEvent.TableEvent event) {
-    LogEvent cause = event instanceof LogEvent.ParentEvent parent ? parent.event() : event;
-    if (!(cause instanceof SchemaChangeEvent)) {
-      groups.changed(replicator.name());
+    List<ReplicatorHandle> own = routesOf(event.tableId());
+    for (int i = 0; i < own.size(); i++) {
+      groups.changed(own.get(i).name());
+      deliver(own.get(i), event);
     }
-    if (replicator.events().accept(event)) {
-      awaitingCommit.add(replicator.events());
+    if (event instanceof DataChangeEvent row && row.mayCascade()) {
+      cascades.route(row, this::deliver).forEach(child -> groups.changed(child.name()));
     }
   }
 
   void endTransaction(LogEvent.Commit commit) {
     groups.endTransaction();
-    if (!awaitingCommit.isEmpty()) {
-      awaitingCommit.forEach(table -> table.endTransaction(commit));
-      awaitingCommit.removeIf(table -> !table.isAhead());
+    while (!ahead.isEmpty() && !commit.position().isBefore(ahead.firstKey())) {
+      List<ReplicatorHandle> reached = ahead.pollFirstEntry().getValue();
+      inTransaction.removeAll(reached);
+      inTransaction.addAll(reached);
     }
-  }
-
-  /** The streaming tables, each with the copy that it descends from. */
-  Map<TableName, String> streaming() {
-    Map<TableName, String> copies = new HashMap<>();
-    for (TableReplicator replicator : all()) {
-      if (replicator.isFollowing()) {
-        copies.put(replicator.name(), replicator.publishedCopy().orElseThrow());
-      }
+    for (int i = 0; i < inTransaction.size(); i++) {
+      inTransaction.get(i).endTransaction(commit);
     }
-    return copies;
+    inTransaction.clear();
   }
 
-  /** Applies a survey to the tables that are not streaming, which need not wait for the log. */
-  void admit(DiscoveredTables surveyed) {
-    Set<TableName> mirrored = new HashSet<>();
-    all()
-        .forEach(
-            replicator ->
-                replicator.publishedCopy().ifPresent(copy -> mirrored.add(replicator.name())));
-    noteDecisions();
-    inventory = TableChecks.review(session.settings(), approvals.review(surveyed), mirrored);
-    Map<TableName, SourceTable> present = byName(inventory);
-    present.forEach(
-        (name, table) -> cascades.addAncestors(name, session.source().ancestors(table)));
-    Stream.concat(present.keySet().stream(), inventory.leftOut().keySet().stream())
-        .filter(name -> !mirrors.containsKey(name))
-        .forEach(
-            name ->
-                mirrors.put(
-                    name,
-                    new TableReplicator(session, new TableRules(session.settings(), name), null)));
-    for (TableReplicator replicator : List.copyOf(all())) {
-      SourceTable table = present.get(replicator.name());
-      if (replicator.publishedCopy().isEmpty()) {
-        if (inventory.leftOut().containsKey(replicator.name())) {
-          former.lookUp(replicator.name(), replicator.identifier());
-        }
-        former.asOf(replicator.name(), replicator.identifier()).ifPresent(replicator::inherit);
-      }
-      replicator.events().approve(approvals.find(replicator.name()), table);
-      replicator.discovered(table, inventory.estimatedRows().getOrDefault(replicator.name(), 0L));
-      if (replicator.phase() == Phase.STREAMING || (table != null && replicator.needsResync())) {
-        continue;
-      }
-      if (table == null) {
-        retire(replicator, inventory);
-      } else if (replicator.phase() != Phase.COPYING
-          || !table.id().equals(replicator.events().sourceId())) {
-        replicator.copyAgain(table.id(), null);
-      }
+  /** Hands over all events so far. The result completes when every table has done all its tasks. */
+  CompletableFuture<?> drain() {
+    all().forEach(ReplicatorHandle::flush);
+    return Inbox.allDone(all().stream().map(ReplicatorHandle::inbox).toList());
+  }
+
+  private List<ReplicatorHandle> routesOf(String id) {
+    return routes.getOrDefault(id, List.of());
+  }
+
+  private void deliver(ReplicatorHandle table, LogEvent.TableEvent event) {
+    if (table.add(event)) {
+      inTransaction.add(table);
     }
-    reroute();
-  }
-
-  /** The last survey, as reviewed against the settings. */
-  DiscoveredTables inventory() {
-    return inventory;
-  }
-
-  /**
-   * Applies a survey to the streaming tables, now that the log has caught up with it.
-   *
-   * @param before {@link #streaming} as the survey began; a table copied since is newer than it
-   * @param cut commits the changes so far, which a table keeps when it leaves
-   */
-  void reconcile(DiscoveredTables surveyed, Map<TableName, String> before, Runnable cut) {
-    Map<TableName, SourceTable> present = byName(surveyed);
-    Map<TableName, String> now = streaming();
-    List<TableReplicator> leaving = new ArrayList<>();
-    for (TableReplicator replicator : all()) {
-      String copy = now.get(replicator.name());
-      if (copy != null && copy.equals(before.get(replicator.name()))) {
-        SourceTable table = present.get(replicator.name());
-        if (table != null && table.id().equals(replicator.events().sourceId())) {
-          replicator.reconcile(table);
-        } else {
-          leaving.add(replicator);
-        }
-      }
-    }
-    if (leaving.isEmpty()) {
-      return;
-    }
-    cut.run();
-    // One whose last commit has failed leaves at a later survey.
-    leaving.removeIf(
-        replicator -> replicator.phase() == Phase.STREAMING && !replicator.isFollowing());
-    for (TableReplicator replicator : leaving) {
-      SourceTable table = present.get(replicator.name());
-      if (table == null) {
-        retire(replicator, surveyed);
-      } else if (!replicator.needsResync()) {
-        replicator.copyAgain(table.id(), "another table has taken its name");
-      }
-    }
-    reroute();
-  }
-
-  /** Starts a new copy of each table that a request covers and that the source can give. */
-  void resync(AdminRequest request) {
-    if (request.resyncsAll()) {
-      groups.forget();
-    }
-    for (SourceTable table : inventory.tables()) {
-      TableReplicator replicator = mirrors.get(table.name());
-      if (replicator != null && request.covers(table.name())) {
-        replicator.events().expectResync();
-        CascadeCoordinator.expectCopy(replicator);
-        replicator.copyAgain(table.id(), null);
-      }
-    }
-    reroute();
-  }
-
-  List<TableCheckpoint> lines(Function<TableReplicator, Optional<String>> moreWarnings) {
-    Map<TableName, List<String>> warnings = new HashMap<>();
-    for (Finding finding : inventory.findings()) {
-      if (finding.table() != null && finding.severity() != Finding.Severity.OK) {
-        warnings.computeIfAbsent(finding.table(), name -> new ArrayList<>()).add(finding.advice());
-      }
-    }
-    for (TableReplicator replicator : all()) {
-      moreWarnings
-          .apply(replicator)
-          .ifPresent(
-              warning ->
-                  warnings
-                      .computeIfAbsent(replicator.name(), name -> new ArrayList<>())
-                      .add(warning));
-    }
-    return all().stream()
-        .map(
-            replicator ->
-                replicator.checkpoint(warnings.getOrDefault(replicator.name(), List.of())))
-        .toList();
-  }
-
-  List<TableGroup> groups() {
-    return groups.of(
-        all().stream()
-            .filter(
-                replicator ->
-                    replicator.phase() != Phase.ENDED && replicator.phase() != Phase.LEFT_OUT)
-            .map(TableReplicator::name)
-            .toList());
-  }
-
-  Approvals approvals() {
-    noteDecisions();
-    return approvals.stored();
-  }
-
-  List<FormerTable> formerTables() {
-    former.forgetFollowed(all());
-    return former.all();
-  }
-
-  List<String> warnings() {
-    Stream<String> findings =
-        inventory.findings().stream()
-            .filter(finding -> finding.table() == null && finding.severity() != Finding.Severity.OK)
-            .map(Finding::advice);
-    return Stream.concat(findings, former.warnings(all()).stream()).toList();
-  }
-
-  @Override
-  public void close() {
-    all().forEach(TableReplicator::close);
-  }
-
-  private void noteDecisions() {
-    for (TableReplicator replicator : all()) {
-      replicator
-          .decided()
-          .ifPresent(
-              latest ->
-                  approvals.decided(
-                      replicator.name(), latest, replicator.phase() == Phase.STREAMING));
-    }
-  }
-
-  private void retire(TableReplicator replicator, DiscoveredTables surveyed) {
-    Finding finding = surveyed.leftOut().get(replicator.name());
-    if (finding != null) {
-      if (!replicator.needsResync()) {
-        replicator.leaveOut(finding);
-      }
-    } else if (replicator.publishedCopy().isPresent()) {
-      replicator.end();
-    } else {
-      replicator.close();
-      mirrors.remove(replicator.name());
-    }
-  }
-
-  private void reroute() {
-    cascades.reroute();
-    routes.clear();
-    all()
-        .forEach(
-            replicator ->
-                routes
-                    .computeIfAbsent(replicator.events().sourceId(), id -> new ArrayList<>())
-                    .add(replicator));
-  }
-
-  private static Map<TableName, SourceTable> byName(DiscoveredTables inventory) {
-    Map<TableName, SourceTable> tables = new LinkedHashMap<>();
-    inventory.tables().forEach(table -> tables.put(table.name(), table));
-    return tables;
   }
 }

@@ -6,7 +6,6 @@ import io.icewake.rows.ColumnTracker;
 import io.icewake.rows.DecidedTable;
 import io.icewake.rows.HeldBackAdvice;
 import io.icewake.rows.TableRules;
-import io.icewake.source.ScanException;
 import io.icewake.source.Source;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
@@ -86,7 +85,7 @@ final class AppliedColumns {
   void requireSameRowTypes(TableDecoder decoder) {
     if (tracker.hasComposites()
         && withdrawnBy(tracker.afterSchemaChange(applied, decoder)).isPresent()) {
-      throw new ScanException("a column's type has come to hold a table's row", true);
+      throw TableCopy.restart("a column's type has come to hold a table's row");
     }
   }
 

@@ -1,5 +1,6 @@
 package io.icewake.replication;
 
+import io.icewake.apply.TableApplier;
 import io.icewake.cascade.CascadeTarget;
 import io.icewake.cascade.ChildTable;
 import io.icewake.rows.ColumnDecisions;
@@ -10,6 +11,7 @@ import io.icewake.rows.TableRules;
 import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
+import io.icewake.source.RowSchema;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
@@ -18,30 +20,30 @@ import io.icewake.writer.RowChange;
 import io.icewake.writer.Stamp;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableWriter;
-import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Takes one table's log events through decoder and column rules into its writer. */
+/**
+ * Decodes one table's log events, follows its schema, and hands the changes to its {@link
+ * TableApplier}.
+ */
 final class ChangeApplier implements AutoCloseable {
 
   private static final RowChange TRUNCATE = new RowChange.Truncate();
 
-  private final TableWriter writer;
+  private final TableApplier target;
   private final TableDecoder decoder;
-  private final RejectedValues rejected;
   private final TypeConverter types;
   private final String copy;
   private final AppliedColumns columns;
   private final @Nullable ChildTable child;
-  private TableRules rules;
+  private final TableRules rules;
 
   private SourceTable mapped;
-  private RowMapper mapper;
-  private @Nullable Object rowSchema;
+  private @Nullable RowSchema rowSchema;
   private @Nullable String missed;
-  private boolean notesChanged;
+  private boolean metadataChanged;
   private boolean beforeCopy;
 
   /** Set once not even a best match of columns can take further events. */
@@ -51,25 +53,23 @@ final class ChangeApplier implements AutoCloseable {
       PipelineSession session,
       TableRules rules,
       TableWriter writer,
-      CommitMetadata notes,
+      CommitMetadata metadata,
       RejectedValues rejected) {
 
     this.rules = rules;
-    this.writer = writer;
-    this.rejected = rejected;
-    copy = notes.copy();
+    target = new TableApplier(rules, writer, rejected);
+    copy = metadata.copy();
 
-    missed = notes.missed();
-    decoder = session.source().decoder(notes.source().table(session.source()));
+    missed = metadata.missed();
+    decoder = session.source().decoder(metadata.source().table(session.source()));
     mapped = decoder.table();
-    DecidedTable stored = notes.decided(session.source(), rules);
+    DecidedTable stored = metadata.decided(session.source(), rules);
     columns = new AppliedColumns(session.source(), rules, stored);
     columns.apply(mapped, columns.decide(decoder));
-    notesChanged =
-        !notes.rules().equals(rules.copyDigest())
+    metadataChanged =
+        !metadata.rules().equals(rules.copyDigest())
             || !columns.decisions().equals(stored.decisions());
-    mapper = new RowMapper(rules, mapped.shape(), columns.decisions(), rejected);
-    decoder.pinTypes(mapped.columnsMissingIn(mapper.shape()));
+    pinTypes(mapped, columns.decisions());
     reshapeWriter();
     types = new TypeConverter(session.source(), rules.mode(), writer);
     Supplier<EventSpool> spools = () -> new EventSpool(sourceId(), session.source()::position);
@@ -83,9 +83,9 @@ final class ChangeApplier implements AutoCloseable {
 
   /** Carries on from a writer's last commit. */
   static ChangeApplier resume(
-      PipelineSession session, TableRules rules, TableWriter writer, CommitMetadata notes) {
-    RejectedValues rejected = session.rejectedValues(rules, notes.rejectedValues());
-    ChangeApplier applier = new ChangeApplier(session, rules, writer, notes, rejected);
+      PipelineSession session, TableRules rules, TableWriter writer, CommitMetadata metadata) {
+    RejectedValues rejected = session.rejectedValues(rules, metadata.rejectedValues());
+    ChangeApplier applier = new ChangeApplier(session, rules, writer, metadata, rejected);
 
     applier.types.published();
     return applier;
@@ -103,19 +103,19 @@ final class ChangeApplier implements AutoCloseable {
   }
 
   /**
-   * Takes an event that comes before the view of a new copy, for the sake of the past that the
+   * Takes an event that comes before the snapshot of a new copy, for the sake of the past that the
    * table keeps. The copy gives the live rows, so it is the way past a silent change or a bad
    * value.
    */
   void applyBeforeCopy(LogEvent.TableEvent event) {
-    if (stuck && event instanceof SchemaChangeEvent notice && rules.policy().isActive()) {
+    if (stuck && event instanceof SchemaChangeEvent change && rules.policy().isActive()) {
       // The copy still needs to know which of its columns are the approved ones.
-      decoder.apply(notice);
+      decoder.apply(change);
     }
     beforeCopy(() -> apply(event));
   }
 
-  /** Gives the writer the last events before the view of a new copy. */
+  /** Gives the writer the last events before the snapshot of a new copy. */
   void finishBeforeCopy() {
     if (child != null) {
       beforeCopy(child::resolveAlone);
@@ -126,10 +126,9 @@ final class ChangeApplier implements AutoCloseable {
   private void beforeCopy(Runnable work) {
     if (!beforeCopy) {
       beforeCopy = true;
-      // A survey may have moved the decoder on before it asked for the copy.
+      // A schema poll may have moved the decoder on before it asked for the copy.
       rowSchema = null;
-      rules = rules.recordingBadValues();
-      mapper = new RowMapper(rules, mapped.shape(), columns.decisions(), rejected);
+      target.recordBadValues();
     }
     try {
       if (!stuck) {
@@ -147,16 +146,16 @@ final class ChangeApplier implements AutoCloseable {
    *
    * @throws CopyNeededException if the table can follow the log no further
    */
-  void reconcile(SourceTable surveyed) {
+  void reconcile(SourceTable polled) {
     SourceTable before = mapped;
-    follow(decoder.reconcile(surveyed));
+    follow(decoder.reconcile(polled));
     if (!mapped.equals(before)) {
       rowSchema = null;
     }
   }
 
   boolean hasChanges() {
-    return notesChanged || writer.hasChanges();
+    return metadataChanged || writer().hasChanges();
   }
 
   Stamp commit(LogPosition position) {
@@ -165,19 +164,19 @@ final class ChangeApplier implements AutoCloseable {
 
   Stamp commit(LogPosition position, String copyName) {
     columns.requireSameRowTypes(decoder);
-    List<String> rejectedFiles = rejected.stage();
-    CommitMetadata notes =
-        CommitMetadata.of(
-            copyName, rules, columns.applied(), rejected.count(), rejectedFiles, missed);
-    Stamp stamp = writer.commit(position.text(), notes.stored());
-    notesChanged = false;
+    Stamp stamp =
+        target.commit(
+            position.text(),
+            (count, files) ->
+                CommitMetadata.of(copyName, rules, columns.applied(), count, files, missed)
+                    .stored());
+    metadataChanged = false;
     types.published();
-    rejected.publish(rejectedFiles);
     return stamp;
   }
 
   TableWriter writer() {
-    return writer;
+    return target.writer();
   }
 
   /** Its part in cascades, if the source leaves those out of its log. */
@@ -190,7 +189,7 @@ final class ChangeApplier implements AutoCloseable {
   }
 
   RejectedValues rejected() {
-    return rejected;
+    return target.rejected();
   }
 
   String copy() {
@@ -227,7 +226,7 @@ final class ChangeApplier implements AutoCloseable {
 
   @Override
   public void close() {
-    writer.close();
+    target.close();
     child().ifPresent(ChildTable::close);
   }
 
@@ -236,23 +235,23 @@ final class ChangeApplier implements AutoCloseable {
       if (admit(row)) {
         write(decoder.decode(row), row.timeMicros());
       }
-    } else if (event instanceof SchemaChangeEvent notice) {
-      follow(decoder.apply(notice));
+    } else if (event instanceof SchemaChangeEvent change) {
+      follow(decoder.apply(change));
       rowSchema = null;
     } else if (event instanceof LogEvent.ParentEvent parent) {
       decoder.foreignKeys().orElseThrow().applyToAncestor((SchemaChangeEvent) parent.event());
       follow(Optional.empty());
     } else {
-      writer.apply(TRUNCATE, event.timeMicros());
+      writer().apply(TRUNCATE, event.timeMicros());
     }
   }
 
   /** Follows the table up to a row, and tells whether that row is to be written. */
-  @SuppressWarnings("ReferenceEquality") // The source promises one instance for each layout.
+  @SuppressWarnings("ReferenceEquality") // The source promises one instance for each row schema.
   private boolean admit(DataChangeEvent row) {
-    if (LogEvent.Row.schemaOf(row) != rowSchema) {
-      follow(decoder.followSchemaOf(row));
-      rowSchema = LogEvent.Row.schemaOf(row);
+    if (row.schema() != rowSchema) {
+      follow(decoder.follow(row.schema()));
+      rowSchema = row.schema();
     }
     follow(decoder.inspect(row));
     return !decoder.skips(row);
@@ -260,23 +259,22 @@ final class ChangeApplier implements AutoCloseable {
 
   private void write(RowChange decoded, long timeMicros) {
     Optional<String> collision = beforeCopy ? Optional.empty() : decoder.collision(decoded);
-    RowChange change = mapper.map(decoded, timeMicros);
-    if (collision.isPresent() && change instanceof RowChange.Insert insert) {
-      writer.requireAbsent(insert.row(), collision.get());
-    } else if (collision.isPresent() && change instanceof RowChange.Update update) {
-      writer.requireAbsent(update.row(), collision.get());
+    RowChange change = target.map(decoded, timeMicros);
+    if (collision.isPresent()) {
+      target.requireAbsent(change, collision.get());
     }
     if (child == null || !child.isRepeated(change, timeMicros)) {
-      writer.apply(change, timeMicros);
+      target.write(change, timeMicros);
     }
   }
 
+  @SuppressWarnings("ReferenceEquality") // It spares each row a comparison of all columns.
   private void follow(Optional<String> divergence) {
     if (divergence.isPresent()) {
       diverge(divergence.get());
     }
     SourceTable table = decoder.table();
-    if (table.equals(mapped)) {
+    if (table == mapped || table.equals(mapped)) {
       return;
     }
     child().ifPresent(ChildTable::beforeReshape);
@@ -286,18 +284,21 @@ final class ChangeApplier implements AutoCloseable {
         .ifPresent(
             column ->
                 diverge("column " + column.name() + " is to be excluded, hashed or held back"));
-    decoder.pinTypes(
-        table.columnsMissingIn(new RowMapper(rules, table.shape(), next, rejected).shape()));
+    pinTypes(table, next);
     types.follow(mapped, decoder.table());
     mapped = decoder.table();
     columns.apply(mapped, next);
-    mapper = new RowMapper(rules, mapped.shape(), next, rejected);
-    notesChanged = true;
+    metadataChanged = true;
     reshapeWriter();
   }
 
+  /** A column that is not stored as it is must keep its type, so that a value keeps its hash. */
+  private void pinTypes(SourceTable table, ColumnDecisions decisions) {
+    decoder.pinTypes(table.columnsMissingIn(target.mapperFor(table.shape(), decisions).shape()));
+  }
+
   private void reshapeWriter() {
-    if (!writer.reshape(mapper.shape())) {
+    if (!target.reshape(mapped.shape(), columns.decisions())) {
       stuck = true;
       throw new CopyNeededException(
           "its columns or key changed in a way that Iceberg cannot follow");
@@ -308,7 +309,7 @@ final class ChangeApplier implements AutoCloseable {
     if (rules.mode() == TableMode.HISTORY) {
       if (!reason.equals(missed)) {
         missed = reason;
-        notesChanged = true;
+        metadataChanged = true;
       }
       return;
     }
@@ -328,12 +329,12 @@ final class ChangeApplier implements AutoCloseable {
 
     @Override
     public RowMapper mapper() {
-      return mapper;
+      return target.mapper();
     }
 
     @Override
     public TableWriter writer() {
-      return writer;
+      return target.writer();
     }
 
     @Override
@@ -344,7 +345,7 @@ final class ChangeApplier implements AutoCloseable {
     @Override
     public Optional<RowChange> decode(DataChangeEvent row) {
       return admit(row)
-          ? Optional.of(mapper.map(decoder.decode(row), row.timeMicros()))
+          ? Optional.of(mapper().map(decoder.decode(row), row.timeMicros()))
           : Optional.empty();
     }
 

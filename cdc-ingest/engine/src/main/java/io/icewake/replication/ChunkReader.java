@@ -45,7 +45,7 @@ final class ChunkReader {
 
   /** Where the rows go, and how they get there. */
   record Target(
-      CommitMetadata notes,
+      CommitMetadata metadata,
       Load load,
       Supplier<RowMapper> mappers,
       RejectedValues rejected,
@@ -72,16 +72,18 @@ final class ChunkReader {
     return partial;
   }
 
-  void read(LogPosition view, SourceSnapshot.Scan scan, Target target, long bufferBytes) {
-    String digest = digest(target.notes());
+  void read(LogPosition snapshot, SourceSnapshot.Scan scan, Target target, long bufferBytes) {
+    String digest = digest(target.metadata());
     Map<Integer, PartialCopy.Part> reused = reuse(scan, digest, target.load());
     List<SourceSnapshot.Chunk> chunks = scan.chunks();
     // Chunks that all run at once also end at once, and leave nothing to resume.
-    Optional<String> bookmark = scan.resumeToken().filter(unused -> chunks.size() > threads);
+    Optional<String> resumeToken = scan.resumeToken().filter(unused -> chunks.size() > threads);
     synchronized (this) {
       partial =
-          bookmark
-              .map(text -> new PartialCopy(view.text(), digest, text, List.copyOf(reused.values())))
+          resumeToken
+              .map(
+                  text ->
+                      new PartialCopy(snapshot.text(), digest, text, List.copyOf(reused.values())))
               .orElse(null);
     }
     if (!reused.isEmpty()) {
@@ -155,8 +157,9 @@ final class ChunkReader {
     }
   }
 
-  private static String digest(CommitMetadata notes) {
-    String json = Json.write(List.of(notes.source(), notes.rules(), notes.decisions(Map.of())));
+  private static String digest(CommitMetadata metadata) {
+    String json =
+        Json.write(List.of(metadata.source(), metadata.rules(), metadata.decisions(Map.of())));
     return UUID.nameUUIDFromBytes(json.getBytes(UTF_8)).toString();
   }
 }

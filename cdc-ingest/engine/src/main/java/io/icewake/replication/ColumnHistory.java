@@ -20,8 +20,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What the next copy knows of a table's columns. Where a source gives columns no lasting ids, only
- * the schema changes in the log tie a view's columns to the approved ones. So those are collected
- * while no feed follows them, through any number of attempts. The pipeline's thread owns it.
+ * the schema changes in the log tie a snapshot's columns to the approved ones. So those are
+ * collected while no applier follows them, through any number of attempts.
  */
 final class ColumnHistory {
   private final Source source;
@@ -30,7 +30,9 @@ final class ColumnHistory {
   private Queue<Change> changes = new ConcurrentLinkedQueue<>();
   private @Nullable TableApproval approval;
 
-  /** The table where the trail begins: as a feed left it, or else as a survey found it. */
+  /**
+   * The table where the history begins: as an applier left it, or else as a schema poll found it.
+   */
   private @Nullable SourceTable origin;
 
   private @Nullable DecidedTable followed;
@@ -43,38 +45,41 @@ final class ColumnHistory {
     this.rules = rules;
   }
 
-  /** A table that no feed has followed begins its trail at the first survey that has it. */
-  void approve(@Nullable TableApproval latest, @Nullable SourceTable surveyed) {
+  /**
+   * A table that no applier has followed begins its history at the first schema poll that has it.
+   */
+  void approve(@Nullable TableApproval latest, @Nullable SourceTable polled) {
     approval = latest;
-    if (origin == null && latest != null && surveyed != null) {
-      beginAt(surveyed);
+    if (origin == null && latest != null && polled != null) {
+      beginAt(polled);
     }
   }
 
-  /** Begins anew at the present place in the log, where a feed has left the table. */
+  /** Begins anew at the present place in the log, where an applier has left the table. */
   void begin(DecidedTable table) {
     followed = table;
     beginAt(table.table());
   }
 
-  /** Collects no more, since a feed has committed all changes so far. */
+  /** Collects no more, since an applier has committed all changes so far. */
   void clear() {
     followed = null;
     needsLog = false;
     changes.clear();
   }
 
-  /** Returns whether the caller must report the end of the event's transaction. */
-  boolean add(LogEvent.TableEvent event) {
-    return needsLog && event instanceof SchemaChangeEvent notice && open.add(notice);
+  void add(LogEvent.TableEvent event) {
+    if (needsLog && event instanceof SchemaChangeEvent change) {
+      open.add(change);
+    }
   }
 
   void endTransaction(LogPosition position) {
-    open.forEach(notice -> changes.add(new Change(position, notice)));
+    open.forEach(change -> changes.add(new Change(position, change)));
     open.clear();
   }
 
-  /** The columns as the feed left them, if a restart could not tell those from the source. */
+  /** The columns as the applier left them, if a restart could not tell those from the source. */
   Optional<DecidedTable> decided() {
     return Optional.ofNullable(needsLog ? followed : null).map(this::completed);
   }
@@ -98,7 +103,7 @@ final class ColumnHistory {
     return new DecidedTable(table, rules.policy().decide(logged.decisions(), table.shape()));
   }
 
-  /** The trail for one attempt, which reads it in the background. */
+  /** The history for one attempt, which reads it in the background. */
   final class Start {
     private final @Nullable TableApproval approved = approval;
     private final @Nullable DecidedTable left = followed;
@@ -106,7 +111,7 @@ final class ColumnHistory {
     private final Queue<Change> since = changes;
     private final ColumnTracker tracker = new ColumnTracker(source, rules);
 
-    /** Whether the log must have passed the view before the columns can be told. */
+    /** Whether the log must have passed the snapshot before the columns can be told. */
     boolean needsLog() {
       return from != null;
     }
@@ -118,43 +123,43 @@ final class ColumnHistory {
     /**
      * Numbers a scan's columns as the mirror has them, and decides on them.
      *
-     * @param earlier the feed that has taken the events before the view
+     * @param earlier the applier that has taken the events before the snapshot
      * @param last of the mirror's last commit
      */
     DecidedTable decide(
         SourceTable scanned,
-        LogPosition view,
+        LogPosition snapshot,
         @Nullable ChangeApplier earlier,
         @Nullable CommitMetadata last) {
       if (last == null) {
-        return new DecidedTable(scanned, tracker.first(approvedAt(view), scanned));
+        return new DecidedTable(scanned, tracker.first(approvedAt(snapshot), scanned));
       }
       DecidedTable known =
           earlier != null
               ? earlier.followed()
-              : left != null ? at(view, left) : last.decided(source, rules);
+              : left != null ? at(snapshot, left) : last.decided(source, rules);
       SourceTable table = source.renumber(scanned, known.table()).orElse(scanned);
       return new DecidedTable(table, tracker.afterSnapshot(known, approved, table));
     }
 
-    private @Nullable TableApproval approvedAt(LogPosition view) {
+    private @Nullable TableApproval approvedAt(LogPosition snapshot) {
       if (from == null) {
         return approved;
       }
       DecidedTable start =
           left != null ? left : new DecidedTable(from, tracker.first(approved, from));
       return new TableApproval(
-          rules.name(), from.id(), true, completed(at(view, start)).decisions());
+          rules.name(), from.id(), true, completed(at(snapshot, start)).decisions());
     }
 
-    /** The table as the log shows it at a view. */
-    private DecidedTable at(LogPosition view, DecidedTable start) {
+    /** The table as the log shows it at a snapshot. */
+    private DecidedTable at(LogPosition snapshot, DecidedTable start) {
       if (from == null) {
         return start;
       }
       TableDecoder decoder = source.decoder(start.table());
       since.stream()
-          .filter(change -> !view.isBefore(change.position))
+          .filter(change -> !snapshot.isBefore(change.position))
           .forEach(change -> decoder.apply(change.event));
       return new DecidedTable(decoder.table(), tracker.carryOver(start, decoder));
     }

@@ -16,6 +16,7 @@ import io.icewake.writer.Column;
 import io.icewake.writer.Stamp;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.TableStateException;
+import io.icewake.writer.WriterErrorCode;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -56,13 +57,15 @@ public record CommitMetadata(
           "a table's icewake properties");
     } catch (SetupException e) {
       throw new TableStateException(
-          "The icewake properties of its Iceberg table are damaged. Drop that table.");
+          WriterErrorCode.TABLE_PROPERTIES_DAMAGED,
+          "The icewake properties of its Iceberg table are damaged.",
+          "Drop that table.");
     }
   }
 
   /** Among a table's stored notes, if a daemon wrote those. */
-  public static Optional<CommitMetadata> find(Map<String, String> notes) {
-    return Optional.ofNullable(notes.get(KEY))
+  public static Optional<CommitMetadata> find(Map<String, String> metadata) {
+    return Optional.ofNullable(metadata.get(KEY))
         .map(json -> Json.read(json, CommitMetadata.class, "a table's icewake properties"));
   }
 

@@ -1,26 +1,37 @@
 package io.icewake.replication;
 
+import io.icewake.concurrent.IntervalTimer;
 import io.icewake.concurrent.Workers;
-import io.icewake.source.LogPosition;
 import io.icewake.source.SourceSnapshot;
+import io.icewake.state.TableCheckpoint.Phase;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Gathers the tables that wait for a copy, and copies each such batch from one view. */
+/** Gathers the tables that wait for a copy, and copies each such batch from one snapshot. */
 public final class CopyScheduler implements AutoCloseable {
   /** Two, so that a small table need not wait for a huge one. */
   private static final int MAX_BATCHES = 2;
 
-  private final PipelineSession session;
-  private final List<CopyBatch> batches = new ArrayList<>();
+  /** How long a batch waits for tables that may be about to join it. */
+  private static final Duration GATHERING = Duration.ofMillis(500);
 
-  public CopyScheduler(PipelineSession session) {
+  private final PipelineSession session;
+  private final Supplier<CompletableFuture<?>> checkpoint;
+  private final List<CopyBatch> batches = new ArrayList<>();
+  private final IntervalTimer gathering;
+
+  /** Takes a way to store the checkpoint, which must name a copy before that is published. */
+  public CopyScheduler(PipelineSession session, Supplier<CompletableFuture<?>> checkpoint) {
     this.session = session;
+    this.checkpoint = checkpoint;
+    gathering = new IntervalTimer(session.clock(), GATHERING);
   }
 
   /** The part of {@code commit.buffer} that copies are using. */
@@ -32,26 +43,33 @@ public final class CopyScheduler implements AutoCloseable {
     return !batches.isEmpty();
   }
 
-  /** Starts what can be started, with the log read up to a position. */
-  public void advance(Collection<TableReplicator> mirrors, LogPosition log) {
-    batches.removeIf(batch -> batch.advance(log));
-    if (batches.size() == MAX_BATCHES) {
-      return;
+  /** Starts what can be started. */
+  public void advance(Collection<ReplicatorHandle> tables) {
+    batches.removeIf(CopyBatch::advance);
+    List<TableCopy> waiting = new ArrayList<>();
+    boolean moreComing = false;
+    for (ReplicatorHandle table : tables) {
+      moreComing |= table.hasPendingCommand();
+      ReplicatorStatus status = table.status();
+      TableCopy copy = status.copy();
+      moreComing |= copy == null && status.phase() == Phase.COPYING && status.needsTurn();
+      if (copy != null
+          && batches.stream().noneMatch(batch -> batch.copies.contains(copy))
+          && copy.needsSnapshot()) {
+        waiting.add(copy);
+      }
     }
-    Map<TableReplicator, TableCopy> copies = new LinkedHashMap<>();
-    for (TableReplicator replicator : mirrors) {
-      replicator.takeWaitingCopy().ifPresent(copy -> copies.put(replicator, copy));
-    }
-    copies.forEach((replicator, copy) -> replicator.interims().watch(copy));
-    if (!copies.isEmpty()) {
-      batches.add(new CopyBatch(copies));
+    if (waiting.isEmpty()) {
+      gathering.restart();
+    } else if (batches.size() < MAX_BATCHES && (!moreComing || gathering.isDue())) {
+      batches.add(new CopyBatch(waiting));
     }
   }
 
   @Override
-  @SuppressWarnings("FutureReturnValueIgnored") // Closing the source ends any view that is left.
+  @SuppressWarnings("FutureReturnValueIgnored") // Closing the source ends any that is left.
   public void close() {
-    batches.forEach(batch -> batch.view.thenAccept(SourceSnapshot::close));
+    batches.forEach(batch -> batch.snapshot.thenAccept(SourceSnapshot::close));
   }
 
   private long batchBytes() {
@@ -59,17 +77,20 @@ public final class CopyScheduler implements AutoCloseable {
   }
 
   private final class CopyBatch {
-    private final Map<TableReplicator, TableCopy> copies;
-    private final CompletableFuture<SourceSnapshot> view;
+    private final Set<TableCopy> copies;
+    private final CompletableFuture<?> named = checkpoint.get();
+    private final CompletableFuture<SourceSnapshot> snapshot;
     private @Nullable CompletableFuture<Boolean> reading;
 
-    CopyBatch(Map<TableReplicator, TableCopy> copies) {
-      this.copies = copies;
-      view = session.workers().inBackground(this::openView);
+    CopyBatch(List<TableCopy> copies) {
+      this.copies = new LinkedHashSet<>(copies);
+      snapshot = session.workers().inBackground(this::openSnapshot);
     }
 
-    /** A copy is published once the log has passed its view, which a quiet log is slow to do. */
-    private SourceSnapshot openView() {
+    /**
+     * A copy is published once the log has passed its snapshot, which a quiet log is slow to do.
+     */
+    private SourceSnapshot openSnapshot() {
       SourceSnapshot opened = session.source().openSnapshot();
       try {
         session.source().heartbeat();
@@ -81,29 +102,24 @@ public final class CopyScheduler implements AutoCloseable {
     }
 
     /** Returns whether the batch has ended. */
-    boolean advance(LogPosition log) {
+    boolean advance() {
       if (reading != null) {
-        return reading.isDone() && Workers.result(reading);
+        return Workers.hasSucceeded(reading);
       }
-      if (!view.isDone()) {
-        return false;
-      }
-      SourceSnapshot opened = Workers.result(view);
-      copies.values().removeIf(TableCopy::isAbandoned);
-      boolean ready = true;
-      for (Map.Entry<TableReplicator, TableCopy> entry : copies.entrySet()) {
-        entry.getValue().snapshotOpened(opened.position());
-        ready &= entry.getKey().events().prepareCopy(log);
-      }
-      if (ready) {
-        reading = session.workers().inBackground(() -> read(opened));
+      if (snapshot.isDone()) {
+        SourceSnapshot opened = Workers.result(snapshot);
+        copies.removeIf(TableCopy::isAbandoned);
+        copies.forEach(copy -> copy.snapshotOpened(opened.position()));
+        if (Workers.hasSucceeded(named) && copies.stream().allMatch(TableCopy::isPrepared)) {
+          reading = session.workers().inBackground(() -> read(opened));
+        }
       }
       return false;
     }
 
     private boolean read(SourceSnapshot opened) {
       try (opened) {
-        copies.values().forEach(copy -> copy.read(opened, batchBytes()));
+        copies.forEach(copy -> copy.read(opened, batchBytes()));
       }
       return true;
     }

@@ -9,7 +9,7 @@ import io.icewake.source.LogPosition;
 import io.icewake.source.SourceTable;
 import io.icewake.state.PartialCopy;
 import io.icewake.state.TableCheckpoint;
-import java.io.UncheckedIOException;
+import io.icewake.writer.scratch.ScratchException;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -20,7 +20,10 @@ import org.jspecify.annotations.Nullable;
  * failure, or nowhere because the table already has them. Its {@link TableReplicator} decides
  * which, and hears of every failure.
  */
-public final class EventRoute {
+final class EventRoute {
+  /** A turn applies this many spooled events, and more than have arrived since the last. */
+  private static final int TURN_EVENTS = 10_000;
+
   private final PipelineSession session;
   private final TableRules rules;
   private final TableMetrics metrics;
@@ -31,12 +34,12 @@ public final class EventRoute {
   private @Nullable ChangeApplier applier;
 
   private @Nullable TableCopy copy;
-  private boolean copyTaken;
+  private boolean copyOffered;
 
   /** What earlier attempts left for the next {@link #copy}. */
   private @Nullable PartialCopy partial;
 
-  private final ColumnHistory trail;
+  private final ColumnHistory columnHistory;
 
   /** Set while the table already holds the transactions that the log is replaying. */
   private @Nullable LogPosition ahead;
@@ -44,7 +47,8 @@ public final class EventRoute {
   /** Set while the table fails, and for a time afterwards. */
   private @Nullable RetryBacklog backlog;
 
-  private boolean hadEventsSinceCut;
+  private boolean hadEventsSinceBarrier;
+  private long eventsSinceTurn;
 
   /** Set from the user's request until a copy has met it. */
   private boolean resync;
@@ -58,45 +62,48 @@ public final class EventRoute {
     this.rules = rules;
     this.metrics = metrics;
     this.failures = failures;
-    trail = new ColumnHistory(session.source(), rules);
+    columnHistory = new ColumnHistory(session.source(), rules);
   }
 
   /** What the log calls the table. */
-  public String sourceId() {
+  String sourceId() {
     return sourceId;
   }
 
-  /** Takes an event. Returns whether {@link #endTransaction} must hear of the next commit. */
-  public boolean accept(LogEvent.TableEvent event) {
+  void accept(LogEvent.TableEvent event) {
     if (ahead != null) {
-      return false;
+      return;
     }
-    hadEventsSinceCut = true;
-    boolean first = trail.add(event);
+    hadEventsSinceBarrier = true;
+    eventsSinceTurn++;
+    columnHistory.add(event);
     try {
-      first |= backlog != null && backlog.add(sourceId, event);
-    } catch (UncheckedIOException e) {
+      if (backlog != null) {
+        backlog.add(sourceId, event);
+      }
+    } catch (ScratchException e) {
       loseBacklog(e);
     }
-    return (!isBehind() && deliver(event)) || first;
+    if (!isBehind()) {
+      deliver(event);
+    }
   }
 
-  /** Lets the next copy choose the columns' types afresh. */
-  public void expectResync() {
+  void expectResync() {
     resync = true;
   }
 
   /** Hears what the next copy may take for approved. */
-  public void approve(@Nullable TableApproval latest, @Nullable SourceTable surveyed) {
-    trail.approve(latest, surveyed);
+  void approve(@Nullable TableApproval latest, @Nullable SourceTable polled) {
+    columnHistory.approve(latest, polled);
   }
 
-  public boolean isAhead() {
+  boolean isAhead() {
     return ahead != null;
   }
 
-  /** Hears of a commit, as it must of each one while it {@link #isAhead}. */
-  public void endTransaction(LogEvent.Commit commit) {
+  /** Hears of the commit of its events, or of the one that ends {@link #isAhead}. */
+  void endTransaction(LogEvent.Commit commit) {
     if (ahead != null && !commit.position().isBefore(ahead)) {
       boolean skippedTooMuch = ahead.isBefore(commit.position());
       ahead = null;
@@ -107,12 +114,12 @@ public final class EventRoute {
       }
       return;
     }
-    trail.endTransaction(commit.position());
+    columnHistory.endTransaction(commit.position());
     try {
       if (backlog != null) {
         backlog.endTransaction(commit);
       }
-    } catch (UncheckedIOException e) {
+    } catch (ScratchException e) {
       loseBacklog(e);
     }
     if (!isBehind()) {
@@ -121,25 +128,25 @@ public final class EventRoute {
   }
 
   /** Whether there is work that {@link TableReplicator#catchUp} could do at once. */
-  public boolean isCatchingUp() {
+  boolean isCatchingUp() {
     return isBehind() ? !isIdle() : copy != null && applier == null && copy.isCatchingUp();
   }
 
-  public boolean hasCopyToPublish() {
+  boolean hasCopyToPublish() {
     return copy != null && applier != null && !applier.isWaiting();
   }
 
-  public boolean hasChanges() {
+  boolean hasChanges() {
     ChangeApplier level = currentApplier();
     return level != null && ahead == null && (copy != null || level.hasChanges());
   }
 
-  public long bufferedBytes() {
+  long bufferedBytes() {
     ChangeApplier buffering = buffering();
     return buffering == null ? 0 : buffering.writer().bufferedBytes();
   }
 
-  public void spill() {
+  void spill() {
     with(buffering(), live -> live.writer().spill());
   }
 
@@ -183,22 +190,20 @@ public final class EventRoute {
     return applier != null;
   }
 
-  /** The feed, if it has had every event so far, and waits for no other table. */
+  /** The applier, if it has had every event so far, and waits for no other table. */
   @Nullable ChangeApplier currentApplier() {
     return isBehind() || applier == null || applier.isWaiting() ? null : applier;
   }
 
   Optional<DecidedTable> decided() {
-    return Optional.ofNullable(currentApplier()).map(ChangeApplier::decided).or(trail::decided);
+    return Optional.ofNullable(currentApplier())
+        .map(ChangeApplier::decided)
+        .or(columnHistory::decided);
   }
 
   /** The table's part in cascades, if it has had every event so far. */
   Optional<ChildTable> child() {
     return isBehind() || applier == null ? Optional.empty() : applier.child();
-  }
-
-  void fail(RuntimeException failure) {
-    failures.accept(failure);
   }
 
   /** Whether neither a writer nor a copy is open. */
@@ -224,46 +229,44 @@ public final class EventRoute {
     beginCopy(null);
   }
 
-  /** Begins a copy that follows the events before its view. */
+  /** Begins a copy that follows the events before its snapshot. */
   void copyAfterChanges() {
     ChangeApplier earlier = applier;
-    leaveTrail();
+    handOverColumns();
     applier = null;
     beginCopy(earlier);
     startBacklog();
   }
 
-  /** The copy, if it waits for a view. After a failure, this begins the next one. */
-  Optional<TableCopy> takeCopy(TableRetry retry) {
+  /** The copy, if it is new and may have a snapshot. After a failure, this begins the next one. */
+  Optional<TableCopy> offerCopy() {
     if (isIdle()) {
       beginCopy(null);
     }
-    if (copy == null || copyTaken || isBehind()) {
+    if (copy == null || copyOffered || isBehind()) {
       return Optional.empty();
     }
-    copyTaken = true;
-    retry.beginAttempt();
-    copy.openWithin(retry.openTimeout());
+    copyOffered = true;
     return Optional.of(copy);
   }
 
-  boolean prepareCopy(LogPosition log) {
-    try {
-      return copy == null || copy.prepare(log);
-    } catch (RuntimeException e) {
-      failures.accept(e);
-      return true;
-    }
+  /** The offered copy, until it has taken every spooled event. */
+  @Nullable TableCopy offeredCopy() {
+    return copyOffered && applier == null ? copy : null;
   }
 
   /** As {@link RetryBacklog#resume}, if the table waits for that. */
-  Optional<ResumePoint> reopen(TableRetry retry, Supplier<TableCheckpoint> line, LogPosition log) {
-    return backlog != null && isIdle() ? backlog.resume(retry, line, log) : Optional.empty();
+  Optional<ResumePoint> reopen(
+      TableRetry retry, Supplier<TableCheckpoint> stored, LogPosition log) {
+    return backlog != null && isIdle() ? backlog.resume(retry, stored, log) : Optional.empty();
   }
 
-  void catchUp(LogPosition log, int limit) {
+  void catchUp(LogPosition log) {
+    // Each event may have a commit of its own.
+    long limit = 4 * eventsSinceTurn + TURN_EVENTS;
+    eventsSinceTurn = 0;
     long share = session.settings().commit().bufferBytes() / 4;
-    for (int i = 0; i < limit && backlog != null && isBehind() && !isIdle(); i++) {
+    for (long i = 0; i < limit && backlog != null && isBehind() && !isIdle(); i++) {
       LogEvent event = backlog.next();
       if (event != null) {
         deliver(event);
@@ -281,10 +284,10 @@ public final class EventRoute {
   void reachedBarrier(boolean keepBacklog) {
     child().ifPresent(ChildTable::reachedBarrier);
     resync &= copy == null;
-    trail.clear();
+    columnHistory.clear();
     copy = null;
     partial = null;
-    hadEventsSinceCut = false;
+    hadEventsSinceBarrier = false;
     dropBacklog();
     backlog = keepBacklog ? new RetryBacklog(session, rules) : null;
   }
@@ -308,47 +311,45 @@ public final class EventRoute {
     return backlog != null && backlog.isBehind();
   }
 
-  /** Returns whether a copy has spooled the first event of a transaction. */
-  private boolean deliver(LogEvent event) {
+  private void deliver(LogEvent event) {
     try {
       if (applier != null && event instanceof LogEvent.TableEvent change) {
         metrics.changed(change.timeMicros());
         applier.apply(change);
-        return false;
+        return;
       }
     } catch (RuntimeException e) {
       failures.accept(e);
       if (!hasChangesBeforeCopy()) {
-        return false;
+        return;
       }
     }
     try {
       if (copy != null && event instanceof LogEvent.TableEvent change) {
-        return copy.add(change);
+        copy.add(change);
       } else if (copy != null && applier == null) {
         copy.endTransaction((LogEvent.Commit) event);
       }
     } catch (RuntimeException e) {
       failures.accept(e);
     }
-    return false;
   }
 
   private void beginCopy(@Nullable ChangeApplier earlier) {
-    copy = new TableCopy(session, rules, sourceId, earlier, partial, trail.start(), resync);
-    copyTaken = false;
+    copy = new TableCopy(session, rules, sourceId, earlier, partial, columnHistory.start(), resync);
+    copyOffered = false;
   }
 
-  /** A feed that is behind has not had the events since the trail began. */
-  private void leaveTrail() {
+  /** An applier that is behind has not had the events since the history began. */
+  private void handOverColumns() {
     if (applier != null && !isBehind()) {
-      trail.begin(applier.followed());
+      columnHistory.begin(applier.followed());
     }
   }
 
   private void closeWriter() {
     partial = partialCopy();
-    leaveTrail();
+    handOverColumns();
     if (applier != null) {
       applier.close();
     } else if (copy != null) {
@@ -362,7 +363,7 @@ public final class EventRoute {
   }
 
   /** A table that is level with the log can do without. */
-  private void loseBacklog(UncheckedIOException cause) {
+  private void loseBacklog(ScratchException cause) {
     boolean needed = isBehind();
     dropBacklog();
     if (needed) {
@@ -371,7 +372,7 @@ public final class EventRoute {
   }
 
   private void startBacklog() {
-    if (backlog == null && !hadEventsSinceCut) {
+    if (backlog == null && !hadEventsSinceBarrier) {
       backlog = new RetryBacklog(session, rules);
     }
   }

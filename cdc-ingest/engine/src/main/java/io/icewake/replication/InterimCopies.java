@@ -8,7 +8,7 @@ import java.util.UUID;
 
 /**
  * Keeps a table from standing still while cascades that call for a new copy come faster than it can
- * be copied. Once one has overtaken a copy, each further copy is published as its view has it,
+ * be copied. Once one has overtaken a copy, each further copy is published as its snapshot has it,
  * before it takes the changes since.
  */
 final class InterimCopies {
@@ -48,7 +48,7 @@ final class InterimCopies {
     outrun = false;
   }
 
-  /** Takes a copy whose view is not yet open. */
+  /** Takes a copy whose snapshot is not yet open. */
   void watch(TableCopy copy) {
     if (wanted) {
       Instant asOf = clock.instant();

@@ -1,11 +1,9 @@
 package io.icewake.replication;
 
-import io.icewake.catalog.CatalogSecrets;
 import io.icewake.catalog.CatalogTimeouts;
 import io.icewake.catalog.InternalTables;
 import io.icewake.concurrent.Workers;
 import io.icewake.config.Settings;
-import io.icewake.failure.Failures;
 import io.icewake.rows.RejectedValues;
 import io.icewake.rows.TableRules;
 import io.icewake.source.Source;
@@ -18,7 +16,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableOperations;
@@ -65,18 +62,6 @@ public record PipelineSession(
                 TableRetry.OPEN_TIMEOUT,
                 () -> RejectedValues.table(catalog));
     return new RejectedValues(table, settings.name(), rules.name(), count);
-  }
-
-  /** One table's failure in words, without credentials. A damaged file can cause any exception. */
-  public String describe(RuntimeException failure) {
-    String text = CatalogSecrets.describe(failure, settings.target()).replaceFirst("\\.$", "");
-    if (Failures.kind(failure) != Failures.Kind.BUG) {
-      return text;
-    }
-    String place =
-        Stream.of(failure.getStackTrace()).findFirst().map(frame -> " at " + frame).orElse("");
-    return "Unexpected %s%s, from a damaged file or a bug in icewake: %s"
-        .formatted(failure.getClass().getSimpleName(), place, text);
   }
 
   private <T> T read(TableIdentifier table, Duration timeout, Supplier<T> work) {

@@ -2,6 +2,7 @@ package io.icewake.replication;
 
 import static java.util.Objects.requireNonNull;
 
+import io.icewake.failure.Problem;
 import io.icewake.rows.DecidedTable;
 import io.icewake.rows.TableRules;
 import io.icewake.source.LogPosition;
@@ -24,21 +25,23 @@ final class ReplicationState {
   private final TableRules rules;
   private Phase phase = Phase.LEFT_OUT;
   private @Nullable String reason;
+  private @Nullable Problem problem;
   private boolean needsResync;
   private boolean awaitsAccess;
   private @Nullable DecidedTable unapproved;
   private @Nullable Published published;
 
-  /** Takes from a stored line what holds even if the table cannot be resumed. */
-  ReplicationState(TableRules rules, @Nullable TableCheckpoint line) {
+  /** Takes from a stored entry what holds even if the table cannot be resumed. */
+  ReplicationState(TableRules rules, @Nullable TableCheckpoint stored) {
     this.rules = rules;
-    if (line != null) {
-      published = line.published();
+    if (stored != null) {
+      published = stored.published();
       releaseLog();
-      if (line.needsResync() || line.phase() == Phase.ENDED) {
-        phase = line.phase();
-        reason = line.reason();
-        needsResync = line.needsResync();
+      if (stored.needsResync() || stored.phase() == Phase.ENDED) {
+        phase = stored.phase();
+        reason = stored.reason();
+        problem = stored.problem();
+        needsResync = stored.needsResync();
       }
     }
   }
@@ -60,14 +63,14 @@ final class ReplicationState {
     enter(Phase.STREAMING, null, false);
   }
 
-  void committed(Stamp stamp, String copy, LogPosition cut) {
+  void committed(Stamp stamp, String copy, LogPosition barrier) {
     streaming(
         new Published(
             stamp.tableUuid(),
             stamp.snapshotId(),
             copy,
-            cut.text(),
-            cut.text(),
+            barrier.text(),
+            barrier.text(),
             rules.copyDigest()));
   }
 
@@ -84,8 +87,8 @@ final class ReplicationState {
             rules.copyDigest());
   }
 
-  void unchangedThrough(LogPosition cut) {
-    published = requireNonNull(published).withThrough(cut.text());
+  void unchangedThrough(LogPosition barrier) {
+    published = requireNonNull(published).withThrough(barrier.text());
   }
 
   void maintained(long snapshotId) {
@@ -104,12 +107,20 @@ final class ReplicationState {
     enter(Phase.COPYING, phase == Phase.COPYING ? reason : null, false);
   }
 
-  void stopped(Phase next, String why, boolean untilResync) {
-    if (phase != next || !why.equals(reason)) {
-      String opening = "%s is %s: ".formatted(rules.name(), next.label());
-      LOG.warn("{}{}", why.startsWith(opening) ? "" : opening, why);
+  void stopped(Phase next, Problem why, boolean untilResync) {
+    if (phase != next || !why.message().equals(reason)) {
+      // The reason for leaving a table out already names it.
+      String opening =
+          next == Phase.LEFT_OUT ? "" : "%s is %s: ".formatted(rules.name(), next.label());
+      LOG.warn("{}{}", opening, why);
     }
-    enter(next, why, untilResync);
+    enter(next, why.message(), untilResync);
+    problem = why;
+  }
+
+  /** Becomes as a table that the pipeline has never seen. */
+  void forget() {
+    enter(Phase.LEFT_OUT, null, false);
   }
 
   /** Notes that a stopped table lacks only access, until its phase next changes. */
@@ -136,28 +147,29 @@ final class ReplicationState {
       @Nullable String nextCopy,
       @Nullable PartialCopy partial,
       TableRetry retry,
-      TableCounters figures,
-      List<String> warnings) {
-    Optional<String> stalled = retry.suspension(published != null && published.through() != null);
+      TableCounters figures) {
+    Optional<Problem> stalled = retry.suspension(published != null && published.through() != null);
 
     return new TableCheckpoint(
         rules.name(),
         TableCheckpoint.levels(rules.identifier()),
         stalled.isPresent() ? Phase.SUSPENDED : phase,
-        stalled.orElse(reason),
+        stalled.map(Problem::message).orElse(reason),
         needsResync && published != null && unapproved == null,
         published,
         nextCopy,
         phase == Phase.COPYING ? partial : null,
         figures,
-        warnings,
+        List.of(),
         retry.streak(),
-        awaitsAccess);
+        awaitsAccess,
+        stalled.orElse(problem));
   }
 
   private void enter(Phase next, @Nullable String why, boolean untilResync) {
     phase = next;
     reason = why;
+    problem = null;
     needsResync = untilResync;
     awaitsAccess = false;
     unapproved = null;

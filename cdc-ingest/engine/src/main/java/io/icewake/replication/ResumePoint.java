@@ -10,11 +10,12 @@ import io.icewake.state.TableCheckpoint.Published;
 import io.icewake.writer.Stamp;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.TableWriter;
+import io.icewake.writer.WriterErrorCode;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where a table takes up the log after a restart, worked out from its line in the checkpoint and
+ * Where a table takes up the log after a restart, worked out from its entry in the checkpoint and
  * the stamp in the table itself, which may be later.
  *
  * @param published with the position up to which the table drops transactions
@@ -29,10 +30,10 @@ record ResumePoint(ChangeApplier applier, Published published, @Nullable String 
    * @throws TableStateException if the table is not the one that the checkpoint saw
    */
   static Optional<ResumePoint> find(
-      PipelineSession session, TableRules rules, TableCheckpoint line, TableWriter writer) {
+      PipelineSession session, TableRules rules, TableCheckpoint stored, TableWriter writer) {
     Optional<ResumePoint> found = Optional.empty();
     try {
-      found = compare(session, rules, line, writer);
+      found = compare(session, rules, stored, writer);
       return found;
     } finally {
       if (found.isEmpty()) {
@@ -46,19 +47,22 @@ record ResumePoint(ChangeApplier applier, Published published, @Nullable String 
   }
 
   private static Optional<ResumePoint> compare(
-      PipelineSession session, TableRules rules, TableCheckpoint line, TableWriter writer) {
+      PipelineSession session, TableRules rules, TableCheckpoint stored, TableWriter writer) {
     Stamp stamp = writer.stamp().orElse(null);
-    CommitMetadata notes = stamp == null ? null : CommitMetadata.of(stamp);
-    Published known = line.published();
+    CommitMetadata metadata = stamp == null ? null : CommitMetadata.of(stamp);
+    Published known = stored.published();
     // A copy that the checkpoint has not seen was published after it, so the log still has the
     // rest.
-    boolean copyLanded = notes != null && notes.copy().equals(line.nextCopy());
+    boolean copyLanded = metadata != null && metadata.copy().equals(stored.nextCopy());
     String covered = copyLanded || known == null ? null : known.through();
     if (!copyLanded && covered == null) {
       return Optional.empty();
     }
-    if (stamp == null || notes == null) {
-      throw new TableStateException("Its Iceberg table " + rules.identifier() + " is gone.");
+    if (stamp == null || metadata == null) {
+      throw new TableStateException(
+          WriterErrorCode.RESYNC_REQUIRED,
+          "Its Iceberg table " + rules.identifier() + " is gone.",
+          "");
     }
     Source source = session.source();
     String through = stamp.position();
@@ -66,30 +70,33 @@ record ResumePoint(ChangeApplier applier, Published published, @Nullable String 
       // A history's new copy may land after a restart has named another. It skips no change.
       boolean behind = source.position(through).isBefore(source.position(covered));
       if (!stamp.tableUuid().equals(known.uuid())
-          || (behind && !notes.copy().equals(known.copy()))
+          || (behind && !metadata.copy().equals(known.copy()))
           || source.position(through).isBefore(source.position(known.position()))) {
-        throw new TableStateException("Its Iceberg table was replaced, or restored from a backup.");
+        throw new TableStateException(
+            WriterErrorCode.RESYNC_REQUIRED,
+            "Its Iceberg table was replaced, or restored from a backup.",
+            "");
       }
       if (behind) {
         through = covered;
       }
     }
-    if (notes.areOutdatedBy(rules) || !source.continues(source.position(through))) {
+    if (metadata.areOutdatedBy(rules) || !source.continues(source.position(through))) {
       return Optional.empty();
     }
     writer.refresh();
-    ChangeApplier applier = ChangeApplier.resume(session, rules, writer, notes);
+    ChangeApplier applier = ChangeApplier.resume(session, rules, writer, metadata);
     if (known == null || !known.position().equals(stamp.position())) {
-      applier.rejected().publish(notes.rejectedFiles());
+      applier.rejected().publish(metadata.rejectedFiles());
     }
     Published published =
         new Published(
             stamp.tableUuid(),
             stamp.snapshotId(),
-            notes.copy(),
+            metadata.copy(),
             stamp.position(),
             through,
-            notes.rules());
-    return Optional.of(new ResumePoint(applier, published, copyLanded ? null : line.nextCopy()));
+            metadata.rules());
+    return Optional.of(new ResumePoint(applier, published, copyLanded ? null : stored.nextCopy()));
   }
 }

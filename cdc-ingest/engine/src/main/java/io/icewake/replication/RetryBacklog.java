@@ -36,15 +36,12 @@ final class RetryBacklog implements AutoCloseable {
     this.rules = rules;
   }
 
-  /** Returns whether the event starts a transaction, whose end the caller must report. */
-  boolean add(String sourceId, LogEvent.TableEvent event) {
+  void add(String sourceId, LogEvent.TableEvent event) {
     if (spool == null) {
       spool = new EventSpool(sourceId, session.source()::position);
     }
     spool.add(event);
-    boolean first = !inTransaction;
     inTransaction = true;
-    return first;
   }
 
   void endTransaction(LogEvent.Commit commit) {
@@ -71,7 +68,8 @@ final class RetryBacklog implements AutoCloseable {
    * @return the table, once {@link #next} can give it the events after its last commit
    * @throws RuntimeException what the attempt failed with
    */
-  Optional<ResumePoint> resume(TableRetry retry, Supplier<TableCheckpoint> line, LogPosition log) {
+  Optional<ResumePoint> resume(
+      TableRetry retry, Supplier<TableCheckpoint> stored, LogPosition log) {
     if (opening == null && opened == null && retry.isDue()) {
       retry.beginAttempt();
       Duration timeout = retry.openTimeout();
@@ -81,7 +79,7 @@ final class RetryBacklog implements AutoCloseable {
       CompletableFuture<TableWriter> writer = opening;
       opening = null;
       opened =
-          ResumePoint.find(session, rules, line.get(), Workers.result(writer))
+          ResumePoint.find(session, rules, stored.get(), Workers.result(writer))
               .orElseThrow(
                   () -> new CopyNeededException("the log does not continue its last commit"));
     }

@@ -13,9 +13,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Does to a table's files what a commit would, and changes nothing. A cut waits for each of its
- * commits, and a store may take minutes to refuse one. So a failing table must pass this first, on
- * a thread that nobody waits for.
+ * Does to a table's files what a commit would, and changes nothing. The checkpoint waits for each
+ * of its commits, and a store may take minutes to refuse one. So a failing table must pass this
+ * first, on a thread that nobody waits for.
  */
 final class StoreProbe {
   private static final Logger LOG = LoggerFactory.getLogger(StoreProbe.class);

@@ -1,6 +1,7 @@
 package io.icewake.replication;
 
 import io.icewake.concurrent.Workers;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.DecidedTable;
 import io.icewake.rows.PartitionColumnGuard;
@@ -33,11 +34,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * One attempt to copy a table, and the table's changes meanwhile.
  *
- * <p>The log does not wait for a copy. The table's events go to a spool from before the view is
- * opened; those of transactions that the view holds are dropped, and the rest are applied on top of
- * the copied rows. Only {@link #read} runs in the background.
+ * <p>The log does not wait for a copy. The table's events go to a spool from before the snapshot is
+ * opened; those of transactions that the snapshot holds are dropped, and the rest are applied on
+ * top of the copied rows. The table's applier owns it, but the {@link CopyScheduler} gives it its
+ * snapshot and has a worker {@link #read} it.
  */
-final class TableCopy implements AutoCloseable {
+public final class TableCopy implements AutoCloseable {
   private final PipelineSession session;
   private final TableRules rules;
   private final String name = UUID.randomUUID().toString();
@@ -46,24 +48,25 @@ final class TableCopy implements AutoCloseable {
   private final ChunkReader chunks;
   private EventSpool spool;
   private final @Nullable ChangeApplier earlier;
-  private final ColumnHistory.Start trail;
+  private final ColumnHistory.Start columnHistory;
   private final boolean resync;
   private final AtomicBoolean claimed = new AtomicBoolean();
-  private @Nullable LogPosition position;
+  private volatile @Nullable LogPosition position;
   private @Nullable BiConsumer<ChangeApplier, LogPosition> interim;
 
-  /** The end of a transaction in the log, with none of this table's between it and the view. */
+  /** The end of a transaction in the log, with none of this table's between it and the snapshot. */
   private @Nullable LogPosition logged;
 
   private boolean inTransaction;
   private boolean trimmed;
+  private volatile boolean prepared;
   private Duration openTimeout = Duration.ZERO;
 
   /**
    * Starts to spool.
    *
-   * @param earlier for a table that keeps its past: takes the events before the view, and gives its
-   *     writer to the copy
+   * @param earlier for a table that keeps its past: takes the events before the snapshot, and gives
+   *     its writer to the copy
    * @param partial what an earlier attempt finished
    * @param resync whether the user asked for it
    */
@@ -73,16 +76,21 @@ final class TableCopy implements AutoCloseable {
       String sourceId,
       @Nullable ChangeApplier earlier,
       @Nullable PartialCopy partial,
-      ColumnHistory.Start trail,
+      ColumnHistory.Start columnHistory,
       boolean resync) {
     this.resync = resync;
-    this.trail = trail;
+    this.columnHistory = columnHistory;
     this.session = session;
     this.rules = rules;
     this.sourceId = sourceId;
     this.earlier = earlier;
     chunks = new ChunkReader(session, rules.name(), partial, loaded::isCancelled);
     spool = newSpool();
+  }
+
+  /** A reason why a copy must start again from a later snapshot. */
+  static ScanException restart(String reason) {
+    return new ScanException(StandardErrorCode.TABLE_BUSY, reason, "", true);
   }
 
   String name() {
@@ -100,13 +108,9 @@ final class TableCopy implements AutoCloseable {
     return chunks.partial();
   }
 
-  /** Returns whether the event starts a transaction, whose end the caller must report. */
-  boolean add(LogEvent.TableEvent event) {
+  void add(LogEvent.TableEvent event) {
     spool.add(event);
-
-    boolean first = !inTransaction;
     inTransaction = true;
-    return first;
   }
 
   void endTransaction(LogEvent.Commit commit) {
@@ -115,7 +119,8 @@ final class TableCopy implements AutoCloseable {
     }
     inTransaction = false;
 
-    if (earlier == null && position != null && !position.isBefore(commit.position())) {
+    LogPosition snapshot = position;
+    if (earlier == null && snapshot != null && !snapshot.isBefore(commit.position())) {
       spool.close();
       spool = newSpool();
     } else {
@@ -127,18 +132,30 @@ final class TableCopy implements AutoCloseable {
     openTimeout = timeout;
   }
 
-  /** Lends the feed once it has just the view's rows, with a position at which those are true. */
+  /**
+   * Lends the applier once it has just the snapshot's rows, with a position at which those are
+   * true.
+   */
   void beforeCatchingUp(BiConsumer<ChangeApplier, LogPosition> publisher) {
     interim = publisher;
   }
 
-  void snapshotOpened(LogPosition view) {
-    position = view;
+  void snapshotOpened(LogPosition snapshot) {
+    position = snapshot;
   }
 
-  /** Whether {@link #read} may start, with the log read this far. */
-  boolean prepare(LogPosition log) {
-    return (earlier == null && !trail.needsLog()) || trim(log);
+  boolean needsSnapshot() {
+    return position == null && !isAbandoned();
+  }
+
+  /** Whether {@link #read} may start. */
+  boolean isPrepared() {
+    return prepared;
+  }
+
+  /** Whether {@link #catchUp} can do nothing until the snapshot is open, or the rows are read. */
+  boolean waitsForWorkers() {
+    return position == null || (prepared && !loaded.isDone());
   }
 
   /** Copies the rows. The outcome shows in {@link #catchUp}. */
@@ -163,13 +180,17 @@ final class TableCopy implements AutoCloseable {
   }
 
   /**
-   * Applies some of the spooled changes, once the rows are copied and the log has passed the view.
+   * Prepares the copy once its snapshot is open. Applies some of the spooled changes once the rows
+   * are copied and the log has passed that snapshot.
    *
-   * @return the table's feed once nothing is left to apply; the caller then owns it
+   * @return the table's applier once nothing is left to apply; the caller then owns it
    * @throws RuntimeException what {@link #read} failed with
    */
-  Optional<ChangeApplier> catchUp(LogPosition log, int limit) {
+  Optional<ChangeApplier> catchUp(LogPosition log, long limit) {
     logged = logged == null ? log : logged;
+    if (!prepared && position != null) {
+      prepared = (earlier == null && !columnHistory.needsLog()) || trim(log);
+    }
     if (!loaded.isDone()) {
       return Optional.empty();
     }
@@ -195,7 +216,9 @@ final class TableCopy implements AutoCloseable {
     return earlier != null;
   }
 
-  /** The earlier feed until it has taken its last events, after which it is for {@link #read}. */
+  /**
+   * The earlier applier until it has taken its last events, after which it is for {@link #read}.
+   */
   @Nullable ChangeApplier waitingApplier() {
     return trimmed ? null : earlier;
   }
@@ -210,13 +233,13 @@ final class TableCopy implements AutoCloseable {
     if (!loaded.cancel(false) && !loaded.isCompletedExceptionally()) {
       loaded.join().close();
     }
-    // Once read has begun, the earlier feed's writer is its to close.
+    // Once read has begun, the earlier applier's writer is its to close.
     if (!claimed.getAndSet(true) && earlier != null) {
       earlier.close();
     }
   }
 
-  /** Removes the events that the view holds, which is possible once the log has passed it. */
+  /** Removes the events that the snapshot holds, which is possible once the log has passed it. */
   private boolean trim(LogPosition log) {
     if (!trimmed && position != null && !log.isBefore(position)) {
       replay(spool.countThrough(position), earlier, ChangeApplier::applyBeforeCopy);
@@ -230,7 +253,9 @@ final class TableCopy implements AutoCloseable {
     return trimmed;
   }
 
-  /** A table that keeps its past goes on from that position, which a view's own is not fit for. */
+  /**
+   * A table that keeps its past goes on from that position, which a snapshot's own is not fit for.
+   */
   private void lendForInterim(ChangeApplier applier) {
     LogPosition at = earlier == null ? position : logged;
     if (interim != null && at != null && position != null && !position.isBefore(at)) {
@@ -260,10 +285,10 @@ final class TableCopy implements AutoCloseable {
   private ChangeApplier load(SourceSnapshot snapshot, TableWriter writer, long bufferBytes) {
     try (SourceSnapshot.Scan scan = snapshot.scan(rules.name())) {
       if (!scan.table().id().equals(sourceId)) {
-        throw new ScanException("it was replaced as its copy began", true);
+        throw restart("it was replaced as its copy began");
       }
       CommitMetadata last = writer.stamp().map(CommitMetadata::of).orElse(null);
-      DecidedTable decided = trail.decide(scan.table(), snapshot.position(), earlier, last);
+      DecidedTable decided = columnHistory.decide(scan.table(), snapshot.position(), earlier, last);
       SourceTable found = decided.table();
       ColumnDecisions columns = decided.decisions();
       if (last != null) {
@@ -273,7 +298,7 @@ final class TableCopy implements AutoCloseable {
           earlier != null ? earlier.rejected() : session.rejectedValues(rules, 0);
       TableShape stored = new RowMapper(rules, found.shape(), columns, rejected).shape();
       SourceTable table = fit(scan, found.columnsMissingIn(stored), last, writer).orElse(found);
-      CommitMetadata notes = CommitMetadata.first(name, rules, new DecidedTable(table, columns));
+      CommitMetadata metadata = CommitMetadata.first(name, rules, new DecidedTable(table, columns));
       Supplier<RowMapper> mappers = () -> new RowMapper(rules, table.shape(), columns, rejected);
       Instant time = session.clock().instant();
       boolean replaced = last != null && !last.source().id().equals(sourceId);
@@ -287,10 +312,10 @@ final class TableCopy implements AutoCloseable {
       chunks.read(
           snapshot.position(),
           scan,
-          new ChunkReader.Target(notes, load, mappers, rejected, time),
+          new ChunkReader.Target(metadata, load, mappers, rejected, time),
           bufferBytes);
       load.finish();
-      return new ChangeApplier(session, rules, writer, notes, rejected);
+      return new ChangeApplier(session, rules, writer, metadata, rejected);
     }
   }
 
@@ -305,7 +330,7 @@ final class TableCopy implements AutoCloseable {
             ? earlier.written()
             : last == null ? null : last.source().table(session.source());
     boolean keepsRows = written != null && rules.mode() != TableMode.MIRROR;
-    DecidedTable logged = earlier != null ? earlier.followed() : trail.followed();
+    DecidedTable logged = earlier != null ? earlier.followed() : columnHistory.followed();
     SourceTable known = logged != null ? logged.table() : written;
     Optional<SourceTable> fitted =
         scan.chooseTypes(new SourceSnapshot.ScanTarget(known, hidden, keepsRows, resync));

@@ -118,7 +118,7 @@ final class TableMetrics {
     }
   }
 
-  /** A cut found nothing to commit. */
+  /** A barrier found nothing to commit. */
   void idle(Instant now) {
     oldestChangeMicros = NONE;
     rate = 0;

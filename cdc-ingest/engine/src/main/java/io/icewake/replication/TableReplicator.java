@@ -2,40 +2,32 @@ package io.icewake.replication;
 
 import static java.util.Objects.requireNonNull;
 
-import io.icewake.failure.OutageException;
-import io.icewake.failure.SetupException;
-import io.icewake.rows.DecidedTable;
-import io.icewake.rows.HeldBackException;
+import io.icewake.failure.Problem;
+import io.icewake.failure.StandardErrorCode;
+import io.icewake.rows.TableApproval;
 import io.icewake.rows.TableRules;
 import io.icewake.source.Finding;
 import io.icewake.source.LogPosition;
-import io.icewake.source.ScanException;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.state.TableCheckpoint;
 import io.icewake.state.TableCheckpoint.Phase;
 import io.icewake.state.TableCheckpoint.Published;
 import io.icewake.state.TableCounters;
-import io.icewake.writer.DuplicateKeyException;
-import io.icewake.writer.StaleWriterException;
 import io.icewake.writer.TableMode;
-import io.icewake.writer.TableStateException;
 import io.icewake.writer.TableWriter;
 import java.time.Instant;
-import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.UUID;
 import java.util.function.Consumer;
+import java.util.function.ToLongFunction;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * One source table and its phase. A table's own trouble ends here, in a new copy, another attempt
- * or a suspension; only failures of shared services get out. The pipeline's thread owns it.
- */
+/** One source table and its phase. Only the tasks of its {@link ReplicatorHandle} use it. */
 public final class TableReplicator implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(TableReplicator.class);
 
@@ -45,53 +37,58 @@ public final class TableReplicator implements AutoCloseable {
   private final TableRetry retry;
   private final ReplicationState state;
   private final EventRoute route;
+  private final EventFilter events;
   private final InterimCopies interims;
   private long estimatedRows;
   private boolean inherited;
 
-  /** Whether the last survey found the table under the id that its events have. */
+  /** Whether the last schema poll found the table under the id that its events have. */
   private boolean inSource;
 
   /** Names a copy that was interrupted or put off, while the table streams again to reach it. */
   private @Nullable String wantedCopy;
 
-  public TableReplicator(
-      PipelineSession session, TableRules rules, @Nullable TableCheckpoint line) {
+  TableReplicator(
+      PipelineSession session,
+      TableRules rules,
+      @Nullable TableCheckpoint stored,
+      ToLongFunction<String> subscribe) {
     this.session = session;
     this.rules = rules;
-    retry = new TableRetry(session, rules, line == null ? null : line.failing());
+    retry = new TableRetry(session, rules, stored == null ? null : stored.failing());
     metrics =
         new TableMetrics(
             rules.name(),
-            line == null ? TableCounters.NONE : line.figures(),
+            stored == null ? TableCounters.NONE : stored.figures(),
             session.clock().instant());
-    state = new ReplicationState(rules, line);
+    state = new ReplicationState(rules, stored);
     interims = new InterimCopies(session.clock(), state, metrics);
     route = new EventRoute(session, rules, metrics, this::handle);
+    events = new EventFilter(this, subscribe);
   }
 
   /** Takes the table up where a checkpoint left it. If it cannot be, it waits for a new copy. */
-  public void resume(TableCheckpoint line, LogPosition log) {
-    route.reuse(line.partialCopy());
-    String through = line.published() == null ? null : line.published().through();
+  void resume(TableCheckpoint stored, LogPosition log) {
+    route.reuse(stored.partialCopy());
+    String through = stored.published() == null ? null : stored.published().through();
     if (through != null && session.source().position(through).isBefore(log)) {
       LOG.warn("The source no longer has the log held for {}, which is copied again.", name());
       return;
     }
     try {
-      if (through != null || line.nextCopy() != null) {
+      if (through != null || stored.nextCopy() != null) {
         TableWriter writer = session.openWriter(rules, retry.startTimeout());
-        ResumePoint.find(session, rules, line, writer).ifPresent(this::take);
+        ResumePoint.find(session, rules, stored, writer).ifPresent(this::take);
       }
-      if (line.failing() != null) {
+      if (stored.failing() != null) {
         route.withApplier(live -> session.probe(rules, retry.startTimeout()));
       }
     } catch (CopyNeededException e) {
       LOG.info("{} will be copied again: {}", name(), e.getMessage());
     } catch (RuntimeException e) {
       if (through != null) {
-        state.streaming(requireNonNull(line.published()));
-        wantedCopy = line.nextCopy();
+        state.streaming(requireNonNull(stored.published()));
+        wantedCopy = stored.nextCopy();
       }
       handle(e);
     }
@@ -115,19 +112,14 @@ public final class TableReplicator implements AutoCloseable {
     return state.needsResync();
   }
 
-  /** Where the table's events go. */
-  public EventRoute events() {
-    return route;
+  /** What the log calls the table. */
+  public String sourceId() {
+    return route.sourceId();
   }
 
   /** Whether it has failed so often that it is reported as suspended. It is still tried again. */
-  public boolean isStalled() {
+  boolean isStalled() {
     return retry.isStalled();
-  }
-
-  /** Whether it is expected back at once after a failure, or has come back since the last call. */
-  public boolean takeUnsettled() {
-    return retry.takeUnsettled() || (phase() == Phase.STREAMING && !isFollowing() && !isStalled());
   }
 
   /** Whether it streams, and has applied every event so far. */
@@ -135,23 +127,19 @@ public final class TableReplicator implements AutoCloseable {
     return phase() == Phase.STREAMING && route.currentApplier() != null;
   }
 
-  /** Whether its next attempt needs events that only a new start of the pipeline can read. */
-  public boolean needsLogAgain() {
-    return phase() == Phase.STREAMING && route.hasLostEvents() && retry.isDue();
-  }
-
   /** Takes a description that the log has caught up with. */
-  public void reconcile(SourceTable surveyed) {
-    route.withApplier(live -> live.reconcile(surveyed));
-    startWantedCopy();
+  public void reconcile(SourceTable polled) {
+    route.withApplier(live -> live.reconcile(polled));
   }
 
   /**
    * Hears what the source has under the table's name, ahead of the log.
    *
+   * @param approval what the next copy may take for approved
    * @param rows the source's estimate
    */
-  public void discovered(@Nullable SourceTable table, long rows) {
+  public void discovered(@Nullable SourceTable table, @Nullable TableApproval approval, long rows) {
+    route.approve(approval, table);
     estimatedRows = rows;
     if (table != null && phase() == Phase.STREAMING) {
       route.assumeSourceId(table.id());
@@ -185,36 +173,54 @@ public final class TableReplicator implements AutoCloseable {
     retry.hurry();
   }
 
-  /** Works off a backlog, or finishes a copy, a part at a time. Call it between transactions. */
-  public void catchUp(LogPosition log, int limit) {
+  /** Makes the next copy one that the user asked for, which chooses the columns' types afresh. */
+  public void expectResync() {
+    route.expectResync();
+    interims.expectCopy();
+  }
+
+  /** Works off a backlog, or moves a copy on, a part at a time. Call it between transactions. */
+  void catchUp(LogPosition log) {
     try {
-      route.reopen(retry, () -> checkpoint(List.of()), log).ifPresent(this::take);
-      route.catchUp(log, limit);
+      route.reopen(retry, this::checkpoint, log).ifPresent(this::take);
+      if (phase() == Phase.COPYING && retry.isDue()) {
+        route
+            .offerCopy()
+            .ifPresent(
+                copy -> {
+                  copy.openWithin(retry.openTimeout());
+                  interims.watch(copy);
+                });
+      }
+      TableCopy offered = route.offeredCopy();
+      if (offered != null && !offered.isPrepared()) {
+        retry.beginAttempt();
+      }
+      route.catchUp(log);
     } catch (RuntimeException e) {
       handle(e);
     }
-    startWantedCopy();
   }
 
   /**
-   * Commits the table's changes up to a cut. Tables may do this at once on different threads.
+   * Commits the table's changes up to a barrier.
    *
-   * @param asOf the cut has all that the source had committed by then
+   * @param asOf the barrier has all that the source had committed by then
    */
-  public void commit(LogPosition cut, Instant asOf) {
+  void commit(LogPosition barrier, Instant asOf) {
     route.withApplier(
         live -> {
           Instant start = session.clock().instant();
-          state.committed(live.commit(cut), live.copy(), cut);
+          state.committed(live.commit(barrier), live.copy(), barrier);
           metrics.committed(live, route.hasCopyToPublish(), start, session.clock().instant());
           reachedBarrier(asOf);
         });
   }
 
-  /** Notes that a cut found no changes. */
-  public void passBarrier(LogPosition cut, Instant asOf) {
+  /** Notes that a barrier found no changes. */
+  void passUnchanged(LogPosition barrier, Instant asOf) {
     if (isFollowing() && !route.isAhead()) {
-      state.unchangedThrough(cut);
+      state.unchangedThrough(barrier);
       metrics.idle(session.clock().instant());
       reachedBarrier(asOf);
     } else if (phase() == Phase.ENDED || phase() == Phase.LEFT_OUT) {
@@ -223,12 +229,12 @@ public final class TableReplicator implements AutoCloseable {
   }
 
   /** The position after which the table needs the log if the process dies now, if it needs it. */
-  public Optional<LogPosition> heldLogPosition() {
+  Optional<LogPosition> heldLogPosition() {
     return state.published().map(Published::through).map(session.source()::position);
   }
 
   /** Lends the writer of a streaming table, for work that publishes none of its changes. */
-  public void withWriter(Consumer<TableWriter> work) {
+  void withWriter(Consumer<TableWriter> work) {
     if (isFollowing()) {
       route.withApplier(
           live -> {
@@ -237,11 +243,6 @@ public final class TableReplicator implements AutoCloseable {
             metrics.read(live);
           });
     }
-  }
-
-  /** Stops a table until {@code resync}, or until the next start if nothing was ever published. */
-  public void suspend(String cause) {
-    stop(Phase.SUSPENDED, "%s Then run `icewake resync %s`.".formatted(cause, name()), true);
   }
 
   /** Hears that readers still have rows of it from earlier settings, as of this time. */
@@ -254,34 +255,33 @@ public final class TableReplicator implements AutoCloseable {
   public void leaveOut(Finding finding) {
     boolean harmless =
         state.published().isEmpty() && !inherited && finding.severity() != Finding.Severity.ERROR;
-    stop(harmless ? Phase.LEFT_OUT : Phase.SUSPENDED, finding.advice(), false);
+    stop(harmless ? Phase.LEFT_OUT : Phase.SUSPENDED, finding.problem(), false);
     if (finding.awaitsAccess()) {
       state.awaitAccess();
     }
   }
 
+  /** Stops a table that the source no longer has. With no rows, it leaves the checkpoint too. */
   public void end() {
-    stop(Phase.ENDED, "The source no longer has this table. Its last rows are kept.", false);
+    if (state.published().isPresent()) {
+      String cause = "The source no longer has this table. Its last rows are kept.";
+      stop(Phase.ENDED, new Problem(StandardErrorCode.TABLE_DROPPED, cause, ""), false);
+    } else {
+      releaseLog();
+      retry.forget();
+      state.forget();
+    }
   }
 
-  /** What the column policy has last decided, as far as a restart should know it. */
-  public Optional<DecidedTable> decided() {
-    return state.unapproved().or(route::decided);
+  /** Its last known commit. */
+  public Optional<Published> published() {
+    return state.published();
   }
 
-  /** Names the copy that the Iceberg table's rows descend from, if it has any. */
-  public Optional<String> publishedCopy() {
-    return state.published().map(Published::copy);
-  }
-
-  public TableCheckpoint checkpoint(List<String> warnings) {
-    TableCopy copy = route.copy();
-    return state.checkpoint(
-        copy != null ? copy.name() : wantedCopy,
-        route.partialCopy(),
-        retry,
-        copy == null ? metrics.figures(0, 0) : copy.figures(metrics, estimatedRows),
-        warnings);
+  /** Whether it has yet to apply some of the events that it has been given. */
+  boolean isLagging() {
+    return (phase() == Phase.COPYING || phase() == Phase.STREAMING)
+        && route.currentApplier() == null;
   }
 
   @Override
@@ -293,8 +293,43 @@ public final class TableReplicator implements AutoCloseable {
     return interims;
   }
 
-  Optional<TableCopy> takeWaitingCopy() {
-    return phase() == Phase.COPYING && retry.isDue() ? route.takeCopy(retry) : Optional.empty();
+  public EventFilter events() {
+    return events;
+  }
+
+  TableRetry retry() {
+    return retry;
+  }
+
+  ReplicationState state() {
+    return state;
+  }
+
+  /** Whether the table could not be opened for a copy that it has yet to begin. */
+  boolean isWaitingToCopy() {
+    return wantedCopy != null && route.isIdle();
+  }
+
+  void handle(RuntimeException failure) {
+    FailurePolicy.handle(this, rules.mode(), failure);
+  }
+
+  /** Starts a copy of the same source table, which follows the changes so far if it can. */
+  void copyAfterChanges(@Nullable String why) {
+    startCopy(sourceId(), why, rules.mode() != TableMode.MIRROR && inSource);
+  }
+
+  EventRoute route() {
+    return route;
+  }
+
+  TableCheckpoint checkpoint() {
+    TableCopy copy = route.copy();
+    return state.checkpoint(
+        copy != null ? copy.name() : wantedCopy,
+        route.partialCopy(),
+        retry,
+        copy == null ? metrics.figures(0, 0) : copy.figures(metrics, estimatedRows));
   }
 
   private void take(ResumePoint found) {
@@ -313,11 +348,11 @@ public final class TableReplicator implements AutoCloseable {
   }
 
   /** A history carries on past a change that the log lacks, until a copy can make up for it. */
-  private void startWantedCopy() {
+  void startWantedCopy() {
     ChangeApplier applier = route.currentApplier();
     String why = applier == null ? null : applier.copyWanted();
     if (inSource && isFollowing() && (wantedCopy != null || why != null)) {
-      startCopy(route.sourceId(), why, rules.mode() != TableMode.MIRROR);
+      copyAfterChanges(why);
     }
   }
 
@@ -325,8 +360,8 @@ public final class TableReplicator implements AutoCloseable {
     return phase() == Phase.COPYING && heldLogPosition().isPresent();
   }
 
-  /** With {@code keepChanges}, a streaming table takes all changes before the view first. */
-  private void startCopy(String id, @Nullable String why, boolean keepChanges) {
+  /** With {@code keepChanges}, a streaming table takes all changes before the snapshot first. */
+  void startCopy(String id, @Nullable String why, boolean keepChanges) {
     if (keepChanges && phase() == Phase.STREAMING && route.hasApplier()) {
       route.copyAfterChanges();
     } else {
@@ -337,7 +372,7 @@ public final class TableReplicator implements AutoCloseable {
     state.copying(why);
   }
 
-  private void stop(Phase next, String why, boolean untilResync) {
+  void stop(Phase next, Problem why, boolean untilResync) {
     state.stopped(next, why, untilResync);
     releaseLog();
     retry.forget();
@@ -350,7 +385,7 @@ public final class TableReplicator implements AutoCloseable {
   }
 
   /** Drops all that is not committed. The next attempt starts from the last commit or a copy. */
-  private void startOver() {
+  void startOver() {
     if (heldLogPosition().isPresent()) {
       TableCopy copy = route.copy();
       wantedCopy = copy == null ? wantedCopy : copy.name();
@@ -359,41 +394,6 @@ public final class TableReplicator implements AutoCloseable {
     } else {
       route.close();
       state.copyingStill();
-    }
-  }
-
-  private void handle(RuntimeException failure) {
-    String message = String.valueOf(failure.getMessage());
-    if (failure instanceof CopyNeededException) {
-      startCopy(route.sourceId(), message, rules.mode() != TableMode.MIRROR && inSource);
-    } else if (failure instanceof HeldBackException held) {
-      leaveOut(held.finding());
-      state.awaitApproval(held.decided());
-    } else if (failure instanceof DuplicateKeyException && rules.mode() == TableMode.HISTORY) {
-      suspend(message);
-    } else if (failure instanceof DuplicateKeyException) {
-      // The two rows may have shared their key only for a moment. If not, the copy is refused.
-      startCopy(route.sourceId(), "two of its rows may have the same key", false);
-    } else if (failure instanceof TableStateException
-        && rules.mode() == TableMode.SOFT_DELETE
-        && route.hasChangesBeforeCopy()) {
-      startCopy(route.sourceId(), "its last changes do not fit its rows", false);
-    } else if (failure instanceof TableStateException && wantedCopy != null && route.isIdle()) {
-      // The table that the log was held for cannot be opened, and the copy may not need it.
-      startCopy(route.sourceId(), null, false);
-    } else if (failure instanceof ScanException scan && scan.isTemporary()) {
-      LOG.info("The copy of {} must start again: {}", name(), message);
-      startOver();
-      retry.postpone();
-    } else if (failure instanceof ScanException || failure instanceof TableStateException) {
-      suspend(message.endsWith(".") ? message : message + ".");
-    } else if (failure instanceof OutageException
-        || failure instanceof SetupException
-        || failure instanceof StaleWriterException) {
-      throw failure;
-    } else {
-      startOver();
-      retry.failed(session.describe(failure));
     }
   }
 }

@@ -1,6 +1,12 @@
 package io.icewake.replication;
 
+import io.icewake.apply.TableFailures;
+import io.icewake.catalog.CatalogSecrets;
 import io.icewake.config.RetrySettings;
+import io.icewake.config.TargetSettings;
+import io.icewake.failure.Backoff;
+import io.icewake.failure.Problem;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.rows.TableRules;
 import io.icewake.state.FailureStreak;
 import io.icewake.text.Units;
@@ -22,12 +28,14 @@ import org.slf4j.LoggerFactory;
  */
 final class TableRetry {
   private static final Logger LOG = LoggerFactory.getLogger(TableRetry.class);
-  private static final Duration LONGEST_BACKOFF = Duration.ofSeconds(30);
+  private static final Backoff WAITS = new Backoff(Duration.ofMillis(500), Duration.ofSeconds(30));
   private static final Duration LONGEST_WAIT = Duration.ofHours(1);
   private static final Duration RECENT = Duration.ofMinutes(10);
 
-  /** How long the other tables may have to wait for one table's metadata. */
+  /** How long the catalog may take to load a table that has not failed. */
   static final Duration OPEN_TIMEOUT = Duration.ofSeconds(10);
+
+  private static final Backoff TIMEOUTS = new Backoff(OPEN_TIMEOUT, OPEN_TIMEOUT.multipliedBy(16));
 
   /** Fewer failures, or failures within less time, are no reason to call a person. */
   private static final int STRIKES = 3;
@@ -36,10 +44,11 @@ final class TableRetry {
 
   private final Clock clock;
   private final RetrySettings settings;
+  private final TargetSettings target;
   private final TableRules rules;
   private @Nullable FailureStreak streak;
   private boolean failedInThisRun;
-  private boolean recovered;
+  private int recoveries;
   private boolean wasWithinLimit;
   private boolean hadLastAttempt;
   private int waits;
@@ -50,6 +59,7 @@ final class TableRetry {
   TableRetry(PipelineSession session, TableRules rules, @Nullable FailureStreak stored) {
     clock = session.clock();
     settings = session.settings().retry();
+    target = session.settings().target();
     this.rules = rules;
     streak = stored;
     waits = stored == null ? 0 : stored.failures();
@@ -60,12 +70,17 @@ final class TableRetry {
     return streak;
   }
 
-  void failed(String cause) {
+  void failed(RuntimeException failure) {
+    String cause = TableFailures.describe(failure, target);
+    Problem problem = CatalogSecrets.problem(failure, target);
     Instant now = clock.instant();
-    FailureStreak last = streak != null ? streak : new FailureStreak(now, 0, false, cause, null);
+    FailureStreak last =
+        streak != null ? streak : new FailureStreak(now, 0, false, cause, null, null);
     int failures = last.failures() + 1;
     boolean suspended = failures >= STRIKES && now.isAfter(last.since().plus(GRACE));
-    streak = new FailureStreak(last.since(), failures, suspended, cause, last.logBytesAtStart());
+    streak =
+        new FailureStreak(
+            last.since(), failures, suspended, cause, last.logBytesAtStart(), problem);
     failedInThisRun = true;
     postpone();
     if (suspended) {
@@ -79,19 +94,18 @@ final class TableRetry {
         suspended ? " is suspended" : "",
         failures,
         Units.seconds(Duration.between(now, due).toMillis() / 1e3),
-        cause);
+        new Problem(problem.code(), cause, ""));
   }
 
   /** Puts off the next attempt, for twice as long as the last time. */
   void postpone() {
-    Duration backoff = Duration.ofMillis(500L << Math.min(waits++, 8));
-    due = clock.instant().plus(Collections.min(List.of(backoff, LONGEST_BACKOFF)));
+    due = clock.instant().plus(WAITS.delay(waits++));
     recentUntil = due.plus(RECENT);
   }
 
-  /** The table is level with a cut. */
+  /** The table is level with a barrier. */
   void succeeded() {
-    recovered |= streak != null;
+    recoveries += streak == null ? 0 : 1;
     forget();
   }
 
@@ -118,7 +132,7 @@ final class TableRetry {
 
   /** How long the catalog may take to load the table. It grows, in case it is only slow. */
   Duration openTimeout() {
-    return OPEN_TIMEOUT.multipliedBy(1L << Math.min(waits / STRIKES, 4));
+    return TIMEOUTS.delay(waits / STRIKES);
   }
 
   /**
@@ -139,11 +153,13 @@ final class TableRetry {
     return streak != null && streak.suspended() && failedInThisRun;
   }
 
-  /** Whether the table is expected back at once, or has come back since the last call. */
-  boolean takeUnsettled() {
-    boolean unsettled = recovered || (streak != null && !isStalled());
-    recovered = false;
-    return unsettled;
+  /** Whether the table has failed, and is expected back at once. */
+  boolean isRecovering() {
+    return streak != null && !isStalled();
+  }
+
+  int recoveries() {
+    return recoveries;
   }
 
   /**
@@ -178,7 +194,7 @@ final class TableRetry {
   }
 
   /** Why the table is reported as suspended, if it is. */
-  Optional<String> suspension(boolean holdsLog) {
+  Optional<Problem> suspension(boolean holdsLog) {
     String meanwhile =
         holdsLog
             ? " The source's log is held for it, for up to %s or %s, and less if the source caps it."
@@ -194,13 +210,14 @@ final class TableRetry {
         .filter(FailureStreak::suspended)
         .map(
             failing ->
-                "It failed %d times in a row. %s. Mend that, and it goes on by itself.%s%s If one of its own files cannot be restored, drop the Iceberg table %s and resync."
-                    .formatted(
-                        failing.failures(),
-                        failing.cause(),
-                        meanwhile,
-                        damage,
-                        rules.identifier()));
+                new Problem(
+                    failing.problem() == null
+                        ? StandardErrorCode.TABLE_UNREADABLE.name()
+                        : failing.problem().code(),
+                    "It failed %d times in a row. %s."
+                        .formatted(failing.failures(), failing.cause()),
+                    "Mend that, and it goes on by itself.%s%s If one of its own files cannot be restored, drop the Iceberg table %s and resync."
+                        .formatted(meanwhile, damage, rules.identifier())));
   }
 
   /** A new copy makes a mirror whole, so it need not burden the source for long. */

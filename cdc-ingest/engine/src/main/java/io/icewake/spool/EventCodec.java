@@ -26,13 +26,12 @@ final class EventCodec {
   private static final int SCHEMA_CHANGE = 2;
   private static final int PARENT = 3;
   private static final int ROW = 4;
-  private static final int OLD_ROW = 5;
 
   private final Function<String, LogPosition> positions;
   private final List<SchemaChangeEvent> schemaChanges = new ArrayList<>();
-  private final List<Object> schemas = new ArrayList<>();
-  private final Map<Object, Integer> schemaNumbers = new HashMap<>();
-  private @Nullable Object lastSchema;
+  private final List<RowSchema> schemas = new ArrayList<>();
+  private final Map<RowSchema, Integer> schemaNumbers = new HashMap<>();
+  private @Nullable RowSchema lastSchema;
   private int lastNumber;
 
   EventCodec(Function<String, LogPosition> positions) {
@@ -40,14 +39,7 @@ final class EventCodec {
   }
 
   void write(LogEvent event, DataOutputStream out) throws IOException {
-    if (event instanceof LogEvent.Row row) {
-      out.writeByte(OLD_ROW);
-      out.writeInt(number(row.layout()));
-      out.writeLong(row.timeMicros());
-      out.writeUTF(row.operation().name());
-      ValueCodec.writeTuple(row.before(), out);
-      ValueCodec.writeTuple(row.after(), out);
-    } else if (event instanceof DataChangeEvent row) {
+    if (event instanceof DataChangeEvent row) {
       out.writeByte(ROW);
       out.writeInt(number(row.schema()));
       out.writeLong(row.timeMicros());
@@ -78,23 +70,13 @@ final class EventCodec {
       case SCHEMA_CHANGE -> schemaChanges.get(in.readInt());
       case PARENT ->
           new LogEvent.ParentEvent(
-              tableId, in.readLong(), (LogEvent.TableEvent) read(in, ValueCodec.readText(in)));
-      case OLD_ROW -> {
-        String layout = (String) schemas.get(in.readInt());
-        yield new LogEvent.Row(
-            tableId,
-            in.readLong(),
-            LogEvent.Operation.valueOf(in.readUTF()),
-            layout,
-            ValueCodec.readTuple(in),
-            ValueCodec.readTuple(in));
-      }
-      default -> ((RowSchema) schemas.get(in.readInt())).read(tableId, in.readLong(), in);
+              in.readLong(), (LogEvent.TableEvent) read(in, ValueCodec.readText(in)));
+      default -> schemas.get(in.readInt()).read(tableId, in.readLong(), in);
     };
   }
 
   @SuppressWarnings("ReferenceEquality") // It spares most rows the hashing of their schema.
-  private int number(Object schema) {
+  private int number(RowSchema schema) {
     if (schema != lastSchema) {
       lastSchema = schema;
       lastNumber = schemaNumbers.computeIfAbsent(schema, first -> schemas.size());

@@ -3,11 +3,8 @@ package io.icewake.spool;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.source.SchemaChangeEvent;
-import io.icewake.writer.scratch.ScratchFile;
-import java.io.DataInputStream;
-import java.io.DataOutputStream;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import io.icewake.writer.scratch.RecordFile;
+import io.icewake.writer.scratch.ScratchException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,13 +14,11 @@ import java.util.function.Function;
 public final class EventSpool implements AutoCloseable {
   private final String tableId;
   private final Function<String, LogPosition> positions;
-  private final ScratchFile file = new ScratchFile();
-  private final DataOutputStream out = new DataOutputStream(file);
-  private DataInputStream in = new DataInputStream(file.reader());
+  private final RecordFile file =
+      new RecordFile("Changes that wait for their table cannot be kept");
   private final EventCodec codec;
   private final Map<Long, SchemaChangeEvent> schemaChanges = new LinkedHashMap<>();
-  private long added;
-  private long taken;
+  private RecordFile.Reader reader = file.reader();
 
   public EventSpool(String tableId, Function<String, LogPosition> positions) {
     this.tableId = tableId;
@@ -32,29 +27,19 @@ public final class EventSpool implements AutoCloseable {
   }
 
   public void add(LogEvent event) {
-    try {
-      codec.write(event, out);
-      added++;
-      if (event instanceof SchemaChangeEvent notice) {
-        schemaChanges.put(added, notice);
-      }
-    } catch (IOException e) {
-      throw failed(e);
+    file.append(out -> codec.write(event, out));
+    if (event instanceof SchemaChangeEvent change) {
+      schemaChanges.put(file.size(), change);
     }
   }
 
   public boolean isEmpty() {
-    return taken == added;
+    return !reader.hasNext();
   }
 
   /** Removes the oldest event, of which there must be one. */
   public LogEvent take() {
-    try {
-      taken++;
-      return codec.read(in, tableId);
-    } catch (IOException e) {
-      throw failed(e);
-    }
+    return next(reader);
   }
 
   /**
@@ -65,12 +50,11 @@ public final class EventSpool implements AutoCloseable {
    */
   public EventSpool restartAfter(LogPosition position) {
     long skipped = countThrough(position);
-    in = new DataInputStream(file.reader());
-    taken = 0;
-    while (taken < skipped) {
+    reader = file.reader();
+    while (reader.position() < skipped) {
       take();
     }
-    if (skipped == 0 || skipped < added - skipped) {
+    if (skipped == 0 || skipped < file.size() - skipped) {
       return this;
     }
     EventSpool rest = new EventSpool(tableId, positions);
@@ -78,7 +62,7 @@ public final class EventSpool implements AutoCloseable {
       while (!isEmpty()) {
         rest.add(take());
       }
-    } catch (UncheckedIOException e) {
+    } catch (ScratchException e) {
       rest.close();
       throw e;
     }
@@ -88,21 +72,16 @@ public final class EventSpool implements AutoCloseable {
 
   /** How many of the events ever added belong to transactions at or before a position. */
   public long countThrough(LogPosition position) {
-    DataInputStream again = new DataInputStream(file.reader());
     long count = 0;
-    try {
-      for (long seen = 1; seen <= added; seen++) {
-        if (codec.read(again, tableId) instanceof LogEvent.Commit commit) {
-          if (position.isBefore(commit.position())) {
-            break;
-          }
-          count = seen;
+    for (RecordFile.Reader again = file.reader(); again.hasNext(); ) {
+      if (next(again) instanceof LogEvent.Commit commit) {
+        if (position.isBefore(commit.position())) {
+          break;
         }
+        count = again.position();
       }
-      return count;
-    } catch (IOException e) {
-      throw failed(e);
     }
+    return count;
   }
 
   /** Each schema change ever added that lies after one position and not after another. */
@@ -113,24 +92,17 @@ public final class EventSpool implements AutoCloseable {
     long first = countThrough(after) + 1;
     long last = countThrough(through);
     return schemaChanges.entrySet().stream()
-        .filter(notice -> notice.getKey() >= first && notice.getKey() <= last)
+        .filter(change -> change.getKey() >= first && change.getKey() <= last)
         .map(Map.Entry::getValue)
         .toList();
   }
 
   @Override
   public void close() {
-    try {
-      file.close();
-    } catch (IOException e) {
-      throw failed(e);
-    }
+    file.close();
   }
 
-  private static UncheckedIOException failed(IOException cause) {
-    return new UncheckedIOException(
-        "Changes that wait for their table cannot be kept in %s: %s"
-            .formatted(System.getProperty("java.io.tmpdir"), cause.getMessage()),
-        cause);
+  private LogEvent next(RecordFile.Reader from) {
+    return from.next(in -> codec.read(in, tableId));
   }
 }

@@ -81,21 +81,25 @@ public record PipelineState(
   public List<LogPosition> resumePositions(Function<String, LogPosition> parser) {
     LogPosition checkpoint = parser.apply(requireNonNull(position));
     Stream<LogPosition> later =
-        tables.stream()
-            .map(TableCheckpoint::published)
-            .filter(Objects::nonNull)
-            .map(TableCheckpoint.Published::through)
-            .filter(Objects::nonNull)
-            .distinct()
-            .map(parser)
-            .filter(checkpoint::isBefore)
-            .sorted();
+        tablePositions(tables, parser).filter(checkpoint::isBefore).sorted();
     return Stream.concat(Stream.of(checkpoint), later).toList();
   }
 
   /** The owner, unless its lease has run out or the observer can see that it has died. */
   public Optional<PipelineOwner> liveOwner(PipelineOwner observer, Instant now) {
     return Optional.ofNullable(owner).filter(stored -> stored.mayBeLive(observer, now));
+  }
+
+  /** The positions after which these tables need the log. */
+  public static Stream<LogPosition> tablePositions(
+      List<TableCheckpoint> tables, Function<String, LogPosition> parser) {
+    return tables.stream()
+        .map(TableCheckpoint::published)
+        .filter(Objects::nonNull)
+        .map(TableCheckpoint.Published::through)
+        .filter(Objects::nonNull)
+        .distinct()
+        .map(parser);
   }
 
   public PipelineState withOwner(long epoch, @Nullable PipelineOwner owner) {

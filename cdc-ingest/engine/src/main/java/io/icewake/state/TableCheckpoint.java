@@ -140,17 +140,21 @@ public record TableCheckpoint(
   /** The same entry, once maintenance has put the rows in another snapshot. */
   public TableCheckpoint withSnapshot(long snapshotId) {
     Published moved = published == null ? null : published.withSnapshot(snapshotId);
+    return with(moved, warnings);
+  }
+
+  public TableCheckpoint with(@Nullable Published commit, List<String> advice) {
     return new TableCheckpoint(
         source,
         target,
         phase,
         reason,
         needsResync,
-        moved,
+        commit,
         nextCopy,
         partialCopy,
         figures,
-        warnings,
+        advice,
         failing,
         awaitsAccess,
         problem);

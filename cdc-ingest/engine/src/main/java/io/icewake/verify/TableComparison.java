@@ -11,6 +11,7 @@ import io.icewake.rows.TableRules;
 import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
+import io.icewake.source.RowSchema;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.Source;
 import io.icewake.source.SourceSnapshot;
@@ -135,14 +136,14 @@ final class TableComparison {
     SourceTable checked = stored;
     long held = log.countThrough(baseline.position());
     long wanted = log.countThrough(end);
-    Object schema = null;
+    RowSchema schema = null;
     Consumer<DataChangeEvent> decode = null;
     for (long taken = 1; taken <= wanted; taken++) {
       LogEvent event = log.take();
       if (taken > held && event instanceof DataChangeEvent row) {
-        if (decode == null || !LogEvent.Row.schemaOf(row).equals(schema)) {
-          schema = LogEvent.Row.schemaOf(row);
-          requireFollowed(decoder.followSchemaOf(row));
+        if (decode == null || !row.schema().equals(schema)) {
+          schema = row.schema();
+          requireFollowed(decoder.follow(schema));
           logged = new DecidedTable(decoder.table(), tracker.afterSchemaChange(logged, decoder));
           decoder.pinTypes(pinned(logged));
           decode = target.decoding(decoder, logged.decisions(), inFlight);

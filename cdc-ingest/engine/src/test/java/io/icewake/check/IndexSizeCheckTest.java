@@ -6,6 +6,7 @@ import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
+import io.icewake.testing.SampleRow;
 import io.icewake.testing.SampleSettings;
 import io.icewake.writer.Column;
 import io.icewake.writer.TableShape;
@@ -40,7 +41,7 @@ class IndexSizeCheckTest {
                 "index: {memory: 1MiB, deletes: %s}\ntables: {'*': {mode: %s}}"
                     .formatted(deletes, mode)),
             new DiscoveredTables(
-                List.of(new SourceTable(name, "1", shape, "")),
+                List.of(new SourceTable(name, "1", shape, new SampleRow.Version(0))),
                 Map.of(),
                 List.of(),
                 Map.of(name, rows)));

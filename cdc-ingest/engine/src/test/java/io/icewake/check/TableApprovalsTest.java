@@ -12,6 +12,7 @@ import io.icewake.source.TableName;
 import io.icewake.state.Approvals;
 import io.icewake.state.PipelineState;
 import io.icewake.state.TableCheckpoint;
+import io.icewake.testing.SampleRow;
 import io.icewake.testing.SampleSettings;
 import io.icewake.testing.SampleState;
 import io.icewake.text.Json;
@@ -209,6 +210,10 @@ class TableApprovalsTest {
         IntStream.range(0, columns.length)
             .mapToObj(at -> new Column(at + 1, columns[at], Types.StringType.get()))
             .toList();
-    return new SourceTable(new TableName("public", name), id, new TableShape(all, List.of(0)), "");
+    return new SourceTable(
+        new TableName("public", name),
+        id,
+        new TableShape(all, List.of(0)),
+        new SampleRow.Version(0));
   }
 }

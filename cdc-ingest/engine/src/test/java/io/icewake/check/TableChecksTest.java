@@ -6,6 +6,7 @@ import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
+import io.icewake.testing.SampleRow;
 import io.icewake.testing.SampleSettings;
 import io.icewake.writer.Column;
 import io.icewake.writer.TableShape;
@@ -102,7 +103,9 @@ class TableChecksTest {
                 new Column(2, "ssn", Types.StringType.get())),
             List.of(0));
     List<SourceTable> tables =
-        Stream.of(names).map(name -> new SourceTable(name, name.table(), shape, "")).toList();
+        Stream.of(names)
+            .map(name -> new SourceTable(name, name.table(), shape, new SampleRow.Version(0)))
+            .toList();
     return TableChecks.review(
         SampleSettings.of("", settings),
         new DiscoveredTables(tables, Map.of(), List.of(), Map.of()),

@@ -52,8 +52,8 @@ class CommitSchedulerTest {
   }
 
   private void cut(Duration time) {
-    timer.begin();
+    timer.barrierSent();
     clock.advance(time);
-    timer.end();
+    timer.heldUpReading();
   }
 }

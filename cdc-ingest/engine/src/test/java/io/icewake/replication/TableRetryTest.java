@@ -27,7 +27,7 @@ class TableRetryTest {
     assertThat(retry.isDue()).isTrue();
     assertThat(retry.isStalled()).isFalse();
 
-    retry.failed("still full");
+    retry.failed(new IllegalStateException("still full"));
     assertThat(givesUp(retry, PAST_THE_LIMIT)).isTrue();
   }
 
@@ -54,8 +54,8 @@ class TableRetryTest {
         new TableRetry(
             new PipelineSession(settings, null, null, null, null, Clock.fixed(NOW, ZoneOffset.UTC)),
             new TableRules(settings, new TableName("s", "t")),
-            new FailureStreak(NOW.minusSeconds(60), 3, true, "full", 0L));
-    retry.failed("full");
+            new FailureStreak(NOW.minusSeconds(60), 3, true, "full", 0L, null));
+    retry.failed(new IllegalStateException("full"));
     return retry;
   }
 }

@@ -21,6 +21,8 @@ enum CoverageGoal {
   /** A table failed until it was reported as suspended, with the log held for it. */
   LOG_HELD,
   GAP_MARKED,
+  /** A table committed a barrier after another table had committed a later one. */
+  OVERTAKEN_COMMIT,
   OLD_OWNER_COMMITTED,
   OWNER_REFUSED,
   LATE_COMMIT_LANDED,

@@ -1,6 +1,7 @@
 package io.icewake.simulation;
 
 import io.icewake.source.SourceTable;
+import io.icewake.testing.SampleRow;
 import io.icewake.writer.Column;
 import java.util.HashMap;
 import java.util.List;
@@ -18,8 +19,8 @@ record Definition(SourceTable table, int version, int silentChanges) {
   }
 
   /** The source's account of the columns. One instance, as a log must give. */
-  String layout() {
-    return table.details().toJson();
+  SampleRow.Version schema() {
+    return (SampleRow.Version) table.details();
   }
 
   boolean hasKey() {

@@ -3,6 +3,7 @@ package io.icewake.simulation;
 import io.icewake.simulation.TableHistory.Change;
 import io.icewake.simulation.TableHistory.Kind;
 import io.icewake.simulation.TableHistory.Step;
+import io.icewake.testing.SampleRow;
 import io.icewake.writer.TableMode;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -144,7 +145,7 @@ record ExpectedTable(TableHistory timeline, int index, Definition definition, Li
 
   private void addWithLaterColumns(List<ExpectedTable> found) {
     for (int version = definition.version(); version <= step().definition().version(); version++) {
-      Definition later = timeline.definition("" + version);
+      Definition later = timeline.definition(new SampleRow.Version(version));
       if (canFollow(later)) {
         found.add(new ExpectedTable(timeline, index, later, kept));
       }

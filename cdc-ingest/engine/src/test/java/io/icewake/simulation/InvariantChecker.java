@@ -86,6 +86,13 @@ final class InvariantChecker {
         CommitChecker mirror = table(new TableName(name.namespace().toString(), name.name()));
         long before = mirror.position();
         mirror.landed(table);
+        if (mirror.position() > before
+            && tables.values().stream()
+                .anyMatch(
+                    other ->
+                        other.epoch() == mirror.epoch() && other.position() > mirror.position())) {
+          trace.count(CoverageGoal.OVERTAKEN_COMMIT);
+        }
         if (mirror.position() > before && mirror.epoch() < state.epoch()) {
           trace.count(CoverageGoal.OLD_OWNER_COMMITTED);
         }

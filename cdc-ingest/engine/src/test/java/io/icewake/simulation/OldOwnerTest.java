@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.apply.WriterSettings;
-import io.icewake.pipeline.MaintenanceScheduler;
+import io.icewake.maintenance.MaintenanceScheduler;
 import io.icewake.testing.SampleSettings;
 import io.icewake.testing.SimulatedClock;
 import io.icewake.writer.Column;

@@ -1,9 +1,10 @@
 package io.icewake.simulation;
 
 import io.icewake.source.DataChangeEvent;
-import io.icewake.source.LogEvent;
+import io.icewake.source.RowSchema;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
+import io.icewake.testing.SampleRow;
 import io.icewake.writer.RowChange;
 import java.util.Optional;
 
@@ -12,9 +13,9 @@ final class SimulatedDecoder implements TableDecoder {
   private final TableHistory timeline;
   private Definition definition;
 
-  SimulatedDecoder(TableHistory timeline, String layout) {
+  SimulatedDecoder(TableHistory timeline, SampleRow.Version version) {
     this.timeline = timeline;
-    this.definition = timeline.definition(layout);
+    this.definition = timeline.definition(version);
   }
 
   @Override
@@ -23,9 +24,9 @@ final class SimulatedDecoder implements TableDecoder {
   }
 
   @Override
-  public Optional<String> follow(String layout) {
+  public Optional<String> follow(RowSchema schema) {
     Definition before = definition;
-    definition = timeline.definition(layout);
+    definition = timeline.definition((SampleRow.Version) schema);
     return definition.silentChanges() == before.silentChanges()
         ? Optional.empty()
         : Optional.of("it was rewritten");
@@ -33,20 +34,18 @@ final class SimulatedDecoder implements TableDecoder {
 
   @Override
   public Optional<String> reconcile(SourceTable surveyed) {
-    boolean overtaken =
-        timeline.definition(surveyed.details().toJson()).version() < definition.version();
-    return overtaken ? Optional.empty() : follow(surveyed.details().toJson());
+    SampleRow.Version version = (SampleRow.Version) surveyed.details();
+    return version.number() < definition.version() ? Optional.empty() : follow(version);
   }
 
   @Override
   public RowChange decode(DataChangeEvent event) {
-    LogEvent.Row row = (LogEvent.Row) event;
+    SampleRow row = (SampleRow) event;
     Object[] before = definition.decode(row.before());
     Object[] after = definition.decode(row.after());
-    return switch (row.operation()) {
-      case INSERT -> new RowChange.Insert(after);
-      case UPDATE -> new RowChange.Update(before, after);
-      case DELETE -> new RowChange.Delete(before);
-    };
+    if (after == null) {
+      return new RowChange.Delete(before);
+    }
+    return row.isInsert() ? new RowChange.Insert(after) : new RowChange.Update(before, after);
   }
 }

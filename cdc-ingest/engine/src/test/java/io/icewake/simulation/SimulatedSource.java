@@ -11,7 +11,9 @@ import io.icewake.source.Source;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
+import io.icewake.source.TableDetails;
 import io.icewake.source.TableName;
+import io.icewake.testing.SampleRow;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -109,7 +111,12 @@ final class SimulatedSource implements Source {
 
   @Override
   public TableDecoder decoder(SourceTable table) {
-    return new SimulatedDecoder(database.table(table.name()), table.details().toJson());
+    return new SimulatedDecoder(database.table(table.name()), (SampleRow.Version) table.details());
+  }
+
+  @Override
+  public TableDetails details(String json) {
+    return new SampleRow.Version(Integer.parseInt(json));
   }
 
   @Override

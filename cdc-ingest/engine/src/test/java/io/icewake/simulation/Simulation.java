@@ -115,6 +115,10 @@ final class Simulation {
       throw daemon.kill();
     }
     meanwhile(daemon, call);
+    // It may have been killed in an applier's task, whose future hides that from this call.
+    if (daemon.isDead()) {
+      throw daemon.kill();
+    }
     trace.note(daemon + " " + call + " " + subject);
     if (call == ExternalCall.LIST) {
       trace.count(CoverageGoal.ORPHAN_SEARCH);

@@ -1,6 +1,7 @@
 package io.icewake.simulation;
 
 import io.icewake.source.TableName;
+import io.icewake.testing.SampleRow;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -66,8 +67,8 @@ final class TableHistory {
     return steps.get(steps.size() - 1);
   }
 
-  Definition definition(String layout) {
-    return definitions.get(Integer.parseInt(layout));
+  Definition definition(SampleRow.Version version) {
+    return definitions.get(version.number());
   }
 
   /** The last step at or before a position; negative if there was no table yet. */

@@ -4,6 +4,7 @@ import io.icewake.simulation.TableHistory.Change;
 import io.icewake.simulation.TableHistory.Kind;
 import io.icewake.source.LogEvent;
 import io.icewake.source.SourceTable;
+import io.icewake.testing.SampleRow;
 import io.icewake.writer.Column;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableShape;
@@ -156,7 +157,8 @@ final class TableWorkload {
           default -> List.of(0);
         };
     SourceTable table =
-        new SourceTable(timeline.name(), id, new TableShape(columns, key), "" + version);
+        new SourceTable(
+            timeline.name(), id, new TableShape(columns, key), new SampleRow.Version(version));
     definition = new Definition(table, version, silentChanges);
   }
 
@@ -232,16 +234,12 @@ final class TableWorkload {
   }
 
   /** As PostgreSQL logs it: the old key only if it changes, and no large value that does not. */
-  private LogEvent.Row event(Change change) {
+  private SampleRow event(Change change) {
     Map<Integer, String> before = change.before();
     Map<Integer, String> after = change.after();
     Object[] oldTuple = before == null ? null : definition.tuple(definition.identity(before));
     Object[] newTuple = after == null ? null : definition.tuple(after);
-    LogEvent.Operation operation =
-        before == null
-            ? LogEvent.Operation.INSERT
-            : after == null ? LogEvent.Operation.DELETE : LogEvent.Operation.UPDATE;
-    if (operation == LogEvent.Operation.UPDATE) {
+    if (before != null && after != null) {
       if (definition.hasKey() && sameKey(before, after)) {
         oldTuple = null;
       }
@@ -252,11 +250,11 @@ final class TableWorkload {
         trace.count(CoverageGoal.UNTOUCHED_VALUE);
       }
     }
-    return new LogEvent.Row(
+    return new SampleRow(
         definition.table().id(),
         database.timeMicros(),
-        operation,
-        definition.layout(),
+        definition.schema(),
+        before == null,
         oldTuple,
         newTuple);
   }

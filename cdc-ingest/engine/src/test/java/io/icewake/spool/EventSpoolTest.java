@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
+import io.icewake.source.SchemaChangeEvent;
+import io.icewake.testing.SampleRow;
 import io.icewake.writer.Unchanged;
 import java.util.ArrayDeque;
 import java.util.Arrays;
@@ -27,25 +29,28 @@ class EventSpoolTest {
 
   private final EventSpool spool = new EventSpool("7", text -> new Place(Long.parseLong(text)));
 
+  private record Statement(String tableId, long timeMicros, String text)
+      implements SchemaChangeEvent {}
+
   @AfterEach
   void close() {
     spool.close();
   }
 
   @Test
-  void noticesKeepTheirPlaceAndCanBeListedAhead() {
+  void schemaChangesKeepTheirPlaceAndCanBeListedAhead() {
     LogPosition first = new Place(10);
     LogPosition second = new Place(20);
-    LogEvent early = new LogEvent.Notice("t", 1, "early");
+    LogEvent early = new Statement("t", 1, "early");
     try (EventSpool spool = new EventSpool("t", text -> new Place(Long.parseLong(text)))) {
       spool.add(early);
       spool.add(new LogEvent.Commit(first, 1));
-      spool.add(new LogEvent.Notice("t", 2, "between"));
+      spool.add(new Statement("t", 2, "between"));
       spool.add(new LogEvent.Commit(second, 2));
-      spool.add(new LogEvent.Notice("t", 3, "late"));
+      spool.add(new Statement("t", 3, "late"));
 
       assertThat(spool.schemaChanges(first, second))
-          .containsExactly(new LogEvent.Notice("t", 2, "between"));
+          .containsExactly(new Statement("t", 2, "between"));
       assertThat(spool.take()).isEqualTo(early);
     }
   }
@@ -103,11 +108,11 @@ class EventSpoolTest {
       case 0 -> new LogEvent.Commit(new Place(number), number);
       case 1 -> new LogEvent.Truncate("7", number);
       default ->
-          new LogEvent.Row(
+          new SampleRow(
               "7",
               number,
-              LogEvent.Operation.values()[random.nextInt(3)],
-              "layout " + number / 100,
+              new SampleRow.Version(number / 100),
+              random.nextBoolean(),
               random.nextBoolean() ? null : new Object[] {"", null},
               new Object[] {
                 "ü🧊".repeat(random.nextInt(100) == 0 ? 20_000 : random.nextInt(40)),
@@ -118,13 +123,13 @@ class EventSpoolTest {
   }
 
   private static String text(LogEvent event) {
-    return event instanceof LogEvent.Row row
+    return event instanceof SampleRow row
         ? Arrays.deepToString(
             new Object[] {
               row.tableId(),
               row.timeMicros(),
-              row.operation(),
-              row.layout(),
+              row.schema(),
+              row.isInsert(),
               row.before(),
               row.after()
             })

@@ -15,4 +15,7 @@ public record DiscoveredTables(
     List<SourceTable> tables,
     Map<TableName, Finding> leftOut,
     List<Finding> findings,
-    Map<TableName, Long> estimatedRows) {}
+    Map<TableName, Long> estimatedRows) {
+  public static final DiscoveredTables NONE =
+      new DiscoveredTables(List.of(), Map.of(), List.of(), Map.of());
+}

@@ -1,6 +1,7 @@
 package io.icewake.source;
 
 import io.icewake.failure.LogGapException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.writer.Conversion;
 import java.util.List;
 import java.util.Map;
@@ -88,7 +89,9 @@ public interface Source extends AutoCloseable {
   default void checkLog(LogPosition after) {
     if (!continues(after)) {
       throw new LogGapException(
-          "The source's log does not continue the mirror. Run `icewake resync --all`.");
+          StandardErrorCode.SOURCE_LOG_GAP,
+          "The source's log does not continue the mirror.",
+          "Run `icewake resync --all`.");
     }
   }
 
@@ -98,14 +101,12 @@ public interface Source extends AutoCloseable {
    */
   RetainedLog holdLog();
 
-  /** Opens a view of the present. It may wait for transactions that are under way. */
+  /** Opens a snapshot of the present. It may wait for transactions that are under way. */
   SourceSnapshot openSnapshot();
 
   TableDecoder decoder(SourceTable table);
 
-  /**
-   * The ids of the tables whose changes can reach a surveyed one by unlogged foreign key actions.
-   */
+  /** The ids of the tables whose changes can reach a polled one by unlogged foreign key actions. */
   default Set<String> ancestors(SourceTable table) {
     return Set.of();
   }
@@ -144,9 +145,7 @@ public interface Source extends AutoCloseable {
   }
 
   /** Reads {@link TableDetails#toJson}. Needs no connection. */
-  default TableDetails details(String json) {
-    return new TableDetails.Text(json);
-  }
+  TableDetails details(String json);
 
   /** Reads {@link LogPosition#text}. Needs no connection. */
   LogPosition position(String text);

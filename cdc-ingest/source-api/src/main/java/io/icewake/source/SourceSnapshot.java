@@ -8,17 +8,17 @@ import org.jspecify.annotations.Nullable;
 
 /** Tables as they were at one position of the log. */
 public interface SourceSnapshot extends AutoCloseable {
-  /** The view holds exactly the transactions at or before this. */
+  /** The snapshot holds exactly the transactions at or before this. */
   LogPosition position();
 
   /**
    * Prepares to read a table, and keeps it from being rewritten until the scan is closed.
    *
-   * @throws ScanException if this view cannot give the table's rows
+   * @throws ScanException if this snapshot cannot give the table's rows
    */
   Scan scan(TableName table);
 
-  /** Ends the view, and fails any read under way. Any thread may call it. */
+  /** Ends the snapshot, and fails any read under way. Any thread may call it. */
   @Override
   void close();
 
@@ -33,7 +33,7 @@ public interface SourceSnapshot extends AutoCloseable {
   record ScanTarget(
       @Nullable SourceTable stored, Set<Integer> pinned, boolean keepsRows, boolean resync) {}
 
-  /** One table in a view. */
+  /** One table in a snapshot. */
   interface Scan extends AutoCloseable {
     SourceTable table();
 
@@ -50,7 +50,7 @@ public interface SourceSnapshot extends AutoCloseable {
     /** Parts that together hold each row once, and that different threads may read at once. */
     List<Chunk> chunks();
 
-    /** What a later view needs to {@link #resume} this scan, if the source can do that. */
+    /** What a later snapshot needs to {@link #resume} this scan, if the source can do that. */
     default Optional<String> resumeToken() {
       return Optional.empty();
     }
@@ -61,7 +61,7 @@ public interface SourceSnapshot extends AutoCloseable {
      *
      * @return false, with nothing changed, if it cannot
      */
-    default boolean resume(String bookmark) {
+    default boolean resume(String resumeToken) {
       return false;
     }
 
@@ -74,7 +74,7 @@ public interface SourceSnapshot extends AutoCloseable {
     /**
      * Hands over each row as {@link TableDecoder#decode} would give it, in an array of its own.
      *
-     * @throws ScanException if this view cannot give the rows
+     * @throws ScanException if this snapshot cannot give the rows
      */
     void read(Consumer<@Nullable Object[]> rows);
 

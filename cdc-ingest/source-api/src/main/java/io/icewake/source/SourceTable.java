@@ -11,10 +11,6 @@ import java.util.Set;
  * @param shape the columns that the log carries, and the key
  */
 public record SourceTable(TableName name, String id, TableShape shape, TableDetails details) {
-  /** Until each source has its own details. */
-  public SourceTable(TableName name, String id, TableShape shape, String details) {
-    this(name, id, shape, new TableDetails.Text(details));
-  }
 
   /** The ids of the columns that a mirror of some shape does not store as they are. */
   public Set<Integer> columnsMissingIn(TableShape stored) {

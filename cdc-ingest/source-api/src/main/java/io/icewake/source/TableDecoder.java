@@ -19,33 +19,16 @@ public interface TableDecoder {
    * @return why the mirror's rows can no longer be trusted, if so; the decoder then carries on with
    *     its best match of columns, which serves a table that only appends
    */
-  default Optional<String> follow(RowSchema schema) {
-    throw new UnsupportedOperationException();
-  }
-
-  // BEGIN what serves until each source has its own events
-  default Optional<String> follow(String layout) {
-    throw new UnsupportedOperationException();
-  }
-
-  default Optional<String> followSchemaOf(DataChangeEvent event) {
-    return event instanceof LogEvent.Row row ? follow(row.layout()) : follow(event.schema());
-  }
-
-  default Optional<String> notice(String text) {
-    return Optional.empty();
-  }
-
-  // END
+  Optional<String> follow(RowSchema schema);
 
   /**
    * Takes account of this table's description, under the same id, from {@link
    * Source#discoverTables}, between two transactions and once the log has passed a heartbeat sent
-   * after the survey. One that the log has overtaken is ignored.
+   * after the schema poll. One that the log has overtaken is ignored.
    *
    * @return as for {@link #follow}
    */
-  Optional<String> reconcile(SourceTable surveyed);
+  Optional<String> reconcile(SourceTable polled);
 
   /**
    * Looks at a row's values for a sign of a change that neither log nor catalog shows.
@@ -62,7 +45,7 @@ public interface TableDecoder {
    * @return as for {@link #follow}
    */
   default Optional<String> apply(SchemaChangeEvent event) {
-    return event instanceof LogEvent.Notice notice ? notice(notice.text()) : Optional.empty();
+    return Optional.empty();
   }
 
   /**
@@ -79,8 +62,8 @@ public interface TableDecoder {
   }
 
   /**
-   * Hears which columns are not stored as they are, which may change {@link #table}. Their types
-   * depend on nothing but their declaration, so that a value keeps its hash.
+   * Makes the types of these columns depend on nothing but their declaration, whatever their
+   * values. That may change {@link #table}.
    */
   default void pinTypes(Set<Integer> columns) {}
 

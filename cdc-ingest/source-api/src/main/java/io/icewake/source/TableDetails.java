@@ -7,7 +7,4 @@ package io.icewake.source;
 public interface TableDetails {
   /** The stored form. {@link Source#details} reads it back. */
   String toJson();
-
-  /** Until each source has its own. */
-  record Text(String toJson) implements TableDetails {}
 }

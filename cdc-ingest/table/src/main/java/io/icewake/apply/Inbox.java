@@ -1,6 +1,7 @@
 package io.icewake.apply;
 
 import io.icewake.concurrent.Workers;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -23,7 +24,11 @@ public final class Inbox {
   private volatile @Nullable RunningTask running;
 
   /** A task that a thread is busy with. */
-  public record RunningTask(Thread thread, long startNanos) {}
+  public record RunningTask(Thread thread, long startNanos) {
+    public boolean hasRunFor(Duration time) {
+      return System.nanoTime() - startNanos > time.toNanos();
+    }
+  }
 
   public Inbox(Workers workers) {
     this.workers = workers;
@@ -46,6 +51,11 @@ public final class Inbox {
     CompletableFuture<?> done = first.submit(0, task);
     inboxes.forEach(inbox -> inbox.last = done);
     return done;
+  }
+
+  /** Holds the later tasks back until other work has succeeded. */
+  public void waitFor(CompletableFuture<?> work) {
+    last = CompletableFuture.allOf(last, work);
   }
 
   /** Completes when all the tasks so far have. */

@@ -1,11 +1,15 @@
 package io.icewake.concurrent;
 
+import io.icewake.failure.OutageException;
+import io.icewake.failure.StandardErrorCode;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 
 /** The pipeline's threads. A simulation stands in for them with one thread and a seeded order. */
@@ -40,9 +44,15 @@ public interface Workers extends AutoCloseable {
 
   /** Waits until work has ended in any way, or for this long. A simulation runs tasks instead. */
   default void await(CompletableFuture<?> work, Duration timeout) {
-    work.handle((result, failure) -> true)
-        .completeOnTimeout(false, timeout.toNanos(), TimeUnit.NANOSECONDS)
-        .join();
+    try {
+      work.get(timeout.toNanos(), TimeUnit.NANOSECONDS);
+    } catch (ExecutionException | TimeoutException e) {
+      // The caller asks the work itself what became of it.
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new OutageException(
+          StandardErrorCode.INTERRUPTED, "Interrupted while waiting for a table.", "", e);
+    }
   }
 
   /** Waits for work, and throws what it threw. */

@@ -129,6 +129,6 @@ class ColumnTrackerTest {
         Stream.of(names.split(" "))
             .map(name -> new Column(Math.abs(name.hashCode()), name, Types.StringType.get()))
             .toList();
-    return new SourceTable(NAME, "t", new TableShape(columns, List.of(0)), "");
+    return new SourceTable(NAME, "t", new TableShape(columns, List.of(0)), () -> "");
   }
 }

@@ -1,0 +1,238 @@
+package io.icewake.replication;
+
+import io.icewake.apply.Inbox;
+import io.icewake.maintenance.MaintainedTable;
+import io.icewake.rows.TableRules;
+import io.icewake.source.DataChangeEvent;
+import io.icewake.source.LogEvent;
+import io.icewake.source.LogPosition;
+import io.icewake.source.TableName;
+import io.icewake.state.TableCheckpoint;
+import io.icewake.state.TableCheckpoint.Phase;
+import io.icewake.writer.TableWriter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A table as the pipeline's thread sees it: an inbox for the tasks of its {@link TableReplicator},
+ * and the status that the last one left. No method waits for the table.
+ */
+@SuppressWarnings("FutureReturnValueIgnored") // The inbox keeps a failure for the pipeline.
+public final class ReplicatorHandle implements MaintainedTable {
+  /** Events are handed over in batches, since a task costs more than a change. */
+  private static final long BATCH_BYTES = 64 << 10;
+
+  private static final long SMALL_EVENT_BYTES = 64;
+  private static final CompletableFuture<?> DONE = CompletableFuture.completedFuture(true);
+
+  private final PipelineSession session;
+  private final TableReplicator replicator;
+  private final CascadeRouter cascades;
+  private final Inbox inbox;
+  private List<LogEvent> batch = new ArrayList<>();
+  private long batchBytes;
+  private boolean inTransaction;
+  private boolean hadEvents;
+  private CompletableFuture<?> command = DONE;
+  private CompletableFuture<?> turn = DONE;
+  private CompletableFuture<?> barrier = DONE;
+  private volatile boolean spillWanted;
+  private volatile ReplicatorStatus status;
+
+  public ReplicatorHandle(
+      PipelineSession session,
+      TableRules rules,
+      @Nullable TableCheckpoint stored,
+      CascadeRouter cascades) {
+    this.session = session;
+    this.cascades = cascades;
+    inbox = new Inbox(session.workers());
+    replicator =
+        new TableReplicator(session, rules, stored, id -> cascades.subscribe(rules.name(), id));
+    status = ReplicatorStatus.of(replicator);
+  }
+
+  /** As {@link TableReplicator#resume}, on the calling thread and before any task. */
+  public void resume(TableCheckpoint stored, LogPosition log) {
+    replicator.resume(stored, log);
+    replicator.events().trackAncestors(0);
+    status = ReplicatorStatus.of(replicator);
+  }
+
+  @Override
+  public TableName name() {
+    return replicator.name();
+  }
+
+  public ReplicatorStatus status() {
+    return status;
+  }
+
+  /** Takes an event, and returns whether {@link #endTransaction} is now owed. */
+  public boolean add(LogEvent.TableEvent event) {
+    LogEvent cause = event instanceof LogEvent.ParentEvent parent ? parent.event() : event;
+    append(event, cause instanceof DataChangeEvent row ? row.sizeBytes() : SMALL_EVENT_BYTES);
+    hadEvents = true;
+    boolean first = !inTransaction;
+    inTransaction = true;
+    return first;
+  }
+
+  public void endTransaction(LogEvent.Commit commit) {
+    inTransaction = false;
+    append(commit, SMALL_EVENT_BYTES);
+  }
+
+  /** Puts the events so far in the inbox. */
+  public void flush() {
+    if (!batch.isEmpty()) {
+      List<LogEvent> events = batch;
+      long bytes = batchBytes;
+      batch = new ArrayList<>(events.size());
+      batchBytes = 0;
+      enqueue(bytes, table -> table.events().apply(events));
+    }
+  }
+
+  /** Adds a task that may change the table's phase, or the id that its events have. */
+  public void command(Consumer<TableReplicator> task) {
+    long serial = cascades.serial();
+    command = submit(task.andThen(table -> table.events().trackAncestors(serial)));
+  }
+
+  /** Whether the status may lack the effect of a {@link #command}. Ask this before reading it. */
+  public boolean hasPendingCommand() {
+    return !command.isDone();
+  }
+
+  /**
+   * Lets a table that does not follow the log work towards that.
+   *
+   * @param log the end of the last transaction, or null inside one, where only the status is
+   *     brought up to date
+   * @param periodic also gives a turn to a table that waits for a timer or for its copy's rows
+   */
+  public void giveTurn(@Nullable LogPosition log, boolean periodic) {
+    ReplicatorStatus now = status;
+    TableCopy copy = now.copy();
+    boolean due =
+        periodic
+            ? !now.isFollowing() && (now.phase() == Phase.COPYING || now.phase() == Phase.STREAMING)
+            : log != null && now.needsTurn() && (copy == null || !copy.waitsForWorkers());
+    if (due && turn.isDone()) {
+      turn = submit(log == null ? table -> {} : table -> table.catchUp(log));
+    }
+  }
+
+  /** Has the writer spill after its present task, ahead of those that wait. */
+  public void spill() {
+    if (!spillWanted) {
+      spillWanted = true;
+      enqueue(0, table -> {});
+    }
+  }
+
+  public boolean isSpilling() {
+    return spillWanted;
+  }
+
+  /** The heap that events take until the table has applied them. */
+  public long queuedBytes() {
+    return batchBytes + inbox.bytes();
+  }
+
+  /** Whether a barrier is still in its inbox. */
+  public boolean isCommitting() {
+    return !barrier.isDone();
+  }
+
+  /** Whether a barrier could find something to commit. */
+  public boolean mayHaveChanges() {
+    return hadEvents || !inbox.isDrained() || status.hasChanges() || status.needsTurn();
+  }
+
+  /** Its tasks, for a caller that waits for them or watches them. */
+  public Inbox inbox() {
+    return inbox;
+  }
+
+  @Override
+  public CompletableFuture<?> withWriter(Consumer<TableWriter> work) {
+    return submit(table -> table.withWriter(work));
+  }
+
+  @Override
+  public boolean acceptsMaintenance() {
+    return status.isFollowing();
+  }
+
+  /** Adds a barrier to the inboxes of a cascade group, which runs it as one task. */
+  public static CompletableFuture<?> submitBarrier(
+      List<ReplicatorHandle> group, Consumer<CascadeGroup> task) {
+    CompletableFuture<?> done = submitToAll(group, task);
+    for (ReplicatorHandle table : group) {
+      table.barrier = done;
+      table.hadEvents = false;
+    }
+    return done;
+  }
+
+  /** Drops whatever is not committed, once the running task has ended. */
+  public CompletableFuture<?> close() {
+    return inbox.close(replicator::close);
+  }
+
+  static CompletableFuture<?> submitToAll(
+      List<ReplicatorHandle> tables, Consumer<CascadeGroup> task) {
+    ReplicatorHandle first = tables.get(0);
+    CascadeGroup group =
+        new CascadeGroup(
+            tables.stream().map(table -> table.replicator).toList(),
+            first.cascades,
+            first.session.workers());
+    tables.forEach(ReplicatorHandle::flush);
+    return Inbox.submitToAll(
+        tables.stream().map(ReplicatorHandle::inbox).toList(),
+        () -> {
+          task.accept(group);
+          tables.forEach(ReplicatorHandle::afterTask);
+        });
+  }
+
+  private void append(LogEvent event, long bytes) {
+    batch.add(event);
+    batchBytes += bytes;
+    if (batchBytes >= BATCH_BYTES) {
+      flush();
+    }
+  }
+
+  private CompletableFuture<?> submit(Consumer<TableReplicator> task) {
+    flush();
+    return enqueue(0, task);
+  }
+
+  private CompletableFuture<?> enqueue(long bytes, Consumer<TableReplicator> task) {
+    return inbox.submit(
+        bytes,
+        () -> {
+          task.accept(replicator);
+          afterTask();
+        });
+  }
+
+  private void afterTask() {
+    boolean spills = spillWanted;
+    if (spills) {
+      replicator.route().spill();
+    }
+    replicator.startWantedCopy();
+    status = ReplicatorStatus.of(replicator);
+    if (spills) {
+      spillWanted = false;
+    }
+  }
+}
