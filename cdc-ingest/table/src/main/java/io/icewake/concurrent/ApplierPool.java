@@ -25,8 +25,7 @@ final class ApplierPool extends ThreadPoolExecutor {
   ApplierPool(ThreadFactory threads) {
     super(THREADS, THREADS, 0, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), threads);
     watchdog = Executors.newSingleThreadScheduledExecutor(threads);
-    watchdog.scheduleWithFixedDelay(
-        this::resize, STUCK_MILLIS, STUCK_MILLIS, TimeUnit.MILLISECONDS);
+    watchdog.scheduleWithFixedDelay(this::watch, STUCK_MILLIS, STUCK_MILLIS, TimeUnit.MILLISECONDS);
   }
 
   @Override
@@ -35,16 +34,20 @@ final class ApplierPool extends ThreadPoolExecutor {
     return super.shutdownNow();
   }
 
-  private void resize() {
+  private void watch() {
     Runnable next = getQueue().peek();
     if (next == null) {
-      setCorePoolSize(THREADS);
-      setMaximumPoolSize(THREADS);
+      resize(getActiveCount() + 1);
     } else if (next.equals(waiting)) {
-      int threads = Math.min(MOST_THREADS, getPoolSize() + THREADS);
-      setMaximumPoolSize(Math.max(threads, getMaximumPoolSize()));
-      setCorePoolSize(threads);
+      resize(getPoolSize() + THREADS);
     }
     waiting = next;
+  }
+
+  private void resize(int wanted) {
+    int threads = Math.max(THREADS, Math.min(MOST_THREADS, wanted));
+    setMaximumPoolSize(Math.max(threads, getMaximumPoolSize()));
+    setCorePoolSize(threads);
+    setMaximumPoolSize(threads);
   }
 }
