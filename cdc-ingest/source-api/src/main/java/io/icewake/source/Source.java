@@ -176,6 +176,6 @@ public interface Source extends AutoCloseable {
     ChangeStream open(LogPosition after);
 
     @Override
-    void close();
+    default void close() {}
   }
 }

@@ -1,5 +1,8 @@
 package io.icewake.mysql;
 
+import static io.icewake.failure.StandardErrorCode.PIPELINE_BUSY;
+import static io.icewake.failure.StandardErrorCode.SOURCE_CHANGED;
+
 import io.icewake.config.Settings;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
@@ -136,7 +139,7 @@ public final class MysqlSource implements Source {
             connection -> {
               List<Finding> faults = checks(connection).ofLog();
               if (!faults.isEmpty()) {
-                throw new SetupException(faults.stream().map(Finding::advice).toList());
+                throw SetupException.of(faults.stream().map(Finding::problem).toList());
               }
               return catalog.discover(connection, continuity.currentEnd(connection).text());
             });
@@ -174,15 +177,7 @@ public final class MysqlSource implements Source {
   /** There is nothing to hold: no reader frees the log. */
   @Override
   public RetainedLog holdLog() {
-    return new RetainedLog() {
-      @Override
-      public ChangeStream open(LogPosition after) {
-        return openLog(after);
-      }
-
-      @Override
-      public void close() {}
-    };
+    return this::openLog;
   }
 
   @Override
@@ -250,7 +245,8 @@ public final class MysqlSource implements Source {
   @Override
   public List<String> teardown() {
     if (!claim()) {
-      throw new SetupException("Another icewake process is running this pipeline. Stop it first.");
+      throw new SetupException(
+          PIPELINE_BUSY, "Another icewake process is running this pipeline.", "Stop it first.");
     }
     return List.of(
         "icewake keeps nothing in " + connections.server() + ", so nothing was dropped.");
@@ -286,7 +282,9 @@ public final class MysqlSource implements Source {
     // A reset log would pass for one whose domains were all deleted, but for its file and offset.
     if (lastEnd != null && !(end.covers(lastEnd) && end.withGtids(null).covers(lastEnd))) {
       throw new OutageException(
-          "The binary log has gone back from %s to %s.".formatted(lastEnd, end));
+          SOURCE_CHANGED,
+          "The binary log has gone back from %s to %s.".formatted(lastEnd, end),
+          "");
     }
     BinlogPosition start = opened;
     if (start != null) {

@@ -1,5 +1,8 @@
 package io.icewake.mysql.binlog;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_LOG_GAP;
+
+import io.icewake.failure.ErrorCode;
 import io.icewake.failure.LogGapException;
 import io.icewake.failure.OutageException;
 import io.icewake.mysql.connection.MysqlConnections;
@@ -39,17 +42,21 @@ public final class BinlogContinuity {
     return domains;
   }
 
-  /** The refusal to go on. */
   static LogGapException gap(BinlogPosition position, String reason) {
-    return new LogGapException(
-        ("The binary log cannot give the changes after the mirror's position %s: %s. Run"
-                + " `icewake resync --all` to copy the tables again.")
-            .formatted(position, reason));
+    return gap(SOURCE_LOG_GAP, position, reason, "");
+  }
+
+  /** The refusal to go on. The fix, unless it is empty, comes before the resync. */
+  static LogGapException gap(ErrorCode code, BinlogPosition position, String reason, String fix) {
+    String cause = "The binary log cannot give the changes after the mirror's position %s: %s.";
+    String steps = fix + " Run `icewake resync --all` to copy the tables again.";
+    return new LogGapException(code, cause.formatted(position, reason), steps.strip());
   }
 
   /** The restart that follows compares the checkpoint with the log, and names the gap. */
   static OutageException neverLogged() {
-    return new OutageException("The server counts transactions as done that its log never had.");
+    return new OutageException(
+        SOURCE_LOG_GAP, "The server counts transactions as done that its log never had.", "");
   }
 
   /** The end of the log, in a form that can be compared with the earlier positions. */
@@ -61,7 +68,8 @@ public final class BinlogContinuity {
       if (domain.server().equals(end.server())
           && end.gtids() instanceof MariadbGtids now
           && now.hasDomainOf(domain.last())) {
-        throw new OutageException("The server uses a GTID domain again that it had deleted.");
+        throw new OutageException(
+            SOURCE_LOG_GAP, "The server uses a GTID domain again that it had deleted.", "");
       }
     }
     return domains.complete(end, seen);

@@ -56,6 +56,10 @@ record BinlogEvent(
         in.slice(at + HEADER, in.remaining() - HEADER - trailer).order(ByteOrder.LITTLE_ENDIAN));
   }
 
+  boolean isGtid() {
+    return type == GTID || type == ANONYMOUS_GTID || type == TAGGED_GTID || type == MARIADB_GTID;
+  }
+
   /** Whether a reader loses nothing by passing over it, as its type or the server says. */
   boolean isIgnorable() {
     return (flags & IGNORABLE_FLAG) != 0 || WITHOUT_CHANGES.contains(type);

@@ -1,5 +1,6 @@
 package io.icewake.mysql.binlog;
 
+import static io.icewake.failure.StandardErrorCode.SETTING_UNUSABLE;
 import static java.util.Objects.requireNonNull;
 
 import io.icewake.source.EventQueue;
@@ -42,12 +43,7 @@ public final class BinlogSettings {
   }
 
   private void refuse(String fault) {
-    findings.add(
-        new Finding(
-            Finding.Severity.ERROR,
-            null,
-            "source.debezium: " + fault + ".",
-            "Remove it. Connection options go in source.url.",
-            List.of()));
+    String fix = "Remove it. Connection options go in source.url.";
+    findings.add(Finding.error(SETTING_UNUSABLE, "source.debezium: " + fault + ".", fix));
   }
 }

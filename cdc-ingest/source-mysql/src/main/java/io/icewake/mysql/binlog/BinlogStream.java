@@ -1,5 +1,7 @@
 package io.icewake.mysql.binlog;
 
+import static io.icewake.failure.StandardErrorCode.INTERRUPTED;
+
 import io.icewake.failure.OutageException;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.EventQueue;
@@ -55,7 +57,8 @@ final class BinlogStream implements ChangeStream {
       return events;
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new OutageException("Interrupted while waiting for the binary log.", e);
+      throw new OutageException(
+          INTERRUPTED, "Interrupted while waiting for the binary log.", "", e);
     }
   }
 

@@ -1,5 +1,7 @@
 package io.icewake.mysql.binlog;
 
+import static io.icewake.mysql.connection.MysqlErrorCode.BINLOG_DAMAGED;
+
 import com.github.luben.zstd.ZstdInputStream;
 import io.icewake.failure.OutageException;
 import io.icewake.mysql.connection.WireFormat;
@@ -19,7 +21,13 @@ final class CompressedEvents {
 
   private CompressedEvents() {}
 
-  static void read(ByteBuffer payload, Consumer<BinlogEvent> events) {
+  /** Hands over the events in a TRANSACTION_PAYLOAD event, or any other event as it is. */
+  static void unpack(BinlogEvent outer, Consumer<BinlogEvent> events) {
+    if (outer.type() != BinlogEvent.TRANSACTION_PAYLOAD) {
+      events.accept(outer);
+      return;
+    }
+    ByteBuffer payload = outer.body();
     boolean compressed = true;
     for (long field = WireFormat.lengthEncoded(payload);
         field != 0;
@@ -43,7 +51,8 @@ final class CompressedEvents {
         events.accept(BinlogEvent.of(WireFormat.wrap(event), 0));
       }
     } catch (IOException e) {
-      throw new OutageException("The binary log has a compressed transaction that is damaged.", e);
+      throw new OutageException(
+          BINLOG_DAMAGED, "The binary log has a compressed transaction that is damaged.", "", e);
     }
   }
 }

@@ -1,5 +1,6 @@
 package io.icewake.mysql.binlog;
 
+import static io.icewake.mysql.connection.MysqlErrorCode.GTID_OUT_OF_ORDER;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -114,9 +115,11 @@ final class PositionTracker {
         return false;
       }
       throw BinlogContinuity.gap(
+          GTID_OUT_OF_ORDER,
           last,
           "the next transaction has the lower number %d in its domain; turn gtid_strict_mode on"
-              .formatted(gtid.number()));
+              .formatted(gtid.number()),
+          "");
     } else {
       last = here(gtids.plus(gtid));
     }

@@ -4,7 +4,6 @@ import io.icewake.mysql.binlog.TableMapCache.MappedTable;
 import io.icewake.mysql.connection.WireFormat;
 import io.icewake.mysql.types.BinlogRow;
 import io.icewake.mysql.types.TableMap;
-import io.icewake.source.LogEvent.Operation;
 import java.nio.ByteBuffer;
 import java.util.Optional;
 
@@ -23,9 +22,6 @@ final class RowsEvents {
   /** The server acted on foreign keys above the engine, and logged what they changed. */
   private static final int USE_SQL_FOREIGN_KEY = 1 << 4;
 
-  private static final Operation[] OPERATIONS = {
-    Operation.INSERT, Operation.UPDATE, Operation.DELETE
-  };
   private static final int[] FAMILIES = {
     FIRST_V1, FIRST_V2, FIRST_COMPRESSED_V1, FIRST_COMPRESSED_V2
   };
@@ -54,30 +50,27 @@ final class RowsEvents {
       return Optional.of("the log has its rows in a form that is not known");
     }
     int family = family(type);
-    Operation operation = OPERATIONS[type - family];
+    boolean inserts = type == family;
+    boolean updates = type == family + 1;
     int flags = in.position(6).getShort();
-    boolean mayCascade =
-        operation != Operation.INSERT
-            && (flags & (NO_FOREIGN_KEY_CHECKS | USE_SQL_FOREIGN_KEY)) == 0;
+    boolean mayCascade = !inserts && (flags & (NO_FOREIGN_KEY_CHECKS | USE_SQL_FOREIGN_KEY)) == 0;
     if (family == FIRST_V2 || family == FIRST_COMPRESSED_V2) {
       WireFormat.skip(in, WireFormat.little(in, 2) - 2);
     }
     int width = (int) WireFormat.lengthEncoded(in);
-    if (width != map.columns().size()
-        || !hasAll(in, width)
-        || (operation == Operation.UPDATE && !hasAll(in, width))) {
+    if (width != map.columns().size() || !hasAll(in, width) || (updates && !hasAll(in, width))) {
       return Optional.of("a session logged only some columns of its rows");
     }
     ByteBuffer rows =
         family >= FIRST_COMPRESSED_V1 ? WireFormat.wrap(WireFormat.inflate(in, false)) : in;
-    boolean deletes = operation == Operation.DELETE && (flags & USE_SQL_FOREIGN_KEY) != 0;
+    boolean deletes = !inserts && !updates && (flags & USE_SQL_FOREIGN_KEY) != 0;
     boolean cascaded = deletes && (flags & NO_FOREIGN_KEY_CHECKS) != 0;
     String id = table.id();
     byte[] bytes = rows.array();
     for (boolean first = true; rows.hasRemaining(); first = false) {
       int start = rows.arrayOffset() + rows.position();
-      int split = operation == Operation.INSERT ? start : map.end(bytes, start);
-      int end = operation == Operation.DELETE ? split : map.end(bytes, split);
+      int split = inserts ? start : map.end(bytes, start);
+      int end = inserts || updates ? map.end(bytes, split) : split;
       WireFormat.skip(rows, end - start);
       if (cascaded) {
         cascades.add(id, ByteBuffer.wrap(bytes, start, end - start));
@@ -93,10 +86,10 @@ final class RowsEvents {
     return Optional.empty();
   }
 
-  /** The number of the insert among the three types that this one belongs to, or 0. */
+  /** Types come in threes: insert, update, delete. Gives the first of these three, or 0. */
   private static int family(int type) {
     for (int first : FAMILIES) {
-      if (type >= first && type < first + OPERATIONS.length) {
+      if (type >= first && type <= first + 2) {
         return first;
       }
     }

@@ -1,5 +1,7 @@
 package io.icewake.mysql.binlog;
 
+import static io.icewake.mysql.connection.MysqlErrorCode.BINLOG_EVENT_UNKNOWN;
+
 import io.icewake.mysql.ddl.SqlStatement;
 import io.icewake.mysql.ddl.TableEffect.Rewritten;
 import io.icewake.mysql.position.BinlogPosition;
@@ -69,7 +71,7 @@ final class TransactionAssembler {
       reset();
     }
     tracker.advance(event, gtidEvent != null);
-    interpret(event);
+    CompressedEvents.unpack(event, this::interpret);
   }
 
   /** Says where the log stands, with no change. */
@@ -79,34 +81,31 @@ final class TransactionAssembler {
 
   private void interpret(BinlogEvent event) {
     switch (event.type()) {
-      case BinlogEvent.GTID,
-          BinlogEvent.ANONYMOUS_GTID,
-          BinlogEvent.TAGGED_GTID,
-          BinlogEvent.MARIADB_GTID -> {
-        gtidEvent = GtidEvent.of(event);
-        begun = gtidEvent.isBegun();
-        changes.clear(tracker.fileOffset());
-      }
       case BinlogEvent.TABLE_MAP -> router.tables().add(event.body());
       case BinlogEvent.QUERY, BinlogEvent.COMPRESSED_QUERY, BinlogEvent.LOAD_QUERY ->
           statement(event);
       case BinlogEvent.XID -> end(event);
       case BinlogEvent.XA_PREPARE -> prepare(event);
-      case BinlogEvent.TRANSACTION_PAYLOAD -> CompressedEvents.read(event.body(), this::interpret);
       case BinlogEvent.INCIDENT -> {
         rewriteAll("the server reports that its log lacks some changes");
         endUnlessBegun(event);
       }
       default -> {
-        if (RowsEvents.holdsRows(event.type())) {
+        if (event.isGtid()) {
+          gtidEvent = GtidEvent.of(event);
+          begun = gtidEvent.isBegun();
+          changes.clear(tracker.fileOffset());
+        } else if (RowsEvents.holdsRows(event.type())) {
           changes.take(event, router);
         } else if (!event.isIgnorable()
             && !(event.type() == BinlogEvent.ROWS_FRAGMENT
                 && router.routeFragment(event, changes))) {
           throw BinlogContinuity.gap(
+              BINLOG_EVENT_UNKNOWN,
               position(),
-              "it has an event of type %d, which may hold changes and which this version of icewake cannot read. Upgrade icewake, or turn off the server's feature that writes it"
-                  .formatted(event.type()));
+              "it has an event of type %d, which may hold changes and which this version of icewake cannot read"
+                  .formatted(event.type()),
+              "Upgrade icewake, or turn off the server's feature that writes it.");
         } else if (gtidEvent == null && tracker.advanceIdle(event)) {
           emitCommit(TimeUnit.SECONDS.toMicros(event.seconds()));
         }

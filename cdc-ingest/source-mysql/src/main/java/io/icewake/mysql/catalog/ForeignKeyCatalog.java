@@ -1,5 +1,6 @@
 package io.icewake.mysql.catalog;
 
+import static io.icewake.failure.StandardErrorCode.TABLE_UNREADABLE;
 import static java.util.Objects.requireNonNullElse;
 
 import io.icewake.jdbc.Queries;
@@ -61,18 +62,12 @@ public final class ForeignKeyCatalog {
 
     /** Why a table below it cannot be mirrored, unless this passes by itself. */
     Optional<Finding> refusal(TableName child, UserGrants grants) {
-      String message =
-          "%s is left out: changes of %s cascade to it, and the user may not read that table."
-              .formatted(child, table);
-      return denied
-          ? Optional.of(
-              new Finding(
-                  Finding.Severity.WARNING,
-                  child,
-                  message,
-                  "Grant SELECT on %s, or exclude %s.".formatted(table, child),
-                  List.of(grants.grant("SELECT", MysqlSql.identifier(table)))))
-          : Optional.empty();
+      String cause =
+          "%s is left out: changes of %s cascade to it, and the user may not read that table.";
+      String fix = "Grant SELECT on %s, or exclude %s.".formatted(table, child);
+      Finding finding = Finding.warning(TABLE_UNREADABLE, cause.formatted(child, table), fix);
+      List<String> sql = List.of(grants.grant("SELECT", MysqlSql.identifier(table)));
+      return denied ? Optional.of(finding.on(child).withSql(sql)) : Optional.empty();
     }
   }
 

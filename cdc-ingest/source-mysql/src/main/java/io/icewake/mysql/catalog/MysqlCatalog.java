@@ -169,7 +169,7 @@ public final class MysqlCatalog {
       Queries.execute(connection, "SELECT 1 FROM " + MysqlSql.identifier(table) + " LIMIT 0");
       opened.add(table);
     } catch (SQLException e) {
-      if (!MysqlErrors.isBlocked(e) && !MysqlErrors.isRedefined(e)) {
+      if (!MysqlErrors.isBusy(e)) {
         throw e;
       }
     }

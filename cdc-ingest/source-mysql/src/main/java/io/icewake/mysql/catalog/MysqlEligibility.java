@@ -1,17 +1,25 @@
 package io.icewake.mysql.catalog;
 
+import static io.icewake.failure.StandardErrorCode.COLUMN_UNSUPPORTED;
+import static io.icewake.failure.StandardErrorCode.SOURCE_PRIVILEGE_MISSING;
+import static io.icewake.failure.StandardErrorCode.TABLE_UNREADABLE;
+import static io.icewake.failure.StandardErrorCode.TABLE_UNSUPPORTED;
+import static io.icewake.mysql.connection.MysqlErrorCode.VERSIONED_BY_TRANSACTION;
+
+import io.icewake.failure.ErrorCode;
+import io.icewake.mysql.catalog.TableListing.ListedColumn;
 import io.icewake.mysql.connection.MysqlSql;
 import io.icewake.mysql.ddl.ColumnDefinition;
 import io.icewake.mysql.ddl.GenerationExpression;
 import io.icewake.mysql.ddl.GenerationKind;
 import io.icewake.mysql.ddl.TableDefinition;
 import io.icewake.mysql.ddl.TypeParser;
+import io.icewake.mysql.types.MysqlType;
 import io.icewake.source.Finding;
-import io.icewake.source.Finding.Severity;
+import io.icewake.source.KeyCheck;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -39,6 +47,7 @@ final class MysqlEligibility {
     }
     if (table.columns().stream().anyMatch(column -> !column.readable())) {
       return leftOut(
+          TABLE_UNREADABLE,
           "the user may not read it",
           "Grant SELECT on it, or exclude it.",
           grants.grant("SELECT", name));
@@ -46,40 +55,36 @@ final class MysqlEligibility {
 
     if (!ENGINES.matcher(table.engine()).matches()) {
       return leftOut(
+          TABLE_UNSUPPORTED,
           "the log does not show what a table of the engine " + table.engine() + " holds",
           "Convert it to InnoDB, or exclude it.");
     }
     if (!table.isTransactional() && !grants.mayLockTables()) {
       return leftOut(
+          SOURCE_PRIVILEGE_MISSING,
           "a table of the engine " + table.engine() + " must be locked while it is copied",
           "Convert it to InnoDB, grant LOCK TABLES, or exclude it.",
           grants.grant("LOCK TABLES", MysqlSql.identifier(table.name().schema()) + ".*"));
     }
-    for (TableListing.ListedColumn column : table.columns()) {
+    for (ListedColumn column : table.columns()) {
       if (column.type().contains("mariadb-5.3")) {
         return leftOut(
-            "column "
-                + column.name()
-                + " has an old format for times, which the log cannot describe",
+            COLUMN_UNSUPPORTED,
+            "column %s has an old format for times, which the log cannot describe"
+                .formatted(column.name()),
             "Rebuild the table, or exclude it.",
             "ALTER TABLE " + name + " FORCE");
       }
       if (TypeParser.ofCatalog(column.type(), column.charset()).isEmpty()) {
         return leftOut(
+            COLUMN_UNSUPPORTED,
             "icewake cannot read the type %s of column %s".formatted(column.type(), column.name()),
             "Change the type, or exclude the table.");
       }
     }
-    return settingFault()
-        .map(
-            fault ->
-                new Finding(
-                    Severity.ERROR,
-                    table.name(),
-                    "The key setting %s of %s cannot be used: %s."
-                        .formatted(setting, table.name(), fault),
-                    "Name NOT NULL columns that have a unique index, or remove the setting.",
-                    List.of()));
+    Optional<String> indexFault =
+        keyIndex().isPresent() ? Optional.empty() : Optional.of("no index keeps it unique");
+    return KeyCheck.ofSetting(table.name(), setting, this::keyFault, indexFault);
   }
 
   /** For a table with no {@link #refusal}. Columns are numbered from 1. */
@@ -104,6 +109,7 @@ final class MysqlEligibility {
       if (!field.mirrored()) {
         warnings.add(
             warning(
+                COLUMN_UNSUPPORTED,
                 "Column %s of %s is left out: it is virtual, and its value depends on the time zone or another setting of the session that reads it."
                     .formatted(field.name(), table.name()),
                 "Compute it in your queries, or make it a STORED column."));
@@ -112,6 +118,7 @@ final class MysqlEligibility {
     if (rowEnd().filter(column -> column.type().startsWith("bigint")).isPresent()) {
       warnings.add(
           warning(
+              VERSIONED_BY_TRANSACTION,
               table.name()
                   + " is versioned by transaction, so the server logs statements in place of its rows. Each write to it has every table copied again, even if it is excluded.",
               "Version it by timestamp."));
@@ -121,7 +128,7 @@ final class MysqlEligibility {
 
   private List<ColumnDefinition> fields() {
     List<ColumnDefinition> fields = new ArrayList<>();
-    for (TableListing.ListedColumn column : table.columns()) {
+    for (ListedColumn column : table.columns()) {
       fields.add(
           new ColumnDefinition(
               fields.size() + 1,
@@ -133,21 +140,19 @@ final class MysqlEligibility {
               List.of()));
     }
     for (int i = 0; i < fields.size(); i++) {
-      TableListing.ListedColumn column = table.columns().get(i);
+      ListedColumn column = table.columns().get(i);
       boolean virtual = column.extra().contains("VIRTUAL GENERATED");
       if (virtual || column.extra().contains("STORED GENERATED")) {
-        ColumnDefinition field = fields.get(i);
-        fields.set(
-            i,
-            field.withGeneration(
-                GenerationExpression.classify(
-                    column.expression(), virtual, field.type(), fields, mariadb)));
+        MysqlType type = fields.get(i).type();
+        GenerationKind kind =
+            GenerationExpression.classify(column.expression(), virtual, type, fields, mariadb);
+        fields.set(i, fields.get(i).withGeneration(kind));
       }
     }
     return fields;
   }
 
-  private Optional<TableListing.ListedColumn> rowEnd() {
+  private Optional<ListedColumn> rowEnd() {
     return table.columns().stream().filter(one -> one.expression().equals("ROW END")).findFirst();
   }
 
@@ -160,39 +165,30 @@ final class MysqlEligibility {
 
   private Optional<String> keyIndex() {
     List<String> allowed =
-        setting.isEmpty()
-            ? table.columns().stream().map(TableListing.ListedColumn::name).toList()
-            : setting;
+        setting.isEmpty() ? table.columns().stream().map(ListedColumn::name).toList() : setting;
     Stream<String> others = setting.isEmpty() ? Stream.of() : table.indexes().keySet().stream();
     return Stream.concat(Stream.of(TableDefinition.PRIMARY), others)
         .filter(index -> !columnsOf(index).isEmpty() && allowed.containsAll(columnsOf(index)))
         .findFirst();
   }
 
-  private Optional<String> settingFault() {
-    if (Set.copyOf(setting).size() < setting.size()) {
-      return Optional.of("it names a column twice");
+  private Optional<String> keyFault(String name) {
+    Optional<ColumnDefinition> column =
+        fields().stream().filter(one -> one.name().equals(name)).findFirst();
+    if (column.isEmpty() || column.get().nullable()) {
+      return Optional.of(column.isEmpty() ? "there is no column " + name : name + " may be null");
     }
-    for (String name : setting) {
-      Optional<ColumnDefinition> column =
-          fields().stream().filter(one -> one.name().equals(name)).findFirst();
-      if (column.isEmpty() || column.get().nullable()) {
-        return Optional.of(column.isEmpty() ? "there is no column " + name : name + " may be null");
-      }
-      if (!column.get().mirrored()) {
-        return Optional.of(name + " is virtual, and depends on the session that reads it");
-      }
-    }
-    return setting.isEmpty() || keyIndex().isPresent()
-        ? Optional.empty()
-        : Optional.of("no index keeps it unique");
+    return column
+        .filter(one -> !one.mirrored())
+        .map(one -> name + " is virtual, and depends on the session that reads it");
   }
 
-  private Optional<Finding> leftOut(String reason, String fix, String... sql) {
-    return Optional.of(warning(table.name() + " is left out: " + reason + ".", fix, sql));
+  private Optional<Finding> leftOut(ErrorCode code, String reason, String fix, String... sql) {
+    String cause = table.name() + " is left out: " + reason + ".";
+    return Optional.of(warning(code, cause, fix).withSql(List.of(sql)));
   }
 
-  private Finding warning(String message, String fix, String... sql) {
-    return new Finding(Severity.WARNING, table.name(), message, fix, List.of(sql));
+  private Finding warning(ErrorCode code, String cause, String fix) {
+    return Finding.warning(code, cause, fix).on(table.name());
   }
 }

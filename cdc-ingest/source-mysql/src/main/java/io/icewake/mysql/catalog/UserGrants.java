@@ -40,6 +40,10 @@ public record UserGrants(String account, boolean mayLockServer, boolean mayLockT
         tables);
   }
 
+  public boolean mayLock() {
+    return mayLockServer || mayLockTables;
+  }
+
   /** The statement that gives this user a privilege. */
   public String grant(String privilege, String on) {
     return "GRANT %s ON %s TO %s".formatted(privilege, on, account);

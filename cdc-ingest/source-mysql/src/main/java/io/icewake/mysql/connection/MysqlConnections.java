@@ -1,5 +1,8 @@
 package io.icewake.mysql.connection;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_CHANGED;
+import static io.icewake.failure.StandardErrorCode.SOURCE_UNAVAILABLE;
+import static io.icewake.failure.StandardErrorCode.SOURCE_UNSUPPORTED;
 import static java.util.Objects.requireNonNull;
 
 import io.icewake.config.SourceUrl;
@@ -68,7 +71,9 @@ public final class MysqlConnections implements AutoCloseable {
         return connection;
       }
       throw new SetupException(
-          "The server is %s. icewake needs MySQL 8.0 or MariaDB 10.11, or later.".formatted(found));
+          SOURCE_UNSUPPORTED,
+          "The server is " + found + ".",
+          "icewake needs MySQL 8.0 or MariaDB 10.11, or later.");
     } catch (SQLException | RuntimeException e) {
       if (connection != null) {
         abort(connection);
@@ -144,10 +149,11 @@ public final class MysqlConnections implements AutoCloseable {
 
   private synchronized void register(Connection connection, ServerInfo found) {
     if (closed) {
-      throw new OutageException("The connections to " + url + " are closed.");
+      throw new OutageException(
+          SOURCE_UNAVAILABLE, "The connections to " + url + " are closed.", "");
     }
     if (server != null && !server.equals(found)) {
-      throw new OutageException(url + " now leads to another server.");
+      throw new OutageException(SOURCE_CHANGED, url + " now leads to another server.", "");
     }
     server = found;
     opened.add(connection);

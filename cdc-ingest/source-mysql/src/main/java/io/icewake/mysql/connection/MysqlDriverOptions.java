@@ -1,5 +1,7 @@
 package io.icewake.mysql.connection;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_URL_INVALID;
+
 import io.icewake.config.SourceUrl;
 import io.icewake.failure.SetupException;
 import java.util.List;
@@ -129,6 +131,7 @@ final class MysqlDriverOptions {
   }
 
   private static SetupException refusal(String option, String fix) {
-    return new SetupException("The option " + option + " in source.url cannot be honoured. " + fix);
+    return new SetupException(
+        SOURCE_URL_INVALID, "The option " + option + " in source.url cannot be honoured.", fix);
   }
 }

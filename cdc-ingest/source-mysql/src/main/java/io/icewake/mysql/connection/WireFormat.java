@@ -1,5 +1,7 @@
 package io.icewake.mysql.connection;
 
+import static io.icewake.mysql.connection.MysqlErrorCode.BINLOG_DAMAGED;
+
 import io.icewake.failure.OutageException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -83,7 +85,8 @@ public final class WireFormat {
       }
       return plain;
     } catch (DataFormatException e) {
-      throw new OutageException("The binary log has compressed data that is damaged.", e);
+      throw new OutageException(
+          BINLOG_DAMAGED, "The binary log has compressed data that is damaged.", "", e);
     } finally {
       inflater.end();
     }

@@ -1,5 +1,6 @@
 package io.icewake.mysql.decode;
 
+import static io.icewake.failure.StandardErrorCode.TABLE_NEEDS_RESYNC;
 import static io.icewake.mysql.position.BinlogPosition.parse;
 
 import io.icewake.mysql.binlog.BinlogSchemaChange;
@@ -134,7 +135,9 @@ public final class BinlogRowDecoder implements TableDecoder {
           describe().filter(now -> fits(row.schema(), now.definition()) && isInForce(now));
       if (current.isEmpty()) {
         throw new TableStateException(
-            "It was redefined again before the log's rows could be matched to its columns.");
+            TABLE_NEEDS_RESYNC,
+            "It was redefined again before the log's rows could be matched to its columns.",
+            "");
       }
       adopt(current.get());
     }

@@ -1,5 +1,6 @@
 package io.icewake.mysql.position;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_CHANGED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.icewake.failure.SetupException;
@@ -40,10 +41,10 @@ public record BinlogPosition(
     Matcher parts = TEXT.matcher(text);
     if (!parts.matches()) {
       throw new SetupException(
-          "The mirror's position "
-              + text
-              + " is not one that this version of icewake wrote for MySQL or MariaDB."
-              + " Check source.url, or give this pipeline another name.");
+          SOURCE_CHANGED,
+          "The mirror's position %s is not one that this version of icewake wrote for MySQL or MariaDB."
+              .formatted(text),
+          "Check source.url, or give this pipeline another name.");
     }
     Gtids gtids = null;
     if (parts.group(5) != null) {

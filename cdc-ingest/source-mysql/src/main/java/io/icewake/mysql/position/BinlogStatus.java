@@ -1,5 +1,7 @@
 package io.icewake.mysql.position;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_MISCONFIGURED;
+
 import io.icewake.failure.SetupException;
 import io.icewake.jdbc.Queries;
 import io.icewake.mysql.connection.MysqlSql;
@@ -90,6 +92,9 @@ public final class BinlogStatus {
         };
     return Queries.list(connection, statusStatement(server), position).stream()
         .findFirst()
-        .orElseThrow(() -> new SetupException("The server's binary log is off. Turn it on."));
+        .orElseThrow(
+            () ->
+                new SetupException(
+                    SOURCE_MISCONFIGURED, "The server's binary log is off.", "Turn it on."));
   }
 }

@@ -1,5 +1,11 @@
 package io.icewake.mysql.setup;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_MISCONFIGURED;
+import static io.icewake.failure.StandardErrorCode.SOURCE_PRIVILEGE_MISSING;
+import static io.icewake.mysql.connection.MysqlErrorCode.BINLOG_NOT_DURABLE;
+import static io.icewake.mysql.connection.MysqlErrorCode.BINLOG_RETENTION_UNSAFE;
+
+import io.icewake.failure.ErrorCode;
 import io.icewake.jdbc.Queries;
 import io.icewake.mysql.binlog.BinlogContinuity;
 import io.icewake.mysql.catalog.UserGrants;
@@ -8,7 +14,6 @@ import io.icewake.mysql.connection.MysqlSql;
 import io.icewake.mysql.connection.ServerInfo;
 import io.icewake.mysql.position.BinlogStatus;
 import io.icewake.source.Finding;
-import io.icewake.source.Finding.Severity;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -55,8 +60,8 @@ public final class MysqlServerChecks {
   /** The errors that keep the log from carrying every change, which may arise at any time. */
   public List<Finding> ofLog() throws SQLException {
     if (!is("log_bin", "ON")) {
-      add(
-          Severity.ERROR,
+      error(
+          SOURCE_MISCONFIGURED,
           "The server's binary log is off.",
           "Set log_bin and server_id in its configuration, and restart it.");
       return findings;
@@ -72,8 +77,8 @@ public final class MysqlServerChecks {
         throw e;
       }
       String privilege = server.isMariadb() ? "BINLOG MONITOR" : "REPLICATION CLIENT";
-      add(
-          Severity.ERROR,
+      error(
+          SOURCE_PRIVILEGE_MISSING,
           "The user may not see where the binary log stands.",
           "Grant " + privilege + ".",
           UserGrants.read(connection, database).grant(privilege, "*.*"));
@@ -85,7 +90,7 @@ public final class MysqlServerChecks {
   public List<Finding> all(BinlogContinuity log) throws SQLException {
     UserGrants grants = UserGrants.read(connection, database);
     if (ofLog().isEmpty()) {
-      add(Severity.OK, server + " logs whole rows.", "");
+      findings.add(Finding.ok(server + " logs whole rows."));
     }
     if (is("log_bin", "ON")) {
       reading(log, grants);
@@ -98,18 +103,16 @@ public final class MysqlServerChecks {
     }
     locks(grants);
     if (!server.isMariadb() && !is("gtid_mode", "ON")) {
-      add(
-          Severity.OK,
-          "gtid_mode is not ON, so a switch to another server would need a new copy.",
-          "");
+      findings.add(
+          Finding.ok("gtid_mode is not ON, so a switch to another server would need a new copy."));
     }
     return findings;
   }
 
   private void require(String variable, String value, String otherwise) {
     if (variables.containsKey(variable) && !is(variable, value)) {
-      add(
-          Severity.ERROR,
+      error(
+          SOURCE_MISCONFIGURED,
           "%s is %s, so %s.".formatted(variable, variables.get(variable), otherwise),
           "Set it to '%s', %sand let the applications connect anew."
               .formatted(value, server.isMariadb() ? "in the configuration file too, " : ""),
@@ -121,8 +124,8 @@ public final class MysqlServerChecks {
   private void filters() throws SQLException {
     Queries.RowReader<Boolean> filtered = row -> !(row.getString(3) + row.getString(4)).isEmpty();
     if (Queries.list(connection, BinlogStatus.statusStatement(server), filtered).contains(true)) {
-      add(
-          Severity.ERROR,
+      error(
+          SOURCE_MISCONFIGURED,
           "binlog_do_db or binlog_ignore_db is set, so the binary log may lack changes of %s, such as a TRUNCATE that is run from another default database."
               .formatted(database),
           "Remove the filter from the server's configuration, and restart it. Replicas can filter for themselves with replicate_wild_ignore_table.");
@@ -140,8 +143,8 @@ public final class MysqlServerChecks {
             ? !MysqlSql.show(connection, "GLOBAL STATUS", "slaves_running").containsValue("0")
             : Queries.list(connection, show, row -> row.getString(running)).contains("Yes");
     if (applies) {
-      add(
-          Severity.ERROR,
+      error(
+          SOURCE_MISCONFIGURED,
           "The server is a replica, and does not log what it takes from its primary.",
           "Connect to the primary, or turn %s on and restart the server."
               .formatted(server.isMariadb() ? "log_slave_updates" : "log_replica_updates"));
@@ -155,8 +158,8 @@ public final class MysqlServerChecks {
       if (!MysqlErrors.isDenied(e)) {
         throw e;
       }
-      add(
-          Severity.ERROR,
+      error(
+          SOURCE_PRIVILEGE_MISSING,
           "The user may not read the binary log.",
           "Grant REPLICATION SLAVE.",
           grants.grant("REPLICATION SLAVE", "*.*"));
@@ -173,8 +176,8 @@ public final class MysqlServerChecks {
       if (!MysqlErrors.isDenied(e) && !MysqlErrors.isRedefined(e)) {
         throw e;
       }
-      add(
-          Severity.WARNING,
+      warn(
+          BINLOG_RETENTION_UNSAFE,
           "Amazon RDS keeps the binary log for its `binlog retention hours`, by default none, and the user cannot see that setting.",
           "Set it to the longest time that icewake may be down, and let the user read it.",
           set,
@@ -182,14 +185,14 @@ public final class MysqlServerChecks {
       return;
     }
     if (Duration.ofHours(hours).toSeconds() < SHORT_RETENTION_SECONDS) {
-      add(
-          Severity.WARNING,
+      warn(
+          BINLOG_RETENTION_UNSAFE,
           "Amazon RDS keeps the binary log for only %d h. After a longer stop, every table must be copied again."
               .formatted(hours),
           "Raise its `binlog retention hours`.",
           set);
     } else {
-      add(Severity.OK, "Amazon RDS keeps the binary log for %d h.".formatted(hours), "");
+      findings.add(Finding.ok("Amazon RDS keeps the binary log for %d h.".formatted(hours)));
     }
   }
 
@@ -201,38 +204,37 @@ public final class MysqlServerChecks {
   private void retention() {
     long seconds = Long.parseLong(variables.getOrDefault("binlog_expire_logs_seconds", "0"));
     if (seconds == 0) {
-      add(
-          Severity.WARNING,
+      warn(
+          BINLOG_RETENTION_UNSAFE,
           "binlog_expire_logs_seconds is 0, so unless something else purges the binary log, it grows without end.",
           "Set it to the longest time that icewake may be down, such as 604800 for a week.");
     } else if (seconds < SHORT_RETENTION_SECONDS) {
-      add(
-          Severity.WARNING,
+      warn(
+          BINLOG_RETENTION_UNSAFE,
           "The server keeps its binary log for only %d s. After a longer stop, every table must be copied again."
               .formatted(seconds),
           "Raise binlog_expire_logs_seconds.");
     } else {
-      add(Severity.OK, "The server keeps its binary log for %d h.".formatted(seconds / 3600), "");
+      findings.add(
+          Finding.ok("The server keeps its binary log for %d h.".formatted(seconds / 3600)));
     }
   }
 
   private void durability() {
-    if (!is("sync_binlog", "1")
-        || is("innodb_flush_log_at_trx_commit", "0")
-        || is("innodb_flush_log_at_trx_commit", "2")) {
-      add(
-          Severity.WARNING,
+    String flush = "innodb_flush_log_at_trx_commit";
+    if (!is("sync_binlog", "1") || is(flush, "0") || is(flush, "2")) {
+      warn(
+          BINLOG_NOT_DURABLE,
           "The server does not flush each commit to disk, so after a power cut its tables and its binary log may disagree.",
           "Set sync_binlog and innodb_flush_log_at_trx_commit to 1, or run `icewake verify` after a power cut.");
     }
   }
 
   private void locks(UserGrants grants) throws SQLException {
-    boolean mayLock = grants.mayLockServer() || grants.mayLockTables();
     String grant = grants.grant("LOCK TABLES", MysqlSql.identifier(database) + ".*");
-    if (!mayLock && !server.isMariadb()) {
-      add(
-          Severity.ERROR,
+    if (!grants.mayLock() && !server.isMariadb()) {
+      error(
+          SOURCE_PRIVILEGE_MISSING,
           "The user may take no lock, and a copy needs one for a moment.",
           "Grant RELOAD, or LOCK TABLES on the database.",
           grant);
@@ -240,24 +242,27 @@ public final class MysqlServerChecks {
     if (MysqlSql.show(connection, "GLOBAL STATUS", "com_xa_prepare").containsValue("0")) {
       return;
     }
-    if (!mayLock && server.isMariadb()) {
-      add(
-          Severity.WARNING,
+    if (!grants.mayLock() && server.isMariadb()) {
+      warn(
+          SOURCE_PRIVILEGE_MISSING,
           "XA transactions are in use, and a copy without a lock must wait for a moment at which none is prepared.",
           "Grant RELOAD, or LOCK TABLES on the database.",
           grant);
     }
-    add(
-        Severity.OK,
-        "XA transactions are in use. Each is mirrored at its XA COMMIT; one that was prepared before the first run costs a new copy then.",
-        "");
+    findings.add(
+        Finding.ok(
+            "XA transactions are in use. Each is mirrored at its XA COMMIT; one that was prepared before the first run costs a new copy then."));
   }
 
   private boolean is(String variable, String value) {
     return value.equalsIgnoreCase(variables.get(variable));
   }
 
-  private void add(Severity severity, String message, String fix, String... sql) {
-    findings.add(new Finding(severity, null, message, fix, List.of(sql)));
+  private void error(ErrorCode code, String cause, String fix, String... sql) {
+    findings.add(Finding.error(code, cause, fix).withSql(List.of(sql)));
+  }
+
+  private void warn(ErrorCode code, String cause, String fix, String... sql) {
+    findings.add(Finding.warning(code, cause, fix).withSql(List.of(sql)));
   }
 }

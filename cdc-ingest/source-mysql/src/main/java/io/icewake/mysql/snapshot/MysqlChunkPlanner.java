@@ -1,11 +1,12 @@
 package io.icewake.mysql.snapshot;
 
 import io.icewake.jdbc.Queries;
+import io.icewake.mysql.catalog.MysqlTableDetails;
 import io.icewake.mysql.connection.MysqlSql;
 import io.icewake.mysql.ddl.ColumnDefinition;
-import io.icewake.mysql.ddl.TableDefinition;
 import io.icewake.mysql.types.MysqlType;
 import io.icewake.mysql.types.TypeKind;
+import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import java.math.BigInteger;
 import java.sql.Connection;
@@ -15,6 +16,7 @@ import java.time.format.DateTimeParseException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
 import java.util.stream.LongStream;
 
@@ -54,25 +56,19 @@ final class MysqlChunkPlanner {
   }
 
   /** Conditions of which each row meets exactly one. */
-  static List<String> plan(
-      Connection connection, TableName name, TableDefinition table, int threads)
+  static List<String> plan(Connection connection, SourceTable table, int threads)
       throws SQLException {
+    TableName name = table.name();
     Queries.execute(connection, "/*!80000 SET information_schema_stats_expiry = 0 */");
-    long[] size =
-        Queries.list(
-                connection,
-                SIZE,
-                row -> new long[] {row.getLong(1), row.getLong(2)},
-                name.schema(),
-                name.table())
-            .get(0);
+    Queries.RowReader<long[]> rowsAndBytes = row -> new long[] {row.getLong(1), row.getLong(2)};
+    long[] size = Queries.one(connection, SIZE, rowsAndBytes, name.schema(), name.table());
     long rounds = 1 + size[1] / (CHUNK_BYTES * threads);
     long chunks = Math.min(Math.min(rounds * threads, MOST_CHUNKS), size[1] / SMALL_BYTES);
     Optional<ColumnDefinition> key =
         chunks < 2
             ? Optional.empty()
             : MysqlSql.value(connection, FIRST_KEY_COLUMN, name.schema(), name.table())
-                .flatMap(table::find);
+                .flatMap(MysqlTableDetails.of(table).definition()::find);
     return key.isEmpty()
         ? List.of("true")
         : new MysqlChunkPlanner(connection, name, key.get()).conditions(size[0], chunks);
@@ -138,9 +134,7 @@ final class MysqlChunkPlanner {
 
   /** A column can hold a date such as 2024-02-30, but the server will not compare with one. */
   private boolean isComparable(String literal) {
-    if (type.kind() != TypeKind.DATE
-        && type.kind() != TypeKind.DATETIME
-        && type.kind() != TypeKind.TIMESTAMP) {
+    if (!Set.of(TypeKind.DATE, TypeKind.DATETIME, TypeKind.TIMESTAMP).contains(type.kind())) {
       return true;
     }
     try {

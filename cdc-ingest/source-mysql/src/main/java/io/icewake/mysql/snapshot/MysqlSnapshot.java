@@ -1,9 +1,13 @@
 package io.icewake.mysql.snapshot;
 
+import static io.icewake.failure.StandardErrorCode.TABLE_BUSY;
+import static io.icewake.failure.StandardErrorCode.TABLE_UNREADABLE;
+import static io.icewake.mysql.connection.MysqlErrorCode.MYSQL_TABLE_DAMAGED;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.icewake.config.SourceSettings;
+import io.icewake.failure.Backoff;
 import io.icewake.jdbc.Queries;
 import io.icewake.mysql.binlog.BinlogClient;
 import io.icewake.mysql.catalog.MysqlCatalog;
@@ -13,9 +17,7 @@ import io.icewake.mysql.connection.MysqlConnections;
 import io.icewake.mysql.connection.MysqlErrors;
 import io.icewake.mysql.connection.MysqlSql;
 import io.icewake.mysql.connection.PacketReader;
-import io.icewake.mysql.connection.ServerInfo;
-import io.icewake.mysql.position.DeletedDomains;
-import io.icewake.mysql.position.Gtid;
+import io.icewake.mysql.snapshot.SnapshotCoordinator.ConsistentRead;
 import io.icewake.mysql.types.MysqlCharsets;
 import io.icewake.source.LogPosition;
 import io.icewake.source.ScanException;
@@ -26,6 +28,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -35,7 +38,6 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -48,7 +50,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
   private static final Logger LOG = LoggerFactory.getLogger(MysqlSnapshot.class);
   private static final long WATCH_MILLIS = 250;
   private static final Duration EARLY_LOCK_TIME = Duration.ofSeconds(10);
-  private static final long LONGEST_PAUSE_MILLIS = 15_000;
+  private static final Backoff PAUSES = new Backoff(Duration.ofMillis(250), Duration.ofSeconds(15));
 
   private final Context world;
   private final MysqlConnections connections;
@@ -80,9 +82,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
       Set<TableName> restless) {}
 
   private record Held(
-      SnapshotCoordinator.ConsistentRead snapshot,
-      Map<TableName, Boolean> transactional,
-      ChangesSinceSnapshot later) {}
+      ConsistentRead snapshot, Map<TableName, Boolean> transactional, ChangesSinceSnapshot later) {}
 
   private MysqlSnapshot(Context world) {
     this.world = world;
@@ -114,7 +114,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
     Held view = requireNonNull(held);
     Boolean transactional = view.transactional().get(table);
     if (transactional == null || isClosed()) {
-      throw new ScanException(isClosed() ? ending : "it was not there as its copy began", true);
+      throw busy(isClosed() ? ending : "it was not there as its copy began");
     }
     try {
       return prepare(view, table, transactional);
@@ -143,40 +143,33 @@ public final class MysqlSnapshot implements SourceSnapshot {
       Queries.execute(reader, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
       readers.add(reader);
     }
-    ServerInfo server = connections.server();
     UserGrants grants = UserGrants.read(control, world.settings().url().database());
-    SnapshotCoordinator snapshots =
-        new SnapshotCoordinator(server, world.log(), control, readers, grants);
-    for (long pause = WATCH_MILLIS; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MILLIS)) {
+    SnapshotCoordinator snapshots = new SnapshotCoordinator(world.log(), control, readers, grants);
+    for (int waits = 0; ; waits++) {
       Map<TableName, Boolean> tables = world.catalog().transactional(control);
       lockRestless(tables);
-      Map<Boolean, List<TableName>> kinds =
-          tables.keySet().stream()
-              .collect(Collectors.partitioningBy(table -> tables.getOrDefault(table, false)));
-      DeletedDomains domains = world.log().domains();
-      List<Gtid> seen = domains.seen();
-      Optional<SnapshotCoordinator.ConsistentRead> taken =
-          snapshots
-              .take(kinds.getOrDefault(true, List.of()))
-              .map(
-                  one ->
-                      new SnapshotCoordinator.ConsistentRead(
-                          domains.complete(one.position(), seen), one.readers()));
+      List<TableName> covered = new ArrayList<>();
+      Set<String> unversioned = new HashSet<>();
+      tables.forEach(
+          (table, transactional) -> {
+            if (transactional) {
+              covered.add(table);
+            } else {
+              unversioned.add(world.log().tables().id(table));
+            }
+          });
+      Optional<ConsistentRead> taken = snapshots.take(covered);
       if (taken.isPresent()) {
-        Set<String> unversioned =
-            kinds.getOrDefault(false, List.of()).stream()
-                .map(table -> server.fold(table.table()))
-                .collect(Collectors.toSet());
         ChangesSinceSnapshot later =
             new ChangesSinceSnapshot(world.log(), taken.get().position(), unversioned);
         hold(new Held(taken.get(), tables, later), readers, control);
         return;
       }
       List.copyOf(locked.keySet()).forEach(this::unlock);
-      if (pause >= 4 * WATCH_MILLIS) {
+      if (waits >= 2) {
         LOG.info("A copy is waiting for a long statement or transaction at the source to end.");
       }
-      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(pause));
+      LockSupport.parkNanos(PAUSES.delay(waits).toNanos());
     }
   }
 
@@ -200,7 +193,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
           lockedEarly.add(table);
         }
       } catch (SQLException e) {
-        if (!MysqlErrors.isBlocked(e) && !MysqlErrors.isRedefined(e)) {
+        if (!MysqlErrors.isBusy(e)) {
           throw e;
         }
         unlock(table);
@@ -221,16 +214,13 @@ public final class MysqlSnapshot implements SourceSnapshot {
         || view.later().hasChanged(name, first)
         || view.later().haveAltered(MysqlTableDetails.of(table.get()).ancestors())) {
       world.restless().add(name);
-      throw new ScanException("it changed as its copy began", true);
+      throw busy("it changed as its copy began");
     }
     world.restless().remove(name);
+    int threads = transactional ? world.settings().copyThreads() : 1;
     return new MysqlTableScan(
         table.get(),
-        MysqlChunkPlanner.plan(
-            first,
-            name,
-            MysqlTableDetails.of(table.get()).definition(),
-            transactional ? world.settings().copyThreads() : 1),
+        MysqlChunkPlanner.plan(first, table.get(), threads),
         readers,
         world.charsets(),
         error -> failure(name, error),
@@ -308,7 +298,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
               .collect(joining(" UNION ALL ")));
       return false;
     } catch (SQLException e) {
-      if (MysqlErrors.isBlocked(e) || MysqlErrors.isRedefined(e) || MysqlErrors.isDenied(e)) {
+      if (MysqlErrors.isBusy(e) || MysqlErrors.isDenied(e)) {
         return MysqlErrors.isBlocked(e);
       }
       throw e;
@@ -317,24 +307,23 @@ public final class MysqlSnapshot implements SourceSnapshot {
 
   private RuntimeException failure(TableName table, SQLException error) {
     if (isClosed()) {
-      return new ScanException(ending, true);
+      return busy(ending);
     }
-    if (MysqlErrors.isBlocked(error) || MysqlErrors.isRedefined(error)) {
-      return new ScanException("it was locked or changed as its copy began", true);
+    if (MysqlErrors.isBusy(error)) {
+      return busy("it was locked or changed as its copy began");
     }
+    String cause = "It cannot be read: " + MysqlErrors.reason(error) + ".";
     if (MysqlErrors.isDenied(error)) {
-      return new ScanException(
-          "It cannot be read: %s. Grant SELECT on the whole table."
-              .formatted(MysqlErrors.reason(error)),
-          false);
+      return new ScanException(TABLE_UNREADABLE, cause, "Grant SELECT on the whole table.", false);
     }
     if (MysqlErrors.isDamaged(error)) {
-      return new ScanException(
-          "It cannot be read: %s. Repair or restore the table."
-              .formatted(MysqlErrors.reason(error)),
-          false);
+      return new ScanException(MYSQL_TABLE_DAMAGED, cause, "Repair or restore the table.", false);
     }
     return connections.failure("copy " + table, error);
+  }
+
+  private static ScanException busy(String cause) {
+    return new ScanException(TABLE_BUSY, cause, "", true);
   }
 
   private Connection connect() {

@@ -1,5 +1,6 @@
 package io.icewake.mysql.snapshot;
 
+import static io.icewake.failure.StandardErrorCode.INTERRUPTED;
 import static java.util.stream.Collectors.joining;
 
 import io.icewake.failure.OutageException;
@@ -86,7 +87,8 @@ final class MysqlTableScan implements SourceSnapshot.Scan {
       reader = free.take();
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new OutageException("The copy of " + table.name() + " was interrupted.", e);
+      throw new OutageException(
+          INTERRUPTED, "The copy of " + table.name() + " was interrupted.", "", e);
     }
     try {
       stopIfFailed();

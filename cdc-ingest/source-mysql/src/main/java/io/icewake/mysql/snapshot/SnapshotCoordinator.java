@@ -11,6 +11,7 @@ import io.icewake.mysql.connection.MysqlSql;
 import io.icewake.mysql.connection.ServerInfo;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.mysql.position.BinlogStatus;
+import io.icewake.mysql.position.Gtid;
 import io.icewake.mysql.position.MariadbGtids;
 import io.icewake.source.TableName;
 import java.sql.Connection;
@@ -57,12 +58,8 @@ final class SnapshotCoordinator {
   record ConsistentRead(BinlogPosition position, List<Connection> readers) {}
 
   SnapshotCoordinator(
-      ServerInfo server,
-      BinlogClient log,
-      Connection control,
-      List<Connection> readers,
-      UserGrants grants) {
-    this.server = server;
+      BinlogClient log, Connection control, List<Connection> readers, UserGrants grants) {
+    server = log.tables().server();
     this.log = log;
     this.control = control;
     this.readers = readers;
@@ -71,10 +68,13 @@ final class SnapshotCoordinator {
 
   /** Gives nothing if this is no time for it. The tables are those that must be covered. */
   Optional<ConsistentRead> take(List<TableName> tables) throws SQLException {
-    if (!server.isMariadb()) {
-      return locked(tables);
-    }
-    if (xaCommits() > 0 && (grants.mayLockServer() || grants.mayLockTables())) {
+    List<Gtid> seen = log.domains().seen();
+    return start(tables)
+        .map(one -> new ConsistentRead(log.domains().complete(one.position, seen), one.readers));
+  }
+
+  private Optional<ConsistentRead> start(List<TableName> tables) throws SQLException {
+    if (!server.isMariadb() || (xaCommits() > 0 && grants.mayLock())) {
       return locked(tables);
     }
     Optional<ConsistentRead> some = unlocked(UNLOCKED_TRIES);
@@ -151,7 +151,7 @@ final class SnapshotCoordinator {
     } catch (SQLException e) {
       if (MysqlErrors.isDenied(e) || MysqlErrors.isReadOnly(e)) {
         refused.put(lock, e);
-      } else if (!MysqlErrors.isBlocked(e) && !MysqlErrors.isRedefined(e)) {
+      } else if (!MysqlErrors.isBusy(e)) {
         throw e;
       }
       return Optional.empty();

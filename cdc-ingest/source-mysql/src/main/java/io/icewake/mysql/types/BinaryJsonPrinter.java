@@ -1,5 +1,7 @@
 package io.icewake.mysql.types;
 
+import static io.icewake.mysql.connection.MysqlErrorCode.BINLOG_DAMAGED;
+
 import com.fasterxml.jackson.core.io.NumberOutput;
 import com.github.shyiko.mysql.binlog.event.deserialization.json.JsonBinary;
 import com.github.shyiko.mysql.binlog.event.deserialization.json.JsonFormatter;
@@ -11,7 +13,6 @@ import java.math.MathContext;
 import java.time.LocalDate;
 import java.util.Base64;
 import java.util.HexFormat;
-import java.util.Locale;
 
 /** Prints MySQL's binary JSON letter for letter as the server does, and so as a copy reads it. */
 final class BinaryJsonPrinter implements JsonFormatter {
@@ -34,7 +35,8 @@ final class BinaryJsonPrinter implements JsonFormatter {
       printer.new Parser(binary).parse(printer);
     } catch (IOException e) {
       // Its message may quote the value.
-      throw new TableStateException("The binary log has a JSON value that cannot be read.");
+      throw new TableStateException(
+          BINLOG_DAMAGED, "The binary log has a JSON value that cannot be read.", "");
     }
     return printer.text.toString();
   }
@@ -141,14 +143,14 @@ final class BinaryJsonPrinter implements JsonFormatter {
 
   @Override
   public void valueDate(int year, int month, int day) {
-    value(date(year, month, day));
+    value(MysqlConverter.date(year, month, day));
   }
 
   @Override
   public void valueDatetime(
       int year, int month, int day, int hour, int minute, int second, int micros) {
     long time = MysqlConverter.micros(hour, minute, second, micros);
-    value(date(year, month, day) + " " + MysqlConverter.time(time, 6));
+    value(MysqlConverter.date(year, month, day) + " " + MysqlConverter.time(time, 6));
   }
 
   @Override
@@ -168,10 +170,6 @@ final class BinaryJsonPrinter implements JsonFormatter {
       com.github.shyiko.mysql.binlog.event.deserialization.ColumnType type, byte[] value) {
     String encoded = Base64.getMimeEncoder(76, new byte[] {'\n'}).encodeToString(value);
     value("base64:type" + type.getCode() + ":" + encoded);
-  }
-
-  private static String date(int year, int month, int day) {
-    return String.format(Locale.ROOT, "%04d-%02d-%02d", year, month, day);
   }
 
   /** The JDK's own digits are the fewest only from version 19, and never fewer than two. */

@@ -87,7 +87,7 @@ public final class MysqlConverter {
       return inKey ? new RejectedValue("0000-00-00", "a zero date") : null;
     }
     if (month < 1 || month > 12 || day < 1 || day > Month.of(month).length(Year.isLeap(year))) {
-      String date = String.format(Locale.ROOT, "%04d-%02d-%02d", year, month, day);
+      String date = date(year, month, day);
       return new RejectedValue(
           type.kind() == TypeKind.DATE ? date : date + " " + time(micros, type.scale()),
           "not a day of the calendar");
@@ -123,6 +123,10 @@ public final class MysqlConverter {
 
   static long micros(long hours, long minutes, long seconds, long micros) {
     return ((hours * 60 + minutes) * 60 + seconds) * MICROS + micros;
+  }
+
+  static String date(int year, int month, int day) {
+    return String.format(Locale.ROOT, "%04d-%02d-%02d", year, month, day);
   }
 
   /** A time of day or a duration, as the server prints it. */
