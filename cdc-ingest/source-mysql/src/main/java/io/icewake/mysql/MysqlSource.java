@@ -10,16 +10,17 @@ import io.icewake.jdbc.SharedConnection;
 import io.icewake.mysql.binlog.BinlogClient;
 import io.icewake.mysql.binlog.BinlogContinuity;
 import io.icewake.mysql.binlog.BinlogSettings;
+import io.icewake.mysql.binlog.MergeTables;
 import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.mysql.catalog.MysqlCatalog;
 import io.icewake.mysql.catalog.MysqlTableDetails;
 import io.icewake.mysql.connection.MysqlConnections;
-import io.icewake.mysql.ddl.TableDefinition;
 import io.icewake.mysql.decode.BinlogRowDecoder;
 import io.icewake.mysql.decode.DecoderContext;
 import io.icewake.mysql.decode.ForeignKeyLookup;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.mysql.position.BinlogStatus;
+import io.icewake.mysql.position.DeletedDomains;
 import io.icewake.mysql.setup.MysqlServerChecks;
 import io.icewake.mysql.setup.NamedLock;
 import io.icewake.mysql.snapshot.MysqlSnapshot;
@@ -53,22 +54,20 @@ public final class MysqlSource implements Source {
   private static final String LOOKING = "look at the binary log";
 
   private final Settings settings;
-  private final String database;
-  private final BinlogSettings reader;
+  private final BinlogSettings readerSettings;
   private final MysqlConnections connections;
   private final MysqlCatalog catalog;
   private final BinlogContinuity continuity;
-  private final MysqlCharsets charsets;
   private final CapturedTables captured;
   private final DecoderContext decoding;
   private final BinlogClient log;
   private final NamedLock claim;
-  private final Set<TableName> restless = ConcurrentHashMap.newKeySet();
+  private final MysqlSnapshot.Context copying;
 
   /** Holds the claim, and never waits for a table's lock. */
   private final SharedConnection control;
 
-  private final SharedConnection surveys;
+  private final SharedConnection metadata;
 
   /** The last end of the log that {@link #control} saw. */
   private @Nullable BinlogPosition lastEnd;
@@ -76,31 +75,38 @@ public final class MysqlSource implements Source {
   /** Where the log was last opened. */
   private volatile @Nullable BinlogPosition opened;
 
+  /** What the checkpoint keeps of the server's past, because its catalog may no longer show it. */
+  record History(
+      List<MergeTables.Stored> mergeTables, List<DeletedDomains.Deleted> deletedDomains) {}
+
   /** Does not connect yet. */
   public MysqlSource(Settings settings) {
     this.settings = settings;
-    database = settings.source().url().database();
-    reader = new BinlogSettings(settings.source().debezium());
+    String database = settings.source().url().database();
+    readerSettings = new BinlogSettings(settings.source().debezium());
     connections = new MysqlConnections(settings.source().url());
     control = new SharedConnection(connections::open, connections::failure);
-    surveys = new SharedConnection(connections::open, connections::failure);
+    metadata = new SharedConnection(connections::open, connections::failure);
     captured = new CapturedTables(connections::server, database, this::isRead);
     catalog = new MysqlCatalog(settings, captured);
     continuity = new BinlogContinuity(connections);
-    charsets = new MysqlCharsets(control);
-    log = new BinlogClient(connections, surveys, charsets, captured, continuity.domains());
-    ForeignKeyLookup keys = new ForeignKeyLookup(surveys, log, this::end);
+    MysqlCharsets charsets = new MysqlCharsets(control);
+    log = new BinlogClient(connections, metadata, charsets, captured, continuity.domains());
+    ForeignKeyLookup keys = new ForeignKeyLookup(metadata, log, this::end);
     decoding =
         new DecoderContext(log, charsets, new MysqlCollations(control), keys, this::describe);
+    Set<TableName> restless = ConcurrentHashMap.newKeySet();
+    copying =
+        new MysqlSnapshot.Context(connections, catalog, log, charsets, settings.source(), restless);
     claim = new NamedLock(control, database, settings.name());
   }
 
   @Override
   public DiscoveredTables inspect() {
-    return surveys.call(
+    return metadata.call(
         "check the database",
         connection -> {
-          List<Finding> findings = new ArrayList<>(reader.findings());
+          List<Finding> findings = new ArrayList<>(readerSettings.findings());
           findings.addAll(checks(connection).all(continuity));
           DiscoveredTables tables = catalog.discover(connection, "");
           findings.addAll(tables.findings());
@@ -116,14 +122,16 @@ public final class MysqlSource implements Source {
 
   @Override
   public Optional<String> schemaHistory() {
-    return new MysqlSchemaHistory(log.merges().stored(), continuity.domains().all()).text();
+    History history = new History(log.merges().stored(), continuity.domains().all());
+    boolean isEmpty = history.mergeTables.isEmpty() && history.deletedDomains.isEmpty();
+    return isEmpty ? Optional.empty() : Optional.of(Json.write(history));
   }
 
   @Override
   public void restoreSchemaHistory(String text) {
-    MysqlSchemaHistory memory = MysqlSchemaHistory.parse(text);
-    log.merges().restore(memory.mergeTables());
-    memory.deletedDomains().forEach(continuity.domains()::add);
+    History history = Json.read(text, History.class, "what the checkpoint keeps of the source");
+    log.merges().restore(history.mergeTables());
+    history.deletedDomains().forEach(continuity.domains()::add);
   }
 
   @Override
@@ -133,8 +141,8 @@ public final class MysqlSource implements Source {
 
   @Override
   public DiscoveredTables discoverTables() {
-    DiscoveredTables inventory =
-        surveys.call(
+    DiscoveredTables discovered =
+        metadata.call(
             "survey the tables",
             connection -> {
               List<Finding> faults = checks(connection).ofLog();
@@ -144,8 +152,8 @@ public final class MysqlSource implements Source {
               return catalog.discover(connection, continuity.currentEnd(connection).text());
             });
     // Before a copy's view is opened, so that the copy misses none of their changes.
-    inventory.tables().forEach(table -> captured.watch(ancestors(table), this::end));
-    return inventory;
+    discovered.tables().forEach(table -> captured.watch(ancestors(table), this::end));
+    return discovered;
   }
 
   /** Writes nothing: a reader gets a commit for every transaction of the server. */
@@ -164,9 +172,9 @@ public final class MysqlSource implements Source {
   public ChangeStream openLog(LogPosition after) {
     BinlogPosition start = require(after);
     opened = start;
-    captured.watchFromStart(surveys.call("read the foreign keys", catalog::ancestors));
+    captured.watchFromStart(metadata.call("read the foreign keys", catalog::ancestors));
     log.merges().load(start, this::end);
-    return log.open(start, end(), reader);
+    return log.open(start, end(), readerSettings);
   }
 
   @Override
@@ -182,9 +190,7 @@ public final class MysqlSource implements Source {
 
   @Override
   public SourceSnapshot openSnapshot() {
-    return MysqlSnapshot.open(
-        new MysqlSnapshot.Context(
-            connections, catalog, log, charsets, settings.source(), restless));
+    return MysqlSnapshot.open(copying);
   }
 
   @Override
@@ -217,13 +223,9 @@ public final class MysqlSource implements Source {
 
   @Override
   public Optional<SourceTable> renumber(SourceTable scanned, SourceTable earlier) {
-    MysqlTableDetails details = MysqlTableDetails.of(scanned);
-    TableDefinition numbered =
-        details.definition().numberedLike(MysqlTableDetails.of(earlier).definition());
-    return Optional.of(
-        MysqlTableDetails.known(numbered, details.asOf())
-            .with(details.ancestry())
-            .table(scanned.name(), scanned.id()));
+    MysqlTableDetails details =
+        MysqlTableDetails.of(scanned).numberedLike(MysqlTableDetails.of(earlier));
+    return Optional.of(details.table(scanned.name(), scanned.id()));
   }
 
   @Override
@@ -259,7 +261,7 @@ public final class MysqlSource implements Source {
   }
 
   private MysqlServerChecks checks(Connection connection) throws SQLException {
-    return new MysqlServerChecks(connection, connections.server(), database);
+    return new MysqlServerChecks(connection, connections.server(), captured.database());
   }
 
   private BinlogPosition require(LogPosition after) {
@@ -281,10 +283,8 @@ public final class MysqlSource implements Source {
     BinlogPosition end = continuity.currentEnd(connection);
     // A reset log would pass for one whose domains were all deleted, but for its file and offset.
     if (lastEnd != null && !(end.covers(lastEnd) && end.withGtids(null).covers(lastEnd))) {
-      throw new OutageException(
-          SOURCE_CHANGED,
-          "The binary log has gone back from %s to %s.".formatted(lastEnd, end),
-          "");
+      String cause = "The binary log has gone back from %s to %s.".formatted(lastEnd, end);
+      throw new OutageException(SOURCE_CHANGED, cause, "");
     }
     BinlogPosition start = opened;
     if (start != null) {
@@ -296,7 +296,7 @@ public final class MysqlSource implements Source {
 
   /** The position is taken afterwards, so that no change in the description lies past it. */
   private Optional<MysqlTableDetails> describe(TableName name) {
-    return surveys
+    return metadata
         .call("describe " + name, connection -> catalog.describe(connection, name))
         .map(definition -> MysqlTableDetails.known(definition, end().text()));
   }

@@ -205,17 +205,12 @@ public final class BinlogContinuity {
     }
     String server = connections.server().id();
     Map<String, Long> files = BinlogStatus.files(connection);
+    boolean hasFile = server.equals(position.server()) && files.containsKey(position.file());
     Optional<Gtid> end =
-        BinlogStatus.loggedAt(connection, oldest(files), BinlogDump.FIRST_OFFSET).stream()
+        BinlogStatus.loggedBefore(connection, oldest(files)).stream()
             .filter(logged -> logged.origin().equals(last.origin()))
             .findFirst()
-            .or(
-                () ->
-                    Optional.of(last)
-                        .filter(
-                            any ->
-                                server.equals(position.server())
-                                    && files.containsKey(position.file())))
+            .or(() -> hasFile ? Optional.of(last) : Optional.empty())
             .filter(logged -> last.number() <= logged.number());
     end.ifPresent(logged -> domains.add(new DeletedDomains.Deleted(logged, server)));
     return end.isPresent();
@@ -240,8 +235,7 @@ public final class BinlogContinuity {
     if (mirrored.plusAll(logged.last()).last().size() > 1) {
       for (String file : BinlogStatus.files(connection).keySet()) {
         if (BinlogPosition.number(file) > BinlogPosition.number(position.file())) {
-          MariadbGtids start =
-              new MariadbGtids(BinlogStatus.loggedAt(connection, file, BinlogDump.FIRST_OFFSET));
+          MariadbGtids start = new MariadbGtids(BinlogStatus.loggedBefore(connection, file));
           inUse.stream().filter(last -> !start.hasDomainOf(last)).forEach(reused::add);
         }
       }
@@ -269,7 +263,7 @@ public final class BinlogContinuity {
       gone = set(connection, PURGED_SINCE, gtids);
     } else if (gtids != null) {
       List<Gtid> unavailable = new ArrayList<>(unlogged(connection, position));
-      unavailable.addAll(BinlogStatus.loggedAt(connection, oldest(files), BinlogDump.FIRST_OFFSET));
+      unavailable.addAll(BinlogStatus.loggedBefore(connection, oldest(files)));
       domains.all().forEach(domain -> unavailable.add(domain.last()));
       unavailable.removeIf(gtids::has);
       gone = unavailable.isEmpty() ? "" : "up to " + new MariadbGtids(unavailable);
@@ -308,16 +302,7 @@ public final class BinlogContinuity {
   }
 
   private static List<Gtid> notAmong(List<Gtid> transactions, List<Gtid> done) {
-    return transactions.stream()
-        .filter(
-            one ->
-                done.stream()
-                    .noneMatch(
-                        other ->
-                            other.origin().equals(one.origin())
-                                && other.server() == one.server()
-                                && other.number() >= one.number()))
-        .toList();
+    return transactions.stream().filter(one -> done.stream().noneMatch(one::isUpTo)).toList();
   }
 
   private static String set(Connection connection, String sql, Gtids gtids) throws SQLException {

@@ -19,7 +19,7 @@ import java.util.concurrent.TimeUnit;
 
 /** A connection on which the server sends its log. Any thread may close it. */
 final class BinlogDump implements AutoCloseable {
-  static final long FIRST_OFFSET = 4;
+  private static final long FIRST_OFFSET = 4;
   private static final long LONGEST_QUIET_MILLIS = 5000;
   private static final String SESSION =
       """

@@ -149,12 +149,9 @@ public final class MergeTables {
     }
     String engine = engines.get(table);
     if (engine == null) {
-      engine =
-          session
-              .call(
-                  "look up the engine of " + table,
-                  connection -> MysqlSql.value(connection, ENGINE, table.schema(), table.table()))
-              .orElse("");
+      SharedConnection.Work<Optional<String>> lookUp =
+          connection -> MysqlSql.value(connection, ENGINE, table.schema(), table.table());
+      engine = session.call("look up the engine of " + table, lookUp).orElse("");
       engines.put(table, engine);
     }
     return engine;
@@ -169,7 +166,7 @@ public final class MergeTables {
         Queries.list(connection, ALL, row -> new TableName(row.getString(1), row.getString(2)))) {
       try {
         String show = "SHOW CREATE TABLE " + MysqlSql.identifier(table);
-        String sql = Queries.list(connection, show, row -> row.getString(2)).get(0);
+        String sql = Queries.one(connection, show, row -> row.getString(2));
         SqlStatement create = new SqlStatement(sql, table.schema(), 0, "", false);
         found.addAll(MergeTableParser.read(create, tables.server(), name -> List.of()).defined());
       } catch (SQLException e) {

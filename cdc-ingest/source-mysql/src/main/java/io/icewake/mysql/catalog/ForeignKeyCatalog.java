@@ -1,7 +1,6 @@
 package io.icewake.mysql.catalog;
 
 import static io.icewake.failure.StandardErrorCode.TABLE_UNREADABLE;
-import static java.util.Objects.requireNonNullElse;
 
 import io.icewake.jdbc.Queries;
 import io.icewake.mysql.capture.CapturedTables;
@@ -10,7 +9,6 @@ import io.icewake.mysql.connection.MysqlSql;
 import io.icewake.mysql.ddl.ForeignKeyClause;
 import io.icewake.mysql.ddl.TypeParser;
 import io.icewake.mysql.types.MysqlType;
-import io.icewake.mysql.types.TypeKind;
 import io.icewake.source.Finding;
 import io.icewake.source.ForeignKey;
 import io.icewake.source.TableName;
@@ -22,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** One look at the foreign keys that have actions. It asks about each table once. */
 public final class ForeignKeyCatalog {
@@ -45,30 +44,14 @@ public final class ForeignKeyCatalog {
   private final Map<TableName, ForeignKeyClause.Declared> declared = new HashMap<>();
   private final Map<TableName, List<ReferencedColumn>> listed = new HashMap<>();
 
+  /** The table that the last search ended at because the user may not read it. */
+  private @Nullable TableName denied;
+
   private record ReferencedColumn(String name, Optional<MysqlType> type, String collation) {}
 
   /** A table on the way cannot be described, so its part in a cascade is not known. */
-  public static final class UnreadableTable extends Exception {
+  private static final class UnreadableTable extends SQLException {
     private static final long serialVersionUID = 1L;
-
-    private final transient TableName table;
-    private final boolean denied;
-
-    UnreadableTable(TableName table, boolean denied) {
-      super(table + (denied ? " may not be read by the user" : " is locked"), null, false, false);
-      this.table = table;
-      this.denied = denied;
-    }
-
-    /** Why a table below it cannot be mirrored, unless this passes by itself. */
-    Optional<Finding> refusal(TableName child, UserGrants grants) {
-      String cause =
-          "%s is left out: changes of %s cascade to it, and the user may not read that table.";
-      String fix = "Grant SELECT on %s, or exclude %s.".formatted(table, child);
-      Finding finding = Finding.warning(TABLE_UNREADABLE, cause.formatted(child, table), fix);
-      List<String> sql = List.of(grants.grant("SELECT", MysqlSql.identifier(table)));
-      return denied ? Optional.of(finding.on(child).withSql(sql)) : Optional.empty();
-    }
   }
 
   public ForeignKeyCatalog(Connection connection, CapturedTables tables) {
@@ -77,33 +60,57 @@ public final class ForeignKeyCatalog {
   }
 
   /** The names of a database's tables that have any foreign key. */
-  public Set<String> children(String database) throws SQLException {
+  Set<String> children(String database) throws SQLException {
     return Set.copyOf(Queries.list(connection, CHILDREN, row -> row.getString(1), database));
   }
 
+  /** All that can reach a table; empty if some table on the way cannot be described. */
+  public Optional<ForeignKeyGraph> graph(TableName table, String asOf) throws SQLException {
+    try {
+      ForeignKeyClause.Declared own = declared(table);
+      return Optional.of(leadingTo(table, own.acting(), own.computedFrom(), asOf));
+    } catch (UnreadableTable e) {
+      return Optional.empty();
+    }
+  }
+
+  /** The same for some keys. Engines other than InnoDB accept the clause and ignore it. */
+  public Optional<ForeignKeyGraph> graph(TableName table, List<ForeignKeyClause> keys)
+      throws SQLException {
+    try {
+      return declared(table).innodb()
+          ? Optional.of(leadingTo(table, keys, List.of(), ""))
+          : Optional.empty();
+    } catch (UnreadableTable e) {
+      return Optional.empty();
+    }
+  }
+
+  /** Why a table whose graph has just come out empty is left out, unless that passes by itself. */
+  Optional<Finding> refusal(TableName child, UserGrants grants) {
+    if (denied == null) {
+      return Optional.empty();
+    }
+    String cause =
+        "%s is left out: changes of %s cascade to it, and the user may not read that table.";
+    String fix = "Grant SELECT on %s, or exclude %s.".formatted(denied, child);
+    List<String> sql = List.of(grants.grant("SELECT", MysqlSql.identifier(denied)));
+    return Optional.of(
+        Finding.warning(TABLE_UNREADABLE, cause.formatted(child, denied), fix)
+            .on(child)
+            .withSql(sql));
+  }
+
   /** Whether the server enforces foreign keys above the engine, and so logs what they change. */
-  public boolean logsActions() throws SQLException {
+  private boolean logsActions() throws SQLException {
     return MysqlSql.show(connection, "GLOBAL VARIABLES", "innodb_native_foreign_keys")
         .containsValue("OFF");
   }
 
-  /** All that can reach a table. */
-  public ForeignKeyGraph ancestry(TableName table, String asOf)
-      throws SQLException, UnreadableTable {
-    ForeignKeyClause.Declared own = declared(table);
-    ForeignKeyGraph found = leadingTo(table, own.acting());
-    List<String> computedFrom = own.computedFrom();
-    return new ForeignKeyGraph(found.links(), found.columns(), computedFrom, asOf, "");
-  }
-
-  /** Whether a table's engine keeps foreign keys. The others accept the clause and ignore it. */
-  public boolean keepsKeys(TableName table) throws SQLException, UnreadableTable {
-    return declared(table).innodb();
-  }
-
   /** Some keys of a table, and all keys whose actions can lead to theirs. */
-  public ForeignKeyGraph leadingTo(TableName table, List<ForeignKeyClause> keys)
-      throws SQLException, UnreadableTable {
+  private ForeignKeyGraph leadingTo(
+      TableName table, List<ForeignKeyClause> keys, List<String> computedFrom, String asOf)
+      throws SQLException {
     List<ForeignKeyGraph.Link> links = new ArrayList<>();
     Map<String, List<String>> columns = new HashMap<>();
     for (ForeignKeyClause key : keys) {
@@ -122,11 +129,11 @@ public final class ForeignKeyCatalog {
         }
       }
     }
-    return new ForeignKeyGraph(links, columns, List.of(), "", "");
+    return new ForeignKeyGraph(links, columns, computedFrom, asOf, "");
   }
 
   private ForeignKeyGraph.Link link(TableName child, ForeignKeyClause constraint)
-      throws SQLException, UnreadableTable {
+      throws SQLException {
     List<MysqlType> types = new ArrayList<>();
     List<String> collations = new ArrayList<>();
     for (String name : constraint.parentColumns()) {
@@ -134,9 +141,7 @@ public final class ForeignKeyCatalog {
           columns(constraint.parent()).stream().filter(one -> one.name.equals(name)).findFirst();
       Optional<MysqlType> type = column.flatMap(ReferencedColumn::type);
       type.ifPresent(types::add);
-      boolean text =
-          type.filter(one -> one.kind() == TypeKind.CHAR || one.kind() == TypeKind.VARCHAR)
-              .isPresent();
+      boolean text = type.isPresent() && type.get().kind().isCharOrVarchar();
       collations.add(text ? column.orElseThrow().collation : "");
     }
     // A system-versioned table logs a delete as an update, and has rows that are not present ones.
@@ -159,7 +164,7 @@ public final class ForeignKeyCatalog {
   }
 
   /** MariaDB's catalog hides the actions from a user who may only read. */
-  private ForeignKeyClause.Declared declared(TableName table) throws SQLException, UnreadableTable {
+  private ForeignKeyClause.Declared declared(TableName table) throws SQLException {
     ForeignKeyClause.Declared known = declared.get(table);
     if (known == null) {
       try {
@@ -168,7 +173,8 @@ public final class ForeignKeyCatalog {
         known = ForeignKeyClause.declared(statement, table.schema(), tables.server().isMariadb());
       } catch (SQLException e) {
         if (MysqlErrors.isBlocked(e) || (MysqlErrors.isDenied(e) && !logsActions())) {
-          throw new UnreadableTable(table, MysqlErrors.isDenied(e));
+          denied = MysqlErrors.isDenied(e) ? table : null;
+          throw new UnreadableTable();
         }
         if (!MysqlErrors.isRedefined(e)
             && !MysqlErrors.isDenied(e)
@@ -185,18 +191,11 @@ public final class ForeignKeyCatalog {
   private List<ReferencedColumn> columns(TableName table) throws SQLException {
     List<ReferencedColumn> known = listed.get(table);
     if (known == null) {
-      known =
-          Queries.list(
-              connection,
-              COLUMNS,
-              row ->
-                  new ReferencedColumn(
-                      ForeignKeyClause.fold(row.getString(1)),
-                      TypeParser.ofCatalog(
-                          row.getString(2), requireNonNullElse(row.getString(3), "")),
-                      requireNonNullElse(row.getString(4), "")),
-              table.schema(),
-              table.table());
+      known = new ArrayList<>();
+      for (List<String> row : MysqlSql.rows(connection, COLUMNS, table.schema(), table.table())) {
+        Optional<MysqlType> type = TypeParser.ofCatalog(row.get(1), row.get(2));
+        known.add(new ReferencedColumn(ForeignKeyClause.fold(row.get(0)), type, row.get(3)));
+      }
       listed.put(table, known);
     }
     return known;

@@ -60,20 +60,16 @@ public final class MysqlCatalog {
     for (TableListing listing : included(connection)) {
       MysqlEligibility eligibility = eligibility(listing);
       Optional<Finding> refusal = eligibility.refusal(grants);
-      ForeignKeyGraph ancestry = ForeignKeyGraph.none(asOf);
+      ForeignKeyGraph graph = ForeignKeyGraph.none(asOf);
       if (refusal.isEmpty() && children.contains(listing.name().table())) {
-        try {
-          ancestry = keys.ancestry(listing.name(), asOf);
-        } catch (ForeignKeyCatalog.UnreadableTable e) {
-          ancestry = null;
-          refusal = e.refusal(listing.name(), grants);
-        }
+        graph = keys.graph(listing.name(), asOf).orElse(null);
+        refusal = graph == null ? keys.refusal(listing.name(), grants) : refusal;
       }
       if (refusal.isPresent()) {
         leftOut.put(listing.name(), refusal.get());
       } else {
         TableDefinition definition = eligibility.definition();
-        tables.add(table(listing.name(), definition, asOf, ancestry));
+        tables.add(table(listing.name(), definition, asOf, graph));
         findings.addAll(eligibility.warnings(definition));
         rows.put(listing.name(), listing.rows());
         if (listing.isInMemory() && !opened.contains(listing.name())) {
@@ -118,12 +114,9 @@ public final class MysqlCatalog {
     if (definition.isEmpty()) {
       return Optional.empty();
     }
-    try {
-      ForeignKeyGraph keys = new ForeignKeyCatalog(connection, captured).ancestry(name, asOf);
-      return Optional.of(table(name, definition.get(), asOf, keys));
-    } catch (ForeignKeyCatalog.UnreadableTable e) {
-      return Optional.empty();
-    }
+    return new ForeignKeyCatalog(connection, captured)
+        .graph(name, asOf)
+        .map(keys -> table(name, definition.get(), asOf, keys));
   }
 
   /** The ids of the tables whose changes can cascade to included ones. */
@@ -131,12 +124,9 @@ public final class MysqlCatalog {
     ForeignKeyCatalog keys = new ForeignKeyCatalog(connection, captured);
     Set<String> ids = new HashSet<>();
     for (String child : keys.children(database)) {
-      try {
-        if (settings.source().includes(database, child)) {
-          ids.addAll(keys.ancestry(new TableName(database, child), "").parents());
-        }
-      } catch (ForeignKeyCatalog.UnreadableTable e) {
-        // A survey finds them once it can, and the child is copied again if it has missed any.
+      // A schema poll finds those that cannot be read now, and a child that missed any is copied.
+      if (settings.source().includes(database, child)) {
+        keys.graph(new TableName(database, child), "").ifPresent(one -> ids.addAll(one.parents()));
       }
     }
     return ids;
@@ -149,11 +139,8 @@ public final class MysqlCatalog {
           TableListing.read(connection, database, null).stream()
               .filter(one -> settings.source().includes(one.name().schema(), one.name().table()))
               .toList();
-      Set<TableName> whole =
-          tables.stream()
-              .filter(TableListing::isComplete)
-              .map(TableListing::name)
-              .collect(Collectors.toSet());
+      Set<TableName> whole = new HashSet<>();
+      tables.stream().filter(TableListing::isComplete).forEach(one -> whole.add(one.name()));
       if (attempt == LISTING_ATTEMPTS
           || (whole.size() == tables.size() && whole.containsAll(lastListed))) {
         lastListed = whole;

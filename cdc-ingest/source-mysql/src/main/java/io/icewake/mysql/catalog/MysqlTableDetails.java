@@ -67,6 +67,11 @@ public record MysqlTableDetails(
     return added == null ? List.of() : added;
   }
 
+  /** See {@link TableDefinition#numberedLike}. */
+  public MysqlTableDetails numberedLike(MysqlTableDetails earlier) {
+    return known(definition.numberedLike(earlier.definition), asOf).with(ancestry);
+  }
+
   public MysqlTableDetails gone(String position) {
     return new MysqlTableDetails(definition, State.GONE, position, "", null, null);
   }

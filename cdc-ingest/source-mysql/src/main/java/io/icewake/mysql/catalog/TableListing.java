@@ -1,11 +1,8 @@
 package io.icewake.mysql.catalog;
 
-import static java.util.Objects.requireNonNullElse;
-
-import io.icewake.jdbc.Queries;
+import io.icewake.mysql.connection.MysqlSql;
 import io.icewake.source.TableName;
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -62,16 +59,13 @@ record TableListing(
     String filter = "table_schema = ?" + (only == null ? "" : " AND table_name = ?");
     Object[] values = only == null ? new Object[] {database} : new Object[] {database, only};
     Map<String, TableListing> tables = new LinkedHashMap<>();
-    Queries.list(connection, TABLES.formatted(filter), TableListing::table, values)
-        .forEach(table -> tables.put(table.name.table(), table));
-    for (Map.Entry<String, ListedColumn> column :
-        Queries.list(connection, COLUMNS.formatted(filter), TableListing::column, values)) {
-      Optional.ofNullable(tables.get(column.getKey()))
-          .ifPresent(table -> table.columns.add(column.getValue()));
+    for (List<String> row : MysqlSql.rows(connection, TABLES.formatted(filter), values)) {
+      tables.put(row.get(1), table(row));
     }
-    Queries.RowReader<List<String>> texts =
-        row -> List.of(text(row, 1), text(row, 2), text(row, 3));
-    for (List<String> part : Queries.list(connection, INDEXES.formatted(filter), texts, values)) {
+    for (List<String> row : MysqlSql.rows(connection, COLUMNS.formatted(filter), values)) {
+      Optional.ofNullable(tables.get(row.get(0))).ifPresent(one -> one.columns.add(column(row)));
+    }
+    for (List<String> part : MysqlSql.rows(connection, INDEXES.formatted(filter), values)) {
       TableListing table = tables.get(part.get(0));
       if (table != null) {
         table.indexes.computeIfAbsent(part.get(1), name -> new ArrayList<>()).add(part.get(2));
@@ -98,31 +92,18 @@ record TableListing(
     return engine.equalsIgnoreCase("MEMORY");
   }
 
-  private static TableListing table(ResultSet row) throws SQLException {
+  private static TableListing table(List<String> row) {
+    TableName name = new TableName(row.get(0), row.get(1));
+    long rows = row.get(5).isEmpty() ? 0 : Long.parseLong(row.get(5));
     return new TableListing(
-        new TableName(text(row, 1), text(row, 2)),
-        text(row, 3),
-        text(row, 4),
-        text(row, 5),
-        row.getLong(6),
-        new ArrayList<>(),
-        new LinkedHashMap<>());
+        name, row.get(2), row.get(3), row.get(4), rows, new ArrayList<>(), new LinkedHashMap<>());
   }
 
-  private static Map.Entry<String, ListedColumn> column(ResultSet row) throws SQLException {
-    return Map.entry(
-        text(row, 1),
-        new ListedColumn(
-            text(row, 2),
-            text(row, 3),
-            text(row, 4),
-            text(row, 5).equals("YES"),
-            text(row, 6).toUpperCase(Locale.ROOT),
-            text(row, 7).contains("select"),
-            text(row, 8)));
-  }
-
-  private static String text(ResultSet row, int column) throws SQLException {
-    return requireNonNullElse(row.getString(column), "");
+  private static ListedColumn column(List<String> row) {
+    boolean nullable = row.get(4).equals("YES");
+    String extra = row.get(5).toUpperCase(Locale.ROOT);
+    boolean readable = row.get(6).contains("select");
+    return new ListedColumn(
+        row.get(1), row.get(2), row.get(3), nullable, extra, readable, row.get(7));
   }
 }

@@ -1,5 +1,7 @@
 package io.icewake.mysql.catalog;
 
+import static io.icewake.mysql.connection.MysqlSql.identifier;
+
 import io.icewake.jdbc.Queries;
 import io.icewake.mysql.connection.MysqlSql;
 import java.sql.Connection;
@@ -26,18 +28,14 @@ public record UserGrants(String account, boolean mayLockServer, boolean mayLockT
         boolean global = scope.equals("*");
         server |= global && grant.group(1).matches(".*(ALL PRIVILEGES|RELOAD|FLUSH_TABLES).*");
         tables |=
-            (global || scope.contains("%") || scope.equalsIgnoreCase(MysqlSql.identifier(database)))
+            (global || scope.contains("%") || scope.equalsIgnoreCase(identifier(database)))
                 && grant.group(1).matches(".*(ALL PRIVILEGES|LOCK TABLES).*");
       }
     }
     String user = MysqlSql.value(connection, "SELECT CURRENT_USER()").orElse("@");
     int at = user.lastIndexOf('@');
-    return new UserGrants(
-        MysqlSql.identifier(user.substring(0, at))
-            + "@"
-            + MysqlSql.identifier(user.substring(at + 1)),
-        server,
-        tables);
+    String account = identifier(user.substring(0, at)) + "@" + identifier(user.substring(at + 1));
+    return new UserGrants(account, server, tables);
   }
 
   public boolean mayLock() {

@@ -1,10 +1,14 @@
 package io.icewake.mysql.connection;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.icewake.jdbc.Queries;
 import io.icewake.source.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -30,6 +34,20 @@ public final class MysqlSql {
         .flatMap(value -> value);
   }
 
+  /** Each row's values as text, in which a null is empty. */
+  public static List<List<String>> rows(Connection connection, String sql, Object... values)
+      throws SQLException {
+    Queries.RowReader<List<String>> texts =
+        row -> {
+          List<String> all = new ArrayList<>();
+          for (int i = 1, width = row.getMetaData().getColumnCount(); i <= width; i++) {
+            all.add(requireNonNullElse(row.getString(i), ""));
+          }
+          return all;
+        };
+    return Queries.list(connection, sql, texts, values);
+  }
+
   /**
    * Those of some variables that this server has.
    *
@@ -40,9 +58,8 @@ public final class MysqlSql {
       throws SQLException {
     String sql = "SHOW %s WHERE Variable_name IN ('%s')".formatted(kind, String.join("','", names));
     Map<String, String> found = new HashMap<>();
-    Queries.list(
-            connection, sql, row -> Map.entry(row.getString(1), String.valueOf(row.getString(2))))
-        .forEach(entry -> found.put(entry.getKey().toLowerCase(Locale.ROOT), entry.getValue()));
+    rows(connection, sql)
+        .forEach(row -> found.put(row.get(0).toLowerCase(Locale.ROOT), row.get(1)));
     return found;
   }
 }

@@ -105,33 +105,34 @@ public final class TypeParser {
           number(TypeKind.DECIMAL, argument(0, 10), argument(1, 0));
       case "FLOAT", "FLOAT4" -> floating(TypeKind.FLOAT);
       case "DOUBLE", "REAL", "FLOAT8" -> floating(TypeKind.DOUBLE);
-      case "BIT" -> plain(TypeKind.BIT, argument(0, 1), 0);
+      case "BIT" -> MysqlType.of(TypeKind.BIT, argument(0, 1), 0);
       case "YEAR" -> {
         if (argument(0, 4) != 4) {
           throw new UnsupportedDdlException();
         }
-        yield plain(TypeKind.YEAR, 0, 0);
+        yield MysqlType.of(TypeKind.YEAR, 0, 0);
       }
-      case "DATETIME", "TIMESTAMP", "TIME" -> plain(TypeKind.valueOf(name), 0, argument(0, 0));
-      case "DATE", "VECTOR", "UUID", "INET4", "INET6" -> plain(TypeKind.valueOf(name), 0, 0);
+      case "DATETIME", "TIMESTAMP", "TIME" ->
+          MysqlType.of(TypeKind.valueOf(name), 0, argument(0, 0));
+      case "DATE", "VECTOR", "UUID", "INET4", "INET6" -> MysqlType.of(TypeKind.valueOf(name), 0, 0);
       case "CHAR", "CHARACTER", "NCHAR" -> text(TypeKind.CHAR, argument(0, 1));
       case "VARCHAR", "NVARCHAR" -> text(TypeKind.VARCHAR, argument(0, 0));
       case "TINYTEXT", "TEXT", "MEDIUMTEXT", "LONGTEXT" -> text(TypeKind.TEXT, largeSize());
-      case "BINARY", "VARBINARY" -> plain(TypeKind.valueOf(name), argument(0, 1), 0);
+      case "BINARY", "VARBINARY" -> MysqlType.of(TypeKind.valueOf(name), argument(0, 1), 0);
       case "TINYBLOB", "BLOB", "MEDIUMBLOB", "LONGBLOB" ->
-          plain(TypeKind.VARBINARY, largeSize(), 0);
+          MysqlType.of(TypeKind.VARBINARY, largeSize(), 0);
       case "ENUM", "SET" ->
-          plain(TypeKind.valueOf(name), 0, 0)
+          MysqlType.of(TypeKind.valueOf(name), 0, 0)
               .withLabels(arguments.stream().map(this::label).toList());
       case "JSON" ->
           mariadb
               ? new MysqlType(TypeKind.TEXT, 0xFFFFFFFFL, 0, false, "utf8mb4", List.of())
-              : plain(TypeKind.JSON, 0, 0);
+              : MysqlType.of(TypeKind.JSON, 0, 0);
       default -> {
         if (!name.matches("GEOMETRY|GEOM(ETRY)?COLLECTION|(MULTI)?(POINT|LINESTRING|POLYGON)")) {
           throw new UnsupportedDdlException();
         }
-        yield plain(TypeKind.GEOMETRY, 0, 0);
+        yield MysqlType.of(TypeKind.GEOMETRY, 0, 0);
       }
     };
   }
@@ -148,12 +149,8 @@ public final class TypeParser {
 
   private MysqlType text(TypeKind kind, long size) {
     return charset.equals("binary")
-        ? plain(kind == TypeKind.CHAR ? TypeKind.BINARY : TypeKind.VARBINARY, size, 0)
+        ? MysqlType.of(kind == TypeKind.CHAR ? TypeKind.BINARY : TypeKind.VARBINARY, size, 0)
         : new MysqlType(kind, size, 0, false, charset, List.of());
-  }
-
-  private static MysqlType plain(TypeKind kind, long size, int scale) {
-    return new MysqlType(kind, size, scale, false, "", List.of());
   }
 
   /** With a length, the server picks the type itself. */

@@ -1,8 +1,10 @@
 package io.icewake.mysql.decode;
 
 import static io.icewake.failure.StandardErrorCode.TABLE_NEEDS_RESYNC;
+import static io.icewake.mysql.position.BinlogPosition.isBefore;
 import static io.icewake.mysql.position.BinlogPosition.parse;
 
+import io.icewake.mysql.binlog.BinlogClient;
 import io.icewake.mysql.binlog.BinlogSchemaChange;
 import io.icewake.mysql.catalog.MysqlTableDetails;
 import io.icewake.mysql.catalog.MysqlTableDetails.State;
@@ -18,6 +20,7 @@ import io.icewake.mysql.ddl.TableEffect.Removed;
 import io.icewake.mysql.ddl.TableEffect.Replaced;
 import io.icewake.mysql.ddl.TableEffect.Rewritten;
 import io.icewake.mysql.types.BinlogRow;
+import io.icewake.mysql.types.MysqlConverter;
 import io.icewake.mysql.types.RowImageReader;
 import io.icewake.mysql.types.TableMap;
 import io.icewake.source.DataChangeEvent;
@@ -121,7 +124,7 @@ public final class BinlogRowDecoder implements TableDecoder {
     boolean wasLost = details.state() == State.LOST;
     Optional<String> reason = lose(UNLOGGED, seen.asOf());
     if (wasLost) {
-      adopt(now.get());
+      set(now.get().numberedLike(details));
     }
     return reason;
   }
@@ -134,12 +137,11 @@ public final class BinlogRowDecoder implements TableDecoder {
       Optional<MysqlTableDetails> current =
           describe().filter(now -> fits(row.schema(), now.definition()) && isInForce(now));
       if (current.isEmpty()) {
-        throw new TableStateException(
-            TABLE_NEEDS_RESYNC,
-            "It was redefined again before the log's rows could be matched to its columns.",
-            "");
+        String cause =
+            "It was redefined again before the log's rows could be matched to its columns.";
+        throw new TableStateException(TABLE_NEEDS_RESYNC, cause, "");
       }
-      adopt(current.get());
+      set(current.get().numberedLike(details));
     }
     if (!hasDoubts || !row.hasAfter()) {
       return Optional.empty();
@@ -276,10 +278,9 @@ public final class BinlogRowDecoder implements TableDecoder {
    * change may have dropped or moved one of two columns of the same type.
    */
   private boolean isInForce(MysqlTableDetails present) {
+    BinlogClient log = context.log();
     return present.definition().matches(details.definition())
-        || context
-            .log()
-            .isFreeOf(parse(details.asOf()), parse(present.asOf()), this::changesColumns);
+        || log.isFreeOf(parse(details.asOf()), parse(present.asOf()), this::changesColumns);
   }
 
   private boolean changesColumns(TableEffect effect) {
@@ -293,25 +294,14 @@ public final class BinlogRowDecoder implements TableDecoder {
     return context.catalog().apply(table.name());
   }
 
-  private void adopt(MysqlTableDetails present) {
-    set(
-        MysqlTableDetails.known(
-            present.definition().numberedLike(details.definition()), present.asOf()));
-  }
-
   private void set(MysqlTableDetails next) {
     details = next;
     table = next.table(table.name(), table.id());
     TableDefinition definition = next.definition();
-    images =
-        new RowImageReader(
-            definition.mirroredOrdinals(), definition.converters(context.charsets()));
+    MysqlConverter[] converters = definition.converters(context.charsets());
+    images = new RowImageReader(definition.mirroredOrdinals(), converters);
     rowEndOrdinal = definition.rowEndOrdinal();
     completed = false;
     hasDoubts = definition.fields().stream().anyMatch(field -> !field.doubted().isEmpty());
-  }
-
-  private static boolean isBefore(String position, String other) {
-    return parse(position).isBefore(parse(other));
   }
 }

@@ -26,15 +26,10 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiPredicate;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Follows, for one table, the foreign keys whose actions InnoDB carries out and does not log. */
 final class CascadeDecoder implements ForeignKeyDecoder {
-  private static final Set<TypeKind> TEXTS = Set.of(TypeKind.CHAR, TypeKind.VARCHAR);
-  private static final Set<TypeKind> OF_ANY_LENGTH =
-      Set.of(TypeKind.CHAR, TypeKind.VARCHAR, TypeKind.VARBINARY);
-
   private final String id;
   private final Supplier<MysqlTableDetails> table;
   private final DecoderContext context;
@@ -87,10 +82,9 @@ final class CascadeDecoder implements ForeignKeyDecoder {
   /** Takes the keys that a schema poll has found, if it could read them. */
   void reconcile(@Nullable ForeignKeyGraph seen) {
     if (seen != null && graph.doubt().isEmpty() && !seen.matches(graph)) {
-      boolean overtaken =
-          BinlogPosition.parse(seen.asOf()).isBefore(BinlogPosition.parse(graph.asOf()));
+      boolean overtaken = BinlogPosition.isBefore(seen.asOf(), graph.asOf());
       // A change reaches the log a moment before the catalog, so one look proves nothing.
-      if (!overtaken && catalog.ancestry(id, "").filter(seen::matches).isPresent()) {
+      if (!overtaken && catalog.graph(id, "").filter(seen::matches).isPresent()) {
         distrust("its foreign keys differ from what the log has led to");
       }
     }
@@ -105,12 +99,9 @@ final class CascadeDecoder implements ForeignKeyDecoder {
   public boolean isComparable(ForeignKey key) {
     // With no padding, the spaces that a CHAR is stored with would count against a VARCHAR.
     boolean pads = key.collations().stream().noneMatch(name -> name.matches(".*_(0900|nopad)_.*"));
-    return !key.collations().isEmpty()
-        && allTypes(
-            key,
-            (own, parent) ->
-                isAlike(own, parent)
-                    || (pads && TEXTS.contains(own.kind()) && TEXTS.contains(parent.kind())));
+    BiPredicate<MysqlType, MysqlType> padded =
+        (own, parent) -> pads && own.kind().isCharOrVarchar() && parent.kind().isCharOrVarchar();
+    return !key.collations().isEmpty() && allTypes(key, padded.or(CascadeDecoder::isAlike));
   }
 
   @Override
@@ -151,13 +142,12 @@ final class CascadeDecoder implements ForeignKeyDecoder {
    * server that logs their actions today may not always have.
    */
   private ForeignKeyGraph adopt(String asOf) {
-    Optional<ForeignKeyGraph> present = catalog.ancestry(id, asOf);
+    Optional<ForeignKeyGraph> present = catalog.graph(id, asOf);
     adopted = catalog.end();
+    String doubt = "it was mirrored without the actions of its foreign keys";
     return present
         .filter(found -> found.links().isEmpty())
-        .orElse(
-            ForeignKeyGraph.none(asOf)
-                .withDoubt("it was mirrored without the actions of its foreign keys"));
+        .orElse(ForeignKeyGraph.none(asOf).withDoubt(doubt));
   }
 
   private void set(ForeignKeyGraph next) {
@@ -187,21 +177,19 @@ final class CascadeDecoder implements ForeignKeyDecoder {
   }
 
   private boolean allTypes(ForeignKey key, BiPredicate<MysqlType, MysqlType> ownAndParent) {
-    TableDefinition own = definition();
     List<MysqlType> types =
         graph.links().stream()
             .filter(link -> link.key().equals(key))
             .map(ForeignKeyGraph.Link::types)
             .findFirst()
             .orElse(List.of());
-    return !types.isEmpty()
-        && IntStream.range(0, types.size())
-            .allMatch(
-                i ->
-                    own.find(key.columns().get(i))
-                        .map(ColumnDefinition::type)
-                        .filter(type -> ownAndParent.test(type, types.get(i)))
-                        .isPresent());
+    for (int i = 0; i < types.size(); i++) {
+      Optional<ColumnDefinition> own = definition().find(key.columns().get(i));
+      if (own.isEmpty() || !ownAndParent.test(own.get().type(), types.get(i))) {
+        return false;
+      }
+    }
+    return !types.isEmpty();
   }
 
   /** InnoDB compares and copies the stored bytes, which mean the same only in the same type. */
@@ -209,6 +197,6 @@ final class CascadeDecoder implements ForeignKeyDecoder {
     return own.kind() == parent.kind()
         && own.kind() != TypeKind.FLOAT
         && own.kind() != TypeKind.DOUBLE
-        && (own.equals(parent) || OF_ANY_LENGTH.contains(own.kind()));
+        && (own.equals(parent) || own.kind().isCharOrVarchar() || own.kind() == TypeKind.VARBINARY);
   }
 }

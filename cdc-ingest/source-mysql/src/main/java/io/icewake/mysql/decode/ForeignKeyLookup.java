@@ -11,7 +11,7 @@ import io.icewake.mysql.ddl.TableEffect.Rewritten;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.TableName;
-import java.sql.SQLException;
+import java.sql.Connection;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -26,15 +26,7 @@ public final class ForeignKeyLookup {
   private final BinlogClient log;
   private final Supplier<BinlogPosition> end;
 
-  private interface Question<T> {
-    T ask(ForeignKeyCatalog catalog) throws SQLException, ForeignKeyCatalog.UnreadableTable;
-  }
-
-  /**
-   * Asks nothing yet.
-   *
-   * @param end gives the present end of the log
-   */
+  /** Takes what gives the present end of the binlog. */
   public ForeignKeyLookup(
       SharedConnection session, BinlogClient log, Supplier<BinlogPosition> end) {
     this.session = session;
@@ -50,15 +42,14 @@ public final class ForeignKeyLookup {
     return end.get();
   }
 
-  Optional<ForeignKeyGraph> ancestry(String table, String asOf) {
-    return ask(catalog -> catalog.ancestry(name(table), asOf));
+  Optional<ForeignKeyGraph> graph(String table, String asOf) {
+    return session.call(READING, connection -> catalog(connection).graph(name(table), asOf));
   }
 
   /** The keys that a statement added and those that lead to them, if that much is certain. */
   Optional<ForeignKeyGraph> added(String table, List<ForeignKeyClause> keys, String position) {
-    return ask(catalog -> catalog.keepsKeys(name(table)))
-        .filter(kept -> kept)
-        .flatMap(kept -> ask(catalog -> catalog.leadingTo(name(table), keys)))
+    return session
+        .call(READING, connection -> catalog(connection).graph(name(table), keys))
         .filter(found -> isUnchangedSince(position, found.parents(), one -> converts(one, table)));
   }
 
@@ -68,18 +59,10 @@ public final class ForeignKeyLookup {
     return log.tables().givesAll(tables, position);
   }
 
-  /**
-   * Whether it is certain that these tables have had the same columns and keys since a position.
-   */
-  boolean isUnchangedSince(String position, Set<String> tables) {
-    return isUnchangedSince(position, tables, effect -> false);
-  }
-
-  private boolean isUnchangedSince(
-      String position, Set<String> tables, Predicate<TableEffect> other) {
-    return watch(tables, position)
-        && log.isFreeOf(
-            BinlogPosition.parse(position), end(), other.or(one -> changes(one, tables)));
+  /** Whether these tables have certainly kept their columns and keys since a position. */
+  boolean isUnchangedSince(String position, Set<String> tables, Predicate<TableEffect> alsoCounts) {
+    Predicate<TableEffect> sought = alsoCounts.or(effect -> changes(effect, tables));
+    return watch(tables, position) && log.isFreeOf(BinlogPosition.parse(position), end(), sought);
   }
 
   private static boolean converts(TableEffect effect, String table) {
@@ -96,15 +79,7 @@ public final class ForeignKeyLookup {
             : !(effect instanceof Rewritten));
   }
 
-  private <T> Optional<T> ask(Question<T> question) {
-    return session.call(
-        READING,
-        connection -> {
-          try {
-            return Optional.of(question.ask(new ForeignKeyCatalog(connection, log.tables())));
-          } catch (ForeignKeyCatalog.UnreadableTable e) {
-            return Optional.empty();
-          }
-        });
+  private ForeignKeyCatalog catalog(Connection connection) {
+    return new ForeignKeyCatalog(connection, log.tables());
   }
 }

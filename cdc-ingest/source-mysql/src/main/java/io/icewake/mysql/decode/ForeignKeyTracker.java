@@ -29,8 +29,7 @@ import java.util.Set;
  */
 final class ForeignKeyTracker {
   /** Of an ancestor's columns only the names and the order are followed. */
-  private static final MysqlType ANY_TYPE =
-      new MysqlType(TypeKind.INTEGER, Integer.BYTES, 0, false, "", List.of());
+  private static final MysqlType ANY_TYPE = MysqlType.of(TypeKind.INTEGER, Integer.BYTES, 0);
 
   private final String table;
   private final DecoderContext context;
@@ -142,11 +141,11 @@ final class ForeignKeyTracker {
 
   private ForeignKeyGraph reload(ForeignKeyGraph before, String changed, String position) {
     reloaded = position;
-    Optional<ForeignKeyGraph> present = catalog.ancestry(table, position);
+    Optional<ForeignKeyGraph> present = catalog.graph(table, position);
     if (present.isPresent()) {
       Set<String> tables = new HashSet<>(present.get().parents());
       tables.add(table);
-      if (catalog.isUnchangedSince(position, tables)) {
+      if (catalog.isUnchangedSince(position, tables, effect -> false)) {
         return present.get();
       }
     }
@@ -158,9 +157,9 @@ final class ForeignKeyTracker {
     return link.key().child().equals(child) && link.name().equalsIgnoreCase(name);
   }
 
-  private static List<String> linkedColumns(ForeignKeyGraph ancestry, String table) {
+  private static List<String> linkedColumns(ForeignKeyGraph graph, String table) {
     List<String> linked = new ArrayList<>();
-    for (ForeignKey key : ancestry.keys()) {
+    for (ForeignKey key : graph.keys()) {
       linked.addAll(key.parent().equals(table) ? key.parentColumns() : List.of());
     }
     return linked;

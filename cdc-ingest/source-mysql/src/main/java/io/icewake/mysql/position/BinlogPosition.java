@@ -60,6 +60,11 @@ public record BinlogPosition(
         parts.group(7) == null ? null : parse(parts.group(7)));
   }
 
+  /** Compares two stored positions. */
+  public static boolean isBefore(String text, String other) {
+    return parse(text).isBefore(parse(other));
+  }
+
   /** The number after the dot in the name of a log file. */
   public static long number(String file) {
     return Long.parseLong(file, file.lastIndexOf('.') + 1, file.length(), 10);

@@ -60,19 +60,18 @@ public final class BinlogStatus {
         applied.last().stream().filter(gtid -> !domains.contains(gtid.origin())).toList());
   }
 
-  /** The transactions that MariaDB had logged at a place. */
-  public static List<Gtid> loggedAt(Connection connection, String file, long offset)
-      throws SQLException {
+  /** The transactions that MariaDB had logged before a file. */
+  public static List<Gtid> loggedBefore(Connection connection, String file) throws SQLException {
     return MariadbGtids.list(
-        MysqlSql.value(connection, "SELECT BINLOG_GTID_POS(?, ?)", file, offset)
+        MysqlSql.value(connection, "SELECT BINLOG_GTID_POS(?, 4)", file)
             .orElseThrow(() -> new SQLException("the server cannot read its log " + file)));
   }
 
   /** The size of each file, oldest first. */
   public static Map<String, Long> files(Connection connection) throws SQLException {
     Map<String, Long> files = new LinkedHashMap<>();
-    Queries.list(connection, "SHOW BINARY LOGS", row -> Map.entry(row.getString(1), row.getLong(2)))
-        .forEach(file -> files.put(file.getKey(), file.getValue()));
+    MysqlSql.rows(connection, "SHOW BINARY LOGS")
+        .forEach(row -> files.put(row.get(0), Long.valueOf(row.get(1))));
     return files;
   }
 

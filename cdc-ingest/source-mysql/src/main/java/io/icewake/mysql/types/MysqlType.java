@@ -18,6 +18,11 @@ public record MysqlType(
     TypeKind kind, long size, int scale, boolean unsigned, String charset, List<String> labels) {
   private static final int MOST_DIGITS = 38;
 
+  /** A type with no sign, character set or labels. */
+  public static MysqlType of(TypeKind kind, long size, int scale) {
+    return new MysqlType(kind, size, scale, false, "", List.of());
+  }
+
   public Type iceberg() {
     return switch (kind) {
       case INTEGER -> {

@@ -15,8 +15,7 @@ import java.util.stream.IntStream;
  * come from the table's definition. A row image is a bitmap of its nulls, then the other values.
  */
 public record TableMap(List<BinlogColumn> columns) implements RowSchema {
-  private static final MysqlType ROW_END =
-      new MysqlType(TypeKind.TIMESTAMP, 0, 6, false, "", List.of());
+  private static final MysqlType ROW_END = MysqlType.of(TypeKind.TIMESTAMP, 0, 6);
   private static final long LAST_MICROSECOND = 999_999;
 
   /** Reads the columns of a TABLE_MAP event. It is empty if one has a type that is not known. */

@@ -27,5 +27,9 @@ public enum TypeKind {
   VECTOR,
   UUID,
   INET4,
-  INET6
+  INET6;
+
+  public boolean isCharOrVarchar() {
+    return this == CHAR || this == VARCHAR;
+  }
 }
