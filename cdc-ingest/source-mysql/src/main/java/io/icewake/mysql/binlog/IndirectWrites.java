@@ -1,8 +1,8 @@
 package io.icewake.mysql.binlog;
 
-import io.icewake.jdbc.Queries;
 import io.icewake.jdbc.SharedConnection;
 import io.icewake.mysql.capture.CapturedTables;
+import io.icewake.mysql.connection.MysqlSql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
@@ -65,9 +65,8 @@ final class IndirectWrites {
       String qualifier =
           "(?i)(^|[^\\w$])\\Q%s\\E[`\"]?\\s*\\."
               .formatted(left.remove().replace("\\E", "\\E\\\\E\\Q"));
-      for (String other :
-          Queries.list(
-              connection, NAMING, row -> row.getString(1), qualifier, qualifier, qualifier)) {
+      for (List<String> row : MysqlSql.rows(connection, NAMING, qualifier, qualifier, qualifier)) {
+        String other = row.get(0);
         if (found.add(tables.server().fold(other))) {
           left.add(other);
         }

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class AlterTable {
   static final String KEY_CHANGED = "its key was changed";
-  private static final Pattern OTHER_OBJECT =
+  static final Pattern OTHER_OBJECT =
       Pattern.compile("INDEX|KEY|UNIQUE|FULLTEXT|SPATIAL|FOREIGN|CHECK|CONSTRAINT|PRIMARY");
   private static final Pattern NO_NEW_COLUMN = Pattern.compile("IF|PARTITION|PERIOD|SYSTEM|VECTOR");
   private static final Pattern HARMLESS_OPTION =
@@ -71,18 +71,6 @@ public final class AlterTable {
   /** Follows a statement that succeeded. */
   public static Outcome apply(TableDefinition before, Altered statement, boolean mariadb) {
     return new AlterTable(before, statement.session(), mariadb).apply(statement.clauses());
-  }
-
-  /** Whether a statement may change a column's name, place or type. */
-  public static boolean touchesColumns(List<SqlToken> clauses) {
-    return new TokenCursor(clauses)
-        .splitAtCommas().stream()
-            .anyMatch(
-                clause ->
-                    clause.has("CONVERT", "TO")
-                        || (clause.takeAny("ADD", "DROP", "MODIFY", "CHANGE", "RENAME")
-                            && !clause.take("PARTITION")
-                            && !OTHER_OBJECT.matcher(clause.keyword()).matches()));
   }
 
   private Outcome apply(List<SqlToken> clauses) {

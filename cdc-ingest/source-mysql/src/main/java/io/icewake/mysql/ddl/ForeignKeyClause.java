@@ -89,24 +89,6 @@ public record ForeignKeyClause(
     return new Changes(added, dropped);
   }
 
-  /** Whether an ALTER TABLE may have changed a table's columns or its foreign keys. */
-  public static boolean mayBeChangedBy(List<SqlToken> clauses) {
-    return AlterTable.touchesColumns(clauses)
-        || new TokenCursor(clauses)
-            .mentions(token -> token.keyword().matches("FOREIGN|CONSTRAINT"));
-  }
-
-  /** Whether an ALTER TABLE may have given a table another engine. */
-  public static boolean namesEngine(List<SqlToken> clauses) {
-    return new TokenCursor(clauses).has("ENGINE");
-  }
-
-  /** Whether an ALTER TABLE may have dropped a foreign key. */
-  public static boolean dropsKey(List<SqlToken> clauses) {
-    TokenCursor cursor = new TokenCursor(clauses);
-    return cursor.has("DROP", "FOREIGN") || cursor.has("DROP", "CONSTRAINT");
-  }
-
   /** Whether an ALTER TABLE may have given one of these columns another type or collation. */
   public static boolean mayRetype(List<SqlToken> clauses, List<String> columns) {
     for (TokenCursor clause : new TokenCursor(clauses).splitAtCommas()) {

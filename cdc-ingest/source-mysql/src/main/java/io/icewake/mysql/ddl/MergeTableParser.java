@@ -37,7 +37,7 @@ public final class MergeTableParser {
     try {
       reading.statement(new TokenCursor(logged.tokens(server)));
     } catch (UnsupportedDdlException e) {
-      // It is no definition of a MERGE table. Statements reports it if it may concern the mirror.
+      // It is no definition of a MERGE table. StatementParser reports it if it may matter.
     }
     return new Outcome(reading.defined, reading.truncated);
   }

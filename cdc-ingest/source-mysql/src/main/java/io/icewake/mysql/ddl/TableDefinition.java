@@ -109,11 +109,8 @@ public record TableDefinition(
    * and for bytes that are no text.
    */
   public static List<String> masked(List<String> labels) {
-    return labels.stream()
-        .map(
-            label ->
-                BinaryLabel.lossy(label).replaceAll("[?\\x{FFFD}\\x{10000}-\\x{10FFFF}]+", "?"))
-        .toList();
+    String unshown = "[?\\x{FFFD}\\x{10000}-\\x{10FFFF}]+";
+    return labels.stream().map(label -> BinaryLabel.lossy(label).replaceAll(unshown, "?")).toList();
   }
 
   private List<String> keyNames() {

@@ -12,7 +12,32 @@ public sealed interface TableEffect {
 
   /** An ALTER TABLE, with the tokens that follow the table's name. */
   record Altered(String tableId, List<SqlToken> clauses, SessionSettings session)
-      implements TableEffect {}
+      implements TableEffect {
+    /** Whether it may have changed a column's name, ordinal or type. */
+    public boolean touchesColumns() {
+      return new TokenCursor(clauses).splitAtCommas().stream().anyMatch(Altered::isOfColumns);
+    }
+
+    private static boolean isOfColumns(TokenCursor clause) {
+      return clause.has("CONVERT", "TO")
+          || (clause.takeAny("ADD", "DROP", "MODIFY", "CHANGE", "RENAME")
+              && !clause.take("PARTITION")
+              && !AlterTable.OTHER_OBJECT.matcher(clause.keyword()).matches());
+    }
+
+    public boolean touchesConstraints() {
+      return new TokenCursor(clauses).mentions(one -> one.keyword().matches("FOREIGN|CONSTRAINT"));
+    }
+
+    public boolean mayDropForeignKey() {
+      TokenCursor cursor = new TokenCursor(clauses);
+      return cursor.has("DROP", "FOREIGN") || cursor.has("DROP", "CONSTRAINT");
+    }
+
+    public boolean namesEngine() {
+      return new TokenCursor(clauses).has("ENGINE");
+    }
+  }
 
   /** Dropped, or renamed away. */
   record Removed(String tableId) implements TableEffect {}

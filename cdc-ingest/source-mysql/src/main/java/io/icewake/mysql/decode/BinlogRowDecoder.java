@@ -286,7 +286,7 @@ public final class BinlogRowDecoder implements TableDecoder {
   private boolean changesColumns(TableEffect effect) {
     return List.of(table.id(), SchemaChangeEvent.EVERY_TABLE).contains(effect.tableId())
         && (effect instanceof Altered altered
-            ? AlterTable.touchesColumns(altered.clauses())
+            ? altered.touchesColumns()
             : !(effect instanceof Rewritten || effect instanceof CreatedIfAbsent));
   }
 

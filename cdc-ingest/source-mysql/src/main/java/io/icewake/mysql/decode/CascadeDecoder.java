@@ -4,7 +4,6 @@ import io.icewake.mysql.binlog.BinlogSchemaChange;
 import io.icewake.mysql.catalog.ForeignKeyGraph;
 import io.icewake.mysql.catalog.MysqlTableDetails;
 import io.icewake.mysql.ddl.ColumnDefinition;
-import io.icewake.mysql.ddl.ForeignKeyClause;
 import io.icewake.mysql.ddl.GenerationKind;
 import io.icewake.mysql.ddl.TableDefinition;
 import io.icewake.mysql.ddl.TableEffect.Altered;
@@ -72,7 +71,7 @@ final class CascadeDecoder implements ForeignKeyDecoder {
     if (adopted != null
         && !adopted.isBefore(change.position())
         && change.effect() instanceof Altered altered
-        && ForeignKeyClause.dropsKey(altered.clauses())) {
+        && altered.mayDropForeignKey()) {
       distrust("it was mirrored without the actions of a foreign key that was since dropped");
     } else {
       set(tracker.follow(graph, change.effect(), change.position().text(), before));

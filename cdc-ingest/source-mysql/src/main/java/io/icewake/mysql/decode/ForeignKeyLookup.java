@@ -48,9 +48,11 @@ public final class ForeignKeyLookup {
 
   /** The keys that a statement added and those that lead to them, if that much is certain. */
   Optional<ForeignKeyGraph> added(String table, List<ForeignKeyClause> keys, String position) {
+    Predicate<TableEffect> converts =
+        one -> one instanceof Altered alter && alter.tableId().equals(table) && alter.namesEngine();
     return session
         .call(READING, connection -> catalog(connection).graph(name(table), keys))
-        .filter(found -> isUnchangedSince(position, found.parents(), one -> converts(one, table)));
+        .filter(found -> isUnchangedSince(position, found.parents(), converts));
   }
 
   /** Whether the log gives every event of these tables after a position. It will from now on. */
@@ -65,17 +67,11 @@ public final class ForeignKeyLookup {
     return watch(tables, position) && log.isFreeOf(BinlogPosition.parse(position), end(), sought);
   }
 
-  private static boolean converts(TableEffect effect, String table) {
-    return effect instanceof Altered altered
-        && altered.tableId().equals(table)
-        && ForeignKeyClause.namesEngine(altered.clauses());
-  }
-
   private static boolean changes(TableEffect effect, Set<String> tables) {
     String id = effect.tableId();
     return (tables.contains(id) || id.equals(SchemaChangeEvent.EVERY_TABLE))
         && (effect instanceof Altered altered
-            ? ForeignKeyClause.mayBeChangedBy(altered.clauses())
+            ? altered.touchesColumns() || altered.touchesConstraints()
             : !(effect instanceof Rewritten));
   }
 

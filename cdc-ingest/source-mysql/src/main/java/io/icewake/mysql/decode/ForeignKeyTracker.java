@@ -13,7 +13,6 @@ import io.icewake.mysql.ddl.TableEffect.Rewritten;
 import io.icewake.mysql.ddl.UnsupportedDdlException;
 import io.icewake.mysql.types.MysqlType;
 import io.icewake.mysql.types.TypeKind;
-import io.icewake.source.ForeignKey;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -89,11 +88,14 @@ final class ForeignKeyTracker {
         }
       }
       ForeignKeyGraph next = before.with(table, links);
-      List<String> linked = linkedColumns(next, altered);
+      List<String> linked = new ArrayList<>();
+      next.keys().stream()
+          .filter(key -> key.parent().equals(altered))
+          .forEach(key -> linked.addAll(key.parentColumns()));
       if (!linked.isEmpty() && ForeignKeyClause.mayRetype(effect.clauses(), linked)) {
         return Optional.empty();
       }
-      if (AlterTable.touchesColumns(effect.clauses())) {
+      if (effect.touchesColumns()) {
         next = withColumns(next, effect, columns);
       }
       if (!keys.added().isEmpty()) {
@@ -155,13 +157,5 @@ final class ForeignKeyTracker {
 
   private static boolean isCalled(ForeignKeyGraph.Link link, String child, String name) {
     return link.key().child().equals(child) && link.name().equalsIgnoreCase(name);
-  }
-
-  private static List<String> linkedColumns(ForeignKeyGraph graph, String table) {
-    List<String> linked = new ArrayList<>();
-    for (ForeignKey key : graph.keys()) {
-      linked.addAll(key.parent().equals(table) ? key.parentColumns() : List.of());
-    }
-    return linked;
   }
 }

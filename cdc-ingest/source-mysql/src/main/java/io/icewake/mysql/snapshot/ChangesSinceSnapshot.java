@@ -12,6 +12,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collections;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 
 /**
@@ -24,10 +25,10 @@ final class ChangesSinceSnapshot {
   private final Set<String> changed = new HashSet<>();
   private BinlogPosition read;
 
-  /** Takes the ids of the tables without transactions. */
-  ChangesSinceSnapshot(BinlogClient log, BinlogPosition view, Set<String> unversioned) {
+  /** Takes the tables without transactions. */
+  ChangesSinceSnapshot(BinlogClient log, BinlogPosition view, List<TableName> tables) {
     this.log = log;
-    this.unversioned = unversioned;
+    unversioned = Set.copyOf(tables.stream().map(log.tables()::id).toList());
     read = view;
   }
 

@@ -28,7 +28,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -38,6 +37,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -148,20 +148,13 @@ public final class MysqlSnapshot implements SourceSnapshot {
     for (int waits = 0; ; waits++) {
       Map<TableName, Boolean> tables = world.catalog().transactional(control);
       lockRestless(tables);
-      List<TableName> covered = new ArrayList<>();
-      Set<String> unversioned = new HashSet<>();
-      tables.forEach(
-          (table, transactional) -> {
-            if (transactional) {
-              covered.add(table);
-            } else {
-              unversioned.add(world.log().tables().id(table));
-            }
-          });
+      Predicate<TableName> isCovered = table -> tables.getOrDefault(table, false);
+      List<TableName> covered = tables.keySet().stream().filter(isCovered).toList();
       Optional<ConsistentRead> taken = snapshots.take(covered);
       if (taken.isPresent()) {
+        List<TableName> others = tables.keySet().stream().filter(isCovered.negate()).toList();
         ChangesSinceSnapshot later =
-            new ChangesSinceSnapshot(world.log(), taken.get().position(), unversioned);
+            new ChangesSinceSnapshot(world.log(), taken.get().position(), others);
         hold(new Held(taken.get(), tables, later), readers, control);
         return;
       }

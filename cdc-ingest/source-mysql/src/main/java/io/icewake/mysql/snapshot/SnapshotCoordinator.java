@@ -129,7 +129,7 @@ final class SnapshotCoordinator {
    * that table wait for the one that is using it.
    */
   private boolean hasLongQuery() throws SQLException {
-    Set<String> busy = tablesInUse();
+    Set<List<String>> busy = tablesInUse();
     for (int sample = 1; sample < IDLE_SAMPLES && !busy.isEmpty(); sample++) {
       LockSupport.parkNanos(SAMPLE_PAUSE.toNanos());
       busy.retainAll(tablesInUse());
@@ -137,12 +137,9 @@ final class SnapshotCoordinator {
     return !busy.isEmpty();
   }
 
-  private Set<String> tablesInUse() throws SQLException {
-    return new HashSet<>(
-        Queries.list(
-            control,
-            "SHOW OPEN TABLES WHERE In_use > 0",
-            row -> row.getString(1) + "." + row.getString(2)));
+  private Set<List<String>> tablesInUse() throws SQLException {
+    Queries.RowReader<List<String>> name = row -> List.of(row.getString(1), row.getString(2));
+    return new HashSet<>(Queries.list(control, "SHOW OPEN TABLES WHERE In_use > 0", name));
   }
 
   private Optional<ConsistentRead> underLock(String lock) throws SQLException {
@@ -211,21 +208,16 @@ final class SnapshotCoordinator {
 
   /** How many XA COMMIT statements the server has begun. */
   private long xaCommits() throws SQLException {
-    return Long.parseLong(
-        requireNonNull(
-            MysqlSql.show(control, "GLOBAL STATUS", "com_xa_commit").get("com_xa_commit")));
+    Map<String, String> status = MysqlSql.show(control, "GLOBAL STATUS", "com_xa_commit");
+    return Long.parseLong(requireNonNull(status.get("com_xa_commit")));
   }
 
   private BinlogPosition snapshotPlace(Connection reader) throws SQLException {
     Map<String, String> status =
         MysqlSql.show(reader, "STATUS", "binlog_snapshot_file", "binlog_snapshot_position");
-    return new BinlogPosition(
-        server.id(),
-        requireNonNull(status.get("binlog_snapshot_file")),
-        0,
-        Long.parseLong(requireNonNull(status.get("binlog_snapshot_position"))),
-        null,
-        null);
+    String file = requireNonNull(status.get("binlog_snapshot_file"));
+    long offset = Long.parseLong(requireNonNull(status.get("binlog_snapshot_position")));
+    return new BinlogPosition(server.id(), file, 0, offset, null, null);
   }
 
   private void startAll() throws SQLException {
