@@ -69,10 +69,10 @@ public final class MysqlSource implements Source {
 
   private final SharedConnection metadata;
 
-  /** The last end of the log that {@link #control} saw. */
+  /** The last end of the binlog that {@link #control} saw. */
   private @Nullable BinlogPosition lastEnd;
 
-  /** Where the log was last opened. */
+  /** Where the binlog was last opened. */
   private volatile @Nullable BinlogPosition opened;
 
   /** What the checkpoint keeps of the server's past, because its catalog may no longer show it. */
@@ -95,9 +95,10 @@ public final class MysqlSource implements Source {
     ForeignKeyLookup keys = new ForeignKeyLookup(metadata, log, this::end);
     decoding =
         new DecoderContext(log, charsets, new MysqlCollations(control), keys, this::describe);
-    Set<TableName> restless = ConcurrentHashMap.newKeySet();
+    Set<TableName> lockFirst = ConcurrentHashMap.newKeySet();
     copying =
-        new MysqlSnapshot.Context(connections, catalog, log, charsets, settings.source(), restless);
+        new MysqlSnapshot.Context(
+            connections, catalog, log, charsets, settings.source(), lockFirst);
     claim = new NamedLock(control, database, settings.name());
   }
 
@@ -151,7 +152,7 @@ public final class MysqlSource implements Source {
               }
               return catalog.discover(connection, continuity.currentEnd(connection).text());
             });
-    // Before a copy's view is opened, so that the copy misses none of their changes.
+    // Before a copy's snapshot is opened, so that the copy misses none of their changes.
     discovered.tables().forEach(table -> captured.watch(ancestors(table), this::end));
     return discovered;
   }
@@ -182,7 +183,7 @@ public final class MysqlSource implements Source {
     require(after);
   }
 
-  /** There is nothing to hold: no reader frees the log. */
+  /** There is nothing to hold: no reader frees the binlog. */
   @Override
   public RetainedLog holdLog() {
     return this::openLog;
@@ -269,7 +270,7 @@ public final class MysqlSource implements Source {
         LOOKING, connection -> continuity.require(connection, (BinlogPosition) after));
   }
 
-  /** Where case does not count, the log may spell a name otherwise than the settings do. */
+  /** Where case does not count, the binlog may spell a name otherwise than the settings do. */
   private boolean isRead(TableName table) {
     return connections.server().foldsNames()
         || settings.source().includes(table.schema(), table.table());

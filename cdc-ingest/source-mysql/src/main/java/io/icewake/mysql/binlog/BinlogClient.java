@@ -28,7 +28,7 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
-/** Opens readers of one database's part of the log. */
+/** Opens readers of the captured tables' part of the binlog. */
 public final class BinlogClient {
   private static final String READING = "read the binary log";
 
@@ -113,7 +113,7 @@ public final class BinlogClient {
     return !found.get();
   }
 
-  /** The transactions from one place in a MariaDB server's files to another. */
+  /** The transactions from one offset in a MariaDB server's files to another. */
   public List<Gtid> transactions(BinlogPosition after, BinlogPosition end) {
     List<Gtid> found = new ArrayList<>();
     Consumer<BinlogEvent> note =
@@ -144,7 +144,7 @@ public final class BinlogClient {
     }
   }
 
-  /** MariaDB starts a new file as it deletes a domain, which no survey may ever have seen. */
+  /** MariaDB starts a new file as it deletes a domain, which no schema poll may ever have seen. */
   private void noteDomains(BinlogEvent event, TransactionAssembler assembler) {
     if (event.type() == BinlogEvent.ROTATE) {
       domains.see(assembler.position().gtids());

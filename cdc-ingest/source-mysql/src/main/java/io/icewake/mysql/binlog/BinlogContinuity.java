@@ -23,7 +23,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Tells whether a server's log goes on from a position, and names the gap if it does not. */
+/** Tells whether a server's binlog goes on from a position, and names the gap if it does not. */
 public final class BinlogContinuity {
   private static final String PURGED_SINCE = "SELECT GTID_SUBTRACT(@@GLOBAL.gtid_purged, ?)";
 
@@ -31,7 +31,7 @@ public final class BinlogContinuity {
   private final DeletedDomains domains = new DeletedDomains();
   private final Map<String, Long> created = new ConcurrentHashMap<>();
 
-  /** The last purged transactions that were found to have been in the log. */
+  /** The last purged transactions that were found to have been in the binlog. */
   private volatile String onceLogged = "";
 
   public BinlogContinuity(MysqlConnections connections) {
@@ -53,13 +53,13 @@ public final class BinlogContinuity {
     return new LogGapException(code, cause.formatted(position, reason), steps.strip());
   }
 
-  /** The restart that follows compares the checkpoint with the log, and names the gap. */
+  /** The restart that follows compares the checkpoint with the binlog, and names the gap. */
   static OutageException neverLogged() {
     return new OutageException(
         SOURCE_LOG_GAP, "The server counts transactions as done that its log never had.", "");
   }
 
-  /** The end of the log, in a form that can be compared with the earlier positions. */
+  /** The end of the binlog, in a form that can be compared with the earlier positions. */
   public BinlogPosition currentEnd(Connection connection) throws SQLException {
     List<DeletedDomains.Deleted> deleted = domains.all();
     List<Gtid> seen = domains.seen();
@@ -75,7 +75,7 @@ public final class BinlogContinuity {
     return domains.complete(end, seen);
   }
 
-  /** The end of the log as a new start, in a form that can be stored. */
+  /** The end of the binlog as a new start, in a form that can be stored. */
   public BinlogPosition end(Connection connection) throws SQLException {
     domains.forget();
     BinlogPosition end = currentEnd(connection);
@@ -94,7 +94,7 @@ public final class BinlogContinuity {
   }
 
   /**
-   * Requires every transaction after a position to be in the log.
+   * Requires every transaction after a position to be in the binlog.
    *
    * @return the position, less whatever this server cannot use
    */
@@ -116,7 +116,7 @@ public final class BinlogContinuity {
   }
 
   /**
-   * Fails if the server counts transactions after a position as done that its log never had, as
+   * Fails if the server counts transactions after a position as done that its binlog never had, as
    * after the import of another server's dump. A reader would never get to its later positions.
    */
   public void requireLogged(Connection connection, BinlogPosition after) throws SQLException {
@@ -150,9 +150,9 @@ public final class BinlogContinuity {
 
   private Optional<String> missing(Connection connection, BinlogPosition position)
       throws SQLException {
-    Optional<String> stranger = divergence(connection, position);
-    if (stranger.isPresent()) {
-      return stranger;
+    Optional<String> diverged = divergence(connection, position);
+    if (diverged.isPresent()) {
+      return diverged;
     }
     Optional<String> reused = reusedDomain(connection, position);
     return reused.isPresent() ? reused : purged(connection, position);

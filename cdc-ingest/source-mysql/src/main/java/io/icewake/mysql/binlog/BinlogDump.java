@@ -17,7 +17,7 @@ import java.sql.SQLException;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 
-/** A connection on which the server sends its log. Any thread may close it. */
+/** A connection on which the server sends its binlog. Any thread may close it. */
 final class BinlogDump implements AutoCloseable {
   private static final long FIRST_OFFSET = 4;
   private static final long LONGEST_QUIET_MILLIS = 5000;
@@ -30,17 +30,17 @@ final class BinlogDump implements AutoCloseable {
 
   private final MysqlConnections connections;
   private final Connection connection;
-  private final PacketReader wire;
+  private final PacketReader packets;
   private final EventFramer framer = new EventFramer();
 
-  /** Asks for the log after a position: by its GTIDs if it has them. */
+  /** Asks for the binlog after a position: by its GTIDs if it has them. */
   BinlogDump(MysqlConnections connections, BinlogPosition after) throws SQLException {
     this.connections = connections;
     connection = connections.open();
     try {
       long quiet = Math.min(LONGEST_QUIET_MILLIS, connection.getNetworkTimeout() / 3);
       Queries.execute(connection, SESSION.formatted(TimeUnit.MILLISECONDS.toNanos(quiet)));
-      wire = PacketReader.send(connection, command(connection, after).toByteArray());
+      packets = PacketReader.send(connection, command(connection, after).toByteArray());
     } catch (SQLException | IOException e) {
       connections.abort(connection);
       throw e instanceof SQLException error ? error : new SQLException(e);
@@ -59,7 +59,7 @@ final class BinlogDump implements AutoCloseable {
 
   /** Waits for the next event. A quiet server sends heartbeats. */
   BinlogEvent next() throws SQLException {
-    ByteBuffer packet = wire.next();
+    ByteBuffer packet = packets.next();
     if (packet == null) {
       throw new SQLException("the server stopped sending it");
     }
@@ -69,7 +69,7 @@ final class BinlogDump implements AutoCloseable {
 
   @Override
   public void close() {
-    wire.closeSocket();
+    packets.closeSocket();
     connections.abort(connection);
   }
 

@@ -6,7 +6,7 @@ import java.nio.ByteOrder;
 import java.util.Set;
 
 /**
- * One event of the log.
+ * One binlog event: the fields of its 19-byte header, and its body.
  *
  * @param nextOffset the low 32 bits of the offset after it; 0 if the server does not say
  * @param body little-endian, without header and checksum
@@ -35,7 +35,7 @@ record BinlogEvent(
   static final int ROWS_FRAGMENT = 172;
 
   /**
-   * The types that change no table by themselves. They describe the log (3, 4, 15, 35, 161, 163,
+   * The types that change no table by themselves. They describe the binlog (3, 4, 15, 35, 161, 163,
    * 164), prepare a statement that follows (5, 9, 11, 13, 14, 17), comment on rows (28, 29, 160),
    * or serve group replication (36, 37).
    */

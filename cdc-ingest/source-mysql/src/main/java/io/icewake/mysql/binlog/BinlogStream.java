@@ -14,7 +14,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
-/** The thread that reads the log, and the queue between it and the pipeline. */
+/** The thread that reads the binlog, and the queue between it and the pipeline. */
 final class BinlogStream implements ChangeStream {
   private static final long PARK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
@@ -62,7 +62,7 @@ final class BinlogStream implements ChangeStream {
     }
   }
 
-  /** The server keeps its log for a time, whatever its readers have got. */
+  /** The server keeps its binlog for a time, whatever its readers have got. */
   @Override
   public void acknowledge(LogPosition position) {}
 

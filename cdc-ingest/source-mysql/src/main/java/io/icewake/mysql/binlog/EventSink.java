@@ -2,7 +2,7 @@ package io.icewake.mysql.binlog;
 
 import io.icewake.source.LogEvent;
 
-/** Takes what the log says. */
+/** Takes the events that the binlog reader produces. */
 interface EventSink {
   /** Takes an event and its rough size on the heap. It may wait for room. */
   void add(LogEvent event, long bytes);

@@ -16,8 +16,8 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * Finds the other databases through which a write can reach the mirrored one: those with a trigger,
- * routine or view that names it, or that names another of them. The log has nothing of such a write
- * but its statement if the session logs statements. For any thread.
+ * routine or view that names it, or that names another of them. The binlog has nothing of such a
+ * write but its statement if the session logs statements. For any thread.
  */
 final class IndirectWrites {
   private static final String NAMING =
@@ -30,10 +30,10 @@ final class IndirectWrites {
   private final SharedConnection session;
   private final CapturedTables tables;
 
-  /** It only grows, since the log may be behind the catalog. */
+  /** It only grows, since the binlog may be behind the catalog. */
   private final Set<String> databases = ConcurrentHashMap.newKeySet();
 
-  /** No lock is held during a search, since the session's other users may be reading the log. */
+  /** No lock is held during a search, since the session's other users may be reading the binlog. */
   private final AtomicLong changes = new AtomicLong();
 
   private volatile long searchedAt = -1;
@@ -43,7 +43,7 @@ final class IndirectWrites {
     this.tables = tables;
   }
 
-  /** Hears of a statement that may have made a trigger, routine or view. */
+  /** Notes a statement that may have made a trigger, routine or view. */
   void catalogChanged() {
     changes.incrementAndGet();
   }

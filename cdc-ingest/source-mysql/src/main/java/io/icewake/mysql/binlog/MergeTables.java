@@ -25,12 +25,12 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
- * The server's MERGE tables, for any thread. The log has a write through one under the MERGE
+ * The server's MERGE tables, for any thread. The binlog has a write through one under the MERGE
  * table's name, although it changes the MyISAM tables of its union.
  *
  * <p>Each name keeps every definition that it may have had since the checkpoint: the stored ones,
- * the catalog's, and those in the log. A write is applied where all agree on its table. Otherwise
- * each table that it may have changed is copied again.
+ * the catalog's, and those in the binlog. A write is applied where all agree on its table.
+ * Otherwise each table that it may have changed is copied again.
  */
 public final class MergeTables {
   static final String WRITTEN = "it was written to through a MERGE table";

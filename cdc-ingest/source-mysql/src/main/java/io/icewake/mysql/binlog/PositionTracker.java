@@ -13,10 +13,10 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps count of where the log has got to.
+ * Tracks the binlog position, event by event.
  *
- * <p>The log has an XA transaction's rows at its PREPARE, perhaps long before its COMMIT. A
- * position therefore names the place before the oldest such transaction too, and reading starts
+ * <p>The binlog has an XA transaction's rows at its PREPARE, perhaps long before its COMMIT. A
+ * position therefore names the one before the oldest such transaction too, and reading starts
  * there. What lies between the two is a replay, of which only the prepared transactions count.
  */
 final class PositionTracker {
@@ -43,13 +43,13 @@ final class PositionTracker {
     replaying = start.prepared() != null;
   }
 
-  /** The last position, with the place before the oldest prepared transaction if there is one. */
+  /** The last position, with the one before the oldest prepared transaction if there is one. */
   BinlogPosition position(@Nullable BinlogPosition prepared) {
     BinlogPosition earliest = replaying ? start.prepared() : prepared;
     return earliest == null ? last : last.withPrepared(earliest);
   }
 
-  /** A place from which the transaction that is being read would be read again. */
+  /** A position from which the transaction that is being read would be read again. */
   BinlogPosition before() {
     return replaying ? requireNonNull(start.prepared()) : last;
   }

@@ -7,7 +7,7 @@ import io.icewake.mysql.types.TableMap;
 import java.nio.ByteBuffer;
 import java.util.Optional;
 
-/** Cuts an event into its rows, each of which stays as the log has it. */
+/** Splits a rows event into its rows, each of which stays as the binlog has it. */
 final class RowsEvents {
   private static final int FIRST_V1 = 23;
   private static final int FIRST_V2 = 30;

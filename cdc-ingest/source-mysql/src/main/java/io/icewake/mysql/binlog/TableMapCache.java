@@ -35,7 +35,7 @@ final class TableMapCache {
   record MappedTable(String id, @Nullable TableMap map) {}
 
   /**
-   * Any table of the log.
+   * Any table of the binlog.
    *
    * @param name folded
    * @param columns equal for tables whose rows are stored alike
@@ -73,18 +73,18 @@ final class TableMapCache {
     ofStatement.add(known);
   }
 
-  /** The table of a rows event, if the log has described it. */
+  /** The table of a rows event, if the binlog has described it. */
   @Nullable Entry of(ByteBuffer rows) {
     endMaps();
     return byNumber.get(rows.getLong(0) & 0xFFFF_FFFF_FFFFL);
   }
 
-  /** The tables that the present statement has locked for writing, in the log's order. */
+  /** The tables that the present statement has locked for writing, in the binlog's order. */
   List<Entry> ofStatement() {
     return ofStatement;
   }
 
-  /** Hears that the statement's rows have begun. */
+  /** Notes that the statement's rows have begun. */
   void endMaps() {
     mapsEnded = true;
   }

@@ -74,7 +74,7 @@ final class TransactionAssembler {
     CompressedEvents.unpack(event, this::interpret);
   }
 
-  /** Says where the log stands, with no change. */
+  /** Emits a commit at the present position, whether or not changes came before it. */
   void emitCommit(long micros) {
     sink.add(new LogEvent.Commit(position(), micros), COMMIT_BYTES);
   }
@@ -114,8 +114,8 @@ final class TransactionAssembler {
   }
 
   private void statement(BinlogEvent event) {
-    SqlStatement logged = QueryEvents.read(event, charsets);
-    String sql = logged.sql();
+    SqlStatement query = QueryEvents.read(event, charsets);
+    String sql = query.sql();
     if (sql.equals("BEGIN") || sql.startsWith("XA START ")) {
       begun = true;
     } else if (sql.equals("COMMIT")) {
@@ -124,9 +124,9 @@ final class TransactionAssembler {
       changes.rollBack();
       end(event);
     } else if (sql.startsWith("SAVEPOINT ")) {
-      changes.savepoint(logged.savepoint(statements.tables().server()));
+      changes.savepoint(query.savepoint(statements.tables().server()));
     } else if (sql.startsWith("ROLLBACK TO ")) {
-      changes.rollBackTo(logged.savepoint(statements.tables().server()));
+      changes.rollBackTo(query.savepoint(statements.tables().server()));
     } else if (sql.startsWith(XA_END)) {
       xid = sql.substring(XA_END.length());
     } else if (sql.startsWith(XA_COMMIT)) {
@@ -142,7 +142,7 @@ final class TransactionAssembler {
       end(event);
     } else {
       if (gtidEvent == null || !gtidEvent.isVoid()) {
-        changes.add(statements.effects(logged));
+        changes.add(statements.effects(query));
       }
       endUnlessBegun(event);
     }

@@ -16,8 +16,8 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * One transaction's changes, held until it is known to have committed. The log also has rows that
- * were rolled back, in whole or to a savepoint, and those of XA transactions that are only
+ * One transaction's changes, held until it is known to have committed. The binlog also has rows
+ * that were rolled back, in whole or to a savepoint, and those of XA transactions that are only
  * prepared. Rows that do not fit a few megabytes are read from the server again after the commit,
  * so a large transaction needs no room on disk.
  */

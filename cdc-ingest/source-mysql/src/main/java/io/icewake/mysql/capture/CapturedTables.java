@@ -60,7 +60,7 @@ public final class CapturedTables {
         : new TableName(id.substring(0, cut), id.substring(cut + 1));
   }
 
-  /** Watches tables before the log is opened. */
+  /** Watches tables before the binlog is opened. */
   public synchronized void watchFromStart(Collection<String> ids) {
     ids.stream().filter(this::isOutside).forEach(id -> watched.put(id, Optional.empty()));
   }
@@ -68,7 +68,7 @@ public final class CapturedTables {
   /**
    * Watches tables from now on.
    *
-   * @param end gives the present end of the log, which no reader has passed
+   * @param end gives the present end of the binlog, which no reader has passed
    */
   public synchronized void watch(Collection<String> ids, Supplier<BinlogPosition> end) {
     for (String id : ids) {
@@ -78,7 +78,7 @@ public final class CapturedTables {
     }
   }
 
-  /** Whether the log gives every event of some watched tables after a position. */
+  /** Whether the binlog gives every event of some watched tables after a position. */
   public synchronized boolean givesAll(Collection<String> ids, String after) {
     return ids.stream()
         .flatMap(id -> watched.getOrDefault(id, Optional.empty()).stream())

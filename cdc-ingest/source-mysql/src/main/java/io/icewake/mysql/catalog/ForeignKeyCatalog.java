@@ -22,7 +22,7 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** One look at the foreign keys that have actions. It asks about each table once. */
+/** One reading of the foreign keys that have actions. It asks about each table once. */
 public final class ForeignKeyCatalog {
   private static final String CHILDREN =
       """

@@ -47,7 +47,7 @@ public final class MysqlCatalog {
   /**
    * All included tables. Labels may have a question mark in place of a character.
    *
-   * @param asOf the end of the log before this call
+   * @param asOf the end of the binlog before this call
    */
   public DiscoveredTables discover(Connection connection, String asOf) throws SQLException {
     UserGrants grants = UserGrants.read(connection, database);

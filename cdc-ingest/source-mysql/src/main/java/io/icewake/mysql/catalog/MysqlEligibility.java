@@ -25,7 +25,7 @@ import java.util.stream.Stream;
 
 /** Chooses a table's key, and says why the table cannot be mirrored if it cannot. */
 final class MysqlEligibility {
-  /** Those that keep the rows that the log says they got, and no others. */
+  /** Those that keep the rows that the binlog says they got, and no others. */
   private static final Pattern ENGINES =
       Pattern.compile("(?i)InnoDB|MyISAM|Aria|MEMORY|ARCHIVE|CSV");
 

@@ -96,13 +96,13 @@ public final class MysqlConnections implements AutoCloseable {
   /**
    * The {@link SetupException} or {@link OutageException} to throw.
    *
-   * @param doing what failed, to follow "Cannot", such as "read the log"
+   * @param doing what failed, to follow "Cannot", such as "read the binlog"
    */
   public RuntimeException failure(String doing, SQLException cause) {
     return MysqlErrors.translate(url, doing, cause);
   }
 
-  /** Cuts a connection, from any thread, and does not wait long for a server that is gone. */
+  /** Aborts a connection, from any thread, and does not wait long for a server that is gone. */
   public void abort(Connection connection) {
     abort(List.of(connection));
   }
@@ -122,7 +122,7 @@ public final class MysqlConnections implements AutoCloseable {
     }
   }
 
-  /** Cuts every connection, which fails the calls under way. */
+  /** Aborts every connection, which fails the calls under way. */
   @Override
   public void close() {
     List<Connection> all;

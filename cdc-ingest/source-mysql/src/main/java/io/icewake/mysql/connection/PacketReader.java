@@ -21,8 +21,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The packets that answer one command, read from the driver's own connection. The log thus has the
- * same TLS and login as every query, and a copy skips JDBC's conversions.
+ * The packets that answer one command, read from the driver's own connection. The binlog thus has
+ * the same TLS and login as every query, and a copy skips JDBC's conversions.
  *
  * <p>The connection can be used again only once {@link #next} has given null.
  */
@@ -50,14 +50,14 @@ public final class PacketReader {
   /** Sends a query. Each packet is then a row of length-prefixed texts. */
   public static PacketReader rows(Connection connection, String sql) throws SQLException {
     byte[] text = sql.getBytes(UTF_8);
-    PacketReader wire =
+    PacketReader packets =
         send(connection, ByteBuffer.allocate(1 + text.length).put((byte) QUERY).put(text).array());
-    long columns = WireFormat.lengthEncoded(requireNonNull(wire.next()));
+    long columns = WireFormat.lengthEncoded(requireNonNull(packets.next()));
     boolean hasSeparator = !driver(connection).getContext().isEofDeprecated();
     for (long skipped = hasSeparator ? -1 : 0; skipped < columns; skipped++) {
-      wire.next();
+      packets.next();
     }
-    return wire;
+    return packets;
   }
 
   /** The next packet, little-endian and in an array of its own, or null at the end. */

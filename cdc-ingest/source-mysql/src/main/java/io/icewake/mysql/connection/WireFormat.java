@@ -8,7 +8,7 @@ import java.nio.ByteOrder;
 import java.util.zip.DataFormatException;
 import java.util.zip.Inflater;
 
-/** The number formats of the protocol and the log. Each read moves the buffer on. */
+/** The number formats of the protocol and the binlog. Each read moves the buffer on. */
 public final class WireFormat {
   /** What {@link #lengthEncoded} gives for a null value. */
   public static final long NULL = -1;

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param field its id is 0, and it is nullable if it may be
  * @param surelyNullable whether it is nullable whatever the session's settings
  * @param startsNull whether it is certain to be null in the rows that a table already has
- * @param after the column that it goes after; empty for the first place, and null for no move
+ * @param after the column that it goes after; empty for FIRST, and null for no move
  */
 record ColumnClause(
     ColumnDefinition field, boolean surelyNullable, boolean startsNull, @Nullable String after) {
@@ -28,16 +28,16 @@ record ColumnClause(
     if (session.redefines(cursor.keyword())) {
       throw new UnsupportedDdlException();
     }
-    TypeParser syntax = new TypeParser(cursor, tableCharset);
-    boolean notNull = syntax.isSerial();
-    boolean counts = syntax.isSerial();
+    TypeParser parser = new TypeParser(cursor, tableCharset);
+    boolean notNull = parser.isSerial();
+    boolean counts = parser.isSerial();
     boolean saysNull = false;
     boolean hasDefault = false;
     boolean generated = false;
     boolean inOperand = false;
     String after = null;
     while (!cursor.isAtEnd()) {
-      if (syntax.takeAttribute(cursor)
+      if (parser.takeAttribute(cursor)
           || cursor.take("UNIQUE", "KEY")
           || cursor.take("SET", "NULL")
           || cursor.take("DEFAULT", "NULL")) {
@@ -64,7 +64,7 @@ record ColumnClause(
         }
       }
     }
-    MysqlType type = syntax.type(mariadb);
+    MysqlType type = parser.type(mariadb);
     boolean nullable = !notNull && !counts;
     // Unless it says NULL, a timestamp's default and nullability depend on a session's settings.
     boolean surelyNullable = nullable && (saysNull || type.kind() != TypeKind.TIMESTAMP);

@@ -32,10 +32,10 @@ public final class MergeTableParser {
 
   /** Takes the definitions that each name may have had before the statement. */
   public static Outcome read(
-      SqlStatement logged, ServerInfo server, Function<TableName, List<MergeTable>> known) {
-    MergeTableParser reading = new MergeTableParser(server, logged.database(), known);
+      SqlStatement statement, ServerInfo server, Function<TableName, List<MergeTable>> known) {
+    MergeTableParser reading = new MergeTableParser(server, statement.database(), known);
     try {
-      reading.statement(new TokenCursor(logged.tokens(server)));
+      reading.statement(new TokenCursor(statement.tokens(server)));
     } catch (UnsupportedDdlException e) {
       // It is no definition of a MERGE table. StatementParser reports it if it may matter.
     }

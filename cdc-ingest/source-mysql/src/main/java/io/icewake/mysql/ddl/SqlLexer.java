@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Cuts a statement into tokens, as the server did under the session's SQL mode. */
+/** Splits a statement into tokens, as the server did under the session's SQL mode. */
 final class SqlLexer {
   private static final long ANSI_QUOTES = 1L << 2;
   private static final long NO_BACKSLASH_ESCAPES = 1L << 20;

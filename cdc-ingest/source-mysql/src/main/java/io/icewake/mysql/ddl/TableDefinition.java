@@ -14,13 +14,13 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 
 /**
- * What it takes to read a table's rows in the log, and to follow its changes.
+ * What it takes to read a table's rows in the binlog, and to follow its changes.
  *
  * @param key field ids; empty for a table whose equal rows are counted
  * @param keyIndex the index that keeps the key unique; empty if there is no key
  * @param charset what a new text column gets
  * @param highest the greatest id that a field has had
- * @param versioned whether it is system-versioned, so that the log has its history rows too
+ * @param versioned whether it is system-versioned, so that the binlog has its history rows too
  */
 public record TableDefinition(
     List<ColumnDefinition> fields,
@@ -65,7 +65,7 @@ public record TableDefinition(
         mirroredFields().stream().map(ColumnDefinition::type).toList(), shape().key(), charsets);
   }
 
-  /** Where each column of the {@link #shape} is in the log's rows. */
+  /** Where each column of the {@link #shape} is in the binlog's rows. */
   public int[] mirroredOrdinals() {
     return IntStream.range(0, fields.size()).filter(i -> fields.get(i).mirrored()).toArray();
   }

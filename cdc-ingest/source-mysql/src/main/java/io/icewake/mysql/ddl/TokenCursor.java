@@ -10,7 +10,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Walks through tokens. What must be there and is not makes it throw {@link
+ * Walks through tokens. A required token that is missing makes it throw {@link
  * UnsupportedDdlException}.
  */
 final class TokenCursor {
@@ -87,7 +87,7 @@ final class TokenCursor {
     return present ? new TokenCursor(next().inside()).splitAtCommas() : List.of();
   }
 
-  /** The rest, cut at each comma. */
+  /** The remaining tokens, in the groups that commas separate. */
   List<TokenCursor> splitAtCommas() {
     List<TokenCursor> parts = new ArrayList<>();
     int start = at;

@@ -40,14 +40,14 @@ public final class TypeParser {
   public static Optional<MysqlType> ofCatalog(String type, String charset) {
     try {
       TokenCursor cursor = new TokenCursor(SqlLexer.tokens(type, 0, false));
-      TypeParser syntax = new TypeParser(cursor, charsetOf(charset));
-      syntax.fromCatalog = true;
+      TypeParser parser = new TypeParser(cursor, charsetOf(charset));
+      parser.fromCatalog = true;
       while (!cursor.isAtEnd()) {
-        if (!syntax.takeAttribute(cursor)) {
+        if (!parser.takeAttribute(cursor)) {
           cursor.next();
         }
       }
-      return Optional.of(syntax.type(false));
+      return Optional.of(parser.type(false));
     } catch (UnsupportedDdlException e) {
       return Optional.empty();
     }

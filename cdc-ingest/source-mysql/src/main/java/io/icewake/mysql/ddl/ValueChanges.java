@@ -5,8 +5,8 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Says why an ALTER TABLE may have changed the values of old rows, which the log does not carry. A
- * change passes only if it is known to keep every value.
+ * Says why an ALTER TABLE may have changed the values of old rows, which the binlog does not carry.
+ * A change passes only if it is known to keep every value.
  */
 record ValueChanges(TableDefinition before, SessionSettings session, boolean mariadb) {
   private static final String RECOMPUTED = "its generated columns may have been computed anew";
@@ -53,7 +53,7 @@ record ValueChanges(TableDefinition before, SessionSettings session, boolean mar
 
   /**
    * For a statement that may have copied the rows to a new table. A session can make any ALTER or
-   * OPTIMIZE do so, by a setting that the log does not show.
+   * OPTIMIZE do so, by a setting that the binlog does not show.
    */
   Optional<String> ofRebuild() {
     for (ColumnDefinition field : before.fields()) {

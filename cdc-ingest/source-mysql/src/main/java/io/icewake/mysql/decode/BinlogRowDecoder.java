@@ -39,9 +39,9 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Follows one table. The log's rows have no column names, so each ALTER TABLE is applied to the
- * definition in the order of the log. Two things check the outcome: the types in each row's layout,
- * and the surveys of the server's catalog.
+ * Follows one table. The binlog's rows have no column names, so each ALTER TABLE is applied to the
+ * definition in the order of the binlog. Two things check the outcome: the types in each table map,
+ * and the schema polls of the server's catalog.
  *
  * <p>Once the definition is lost, most tables are copied again. A history carries on with the
  * catalog's present definition, if that is the one that its rows were written with.
@@ -106,8 +106,8 @@ public final class BinlogRowDecoder implements TableDecoder {
   }
 
   @Override
-  public Optional<String> reconcile(SourceTable surveyed) {
-    MysqlTableDetails seen = MysqlTableDetails.of(surveyed);
+  public Optional<String> reconcile(SourceTable polled) {
+    MysqlTableDetails seen = MysqlTableDetails.of(polled);
     cascades.reconcile(seen.ancestry());
     if (isBefore(seen.asOf(), details.asOf())) {
       return Optional.empty();
@@ -115,7 +115,7 @@ public final class BinlogRowDecoder implements TableDecoder {
     if (details.state() == State.KNOWN && seen.definition().matches(details.definition())) {
       return complete();
     }
-    // A change reaches the log a moment before the catalog, so one look proves nothing.
+    // A change reaches the binlog a moment before the catalog, so one look proves nothing.
     Optional<MysqlTableDetails> now =
         describe().filter(one -> one.definition().matches(seen.definition()));
     if (now.isEmpty()) {

@@ -82,7 +82,7 @@ final class CascadeDecoder implements ForeignKeyDecoder {
   void reconcile(@Nullable ForeignKeyGraph seen) {
     if (seen != null && graph.doubt().isEmpty() && !seen.matches(graph)) {
       boolean overtaken = BinlogPosition.isBefore(seen.asOf(), graph.asOf());
-      // A change reaches the log a moment before the catalog, so one look proves nothing.
+      // A change reaches the binlog a moment before the catalog, so one look proves nothing.
       if (!overtaken && catalog.graph(id, "").filter(seen::matches).isPresent()) {
         distrust("its foreign keys differ from what the log has led to");
       }

@@ -18,7 +18,7 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
-/** What a decoder may ask the server about foreign keys. The answers are ahead of the log. */
+/** What a decoder may ask the server about foreign keys. The answers are ahead of the binlog. */
 public final class ForeignKeyLookup {
   private static final String READING = "read the foreign keys";
 
@@ -55,7 +55,7 @@ public final class ForeignKeyLookup {
         .filter(found -> isUnchangedSince(position, found.parents(), converts));
   }
 
-  /** Whether the log gives every event of these tables after a position. It will from now on. */
+  /** Whether the binlog gives every event of these tables after a position. It will from now on. */
   boolean watch(Set<String> tables, String position) {
     log.tables().watch(tables, end);
     return log.tables().givesAll(tables, position);

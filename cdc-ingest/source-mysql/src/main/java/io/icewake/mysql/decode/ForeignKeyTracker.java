@@ -22,9 +22,9 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Takes a table's ancestry through the DDL of that table and of its ancestors. What a statement
- * does not say is read from the server's catalog, provided that the log shows no later DDL that
- * could have changed it. Failing that, the ancestry is in doubt.
+ * Takes a table's foreign keys through the DDL of that table and of its ancestors. What a statement
+ * does not say is read from the server's catalog, provided that the binlog shows no later DDL that
+ * could have changed it. Failing that, the keys are in doubt.
  */
 final class ForeignKeyTracker {
   /** Of an ancestor's columns only the names and the order are followed. */
@@ -34,7 +34,7 @@ final class ForeignKeyTracker {
   private final DecoderContext context;
   private final ForeignKeyLookup catalog;
 
-  /** The position of the last statement after which the whole ancestry was read anew. */
+  /** The position of the last statement after which the whole graph was read anew. */
   private String reloaded = "";
 
   ForeignKeyTracker(String table, DecoderContext context) {
@@ -44,7 +44,7 @@ final class ForeignKeyTracker {
   }
 
   /**
-   * The ancestry after a statement.
+   * The graph after a statement.
    *
    * @param definition the table's own, before it
    */
@@ -106,7 +106,7 @@ final class ForeignKeyTracker {
         next = next.plus(above.get());
         next = next.with(table, next.links());
       }
-      // Even a statement that changes nothing here outdates the surveys before it.
+      // Even a statement that changes nothing here outdates the schema polls before it.
       return Optional.of(next.at(position));
     } catch (UnsupportedDdlException e) {
       return Optional.empty();

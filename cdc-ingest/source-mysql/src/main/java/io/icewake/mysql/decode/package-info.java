@@ -1,4 +1,4 @@
-/** Follows one table's definition through the log, and reads its rows with it. */
+/** Follows one table's definition through the binlog, and reads its rows with it. */
 @NullMarked
 package io.icewake.mysql.decode;
 

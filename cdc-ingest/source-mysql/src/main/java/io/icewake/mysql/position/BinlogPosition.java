@@ -12,7 +12,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A place between two transactions.
+ * A point in the binlog between two transactions.
  *
  * <p>Positions with GTIDs are ordered by how many transactions they have, which carries over to a
  * promoted replica. Two with as many but not the same ones are unequal, which is how a table finds
@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param server {@link io.icewake.mysql.connection.ServerInfo#id} of the file's owner
  * @param created the second in which the file was begun, which tells it from a later one of the
  *     same name; 0 if unknown
- * @param offset 0 if only the GTIDs tell the place
+ * @param offset 0 if only the GTIDs tell the position
  * @param prepared the position before the oldest XA transaction that is prepared and has not ended
  */
 public record BinlogPosition(
@@ -65,7 +65,7 @@ public record BinlogPosition(
     return parse(text).isBefore(parse(other));
   }
 
-  /** The number after the dot in the name of a log file. */
+  /** The number after the dot in the name of a binlog file. */
   public static long number(String file) {
     return Long.parseLong(file, file.lastIndexOf('.') + 1, file.length(), 10);
   }

@@ -38,16 +38,16 @@ public final class BinlogStatus {
   }
 
   /**
-   * What a MariaDB server took from its primary, which its own log may lack. Read before a position
-   * and added to it, it never takes that further than it is.
+   * What a MariaDB server took from its primary, which its own binlog may lack. Read before a
+   * position and added to it, it never takes that further than it is.
    */
   public static MariadbGtids applied(Connection connection) throws SQLException {
     return MariadbGtids.parse(MysqlSql.value(connection, "SELECT @@gtid_slave_pos").orElse(""));
   }
 
   /**
-   * As {@link #applied}, less the domains that the server logs. What its log lacks of those is only
-   * what its replication filters left out.
+   * As {@link #applied}, less the domains that the server logs. What its binlog lacks of those is
+   * only what its replication filters left out.
    */
   public static MariadbGtids inherited(Connection connection) throws SQLException {
     MariadbGtids applied = applied(connection);
@@ -75,7 +75,7 @@ public final class BinlogStatus {
     return files;
   }
 
-  /** The statement that shows the log's end and its filters. */
+  /** The statement that shows the binlog's end and its filters. */
   public static String statusStatement(ServerInfo server) {
     return server.isMariadb() || server.release() < 8_02_00
         ? "SHOW MASTER STATUS"

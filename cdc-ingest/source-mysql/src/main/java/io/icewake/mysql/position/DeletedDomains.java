@@ -32,7 +32,7 @@ public final class DeletedDomains {
     return deleted.stream().filter(one -> one.last().origin().equals(domain)).findFirst();
   }
 
-  /** For a log that is read from a new start. */
+  /** For a binlog that is read from a new start. */
   public synchronized void forget() {
     deleted.clear();
     seen = new MariadbGtids(List.of());

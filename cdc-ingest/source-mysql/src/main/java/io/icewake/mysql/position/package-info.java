@@ -1,4 +1,4 @@
-/** Places in the binary log, with and without global transaction ids. */
+/** Positions in the binlog, with and without global transaction ids. */
 @NullMarked
 package io.icewake.mysql.position;
 

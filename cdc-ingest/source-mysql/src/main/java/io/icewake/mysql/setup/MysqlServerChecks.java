@@ -57,7 +57,7 @@ public final class MysqlServerChecks {
             "log_replica_updates");
   }
 
-  /** The errors that keep the log from carrying every change, which may arise at any time. */
+  /** The errors that keep the binlog from carrying every change, which may arise at any time. */
   public List<Finding> ofLog() throws SQLException {
     if (!is("log_bin", "ON")) {
       error(
@@ -166,7 +166,7 @@ public final class MysqlServerChecks {
     }
   }
 
-  /** Amazon RDS purges the log by a setting of its own, which is off by default. */
+  /** Amazon RDS purges the binlog by a setting of its own, which is off by default. */
   private void retentionOnRds(UserGrants grants) throws SQLException {
     String set = "CALL mysql.rds_set_configuration('binlog retention hours', 168)";
     long hours;

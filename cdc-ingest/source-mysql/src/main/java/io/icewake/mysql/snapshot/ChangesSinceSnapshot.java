@@ -16,26 +16,26 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * What the log says has happened to tables since a view. A snapshot keeps old rows but not old
+ * What the binlog says has happened to tables since a snapshot, which keeps old rows but not old
  * definitions or names, and of a table without transactions it keeps nothing.
  */
 final class ChangesSinceSnapshot {
   private final BinlogClient log;
-  private final Set<String> unversioned;
+  private final Set<String> nonTransactional;
   private final Set<String> changed = new HashSet<>();
   private BinlogPosition read;
 
   /** Takes the tables without transactions. */
-  ChangesSinceSnapshot(BinlogClient log, BinlogPosition view, List<TableName> tables) {
+  ChangesSinceSnapshot(BinlogClient log, BinlogPosition snapshot, List<TableName> tables) {
     this.log = log;
-    unversioned = Set.copyOf(tables.stream().map(log.tables()::id).toList());
-    read = view;
+    nonTransactional = Set.copyOf(tables.stream().map(log.tables()::id).toList());
+    read = snapshot;
   }
 
-  /** Whether a table that is now locked is no longer as the view had it. */
+  /** Whether a table that is now locked is no longer as the snapshot had it. */
   synchronized boolean hasChanged(TableName table, Connection connection) throws SQLException {
     BinlogPosition end = BinlogStatus.end(connection, log.tables().server());
-    log.read(read, end, unversioned, this::add);
+    log.read(read, end, nonTransactional, this::add);
     read = end;
     return changed.contains(log.tables().id(table));
   }
@@ -46,14 +46,14 @@ final class ChangesSinceSnapshot {
   }
 
   private void add(LogEvent event) {
-    // A table that the view has can be created only after it was removed, which is a change itself.
+    // A table in the snapshot can be created only after its removal, which is a change itself.
     if (event instanceof BinlogSchemaChange ddl && ddl.effect() instanceof CreatedIfAbsent) {
       return;
     }
     if (event instanceof LogEvent.TableEvent change) {
       changed.addAll(
           change.tableId().equals(SchemaChangeEvent.EVERY_TABLE)
-              ? unversioned
+              ? nonTransactional
               : Set.of(change.tableId()));
     }
   }

@@ -21,7 +21,7 @@ import java.util.UUID;
 import java.util.stream.LongStream;
 
 /**
- * Cuts a table into ranges of its primary key's first column, which is the order of its storage.
+ * Splits a table into ranges of its primary key's first column, which is the order of its storage.
  */
 final class MysqlChunkPlanner {
   private static final long CHUNK_BYTES = 100L << 20;

@@ -52,12 +52,12 @@ public final class MysqlSnapshot implements SourceSnapshot {
   private static final Duration EARLY_LOCK_TIME = Duration.ofSeconds(10);
   private static final Backoff PAUSES = new Backoff(Duration.ofMillis(250), Duration.ofSeconds(15));
 
-  private final Context world;
+  private final Context context;
   private final MysqlConnections connections;
   private final List<Connection> opened = new CopyOnWriteArrayList<>();
   private final Map<TableName, Connection> locked = new ConcurrentHashMap<>();
 
-  /** Locked from the start, and freed unless their scan begins soon. It may be another view's. */
+  /** Locked from the start, and freed unless their scan begins soon. It may be in another copy. */
   private final Set<TableName> lockedEarly = ConcurrentHashMap.newKeySet();
 
   /** The tables on which the snapshot's transactions hold off DDL. */
@@ -68,10 +68,10 @@ public final class MysqlSnapshot implements SourceSnapshot {
   private volatile String ending = "the view that it shared with another table has ended";
 
   /**
-   * What all views of a source share.
+   * What all snapshots of a source share.
    *
-   * @param restless tables without transactions that changed before their turn came, and that the
-   *     next view therefore locks from its start
+   * @param lockFirst tables without transactions that changed before their turn came, and that the
+   *     next snapshot therefore locks from its start
    */
   public record Context(
       MysqlConnections connections,
@@ -79,45 +79,45 @@ public final class MysqlSnapshot implements SourceSnapshot {
       BinlogClient log,
       MysqlCharsets charsets,
       SourceSettings settings,
-      Set<TableName> restless) {}
+      Set<TableName> lockFirst) {}
 
   private record Held(
-      ConsistentRead snapshot, Map<TableName, Boolean> transactional, ChangesSinceSnapshot later) {}
+      ConsistentRead read, Map<TableName, Boolean> transactional, ChangesSinceSnapshot later) {}
 
-  private MysqlSnapshot(Context world) {
-    this.world = world;
-    this.connections = world.connections();
+  private MysqlSnapshot(Context context) {
+    this.context = context;
+    this.connections = context.connections();
   }
 
   /** Takes a snapshot, and waits for as long as the server's other clients keep it from one. */
-  public static SourceSnapshot open(Context world) {
-    MysqlSnapshot view = new MysqlSnapshot(world);
+  public static SourceSnapshot open(Context context) {
+    MysqlSnapshot snapshot = new MysqlSnapshot(context);
     try {
-      view.begin();
-      return view;
+      snapshot.begin();
+      return snapshot;
     } catch (SQLException e) {
-      throw world.connections().failure("open a view for copying", e);
+      throw context.connections().failure("open a view for copying", e);
     } finally {
-      if (view.held == null) {
-        view.close();
+      if (snapshot.held == null) {
+        snapshot.close();
       }
     }
   }
 
   @Override
   public LogPosition position() {
-    return requireNonNull(held).snapshot().position();
+    return requireNonNull(held).read().position();
   }
 
   @Override
   public Scan scan(TableName table) {
-    Held view = requireNonNull(held);
-    Boolean transactional = view.transactional().get(table);
+    Held snapshot = requireNonNull(held);
+    Boolean transactional = snapshot.transactional().get(table);
     if (transactional == null || isClosed()) {
       throw busy(isClosed() ? ending : "it was not there as its copy began");
     }
     try {
-      return prepare(view, table, transactional);
+      return prepare(snapshot, table, transactional);
     } catch (SQLException | RuntimeException e) {
       RuntimeException failure =
           e instanceof SQLException error ? failure(table, error) : (RuntimeException) e;
@@ -137,24 +137,25 @@ public final class MysqlSnapshot implements SourceSnapshot {
     // Should this machine die with a lock, the server frees it soon.
     Queries.execute(control, "SET lock_wait_timeout = 1, wait_timeout = 30");
     List<Connection> readers = new ArrayList<>();
-    while (readers.size() < world.settings().copyThreads()) {
+    while (readers.size() < context.settings().copyThreads()) {
       Connection reader = connect();
       reader.setNetworkTimeout(Runnable::run, 0);
       Queries.execute(reader, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
       readers.add(reader);
     }
-    UserGrants grants = UserGrants.read(control, world.settings().url().database());
-    SnapshotCoordinator snapshots = new SnapshotCoordinator(world.log(), control, readers, grants);
+    UserGrants grants = UserGrants.read(control, context.settings().url().database());
+    SnapshotCoordinator snapshots =
+        new SnapshotCoordinator(context.log(), control, readers, grants);
     for (int waits = 0; ; waits++) {
-      Map<TableName, Boolean> tables = world.catalog().transactional(control);
-      lockRestless(tables);
+      Map<TableName, Boolean> tables = context.catalog().transactional(control);
+      lockEarly(tables);
       Predicate<TableName> isCovered = table -> tables.getOrDefault(table, false);
       List<TableName> covered = tables.keySet().stream().filter(isCovered).toList();
       Optional<ConsistentRead> taken = snapshots.take(covered);
       if (taken.isPresent()) {
         List<TableName> others = tables.keySet().stream().filter(isCovered.negate()).toList();
         ChangesSinceSnapshot later =
-            new ChangesSinceSnapshot(world.log(), taken.get().position(), others);
+            new ChangesSinceSnapshot(context.log(), taken.get().position(), others);
         hold(new Held(taken.get(), tables, later), readers, control);
         return;
       }
@@ -166,20 +167,21 @@ public final class MysqlSnapshot implements SourceSnapshot {
     }
   }
 
-  private void hold(Held view, List<Connection> readers, Connection control) throws SQLException {
+  private void hold(Held snapshot, List<Connection> readers, Connection control)
+      throws SQLException {
     for (Connection reader : readers) {
       Queries.execute(
-          reader, view.snapshot().readers().contains(reader) ? "SAVEPOINT view" : "ROLLBACK");
+          reader, snapshot.read().readers().contains(reader) ? "SAVEPOINT view" : "ROLLBACK");
     }
     Queries.execute(control, "SET wait_timeout = 86400");
-    held = view;
+    held = snapshot;
     Thread watcher = new Thread(() -> watch(control), "icewake-copy-locks");
     watcher.setDaemon(true);
     watcher.start();
   }
 
-  private void lockRestless(Map<TableName, Boolean> transactional) throws SQLException {
-    for (TableName table : List.copyOf(world.restless())) {
+  private void lockEarly(Map<TableName, Boolean> transactional) throws SQLException {
+    for (TableName table : List.copyOf(context.lockFirst())) {
       try {
         if (!transactional.getOrDefault(table, true)) {
           lock(table);
@@ -194,28 +196,29 @@ public final class MysqlSnapshot implements SourceSnapshot {
     }
   }
 
-  private Scan prepare(Held view, TableName name, boolean transactional) throws SQLException {
-    List<Connection> readers = transactional ? view.snapshot().readers() : List.of(lock(name));
+  private Scan prepare(Held snapshot, TableName name, boolean transactional) throws SQLException {
+    List<Connection> readers = transactional ? snapshot.read().readers() : List.of(lock(name));
     Connection first = readers.get(0);
     // This holds off DDL from now on, and fails unless every column may be read.
     PacketReader.rows(first, "SELECT * FROM " + MysqlSql.identifier(name) + " LIMIT 0").next();
     if (transactional) {
       guarded.add(name);
     }
-    Optional<SourceTable> table = world.catalog().describeWithKeys(first, name, position().text());
+    Optional<SourceTable> table =
+        context.catalog().describeWithKeys(first, name, position().text());
     if (table.isEmpty()
-        || view.later().hasChanged(name, first)
-        || view.later().haveAltered(MysqlTableDetails.of(table.get()).ancestors())) {
-      world.restless().add(name);
+        || snapshot.later().hasChanged(name, first)
+        || snapshot.later().haveAltered(MysqlTableDetails.of(table.get()).ancestors())) {
+      context.lockFirst().add(name);
       throw busy("it changed as its copy began");
     }
-    world.restless().remove(name);
-    int threads = transactional ? world.settings().copyThreads() : 1;
+    context.lockFirst().remove(name);
+    int threads = transactional ? context.settings().copyThreads() : 1;
     return new MysqlTableScan(
         table.get(),
         MysqlChunkPlanner.plan(first, table.get(), threads),
         readers,
-        world.charsets(),
+        context.charsets(),
         error -> failure(name, error),
         reusable -> release(name, reusable));
   }
@@ -248,7 +251,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
     unlock(table);
     try {
       if (reusable && !isClosed()) {
-        for (Connection reader : requireNonNull(held).snapshot().readers()) {
+        for (Connection reader : requireNonNull(held).read().readers()) {
           Queries.execute(reader, "ROLLBACK TO SAVEPOINT view");
         }
         return;

@@ -24,7 +24,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One table's rows, read through whichever of the view's connections is free. */
+/** One table's rows, read through whichever of the snapshot's connections is free. */
 final class MysqlTableScan implements SourceSnapshot.Scan {
   private final SourceTable table;
   private final List<SourceSnapshot.Chunk> chunks;
@@ -40,7 +40,7 @@ final class MysqlTableScan implements SourceSnapshot.Scan {
    * Reads nothing yet.
    *
    * @param conditions one for each chunk
-   * @param onClose hears whether the connections can be used again
+   * @param onClose is told whether the connections can be used again
    */
   MysqlTableScan(
       SourceTable table,

@@ -30,7 +30,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /**
  * Starts transactions on several connections that all see the same moment, and finds that moment in
- * the log. Neither server can share a snapshot, so no commit may fall between the starts.
+ * the binlog. Neither server can share a snapshot, so no commit may fall between the starts.
  *
  * <p>MariaDB tells each transaction's position, so it is enough to try until they agree. MySQL
  * needs a lock for that moment. No lock is waited for longer than a second, since the server's
@@ -161,7 +161,7 @@ final class SnapshotCoordinator {
     return Optional.of(new ConsistentRead(position, readers));
   }
 
-  /** Where commits may overtake each other, the set of those done is no place in the log. */
+  /** Where commits may overtake each other, the set of those done is no binlog position. */
   private void awaitOvertaken() throws SQLException {
     Map<String, String> variables =
         MysqlSql.show(control, "GLOBAL VARIABLES", "binlog_order_commits", "gtid_mode");
@@ -190,20 +190,20 @@ final class SnapshotCoordinator {
       startAll();
       groups.clear();
       for (Connection reader : readers) {
-        groups.computeIfAbsent(snapshotPlace(reader), place -> new ArrayList<>()).add(reader);
+        groups.computeIfAbsent(snapshotOffset(reader), offset -> new ArrayList<>()).add(reader);
       }
     }
     Map.Entry<BinlogPosition, List<Connection>> most =
         Collections.max(groups.entrySet(), Comparator.comparing(group -> group.getValue().size()));
-    BinlogPosition place = most.getKey();
-    // A transaction can be read in the log before it has committed, and the view must have those.
-    if (xaCommits() != xaCommits || !log.transactions(place, passed).isEmpty()) {
+    BinlogPosition offset = most.getKey();
+    // A transaction is in the binlog before it has committed, and the snapshot must have it.
+    if (xaCommits() != xaCommits || !log.transactions(offset, passed).isEmpty()) {
       return Optional.empty();
     }
     // BINLOG_GTID_POS reads the whole file, and fails at an event larger than max_allowed_packet.
     MariadbGtids gtids =
-        ((MariadbGtids) requireNonNull(logged.gtids())).plusAll(log.transactions(logged, place));
-    return Optional.of(new ConsistentRead(place.withGtids(gtids), most.getValue()));
+        ((MariadbGtids) requireNonNull(logged.gtids())).plusAll(log.transactions(logged, offset));
+    return Optional.of(new ConsistentRead(offset.withGtids(gtids), most.getValue()));
   }
 
   /** How many XA COMMIT statements the server has begun. */
@@ -212,7 +212,7 @@ final class SnapshotCoordinator {
     return Long.parseLong(requireNonNull(status.get("com_xa_commit")));
   }
 
-  private BinlogPosition snapshotPlace(Connection reader) throws SQLException {
+  private BinlogPosition snapshotOffset(Connection reader) throws SQLException {
     Map<String, String> status =
         MysqlSql.show(reader, "STATUS", "binlog_snapshot_file", "binlog_snapshot_position");
     String file = requireNonNull(status.get("binlog_snapshot_file"));

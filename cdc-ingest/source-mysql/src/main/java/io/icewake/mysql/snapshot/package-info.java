@@ -1,4 +1,4 @@
-/** Reads tables as they were at one position of the log, on several connections at once. */
+/** Reads tables as they were at one position of the binlog, on several connections at once. */
 @NullMarked
 package io.icewake.mysql.snapshot;
 

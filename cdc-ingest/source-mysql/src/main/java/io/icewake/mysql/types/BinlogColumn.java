@@ -7,9 +7,9 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How the log stores one column's values.
+ * How the binlog stores one column's values.
  *
- * @param code the log's number for the type
+ * @param code the binlog's number for the type
  * @param size a length, a precision or a number of bits; 0 if the type has none
  * @param fixed the bytes that each value takes; 0 if a prefix tells
  * @param prefix the bytes that hold each value's length
@@ -87,7 +87,7 @@ public record BinlogColumn(int code, int size, int scale, int fixed, int prefix)
     return code == COMPRESSED_BLOB || code == COMPRESSED_VARCHAR;
   }
 
-  /** Whether this is how the log would store a column of that type. */
+  /** Whether this is how the binlog would store a column of that type. */
   boolean matches(MysqlType type) {
     return switch (type.kind()) {
       case INTEGER ->

@@ -17,7 +17,10 @@ import java.util.stream.IntStream;
 import org.apache.iceberg.types.Type.TypeID;
 import org.jspecify.annotations.Nullable;
 
-/** Finishes one column's values, for any thread. Any result may be {@link RejectedValue}. */
+/**
+ * Converts one column's values to their Iceberg form, for any thread. Any result may be {@link
+ * RejectedValue}.
+ */
 public final class MysqlConverter {
   private static final long MICROS = 1_000_000;
 

@@ -1,5 +1,5 @@
 /**
- * Column types, and values as Iceberg holds them. The copy and the log differ only in how they
+ * Column types, and values as Iceberg holds them. The copy and the binlog differ only in how they
  * unpack a value; {@link io.icewake.mysql.types.MysqlConverter} finishes it for both.
  */
 @NullMarked
