@@ -18,9 +18,11 @@ final class EventFramer {
       checksums = packet.get(packet.limit() - CHECKSUM - 1) == 1;
       return BinlogEvent.of(packet, CHECKSUM);
     }
-    if (type == BinlogEvent.ROTATE
-        || type == BinlogEvent.HEARTBEAT
-        || type == BinlogEvent.HEARTBEAT_2) {
+    // A heartbeat has no timestamp, which tells it from an event whose type is damaged.
+    boolean isHeartbeat =
+        (type == BinlogEvent.HEARTBEAT || type == BinlogEvent.HEARTBEAT_2)
+            && packet.getInt(packet.position()) == 0;
+    if (type == BinlogEvent.ROTATE || isHeartbeat) {
       // These may come before the description of the file that they name.
       return BinlogEvent.of(packet, hasChecksum(packet) ? CHECKSUM : 0);
     }
