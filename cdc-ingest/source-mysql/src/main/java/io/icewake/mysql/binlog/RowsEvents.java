@@ -66,9 +66,10 @@ final class RowsEvents {
     boolean deletes = !inserts && !updates && (flags & USE_SQL_FOREIGN_KEY) != 0;
     boolean cascaded = deletes && (flags & NO_FOREIGN_KEY_CHECKS) != 0;
     String id = table.id();
+    int base = rows.arrayOffset();
     byte[] bytes = rows.array();
     for (boolean first = true; rows.hasRemaining(); first = false) {
-      int start = rows.arrayOffset() + rows.position();
+      int start = base + rows.position();
       int split = inserts ? start : map.end(bytes, start);
       int end = inserts || updates ? map.end(bytes, split) : split;
       WireFormat.skip(rows, end - start);

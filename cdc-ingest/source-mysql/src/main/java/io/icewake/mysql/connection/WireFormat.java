@@ -9,6 +9,7 @@ import java.util.zip.DataFormatException;
 import java.util.zip.Inflater;
 
 /** The number formats of the protocol and the binlog. Each read moves the buffer on. */
+@SuppressWarnings("ByteBufferBackingArray") // skip() adds the array's offset.
 public final class WireFormat {
   /** What {@link #lengthEncoded} gives for a null value. */
   public static final long NULL = -1;

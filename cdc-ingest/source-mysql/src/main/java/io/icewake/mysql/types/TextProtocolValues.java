@@ -36,8 +36,9 @@ public final class TextProtocolValues {
     for (int i = 0; i < row.length; i++) {
       int length = (int) WireFormat.lengthEncoded(packet);
       if (length != WireFormat.NULL) {
-        int start = WireFormat.skip(packet, length);
+        int start = packet.arrayOffset() + packet.position();
         row[i] = value(columns[i], packet.array(), start, start + length);
+        WireFormat.skip(packet, length);
       }
     }
     return row;
