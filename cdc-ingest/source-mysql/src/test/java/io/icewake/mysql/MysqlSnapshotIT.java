@@ -30,7 +30,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-class ViewIT {
+class MysqlSnapshotIT {
   @ParameterizedTest
   @EnumSource(names = {"MYSQL", "MARIADB"})
   void chunksHoldEachRowOnceWhateverTheKey(Flavour flavour) {

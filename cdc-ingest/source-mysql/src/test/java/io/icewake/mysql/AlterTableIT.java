@@ -18,7 +18,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Random ALTER TABLE statements, with the server as the judge of what they do. */
-class AlterationIT {
+class AlterTableIT {
   private static final long SEED = Long.getLong("seed", 1);
   private static final int STATEMENTS = Integer.getInteger("statements", 100);
   private static final List<String> TYPES =
