@@ -227,18 +227,10 @@ final class ConnectTimeTypes {
   /** It may be negative or pass 24 hours, as MySQL's TIME can. */
   private static String clock(long nanos) {
     long seconds = Math.abs(nanos) / NANOS_PER_SECOND;
-    String fraction =
-        BigDecimal.valueOf(Math.abs(nanos) % NANOS_PER_SECOND, 9)
-            .stripTrailingZeros()
-            .toPlainString()
-            .substring(1);
-    return (nanos < 0 ? "-" : "")
-        + pair(seconds / 3600)
-        + ":"
-        + pair(seconds / 60 % 60)
-        + ":"
-        + pair(seconds % 60)
-        + fraction;
+    BigDecimal rest = BigDecimal.valueOf(Math.abs(nanos) % NANOS_PER_SECOND, 9);
+    String fraction = rest.stripTrailingZeros().toPlainString().substring(1);
+    String time = pair(seconds / 3600) + ":" + pair(seconds / 60 % 60) + ":" + pair(seconds % 60);
+    return (nanos < 0 ? "-" : "") + time + fraction;
   }
 
   private static String pair(long number) {

@@ -19,9 +19,9 @@ import io.icewake.writer.commit.FencedTableOps;
 import io.icewake.writer.commit.WriterIdentity;
 import io.icewake.writer.schema.SchemaEvolution;
 import io.icewake.writer.schema.TableLayout;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.apache.iceberg.CatalogProperties;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.TableIdentifier;
@@ -81,13 +81,12 @@ final class TargetChecks {
    */
   static Optional<Finding> encryption(Settings settings, SourceTable table) {
     TableRules rules = new TableRules(settings, table.name());
+    Map<String, String> catalog = settings.target().catalog();
     boolean asked =
         rules.options().properties().containsKey(EncryptionGuard.KEY_ID)
-            || Stream.of(
-                    CatalogProperties.TABLE_DEFAULT_PREFIX, CatalogProperties.TABLE_OVERRIDE_PREFIX)
-                .anyMatch(
-                    prefix ->
-                        settings.target().catalog().containsKey(prefix + EncryptionGuard.KEY_ID));
+            || catalog.containsKey(CatalogProperties.TABLE_DEFAULT_PREFIX + EncryptionGuard.KEY_ID)
+            || catalog.containsKey(
+                CatalogProperties.TABLE_OVERRIDE_PREFIX + EncryptionGuard.KEY_ID);
     return asked
         ? Optional.of(refusal(table, EncryptionGuard.refusal(rules.identifier())))
         : Optional.empty();

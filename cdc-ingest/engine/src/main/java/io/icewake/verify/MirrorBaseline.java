@@ -47,13 +47,9 @@ record MirrorBaseline(
       throw new NotComparableException(
           "Its Iceberg table " + checkpoint.identifier() + " is gone.", VerifyOutcome.DIFFERENT);
     }
-    CommitMetadata notes =
-        CommitMetadata.of(
-            new Stamp(
-                UUID.fromString(ops.metadata().uuid()),
-                record.snapshotId(),
-                record.position(),
-                record.notes()));
+    UUID uuid = UUID.fromString(ops.metadata().uuid());
+    Stamp stamp = new Stamp(uuid, record.snapshotId(), record.position(), record.notes());
+    CommitMetadata notes = CommitMetadata.of(stamp);
     if (notes.areOutdatedBy(rules)) {
       throw new NotComparableException(
           ("It was copied with another mode, key, columns or hash secret than the settings have."

@@ -15,6 +15,7 @@ import io.icewake.source.RowSchema;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.Source;
 import io.icewake.source.SourceSnapshot;
+import io.icewake.source.SourceSnapshot.ScanTarget;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.spool.EventSpool;
@@ -78,8 +79,7 @@ final class TableComparison {
       ChangeDigester inFlight;
       try (SourceSnapshot.Scan scan = snapshot.scan(baseline.name())) {
         DecidedTable found = renumbered(scan.table(), log, snapshot.position());
-        SourceSnapshot.ScanTarget asStored =
-            new SourceSnapshot.ScanTarget(stored, pinned(found), true, false);
+        ScanTarget asStored = new ScanTarget(stored, pinned(found), true, false);
         target =
             new ComparedTable(scan.chooseTypes(asStored).orElse(found.table()), found.decisions());
         requireSameTypes(stored, target);

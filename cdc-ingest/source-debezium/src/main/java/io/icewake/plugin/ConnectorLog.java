@@ -213,7 +213,7 @@ final class ConnectorLog implements ChangeStream {
             "The connector reads another database than the mirror's.",
             "Undo the change to source.debezium, or run `icewake resync --all`.");
       }
-      offset = ConnectorOffset.of(record);
+      offset = new ConnectorOffset(record.sourcePartition(), record.sourceOffset());
     }
 
     @Override

@@ -14,7 +14,6 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The connector's settings: the user's, without any that would lose or spoil data in silence. */
@@ -153,12 +152,9 @@ final class ConnectorSettings {
       return properties;
     }
     // A list of patterns, in which a quoted comma would still separate two.
-    properties.put(
-        "snapshot.include.collection.list",
-        identifier
-            .codePoints()
-            .mapToObj(point -> "\\x{" + Integer.toHexString(point) + "}")
-            .collect(Collectors.joining()));
+    StringBuilder pattern = new StringBuilder();
+    identifier.codePoints().forEach(point -> pattern.append("\\x{%x}".formatted(point)));
+    properties.put("snapshot.include.collection.list", pattern.toString());
     if (isMongoDb()) {
       // Reads along the index of ids. In natural order, a document that is deleted and inserted
       // again during the copy would be met twice.

@@ -33,12 +33,12 @@ final class PluginConnector implements AutoCloseable {
     return dialect;
   }
 
-  CaptureOptions options(TableName table) {
-    return CaptureOptions.of(settings, table);
-  }
-
   void validate() {
     plugin.validate(properties.forLog());
+  }
+
+  CaptureOptions options(TableName table) {
+    return CaptureOptions.of(settings, table);
   }
 
   /** The stream that a count which began at some time has under the present settings. */

@@ -8,6 +8,7 @@ import io.icewake.connect.RecordErrorCode;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.failure.StandardErrorCode;
+import io.icewake.plugin.ConnectorPosition.StreamId;
 import io.icewake.plugin.host.ConnectorOffset;
 import io.icewake.plugin.host.ConnectorPlugin;
 import io.icewake.plugin.host.ConnectorSchemaHistory;
@@ -62,9 +63,8 @@ public final class PluginSource implements Source {
 
   @Override
   public DiscoveredTables inspect() {
-    List<Finding> findings = new ArrayList<>();
     String name = plugin.connectorClass() + " " + plugin.version();
-    findings.add(Finding.ok("The plug-in is " + name + "."));
+    List<Finding> findings = new ArrayList<>(List.of(Finding.ok("The plug-in is " + name + ".")));
     connector.validate();
     findings.addAll(connector.dialect().findings());
     return discovered(connector.dialect().tables(), findings);
@@ -94,9 +94,8 @@ public final class PluginSource implements Source {
   @Override
   public LogPosition initializeLog() {
     history = new ConnectorSchemaHistory();
-    ConnectorPosition none =
-        new ConnectorPosition(
-            connector.stream(System.currentTimeMillis()), 0, 0, ConnectorOffset.NONE, 0);
+    StreamId stream = connector.stream(System.currentTimeMillis());
+    ConnectorPosition none = new ConnectorPosition(stream, 0, 0, ConnectorOffset.NONE, 0);
     ConnectorLog opened = connector.openLog(none, history);
     log = opened;
     return opened.position();
@@ -212,7 +211,7 @@ public final class PluginSource implements Source {
   @Override
   public boolean continues(LogPosition position) {
     ConnectorPosition from = start;
-    ConnectorPosition.StreamId stream = ((ConnectorPosition) position).stream();
+    StreamId stream = ((ConnectorPosition) position).stream();
     return from == null
         || (stream.began() == from.stream().began()
             && (!from.isBefore(position) || stream.equals(connector.stream(stream.began()))));
@@ -256,10 +255,8 @@ public final class PluginSource implements Source {
       PluginTableDetails details = table.details();
       if (estimates.put(name, table.estimatedRows()) != null) {
         String cause = "The connector captures a table " + name + " in several databases.";
-        leftOut.put(
-            name,
-            Finding.error(StandardErrorCode.SETTING_UNUSABLE, cause, "Have it capture one.")
-                .on(name));
+        String fix = "Have it capture one.";
+        leftOut.put(name, Finding.error(StandardErrorCode.SETTING_UNUSABLE, cause, fix).on(name));
       } else if (details == null) {
         leftOut.put(name, requireNonNull(table.refusal()));
       } else {

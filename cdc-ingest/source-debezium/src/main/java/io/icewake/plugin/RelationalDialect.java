@@ -14,11 +14,9 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.iceberg.util.DateTimeUtil;
 import org.apache.kafka.connect.data.Schema;
-import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
 
 /** Connectors that keep a model of their tables: SQL Server, Oracle, Db2 and the like. */
@@ -42,12 +40,11 @@ final class RelationalDialect implements ConnectorDialect {
   @Override
   public List<CapturedTable> tables() {
     try (ConnectorTask task = connector.startSnapshot(null)) {
-      Set<SnapshotProgress> described =
-          Set.of(SnapshotProgress.IN_PROGRESS, SnapshotProgress.COMPLETED);
-      List<SourceRecord> records;
-      do {
-        records = task.poll();
-      } while (records.stream().map(SnapshotProgress::of).noneMatch(described::contains));
+      List<SnapshotProgress> steps = List.of();
+      while (!steps.contains(SnapshotProgress.IN_PROGRESS)
+          && !steps.contains(SnapshotProgress.COMPLETED)) {
+        steps = task.poll().stream().map(SnapshotProgress::of).toList();
+      }
       List<CapturedTable> tables = tables(task);
       probe = new Probe(now(), tables);
       return tables;

@@ -2,16 +2,11 @@ package io.icewake.plugin.host;
 
 import java.util.HashMap;
 import java.util.Map;
-import org.apache.kafka.connect.source.SourceRecord;
 
 /** Where a connector resumes, in its own terms. */
 public record ConnectorOffset(Map<String, ?> partition, Map<String, ?> values) {
   /** That of a connector which has never run. */
   public static final ConnectorOffset NONE = new ConnectorOffset(Map.of(), Map.of());
-
-  public static ConnectorOffset of(SourceRecord record) {
-    return new ConnectorOffset(record.sourcePartition(), record.sourceOffset());
-  }
 
   /** As a Connect worker gives them back: connectors count on every whole number being a long. */
   Map<String, Object> restored() {
