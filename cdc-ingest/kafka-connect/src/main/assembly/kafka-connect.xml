@@ -49,7 +49,17 @@
   <dependencySets>
     <dependencySet>
       <outputDirectory>lib</outputDirectory>
+      <includes>
+        <include>io.icewake:*</include>
+      </includes>
+      <!-- Two of them would otherwise pass for Kafka's and Debezium's own jars. -->
+      <outputFileNameMapping>icewake-${artifact.artifactId}-${artifact.version}.jar</outputFileNameMapping>
+      <fileMode>0644</fileMode>
+    </dependencySet>
+    <dependencySet>
+      <outputDirectory>lib</outputDirectory>
       <excludes>
+        <exclude>io.icewake:*</exclude>
         <!-- The worker has these. -->
         <exclude>org.apache.kafka:*</exclude>
         <exclude>org.slf4j:*</exclude>

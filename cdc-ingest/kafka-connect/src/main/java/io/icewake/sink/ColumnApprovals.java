@@ -29,7 +29,7 @@ import org.apache.iceberg.types.Types;
 
 /**
  * Puts one table's columns to the {@link ColumnPolicy}. Records prove no column's identity, so the
- * approvals go by name, and a column that has changed its place counts as new.
+ * approvals go by name, and a column that has moved counts as new.
  */
 final class ColumnApprovals {
   private final TableRules rules;

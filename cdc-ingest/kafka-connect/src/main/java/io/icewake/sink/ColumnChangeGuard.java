@@ -22,15 +22,7 @@ import java.util.stream.Stream;
  * table until the settings say what happened. They name the step by a digest, so that an answer
  * that stays in them settles no later one.
  */
-final class ColumnChangeGuard {
-  private final TableRules rules;
-  private final SinkSettings settings;
-
-  ColumnChangeGuard(TableRules rules, SinkSettings settings) {
-    this.rules = rules;
-    this.settings = settings;
-  }
-
+record ColumnChangeGuard(TableRules rules, SinkSettings settings) {
   /**
    * Returns the later version with the renames that the settings give it.
    *
@@ -70,14 +62,14 @@ final class ColumnChangeGuard {
 
   /**
    * Refuses a second snapshot of a table from whose log nothing has come. Debezium starts an
-   * interrupted first snapshot again from a later place, and never sends the deletes in between.
+   * interrupted first snapshot again from a later position, and never sends the deletes in between.
    */
   void requireSameSnapshot(SourceOffset first, SourceOffset now) {
     if (first.compareTo(now) == 0) {
       return;
     }
     List<SourceOffset> both = Stream.of(first, now).sorted().toList();
-    String id = id(both.stream().map(place -> place.major() + "/" + place.minor()).toList());
+    String id = id(both.stream().map(at -> at.major() + "/" + at.minor()).toList());
     if (!settings.isResent(id)) {
       throw new BlockedRecordException(
           Suspension.Kind.SUSPENDED,

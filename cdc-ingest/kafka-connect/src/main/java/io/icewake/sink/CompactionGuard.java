@@ -16,10 +16,10 @@ import org.jspecify.annotations.Nullable;
  * <p>A consumer sees compaction only as a gap in the offsets. The gap is harmless while the unread
  * records are younger than {@code min.compaction.lag.ms}. After that it hides changes that a later
  * one of the same key has replaced. A mirror can do without those, unless the later one leaves out
- * a large value, or is a tombstone that has outlived {@code delete.retention.ms} and is gone too.
+ * a TOAST value, or is a tombstone that has outlived {@code delete.retention.ms} and is gone too.
  */
 final class CompactionGuard {
-  private static final Duration BETWEEN_LOOKS = Duration.ofSeconds(10);
+  private static final Duration CONFIG_READ_INTERVAL = Duration.ofSeconds(10);
   private static final long LEAST_MILLIS_BETWEEN_IDLE_COMMITS = Duration.ofMinutes(10).toMillis();
   private static final String PREVENTION =
       "Raise the topic's min.compaction.lag.ms and delete.retention.ms above the longest lag or stop.";
@@ -45,7 +45,7 @@ final class CompactionGuard {
   private final TopicPartition partition;
   private final TableMode mode;
   private final boolean dropsRecords;
-  private final IntervalTimer looks;
+  private final IntervalTimer configReads;
   private final long begunAt;
   private final long excusedBelow;
   private long unreadSince;
@@ -60,14 +60,14 @@ final class CompactionGuard {
     this.partition = partition;
     this.mode = mode;
     this.dropsRecords = services.settings().mayDropRecords();
-    looks = new IntervalTimer(clock, BETWEEN_LOOKS);
+    configReads = new IntervalTimer(clock, CONFIG_READ_INTERVAL);
     begunAt = stored.begunAt();
     excusedBelow = stored.excusedBelow();
     unreadSince = stored.unreadSince();
     storedSince = unreadSince;
     harshest = stored.harshest();
     doubtfulBelow = stored.doubtfulBelow();
-    look();
+    readTopicConfig();
   }
 
   /** For a shard that has no rows yet. */
@@ -91,7 +91,7 @@ final class CompactionGuard {
 
   /** Checks that the shard can do without the offsets from the first to just before the second. */
   void requireHarmless(long from, long to) {
-    lookIfDue();
+    readTopicConfigIfDue();
     Compaction limits = harshest;
     long now = clock.millis();
     if (limits == null || now - unreadSince < limits.minLag()) {
@@ -124,7 +124,7 @@ final class CompactionGuard {
     doubtfulBelow = Long.MAX_VALUE;
   }
 
-  /** For a change that takes a large value from the row as the shard has it. */
+  /** For a change that takes a TOAST value from the row as the shard has it. */
   void requireCurrentRow(long offset) {
     if (offset < doubtfulBelow) {
       throw new SetupException(
@@ -136,7 +136,7 @@ final class CompactionGuard {
   }
 
   /**
-   * Looks whether the shard has read all that there is.
+   * Checks whether the shard has read all that there is.
    *
    * @return whether that is worth a commit, so that a restart does not take quiet time for lag
    */
@@ -146,7 +146,7 @@ final class CompactionGuard {
     if (limits == null || next < topics.end(partition)) {
       return false;
     }
-    lookIfDue();
+    readTopicConfigIfDue();
     unreadSince = now;
     harshest = present;
     long spared = mode == TableMode.MIRROR ? limits.deleteRetention() : limits.minLag();
@@ -156,7 +156,7 @@ final class CompactionGuard {
 
   /** For the commit that follows. */
   Stored store() {
-    lookIfDue();
+    readTopicConfigIfDue();
     if (doubtfulBelow == Long.MAX_VALUE) {
       doubtfulBelow = topics.end(partition);
     }
@@ -164,14 +164,14 @@ final class CompactionGuard {
     return new Stored(unreadSince, begunAt, harshest, doubtfulBelow, excusedBelow);
   }
 
-  private void lookIfDue() {
-    if (looks.fires()) {
-      look();
+  private void readTopicConfigIfDue() {
+    if (configReads.fires()) {
+      readTopicConfig();
     }
   }
 
   /** Milder settings bring back nothing that harsher ones have removed. */
-  private void look() {
+  private void readTopicConfig() {
     Compaction found = topics.compaction(partition.topic()).orElse(null);
     present = found;
     if (found != null) {

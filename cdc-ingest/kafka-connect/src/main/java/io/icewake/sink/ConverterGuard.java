@@ -40,7 +40,7 @@ final class ConverterGuard {
     replacesNulls = losesNumbers && !(named && replaces.strip().equalsIgnoreCase("false"));
   }
 
-  /** The fields of a row that {@link #check} must look at, which most tables have none of. */
+  /** The fields of a row that {@link #check} must inspect, which most tables have none of. */
   List<Field> suspects(Schema row, List<String> written) {
     return (row.type() == Schema.Type.STRUCT ? row.fields() : List.<Field>of())
         .stream()

@@ -35,8 +35,11 @@ record HistoryInference(TableRules rules, ColumnApprovals approvals, UnmatchedRu
         throw approvals.changedRules();
       }
       hidden.addAll(stored.hiddenColumns);
-      SourceOffset place = ShardState.of(stamp).furthest();
-      furthest = place != null && (furthest == null || place.isAfter(furthest)) ? place : furthest;
+      SourceOffset position = ShardState.of(stamp).furthest();
+      furthest =
+          position != null && (furthest == null || position.isAfter(furthest))
+              ? position
+              : furthest;
     }
     // A rule for this very table was checked when the table began, and its column may be gone.
     matches.add(matches.namedExactly());
@@ -56,12 +59,12 @@ record HistoryInference(TableRules rules, ColumnApprovals approvals, UnmatchedRu
     shape
         .columns()
         .forEach(column -> treatments.put(column.name(), ColumnApprovals.treatment(column)));
-    // With no place, any record from before the table's last commit may still be to come.
-    SourceOffset place =
+    // With no position, any record from before the table's last commit may still be to come.
+    SourceOffset position =
         furthest == null
             ? SourceOffset.ofTime(table.currentSnapshot().timestampMillis() * 1000)
             : furthest;
-    Version version = new Version(place, List.copyOf(first), List.of(), Map.of(), true, true);
+    Version version = new Version(position, List.copyOf(first), List.of(), Map.of(), true, true);
     return new TopicSchemaHistory(
         List.of(version), treatments, rules.hiding(), rules.digest(), List.of(), List.of());
   }

@@ -21,13 +21,13 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Carries a row's large values across a change of its key.
+ * Carries a row's TOAST values across a change of its key.
  *
  * <p>Debezium sends the change as a delete and a create, most likely to two partitions, and
- * PostgreSQL leaves out the large values that it did not touch. So the shard with the delete hands
+ * PostgreSQL leaves out the TOAST values that did not change. So the shard with the delete hands
  * the old row over before it removes it, and the shard with the create waits for that. A shard
- * hands over all that it owes before it waits, and waits only for an earlier change than any that
- * it still has to read, so no two wait for each other.
+ * hands over all its deleted rows before it waits, and waits only for an earlier change than any
+ * that it still has to read, so no two wait for each other.
  */
 final class KeyChangeHandler {
   /** Old rows are read in batches, by file and row group. */
@@ -44,11 +44,11 @@ final class KeyChangeHandler {
   private final ShardWriter writer;
   private final Clock clock;
   private final Duration patience;
-  private final Map<List<@Nullable Object>, PendingDelete> leaving = new LinkedHashMap<>();
+  private final Map<List<@Nullable Object>, PendingDelete> pendingDeletes = new LinkedHashMap<>();
   private final Map<String, @Nullable Object[]> keys = new HashMap<>();
   private @Nullable TableShape shape;
   private @Nullable SourceOffset awaited;
-  private List<String> laggards = List.of();
+  private List<String> laggingOffsets = List.of();
   private Instant lastAdvance = Instant.MIN;
 
   KeyChangeHandler(ShardWriter writer, Clock clock, Duration patience) {
@@ -71,18 +71,18 @@ final class KeyChangeHandler {
   }
 
   /** Takes the delete, which is applied by the next {@link #flushDeletes}. */
-  void deferDelete(SourceOffset place, TableShape of, @Nullable Object[] key) {
+  void deferDelete(SourceOffset position, TableShape of, @Nullable Object[] key) {
     shape = of;
-    leaving.put(keyOf(of, key), new PendingDelete(name(place), place.time()));
-    keys.put(name(place), key);
-    if (leaving.size() == BATCH) {
+    pendingDeletes.put(keyOf(of, key), new PendingDelete(name(position), position.time()));
+    keys.put(name(position), key);
+    if (pendingDeletes.size() == BATCH) {
       flushDeletes();
     }
   }
 
   /** Must come before each other change, which may be of a key whose delete is held back. */
   void before(@Nullable Object[] row) {
-    if (shape != null && leaving.containsKey(keyOf(shape, row))) {
+    if (shape != null && pendingDeletes.containsKey(keyOf(shape, row))) {
       flushDeletes();
     }
   }
@@ -91,28 +91,28 @@ final class KeyChangeHandler {
     TableShape of = shape;
     if (of != null) {
       writer.handOver(keys, row -> mayBeNeeded(of, row));
-      leaving
+      pendingDeletes
           .values()
           .forEach(
               each ->
                   writer
                       .rows()
                       .apply(new RowChange.Delete(requireNonNull(keys.get(each.name))), each.time));
-      leaving.clear();
+      pendingDeletes.clear();
       keys.clear();
       shape = null;
     }
   }
 
   /** Fills in the create's row, and tells whether it could. If not, ask again later. */
-  boolean completeCreate(SourceOffset place, @Nullable Object[] row) {
+  boolean completeCreate(SourceOffset position, @Nullable Object[] row) {
     flushDeletes();
-    if (writer.takeOver(name(place), row)) {
+    if (writer.takeOver(name(position), row)) {
       awaited = null;
       return true;
     }
-    if (!place.equals(awaited)) {
-      awaited = place;
+    if (!position.equals(awaited)) {
+      awaited = position;
       lastAdvance = clock.instant();
     }
     return false;
@@ -125,17 +125,17 @@ final class KeyChangeHandler {
 
   /** Gives up on a row for which no shard that could still hand it over has moved for long. */
   void requireProgress(String partition) {
-    SourceOffset place = awaited;
-    if (place == null) {
+    SourceOffset position = awaited;
+    if (position == null) {
       return;
     }
     List<String> behind =
         writer.stamps().values().stream()
-            .filter(stamp -> !ShardState.of(stamp).hasPassed(place))
+            .filter(stamp -> !ShardState.of(stamp).hasPassed(position))
             .map(Stamp::position)
             .toList();
-    if (!behind.equals(laggards)) {
-      laggards = behind;
+    if (!behind.equals(laggingOffsets)) {
+      laggingOffsets = behind;
       lastAdvance = clock.instant();
     } else if (lastAdvance.plus(patience).isBefore(clock.instant())) {
       throw new SetupException(
@@ -159,8 +159,8 @@ final class KeyChangeHandler {
     return Arrays.asList(shape.key().stream().map(index -> row[index]).toArray());
   }
 
-  /** Both halves have the place of the one update. */
-  private static String name(SourceOffset place) {
-    return place.major() + "-" + place.time();
+  /** Both halves have the position of the one update. */
+  private static String name(SourceOffset position) {
+    return position.major() + "-" + position.time();
   }
 }

@@ -11,7 +11,10 @@ import org.jspecify.annotations.Nullable;
 final class OffsetHistory {
   private static final int MOST = 12;
 
-  /** No record below the offset lies after the place. With none, no such record has a place. */
+  /**
+   * No record below the Kafka offset lies after {@code furthest}, which is null if none has a
+   * position.
+   */
   record OffsetMark(long offset, @Nullable SourceOffset furthest) {}
 
   private final List<OffsetMark> marks;
@@ -23,29 +26,29 @@ final class OffsetHistory {
     furthest = marks.get(marks.size() - 1).furthest();
   }
 
-  void advanceTo(SourceOffset place) {
-    if (furthest == null || place.isAfter(furthest)) {
-      furthest = place;
+  void advanceTo(SourceOffset position) {
+    if (furthest == null || position.isAfter(furthest)) {
+      furthest = position;
     }
   }
 
-  boolean hasPassed(SourceOffset place) {
-    return furthest != null && furthest.isAfter(place);
+  boolean hasPassed(SourceOffset position) {
+    return furthest != null && furthest.isAfter(position);
   }
 
-  /** Goes back to the last landmark that has not passed a place, and returns its offset. */
-  long rewindTo(SourceOffset place) {
+  /** Goes back to the last mark that has not passed a position, and returns its offset. */
+  long rewindTo(SourceOffset position) {
     while (true) {
       OffsetMark last = marks.get(marks.size() - 1);
       furthest = last.furthest();
-      if (!hasPassed(place) || marks.size() == 1) {
+      if (!hasPassed(position) || marks.size() == 1) {
         return last.offset();
       }
       marks.remove(marks.size() - 1);
     }
   }
 
-  /** Adds a landmark at the present offset, and returns all that are to be stored. */
+  /** Adds a mark at the present offset, and returns all that are to be stored. */
   List<OffsetMark> mark(long offset) {
     marks.add(new OffsetMark(offset, furthest));
     if (marks.size() > MOST) {
@@ -58,7 +61,7 @@ final class OffsetHistory {
     return List.copyOf(marks);
   }
 
-  /** The gap that a landmark would leave, as a share of its distance from the present. */
+  /** The gap that a mark would leave, as a share of its distance from the present. */
   private double gap(int index, long now) {
     long before = marks.get(index - 1).offset();
     return (marks.get(index + 1).offset() - before) / (now - before + 1.0);

@@ -9,20 +9,20 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Knows the changes that a source connector sends a second time after it was killed. They have new
- * offsets, but places that the partition has passed.
+ * offsets, but positions that the partition has passed.
  *
  * <p>When in doubt it takes a change for new, and then all that follow it too. A mirror that is
  * given the end of its log again comes to the same rows, while one that is given a part does not.
  */
 final class RedeliveryFilter {
-  /** More than the rows of one page, which PostgreSQL's COPY logs at one place. */
+  /** More than the rows of one page, which PostgreSQL's COPY logs at one position. */
   private static final int MOST_AT_ONE_PLACE = 2048;
 
   /**
    * What is stored with the shard.
    *
    * @param latestTime no change that is sent again has a later one
-   * @param atLast the fingerprints of the changes at the last place
+   * @param atLast the fingerprints of the changes at the last position
    */
   record Stored(@Nullable SourceOffset last, long latestTime, List<Long> atLast) {
     static final Stored NONE = new Stored(null, Long.MIN_VALUE, List.of());
@@ -32,7 +32,7 @@ final class RedeliveryFilter {
   private @Nullable SourceOffset last;
   private long latestTime;
 
-  /** Nearly every change is alone at its place, and is spared a fingerprint. */
+  /** Nearly every change is alone at its position, and is spared a fingerprint. */
   private @Nullable LongSupplier firstAtLast;
 
   RedeliveryFilter(Stored stored) {
@@ -41,27 +41,27 @@ final class RedeliveryFilter {
     atLast.addAll(stored.atLast());
   }
 
-  boolean isRepeated(SourceOffset place, LongSupplier fingerprint) {
-    if (last == null || !last.origin().equals(place.origin()) || place.time() > latestTime) {
+  boolean isRepeated(SourceOffset position, LongSupplier fingerprint) {
+    if (last == null || !last.origin().equals(position.origin()) || position.time() > latestTime) {
       return false;
     }
-    int order = place.compareTo(last);
+    int order = position.compareTo(last);
     return order < 0 || (order == 0 && fingerprints().contains(fingerprint.getAsLong()));
   }
 
   /** Takes note of a change that is applied. */
-  void add(SourceOffset place, LongSupplier fingerprint) {
-    if (!place.equals(last)) {
+  void add(SourceOffset position, LongSupplier fingerprint) {
+    if (!position.equals(last)) {
       reset();
-      last = place;
+      last = position;
       firstAtLast = fingerprint;
     } else if (fingerprints().size() < MOST_AT_ONE_PLACE) {
       atLast.add(fingerprint.getAsLong());
     }
-    latestTime = Math.max(latestTime, place.time());
+    latestTime = Math.max(latestTime, position.time());
   }
 
-  /** For a change with no place, which may be one that was sent again. */
+  /** For a change with no position, which may be one that was sent again. */
   void reset() {
     last = null;
     firstAtLast = null;

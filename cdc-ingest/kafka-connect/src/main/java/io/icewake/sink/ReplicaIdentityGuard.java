@@ -26,7 +26,7 @@ final class ReplicaIdentityGuard {
   private final ShardWriter shard;
   private final boolean mayLackRows;
 
-  /** Key columns that the identity was shown to have. One look at a row then serves a commit. */
+  /** Key columns that the identity was shown to have. One row proves it until the commit. */
   private final Set<String> proven = new HashSet<>();
 
   ReplicaIdentityGuard(ShardWriter shard, boolean mayLackRows) {

@@ -26,7 +26,7 @@ final class RowProjection {
 
   RowProjection(TableShape own, TableShape stored) {
     this.stored = stored;
-    List<String> names = stored.columns().stream().map(Column::name).toList();
+    List<String> names = SchemaPlanner.names(stored);
     targets = own.columns().stream().map(Column::name).mapToInt(names::indexOf).toArray();
     widened = new boolean[targets.length];
     for (int i = 0; i < targets.length; i++) {

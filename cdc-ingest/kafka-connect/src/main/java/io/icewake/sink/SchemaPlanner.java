@@ -28,8 +28,7 @@ import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Places a record's columns in the {@link TopicSchemaHistory}, and brings the table in line with
- * it.
+ * Finds a record's columns in the {@link TopicSchemaHistory}, and brings the table in line with it.
  */
 final class SchemaPlanner {
   /** PostgreSQL's {@code char(n)}, and an array of it. */
@@ -42,7 +41,7 @@ final class SchemaPlanner {
    * How to take the records of one schema, once the table is revised.
    *
    * @param targets by the record's names; a column with none is not written
-   * @param until a record from this place on is of a later version, even with the same schema
+   * @param until a record from this position on is of a later version, even with the same schema
    */
   record Plan(
       Map<String, Target> targets,
@@ -94,7 +93,7 @@ final class SchemaPlanner {
   }
 
   /**
-   * Works from the writer's last look at the table, which it leaves as it is.
+   * Works from the table as the writer last refreshed it, and changes nothing.
    *
    * @param followsOthers whether the record's partition had any before it
    */
@@ -129,7 +128,8 @@ final class SchemaPlanner {
       return planForEarlier(history.withVersions(versions), index, names, decoder);
     }
     index = history.countUpTo(seen.first());
-    // A transaction that was open when the first snapshot began is logged before that one's place.
+    // A transaction that was open when the first snapshot began is logged before that one's
+    // position.
     boolean followsSnapshot =
         followsOthers && seen.streamed() && versions.size() == 1 && !history.last().streamed();
     if (index == versions.size() || followsSnapshot) {
@@ -152,21 +152,21 @@ final class SchemaPlanner {
   /**
    * Checks a snapshot's record against the first snapshot, while the table has had nothing else.
    *
-   * @return the place at which further records need no check, or null if none does
+   * @return the position at which further records need no check, or null if none does
    */
   @Nullable SourceOffset checkSnapshot(ChangeEnvelope envelope) {
-    SourceOffset place = SourceOffset.ofSnapshot(envelope);
+    SourceOffset position = SourceOffset.ofSnapshot(envelope);
     List<Version> versions =
         TopicSchemaHistory.parse(shard.columnNote())
             .map(TopicSchemaHistory::versions)
             .orElse(List.of());
-    if (place == null || versions.stream().anyMatch(Version::streamed)) {
+    if (position == null || versions.stream().anyMatch(Version::streamed)) {
       return null;
     }
     if (!versions.isEmpty() && !versions.get(0).first().hasOnlyTime()) {
-      changes.requireSameSnapshot(versions.get(0).first(), place);
+      changes.requireSameSnapshot(versions.get(0).first(), position);
     }
-    return place;
+    return position;
   }
 
   private Plan append(TopicSchemaHistory history, Version seen, EnvelopeDecoder decoder) {

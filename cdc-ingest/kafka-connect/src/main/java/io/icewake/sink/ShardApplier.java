@@ -32,9 +32,8 @@ import org.apache.kafka.connect.sink.SinkRecord;
  * exception but an {@link UnreadableRecordException} it is spent.
  */
 final class ShardApplier implements AutoCloseable {
-  private static final Duration BETWEEN_LOOKS_FOR_MARKERS = Duration.ofMinutes(5);
+  private static final Duration MARKER_CHECK_INTERVAL = Duration.ofMinutes(5);
 
-  private final TopicAdmin topics;
   private final TopicPartition partition;
   private final TopicChecks checks;
   private final TableRules rules;
@@ -58,20 +57,18 @@ final class ShardApplier implements AutoCloseable {
   private long readBefore;
 
   /** Whether the next commit is due even with no new record. */
-  private boolean owesCommit;
+  private boolean commitRequired;
 
   private boolean rewound;
 
   private ShardApplier(
       SinkServices services,
-      TopicPartition partition,
       TopicChecks checks,
       TableRules rules,
       ShardWriter shard,
       SchemaPlanner schemas,
       Runnable beforeCommit) {
-    this.topics = services.topics();
-    this.partition = partition;
+    partition = checks.partition();
     this.checks = checks;
     this.rules = rules;
     this.shard = shard;
@@ -84,7 +81,7 @@ final class ShardApplier implements AutoCloseable {
             .orElseGet(() -> checks.firstOffset(services.settings().takesPartialTopics()));
     committed = nextOffset;
     // With no offset stored, a later loss of records would pass for the partition's beginning.
-    owesCommit = stamp.isEmpty() && services.settings().takesPartialTopics();
+    commitRequired = stamp.isEmpty() && services.settings().takesPartialTopics();
     checks.requireOffset(nextOffset);
     ShardState stored =
         stamp
@@ -115,7 +112,7 @@ final class ShardApplier implements AutoCloseable {
             redeliveries,
             compaction,
             identity);
-    markers = new IntervalTimer(services.clock(), BETWEEN_LOOKS_FOR_MARKERS);
+    markers = new IntervalTimer(services.clock(), MARKER_CHECK_INTERVAL);
   }
 
   /**
@@ -146,8 +143,7 @@ final class ShardApplier implements AutoCloseable {
     try {
       SchemaPlanner schemas = new SchemaPlanner(services, rules, shard);
       schemas.open(() -> services.catalog().loadTable(table));
-      ShardApplier opened =
-          new ShardApplier(services, partition, checks, rules, shard, schemas, beforeCommit);
+      ShardApplier opened = new ShardApplier(services, checks, rules, shard, schemas, beforeCommit);
       opened.followOthers();
       opened.rewound = false;
       return opened;
@@ -176,7 +172,7 @@ final class ShardApplier implements AutoCloseable {
 
   /** Whether the table has all of the partition. It asks the brokers. */
   boolean isAtEnd() {
-    return committed >= topics.end(partition);
+    return committed >= checks.topics().end(partition);
   }
 
   /** Whether {@link #nextOffset} has gone back since the last call. */
@@ -251,7 +247,7 @@ final class ShardApplier implements AutoCloseable {
   }
 
   /**
-   * Looks at what others have done to the table, and commits what has come.
+   * Follows what other shards have committed, and commits the records so far.
    *
    * @param flowing false while a record waits
    */
@@ -261,9 +257,9 @@ final class ShardApplier implements AutoCloseable {
     keyChanges.requireProgress(partition.toString());
     if (flowing && (nextOffset < readBefore || (nextOffset == committed && markers.fires()))) {
       checks.requireKept(nextOffset);
-      crossGap(topics.nextRecord(partition, nextOffset));
+      crossGap(checks.topics().nextRecord(partition, nextOffset));
     }
-    owesCommit |= compaction.catchUp(nextOffset);
+    commitRequired |= compaction.catchUp(nextOffset);
     commit();
   }
 
@@ -335,7 +331,7 @@ final class ShardApplier implements AutoCloseable {
   private void truncate(SourceOffset truncate) {
     keyChanges.flushDeletes();
     keyChanges.stopWaiting();
-    owesCommit = true;
+    commitRequired = true;
     OptionalLong again = truncates.follow(truncate);
     if (decoder.stored() != null) {
       truncates.apply();
@@ -352,7 +348,7 @@ final class ShardApplier implements AutoCloseable {
   }
 
   private void commit() {
-    if ((nextOffset == committed && !owesCommit)
+    if ((nextOffset == committed && !commitRequired)
         || nextOffset < readBefore
         || decoder.stored() == null) {
       return;
@@ -376,7 +372,7 @@ final class ShardApplier implements AutoCloseable {
                     writer().stats().indexBytes())
                 .stored());
     committed = nextOffset;
-    owesCommit = false;
+    commitRequired = false;
     identity.reset();
   }
 }

@@ -41,7 +41,7 @@ final class ShardDecoder {
       List<Field> suspectValues,
       List<Field> suspectKeys,
       RowMapper mapper,
-      RowProjection form) {
+      RowProjection projection) {
     boolean fits(ChangeEnvelope envelope) {
       SourceOffset until = plan.until();
       return decoder.fits(envelope)
@@ -146,7 +146,7 @@ final class ShardDecoder {
       row[index] = withoutPadding(row[index]);
     }
     try {
-      return reader.form.project(
+      return reader.projection.project(
           RowProjection.rowOf(applier.map(reader.mapper, change, envelope.timeMicros())));
     } catch (TableStateException e) {
       // Only this record's key is at fault, and no change at the source takes it from the topic.
@@ -156,8 +156,8 @@ final class ShardDecoder {
 
   private boolean isOfAnotherSnapshot(ChangeEnvelope envelope) {
     SourceOffset checked = checkedSnapshot;
-    SourceOffset place = checked == null ? null : SourceOffset.ofSnapshot(envelope);
-    return checked != null && place != null && place.compareTo(checked) != 0;
+    SourceOffset position = checked == null ? null : SourceOffset.ofSnapshot(envelope);
+    return checked != null && position != null && position.compareTo(checked) != 0;
   }
 
   private EnvelopeDecoder decoder(ChangeEnvelope envelope) {
@@ -172,7 +172,7 @@ final class ShardDecoder {
     return decoder;
   }
 
-  /** A plan may refuse what another shard has settled since, so it starts from a fresh look. */
+  /** A plan may refuse what another shard has resolved since, so it starts with a refresh. */
   private EnvelopeReader follow(SinkRecord record, ChangeEnvelope envelope) {
     EnvelopeDecoder decoder = decoder(envelope);
     shard.rows().refresh();

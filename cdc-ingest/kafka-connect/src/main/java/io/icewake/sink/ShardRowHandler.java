@@ -17,35 +17,15 @@ import org.apache.kafka.connect.sink.SinkRecord;
 import org.jspecify.annotations.Nullable;
 
 /** Decides what each change of a row in one partition does to its shard. */
-final class ShardRowHandler {
-  private final TableApplier applier;
-  private final TableMode mode;
-  private final ShardDecoder decoder;
-  private final KeyChangeHandler keyChanges;
-  private final TruncateTracker truncates;
-  private final RedeliveryFilter redeliveries;
-  private final CompactionGuard compaction;
-  private final ReplicaIdentityGuard identity;
-
-  ShardRowHandler(
-      TableApplier applier,
-      TableMode mode,
-      ShardDecoder decoder,
-      KeyChangeHandler keyChanges,
-      TruncateTracker truncates,
-      RedeliveryFilter redeliveries,
-      CompactionGuard compaction,
-      ReplicaIdentityGuard identity) {
-    this.applier = applier;
-    this.mode = mode;
-    this.decoder = decoder;
-    this.keyChanges = keyChanges;
-    this.truncates = truncates;
-    this.redeliveries = redeliveries;
-    this.compaction = compaction;
-    this.identity = identity;
-  }
-
+record ShardRowHandler(
+    TableApplier applier,
+    TableMode mode,
+    ShardDecoder decoder,
+    KeyChangeHandler keyChanges,
+    TruncateTracker truncates,
+    RedeliveryFilter redeliveries,
+    CompactionGuard compaction,
+    ReplicaIdentityGuard identity) {
   /** Takes anything but a truncate, and tells whether it could. If not, give it again later. */
   boolean take(SinkRecord record, ChangeEnvelope envelope) {
     SourceOffset logged = SourceOffset.inLog(envelope);
@@ -56,20 +36,21 @@ final class ShardRowHandler {
     @Nullable Object[] row = decoder.row(record, envelope);
     TableShape shape = requireNonNull(decoder.stored());
     Operation operation = envelope.operation();
-    // Only a history needs to know its repeated changes, so only it takes a place that is inexact.
+    // Only a history needs to know its repeated changes, so only it takes a position that is
+    // inexact.
     boolean ordered = SourceOffset.isUnique(envelope) || mode == TableMode.HISTORY;
-    SourceOffset place = ordered ? SourceOffset.inStream(envelope) : null;
-    @Nullable Object[] asSent = place == null ? row : row.clone();
+    SourceOffset position = ordered ? SourceOffset.inStream(envelope) : null;
+    @Nullable Object[] asSent = position == null ? row : row.clone();
     // One event of a binary log may bring a row to the same values twice.
     int inEvent = envelope.source("row") instanceof Integer number ? number : 0;
     LongSupplier fingerprint =
         () -> RowProjection.fingerprint(shape, operation == Operation.DELETE, asSent) + inEvent;
-    if (place != null && redeliveries.isRepeated(place, fingerprint)) {
+    if (position != null && redeliveries.isRepeated(position, fingerprint)) {
       return true;
     }
-    if (lacksValues(row)) {
+    if (hasUnchangedValues(row)) {
       compaction.requireCurrentRow(record.originalKafkaOffset());
-      if (operation == Operation.CREATE && !arrive(envelope, logged, row)) {
+      if (operation == Operation.CREATE && !completeCreate(envelope, logged, row)) {
         return false;
       }
     }
@@ -83,8 +64,8 @@ final class ShardRowHandler {
       apply(operation, row, envelope.timeMicros(), truncated);
     }
     truncates.advanceTo(logged);
-    if (place != null) {
-      redeliveries.add(place, fingerprint);
+    if (position != null) {
+      redeliveries.add(position, fingerprint);
     } else if (operation != Operation.READ) {
       redeliveries.reset();
     }
@@ -117,7 +98,7 @@ final class ShardRowHandler {
     }
   }
 
-  private boolean arrive(
+  private boolean completeCreate(
       ChangeEnvelope create, @Nullable SourceOffset logged, @Nullable Object[] row) {
     if (logged == null || !SourceOffset.isUnique(create)) {
       throw new UnreadableRecordException(
@@ -134,7 +115,7 @@ final class ShardRowHandler {
         && KeyChangeHandler.mayHaveLargeValues(shape);
   }
 
-  private static boolean lacksValues(@Nullable Object[] row) {
+  private static boolean hasUnchangedValues(@Nullable Object[] row) {
     return Arrays.asList(row).contains(Unchanged.VALUE);
   }
 }

@@ -63,8 +63,8 @@ record ShardState(
     if (compaction != null) {
       return compaction;
     }
-    SourceOffset place = furthest();
-    return new CompactionGuard.Stored(place == null ? 0 : place.time() / 1000, 0, null, 0, 0);
+    SourceOffset position = furthest();
+    return new CompactionGuard.Stored(position == null ? 0 : position.time() / 1000, 0, null, 0, 0);
   }
 
   /** How far the partition has come in the source's log, if its records say. */
@@ -72,7 +72,7 @@ record ShardState(
     return landmarks.get(landmarks.size() - 1).furthest();
   }
 
-  boolean hasPassed(SourceOffset place) {
-    return new OffsetHistory(landmarks).hasPassed(place);
+  boolean hasPassed(SourceOffset position) {
+    return new OffsetHistory(landmarks).hasPassed(position);
   }
 }

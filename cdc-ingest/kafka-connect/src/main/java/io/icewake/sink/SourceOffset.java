@@ -5,15 +5,15 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where the source's log has a change, as far as Debezium's {@code source} block tells. That is so
- * for PostgreSQL, MySQL and MariaDB.
+ * A change's position in the WAL or binlog, as far as Debezium's {@code source} block tells. That
+ * is so for PostgreSQL, MySQL and MariaDB.
  *
- * @param origin places of different origins, as after a failover, have no order but their times
+ * @param origin positions of different origins, as after a failover, have no order but their times
  * @param time in microseconds
  */
 record SourceOffset(String origin, long major, long minor, long time)
     implements Comparable<SourceOffset> {
-  /** A change's time and its place may disagree by a wait for a lock, but not by this much. */
+  /** A change's time and its position may disagree by a wait for a lock, but not by this much. */
   private static final long DISAGREEMENT = Duration.ofHours(1).toNanos() / 1000;
 
   /**
@@ -35,7 +35,7 @@ record SourceOffset(String origin, long major, long minor, long time)
     return null;
   }
 
-  /** As {@link #inLog}, or else a place that has only a time. */
+  /** As {@link #inLog}, or else a position that has only a time. */
   static SourceOffset inLogOrTime(ChangeEnvelope envelope) {
     SourceOffset logged = inLog(envelope);
     return logged == null ? ofTime(envelope.timeMicros()) : logged;
@@ -76,12 +76,14 @@ record SourceOffset(String origin, long major, long minor, long time)
     return logged;
   }
 
-  /** Whether no key changes twice at one place. A compressed binary log does not promise that. */
+  /**
+   * Whether no key changes twice at one position. A compressed binary log does not promise that.
+   */
   static boolean isUnique(ChangeEnvelope envelope) {
     return envelope.source("lsn") instanceof Long;
   }
 
-  /** For places {@link #inLog}, which a restored server may give a second time. */
+  /** For positions {@link #inLog}, which a restored server may give a second time. */
   boolean isAfter(SourceOffset other) {
     if (!origin.isEmpty() && !other.origin.isEmpty() && !origin.equals(other.origin)) {
       return time > other.time;
@@ -91,7 +93,7 @@ record SourceOffset(String origin, long major, long minor, long time)
         : time - other.time > DISAGREEMENT;
   }
 
-  /** For places {@link #inLogOrTime}. */
+  /** For positions {@link #inLogOrTime}. */
   boolean isLaterThan(SourceOffset other) {
     return (hasOnlyTime() || other.hasOnlyTime()) ? time > other.time : isAfter(other);
   }

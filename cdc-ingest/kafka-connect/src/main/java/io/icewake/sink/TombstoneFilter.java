@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Tells the tombstones that delete a row from those that must change nothing. A tombstone has no
- * place in the source's log, so only what comes before it in its partition can tell.
+ * position in the source's log, so only what comes before it in its partition can tell.
  */
 final class TombstoneFilter {
   private boolean afterDelete;

@@ -11,24 +11,10 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.utils.Utils;
 
 /** Stops a shard whose partition no longer has every change of its keys. */
-final class TopicChecks {
+record TopicChecks(TopicAdmin topics, Topic topic, TopicPartition partition) {
   /** What stands in for the daemon's {@code resync}. */
   static final String REBUILD =
       "To build the table anew, stop both connectors, delete the topic, drop the Iceberg table, start them again and have the source take a snapshot. To keep the old table, such as a history, give the new one another name under tables instead of dropping it.";
-
-  private final TopicAdmin topics;
-  private final Topic topic;
-  private final TopicPartition partition;
-
-  TopicChecks(TopicAdmin topics, Topic topic, TopicPartition partition) {
-    this.topics = topics;
-    this.topic = topic;
-    this.partition = partition;
-  }
-
-  Topic topic() {
-    return topic;
-  }
 
   /** Compares the topic with the one that a table's properties name, if they name one. */
   void requireSameAsStored(String table, Map<String, String> properties) {
@@ -104,7 +90,7 @@ final class TopicChecks {
 
   private record PartitionedKey(int hash, int partition) {}
 
-  /** No count explains the places that a partitioner of the user's own has chosen. */
+  /** No count explains the partitions that a partitioner of the user's own has chosen. */
   private boolean hadFewerPartitions() {
     List<PartitionedKey> strays = new ArrayList<>();
     IntStream.range(0, topic.partitions()).forEach(each -> strays.addAll(misplaced(each)));

@@ -38,7 +38,7 @@ record TopicSchemaHistory(
   /**
    * One list of columns.
    *
-   * @param first the place of some record that had it, before which the next version has none
+   * @param first the position of some record that had it, before which the next version has none
    * @param filled the columns that are NOT NULL or may have a default
    * @param renamed this version's name for each column that the one before it called otherwise
    * @param streamed whether a record from the log has had it, and not only a snapshot's
@@ -90,16 +90,18 @@ record TopicSchemaHistory(
     return versions.get(versions.size() - 1);
   }
 
-  /** The number of versions that begin no later than a place. */
-  int countUpTo(SourceOffset place) {
+  /** The number of versions that begin no later than a position. */
+  int countUpTo(SourceOffset position) {
     int count = versions.size();
-    while (count > 0 && versions.get(count - 1).first().isLaterThan(place)) {
+    while (count > 0 && versions.get(count - 1).first().isLaterThan(position)) {
       count--;
     }
     return count;
   }
 
-  /** The known version that a record has, or -1. It can only be one next to the record's place. */
+  /**
+   * The known version that a record has, or -1. It can only be one next to the record's position.
+   */
   int indexOf(Version seen) {
     int count = countUpTo(seen.first());
     boolean tied = count > 0 && !seen.first().isLaterThan(versions.get(count - 1).first());

@@ -12,10 +12,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Follows the truncates of one table in one shard.
  *
- * <p>Debezium sends a truncate to a single partition. That one's shard commits the truncate's place
- * at once, and each other shard finds it there and empties itself. One that is behind then passes
- * over the records from before that place. One that is ahead has thrown away rows that must stay,
- * and reads its partition again from a landmark before them.
+ * <p>Debezium sends a truncate to a single partition. That one's shard commits the truncate's
+ * position at once, and each other shard finds it there and empties itself. One that is behind then
+ * passes over the records from before that position. One that is ahead has thrown away rows that
+ * must stay, and reads its partition again from an {@link OffsetHistory} mark before them.
  */
 final class TruncateTracker {
   /** Enough for a history to know those that a source connector sends again. */
@@ -24,7 +24,7 @@ final class TruncateTracker {
   private final ShardWriter writer;
   private final TableMode mode;
   private final OffsetHistory offsets;
-  private final List<SourceOffset> owed = new ArrayList<>();
+  private final List<SourceOffset> unapplied = new ArrayList<>();
   private final List<SourceOffset> followed;
   private @Nullable SourceOffset latest;
 
@@ -41,7 +41,7 @@ final class TruncateTracker {
         followed.subList(Math.max(0, followed.size() - REMEMBERED), followed.size()));
   }
 
-  /** The latest that any shard had committed at the writer's last look. */
+  /** The latest that any shard had committed at the writer's last refresh. */
   @Nullable SourceOffset committed() {
     return committedByAll().reduce((one, other) -> other.isAfter(one) ? other : one).orElse(null);
   }
@@ -54,7 +54,9 @@ final class TruncateTracker {
     return committedByAll().anyMatch(truncate::equals);
   }
 
-  /** Whether a change was made before the latest truncate. One with no place lies by the last. */
+  /**
+   * Whether a change was made before the latest truncate. One with no position counts as the last.
+   */
   boolean covers(@Nullable SourceOffset logged) {
     return latest != null
         && mode != TableMode.HISTORY
@@ -75,7 +77,7 @@ final class TruncateTracker {
   OptionalLong follow(SourceOffset truncate) {
     latest = truncate;
     followed.add(truncate);
-    owed.add(truncate);
+    unapplied.add(truncate);
     return mode != TableMode.HISTORY && offsets.hasPassed(truncate)
         ? OptionalLong.of(offsets.rewindTo(truncate))
         : OptionalLong.empty();
@@ -83,10 +85,10 @@ final class TruncateTracker {
 
   /** Gives the writer the truncates that were followed. It needs a table, which a row creates. */
   void apply() {
-    for (SourceOffset truncate : owed) {
+    for (SourceOffset truncate : unapplied) {
       writer.truncate(() -> committedByAll().allMatch(truncate::isAfter), truncate.time());
     }
-    owed.clear();
+    unapplied.clear();
   }
 
   List<OffsetMark> mark(long offset) {

@@ -91,7 +91,7 @@ final class UnmatchedRuleGuard {
         .toList();
   }
 
-  /** Returns what all tables have had. A name that a race loses is added at the next look. */
+  /** Returns what all tables have had. A name that a race loses is added by the next call. */
   private List<Seen> record(Collection<String> columns) {
     Map<String, Seen> all = TopicTables.read(services.catalog(), prefix, Seen.class);
     Seen own =

@@ -192,9 +192,9 @@ public final class ColumnTracker {
         int start = left.isEmpty() ? 0 : after.indexOf(left.get(left.size() - 1)) + 1;
         if (right.isEmpty() || after.indexOf(right.get(0)) <= start) {
           IntStream.of(start - 1, right.isEmpty() ? -1 : start)
-              .filter(place -> place >= 0 && place < after.size())
-              .filter(place -> !table.shape().key().contains(place))
-              .forEach(place -> unproven.add(after.get(place)));
+              .filter(index -> index >= 0 && index < after.size())
+              .filter(index -> !table.shape().key().contains(index))
+              .forEach(index -> unproven.add(after.get(index)));
         }
       }
     }

@@ -1,5 +1,5 @@
 /**
- * What happens to a row between the source's decoder and the writer: dropped and hashed columns,
+ * What happens to a row between the source's decoder and the writer: excluded and hashed columns,
  * and values that Iceberg cannot hold.
  */
 @NullMarked

@@ -33,7 +33,8 @@ record Plugins(Path folder) {
       }
     }
     assertThat(folder.resolve(NAME + "/lib").toFile().list())
-        .noneMatch(jar -> jar.matches("(connect|kafka|debezium|slf4j)-.*"));
+        .noneMatch(jar -> jar.matches("(connect|kafka|debezium|slf4j)-.*"))
+        .noneMatch(jar -> jar.matches("icewake-(app|engine|source-(?!api)).*"));
     assertThat(Links.broken(folder.resolve(NAME + "/doc"))).isEmpty();
     Path debezium = Files.createDirectory(folder.resolve("debezium"));
     for (Path jar : Kafka.jars("debezium-source")) {
