@@ -39,7 +39,7 @@ final class StoreChecks {
     }
     if (!Files.isDirectory(nearest) || !Files.isWritable(nearest)) {
       return Finding.error(
-          StandardErrorCode.STORE_ACCESS_DENIED,
+          StandardErrorCode.STORE_MISCONFIGURED,
           nearest + " is not a folder that this user can write.",
           "Change its permissions, or set target.warehouse to another folder.");
     }

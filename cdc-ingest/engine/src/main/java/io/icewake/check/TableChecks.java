@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.icewake.catalog.InternalTables;
 import io.icewake.config.ColumnRule;
+import io.icewake.config.PartitionByTerm;
 import io.icewake.config.Settings;
 import io.icewake.config.TableRule;
 import io.icewake.config.TableSettings;
@@ -27,16 +28,12 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.iceberg.catalog.TableIdentifier;
 
 /** Checks the {@code tables} settings against the tables that the source really has. */
 public final class TableChecks {
-  private static final Pattern PARTITION_TERM =
-      Pattern.compile("(?:\\w+\\((?:\\d+, )?)?(?:\"((?:[^\"]|\"\")*)\"|(\\w+))\\)?");
   static final String RESPELL = "Write it in the source's own spelling, or remove it.";
 
   private final Settings settings;
@@ -158,12 +155,7 @@ public final class TableChecks {
       }
     }
     for (String term : rules.partitionBy()) {
-      Matcher parts = PARTITION_TERM.matcher(term);
-      if (!parts.matches()) {
-        continue;
-      }
-      String column =
-          parts.group(2) != null ? parts.group(2) : parts.group(1).replace("\"\"", "\"");
+      String column = PartitionByTerm.parse(term).column();
       if (!has(table, column) && !column.startsWith("_")) {
         String cause =
             "`partition-by` of %s names %s, and there is no such column to mirror."

@@ -1,6 +1,7 @@
 package io.icewake.verify;
 
 import io.icewake.failure.Failures;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.source.ScanException;
 import java.io.IOException;
 import java.time.LocalDate;
@@ -162,7 +163,8 @@ final class MirrorFiles {
 
   /** Temporary, since the snapshot may have expired meanwhile. */
   private static ScanException unreadable(Exception cause) {
-    return new ScanException("Iceberg cannot read the mirror: " + Failures.describe(cause), true);
+    String text = "Iceberg cannot read the mirror: " + Failures.describe(cause);
+    return new ScanException(StandardErrorCode.TABLE_UNREADABLE, text, "", true);
   }
 
   private final class Filter extends DeleteFilter<Record> {

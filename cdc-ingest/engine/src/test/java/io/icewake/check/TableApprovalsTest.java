@@ -2,6 +2,7 @@ package io.icewake.check;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.rows.ColumnDecision;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.DecidedTable;
@@ -87,7 +88,8 @@ class TableApprovalsTest {
   void theNameOfATableThatTheFirstRunCouldNotMirrorApprovesNothing() {
     SourceTable successor = table("refused", "2", "id", "ssn", "name");
     Finding refusal =
-        new Finding(Finding.Severity.WARNING, successor.name(), "No key.", "Add one.", List.of());
+        Finding.warning(StandardErrorCode.TABLE_KEY_UNUSABLE, "No key.", "Add one.")
+            .on(successor.name());
     approvals = approvals(RULES, PipelineState.EMPTY);
     approvals.review(
         new DiscoveredTables(
