@@ -7,6 +7,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** Statements with small results. */
 public final class Queries {
@@ -46,5 +47,22 @@ public final class Queries {
       Connection connection, String sql, RowReader<T> reader, Object... parameters)
       throws SQLException {
     return list(connection, sql, reader, parameters).get(0);
+  }
+
+  /** Runs a query that gives one row or none. */
+  public static <T> Optional<T> first(
+      Connection connection, String sql, RowReader<T> reader, Object... parameters)
+      throws SQLException {
+    return list(connection, sql, reader, parameters).stream().findFirst();
+  }
+
+  public static String text(Connection connection, String sql, Object... parameters)
+      throws SQLException {
+    return one(connection, sql, row -> row.getString(1), parameters);
+  }
+
+  public static boolean isTrue(Connection connection, String sql, Object... parameters)
+      throws SQLException {
+    return one(connection, sql, row -> row.getBoolean(1), parameters);
   }
 }

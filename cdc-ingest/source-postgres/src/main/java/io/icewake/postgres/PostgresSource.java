@@ -1,5 +1,7 @@
 package io.icewake.postgres;
 
+import static io.icewake.failure.StandardErrorCode.PIPELINE_BUSY;
+
 import io.icewake.config.Settings;
 import io.icewake.config.SourceSettings;
 import io.icewake.failure.SetupException;
@@ -12,14 +14,12 @@ import io.icewake.postgres.connection.PostgresConnections;
 import io.icewake.postgres.connection.SlotWaitReporter;
 import io.icewake.postgres.connection.SynchronousStandbys;
 import io.icewake.postgres.connection.TimelineHistory;
-import io.icewake.postgres.connection.WalGap;
 import io.icewake.postgres.connection.WalPosition;
 import io.icewake.postgres.decode.LiveCatalog;
 import io.icewake.postgres.decode.PostgresTableDecoder;
 import io.icewake.postgres.replication.PipelineSlot;
 import io.icewake.postgres.replication.PostgresServerChecks;
 import io.icewake.postgres.replication.PublicationManager;
-import io.icewake.postgres.replication.WalHeartbeat;
 import io.icewake.postgres.snapshot.PostgresSnapshot;
 import io.icewake.postgres.wal.PgOutputSettings;
 import io.icewake.postgres.wal.ReplicationStart;
@@ -44,7 +44,6 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -126,7 +125,7 @@ public final class PostgresSource implements Source {
   @Override
   public LogPosition heartbeat() {
     requireNoStandbyConflict();
-    return lineage().at(control.call("write a heartbeat", WalHeartbeat::send));
+    return lineage().at(control.call("write a heartbeat", PipelineSlot::heartbeat));
   }
 
   @Override
@@ -141,23 +140,14 @@ public final class PostgresSource implements Source {
 
   @Override
   public ChangeStream openLog(LogPosition after) {
-    WalPosition position = (WalPosition) after;
-    return read(
-        connections.openWatchedReplication(),
-        settings.slot(),
-        position,
-        connection -> slot.confirmedUpTo(connection, position),
-        this::awaitConfirmed);
+    return read(connections.openWatchedReplication(), settings.slot(), (WalPosition) after);
   }
 
   @Override
   public void checkLog(LogPosition after) {
     WalPosition position = (WalPosition) after;
-    Optional<String> gap =
-        lineage().gap(position, control.call("look at the log", TimelineHistory::currentFlushLsn));
-    if (gap.isPresent()) {
-      throw WalGap.after(position, settings.slot(), gap.get());
-    }
+    requireNoGap(
+        lineage(), position, control.call("look at the log", TimelineHistory::currentFlushLsn));
     control.call(
         "look at the slot",
         connection -> {
@@ -171,18 +161,12 @@ public final class PostgresSource implements Source {
   public RetainedLog holdLog() {
     Optional<Finding> conflict = control.call(LOOK_AT_STANDBYS, SynchronousStandbys::conflict);
     if (conflict.isPresent()) {
-      throw new SetupException(conflict.get().advice());
+      throw new SetupException(conflict.get().problem());
     }
     Connection connection = connections.openWatchedReplication();
-    try {
-      return new HeldLog(connection, slot.copy(connection));
-    } catch (SQLException e) {
-      PostgresConnections.abort(connection);
-      throw connections.failure("copy the slot " + settings.slot(), e);
-    } catch (RuntimeException e) {
-      PostgresConnections.abort(connection);
-      throw e;
-    }
+    return new HeldLog(
+        connection,
+        connections.abortOnFailure(connection, "copy the slot " + settings.slot(), slot::copy));
   }
 
   @Override
@@ -193,9 +177,6 @@ public final class PostgresSource implements Source {
     try {
       view.open(server::at);
       return view;
-    } catch (RuntimeException e) {
-      view.close();
-      throw e;
     } finally {
       openingViews.remove(view);
     }
@@ -271,7 +252,9 @@ public final class PostgresSource implements Source {
   private void requireClaim() {
     if (!claim()) {
       throw new SetupException(
-          "Another icewake process is using the slot " + settings.slot() + ". Stop it first.");
+          PIPELINE_BUSY,
+          "Another icewake process is using the slot " + settings.slot() + ".",
+          "Stop it first.");
     }
   }
 
@@ -288,53 +271,39 @@ public final class PostgresSource implements Source {
     return known;
   }
 
-  private ChangeStream read(
-      Connection connection,
-      String slotName,
-      WalPosition after,
-      SharedConnection.Work<Long> confirmed,
-      LongConsumer awaitConfirmed) {
-    try {
-      TimelineHistory server = TimelineHistory.of(connection);
-      Optional<String> gap = server.gap(after, TimelineHistory.currentFlushLsn(connection));
-      if (gap.isPresent()) {
-        throw WalGap.after(after, settings.slot(), gap.get());
-      }
-      ReplicationStart start =
-          new ReplicationStart(slotName, confirmed.with(connection), server, after);
-      publications.check(connection);
-      return WalReader.open(
-          connections,
-          connection,
-          debezium,
-          start,
-          new WalReader.Confirmations() {
-            @Override
-            public void requireHarmless() {
-              requireNoStandbyConflict();
-            }
+  /** Reads the pipeline's slot, or a temporary copy of it. */
+  private ChangeStream read(Connection replication, String slotName, WalPosition after) {
+    boolean isCopy = !slotName.equals(settings.slot());
+    WalReader.Confirmations confirmations =
+        new WalReader.Confirmations(
+            this::requireNoStandbyConflict, isCopy ? lsn -> {} : this::awaitConfirmed);
+    return connections.abortOnFailure(
+        replication,
+        "read the slot " + settings.slot(),
+        connection -> {
+          TimelineHistory server = TimelineHistory.of(connection);
+          requireNoGap(server, after, TimelineHistory.currentFlushLsn(connection));
+          long confirmed =
+              isCopy
+                  ? slot.copyConfirmedUpTo(connection, slotName, after)
+                  : slot.confirmedUpTo(connection, after);
+          publications.check(connection);
+          ReplicationStart start = new ReplicationStart(slotName, confirmed, server, after);
+          return WalReader.open(connections, connection, debezium, start, confirmations);
+        });
+  }
 
-            @Override
-            public void await(long lsn) {
-              awaitConfirmed.accept(lsn);
-            }
-          });
-    } catch (SQLException e) {
-      PostgresConnections.abort(connection);
-      throw connections.failure("read the slot " + settings.slot(), e);
-    } catch (RuntimeException e) {
-      PostgresConnections.abort(connection);
-      throw e;
+  private void requireNoGap(TimelineHistory server, WalPosition after, long flushLsn) {
+    Optional<String> gap = server.gap(after, flushLsn);
+    if (gap.isPresent()) {
+      throw after.gap(settings.slot(), gap.get());
     }
   }
 
   private void requireNoStandbyConflict() {
-    control.call(
-        LOOK_AT_STANDBYS,
-        connection -> {
-          SynchronousStandbys.requireNoConflict(connection);
-          return true;
-        });
+    control
+        .call(LOOK_AT_STANDBYS, SynchronousStandbys::conflict)
+        .ifPresent(SynchronousStandbys::failAsOutage);
   }
 
   private void awaitConfirmed(long lsn) {
@@ -355,13 +324,7 @@ public final class PostgresSource implements Source {
 
     @Override
     public ChangeStream open(LogPosition after) {
-      WalPosition position = (WalPosition) after;
-      return read(
-          connection,
-          copy,
-          position,
-          with -> slot.copyConfirmedUpTo(with, copy, position),
-          lsn -> {});
+      return read(connection, copy, (WalPosition) after);
     }
 
     @Override

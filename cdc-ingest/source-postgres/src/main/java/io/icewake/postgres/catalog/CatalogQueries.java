@@ -117,9 +117,7 @@ final class CatalogQueries {
   }
 
   Optional<Long> find(TableName name) throws SQLException {
-    return Queries.list(connection, NAMED, row -> row.getLong("oid"), name.schema(), name.table())
-        .stream()
-        .findFirst();
+    return Queries.first(connection, NAMED, row -> row.getLong("oid"), name.schema(), name.table());
   }
 
   /** Those of these tables that exist. */

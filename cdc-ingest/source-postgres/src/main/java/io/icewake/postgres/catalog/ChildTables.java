@@ -1,5 +1,7 @@
 package io.icewake.postgres.catalog;
 
+import static io.icewake.postgres.connection.PostgresErrorCode.CHILD_TABLES_NOT_MIRRORED;
+
 import io.icewake.config.SourceSettings;
 import io.icewake.jdbc.Queries;
 import io.icewake.postgres.connection.CatalogNames;
@@ -122,14 +124,11 @@ public final class ChildTables {
     fixes.add(
         "To mirror only the table's own rows, add %s to source.exclude."
             .formatted(patterns(missing)));
+    String reason =
+        "it has rows in child tables that are not mirrored: " + TableSelection.some(missing);
     return Optional.of(
-        new Finding(
-            Finding.Severity.WARNING,
-            parent.name(),
-            "%s is left out: it has rows in child tables that are not mirrored: %s."
-                .formatted(parent.name(), TableSelection.some(missing)),
-            String.join(" ", fixes),
-            List.of()));
+        IncludedTables.leftOut(
+            CHILD_TABLES_NOT_MIRRORED, parent.name(), reason, String.join(" ", fixes)));
   }
 
   private void read(Connection connection, String query) throws SQLException {

@@ -1,6 +1,8 @@
 package io.icewake.postgres.catalog;
 
+import io.icewake.failure.ErrorCode;
 import io.icewake.source.DiscoveredTables;
+import io.icewake.source.Finding;
 import io.icewake.source.TableName;
 import java.util.List;
 
@@ -19,4 +21,9 @@ public record IncludedTables(
     ChildTables children) {
   /** A table to publish. */
   public record Member(TableName name, long oid, boolean partitioned) {}
+
+  /** The warning for a table that is not mirrored. */
+  public static Finding leftOut(ErrorCode code, TableName table, String reason, String fix) {
+    return Finding.warning(code, table + " is left out: " + reason + ".", fix).on(table);
+  }
 }

@@ -2,9 +2,10 @@ package io.icewake.postgres.catalog;
 
 import io.icewake.postgres.catalog.RelationDefinition.KeyOrigin;
 import io.icewake.source.CaptureOptions;
+import io.icewake.source.Finding;
+import io.icewake.source.KeyCheck;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -73,21 +74,17 @@ final class KeyChoice {
   }
 
   /** Why the {@code key} setting cannot be used. */
-  Optional<String> settingFault() {
-    if (Set.copyOf(setting).size() < setting.size()) {
-      return Optional.of("it names a column twice");
+  Optional<Finding> settingFault() {
+    Optional<String> indexFault =
+        index().isEmpty() ? Optional.of("no index keeps it unique at all times") : Optional.empty();
+    return KeyCheck.ofSetting(table.name(), setting, this::columnFault, indexFault);
+  }
+
+  private Optional<String> columnFault(String name) {
+    if (tree.find(name).isEmpty()) {
+      return Optional.of("the log carries no column " + name);
     }
-    for (String name : setting) {
-      if (tree.find(name).isEmpty()) {
-        return Optional.of("the log carries no column " + name);
-      }
-      if (!isRequired(name)) {
-        return Optional.of(name + " may be null");
-      }
-    }
-    return index().isEmpty()
-        ? Optional.of("no index keeps it unique at all times")
-        : Optional.empty();
+    return isRequired(name) ? Optional.empty() : Optional.of(name + " may be null");
   }
 
   /** The key of one partition that the log gives for all, in the order of the table's columns. */

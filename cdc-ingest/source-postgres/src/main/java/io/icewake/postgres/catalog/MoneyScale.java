@@ -1,10 +1,11 @@
 package io.icewake.postgres.catalog;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_UNAVAILABLE;
+
 import io.icewake.failure.OutageException;
 import io.icewake.jdbc.Queries;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
@@ -40,36 +41,33 @@ final class MoneyScale {
 
   /** Needs a transaction. Empty if this session's own setting hides the server's. */
   static OptionalInt read(Connection connection) throws SQLException {
-    Optional<String> locale = locale(connection);
+    Optional<String> locale = configured(connection, "0");
     locale = locale.isPresent() ? locale : ofServer(connection);
-    texts(connection, "SELECT set_config('lc_monetary', ?, true)", locale.orElse("C"));
+    Queries.text(connection, "SELECT set_config('lc_monetary', ?, true)", locale.orElse("C"));
     int scale = Queries.one(connection, "SELECT scale(0::money::numeric)", row -> row.getInt(1));
     Queries.execute(connection, "SET LOCAL lc_monetary = 'C'");
     return locale.isPresent() ? OptionalInt.of(scale) : OptionalInt.empty();
   }
 
-  private static Optional<String> locale(Connection connection) throws SQLException {
-    return texts(connection, CONFIGURED.formatted("0")).stream().findFirst();
+  private static Optional<String> configured(Connection connection, String role)
+      throws SQLException {
+    return Queries.first(connection, CONFIGURED.formatted(role), row -> row.getString(1));
   }
 
   private static Optional<String> ofServer(Connection connection) throws SQLException {
     Queries.execute(connection, "SET LOCAL lc_monetary TO DEFAULT");
     String source =
-        texts(connection, "SELECT source FROM pg_settings WHERE name = 'lc_monetary'").get(0);
+        Queries.text(connection, "SELECT source FROM pg_settings WHERE name = 'lc_monetary'");
     if (OF_SERVER.contains(source)) {
-      return Optional.of(texts(connection, "SELECT current_setting('lc_monetary')").get(0));
+      return Optional.of(Queries.text(connection, "SELECT current_setting('lc_monetary')"));
     }
-    if (Queries.one(connection, READS_FILES, row -> row.getBoolean(1))) {
-      return Optional.of(texts(connection, IN_FILES).get(0));
+    if (Queries.isTrue(connection, READS_FILES)) {
+      return Optional.of(Queries.text(connection, IN_FILES));
     }
-    if (!source.equals("client") && texts(connection, CONFIGURED.formatted(OWN_ROLE)).isEmpty()) {
-      throw new OutageException("lc_monetary was reset, and only a new session sees its value.");
+    if (!source.equals("client") && configured(connection, OWN_ROLE).isEmpty()) {
+      throw new OutageException(
+          SOURCE_UNAVAILABLE, "lc_monetary was reset, and only a new session sees its value.", "");
     }
     return Optional.empty();
-  }
-
-  private static List<String> texts(Connection connection, String query, Object... parameters)
-      throws SQLException {
-    return Queries.list(connection, query, row -> row.getString(1), parameters);
   }
 }

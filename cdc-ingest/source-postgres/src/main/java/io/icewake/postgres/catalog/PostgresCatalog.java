@@ -2,6 +2,7 @@ package io.icewake.postgres.catalog;
 
 import io.icewake.config.Settings;
 import io.icewake.jdbc.Queries;
+import io.icewake.jdbc.SharedConnection;
 import io.icewake.postgres.connection.PgSql;
 import io.icewake.source.CaptureOptions;
 import io.icewake.source.DiscoveredTables;
@@ -33,13 +34,9 @@ public final class PostgresCatalog {
       TableEligibility eligibility,
       boolean publishable) {}
 
-  private interface Reading<T> {
-    T read() throws SQLException;
-  }
-
   /** All included tables at one moment, in order of name. */
   public IncludedTables describeIncluded(Connection connection) throws SQLException {
-    return consistently(connection, () -> describeIncludedInTransaction(connection));
+    return consistently(connection, this::describeIncludedInTransaction);
   }
 
   private IncludedTables describeIncludedInTransaction(Connection connection) throws SQLException {
@@ -81,7 +78,7 @@ public final class PostgresCatalog {
 
   /** The table with this OID, even if it cannot be mirrored; empty if it was dropped. */
   public Optional<SourceTable> describe(Connection connection, long oid) throws SQLException {
-    return consistently(connection, () -> one(connection, oid)).map(DescribedTable::table);
+    return consistently(connection, with -> one(with, oid)).map(DescribedTable::table);
   }
 
   /** The greatest column number that the table has given out; 0 if it was dropped. */
@@ -99,7 +96,7 @@ public final class PostgresCatalog {
     String query =
         "SELECT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = ?::int8::oid"
             + " AND age(xmin) BETWEEN 0 AND age(?::text::xid))";
-    return Queries.one(connection, query, row -> row.getBoolean(1), partition, xid);
+    return Queries.isTrue(connection, query, partition, xid);
   }
 
   /** The table of this name, in the connection's transaction if it has one. */
@@ -107,9 +104,9 @@ public final class PostgresCatalog {
       throws SQLException {
     return consistently(
         connection,
-        () -> {
-          Optional<Long> oid = new CatalogQueries(connection).find(name);
-          return oid.isPresent() ? one(connection, oid.get()) : Optional.empty();
+        with -> {
+          Optional<Long> oid = new CatalogQueries(with).find(name);
+          return oid.isPresent() ? one(with, oid.get()) : Optional.empty();
         });
   }
 
@@ -139,10 +136,10 @@ public final class PostgresCatalog {
       KeyChoice key =
           new KeyChoice(tree, CaptureOptions.of(settings, tree.table().name()), rootNeedsIdentity);
       TableEligibility eligibility = new TableEligibility(tree, key, version, user);
-      Optional<Finding> unreadable = UnreadableTables.refusal(tree, rows, types);
+      Optional<Finding> undecodable = eligibility.undecodable(rows, types);
       DescribedTable description =
-          description(tree, key, unreadable.or(eligibility::refusal), types);
-      entries.add(new Entry(tree, description, eligibility, unreadable.isEmpty()));
+          description(tree, key, undecodable.or(eligibility::refusal), types);
+      entries.add(new Entry(tree, description, eligibility, undecodable.isEmpty()));
     }
     entries.sort(Comparator.comparing(entry -> entry.family().table().name().toString()));
     return entries;
@@ -218,13 +215,14 @@ public final class PostgresCatalog {
     return tree.sent().stream().map(PgClass.Column::typeOid).distinct().toList();
   }
 
-  private static <T> T consistently(Connection connection, Reading<T> reading) throws SQLException {
+  private static <T> T consistently(Connection connection, SharedConnection.Work<T> reading)
+      throws SQLException {
     if (!connection.getAutoCommit()) {
-      return reading.read();
+      return reading.with(connection);
     }
     Queries.execute(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY");
     try {
-      return reading.read();
+      return reading.with(connection);
     } finally {
       if (!connection.isClosed()) {
         Queries.execute(connection, "ROLLBACK");

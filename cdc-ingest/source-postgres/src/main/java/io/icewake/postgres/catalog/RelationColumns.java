@@ -22,6 +22,13 @@ public record RelationColumns(
     public static final char FULL = 'f';
   }
 
+  /** Whether it has a column with the number and the declared type of this one. */
+  public boolean hasWithType(PgAttribute column) {
+    return find(column.number())
+        .filter(one -> one.hasType(column.typeOid(), column.modifier()))
+        .isPresent();
+  }
+
   public Optional<PgAttribute> find(int number) {
     return attributes.stream().filter(attribute -> attribute.number() == number).findFirst();
   }

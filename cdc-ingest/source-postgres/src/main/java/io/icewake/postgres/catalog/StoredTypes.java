@@ -146,13 +146,7 @@ public record StoredTypes(
 
   /** Null if nothing is known of it. */
   private static @Nullable PgType wanted(PgAttribute column, RelationDefinition catalog) {
-    boolean current =
-        catalog
-            .columns()
-            .find(column.number())
-            .filter(same -> same.hasType(column.typeOid(), column.modifier()))
-            .isPresent();
-    if (!current) {
+    if (!catalog.columns().hasWithType(column)) {
       return PgType.refined(column.typeOid(), column.modifier()).orElse(null);
     }
     // Money's own scale says nothing of the database.

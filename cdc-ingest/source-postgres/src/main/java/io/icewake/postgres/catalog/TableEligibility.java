@@ -1,8 +1,15 @@
 package io.icewake.postgres.catalog;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_MISCONFIGURED;
+import static io.icewake.failure.StandardErrorCode.SOURCE_PRIVILEGE_MISSING;
+import static io.icewake.failure.StandardErrorCode.TABLE_UNSUPPORTED;
+import static io.icewake.postgres.connection.PostgresErrorCode.GENERATED_COLUMNS_OMITTED;
+import static io.icewake.postgres.connection.PostgresErrorCode.REPLICA_IDENTITY_UNUSABLE;
+
+import io.icewake.failure.ErrorCode;
 import io.icewake.postgres.connection.PgSql;
 import io.icewake.source.Finding;
-import io.icewake.source.Finding.Severity;
+import io.icewake.source.KeyCheck;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -35,14 +42,30 @@ final class TableEligibility {
     if (faults.size() < 2 || !isFixable()) {
       return faults.stream().findFirst();
     }
-    Finding first = faults.get(0);
     return Optional.of(
-        new Finding(
-            first.severity(),
-            first.table(),
-            first.message(),
-            faults.stream().map(Finding::fix).collect(Collectors.joining(" ")),
-            faults.stream().flatMap(fault -> fault.sql().stream()).distinct().toList()));
+        faults
+            .get(0)
+            .withFix(faults.stream().map(Finding::fix).collect(Collectors.joining(" ")))
+            .withSql(faults.stream().flatMap(fault -> fault.sql().stream()).distinct().toList()));
+  }
+
+  /** Refuses a table whose names or values icewake could only guess at. */
+  Optional<Finding> undecodable(CatalogQueries catalog, TypeCatalog types) {
+    if (catalog.hasUnusableName(table.oid())) {
+      return leftOut(
+          TABLE_UNSUPPORTED,
+          "its name, or that of its schema, a column or a partition, has a character with no Unicode form",
+          "Rename it.");
+    }
+    List<PgClass.Column> money = tree.sent().stream().filter(types::lacksMoneyScale).toList();
+    if (money.isEmpty()) {
+      return Optional.empty();
+    }
+    return leftOut(
+        SOURCE_MISCONFIGURED,
+        "the scale of the money in column %s is unknown, since the lc_monetary of icewake's role or connection hides the server's"
+            .formatted(money.get(0).name()),
+        "Reset that setting, or set lc_monetary with ALTER DATABASE.");
   }
 
   /** Whether the table can be mirrored once the statements of its refusal have run. */
@@ -78,31 +101,30 @@ final class TableEligibility {
     if (tree.unsent().isEmpty()) {
       return Optional.empty();
     }
-    return Optional.of(
-        new Finding(
-            Severity.WARNING,
-            table.name(),
-            "%s is mirrored without these generated columns, which the log does not carry: %s."
-                .formatted(table.name(), names(tree.unsent())),
-            "Compute them when reading. PostgreSQL 18 sends stored ones if the publication has"
-                + " publish_generated_columns = stored.",
-            List.of()));
+    String cause =
+        "%s is mirrored without these generated columns, which the log does not carry: %s."
+            .formatted(table.name(), names(tree.unsent()));
+    String fix =
+        "Compute them when reading. PostgreSQL 18 sends stored ones if the publication has"
+            + " publish_generated_columns = stored.";
+    return Optional.of(Finding.warning(GENERATED_COLUMNS_OMITTED, cause, fix).on(table.name()));
   }
 
   private Optional<Finding> storage() {
     List<PgClass> foreign = tree.leaves().stream().filter(PgClass::isForeign).toList();
     if (!foreign.isEmpty()) {
       return leftOut(
+          TABLE_UNSUPPORTED,
           "the log has no changes of its foreign partition " + foreign.get(0).name(),
-          "Detach that partition, or exclude the table.",
-          List.of());
+          "Detach that partition, or exclude the table.");
     }
     List<PgClass> unlogged = tree.leaves().stream().filter(PgClass::unlogged).toList();
     if (!unlogged.isEmpty()) {
       return leftOut(
+          TABLE_UNSUPPORTED,
           subject(unlogged) + " is unlogged",
           "Make it logged, or exclude the table.",
-          alter(unlogged, "SET LOGGED"));
+          unlogged.stream().map(one -> alter(one, "SET LOGGED")).toArray(String[]::new));
     }
     return Optional.empty();
   }
@@ -111,12 +133,11 @@ final class TableEligibility {
     String role = PgSql.identifier(user);
     if (!table.readable()) {
       return leftOut(
+          SOURCE_PRIVILEGE_MISSING,
           "the user " + user + " may not read it",
           "Grant SELECT on it and USAGE on its schema, or exclude it.",
-          List.of(
-              "GRANT USAGE ON SCHEMA %s TO %s"
-                  .formatted(PgSql.identifier(table.name().schema()), role),
-              "GRANT SELECT ON %s TO %s".formatted(PgSql.identifier(table.name()), role)));
+          "GRANT USAGE ON SCHEMA %s TO %s".formatted(PgSql.identifier(table.name().schema()), role),
+          "GRANT SELECT ON %s TO %s".formatted(PgSql.identifier(table.name()), role));
     }
     return Optional.empty();
   }
@@ -124,35 +145,25 @@ final class TableEligibility {
   private Optional<Finding> rowSecurity() {
     if (table.rowSecurity()) {
       return leftOut(
+          SOURCE_PRIVILEGE_MISSING,
           "row security could hide some of its rows from the user " + user,
           "Let the user bypass row security, or exclude the table.",
-          List.of("ALTER ROLE %s BYPASSRLS".formatted(PgSql.identifier(user))));
+          "ALTER ROLE %s BYPASSRLS".formatted(PgSql.identifier(user)));
     }
     return Optional.empty();
   }
 
   private Optional<Finding> keySetting() {
     List<String> setting = key.setting();
-    if (setting.isEmpty()) {
-      return Optional.empty();
+    Optional<Finding> fault = key.settingFault();
+    if (fault.isPresent() || setting.isEmpty() || lacking(setting).isEmpty()) {
+      return fault;
     }
-    String cannot = "The key setting %s of %s cannot be used: ".formatted(setting, table.name());
-    Optional<String> fault = key.settingFault();
-    if (fault.isPresent()) {
-      return error(
-          cannot + fault.get() + ".",
-          "Name NOT NULL columns that have a unique index, or remove the setting.",
-          List.of());
-    }
-    List<PgClass> lacking = lacking(setting);
-    if (lacking.isEmpty()) {
-      return Optional.empty();
-    }
-    return error(
-            cannot + "the replica identity of " + lacking.get(0).name() + " lacks some of it.",
-            "Set a replica identity that has those columns, or remove the setting.",
-            List.of())
-        .map(finding -> withIdentitySql(finding, setting));
+    String cause =
+        "the replica identity of " + lacking(setting).get(0).name() + " lacks some of it";
+    String fix = "Set a replica identity that has those columns, or remove the setting.";
+    return Optional.of(
+        withIdentitySql(KeyCheck.refusal(table.name(), setting, cause, fix), setting));
   }
 
   private Optional<Finding> identity() {
@@ -161,28 +172,29 @@ final class TableEligibility {
       return Optional.empty();
     }
     if (table.logs(columns)) {
-      return leftOut(
-              "the replica identity of %s does not match the table's"
-                  .formatted(subject(lacking(columns))),
-              "Give every partition a replica identity that covers the table's.",
-              List.of())
-          .map(finding -> withIdentitySql(finding, columns));
+      return needsIdentity(
+          columns,
+          "the replica identity of %s does not match the table's"
+              .formatted(subject(lacking(columns))),
+          "Give every partition a replica identity that covers the table's.");
     }
     if (table.identityIndex().isPresent()) {
-      return leftOut(
-              "its replica identity has a generated column, which the log does not carry",
-              "Set a replica identity without generated columns.",
-              List.of())
-          .map(finding -> withIdentitySql(finding, List.of()));
+      return needsIdentity(
+          List.of(),
+          "its replica identity has a generated column, which the log does not carry",
+          "Set a replica identity without generated columns.");
     }
     List<String> primaryKey =
         table.primaryKey().map(PgClass.Index::columns).filter(tree::sends).orElse(List.of());
-    return leftOut(
-            "it has no usable replica identity, so its updates and deletes would fail once it is"
-                + " published",
-            primaryKey.isEmpty() ? keyAdvice() : "Make its primary key the replica identity.",
-            List.of())
-        .map(finding -> withIdentitySql(finding, primaryKey));
+    return needsIdentity(
+        primaryKey,
+        "it has no usable replica identity, so its updates and deletes would fail once it is published",
+        primaryKey.isEmpty() ? keyAdvice() : "Make its primary key the replica identity.");
+  }
+
+  private Optional<Finding> needsIdentity(List<String> columns, String reason, String fix) {
+    return leftOut(REPLICA_IDENTITY_UNUSABLE, reason, fix)
+        .map(one -> withIdentitySql(one, columns));
   }
 
   private String keyAdvice() {
@@ -213,7 +225,7 @@ final class TableEligibility {
               .primaryKey()
               .filter(index -> Set.copyOf(index.columns()).equals(Set.copyOf(columns)))
               .isPresent();
-      sql.addAll(alter(List.of(relation), byPrimaryKey ? "REPLICA IDENTITY DEFAULT" : FULL));
+      sql.add(alter(relation, byPrimaryKey ? "REPLICA IDENTITY DEFAULT" : FULL));
       full |= !byPrimaryKey;
     }
     String fix = finding.fix();
@@ -229,7 +241,7 @@ final class TableEligibility {
                   ? " A new partition does not inherit it, so set it where partitions are created."
                   : "");
     }
-    return new Finding(finding.severity(), finding.table(), finding.message(), fix, sql);
+    return finding.withFix(fix).withSql(sql);
   }
 
   /** The server rejects updates if any publication lacks a column of the replica identity. */
@@ -248,29 +260,24 @@ final class TableEligibility {
     if (version < 18 || tree.unsent().isEmpty()) {
       return Optional.empty();
     }
-    List<PgClass> failing =
-        tree.identityHolders().stream()
-            .filter(
-                relation ->
-                    relation.logsWholeRows()
-                        || relation
-                            .identityIndex()
-                            .filter(index -> !tree.sends(index.columns()))
-                            .isPresent())
-            .toList();
-    if (failing.isEmpty()) {
-      return Optional.empty();
+    for (PgClass relation : tree.identityHolders()) {
+      List<String> identity =
+          relation.identityIndex().map(PgClass.Index::columns).orElse(List.of());
+      if (relation.logsWholeRows() || !tree.sends(identity)) {
+        return leftOut(
+            REPLICA_IDENTITY_UNUSABLE,
+            "the replica identity of %s has generated columns that the log does not carry (%s), so its updates and deletes would fail once it is published"
+                .formatted(relation.name(), names(tree.unsent())),
+            "Use a key without generated columns as the replica identity.");
+      }
     }
-    return leftOut(
-        "the replica identity of %s has generated columns that the log does not carry (%s), so its updates and deletes would fail once it is published"
-            .formatted(failing.get(0).name(), names(tree.unsent())),
-        "Use a key without generated columns as the replica identity.",
-        List.of());
+    return Optional.empty();
   }
 
   private Optional<Finding> columns() {
     return tree.sent().isEmpty()
-        ? leftOut("it has no column that the log carries", "Add one, or exclude it.", List.of())
+        ? leftOut(
+            TABLE_UNSUPPORTED, "it has no column that the log carries", "Add one, or exclude it.")
         : Optional.empty();
   }
 
@@ -278,10 +285,8 @@ final class TableEligibility {
     return tree.identityHolders().stream().filter(relation -> !relation.logs(columns)).toList();
   }
 
-  private static List<String> alter(List<PgClass> relations, String action) {
-    return relations.stream()
-        .map(relation -> "ALTER TABLE %s %s".formatted(PgSql.identifier(relation.name()), action))
-        .toList();
+  private static String alter(PgClass relation, String action) {
+    return "ALTER TABLE %s %s".formatted(PgSql.identifier(relation.name()), action);
   }
 
   private String subject(List<PgClass> relations) {
@@ -293,12 +298,8 @@ final class TableEligibility {
     return fields.stream().map(PgClass.Column::name).collect(Collectors.joining(", "));
   }
 
-  private Optional<Finding> leftOut(String reason, String fix, List<String> sql) {
-    String message = table.name() + " is left out: " + reason + ".";
-    return Optional.of(new Finding(Severity.WARNING, table.name(), message, fix, sql));
-  }
-
-  private Optional<Finding> error(String message, String fix, List<String> sql) {
-    return Optional.of(new Finding(Severity.ERROR, table.name(), message, fix, sql));
+  private Optional<Finding> leftOut(ErrorCode code, String reason, String fix, String... sql) {
+    return Optional.of(
+        IncludedTables.leftOut(code, table.name(), reason, fix).withSql(List.of(sql)));
   }
 }

@@ -1,5 +1,7 @@
 package io.icewake.postgres.catalog;
 
+import static io.icewake.failure.StandardErrorCode.SETTING_UNUSABLE;
+
 import io.icewake.config.Glob;
 import io.icewake.config.SourceSettings;
 import io.icewake.jdbc.Queries;
@@ -67,14 +69,16 @@ record TableSelection(List<Long> oids, List<Finding> findings) {
     List<Finding> findings = new ArrayList<>();
     if (!owned.isEmpty()) {
       findings.add(
-          warning(
+          Finding.warning(
+              SETTING_UNUSABLE,
               "These tables belong to extensions, and are not mirrored: " + some(owned) + ".",
               "Name those that you want in source.include, and add the rest to source.exclude."));
     }
     List<TableName> others = namedNonTables(connection, source, tables);
     if (!others.isEmpty()) {
       findings.add(
-          warning(
+          Finding.warning(
+              SETTING_UNUSABLE,
               "source.include names views, foreign tables or partitions, which are not mirrored by themselves: %s."
                   .formatted(some(others)),
               "Name the tables that a view reads, or the table at the root of the partitions."));
@@ -115,9 +119,5 @@ record TableSelection(List<Long> oids, List<Finding> findings) {
     return Queries.list(connection, OTHER_RELATIONS, CatalogNames::table).stream()
         .filter(name -> matchesAny(unmatched, name) && !matchesAny(source.exclude(), name))
         .toList();
-  }
-
-  private static Finding warning(String message, String fix) {
-    return new Finding(Finding.Severity.WARNING, null, message, fix, List.of());
   }
 }

@@ -1,5 +1,7 @@
 package io.icewake.postgres.connection;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_URL_INVALID;
+
 import io.icewake.config.SourceUrl;
 import io.icewake.failure.SetupException;
 import java.util.Locale;
@@ -57,7 +59,8 @@ public final class DriverOptions {
     url.user().ifPresent(user -> properties.setProperty("user", user));
     url.password().ifPresent(password -> properties.setProperty("password", password.reveal()));
     if (!properties.getProperty("socketTimeout", "").matches("[1-9]\\d{0,5}")) {
-      throw new SetupException("The option socketTimeout must be from 1 to 999999 seconds.");
+      throw new SetupException(
+          SOURCE_URL_INVALID, "The option socketTimeout must be from 1 to 999999 seconds.", "");
     }
     trustAsLibpqDoes(properties);
     return properties;
@@ -66,7 +69,9 @@ public final class DriverOptions {
   private static void set(Properties properties, String name, String value) {
     if (!isAllowed(name)) {
       throw new SetupException(
-          "icewake cannot honour the connection option " + name + ". Remove it from source.url.");
+          SOURCE_URL_INVALID,
+          "icewake cannot honour the connection option " + name + ".",
+          "Remove it from source.url.");
     }
     property(name).ifPresent(property -> properties.setProperty(property.getName(), value));
   }

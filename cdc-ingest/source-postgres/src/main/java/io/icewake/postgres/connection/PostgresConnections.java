@@ -1,8 +1,11 @@
 package io.icewake.postgres.connection;
 
+import static io.icewake.failure.StandardErrorCode.INTERRUPTED;
+
 import io.icewake.config.SourceUrl;
 import io.icewake.failure.OutageException;
 import io.icewake.jdbc.Queries;
+import io.icewake.jdbc.SharedConnection;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
@@ -54,10 +57,6 @@ public final class PostgresConnections implements AutoCloseable {
   private final List<Connection> opened = new ArrayList<>();
   private boolean closed;
 
-  public PostgresConnections(SourceUrl url) {
-    this(url, Map.of());
-  }
-
   /** Takes driver options besides those of the URL. */
   public PostgresConnections(SourceUrl url, Map<String, String> options) {
     this.url = url;
@@ -93,6 +92,16 @@ public final class PostgresConnections implements AutoCloseable {
     return PostgresErrors.translate(url, doing, cause);
   }
 
+  /** Does work that is to keep a new connection, and aborts the connection if the work fails. */
+  public <T> T abortOnFailure(Connection connection, String doing, SharedConnection.Work<T> work) {
+    try {
+      return work.with(connection);
+    } catch (SQLException | RuntimeException e) {
+      abort(connection);
+      throw e instanceof SQLException sql ? failure(doing, sql) : (RuntimeException) e;
+    }
+  }
+
   /** Cuts a connection at once, from any thread. */
   public static void abort(Connection connection) {
     try {
@@ -126,41 +135,34 @@ public final class PostgresConnections implements AutoCloseable {
         "jdbc:postgresql://%s:%s/%s"
             .formatted(
                 url.host(), url.port(), URLEncoder.encode(url.database(), StandardCharsets.UTF_8));
-    Connection connection = null;
+    String doing = replication ? "open a replication connection" : "connect";
     try {
-      connection = Objects.requireNonNull(new Driver().connect(address, properties));
-      register(connection);
-      Queries.execute(connection, session(PgSql.version(connection)));
-      if (replication) {
-        SynchronousStandbys.requireNoConflict(connection);
-      }
-      if (!watched) {
-        connection.setNetworkTimeout(Runnable::run, 0);
-      }
-      return connection;
+      Connection connection = Objects.requireNonNull(new Driver().connect(address, properties));
+      return abortOnFailure(connection, doing, with -> configure(with, replication, watched));
     } catch (SQLException e) {
-      if (connection != null) {
-        abort(connection);
-      }
-      throw failure(replication ? "open a replication connection" : "connect", e);
-    } catch (OutageException e) {
-      if (connection != null) {
-        abort(connection);
-      }
-      throw e;
+      throw failure(doing, e);
     }
   }
 
-  private static String session(int version) {
-    return SESSION
-        + (version >= 14 ? "SET idle_session_timeout = 0;" : "")
-        + (version >= 17 ? "SET transaction_timeout = 0;" : "");
+  private Connection configure(Connection connection, boolean replication, boolean watched)
+      throws SQLException {
+    register(connection);
+    int version = PgSql.version(connection);
+    Queries.execute(
+        connection,
+        SESSION
+            + (version >= 14 ? "SET idle_session_timeout = 0;" : "")
+            + (version >= 17 ? "SET transaction_timeout = 0;" : ""));
+    if (replication) {
+      SynchronousStandbys.conflict(connection).ifPresent(SynchronousStandbys::failAsOutage);
+    }
+    if (!watched) {
+      connection.setNetworkTimeout(Runnable::run, 0);
+    }
+    return connection;
   }
 
   private synchronized void register(Connection connection) throws SQLException {
-    if (closed) {
-      abort(connection);
-    }
     requireOpen();
     for (Iterator<Connection> all = opened.iterator(); all.hasNext(); ) {
       if (all.next().isClosed()) {
@@ -172,7 +174,7 @@ public final class PostgresConnections implements AutoCloseable {
 
   private synchronized void requireOpen() {
     if (closed) {
-      throw new OutageException("The connections to " + url + " are closed.");
+      throw new OutageException(INTERRUPTED, "The connections to " + url + " are closed.", "");
     }
   }
 }

@@ -105,7 +105,7 @@ public final class ServerEncoding {
   }
 
   /** As PostgreSQL names it. */
-  public String encoding() {
+  public String name() {
     return encoding;
   }
 
@@ -198,9 +198,7 @@ public final class ServerEncoding {
 
   private static List<String> page(Connection connection, String prefix) throws SQLException {
     Queries.execute(connection, CHARACTERS.formatted(prefix));
-    String texts =
-        Queries.one(
-            connection, "SELECT current_setting('icewake.characters')", row -> row.getString(1));
+    String texts = Queries.text(connection, "SELECT current_setting('icewake.characters')");
     return Stream.of(texts.split(",", -1))
         .map(hex -> new String(HEX.parseHex(hex), UTF_8))
         .toList();

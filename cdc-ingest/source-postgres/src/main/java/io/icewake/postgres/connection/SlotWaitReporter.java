@@ -1,11 +1,12 @@
 package io.icewake.postgres.connection;
 
-import io.icewake.failure.OutageException;
-import io.icewake.failure.SetupException;
+import io.icewake.failure.Backoff;
+import io.icewake.failure.ProblemException;
 import io.icewake.jdbc.Queries;
 import io.icewake.jdbc.SharedConnection;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.postgresql.PGConnection;
@@ -15,8 +16,7 @@ import org.slf4j.LoggerFactory;
 /** A new slot waits for every open transaction that has written. This says for which. */
 public final class SlotWaitReporter {
   private static final Logger LOG = LoggerFactory.getLogger(SlotWaitReporter.class);
-  private static final int FIRST_SECONDS = 5;
-  private static final int LATER_SECONDS = 60;
+  private static final Backoff REPORTS = new Backoff(Duration.ofSeconds(5), Duration.ofMinutes(1));
 
   private SlotWaitReporter() {}
 
@@ -38,15 +38,13 @@ public final class SlotWaitReporter {
 
   private static void watch(PostgresConnections connections, int pid, CountDownLatch done) {
     try {
-      for (int wait = FIRST_SECONDS;
-          !done.await(wait, TimeUnit.SECONDS);
-          wait = Math.min(2 * wait, LATER_SECONDS)) {
+      for (int i = 0; !done.await(REPORTS.delay(i).toMillis(), TimeUnit.MILLISECONDS); i++) {
         try (Connection connection = connections.openWatched()) {
           Queries.list(connection, "SELECT unnest(pg_blocking_pids(?))", row -> row.getInt(1), pid)
               .forEach(SlotWaitReporter::report);
         }
       }
-    } catch (SQLException | OutageException | SetupException e) {
+    } catch (SQLException | ProblemException e) {
       LOG.debug("Cannot see what a new slot waits for", e);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();

@@ -1,11 +1,12 @@
 package io.icewake.postgres.connection;
 
+import static io.icewake.postgres.connection.PostgresErrorCode.SYNCHRONOUS_STANDBY_CONFLICT;
+
 import io.icewake.failure.OutageException;
 import io.icewake.jdbc.Queries;
 import io.icewake.source.Finding;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -33,12 +34,9 @@ public final class SynchronousStandbys {
     return Queries.one(connection, QUERY, row -> conflict(row.getString(1), row.getString(2)));
   }
 
-  /** Fails as in an outage while there is a {@link #conflict}. */
-  public static void requireNoConflict(Connection connection) throws SQLException {
-    Optional<Finding> conflict = conflict(connection);
-    if (conflict.isPresent()) {
-      throw new OutageException(conflict.get().advice());
-    }
+  /** A running daemon waits until a {@link #conflict} is fixed. */
+  public static void failAsOutage(Finding conflict) {
+    throw new OutageException(conflict.problem(), null);
   }
 
   private static Optional<Finding> conflict(String setting, String application) {
@@ -46,16 +44,14 @@ public final class SynchronousStandbys {
       return Optional.empty();
     }
     return Optional.of(
-        new Finding(
-            Finding.Severity.ERROR,
-            null,
+        Finding.error(
+            SYNCHRONOUS_STANDBY_CONFLICT,
             ("synchronous_standby_names is '%s', which matches icewake's application name '%s'."
                     + " PostgreSQL would take icewake for a standby, and release commits that no"
                     + " standby has.")
                 .formatted(setting, application),
             "List the real standbys in it by name, with no *, and reload the server's settings. If"
-                + " one of them has icewake's name, set another application_name in source.url.",
-            List.of()));
+                + " one of them has icewake's name, set another application_name in source.url."));
   }
 
   /** The server ignores case even in a quoted name, and takes a quoted star for any name too. */

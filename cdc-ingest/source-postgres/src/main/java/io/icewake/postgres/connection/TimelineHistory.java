@@ -1,5 +1,7 @@
 package io.icewake.postgres.connection;
 
+import static io.icewake.postgres.connection.PostgresErrorCode.POSTGRES_IS_STANDBY;
+
 import io.icewake.failure.OutageException;
 import io.icewake.jdbc.Queries;
 import java.sql.Connection;
@@ -20,8 +22,9 @@ public record TimelineHistory(long system, long database, int timeline, List<Anc
 
   /** Asks a replication connection. */
   public static TimelineHistory of(Connection replication) throws SQLException {
-    if (Queries.one(replication, "SELECT pg_is_in_recovery()", row -> row.getBoolean(1))) {
-      throw new OutageException("The source is a standby. icewake needs the primary.");
+    if (Queries.isTrue(replication, "SELECT pg_is_in_recovery()")) {
+      throw new OutageException(
+          POSTGRES_IS_STANDBY, "The source is a standby.", "icewake needs the primary.");
     }
     long database =
         Queries.one(
@@ -103,7 +106,6 @@ public record TimelineHistory(long system, long database, int timeline, List<Anc
 
   /** How far a server has flushed its log. */
   public static long currentFlushLsn(Connection connection) throws SQLException {
-    return WalPosition.parseLsn(
-        Queries.one(connection, "SELECT pg_current_wal_flush_lsn()", row -> row.getString(1)));
+    return WalPosition.queryLsn(connection, "SELECT pg_current_wal_flush_lsn()");
   }
 }

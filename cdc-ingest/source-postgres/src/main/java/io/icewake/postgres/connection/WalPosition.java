@@ -1,7 +1,14 @@
 package io.icewake.postgres.connection;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_CHANGED;
+import static io.icewake.failure.StandardErrorCode.SOURCE_LOG_GAP;
+
+import io.icewake.failure.LogGapException;
 import io.icewake.failure.SetupException;
+import io.icewake.jdbc.Queries;
 import io.icewake.source.LogPosition;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.postgresql.replication.LogSequenceNumber;
@@ -26,10 +33,10 @@ public record WalPosition(long system, long database, int timeline, long lsn, lo
     Matcher parts = TEXT.matcher(text);
     if (!parts.matches()) {
       throw new SetupException(
-          "The mirror's position "
-              + text
-              + " is not one that this version of icewake wrote for PostgreSQL."
-              + " Check source.url, or give this pipeline another name.");
+          SOURCE_CHANGED,
+          "The mirror's position %s is not one that this version of icewake wrote for PostgreSQL."
+              .formatted(text),
+          "Check source.url, or give this pipeline another name.");
     }
     return new WalPosition(
         Long.parseLong(parts.group(1)),
@@ -44,9 +51,24 @@ public record WalPosition(long system, long database, int timeline, long lsn, lo
     return LogSequenceNumber.valueOf(text).asLong();
   }
 
+  /** Runs a query that gives one LSN. */
+  public static long queryLsn(Connection connection, String sql, Object... parameters)
+      throws SQLException {
+    return parseLsn(Queries.text(connection, sql, parameters));
+  }
+
   /** An LSN as PostgreSQL prints it. */
   public static String formatLsn(long lsn) {
     return LogSequenceNumber.valueOf(lsn).asString();
+  }
+
+  /** The error for a slot that cannot continue from here. */
+  public LogGapException gap(String slot, String reason) {
+    return new LogGapException(
+        SOURCE_LOG_GAP,
+        "The slot %s cannot give the changes after the mirror's position %s: %s."
+            .formatted(slot, this, reason),
+        "Run `icewake resync --all` to copy the tables again.");
   }
 
   @Override

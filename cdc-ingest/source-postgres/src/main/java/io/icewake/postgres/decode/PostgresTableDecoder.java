@@ -202,7 +202,9 @@ public final class PostgresTableDecoder implements TableDecoder {
     if (details.catalog().keyOrigin() == KeyOrigin.PARTITIONS) {
       return Optional.of(REPEATED);
     }
-    return converter.isClamped(row) ? Optional.of(ClampedKeys.COLLISION) : Optional.empty();
+    return converter.isClamped(row)
+        ? Optional.of(ClampedKeys.COLLISION.message())
+        : Optional.empty();
   }
 
   private void retype(PostgresDetails next) {
@@ -310,13 +312,7 @@ public final class PostgresTableDecoder implements TableDecoder {
     RelationColumns reported = reportedColumns;
     for (PgAttribute column : logged.attributes()) {
       Optional<String> cause = SilentChanges.column(before, column);
-      boolean known =
-          reported != null
-              && reported
-                  .find(column.number())
-                  .filter(same -> same.hasType(column.typeOid(), column.modifier()))
-                  .isPresent();
-      if (cause.isPresent() && !known) {
+      if (cause.isPresent() && (reported == null || !reported.hasWithType(column))) {
         return cause;
       }
     }

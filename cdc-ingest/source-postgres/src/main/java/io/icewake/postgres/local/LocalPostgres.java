@@ -1,5 +1,7 @@
 package io.icewake.postgres.local;
 
+import static io.icewake.postgres.connection.PostgresErrorCode.LOCAL_POSTGRES_FAILED;
+
 import com.sun.security.auth.module.UnixSystem;
 import io.icewake.failure.SetupException;
 import java.io.IOException;
@@ -91,8 +93,7 @@ public final class LocalPostgres implements AutoCloseable {
     try {
       run("pg_ctl", "start", "-D", data().toString(), "-l", logFile().toString(), "-t", "120");
     } catch (SetupException e) {
-      throw new SetupException(
-          ("PostgreSQL did not start. " + e.getMessage() + "\n" + log()).lines().toList());
+      throw Subprocess.failure("PostgreSQL did not start. " + e.getMessage() + "\n" + log());
     }
   }
 
@@ -184,8 +185,9 @@ public final class LocalPostgres implements AutoCloseable {
                 .lookupPrincipalByName(UNPRIVILEGED_USER));
       } catch (IOException e) {
         throw new SetupException(
-            "PostgreSQL does not run as root, and the user 'nobody' cannot be given its files."
-                + " Run this as an ordinary user.",
+            LOCAL_POSTGRES_FAILED,
+            "PostgreSQL does not run as root, and the user 'nobody' cannot be given its files.",
+            "Run this as an ordinary user.",
             e);
       }
     }

@@ -1,5 +1,7 @@
 package io.icewake.postgres.local;
 
+import static io.icewake.postgres.connection.PostgresErrorCode.LOCAL_POSTGRES_FAILED;
+
 import io.icewake.failure.SetupException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -26,8 +28,9 @@ public final class MavenPostgres implements AutoCloseable {
     } catch (IOException | SetupException e) {
       folder.close();
       throw new SetupException(
-          "PostgreSQL could not be fetched. Install PostgreSQL 14 to 18, or put Maven on the PATH. "
-              + e.getMessage(),
+          LOCAL_POSTGRES_FAILED,
+          "PostgreSQL could not be fetched.",
+          "Install PostgreSQL 14 to 18, or put Maven on the PATH. " + e.getMessage(),
           e);
     }
   }

@@ -1,8 +1,11 @@
 package io.icewake.postgres.local;
 
+import static io.icewake.failure.StandardErrorCode.INTERRUPTED;
+import static io.icewake.postgres.connection.PostgresErrorCode.LOCAL_POSTGRES_FAILED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.icewake.failure.OutageException;
+import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -25,15 +28,22 @@ final class Subprocess {
       process.getOutputStream().close();
       String output = new String(process.getInputStream().readAllBytes(), UTF_8);
       if (process.waitFor() != 0) {
-        throw new SetupException(
-            (String.join(" ", command) + " failed:\n" + output.strip()).lines().toList());
+        throw failure(String.join(" ", command) + " failed:\n" + output.strip());
       }
       return output;
     } catch (IOException e) {
-      throw new SetupException("Cannot run " + command.get(0) + ": " + e.getMessage(), e);
+      throw new SetupException(
+          LOCAL_POSTGRES_FAILED, "Cannot run " + command.get(0) + ": " + e.getMessage(), "", e);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new OutageException("Interrupted while waiting for " + command.get(0), e);
+      throw new OutageException(
+          INTERRUPTED, "Interrupted while waiting for " + command.get(0), "", e);
     }
+  }
+
+  /** An error that is printed line by line, as a program's output should be. */
+  static SetupException failure(String text) {
+    return SetupException.of(
+        text.lines().map(line -> new Problem(LOCAL_POSTGRES_FAILED, line, "")).toList());
   }
 }

@@ -1,5 +1,7 @@
 package io.icewake.postgres.local;
 
+import static io.icewake.failure.StandardErrorCode.TMPDIR_UNUSABLE;
+
 import io.icewake.failure.SetupException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -35,8 +37,9 @@ public final class TemporaryFolder implements AutoCloseable {
               .start();
     } catch (IOException e) {
       throw new SetupException(
-          "Cannot make a temporary folder (%s). Set TMPDIR to a folder that you can write to."
-              .formatted(e.getMessage()),
+          TMPDIR_UNUSABLE,
+          "Cannot make a temporary folder (%s).".formatted(e.getMessage()),
+          "Set TMPDIR to a folder that you can write to.",
           e);
     }
   }

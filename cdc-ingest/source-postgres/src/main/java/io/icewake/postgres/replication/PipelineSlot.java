@@ -1,11 +1,13 @@
 package io.icewake.postgres.replication;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_LOG_GAP;
+import static io.icewake.postgres.connection.PostgresErrorCode.SLOT_IN_USE;
+
 import io.icewake.config.Settings;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.jdbc.Queries;
 import io.icewake.postgres.connection.PgSql;
-import io.icewake.postgres.connection.WalGap;
 import io.icewake.postgres.connection.WalPosition;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -18,7 +20,6 @@ import java.util.UUID;
  * as icewake's own, to be dropped.
  */
 public final class PipelineSlot {
-  static final String CHOOSE_ANOTHER = "Give this pipeline another name, or set source.slot.";
   private static final int RELEASE_SECONDS = 5;
   private static final int CONFIRM_SECONDS = 2;
 
@@ -65,9 +66,9 @@ public final class PipelineSlot {
     }
     stopIfClientDies(connection);
     String options = failover && PgSql.version(connection) >= 17 ? ", failover => true" : "";
-    return lsn(
-        connection,
-        "SELECT lsn FROM pg_create_logical_replication_slot(?, 'pgoutput'" + options + ")");
+    String create =
+        "SELECT lsn FROM pg_create_logical_replication_slot(?, 'pgoutput'" + options + ")";
+    return WalPosition.queryLsn(connection, create, name);
   }
 
   /**
@@ -91,7 +92,9 @@ public final class PipelineSlot {
     slot.ifPresent(PipelineSlot::requireUsable);
     if (slot.isEmpty() || slot.get().invalidated()) {
       throw new SetupException(
-          "The slot %s is gone or was invalidated. Run `icewake resync --all`.".formatted(name));
+          SOURCE_LOG_GAP,
+          "The slot " + name + " is gone or was invalidated.",
+          "Run `icewake resync --all`.");
     }
     String copy = "icewake_held_" + UUID.randomUUID().toString().replace("-", "");
     Queries.execute(
@@ -99,6 +102,16 @@ public final class PipelineSlot {
         "SELECT pg_copy_logical_replication_slot(%s, %s, true)"
             .formatted(PgSql.literal(name), PgSql.literal(copy)));
     return copy;
+  }
+
+  /**
+   * Writes a transaction that changes no table, and that every reader of the WAL still gets.
+   *
+   * @return an LSN after all earlier commits, and before the heartbeat's own
+   */
+  public static long heartbeat(Connection connection) throws SQLException {
+    return WalPosition.queryLsn(
+        connection, "SELECT pg_logical_emit_message(true, 'icewake', ''::text)");
   }
 
   /** Waits briefly for an acknowledgement to arrive, and tells whether it did. */
@@ -117,11 +130,8 @@ public final class PipelineSlot {
   }
 
   public static OptionalLong capBytes(Connection connection) throws SQLException {
-    long cap =
-        Queries.one(
-            connection,
-            "SELECT pg_size_bytes(current_setting('max_slot_wal_keep_size'))",
-            row -> row.getLong(1));
+    String query = "SELECT pg_size_bytes(current_setting('max_slot_wal_keep_size'))";
+    long cap = Queries.one(connection, query, row -> row.getLong(1));
     return cap < 0 ? OptionalLong.empty() : OptionalLong.of(cap);
   }
 
@@ -132,7 +142,7 @@ public final class PipelineSlot {
       return "There is no slot " + name + ".";
     }
     if (slot.get().fault().isPresent()) {
-      return slot.get().fault().get() + " It was left.";
+      return slot.get().fault().get().cause() + " It was left.";
     }
     if (!own) {
       return "Left the slot %s, which source.slot names. It holds back the log until you run: %s;"
@@ -145,14 +155,12 @@ public final class PipelineSlot {
   }
 
   private long confirmed(Optional<ReplicationSlot> found, WalPosition after) {
-    ReplicationSlot slot =
-        found.orElseThrow(() -> WalGap.after(after, name, "the slot does not exist"));
+    ReplicationSlot slot = found.orElseThrow(() -> after.gap(name, "the slot does not exist"));
     if (slot.invalidated()) {
-      throw WalGap.after(after, name, "the server invalidated the slot and removed its log");
+      throw after.gap(name, "the server invalidated the slot and removed its log");
     }
     if (slot.confirmed() > after.lsn()) {
-      throw WalGap.after(
-          after, name, "the slot has moved on to " + WalPosition.formatLsn(slot.confirmed()));
+      throw after.gap(name, "the slot has moved on to " + WalPosition.formatLsn(slot.confirmed()));
     }
     return slot.confirmed();
   }
@@ -168,15 +176,17 @@ public final class PipelineSlot {
     slot.ifPresent(PipelineSlot::requireUsable);
     if (slot.isPresent() && slot.get().activePid() != 0) {
       throw new OutageException(
-          "The slot %s is in use by the server's process %s. Stop that reader, if it is not ending."
-              .formatted(name, slot.get().activePid()));
+          SLOT_IN_USE,
+          "The slot %s is in use by the server's process %s."
+              .formatted(name, slot.get().activePid()),
+          "Stop that reader, if it is not ending.");
     }
     return slot;
   }
 
   private static void requireUsable(ReplicationSlot slot) {
     if (slot.fault().isPresent()) {
-      throw new SetupException(slot.fault().get() + " " + CHOOSE_ANOTHER);
+      throw new SetupException(slot.fault().get());
     }
   }
 
@@ -184,13 +194,16 @@ public final class PipelineSlot {
   private long advance(Connection connection, ReplicationSlot slot) throws SQLException {
     if (slot.invalidated()) {
       throw new SetupException(
-          ("The server invalidated the slot %s, and icewake does not drop a slot that source.slot"
-                  + " names. Run `%s;` and then `icewake resync --all`.")
-              .formatted(name, slot.dropSql()));
+          SOURCE_LOG_GAP,
+          "The server invalidated the slot %s, and icewake does not drop a slot that source.slot names."
+              .formatted(name),
+          "Run `%s;` and then `icewake resync --all`.".formatted(slot.dropSql()));
     }
-    WalHeartbeat.send(connection);
-    return lsn(
-        connection, "SELECT end_lsn FROM pg_replication_slot_advance(?, pg_current_wal_lsn())");
+    heartbeat(connection);
+    return WalPosition.queryLsn(
+        connection,
+        "SELECT end_lsn FROM pg_replication_slot_advance(?, pg_current_wal_lsn())",
+        name);
   }
 
   /** Else a killed icewake's wait for other transactions would keep the slot in use. */
@@ -203,9 +216,5 @@ public final class PipelineSlot {
         throw e;
       }
     }
-  }
-
-  private long lsn(Connection connection, String query) throws SQLException {
-    return WalPosition.parseLsn(Queries.one(connection, query, row -> row.getString(1), name));
   }
 }

@@ -1,5 +1,14 @@
 package io.icewake.postgres.replication;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_LOG_GAP;
+import static io.icewake.failure.StandardErrorCode.SOURCE_MISCONFIGURED;
+import static io.icewake.failure.StandardErrorCode.SOURCE_PRIVILEGE_MISSING;
+import static io.icewake.failure.StandardErrorCode.SOURCE_UNSUPPORTED;
+import static io.icewake.postgres.connection.PostgresErrorCode.POSTGRES_IS_STANDBY;
+import static io.icewake.postgres.connection.PostgresErrorCode.SLOT_UNCAPPED;
+
+import io.icewake.failure.ErrorCode;
+import io.icewake.failure.Problem;
 import io.icewake.jdbc.Queries;
 import io.icewake.postgres.connection.PgSql;
 import io.icewake.postgres.connection.SynchronousStandbys;
@@ -82,15 +91,15 @@ public final class PostgresServerChecks {
     String server =
         "PostgreSQL " + major + "." + connection.getMetaData().getDatabaseMinorVersion();
     if (major < OLDEST) {
-      add(Severity.ERROR, server + " is too old.", "Upgrade to " + OLDEST + " or later.");
+      error(SOURCE_UNSUPPORTED, server + " is too old.", "Upgrade to " + OLDEST + " or later.");
     } else if (major > NEWEST) {
-      add(
-          Severity.WARNING,
+      warn(
+          SOURCE_UNSUPPORTED,
           server + " is newer than " + NEWEST + ", the last that icewake was tested with.",
           "Check the mirror with `icewake verify`.");
     } else if (losesAddedTables(connection)) {
-      add(
-          Severity.WARNING,
+      warn(
+          SOURCE_UNSUPPORTED,
           server
               + " can lose changes to a table that is published while it is written to, so icewake"
               + " holds up a table's writers for up to 0.1 s when it adds it.",
@@ -101,8 +110,8 @@ public final class PostgresServerChecks {
   }
 
   private void primary() throws SQLException {
-    if (Queries.one(connection, "SELECT pg_is_in_recovery()", row -> row.getBoolean(1))) {
-      add(Severity.ERROR, "The server is a standby.", "Point source.url at the primary.");
+    if (Queries.isTrue(connection, "SELECT pg_is_in_recovery()")) {
+      error(POSTGRES_IS_STANDBY, "The server is a standby.", "Point source.url at the primary.");
     }
   }
 
@@ -112,13 +121,13 @@ public final class PostgresServerChecks {
     if (level.equals("logical")) {
       ok("wal_level is logical.");
     } else if (role.onRds()) {
-      add(
-          Severity.ERROR,
+      error(
+          SOURCE_MISCONFIGURED,
           fault,
           "Set rds.logical_replication to 1 in the parameter group, and restart the server.");
     } else {
-      add(
-          Severity.ERROR,
+      error(
+          SOURCE_MISCONFIGURED,
           fault,
           "Set it to logical, and restart the server.",
           "ALTER SYSTEM SET wal_level = logical");
@@ -129,15 +138,15 @@ public final class PostgresServerChecks {
     if (role.replicates()) {
       ok(role.name() + " may read the log.");
     } else {
-      add(
-          Severity.ERROR,
+      error(
+          SOURCE_PRIVILEGE_MISSING,
           role.name() + " may not read the log.",
           "Give the role the replication privilege.",
           role.grantReplicationSql());
     }
     for (String function : Queries.list(connection, DENIED_FUNCTIONS, row -> row.getString(1))) {
-      add(
-          Severity.ERROR,
+      error(
+          SOURCE_PRIVILEGE_MISSING,
           role.name() + " may not call " + function + ", which writes heartbeats.",
           "Grant EXECUTE on it.",
           "GRANT EXECUTE ON FUNCTION pg_catalog.%s TO %s"
@@ -154,22 +163,22 @@ public final class PostgresServerChecks {
       ok(room + ".");
       return;
     }
-    add(
-        free < SLOTS_NEEDED ? Severity.ERROR : Severity.WARNING,
-        "%s. icewake needs %s, and `verify` one more.".formatted(room, SLOTS_NEEDED),
-        "Raise it, and restart the server.",
-        "ALTER SYSTEM SET %s = %s".formatted(setting, others + 10));
+    String cause = "%s. icewake needs %s, and `verify` one more.".formatted(room, SLOTS_NEEDED);
+    findings.add(
+        Finding.warning(SOURCE_MISCONFIGURED, cause, "Raise it, and restart the server.")
+            .withSeverity(free < SLOTS_NEEDED ? Severity.ERROR : Severity.WARNING)
+            .withSql(List.of("ALTER SYSTEM SET %s = %s".formatted(setting, others + 10))));
   }
 
   private void slot() throws SQLException {
     Optional<ReplicationSlot> found = ReplicationSlot.find(connection, slot);
-    Optional<String> fault = found.flatMap(ReplicationSlot::fault);
+    Optional<Problem> fault = found.flatMap(ReplicationSlot::fault);
     if (fault.isPresent()) {
-      add(Severity.ERROR, fault.get(), PipelineSlot.CHOOSE_ANOTHER);
+      findings.add(Finding.of(Severity.ERROR, fault.get()));
     } else if (found.isPresent() && found.get().invalidated()) {
       // No error, since that would also stop the command that mends it.
-      add(
-          Severity.WARNING,
+      warn(
+          SOURCE_LOG_GAP,
           "The server invalidated the slot " + slot + " and removed its log.",
           "Run `icewake resync --all`.");
     } else {
@@ -180,8 +189,8 @@ public final class PostgresServerChecks {
   private void cap() throws SQLException {
     String cap = setting("max_slot_wal_keep_size");
     if (cap.equals("-1")) {
-      add(
-          Severity.WARNING,
+      warn(
+          SLOT_UNCAPPED,
           "Nothing caps the log that the server keeps while icewake is down, so its disk can fill.",
           "Set max_slot_wal_keep_size to what the disk can spare.",
           "ALTER SYSTEM SET max_slot_wal_keep_size = '50GB'",
@@ -195,8 +204,8 @@ public final class PostgresServerChecks {
     if (PgSql.version(connection) >= 17
         && setting("synchronized_standby_slots").isEmpty()
         && Queries.one(connection, STANDBYS, row -> row.getInt(1)) > 0) {
-      add(
-          Severity.WARNING,
+      warn(
+          SOURCE_MISCONFIGURED,
           "The mirror can get ahead of this server's standbys, and then needs"
               + " `icewake resync --all` after a failover.",
           "List the standbys' slots in synchronized_standby_slots.");
@@ -204,14 +213,18 @@ public final class PostgresServerChecks {
   }
 
   private String setting(String name) throws SQLException {
-    return Queries.one(connection, "SELECT current_setting(?)", row -> row.getString(1), name);
+    return Queries.text(connection, "SELECT current_setting(?)", name);
   }
 
   private void ok(String message) {
-    add(Severity.OK, message, "");
+    findings.add(Finding.ok(message));
   }
 
-  private void add(Severity severity, String message, String fix, String... sql) {
-    findings.add(new Finding(severity, null, message, fix, List.of(sql)));
+  private void warn(ErrorCode code, String cause, String fix, String... sql) {
+    findings.add(Finding.warning(code, cause, fix).withSql(List.of(sql)));
+  }
+
+  private void error(ErrorCode code, String cause, String fix, String... sql) {
+    findings.add(Finding.error(code, cause, fix).withSql(List.of(sql)));
   }
 }

@@ -6,7 +6,6 @@ import io.icewake.postgres.connection.CatalogNames;
 import io.icewake.postgres.connection.PgSql;
 import io.icewake.source.TableName;
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Optional;
 import java.util.Set;
@@ -56,29 +55,21 @@ record Publication(
   private static final String BY_SCHEMA =
       "OR (p.oid, n.oid) IN (SELECT pnpubid, pnnspid FROM pg_publication_namespace)";
 
-  private record Options(boolean managed, boolean complete, boolean viaRoot) {}
-
   static Optional<Publication> find(Connection connection, SourceSettings source)
       throws SQLException {
     String name = source.publication();
-    Optional<Options> options =
-        Queries.list(connection, OPTIONS, Publication::options, mark(source), name).stream()
-            .findFirst();
-    if (options.isEmpty()) {
-      return Optional.empty();
-    }
-    return Optional.of(
-        new Publication(
-            options.get().managed,
-            options.get().complete,
-            options.get().viaRoot,
-            tables(connection, LISTED, name),
-            tables(
-                connection,
-                CARRIED.formatted(
-                    CatalogNames.TABLE, PgSql.version(connection) >= 15 ? BY_SCHEMA : ""),
-                name),
-            PgSql.version(connection) >= 15 ? tables(connection, FILTERED, name) : Set.of()));
+    boolean since15 = PgSql.version(connection) >= 15;
+    String carried = CARRIED.formatted(CatalogNames.TABLE, since15 ? BY_SCHEMA : "");
+    Queries.RowReader<Publication> reader =
+        options ->
+            new Publication(
+                options.getBoolean(1),
+                options.getBoolean(2),
+                options.getBoolean(3),
+                tables(connection, LISTED, name),
+                tables(connection, carried, name),
+                since15 ? tables(connection, FILTERED, name) : Set.of());
+    return Queries.first(connection, OPTIONS, reader, mark(source), name);
   }
 
   /** What icewake would make. */
@@ -99,10 +90,6 @@ record Publication(
   /** It names the slot, so that a second pipeline that shares the publication leaves it alone. */
   private static String mark(SourceSettings source) {
     return "Managed by icewake for the slot " + source.slot();
-  }
-
-  private static Options options(ResultSet row) throws SQLException {
-    return new Options(row.getBoolean(1), row.getBoolean(2), row.getBoolean(3));
   }
 
   private static Set<TableName> tables(Connection connection, String query, String name)

@@ -1,12 +1,16 @@
 package io.icewake.postgres.replication;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_PRIVILEGE_MISSING;
+import static io.icewake.postgres.connection.PostgresErrorCode.PUBLICATION_INCOMPLETE;
+import static io.icewake.postgres.connection.PostgresErrorCode.TABLE_NOT_PUBLISHED;
+
 import io.icewake.config.SourceSettings;
 import io.icewake.jdbc.Queries;
 import io.icewake.postgres.catalog.IncludedTables;
+import io.icewake.postgres.catalog.IncludedTables.Member;
 import io.icewake.postgres.connection.PgSql;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
-import io.icewake.source.Finding.Severity;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import java.sql.Connection;
@@ -58,21 +62,20 @@ final class PublicationCoverage {
   }
 
   static Finding incomplete(SourceSettings source) {
-    return new Finding(
-        Severity.ERROR,
-        null,
-        "The publication %s leaves out inserts, updates, deletes or truncates."
-            .formatted(source.publication()),
-        "Make it publish all four, and run `icewake resync --all` if it was in use.",
-        List.of(setSql(source, "publish = 'insert, update, delete, truncate'")));
+    return Finding.error(
+            PUBLICATION_INCOMPLETE,
+            "The publication %s leaves out inserts, updates, deletes or truncates."
+                .formatted(source.publication()),
+            "Make it publish all four, and run `icewake resync --all` if it was in use.")
+        .withSql(List.of(setSql(source, "publish = 'insert, update, delete, truncate'")));
   }
 
-  boolean canAdd(IncludedTables.Member member) {
+  boolean canAdd(Member member) {
     return publication.managed() && owned.contains(member.oid());
   }
 
   /** Statements that publish a table, to be run in one transaction. */
-  List<String> publishSql(IncludedTables.Member member) {
+  List<String> publishSql(Member member) {
     String add = alterSql(source, "ADD", member.name());
     String table = (member.partitioned() ? "" : "ONLY ") + PgSql.identifier(member.name());
     return losesAddedTables ? List.of("LOCK TABLE " + table + " IN SHARE MODE", add) : List.of(add);
@@ -81,7 +84,7 @@ final class PublicationCoverage {
   /** Counts a table that icewake can add as carried. */
   DiscoveredTables expected(IncludedTables included) {
     Map<TableName, Finding> faults = new LinkedHashMap<>();
-    for (IncludedTables.Member member : included.members()) {
+    for (Member member : included.members()) {
       fault(member).ifPresent(finding -> faults.put(member.name(), finding));
     }
     return without(included, faults, List.of(summary()));
@@ -91,7 +94,7 @@ final class PublicationCoverage {
   DiscoveredTables actual(IncludedTables included, Map<TableName, String> failures) {
     Map<TableName, Finding> faults = new LinkedHashMap<>();
     Map<TableName, String> others = new HashMap<>(failures);
-    for (IncludedTables.Member member : included.members()) {
+    for (Member member : included.members()) {
       TableName table = member.name();
       String reason = Optional.ofNullable(others.remove(table)).orElse("it has only just appeared");
       Optional<Finding> fault = fault(member);
@@ -110,12 +113,11 @@ final class PublicationCoverage {
   private Finding summary() {
     String name = "The publication " + source.publication();
     if (!exists && !role.createsPublications()) {
-      return new Finding(
-          Severity.ERROR,
-          null,
-          name + " does not exist, and " + role.name() + " may not create it.",
-          "Grant CREATE on the database, or name an existing one in source.publication.",
-          List.of(role.grantCreateSql()));
+      return Finding.error(
+              SOURCE_PRIVILEGE_MISSING,
+              name + " does not exist, and " + role.name() + " may not create it.",
+              "Grant CREATE on the database, or name an existing one in source.publication.")
+          .withSql(List.of(role.grantCreateSql()));
     }
     if (!publication.complete()) {
       return incomplete(source);
@@ -124,10 +126,10 @@ final class PublicationCoverage {
         !exists
             ? " can be created."
             : publication.managed() ? " is icewake's own." : " exists and is used as it is.";
-    return new Finding(Severity.OK, null, name + state, "", List.of());
+    return Finding.ok(name + state);
   }
 
-  private Optional<Finding> fault(IncludedTables.Member member) {
+  private Optional<Finding> fault(Member member) {
     TableName table = member.name();
     String named = "the publication " + source.publication();
     if (publication.filtered().contains(table)) {
@@ -162,7 +164,7 @@ final class PublicationCoverage {
         addSql(member));
   }
 
-  private List<String> viaRootSql(IncludedTables.Member member) {
+  private List<String> viaRootSql(Member member) {
     // Whether the table is in the publication shows only once the option is on.
     String addIfMissing =
         ("BEGIN IF NOT EXISTS (SELECT FROM pg_catalog.pg_publication_tables WHERE pubname = %s"
@@ -177,7 +179,7 @@ final class PublicationCoverage {
   }
 
   /** Complete in itself, and harmless beside the same statements for other tables. */
-  private List<String> addSql(IncludedTables.Member member) {
+  private List<String> addSql(Member member) {
     List<String> sql = new ArrayList<>();
     if (!exists) {
       if (!role.createsPublications()) {
@@ -217,7 +219,7 @@ final class PublicationCoverage {
   private static Optional<Finding> leftOut(
       TableName table, String reason, String fix, List<String> sql) {
     return Optional.of(
-        new Finding(Severity.WARNING, table, table + " is left out: " + reason + ".", fix, sql));
+        IncludedTables.leftOut(TABLE_NOT_PUBLISHED, table, reason, fix).withSql(sql));
   }
 
   /** So that one run of the administrator's script mends both faults. */
@@ -225,7 +227,7 @@ final class PublicationCoverage {
     List<String> sql = new ArrayList<>(first.sql());
     sql.addAll(second.sql());
     String fix = "%s %s `icewake check --sql` prints it all.".formatted(first.fix(), second.fix());
-    return new Finding(first.severity(), first.table(), first.message(), fix, sql);
+    return first.withFix(fix).withSql(sql);
   }
 
   /** Publishes in the statement that mends the table, since its updates would fail unmended. */
@@ -235,7 +237,7 @@ final class PublicationCoverage {
     together.add(sql.remove(sql.size() - 1));
     sql.add(asOne(together));
     String fix = unfit.fix() + " It must then be published too, as `icewake check --sql` shows.";
-    return new Finding(unfit.severity(), unfit.table(), unfit.message(), fix, sql);
+    return unfit.withFix(fix).withSql(sql);
   }
 
   private static Finding withLockTimeout(Finding finding) {
@@ -244,21 +246,21 @@ final class PublicationCoverage {
     }
     List<String> sql = new ArrayList<>(List.of(LOCK_TIMEOUT));
     sql.addAll(finding.sql());
-    return new Finding(finding.severity(), finding.table(), finding.message(), finding.fix(), sql);
+    return finding.withSql(sql);
   }
 
   /** They stay published, so that one run of the script can mend a parent and its children. */
   private static Map<TableName, Finding> incompleteParents(
       IncludedTables included, Map<TableName, Finding> leftOut) {
     Set<TableName> mirrored = new HashSet<>();
-    for (IncludedTables.Member member : included.members()) {
+    for (Member member : included.members()) {
       Finding fault = leftOut.get(member.name());
       if (fault == null || fault.isPending()) {
         mirrored.add(member.name());
       }
     }
     Map<TableName, Finding> parents = new LinkedHashMap<>();
-    for (IncludedTables.Member member : included.members()) {
+    for (Member member : included.members()) {
       if (mirrored.contains(member.name())) {
         included
             .children()
@@ -273,20 +275,18 @@ final class PublicationCoverage {
       IncludedTables included, Map<TableName, Finding> faults, List<Finding> more) {
     DiscoveredTables all = included.discovered();
     Map<TableName, Finding> leftOut = new LinkedHashMap<>(all.leftOut());
-    for (IncludedTables.Member member : included.unreadable()) {
+    for (Member member : included.unreadable()) {
       fault(member)
           .ifPresent(fault -> leftOut.merge(member.name(), fault, PublicationCoverage::both));
     }
-    for (IncludedTables.Member member : included.fixable()) {
+    for (Member member : included.fixable()) {
       fault(member)
           .ifPresent(fault -> leftOut.merge(member.name(), fault, PublicationCoverage::atOnce));
     }
     leftOut.putAll(faults);
     leftOut.putAll(incompleteParents(included, leftOut));
     leftOut.replaceAll((table, finding) -> withLockTimeout(finding));
-    Stream.concat(
-            faults.keySet().stream(),
-            included.unreadable().stream().map(IncludedTables.Member::name))
+    Stream.concat(faults.keySet().stream(), included.unreadable().stream().map(Member::name))
         .forEach(
             table ->
                 leftOut.computeIfPresent(

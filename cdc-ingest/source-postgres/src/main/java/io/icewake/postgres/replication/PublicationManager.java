@@ -1,5 +1,7 @@
 package io.icewake.postgres.replication;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_LOG_GAP;
+
 import io.icewake.config.SourceSettings;
 import io.icewake.failure.SetupException;
 import io.icewake.jdbc.Queries;
@@ -94,18 +96,18 @@ public final class PublicationManager {
   }
 
   private Publication require(Connection connection) throws SQLException {
-    Publication publication =
-        Publication.find(connection, source)
-            .orElseThrow(
-                () ->
-                    new SetupException(
-                        ("The publication %s is gone, so the slot %s misses changes. Run"
-                                + " `icewake resync --all`.")
-                            .formatted(source.publication(), source.slot())));
-    if (!publication.complete()) {
-      throw new SetupException(PublicationCoverage.incomplete(source).advice());
+    Optional<Publication> found = Publication.find(connection, source);
+    if (found.isEmpty()) {
+      throw new SetupException(
+          SOURCE_LOG_GAP,
+          "The publication %s is gone, so the slot %s misses changes."
+              .formatted(source.publication(), source.slot()),
+          "Run `icewake resync --all`.");
     }
-    return publication;
+    if (!found.get().complete()) {
+      throw new SetupException(PublicationCoverage.incomplete(source).problem());
+    }
+    return found.get();
   }
 
   /** Returns whether the publication changed. Tries no table that has failed already. */
@@ -121,7 +123,8 @@ public final class PublicationManager {
     boolean changed = false;
     // These go first: the updates of one that lost its key fail until it is withdrawn.
     for (TableName table : unwanted) {
-      changed |= alter(connection, table, List.of(alterSql("DROP", table)), failures);
+      String drop = PublicationCoverage.alterSql(source, "DROP", table);
+      changed |= alter(connection, table, List.of(drop), failures);
     }
     for (IncludedTables.Member member : included.members()) {
       if (!publication.listed().contains(member.name()) && coverage.canAdd(member)) {
@@ -129,10 +132,6 @@ public final class PublicationManager {
       }
     }
     return changed;
-  }
-
-  private String alterSql(String verb, TableName table) {
-    return PublicationCoverage.alterSql(source, verb, table);
   }
 
   private static boolean alter(
@@ -146,8 +145,7 @@ public final class PublicationManager {
     // PUBLICATION waits for holds up neither readers nor writers.
     if (failure.isPresent()
         && sql.size() == 1
-        && Queries.one(
-            connection, HELD_BY_AUTOVACUUM, row -> row.getBoolean(1), PgSql.identifier(table))) {
+        && Queries.isTrue(connection, HELD_BY_AUTOVACUUM, PgSql.identifier(table))) {
       failure = attempt(connection, OUTLAST_AUTOVACUUM, sql);
     }
     failure.ifPresent(reason -> failures.put(table, reason));

@@ -1,10 +1,15 @@
 package io.icewake.postgres.replication;
 
+import static io.icewake.postgres.connection.PostgresErrorCode.SLOT_UNUSABLE;
+
+import io.icewake.failure.Backoff;
+import io.icewake.failure.Problem;
 import io.icewake.jdbc.Queries;
 import io.icewake.postgres.connection.PgSql;
 import io.icewake.postgres.connection.WalPosition;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -27,6 +32,7 @@ record ReplicationSlot(
     boolean invalidated,
     long confirmed,
     long retainedBytes) {
+  private static final Backoff POLLS = new Backoff(Duration.ofMillis(1), Duration.ofMillis(100));
   private static final String QUERY =
       """
       SELECT database = current_database(), plugin = 'pgoutput' AND NOT two_phase, active_pid,
@@ -37,21 +43,19 @@ record ReplicationSlot(
       """;
 
   static Optional<ReplicationSlot> find(Connection connection, String name) throws SQLException {
-    return Queries.list(
-            connection,
-            QUERY,
-            row ->
-                new ReplicationSlot(
-                    name,
-                    row.getBoolean(1),
-                    row.getBoolean(2),
-                    row.getInt(3),
-                    row.getBoolean(4),
-                    WalPosition.parseLsn(row.getString(5)),
-                    row.getLong(6)),
-            name)
-        .stream()
-        .findFirst();
+    return Queries.first(
+        connection,
+        QUERY,
+        row ->
+            new ReplicationSlot(
+                name,
+                row.getBoolean(1),
+                row.getBoolean(2),
+                row.getInt(3),
+                row.getBoolean(4),
+                WalPosition.parseLsn(row.getString(5)),
+                row.getLong(6)),
+        name);
   }
 
   /** As {@link #find}, once the slot is gone or meets the condition, or the time is over. */
@@ -59,8 +63,7 @@ record ReplicationSlot(
       Connection connection, String name, int seconds, Predicate<ReplicationSlot> condition)
       throws SQLException {
     long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(seconds);
-    long pause = TimeUnit.MILLISECONDS.toNanos(1);
-    while (true) {
+    for (int waits = 0; ; waits++) {
       Optional<ReplicationSlot> slot = find(connection, name);
       if (slot.isEmpty()
           || condition.test(slot.get())
@@ -68,19 +71,21 @@ record ReplicationSlot(
           || Thread.currentThread().isInterrupted()) {
         return slot;
       }
-      LockSupport.parkNanos(pause);
-      pause = Math.min(pause * 2, TimeUnit.MILLISECONDS.toNanos(100));
+      LockSupport.parkNanos(POLLS.delay(waits).toNanos());
     }
   }
 
   /** Why icewake cannot read this slot, whatever its position. */
-  Optional<String> fault() {
-    if (!inThisDatabase) {
-      return Optional.of("The slot " + name + " belongs to another database or to a standby.");
+  Optional<Problem> fault() {
+    if (inThisDatabase && plain) {
+      return Optional.empty();
     }
-    return plain
-        ? Optional.empty()
-        : Optional.of("The slot " + name + " does not use pgoutput, or has two_phase on.");
+    String cause =
+        inThisDatabase
+            ? " does not use pgoutput, or has two_phase on."
+            : " belongs to another database or to a standby.";
+    String fix = "Give this pipeline another name, or set source.slot.";
+    return Optional.of(new Problem(SLOT_UNUSABLE, "The slot " + name + cause, fix));
   }
 
   String dropSql() {

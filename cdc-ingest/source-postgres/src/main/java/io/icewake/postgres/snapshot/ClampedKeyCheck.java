@@ -39,7 +39,7 @@ final class ClampedKeyCheck {
       found = ValueQueries.keysCollide(connection, table, details);
     }
     if (Boolean.TRUE.equals(found)) {
-      throw new ScanException("Cannot copy " + name + ": " + ClampedKeys.COLLISION, false);
+      throw new ScanException(ClampedKeys.COLLISION.prefixed("Cannot copy " + name + ": "), false);
     }
   }
 }

@@ -1,5 +1,7 @@
 package io.icewake.postgres.snapshot;
 
+import static io.icewake.failure.StandardErrorCode.INTERRUPTED;
+
 import io.icewake.failure.OutageException;
 import io.icewake.postgres.connection.PostgresConnections;
 import io.icewake.postgres.connection.ServerEncoding;
@@ -101,7 +103,7 @@ final class CopySessionPool implements AutoCloseable {
 
   private void requireOpen() {
     if (closed) {
-      throw new OutageException("The view of the source was closed.");
+      throw new OutageException(INTERRUPTED, "The view of the source was closed.", "");
     }
   }
 }

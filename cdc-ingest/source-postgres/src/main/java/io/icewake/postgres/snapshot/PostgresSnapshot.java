@@ -56,13 +56,14 @@ public final class PostgresSnapshot implements SourceSnapshot {
     this.threads = copyThreads;
   }
 
-  /** Takes the snapshot, once the transactions that are writing now have ended. */
+  /**
+   * Takes the snapshot, once the transactions that are writing now have ended. Closes on failure.
+   */
   public void open(LongFunction<LogPosition> positionOfLsn) {
     try {
       CopySession holder = sessions.take();
       long lsn = importSlotSnapshot(holder);
-      String snapshot =
-          Queries.one(holder.connection(), "SELECT pg_export_snapshot()", row -> row.getString(1));
+      String snapshot = Queries.text(holder.connection(), "SELECT pg_export_snapshot()");
       opened = new Opened(positionOfLsn.apply(lsn), snapshot);
       Thread watcher = new Thread(() -> watch(holder), "icewake-copy-locks");
       watcher.setDaemon(true);

@@ -1,8 +1,13 @@
 package io.icewake.postgres.snapshot;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_PRIVILEGE_MISSING;
+import static io.icewake.failure.StandardErrorCode.TABLE_BUSY;
+import static io.icewake.failure.StandardErrorCode.TABLE_UNREADABLE;
 import static java.util.Objects.requireNonNull;
 
+import io.icewake.failure.ErrorCode;
 import io.icewake.jdbc.Queries;
+import io.icewake.jdbc.SharedConnection;
 import io.icewake.postgres.catalog.DescribedTable;
 import io.icewake.postgres.catalog.PgAttribute;
 import io.icewake.postgres.catalog.PostgresCatalog;
@@ -15,6 +20,7 @@ import io.icewake.source.ScanException;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
+import io.icewake.text.Json;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
@@ -49,7 +55,7 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
   private final CopySessionPool sessions;
   private final String snapshot;
   private final Consumer<PostgresTableScan> onClose;
-  private final LargeRowThrottle turns = new LargeRowThrottle();
+  private final LargeRowThrottle throttle = new LargeRowThrottle();
   private final Set<CopySession> held = new HashSet<>();
   private final Deque<CopySession> idle = new ArrayDeque<>();
   private @Nullable String ended;
@@ -91,12 +97,12 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
           describeNow(catalog).orElseThrow(() -> retryable("it was dropped or renamed"));
       if (now.refusal().isPresent()) {
         // Not for good: the next survey leaves the table out, until it is mended.
-        throw new ScanException(now.refusal().get().advice(), true);
+        throw new ScanException(now.refusal().get().problem(), true);
       }
       if (!now.equals(then)) {
         throw retryable("it was altered, rewritten or truncated after the copy began");
       }
-      PartitionKeyCheck.requireNone(connection, then);
+      ValueQueries.requireUniquePartitionKeys(connection, then);
       encoding = sessions.encoding(session);
       planner = new CopyChunkPlanner(connection, then, threads);
       bookmark = ScanBookmark.take(connection, planner.plan());
@@ -132,12 +138,12 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
 
   @Override
   public Optional<String> resumeToken() {
-    return Optional.of(requireNonNull(bookmark).text());
+    return Optional.of(Json.write(requireNonNull(bookmark)));
   }
 
   @Override
   public boolean resume(String text) {
-    ScanBookmark earlier = ScanBookmark.parse(text);
+    ScanBookmark earlier = Json.read(text, ScanBookmark.class, "the progress of a copy");
     ScanBookmark now = requireNonNull(bookmark);
     if (!now.isSoonAfter(earlier) || !requireNonNull(planner).fits(earlier.chunks())) {
       return false;
@@ -179,12 +185,12 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
     }
   }
 
-  private <T> T query(Work<T> work) {
+  private <T> T query(SharedConnection.Work<T> work) {
     CopySession session = null;
     try {
       session = borrow();
       Queries.execute(session.connection(), PLAN);
-      T result = work.on(session.connection());
+      T result = work.with(session.connection());
       release(session);
       session = null;
       return result;
@@ -271,25 +277,30 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
       case "55P03", "40P01" -> retryable("another session holds a lock on it");
       case "42P01", "3F000", "42703", "42809" -> retryable("it was dropped, renamed or altered");
       case "40001", "72000", "22023", "42704" -> retryable(cause);
-      case "42501" -> permanent(cause, "`icewake check --sql` prints the grants that it needs.");
-      case "22021", "22P05" -> permanent(cause, "Mend the text that has no Unicode form.");
+      case "42501" ->
+          permanent(
+              SOURCE_PRIVILEGE_MISSING,
+              cause,
+              "`icewake check --sql` prints the grants that it needs.");
+      case "22021", "22P05" ->
+          permanent(TABLE_UNREADABLE, cause, "Mend the text that has no Unicode form.");
       case "54000" ->
-          permanent(cause, "Shorten the row whose text exceeds 1 GB, or exclude the table.");
-      case "XX001", "XX002" -> permanent(cause, "Repair the table in the source.");
+          permanent(
+              TABLE_UNREADABLE,
+              cause,
+              "Shorten the row whose text exceeds 1 GB, or exclude the table.");
+      case "XX001", "XX002" ->
+          permanent(TABLE_UNREADABLE, cause, "Repair the table in the source.");
       default -> sessions.failure("copy " + name, failure);
     };
   }
 
   private ScanException retryable(String cause) {
-    return new ScanException("Cannot copy " + name + " now: " + cause + ".", true);
+    return new ScanException(TABLE_BUSY, "Cannot copy " + name + " now: " + cause + ".", "", true);
   }
 
-  private ScanException permanent(String cause, String fix) {
-    return new ScanException("Cannot copy " + name + ": " + cause + ". " + fix, false);
-  }
-
-  private interface Work<T> {
-    T on(Connection connection) throws SQLException;
+  private ScanException permanent(ErrorCode code, String cause, String fix) {
+    return new ScanException(code, "Cannot copy " + name + ": " + cause + ".", fix, false);
   }
 
   private final class Ranges implements SourceSnapshot.Chunk {
@@ -311,8 +322,8 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
               CopyOut copy =
                   copies.copyOut(
                       "COPY (%s) TO STDOUT (ENCODING %s)"
-                          .formatted(sql.query(range), PgSql.literal(encoding.encoding())));
-              turns.readAll(
+                          .formatted(sql.query(range), PgSql.literal(encoding.name())));
+              throttle.readAll(
                   copy,
                   requireNonNull(parser),
                   row -> {

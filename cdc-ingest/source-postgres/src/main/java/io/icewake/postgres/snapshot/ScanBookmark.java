@@ -1,9 +1,6 @@
 package io.icewake.postgres.snapshot;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.icewake.jdbc.Queries;
-import java.io.UncheckedIOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -20,8 +17,6 @@ import java.util.List;
  * @param next no transaction from this on had ended
  */
 record ScanBookmark(long oldestRunning, long next, List<List<CopyChunkPlanner.Range>> chunks) {
-  private static final ObjectMapper JSON = new ObjectMapper();
-
   /** A row holds only 32 bits of an id, which tell ages apart up to twice this. */
   private static final long MOST_TRANSACTIONS = 1L << 30;
 
@@ -31,22 +26,6 @@ record ScanBookmark(long oldestRunning, long next, List<List<CopyChunkPlanner.Ra
         view,
         "SELECT pg_snapshot_xmin(s)::text::int8, pg_snapshot_xmax(s)::text::int8 FROM pg_current_snapshot() s",
         row -> new ScanBookmark(row.getLong(1), row.getLong(2), chunks));
-  }
-
-  static ScanBookmark parse(String text) {
-    try {
-      return JSON.readValue(text, ScanBookmark.class);
-    } catch (JsonProcessingException e) {
-      throw new UncheckedIOException(e);
-    }
-  }
-
-  String text() {
-    try {
-      return JSON.writeValueAsString(this);
-    } catch (JsonProcessingException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 
   ScanBookmark withChunks(List<List<CopyChunkPlanner.Range>> other) {

@@ -1,11 +1,18 @@
 package io.icewake.postgres.snapshot;
 
+import static io.icewake.failure.StandardErrorCode.TABLE_KEY_UNUSABLE;
+
 import io.icewake.jdbc.Queries;
+import io.icewake.postgres.catalog.DescribedTable;
 import io.icewake.postgres.catalog.PgAttribute;
 import io.icewake.postgres.catalog.PostgresDetails;
+import io.icewake.postgres.catalog.RelationColumns;
+import io.icewake.postgres.catalog.RelationDefinition.KeyOrigin;
 import io.icewake.postgres.connection.PgSql;
 import io.icewake.postgres.types.ClampedKeys;
 import io.icewake.postgres.types.NumericDigits;
+import io.icewake.source.ScanException;
+import io.icewake.source.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -13,6 +20,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import java.util.stream.Collectors;
 
 /** Asks the server about all of a table's values at once. Each question reads the table once. */
 final class ValueQueries {
@@ -80,10 +88,29 @@ final class ValueQueries {
       }
     }
     Queries.execute(connection, IN_SEQUENCE);
-    return Queries.one(
+    return Queries.isTrue(
         connection,
         "SELECT EXISTS (SELECT FROM (%s) t WHERE %s GROUP BY %s HAVING count(*) > 1)"
-            .formatted(String.join(" UNION ALL ", table.allRows(key)), atLimit, stored),
-        row -> row.getBoolean(1));
+            .formatted(String.join(" UNION ALL ", table.allRows(key)), atLimit, stored));
+  }
+
+  /** Refuses a table in which a key that only the partitions enforce occurs twice. */
+  static void requireUniquePartitionKeys(Connection connection, DescribedTable table)
+      throws SQLException {
+    if (table.definition().keyOrigin() != KeyOrigin.PARTITIONS) {
+      return;
+    }
+    TableName name = table.table().name();
+    RelationColumns columns = table.definition().columns();
+    List<String> key =
+        columns.key().stream().map(number -> columns.find(number).orElseThrow().name()).toList();
+    String quoted = key.stream().map(PgSql::identifier).collect(Collectors.joining(", "));
+    String query =
+        "SELECT EXISTS (SELECT FROM %s GROUP BY %s HAVING count(*) > 1)"
+            .formatted(PgSql.identifier(name), quoted);
+    if (Queries.isTrue(connection, query)) {
+      String cause = "Two rows of %s have the same %s.".formatted(name, String.join(", ", key));
+      throw new ScanException(TABLE_KEY_UNUSABLE, cause, KeyOrigin.REPEAT_FIX, false);
+    }
   }
 }

@@ -1,5 +1,8 @@
 package io.icewake.postgres.types;
 
+import static io.icewake.failure.StandardErrorCode.TABLE_KEY_UNUSABLE;
+
+import io.icewake.failure.Problem;
 import io.icewake.postgres.types.PgType.Kind;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -10,9 +13,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ClampedKeys {
   /** What to tell the user when two rows do. */
-  public static final String COLLISION =
-      "two of its rows have the same key in the mirror, where an infinite date or time is the first"
-          + " of the year 1 or the last of 9999. Change one of them, or choose another `key`.";
+  public static final Problem COLLISION =
+      new Problem(
+          TABLE_KEY_UNUSABLE,
+          "two of its rows have the same key in the mirror, where an infinite date or time is the first of the year 1 or the last of 9999.",
+          "Change one of them, or choose another `key`.");
 
   private final int[] positions;
 

@@ -10,7 +10,6 @@ import io.debezium.connector.postgresql.connection.ReplicationMessage;
 import io.debezium.connector.postgresql.connection.ReplicationStream.ReplicationMessageProcessor;
 import io.debezium.connector.postgresql.connection.pgoutput.PgOutputMessageDecoder;
 import io.icewake.postgres.connection.ServerEncoding;
-import io.icewake.postgres.connection.WalGap;
 import io.icewake.postgres.connection.WalPosition;
 import io.icewake.source.EventQueue;
 import io.icewake.source.LogEvent;
@@ -164,8 +163,7 @@ final class PgOutputDecoder {
     } else if (commitEnd == after.lsn() && commitMicros == after.commitMicros()) {
       replaying = false;
     } else if (commitEnd >= after.lsn()) {
-      throw WalGap.after(
-          after,
+      throw after.gap(
           start.slot(),
           "the log has no such transaction, so the server was restored or the publication is"
               + " another");

@@ -1,5 +1,7 @@
 package io.icewake.postgres.wal;
 
+import static io.icewake.failure.StandardErrorCode.SETTING_UNUSABLE;
+
 import io.debezium.config.Configuration;
 import io.debezium.connector.postgresql.PostgresConnectorConfig;
 import io.icewake.config.SourceSettings;
@@ -79,13 +81,8 @@ public final class PgOutputSettings {
   private void take(String key, String value) {
     Optional<String> fault = fault(key, value);
     if (fault.isPresent()) {
-      findings.add(
-          new Finding(
-              Finding.Severity.ERROR,
-              null,
-              "source.debezium: " + key + " " + fault.get() + ".",
-              "Remove it.",
-              List.of()));
+      String cause = "source.debezium: " + key + " " + fault.get() + ".";
+      findings.add(Finding.error(SETTING_UNUSABLE, cause, "Remove it."));
     } else if (CONNECTION.matcher(key).lookingAt()) {
       driverOptions.put(driverOption(key), value);
     } else {

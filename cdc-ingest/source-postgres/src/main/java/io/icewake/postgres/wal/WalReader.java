@@ -1,5 +1,9 @@
 package io.icewake.postgres.wal;
 
+import static io.icewake.failure.StandardErrorCode.INTERRUPTED;
+import static io.icewake.failure.StandardErrorCode.OUT_OF_MEMORY;
+import static io.icewake.failure.StandardErrorCode.SOURCE_UNAVAILABLE;
+
 import io.debezium.connector.postgresql.PostgresConnectorConfig;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
@@ -7,7 +11,6 @@ import io.icewake.jdbc.Queries;
 import io.icewake.postgres.connection.PgSql;
 import io.icewake.postgres.connection.PostgresConnections;
 import io.icewake.postgres.connection.ServerEncoding;
-import io.icewake.postgres.connection.WalGap;
 import io.icewake.postgres.connection.WalPosition;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.EventQueue;
@@ -23,6 +26,7 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongConsumer;
 import org.postgresql.PGConnection;
 import org.postgresql.replication.LogSequenceNumber;
 import org.postgresql.replication.PGReplicationStream;
@@ -55,14 +59,13 @@ public final class WalReader implements ChangeStream {
   private long reported;
   private long reportedAt = System.nanoTime();
 
-  /** What the reader must ask on another connection, since its own is streaming. */
-  public interface Confirmations {
-    /** Throws if the server would take a confirmation for that of a synchronous standby. */
-    void requireHarmless();
-
-    /** Waits briefly until the server has taken note of an LSN. */
-    void await(long lsn);
-  }
+  /**
+   * What the reader must ask on another connection, since its own is streaming.
+   *
+   * @param before throws if the server would take a confirmation for a synchronous standby's
+   * @param await waits briefly until the server has taken note of an LSN
+   */
+  public record Confirmations(Runnable before, LongConsumer await) {}
 
   /**
    * Starts reading.
@@ -131,7 +134,7 @@ public final class WalReader implements ChangeStream {
       return queue.poll(wait);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new OutageException("Reading the log was interrupted.", e);
+      throw new OutageException(INTERRUPTED, "Reading the log was interrupted.", "", e);
     }
   }
 
@@ -162,7 +165,7 @@ public final class WalReader implements ChangeStream {
       return ServerEncoding.UNICODE;
     }
     ServerEncoding text = ServerEncoding.of(connection, connections);
-    Queries.execute(connection, "SET client_encoding = " + PgSql.literal(text.encoding()));
+    Queries.execute(connection, "SET client_encoding = " + PgSql.literal(text.name()));
     return text;
   }
 
@@ -172,16 +175,17 @@ public final class WalReader implements ChangeStream {
       report();
       if (reported != 0) {
         // A sender that is busy writing would meet the closed socket before the report.
-        confirmations.await(reported);
+        confirmations.await.accept(reported);
       }
-      queue.fail(new OutageException("The log is closed."));
+      queue.fail(new OutageException(INTERRUPTED, "The log is closed.", ""));
     } catch (SQLException e) {
       queue.fail(translate(e));
     } catch (OutOfMemoryError e) {
       queue.fail(
           new SetupException(
-              "Memory ran out while reading the log. A row needs about three times its size as"
-                  + " text. Give icewake a larger heap.",
+              OUT_OF_MEMORY,
+              "Memory ran out while reading the log. A row needs about three times its size as text.",
+              "Give icewake a larger heap.",
               e));
     } catch (InterruptedException | RuntimeException | Error e) {
       queue.fail(e);
@@ -212,7 +216,8 @@ public final class WalReader implements ChangeStream {
         ahead.add(message);
         lastMessageAt = now;
       } else if (stream.isClosed()) {
-        throw new OutageException("The server ended the log's stream. It may be shutting down.");
+        throw new OutageException(
+            SOURCE_UNAVAILABLE, "The server ended the log's stream. It may be shutting down.", "");
       } else {
         queue.handOver();
         LockSupport.parkNanos(Math.min(pauseNanos, now - lastMessageAt));
@@ -231,7 +236,7 @@ public final class WalReader implements ChangeStream {
   private void report() throws SQLException {
     long lsn = acknowledged.get();
     if (lsn != reported) {
-      confirmations.requireHarmless();
+      confirmations.before.run();
       stream.setFlushedLSN(LogSequenceNumber.valueOf(lsn));
       stream.forceUpdateStatus();
       stream.setFlushedLSN(LogSequenceNumber.INVALID_LSN);
@@ -258,7 +263,6 @@ public final class WalReader implements ChangeStream {
   }
 
   private SetupException missingPublication() {
-    return WalGap.after(
-        start.after(), start.slot(), "the publication did not exist for some of them");
+    return start.after().gap(start.slot(), "the publication did not exist for some of them");
   }
 }

@@ -7,6 +7,7 @@ import io.icewake.source.SourceSnapshot;
 import io.icewake.testing.Database;
 import io.icewake.testing.PostgresServer;
 import io.icewake.testing.SharedServer;
+import io.icewake.text.Json;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -80,9 +81,9 @@ class ScanBookmarkIT {
     try (TestTables tables = new TestTables(database);
         SourceSnapshot snapshot = tables.openView()) {
       SourceSnapshot.Scan scan = snapshot.scan(T);
-      ScanBookmark now = ScanBookmark.parse(scan.resumeToken().orElseThrow());
+      ScanBookmark now = Json.read(scan.resumeToken().orElseThrow(), ScanBookmark.class, "it");
       long later = now.next() + 1000;
-      assertThat(scan.resume(new ScanBookmark(later, later, now.chunks()).text())).isFalse();
+      assertThat(scan.resume(Json.write(new ScanBookmark(later, later, now.chunks())))).isFalse();
     }
   }
 

@@ -40,7 +40,7 @@ public final class TestTables implements LiveCatalog, AutoCloseable {
     String yaml =
         "target: {warehouse: w}\nsource:\n  url: '" + url + "'\n  publication: pub\n" + more;
     Settings settings = SettingsFile.parse(yaml, Path.of("."), Map.of(), 1L << 32);
-    connections = new PostgresConnections(settings.source().url());
+    connections = new PostgresConnections(settings.source().url(), Map.of());
     connection = connections.open();
     catalog = new PostgresCatalog(settings);
   }
