@@ -49,6 +49,11 @@ public record Finding(
     return of(Severity.WARNING, new Problem(code, cause, fix));
   }
 
+  /** The warning for a table that is not mirrored. */
+  public static Finding leftOut(ErrorCode code, TableName table, String reason, String fix) {
+    return warning(code, table + " is left out: " + reason + ".", fix).on(table);
+  }
+
   public static Finding ok(String message) {
     return of(Severity.OK, new Problem("", message, ""));
   }

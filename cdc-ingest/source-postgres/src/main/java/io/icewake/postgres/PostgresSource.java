@@ -51,7 +51,7 @@ import org.slf4j.LoggerFactory;
 /** A PostgreSQL database, followed through one publication and one slot. */
 public final class PostgresSource implements Source {
   private static final Logger LOG = LoggerFactory.getLogger(PostgresSource.class);
-  private static final String LOOK_AT_STANDBYS = "read synchronous_standby_names";
+  private static final String READ_STANDBYS = "read synchronous_standby_names";
 
   private final SourceSettings settings;
   private final PgOutputSettings debezium;
@@ -63,8 +63,8 @@ public final class PostgresSource implements Source {
   /** Holds the claim, and never waits for a table's lock. */
   private final SharedConnection control;
 
-  private final SharedConnection surveys;
-  private final Set<PostgresSnapshot> openingViews = ConcurrentHashMap.newKeySet();
+  private final SharedConnection catalogQueries;
+  private final Set<PostgresSnapshot> opening = ConcurrentHashMap.newKeySet();
   private volatile @Nullable TimelineHistory timelines;
 
   /** Does not connect yet. */
@@ -76,12 +76,12 @@ public final class PostgresSource implements Source {
     this.publications = new PublicationManager(settings.source(), catalog);
     this.slot = new PipelineSlot(settings, debezium.failover());
     this.control = new SharedConnection(connections::openWatched, connections::failure);
-    this.surveys = new SharedConnection(connections::openWatched, connections::failure);
+    this.catalogQueries = new SharedConnection(connections::openWatched, connections::failure);
   }
 
   @Override
   public DiscoveredTables inspect() {
-    return surveys.call(
+    return catalogQueries.call(
         "check the database",
         connection -> {
           List<Finding> findings = new ArrayList<>(debezium.findings());
@@ -91,7 +91,7 @@ public final class PostgresSource implements Source {
           }
           if (findings.stream().noneMatch(one -> one.severity() == Finding.Severity.ERROR)) {
             // Only trying shows whether a proxy lets replication through.
-            lineage();
+            timelines();
           }
           DiscoveredTables tables = publications.inspect(connection);
           findings.addAll(tables.findings());
@@ -108,7 +108,7 @@ public final class PostgresSource implements Source {
   @Override
   public LogPosition initializeLog() {
     requireClaim();
-    TimelineHistory server = lineage();
+    TimelineHistory server = timelines();
     try (Connection connection = connections.open()) {
       publications.establish(connection);
       return server.at(SlotWaitReporter.during(connections, connection, slot::establish));
@@ -119,13 +119,13 @@ public final class PostgresSource implements Source {
 
   @Override
   public DiscoveredTables discoverTables() {
-    return surveys.call("survey the tables", publications::synchronize);
+    return catalogQueries.call("survey the tables", publications::synchronize);
   }
 
   @Override
   public LogPosition heartbeat() {
     requireNoStandbyConflict();
-    return lineage().at(control.call("write a heartbeat", PipelineSlot::heartbeat));
+    return timelines().at(control.call("write a heartbeat", PipelineSlot::heartbeat));
   }
 
   @Override
@@ -147,7 +147,7 @@ public final class PostgresSource implements Source {
   public void checkLog(LogPosition after) {
     WalPosition position = (WalPosition) after;
     requireNoGap(
-        lineage(), position, control.call("look at the log", TimelineHistory::currentFlushLsn));
+        timelines(), position, control.call("look at the log", TimelineHistory::currentFlushLsn));
     control.call(
         "look at the slot",
         connection -> {
@@ -159,35 +159,43 @@ public final class PostgresSource implements Source {
 
   @Override
   public RetainedLog holdLog() {
-    Optional<Finding> conflict = control.call(LOOK_AT_STANDBYS, SynchronousStandbys::conflict);
+    Optional<Finding> conflict = control.call(READ_STANDBYS, SynchronousStandbys::conflict);
     if (conflict.isPresent()) {
       throw new SetupException(conflict.get().problem());
     }
     Connection connection = connections.openWatchedReplication();
-    return new HeldLog(
-        connection,
-        connections.abortOnFailure(connection, "copy the slot " + settings.slot(), slot::copy));
+    String copy =
+        connections.abortOnFailure(connection, "copy the slot " + settings.slot(), slot::copy);
+    // A temporary slot belongs to its connection, so that one must also read it.
+    return new RetainedLog() {
+      @Override
+      public ChangeStream open(LogPosition after) {
+        return read(connection, copy, (WalPosition) after);
+      }
+
+      @Override
+      public void close() {
+        PostgresConnections.abort(connection);
+      }
+    };
   }
 
   @Override
   public SourceSnapshot openSnapshot() {
-    TimelineHistory server = lineage();
-    PostgresSnapshot view = new PostgresSnapshot(connections, catalog, settings.copyThreads());
-    openingViews.add(view);
+    TimelineHistory server = timelines();
+    PostgresSnapshot snapshot = new PostgresSnapshot(connections, catalog, settings.copyThreads());
+    opening.add(snapshot);
     try {
-      view.open(server::at);
-      return view;
+      snapshot.open(server::at);
+      return snapshot;
     } finally {
-      openingViews.remove(view);
+      opening.remove(snapshot);
     }
   }
 
   @Override
   public Map<Integer, Set<TableName>> rowTypes(SourceTable table) {
-    RowTypeQuery types = new RowTypeQuery(table);
-    return types.isEmpty()
-        ? Map.of()
-        : surveys.call("read the types of " + table.name(), types::read);
+    return RowTypeQuery.run(catalogQueries, table);
   }
 
   @Override
@@ -198,17 +206,17 @@ public final class PostgresSource implements Source {
         new LiveCatalog() {
           @Override
           public Optional<SourceTable> describe(long oid) {
-            return surveys.call(doing, with -> catalog.describe(with, oid));
+            return catalogQueries.call(doing, with -> catalog.describe(with, oid));
           }
 
           @Override
           public int highestColumn(long oid) {
-            return surveys.call(doing, with -> PostgresCatalog.highestColumn(with, oid));
+            return catalogQueries.call(doing, with -> PostgresCatalog.highestColumn(with, oid));
           }
 
           @Override
           public boolean isCreatedSince(long partition, long xid) {
-            return surveys.call(
+            return catalogQueries.call(
                 doing, with -> PostgresCatalog.isCreatedSince(with, partition, xid));
           }
         });
@@ -232,20 +240,20 @@ public final class PostgresSource implements Source {
   @Override
   public boolean continues(LogPosition position) {
     long end = control.call("look at the log", TimelineHistory::currentFlushLsn);
-    return lineage().gap((WalPosition) position, end).isEmpty();
+    return timelines().gap((WalPosition) position, end).isEmpty();
   }
 
   @Override
   public List<String> teardown() {
     requireClaim();
-    return surveys.call(
+    return catalogQueries.call(
         "drop the slot and the publication",
         connection -> List.of(slot.teardown(connection), publications.teardown(connection)));
   }
 
   @Override
   public void close() {
-    openingViews.forEach(PostgresSnapshot::close);
+    opening.forEach(PostgresSnapshot::close);
     connections.close();
   }
 
@@ -258,7 +266,7 @@ public final class PostgresSource implements Source {
     }
   }
 
-  private TimelineHistory lineage() {
+  private TimelineHistory timelines() {
     TimelineHistory known = timelines;
     if (known == null) {
       try (Connection connection = connections.openWatchedReplication()) {
@@ -289,7 +297,7 @@ public final class PostgresSource implements Source {
                   : slot.confirmedUpTo(connection, after);
           publications.check(connection);
           ReplicationStart start = new ReplicationStart(slotName, confirmed, server, after);
-          return WalReader.open(connections, connection, debezium, start, confirmations);
+          return new WalReader(connections, connection, debezium, start, confirmations).begin();
         });
   }
 
@@ -302,34 +310,13 @@ public final class PostgresSource implements Source {
 
   private void requireNoStandbyConflict() {
     control
-        .call(LOOK_AT_STANDBYS, SynchronousStandbys::conflict)
+        .call(READ_STANDBYS, SynchronousStandbys::conflict)
         .ifPresent(SynchronousStandbys::failAsOutage);
   }
 
   private void awaitConfirmed(long lsn) {
     if (!control.call("look at the slot", connection -> slot.awaitConfirmed(connection, lsn))) {
       LOG.debug("The server did not take the last acknowledgement in time");
-    }
-  }
-
-  /** A temporary slot belongs to its connection, so that one must also read it. */
-  private final class HeldLog implements RetainedLog {
-    private final Connection connection;
-    private final String copy;
-
-    HeldLog(Connection connection, String copy) {
-      this.connection = connection;
-      this.copy = copy;
-    }
-
-    @Override
-    public ChangeStream open(LogPosition after) {
-      return read(connection, copy, (WalPosition) after);
-    }
-
-    @Override
-    public void close() {
-      PostgresConnections.abort(connection);
     }
   }
 }

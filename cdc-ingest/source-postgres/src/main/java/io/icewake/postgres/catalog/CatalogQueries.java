@@ -141,11 +141,11 @@ final class CatalogQueries {
     // With no publication yet, expect the one that icewake would create.
     List<Published> unpublished = List.of(new Published(new Membership(0, false), version >= 18));
 
-    List<PartitionTree> families = new ArrayList<>();
+    List<PartitionTree> found = new ArrayList<>();
     trees.forEach(
         (oid, tree) -> {
           Published entry = published.getOrDefault(oid, unpublished).get(0);
-          families.add(
+          found.add(
               new PartitionTree(
                   tree.stream().filter(one -> one.oid() == oid).findFirst().orElseThrow(),
                   tree.stream().filter(one -> one.oid() != oid).toList(),
@@ -154,7 +154,7 @@ final class CatalogQueries {
                   entry.sendsStored(),
                   partial.getOrDefault(oid, List.of())));
         });
-    return families;
+    return found;
   }
 
   /** Whether one of the {@link #partitionTrees} has a name that no statement can use. */
@@ -174,11 +174,10 @@ final class CatalogQueries {
   private <T> Map<Long, List<T>> grouped(
       String query, Queries.RowReader<T> reader, Object... parameters) throws SQLException {
     Map<Long, List<T>> groups = new LinkedHashMap<>();
-    for (Map.Entry<Long, T> entry :
-        Queries.list(
-            connection, query, row -> Map.entry(row.getLong(1), reader.read(row)), parameters)) {
-      groups.computeIfAbsent(entry.getKey(), oid -> new ArrayList<>()).add(entry.getValue());
-    }
+    Queries.RowReader<Boolean> collector =
+        row ->
+            groups.computeIfAbsent(row.getLong(1), oid -> new ArrayList<>()).add(reader.read(row));
+    Queries.list(connection, query, collector, parameters);
     return groups;
   }
 

@@ -19,7 +19,7 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /**
- * The tables whose rows a query of another table returns, although the log has them under their own
+ * The tables whose rows a query of another table returns, although the WAL has them under their own
  * names or not at all. The parent's mirror lacks those rows, so it is whole only beside theirs.
  */
 public final class ChildTables {
@@ -94,7 +94,7 @@ public final class ChildTables {
    * @param leftOut whether a table is included, and has a finding of its own
    */
   public Optional<Finding> fault(
-      IncludedTables.Member parent, Predicate<TableName> mirrored, Predicate<TableName> leftOut) {
+      PgClass parent, Predicate<TableName> mirrored, Predicate<TableName> leftOut) {
     List<TableName> missing = new ArrayList<>();
     List<TableName> unselected = new ArrayList<>();
     List<TableName> faulty = new ArrayList<>();
@@ -127,8 +127,7 @@ public final class ChildTables {
     String reason =
         "it has rows in child tables that are not mirrored: " + TableSelection.some(missing);
     return Optional.of(
-        IncludedTables.leftOut(
-            CHILD_TABLES_NOT_MIRRORED, parent.name(), reason, String.join(" ", fixes)));
+        Finding.leftOut(CHILD_TABLES_NOT_MIRRORED, parent.name(), reason, String.join(" ", fixes)));
   }
 
   private void read(Connection connection, String query) throws SQLException {

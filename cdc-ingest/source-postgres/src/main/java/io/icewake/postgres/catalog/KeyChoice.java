@@ -54,7 +54,7 @@ final class KeyChoice {
         .findFirst();
   }
 
-  /** The oldest unique index that can serve as the key once the log has whole rows. */
+  /** The oldest unique index that can serve as the key once the WAL has whole rows. */
   Optional<PgClass.Index> unique() {
     return table.indexes().stream()
         .filter(index -> index.columns().stream().allMatch(this::isRequired))
@@ -87,7 +87,7 @@ final class KeyChoice {
     return isRequired(name) ? Optional.empty() : Optional.of(name + " may be null");
   }
 
-  /** The key of one partition that the log gives for all, in the order of the table's columns. */
+  /** The key of one partition that the WAL gives for all, in the order of the table's columns. */
   private List<String> sharedByPartitions() {
     if (!table.isPartitioned()
         || !setting.isEmpty()

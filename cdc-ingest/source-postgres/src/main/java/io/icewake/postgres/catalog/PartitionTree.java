@@ -9,7 +9,7 @@ import java.util.stream.Stream;
  *
  * @param partitions at any depth
  * @param columns the table's columns, dropped ones too, in order
- * @param sendsStored whether the log carries stored generated columns
+ * @param sendsStored whether the WAL carries stored generated columns
  * @param partialPublications other publications that carry its updates without every column
  */
 record PartitionTree(

@@ -5,7 +5,7 @@ import com.fasterxml.jackson.annotation.JsonPropertyOrder;
 import io.icewake.postgres.types.PgType;
 
 /**
- * A column that the log carries.
+ * A column that the WAL carries.
  *
  * @param number its {@code attnum}
  * @param baseOid the type under any domains
@@ -20,7 +20,7 @@ public record PgAttribute(
     return typeOid == otherOid && modifier == otherModifier;
   }
 
-  /** Whether the log would say the same of both. */
+  /** Whether the WAL would say the same of both. */
   public boolean looksLike(PgAttribute other) {
     return name.equals(other.name) && hasType(other.typeOid, other.modifier);
   }

@@ -16,7 +16,7 @@ import java.util.Optional;
  * @param filled the columns that were added with a default
  * @param indexes those that are unique at all times, over plain columns and all rows
  */
-record PgClass(
+public record PgClass(
     long oid,
     TableName name,
     char kind,
@@ -32,7 +32,8 @@ record PgClass(
     List<String> filled,
     List<Index> indexes) {
 
-  record Index(long oid, String name, boolean primary, boolean identity, List<String> columns) {}
+  public record Index(
+      long oid, String name, boolean primary, boolean identity, List<String> columns) {}
 
   /**
    * A column, dropped or not.
@@ -50,7 +51,7 @@ record PgClass(
       boolean required,
       String generated) {}
 
-  boolean isPartitioned() {
+  public boolean isPartitioned() {
     return kind == 'p';
   }
 
@@ -66,7 +67,7 @@ record PgClass(
     return indexes.stream().filter(Index::primary).findFirst();
   }
 
-  /** The index whose columns the log gives for an old row. */
+  /** The index whose columns the WAL gives for an old row. */
   Optional<Index> identityIndex() {
     return switch (identity) {
       case 'd' -> primaryKey();
@@ -75,7 +76,7 @@ record PgClass(
     };
   }
 
-  /** Whether the log gives these columns of an old row. None stands for the whole row. */
+  /** Whether the WAL gives these columns of an old row. None stands for the whole row. */
   boolean logs(List<String> key) {
     return logsWholeRows()
         || (!key.isEmpty()

@@ -3,6 +3,7 @@ package io.icewake.postgres.catalog;
 import io.icewake.config.Settings;
 import io.icewake.jdbc.Queries;
 import io.icewake.jdbc.SharedConnection;
+import io.icewake.postgres.catalog.DescribedTable.Leaf;
 import io.icewake.postgres.connection.PgSql;
 import io.icewake.source.CaptureOptions;
 import io.icewake.source.DiscoveredTables;
@@ -29,7 +30,7 @@ public final class PostgresCatalog {
   }
 
   private record Entry(
-      PartitionTree family,
+      PartitionTree tree,
       DescribedTable description,
       TableEligibility eligibility,
       boolean publishable) {}
@@ -44,27 +45,27 @@ public final class PostgresCatalog {
     List<Entry> entries =
         read(connection, selection.oids().stream().mapToLong(Long::longValue).toArray());
     List<SourceTable> tables = new ArrayList<>();
-    List<IncludedTables.Member> members = new ArrayList<>();
-    List<IncludedTables.Member> unreadable = new ArrayList<>();
-    List<IncludedTables.Member> mendable = new ArrayList<>();
+    List<PgClass> members = new ArrayList<>();
+    List<PgClass> unreadable = new ArrayList<>();
+    List<PgClass> fixable = new ArrayList<>();
     Map<TableName, Finding> leftOut = new LinkedHashMap<>();
     List<Finding> findings = new ArrayList<>(selection.findings());
     Map<TableName, Long> estimates = new LinkedHashMap<>();
     for (Entry entry : entries) {
-      PartitionTree tree = entry.family();
+      PartitionTree tree = entry.tree();
       PgClass table = tree.table();
       Optional<Finding> refusal = entry.description().refusal();
       if (refusal.isPresent()) {
         leftOut.put(table.name(), refusal.get());
         if (entry.publishable() && entry.eligibility().structuralFault().isEmpty()) {
-          unreadable.add(member(tree));
+          unreadable.add(table);
         } else if (entry.publishable() && entry.eligibility().isFixable()) {
-          mendable.add(member(tree));
+          fixable.add(table);
         }
         continue;
       }
       tables.add(entry.description().table());
-      members.add(member(tree));
+      members.add(table);
       entry.eligibility().warning().ifPresent(findings::add);
       estimates.put(table.name(), tree.leaves().stream().mapToLong(PgClass::estimatedRows).sum());
     }
@@ -72,7 +73,7 @@ public final class PostgresCatalog {
         new DiscoveredTables(tables, leftOut, findings, estimates),
         members,
         unreadable,
-        mendable,
+        fixable,
         new ChildTables(connection, settings.source()));
   }
 
@@ -110,38 +111,32 @@ public final class PostgresCatalog {
         });
   }
 
-  private static IncludedTables.Member member(PartitionTree tree) {
-    PgClass table = tree.table();
-
-    return new IncludedTables.Member(table.name(), table.oid(), table.isPartitioned());
-  }
-
   private Optional<DescribedTable> one(Connection connection, long oid) throws SQLException {
     return read(connection, new long[] {oid}).stream().findFirst().map(Entry::description);
   }
 
   private List<Entry> read(Connection connection, long[] oids) throws SQLException {
-    CatalogQueries rows = new CatalogQueries(connection);
-    List<PartitionTree> families = rows.partitionTrees(oids, settings.source().publication());
+    CatalogQueries queries = new CatalogQueries(connection);
+    List<PartitionTree> trees = queries.partitionTrees(oids, settings.source().publication());
     TypeCatalog types =
         TypeCatalog.read(
-            connection, families.stream().flatMap(tree -> typeOids(tree).stream()).toList());
+            connection, trees.stream().flatMap(tree -> typeOids(tree).stream()).toList());
     int version = PgSql.version(connection);
     String user = connection.getMetaData().getUserName();
     // Releases before 14.6 look at the identity of the table that an update names, too.
     boolean rootNeedsIdentity =
         version == 14 && connection.getMetaData().getDatabaseMinorVersion() < 6;
     List<Entry> entries = new ArrayList<>();
-    for (PartitionTree tree : families) {
+    for (PartitionTree tree : trees) {
       KeyChoice key =
           new KeyChoice(tree, CaptureOptions.of(settings, tree.table().name()), rootNeedsIdentity);
       TableEligibility eligibility = new TableEligibility(tree, key, version, user);
-      Optional<Finding> undecodable = eligibility.undecodable(rows, types);
+      Optional<Finding> undecodable = eligibility.undecodable(queries, types);
       DescribedTable description =
           description(tree, key, undecodable.or(eligibility::refusal), types);
       entries.add(new Entry(tree, description, eligibility, undecodable.isEmpty()));
     }
-    entries.sort(Comparator.comparing(entry -> entry.family().table().name().toString()));
+    entries.sort(Comparator.comparing(entry -> entry.tree().table().name().toString()));
     return entries;
   }
 
@@ -166,16 +161,13 @@ public final class PostgresCatalog {
             types.labels(typeOids(tree)),
             types.refined(tree.sent()),
             key.origin());
-    return new DescribedTable(
-        PostgresDetails.of(definition).table(table.name(), Long.toString(table.oid())),
-        refusal,
-        table.isPartitioned(),
+    List<Leaf> leaves =
         tree.leaves().stream()
-            .map(
-                leaf ->
-                    new DescribedTable.Leaf(
-                        leaf.oid(), leaf.name(), leaf.readable() && !leaf.rowSecurity()))
-            .toList());
+            .map(one -> new Leaf(one.oid(), one.name(), one.readable() && !one.rowSecurity()))
+            .toList();
+    SourceTable described =
+        PostgresDetails.of(definition).table(table.name(), Long.toString(table.oid()));
+    return new DescribedTable(described, refusal, table.isPartitioned(), leaves);
   }
 
   private static RelationColumns columns(PartitionTree tree, List<String> key, TypeCatalog types) {

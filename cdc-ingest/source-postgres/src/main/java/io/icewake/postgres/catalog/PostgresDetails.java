@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * PostgreSQL's {@link SourceTable#details}. The names of all components, at any depth, are stored.
  *
  * @param catalog the latest that was seen of the table
- * @param behind the columns at the reader's place in the log, if they are not yet the catalog's
+ * @param behind the columns at the reader's position in the WAL, if they are not yet the catalog's
  * @param stored how the mirror stores them
  */
 @JsonInclude(JsonInclude.Include.NON_NULL)
@@ -75,12 +75,12 @@ public record PostgresDetails(
     return Json.write(this);
   }
 
-  /** The columns at the reader's place in the log. */
+  /** The columns at the reader's position in the WAL. */
   public RelationColumns columns() {
     return behind == null ? catalog.columns() : behind;
   }
 
-  /** The same mirror at a later place in the log. */
+  /** The same mirror at a later position in the WAL. */
   public PostgresDetails follow(RelationDefinition later, RelationColumns logged) {
     return new PostgresDetails(
         VERSION,

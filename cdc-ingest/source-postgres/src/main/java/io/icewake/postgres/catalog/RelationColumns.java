@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * A table's columns at one moment, in order of number, which is also their order in the log.
+ * A table's columns at one moment, in order of number, which is also their order in the WAL.
  *
  * @param highest the greatest column number known to have been given out by then
  * @param key column numbers; empty for a table with no key
@@ -13,7 +13,7 @@ public record RelationColumns(
     List<PgAttribute> attributes, int highest, ReplicaIdentity identity, List<Integer> key) {
 
   /**
-   * What the log says of an old row.
+   * What the WAL says of an old row.
    *
    * @param kind as {@code pg_class.relreplident}
    * @param numbers its columns, ascending; empty if it is the whole row

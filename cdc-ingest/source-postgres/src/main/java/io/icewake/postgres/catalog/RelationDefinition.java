@@ -13,9 +13,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * What the catalog said of a table at one moment.
  *
- * @param unsent the numbers of generated columns that the log does not carry
+ * @param unsent the numbers of generated columns that the WAL does not carry
  * @param filled the numbers of columns that were added with a default, until the next rewrite
- * @param keyIndex the index that keeps the key unique, if the log would not show it being dropped
+ * @param keyIndex the index that keeps the key unique, if the WAL would not show it being dropped
  * @param file the table's {@code relfilenode}
  * @param toast the OID of its TOAST table, or 0
  * @param partitions all of them, at any depth
@@ -41,7 +41,7 @@ public record RelationDefinition(
 
   /** Where icewake found a key for a table that declares none. */
   public enum KeyOrigin {
-    /** A unique index. The log has whole rows, so the table can also be mirrored without it. */
+    /** A unique index. The WAL has whole rows, so the table can also be mirrored without it. */
     UNIQUE_INDEX,
     /** The partitions' own keys. Nothing in the source keeps two partitions from sharing one. */
     PARTITIONS;

@@ -1,9 +1,9 @@
 package io.icewake.postgres.catalog;
 
 import io.icewake.jdbc.Queries;
+import io.icewake.jdbc.SharedConnection;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
-import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.HashMap;
@@ -17,7 +17,7 @@ public final class RowTypeQuery {
   /** PostgreSQL's own types have lower OIDs, and hold no user's rows. */
   private static final long FIRST_USER_OID = 16384;
 
-  /** Stands for whatever a type held that has been dropped since the log used it. */
+  /** Stands for whatever a type held that has been dropped since the WAL used it. */
   private static final TableName UNKNOWN = new TableName("", "");
 
   // A partition's or a child's row is its parent's too, and a typed table's row is its type's.
@@ -43,27 +43,28 @@ public final class RowTypeQuery {
       """
           .formatted(FIRST_USER_OID);
 
-  private final List<PgAttribute> columns;
-
   private record Use(long type, Set<TableName> tables) {}
 
-  public RowTypeQuery(SourceTable table) {
-    columns =
-        PostgresDetails.of(table).columns().attributes().stream()
-            .filter(column -> column.typeOid() >= FIRST_USER_OID)
-            .toList();
-  }
+  private RowTypeQuery() {}
 
-  /** Whether {@link #read} is certain to find nothing. */
-  public boolean isEmpty() {
-    return columns.isEmpty();
-  }
-
-  /** See {@link io.icewake.source.Source#rowTypes}. */
-  public Map<Integer, Set<TableName>> read(Connection connection) throws SQLException {
-    long[] oids = columns.stream().mapToLong(PgAttribute::typeOid).distinct().toArray();
+  /** See {@link io.icewake.source.Source#rowTypes}. Built-in types need no query. */
+  public static Map<Integer, Set<TableName>> run(SharedConnection catalog, SourceTable table) {
+    List<PgAttribute> columns = PostgresDetails.of(table).columns().attributes();
+    long[] oids =
+        columns.stream()
+            .mapToLong(PgAttribute::typeOid)
+            .filter(oid -> oid >= FIRST_USER_OID)
+            .distinct()
+            .toArray();
+    if (oids.length == 0) {
+      return Map.of();
+    }
+    List<Use> uses =
+        catalog.call(
+            "read the types of " + table.name(),
+            with -> Queries.list(with, QUERY, RowTypeQuery::use, (Object) oids));
     Map<Integer, Set<TableName>> found = new HashMap<>();
-    for (Use use : Queries.list(connection, QUERY, RowTypeQuery::use, (Object) oids)) {
+    for (Use use : uses) {
       for (PgAttribute column : columns) {
         if (column.typeOid() == use.type) {
           found.computeIfAbsent(column.number(), number -> new HashSet<>()).addAll(use.tables);

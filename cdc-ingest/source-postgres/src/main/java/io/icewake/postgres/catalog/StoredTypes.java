@@ -44,6 +44,10 @@ public record StoredTypes(
     return types.getOrDefault(column.number(), column.type());
   }
 
+  public NumericDigits digitsOf(PgAttribute column) {
+    return digits.getOrDefault(column.number(), NumericDigits.NONE);
+  }
+
   /** The types after a change of columns, or of what the catalog says of them. */
   StoredTypes follow(RelationColumns before, RelationColumns logged, RelationDefinition catalog) {
     Builder next = new Builder(logged, Set.copyOf(pinned), copyWanted);
@@ -76,13 +80,13 @@ public record StoredTypes(
 
   /** The types that also hold a value of an unconstrained {@code numeric}. */
   public StoredTypes widen(RelationColumns columns, PgAttribute column, NumericDigits value) {
-    NumericDigits all = digits.getOrDefault(column.number(), NumericDigits.NONE).and(value);
+    NumericDigits all = digitsOf(column).and(value);
     Builder next = new Builder(columns, Set.copyOf(pinned), copyWanted);
     next.types.putAll(types);
     next.digits.putAll(digits);
     PgType type = type(column);
     if (!all.fit(type.scale())) {
-      boolean padded = digits.getOrDefault(column.number(), NumericDigits.NONE).padded();
+      boolean padded = digitsOf(column).padded();
       // A table with no key finds a row by all of its values.
       boolean identifies = columns.key().isEmpty() || columns.key().contains(column.number());
       type = holding(all, type, padded && identifies);
@@ -117,7 +121,7 @@ public record StoredTypes(
         next.put(column, holding(live, wanted, false), live);
       } else {
         PgType type = type(old);
-        NumericDigits past = digits.getOrDefault(old.number(), NumericDigits.NONE);
+        NumericDigits past = digitsOf(old);
         NumericDigits all = live.and(past);
         boolean keepsKeys = target.keepsRows() && catalog.columns().key().contains(column.number());
         if (type.kind() == Kind.NUMERIC && all.fit(type.scale())) {

@@ -17,7 +17,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Says why a table cannot be mirrored if it cannot, and what would mend that. */
+/** Says why a table cannot be mirrored if it cannot, and what would fix that. */
 final class TableEligibility {
   private static final String FULL = "REPLICA IDENTITY FULL";
 
@@ -36,7 +36,7 @@ final class TableEligibility {
     this.user = user;
   }
 
-  /** The first fault. If statements can mend every fault, it has them all. */
+  /** The first fault. If statements can fix every fault, it has them all. */
   Optional<Finding> refusal() {
     List<Finding> faults = faults();
     if (faults.size() < 2 || !isFixable()) {
@@ -213,7 +213,7 @@ final class TableEligibility {
   }
 
   /**
-   * Adds the statements that make the log give these columns of an old row. None of them is {@code
+   * Adds the statements that make the WAL give these columns of an old row. None of them is {@code
    * USING INDEX}: a migration that drops the index would make the server reject every update.
    */
   private Finding withIdentitySql(Finding finding, List<String> columns) {
@@ -299,7 +299,6 @@ final class TableEligibility {
   }
 
   private Optional<Finding> leftOut(ErrorCode code, String reason, String fix, String... sql) {
-    return Optional.of(
-        IncludedTables.leftOut(code, table.name(), reason, fix).withSql(List.of(sql)));
+    return Optional.of(Finding.leftOut(code, table.name(), reason, fix).withSql(List.of(sql)));
   }
 }

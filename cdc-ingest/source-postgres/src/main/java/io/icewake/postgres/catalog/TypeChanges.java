@@ -20,7 +20,7 @@ public final class TypeChanges {
   /** By the number of a later column, the one that holds its values in the mirror. */
   private final Map<Integer, PgAttribute> predecessors = new HashMap<>();
 
-  /** A table that has taken another's place is matched to it by name. */
+  /** A table that has taken another's name is matched to it by name. */
   public TypeChanges(SourceTable stored, SourceTable next) {
     earlier = PostgresDetails.of(stored);
     later = PostgresDetails.of(next);
@@ -52,14 +52,15 @@ public final class TypeChanges {
       SourceTable scanned, SourceSnapshot.ScanTarget target, Map<Integer, NumericDigits> measured) {
     PostgresDetails details = PostgresDetails.of(scanned);
     SourceTable stored = target.stored();
-    TypeChanges changes = stored == null ? null : new TypeChanges(stored, scanned);
-    StoredTypes before = changes == null ? StoredTypes.NONE : changes.earlier.stored();
+    if (stored == null) {
+      return details.with(StoredTypes.NONE.forCopy(details.catalog(), Map.of(), measured, target));
+    }
+    TypeChanges changes = new TypeChanges(stored, scanned);
     return details.with(
-        before.forCopy(
-            details.catalog(),
-            changes == null ? Map.of() : changes.predecessors,
-            measured,
-            target));
+        changes
+            .earlier
+            .stored()
+            .forCopy(details.catalog(), changes.predecessors, measured, target));
   }
 
   public List<Conversion> conversions() {

@@ -1,6 +1,6 @@
 /**
  * What PostgreSQL's catalog says of the included tables: whether each can be mirrored, its columns
- * and key, and the facts by which a change that the log does not carry shows later.
+ * and key, and the facts by which a change that the WAL does not carry shows later.
  */
 @NullMarked
 package io.icewake.postgres.catalog;

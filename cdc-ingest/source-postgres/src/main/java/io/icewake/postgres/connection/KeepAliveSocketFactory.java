@@ -49,9 +49,7 @@ public final class KeepAliveSocketFactory extends SocketFactory {
 
   @Override
   public Socket createSocket(InetAddress host, int port) throws IOException {
-    Socket socket = createSocket();
-    socket.connect(new InetSocketAddress(host, port));
-    return socket;
+    return createSocket(host, port, new InetSocketAddress(0).getAddress(), 0);
   }
 
   @Override

@@ -3,6 +3,7 @@ package io.icewake.postgres.connection;
 import io.icewake.source.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 
 /** PostgreSQL's quoting and version. */
 public final class PgSql {
@@ -20,6 +21,11 @@ public final class PgSql {
   public static String literal(String text) {
     String quoted = "'" + text.replace("'", "''") + "'";
     return text.contains("\\") ? "E" + quoted.replace("\\", "\\\\") : quoted;
+  }
+
+  /** One DO statement that runs some others, so that all of them fail if one does. */
+  public static String doBlock(List<String> statements) {
+    return "DO " + literal("BEGIN " + String.join("; ", statements) + "; END");
   }
 
   /** The server's major version, such as 18. */

@@ -11,7 +11,6 @@ import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -78,7 +77,7 @@ public final class PostgresConnections implements AutoCloseable {
     return connect(false, true);
   }
 
-  /** As {@link #openReplication}, for reading the log: it fails if the server falls silent. */
+  /** As {@link #openReplication}, for reading the WAL: it fails if the server falls silent. */
   public Connection openWatchedReplication() {
     return connect(true, true);
   }
@@ -86,7 +85,7 @@ public final class PostgresConnections implements AutoCloseable {
   /**
    * The {@link io.icewake.failure.SetupException} or {@link OutageException} to throw.
    *
-   * @param doing what failed, to follow "Cannot", such as "read the log"
+   * @param doing what failed, to follow "Cannot", such as "read the WAL"
    */
   public RuntimeException failure(String doing, SQLException cause) {
     return PostgresErrors.translate(url, doing, cause);
@@ -102,7 +101,7 @@ public final class PostgresConnections implements AutoCloseable {
     }
   }
 
-  /** Cuts a connection at once, from any thread. */
+  /** Aborts a connection at once, from any thread. */
   public static void abort(Connection connection) {
     try {
       connection.abort(Runnable::run);
@@ -111,7 +110,7 @@ public final class PostgresConnections implements AutoCloseable {
     }
   }
 
-  /** Cuts every connection, which fails the calls under way. */
+  /** Aborts every connection, which fails the calls under way. */
   @Override
   public synchronized void close() {
     closed = true;
@@ -164,9 +163,9 @@ public final class PostgresConnections implements AutoCloseable {
 
   private synchronized void register(Connection connection) throws SQLException {
     requireOpen();
-    for (Iterator<Connection> all = opened.iterator(); all.hasNext(); ) {
-      if (all.next().isClosed()) {
-        all.remove();
+    for (Connection earlier : List.copyOf(opened)) {
+      if (earlier.isClosed()) {
+        opened.remove(earlier);
       }
     }
     opened.add(connection);

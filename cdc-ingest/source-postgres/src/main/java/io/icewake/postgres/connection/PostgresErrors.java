@@ -22,7 +22,7 @@ import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
 
 /** Decides whose fault an error is: the user's if there is a fix to name, else an outage. */
-final class PostgresErrors {
+public final class PostgresErrors {
   private static final Fix TLS =
       new Fix(
           POSTGRES_TLS_FAILED,
@@ -57,7 +57,7 @@ final class PostgresErrors {
         : reason + " (" + inner.getMessage() + ")";
   }
 
-  private static @Nullable ServerErrorMessage server(SQLException cause) {
+  public static @Nullable ServerErrorMessage server(SQLException cause) {
     return cause instanceof PSQLException driver ? driver.getServerErrorMessage() : null;
   }
 

@@ -15,13 +15,12 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.postgresql.PGConnection;
 
 /**
  * Reads text in the database's own encoding. A server that is asked for UTF-8 ends the statement or
- * the log's stream at the first character that has no such form, so icewake takes the stored bytes.
+ * the WAL's stream at the first character that has no such form, so icewake takes the stored bytes.
  * Any thread may use it.
  *
  * <p>Java's character sets differ from PostgreSQL's in places. The server therefore says what each
@@ -55,9 +54,9 @@ public final class ServerEncoding {
   private final boolean unicode;
   private final boolean multibyte;
   private final Map<Integer, List<String>> pages;
-  private final Function<String, List<String>> server;
+  private final PageSource server;
 
-  private ServerEncoding(String encoding, Function<String, List<String>> server) {
+  private ServerEncoding(String encoding, PageSource server) {
     this.encoding = encoding;
     this.unicode = encoding.equals("UTF8") || encoding.equals("SQL_ASCII");
     this.multibyte = encoding.startsWith("EUC_");
@@ -82,21 +81,8 @@ public final class ServerEncoding {
   /** Reads bytes from a result, as {@link #decode} does, and asks on the result's connection. */
   static Object decode(ResultSet result, byte[] bytes) throws SQLException {
     Connection connection = result.getStatement().getConnection();
-    ServerEncoding text =
-        new ServerEncoding(
-            encoding(connection),
-            prefix -> {
-              try {
-                return page(connection, prefix);
-              } catch (SQLException e) {
-                throw new Unanswered(e);
-              }
-            });
-    try {
-      return text.decode(bytes, 0, bytes.length);
-    } catch (Unanswered e) {
-      throw (SQLException) requireNonNull(e.getCause());
-    }
+    return new ServerEncoding(encoding(connection), prefix -> page(connection, prefix))
+        .decode(bytes, 0, bytes.length);
   }
 
   /** The result of {@link #decode} as text, with escapes if it was rejected. */
@@ -123,7 +109,7 @@ public final class ServerEncoding {
    * A string, or else a {@link RejectedValue} whose original has {@code \x9d} for each byte that is
    * no character, and its backslashes doubled.
    */
-  public Object decode(byte[] bytes, int from, int to) {
+  public Object decode(byte[] bytes, int from, int to) throws SQLException {
     String utf8 = new String(bytes, from, to - from, UTF_8);
     if (agreesWith(utf8)) {
       return utf8;
@@ -149,7 +135,7 @@ public final class ServerEncoding {
     }
   }
 
-  private void readCharacters(byte[] bytes, int from, int to, Text text) {
+  private void readCharacters(byte[] bytes, int from, int to, Text text) throws SQLException {
     for (int at = from; at < to; ) {
       int end = at + 1;
       if (bytes[at] >= 0) {
@@ -183,14 +169,14 @@ public final class ServerEncoding {
     };
   }
 
-  private String character(byte[] bytes, int from, int last) {
+  private String character(byte[] bytes, int from, int last) throws SQLException {
     int prefix = 0;
     for (int at = from; at < last; at++) {
       prefix = prefix << Byte.SIZE | Byte.toUnsignedInt(bytes[at]);
     }
     List<String> page = pages.get(prefix);
     if (page == null) {
-      page = server.apply(HEX.formatHex(bytes, from, last));
+      page = server.read(HEX.formatHex(bytes, from, last));
       pages.put(prefix, page);
     }
     return page.get(Byte.toUnsignedInt(bytes[last]) - HIGH);
@@ -231,11 +217,7 @@ public final class ServerEncoding {
     }
   }
 
-  private static final class Unanswered extends RuntimeException {
-    private static final long serialVersionUID = 1L;
-
-    Unanswered(SQLException cause) {
-      super(cause);
-    }
+  private interface PageSource {
+    List<String> read(String prefix) throws SQLException;
   }
 }

@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Which log a server writes: its cluster and database, and the timelines that led to its own.
+ * Which WAL a server writes: its cluster and database, and the timelines that led to its own.
  *
  * @param ancestors oldest first
  */
@@ -26,11 +26,8 @@ public record TimelineHistory(long system, long database, int timeline, List<Anc
       throw new OutageException(
           POSTGRES_IS_STANDBY, "The source is a standby.", "icewake needs the primary.");
     }
-    long database =
-        Queries.one(
-            replication,
-            "SELECT oid FROM pg_database WHERE datname = current_database()",
-            row -> row.getLong(1));
+    String query = "SELECT oid FROM pg_database WHERE datname = current_database()";
+    long database = Queries.one(replication, query, row -> row.getLong(1));
     TimelineHistory server =
         Queries.one(
             replication,
@@ -104,7 +101,7 @@ public record TimelineHistory(long system, long database, int timeline, List<Anc
             .formatted(timeline, position.timeline()));
   }
 
-  /** How far a server has flushed its log. */
+  /** How far a server has flushed its WAL. */
   public static long currentFlushLsn(Connection connection) throws SQLException {
     return WalPosition.queryLsn(connection, "SELECT pg_current_wal_flush_lsn()");
   }

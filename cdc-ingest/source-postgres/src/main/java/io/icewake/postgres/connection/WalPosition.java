@@ -14,11 +14,11 @@ import java.util.regex.Pattern;
 import org.postgresql.replication.LogSequenceNumber;
 
 /**
- * A place in the write-ahead log of one database. Order is by {@code lsn} alone.
+ * A position in the write-ahead log of one database. Order is by {@code lsn} alone.
  *
  * @param system the cluster's system identifier
  * @param database the database's OID
- * @param lsn the end of a log record
+ * @param lsn the end of a WAL record
  * @param commitMicros the time of the commit that ends here, by which a replay knows it again; 0 if
  *     the position was not taken from a commit
  */

@@ -1,4 +1,4 @@
-/** How to reach a PostgreSQL server, and the terms that its log and its tables share. */
+/** How to reach a PostgreSQL server, and the terms that its WAL and its tables share. */
 @NullMarked
 package io.icewake.postgres.connection;
 

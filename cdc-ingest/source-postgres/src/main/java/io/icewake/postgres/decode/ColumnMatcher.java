@@ -17,12 +17,13 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the numbers of a layout's columns, from the columns at an earlier and at a later moment.
+ * Finds the numbers of a Relation message's columns, from the columns at an earlier and at a later
+ * moment.
  *
  * <p>Names prove little, since columns can swap them. Order proves much: numbers are given out in
- * sequence and never reused, and a layout is in order of number. So it has every column that both
- * moments have, lacks a column that still exists only if it lacks all later ones too, and may or
- * may not have a column that is dropped by now. Mostly that leaves one numbering. If it leaves
+ * sequence and never reused, and the message is in order of number. So it has every column that
+ * both moments have, lacks a column that still exists only if it lacks all later ones too, and may
+ * or may not have a column that is dropped by now. Mostly that leaves one numbering. If it leaves
  * several that differ in a column that still exists, the match is in doubt.
  */
 final class ColumnMatcher {
@@ -31,19 +32,19 @@ final class ColumnMatcher {
   /**
    * The best numbering.
    *
-   * @param numbers one for each of the layout's columns
+   * @param numbers one for each of the message's columns
    * @param guessed those of the numbers in whose place another numbering has another
    */
   record Match(List<Integer> numbers, boolean certain, List<Integer> guessed) {}
 
-  /** A number that the layout may have, with what is known of its column at either moment. */
+  /** A number that the message may have, with what is known of its column at either moment. */
   private record Candidate(
       int number, @Nullable PgAttribute earlier, @Nullable PgAttribute later, boolean added) {
     boolean required() {
       return earlier != null && later != null;
     }
 
-    Stream<PgAttribute> accounts() {
+    Stream<PgAttribute> versions() {
       return Stream.of(earlier, later).filter(Objects::nonNull);
     }
   }
@@ -111,6 +112,54 @@ final class ColumnMatcher {
     return new Match(numbers, false, numbers);
   }
 
+  /** Takes what the message does not say from the columns at an earlier and a later moment. */
+  static RelationColumns columns(
+      RelationMessage relation,
+      List<Integer> numbers,
+      RelationColumns earlier,
+      RelationColumns later) {
+    List<PgAttribute> attributes = new ArrayList<>();
+    List<Integer> flagged = new ArrayList<>();
+    for (int i = 0; i < numbers.size(); i++) {
+      RelationMessage.Column column = relation.columns().get(i);
+      attributes.add(attribute(numbers.get(i), column, earlier, later));
+      if (column.key() && relation.replicaIdentity() != RelationColumns.ReplicaIdentity.FULL) {
+        flagged.add(numbers.get(i));
+      }
+    }
+    RelationColumns.ReplicaIdentity identity =
+        new RelationColumns.ReplicaIdentity(relation.replicaIdentity(), flagged);
+    List<Integer> key =
+        Stream.of(earlier, later)
+            .filter(known -> known.identity().equals(identity) && numbers.containsAll(known.key()))
+            .map(RelationColumns::key)
+            .findFirst()
+            .orElse(flagged);
+    int highest = numbers.stream().reduce(earlier.highest(), Math::max);
+    return new RelationColumns(attributes, highest, identity, key);
+  }
+
+  private static PgAttribute attribute(
+      int number, RelationMessage.Column column, RelationColumns earlier, RelationColumns later) {
+    long oid = column.typeOid();
+    int modifier = column.typeModifier();
+    List<PgAttribute> typed =
+        Stream.concat(later.find(number).stream(), earlier.find(number).stream())
+            .filter(known -> known.hasType(oid, modifier))
+            .toList();
+    for (PgAttribute known : typed) {
+      if (known.name().equals(column.name())) {
+        return known;
+      }
+    }
+    if (!typed.isEmpty()) {
+      return typed.get(0).renamed(column.name());
+    }
+    // The column has another type by now, or is gone. Text holds any value until then.
+    PgType type = PgType.builtIn(oid, modifier).orElse(PgType.TEXT);
+    return new PgAttribute(number, column.name(), oid, modifier, oid, type, 0);
+  }
+
   /** Tries each candidate from {@code first} on for this column, and goes on to the next column. */
   private void search(int column, int first, int score) {
     if (column == columns.size()) {
@@ -161,20 +210,20 @@ final class ColumnMatcher {
           && earlier.hasType(column.typeOid(), column.typeModifier());
     }
     return candidate.required()
-        || candidate.accounts().findAny().isEmpty()
-        || candidate.accounts().anyMatch(account -> mayShareStorage(account, column));
+        || candidate.versions().findAny().isEmpty()
+        || candidate.versions().anyMatch(known -> mayShareStorage(known, column));
   }
 
   private static boolean hasName(Candidate candidate, RelationMessage.Column column) {
-    return candidate.accounts().anyMatch(account -> account.name().equals(column.name()));
+    return candidate.versions().anyMatch(known -> known.name().equals(column.name()));
   }
 
   /**
    * Whether one type can become the other with no rewrite. If there was a rewrite, a wrong guess
    * does no harm: {@link SilentChanges} asks for a new copy.
    */
-  private static boolean mayShareStorage(PgAttribute account, RelationMessage.Column column) {
-    Optional<Kind> one = storage(account.baseOid());
+  private static boolean mayShareStorage(PgAttribute known, RelationMessage.Column column) {
+    Optional<Kind> one = storage(known.baseOid());
     Optional<Kind> other = storage(column.typeOid());
     return one.isEmpty() || other.isEmpty() || one.equals(other);
   }

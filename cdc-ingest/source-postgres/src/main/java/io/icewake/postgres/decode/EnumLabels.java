@@ -21,11 +21,9 @@ final class EnumLabels {
     for (int i = 0; i < attributes.size(); i++) {
       List<Integer> hashes = details.catalog().labels().get(attributes.get(i).typeOid());
       if (hashes != null) {
-        columns.add(
-            new Column(
-                i,
-                new TextConverter(details.stored().type(attributes.get(i)), false),
-                new HashSet<>(hashes)));
+        TextConverter converter =
+            new TextConverter(details.stored().type(attributes.get(i)), false);
+        columns.add(new Column(i, converter, new HashSet<>(hashes)));
       }
     }
   }

@@ -6,6 +6,7 @@ import io.icewake.postgres.catalog.StoredTypes;
 import io.icewake.postgres.types.NumericDigits;
 import io.icewake.postgres.types.PgType.Kind;
 import io.icewake.postgres.wal.PgOutputRow;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -25,15 +26,8 @@ final class NumericColumns {
         IntStream.range(0, attributes.size())
             .filter(i -> details.stored().type(attributes.get(i)).kind() == Kind.NUMERIC)
             .toArray();
-    known =
-        IntStream.of(positions)
-            .mapToObj(
-                i ->
-                    details
-                        .stored()
-                        .digits()
-                        .getOrDefault(attributes.get(i).number(), NumericDigits.NONE))
-            .toArray(NumericDigits[]::new);
+    known = new NumericDigits[positions.length];
+    Arrays.setAll(known, i -> details.stored().digitsOf(attributes.get(positions[i])));
   }
 
   /** The table's details once it holds this change, if a value has digits that none had before. */

@@ -1,5 +1,7 @@
 package io.icewake.postgres.decode;
 
+import static io.icewake.postgres.decode.SilentChanges.when;
+
 import io.icewake.postgres.catalog.PgAttribute;
 import io.icewake.postgres.catalog.PostgresDetails;
 import io.icewake.postgres.catalog.RelationColumns;
@@ -29,9 +31,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Follows one PostgreSQL table.
  *
- * <p>It keeps two accounts. The columns are those at its place in the log. The catalog's account is
- * the latest that it has seen, and only ever moves forward, so each silent change is reported once:
- * as soon as it is seen, even if the log has not reached it, since a new copy is later still.
+ * <p>It tracks two things: the columns at its position in the WAL, and the latest definition that
+ * it has seen in the catalog. That definition only moves forward, so each silent change is reported
+ * once, as soon as the catalog shows it. The WAL may not have reached the change yet, but a new
+ * copy is later still.
  */
 public final class PostgresTableDecoder implements TableDecoder {
   private static final String IN_DOUBT =
@@ -51,7 +54,7 @@ public final class PostgresTableDecoder implements TableDecoder {
   private @Nullable RelationMessage last;
   private Guess guess = Guess.NONE;
 
-  // What has been reported ahead of the log, or apart from the table's name.
+  // What has been reported ahead of the WAL, or apart from the table's name.
   private @Nullable RelationColumns reportedColumns;
   private @Nullable TableName reportedName;
   private boolean reportedDoubt;
@@ -66,18 +69,21 @@ public final class PostgresTableDecoder implements TableDecoder {
     return table;
   }
 
-  /** Asks the catalog even about a familiar layout: a column may have been dropped and added. */
+  /**
+   * Asks the catalog even if the message is unchanged: a column may have been dropped and added
+   * again.
+   */
   @Override
   public Optional<String> follow(RowSchema schema) {
     RelationMessage relation = (RelationMessage) schema;
-    boolean familiar = isFamiliar(relation);
+    boolean repeat = isRepeat(relation);
     last = relation;
-    return (familiar ? Optional.<String>empty() : match(relation))
+    return (repeat ? Optional.<String>empty() : match(relation))
         .or(() -> unseenTruncate(relation.partition()));
   }
 
   /**
-   * The log carries no TRUNCATE of a partition. In the transaction that created the partition, it
+   * The WAL carries no TRUNCATE of a partition. In the transaction that created the partition, it
    * empties the file in place, and so leaves no trace in the catalog either.
    */
   private Optional<String> unseenTruncate(@Nullable Partition written) {
@@ -88,9 +94,8 @@ public final class PostgresTableDecoder implements TableDecoder {
                 // Transaction ids wrap around, so only the server can confirm this.
                 .anyMatch(partition -> (int) (partition.link() - written.xid()) >= 0)
             && live.isCreatedSince(written.oid(), written.xid());
-    return asCreated
-        ? Optional.of("a partition was filled as it was created, and may have been truncated then")
-        : Optional.empty();
+    return when(
+        asCreated, "a partition was filled as it was created, and may have been truncated then");
   }
 
   private Optional<String> match(RelationMessage relation) {
@@ -99,7 +104,8 @@ public final class PostgresTableDecoder implements TableDecoder {
     RelationDefinition later = now.orElse(details.catalog());
     ColumnMatcher.Match match =
         now.isPresent() ? ColumnMatcher.match(relation, earlier, later) : matchDropped(relation);
-    RelationColumns logged = LoggedColumns.of(relation, match.numbers(), earlier, later.columns());
+    RelationColumns logged =
+        ColumnMatcher.columns(relation, match.numbers(), earlier, later.columns());
 
     Optional<String> renamed = rename(relation.table());
     Optional<String> changed = advance(table.name(), later, logged);
@@ -119,15 +125,15 @@ public final class PostgresTableDecoder implements TableDecoder {
   }
 
   /**
-   * A survey that the catalog still agrees with is true of this place in the log, which lies
-   * between the two. Any other may have been overtaken.
+   * A polled definition that the catalog still agrees with also holds at this position in the WAL,
+   * which lies between the two readings. Any other may be out of date.
    */
   @Override
   public Optional<String> reconcile(SourceTable found) {
-    SourceTable surveyed = keyedAsMirror(found);
-    if (surveyed.name().equals(table.name())
+    SourceTable polled = keyedAsMirror(found);
+    if (polled.name().equals(table.name())
         && details.behind() == null
-        && surveyed.details().equals(PostgresDetails.of(details.catalog()))) {
+        && polled.details().equals(PostgresDetails.of(details.catalog()))) {
       return Optional.empty();
     }
     last = null;
@@ -135,9 +141,9 @@ public final class PostgresTableDecoder implements TableDecoder {
     if (now.isEmpty()) {
       return Optional.empty();
     }
-    RelationDefinition then = PostgresDetails.of(surveyed).catalog();
+    RelationDefinition then = PostgresDetails.of(polled).catalog();
     RelationDefinition later = PostgresDetails.of(now.get()).catalog();
-    TableName name = now.get().name().equals(surveyed.name()) ? surveyed.name() : table.name();
+    TableName name = now.get().name().equals(polled.name()) ? polled.name() : table.name();
     RelationColumns logged =
         then.columns().equals(later.columns()) ? then.columns() : details.columns();
     boolean certain = reportedDoubt || !isRenumbered(details.columns(), logged);
@@ -154,18 +160,13 @@ public final class PostgresTableDecoder implements TableDecoder {
     if (wider.isPresent()) {
       retype(wider.get());
     }
-    if (!labels.learn(row)) {
+    Optional<SourceTable> now = labels.learn(row) ? describe() : Optional.empty();
+    if (now.isEmpty()) {
       return Optional.empty();
     }
-    return describe()
-        .flatMap(
-            now ->
-                advance(table.name(), PostgresDetails.of(now).catalog(), details.columns())
-                    .or(
-                        () ->
-                            new EnumLabels(details).learn(row)
-                                ? Optional.of("an enum label that it uses was renamed")
-                                : Optional.empty()));
+    String renamed = "an enum label that it uses was renamed";
+    return advance(table.name(), PostgresDetails.of(now.get()).catalog(), details.columns())
+        .or(() -> when(new EnumLabels(details).learn(row), renamed));
   }
 
   @Override
@@ -215,11 +216,11 @@ public final class PostgresTableDecoder implements TableDecoder {
 
   private static Optional<String> first(
       Optional<String> renamed, Optional<String> changed, boolean certain) {
-    return renamed.or(() -> changed).or(() -> certain ? Optional.empty() : Optional.of(IN_DOUBT));
+    return renamed.or(() -> changed).or(() -> when(!certain, IN_DOUBT));
   }
 
   /**
-   * The log can deliver a transaction a moment before the catalog shows it, or long before under
+   * The WAL can deliver a transaction a moment before the catalog shows it, or long before under
    * synchronous replication. Rows may then have been taken for those of a column that looks the
    * same.
    */
@@ -233,10 +234,10 @@ public final class PostgresTableDecoder implements TableDecoder {
   }
 
   /**
-   * The log repeats a table's layout for the first row of each partition. Describing all partitions
-   * each time would take quadratic time.
+   * pgoutput repeats a table's Relation message for the first row of each partition. Describing all
+   * partitions each time would take quadratic time.
    */
-  private boolean isFamiliar(RelationMessage relation) {
+  private boolean isRepeat(RelationMessage relation) {
     RelationMessage previous = last;
     if (previous == null || !previous.withPartition(relation.partition()).equals(relation)) {
       return false;
@@ -307,7 +308,7 @@ public final class PostgresTableDecoder implements TableDecoder {
     details.catalog().partitions().forEach(partition -> partitionsSeen.add(partition.oid()));
   }
 
-  /** Finds a change that the log shows and the catalog did not, as it was undone or built upon. */
+  /** Finds a change that the WAL shows and the catalog did not, as it was undone or built upon. */
   private Optional<String> unreported(RelationColumns before, RelationColumns logged) {
     RelationColumns reported = reportedColumns;
     for (PgAttribute column : logged.attributes()) {
@@ -317,8 +318,6 @@ public final class PostgresTableDecoder implements TableDecoder {
       }
     }
     boolean keyKnown = reported != null && SilentChanges.sameKey(reported, logged);
-    return SilentChanges.sameKey(before, logged) || keyKnown
-        ? Optional.empty()
-        : Optional.of(SilentChanges.KEY_CHANGED);
+    return when(!keyKnown && !SilentChanges.sameKey(before, logged), SilentChanges.KEY_CHANGED);
   }
 }

@@ -13,7 +13,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.postgresql.core.Oid;
 
-/** Finds what may have changed a table's rows with no event in the log. */
+/** Finds what may have changed a table's rows with no event in the WAL. */
 final class SilentChanges {
   static final String KEY_CHANGED = "its key or replica identity changed";
 
@@ -21,7 +21,7 @@ final class SilentChanges {
 
   private SilentChanges() {}
 
-  /** Compares two accounts of the catalog, the earlier one first. */
+  /** Compares two definitions of a table, the earlier one first. */
   static Optional<String> between(RelationDefinition before, RelationDefinition now) {
     return between(before.columns(), now.columns())
         .or(() -> defaults(before, now))
@@ -132,7 +132,7 @@ final class SilentChanges {
   }
 
   /**
-   * While a table is a partition, the log gives its rows to its root. Detaching it leaves one
+   * While a table is a partition, the WAL gives its rows to its root. Detaching it leaves one
    * trace: every column has been altered, and none is different.
    */
   private static Optional<String> attachment(RelationColumns before, RelationColumns now) {
@@ -162,7 +162,7 @@ final class SilentChanges {
         .filter(column -> column.number() > before.columns().highest());
   }
 
-  private static Optional<String> when(boolean condition, String cause) {
+  static Optional<String> when(boolean condition, String cause) {
     return condition ? Optional.of(cause) : Optional.empty();
   }
 }

@@ -1,8 +1,8 @@
 /**
- * Gives the log's rows their meaning, and follows a table's schema through the log.
+ * Gives the WAL's rows their meaning, and follows a table's schema through the WAL.
  *
- * <p>The log names columns but does not number them, and says nothing of a change that fills or
- * rewrites rows. The catalog knows both, but only as of now, which may be far ahead of the log.
+ * <p>The WAL names columns but does not number them, and says nothing of a change that fills or
+ * rewrites rows. The catalog knows both, but only as of now, which may be far ahead of the WAL.
  */
 @NullMarked
 package io.icewake.postgres.decode;

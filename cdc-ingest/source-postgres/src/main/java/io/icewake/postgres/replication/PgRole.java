@@ -3,6 +3,7 @@ package io.icewake.postgres.replication;
 import io.icewake.jdbc.Queries;
 import io.icewake.postgres.connection.PgSql;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 
 /**
@@ -22,16 +23,16 @@ record PgRole(
       """;
 
   static PgRole of(Connection connection) throws SQLException {
-    return Queries.one(
-        connection,
-        QUERY,
-        row ->
-            new PgRole(
-                row.getString(1),
-                row.getString(2),
-                row.getBoolean(3),
-                row.getBoolean(4),
-                row.getBoolean(5)));
+    return Queries.one(connection, QUERY, PgRole::read);
+  }
+
+  private static PgRole read(ResultSet row) throws SQLException {
+    return new PgRole(
+        row.getString(1),
+        row.getString(2),
+        row.getBoolean(3),
+        row.getBoolean(4),
+        row.getBoolean(5));
   }
 
   String grantCreateSql() {

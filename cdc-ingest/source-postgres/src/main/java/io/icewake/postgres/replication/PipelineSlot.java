@@ -14,10 +14,11 @@ import java.sql.SQLException;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.UUID;
+import java.util.function.Predicate;
 
 /**
- * The pipeline's lasting slot. A slot cannot carry a mark, so only one with the default name counts
- * as icewake's own, to be dropped.
+ * The pipeline's lasting slot. A slot cannot carry a comment, so only one with the default name
+ * counts as icewake's own, to be dropped.
  */
 public final class PipelineSlot {
   private static final int RELEASE_SECONDS = 5;
@@ -58,10 +59,10 @@ public final class PipelineSlot {
    */
   public long establish(Connection connection) throws SQLException {
     Optional<ReplicationSlot> existing = idle(connection);
-    if (existing.isPresent() && !own) {
-      return advance(connection, existing.get());
-    }
     if (existing.isPresent()) {
+      if (!own) {
+        return advance(connection, existing.get());
+      }
       Queries.execute(connection, existing.get().dropSql());
     }
     stopIfClientDies(connection);
@@ -167,12 +168,9 @@ public final class PipelineSlot {
 
   /** The slot once nobody reads it. The reader of an owner that was just killed soon ends. */
   private Optional<ReplicationSlot> idle(Connection connection) throws SQLException {
+    Predicate<ReplicationSlot> settled = now -> now.activePid() == 0 || now.fault().isPresent();
     Optional<ReplicationSlot> slot =
-        ReplicationSlot.await(
-            connection,
-            name,
-            RELEASE_SECONDS,
-            now -> now.activePid() == 0 || now.fault().isPresent());
+        ReplicationSlot.await(connection, name, RELEASE_SECONDS, settled);
     slot.ifPresent(PipelineSlot::requireUsable);
     if (slot.isPresent() && slot.get().activePid() != 0) {
       throw new OutageException(
@@ -190,7 +188,7 @@ public final class PipelineSlot {
     }
   }
 
-  /** The slot's older log may be from before the publication, which pgoutput cannot decode. */
+  /** The slot's older WAL may be from before the publication, which pgoutput cannot decode. */
   private long advance(Connection connection, ReplicationSlot slot) throws SQLException {
     if (slot.invalidated()) {
       throw new SetupException(
@@ -200,10 +198,8 @@ public final class PipelineSlot {
           "Run `%s;` and then `icewake resync --all`.".formatted(slot.dropSql()));
     }
     heartbeat(connection);
-    return WalPosition.queryLsn(
-        connection,
-        "SELECT end_lsn FROM pg_replication_slot_advance(?, pg_current_wal_lsn())",
-        name);
+    String advance = "SELECT end_lsn FROM pg_replication_slot_advance(?, pg_current_wal_lsn())";
+    return WalPosition.queryLsn(connection, advance, name);
   }
 
   /** Else a killed icewake's wait for other transactions would keep the slot in use. */

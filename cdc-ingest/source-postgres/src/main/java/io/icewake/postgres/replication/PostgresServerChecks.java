@@ -33,7 +33,7 @@ public final class PostgresServerChecks {
   private static final Map<Integer, Integer> FIRST_SOUND_RELEASE =
       Map.of(14, 18, 15, 13, 16, 9, 17, 5);
 
-  /** One for the log, and one for a copy. {@code verify} takes a third. */
+  /** One for the WAL, and one for a copy. {@code verify} takes a third. */
   private static final int SLOTS_NEEDED = 2;
 
   private static final String OTHERS_SLOTS =
@@ -57,7 +57,7 @@ public final class PostgresServerChecks {
     this.slot = slot;
   }
 
-  /** Whether the other checks, and the survey of tables, can run on this server at all. */
+  /** Whether the other checks, and the discovery of tables, can run on this server at all. */
   public static boolean isSupported(Connection connection) throws SQLException {
     return PgSql.version(connection) >= OLDEST;
   }
@@ -176,7 +176,7 @@ public final class PostgresServerChecks {
     if (fault.isPresent()) {
       findings.add(Finding.of(Severity.ERROR, fault.get()));
     } else if (found.isPresent() && found.get().invalidated()) {
-      // No error, since that would also stop the command that mends it.
+      // No error, since that would also stop the command that fixes it.
       warn(
           SOURCE_LOG_GAP,
           "The server invalidated the slot " + slot + " and removed its log.",

@@ -6,8 +6,9 @@ import static io.icewake.postgres.connection.PostgresErrorCode.TABLE_NOT_PUBLISH
 
 import io.icewake.config.SourceSettings;
 import io.icewake.jdbc.Queries;
+import io.icewake.postgres.catalog.ChildTables;
 import io.icewake.postgres.catalog.IncludedTables;
-import io.icewake.postgres.catalog.IncludedTables.Member;
+import io.icewake.postgres.catalog.PgClass;
 import io.icewake.postgres.connection.PgSql;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
@@ -23,15 +24,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** Which tables a publication carries whole, and what an administrator can do about the rest. */
 final class PublicationCoverage {
   private static final String OWNED =
       "SELECT oid FROM pg_class WHERE relkind IN ('r', 'p') AND pg_has_role(relowner, 'USAGE')";
   private static final String CREATE_FOR_USER =
-      "BEGIN IF NOT EXISTS (SELECT FROM pg_catalog.pg_publication WHERE pubname = %s)"
-          + " THEN %s; ALTER PUBLICATION %s OWNER TO %s; END IF; END";
+      "IF NOT EXISTS (SELECT FROM pg_catalog.pg_publication WHERE pubname = %s)"
+          + " THEN %s; ALTER PUBLICATION %s OWNER TO %s; END IF";
 
   /** A statement that waits for a table's lock holds up every later query of that table. */
   private static final String LOCK_TIMEOUT = "SET lock_timeout = '1s'";
@@ -70,21 +70,21 @@ final class PublicationCoverage {
         .withSql(List.of(setSql(source, "publish = 'insert, update, delete, truncate'")));
   }
 
-  boolean canAdd(Member member) {
+  boolean canAdd(PgClass member) {
     return publication.managed() && owned.contains(member.oid());
   }
 
   /** Statements that publish a table, to be run in one transaction. */
-  List<String> publishSql(Member member) {
+  List<String> publishSql(PgClass member) {
     String add = alterSql(source, "ADD", member.name());
-    String table = (member.partitioned() ? "" : "ONLY ") + PgSql.identifier(member.name());
+    String table = (member.isPartitioned() ? "" : "ONLY ") + PgSql.identifier(member.name());
     return losesAddedTables ? List.of("LOCK TABLE " + table + " IN SHARE MODE", add) : List.of(add);
   }
 
   /** Counts a table that icewake can add as carried. */
   DiscoveredTables expected(IncludedTables included) {
     Map<TableName, Finding> faults = new LinkedHashMap<>();
-    for (Member member : included.members()) {
+    for (PgClass member : included.members()) {
       fault(member).ifPresent(finding -> faults.put(member.name(), finding));
     }
     return without(included, faults, List.of(summary()));
@@ -94,7 +94,7 @@ final class PublicationCoverage {
   DiscoveredTables actual(IncludedTables included, Map<TableName, String> failures) {
     Map<TableName, Finding> faults = new LinkedHashMap<>();
     Map<TableName, String> others = new HashMap<>(failures);
-    for (Member member : included.members()) {
+    for (PgClass member : included.members()) {
       TableName table = member.name();
       String reason = Optional.ofNullable(others.remove(table)).orElse("it has only just appeared");
       Optional<Finding> fault = fault(member);
@@ -129,7 +129,7 @@ final class PublicationCoverage {
     return Finding.ok(name + state);
   }
 
-  private Optional<Finding> fault(Member member) {
+  private Optional<Finding> fault(PgClass member) {
     TableName table = member.name();
     String named = "the publication " + source.publication();
     if (publication.filtered().contains(table)) {
@@ -139,7 +139,7 @@ final class PublicationCoverage {
           "Publish the whole table, or use another publication.",
           List.of(alterSql(source, "DROP", table), asOne(publishSql(member))));
     }
-    if (member.partitioned() && !publication.viaRoot()) {
+    if (member.isPartitioned() && !publication.viaRoot()) {
       return leftOut(
           table,
           named + " sends its changes under its partitions' names",
@@ -149,60 +149,52 @@ final class PublicationCoverage {
     if (publication.carried().contains(table) || canAdd(member)) {
       return Optional.empty();
     }
-    return leftOut(
-        table,
-        publication.managed()
-            ? "only its owner can add it to " + named + ", and " + role.name() + " is not"
-            : named + " does not have it",
-        "Have its owner or an administrator run: %s;%s"
-            .formatted(
-                asOne(publishSql(member)),
-                publication.managed()
-                    ? " icewake adds tables itself once %s is a member of the role that owns them."
-                        .formatted(role.name())
-                    : ""),
-        addSql(member));
+    String fix = "Have its owner or an administrator run: " + asOne(publishSql(member)) + ";";
+    if (!publication.managed()) {
+      return leftOut(table, named + " does not have it", fix, addSql(member));
+    }
+    String reason = "only its owner can add it to " + named + ", and " + role.name() + " is not";
+    fix +=
+        " icewake adds tables itself once %s is a member of the role that owns them."
+            .formatted(role.name());
+    return leftOut(table, reason, fix, addSql(member));
   }
 
-  private List<String> viaRootSql(Member member) {
+  private List<String> viaRootSql(PgClass member) {
     // Whether the table is in the publication shows only once the option is on.
     String addIfMissing =
-        ("BEGIN IF NOT EXISTS (SELECT FROM pg_catalog.pg_publication_tables WHERE pubname = %s"
-                + " AND schemaname = %s AND tablename = %s) THEN %s; END IF; END")
+        ("IF NOT EXISTS (SELECT FROM pg_catalog.pg_publication_tables WHERE pubname = %s"
+                + " AND schemaname = %s AND tablename = %s) THEN %s; END IF")
             .formatted(
                 PgSql.literal(source.publication()),
                 PgSql.literal(member.name().schema()),
                 PgSql.literal(member.name().table()),
                 String.join("; ", publishSql(member)));
     return List.of(
-        setSql(source, "publish_via_partition_root = true"), "DO " + PgSql.literal(addIfMissing));
+        setSql(source, "publish_via_partition_root = true"), PgSql.doBlock(List.of(addIfMissing)));
   }
 
   /** Complete in itself, and harmless beside the same statements for other tables. */
-  private List<String> addSql(Member member) {
+  private List<String> addSql(PgClass member) {
     List<String> sql = new ArrayList<>();
     if (!exists) {
       if (!role.createsPublications()) {
         sql.add(role.grantCreateSql());
       }
-      sql.add(
-          "DO "
-              + PgSql.literal(
-                  CREATE_FOR_USER.formatted(
-                      PgSql.literal(source.publication()),
-                      Publication.createSql(source, version),
-                      PgSql.identifier(source.publication()),
-                      PgSql.identifier(role.name()))));
+      String create =
+          CREATE_FOR_USER.formatted(
+              PgSql.literal(source.publication()),
+              Publication.createSql(source, version),
+              PgSql.identifier(source.publication()),
+              PgSql.identifier(role.name()));
+      sql.add(PgSql.doBlock(List.of(create)));
     }
     sql.add(asOne(publishSql(member)));
     return sql;
   }
 
-  /** One statement, so that all of it fails if a part does. */
   private static String asOne(List<String> statements) {
-    return statements.size() == 1
-        ? statements.get(0)
-        : "DO " + PgSql.literal("BEGIN " + String.join("; ", statements) + "; END");
+    return statements.size() == 1 ? statements.get(0) : PgSql.doBlock(statements);
   }
 
   private static String setSql(SourceSettings source, String option) {
@@ -218,11 +210,10 @@ final class PublicationCoverage {
 
   private static Optional<Finding> leftOut(
       TableName table, String reason, String fix, List<String> sql) {
-    return Optional.of(
-        IncludedTables.leftOut(TABLE_NOT_PUBLISHED, table, reason, fix).withSql(sql));
+    return Optional.of(Finding.leftOut(TABLE_NOT_PUBLISHED, table, reason, fix).withSql(sql));
   }
 
-  /** So that one run of the administrator's script mends both faults. */
+  /** So that one run of the administrator's script fixes both faults. */
   private static Finding both(Finding first, Finding second) {
     List<String> sql = new ArrayList<>(first.sql());
     sql.addAll(second.sql());
@@ -230,14 +221,14 @@ final class PublicationCoverage {
     return first.withFix(fix).withSql(sql);
   }
 
-  /** Publishes in the statement that mends the table, since its updates would fail unmended. */
-  private static Finding atOnce(Finding unfit, Finding unpublished) {
+  /** Publishes in the statement that fixes the table, since its updates would fail until then. */
+  private static Finding atOnce(Finding refusal, Finding unpublished) {
     List<String> sql = new ArrayList<>(unpublished.sql());
-    List<String> together = new ArrayList<>(unfit.sql());
+    List<String> together = new ArrayList<>(refusal.sql());
     together.add(sql.remove(sql.size() - 1));
     sql.add(asOne(together));
-    String fix = unfit.fix() + " It must then be published too, as `icewake check --sql` shows.";
-    return unfit.withFix(fix).withSql(sql);
+    String fix = refusal.fix() + " It must then be published too, as `icewake check --sql` shows.";
+    return refusal.withFix(fix).withSql(sql);
   }
 
   private static Finding withLockTimeout(Finding finding) {
@@ -249,21 +240,21 @@ final class PublicationCoverage {
     return finding.withSql(sql);
   }
 
-  /** They stay published, so that one run of the script can mend a parent and its children. */
+  /** They stay published, so that one run of the script can fix a parent and its children. */
   private static Map<TableName, Finding> incompleteParents(
       IncludedTables included, Map<TableName, Finding> leftOut) {
     Set<TableName> mirrored = new HashSet<>();
-    for (Member member : included.members()) {
+    for (PgClass member : included.members()) {
       Finding fault = leftOut.get(member.name());
       if (fault == null || fault.isPending()) {
         mirrored.add(member.name());
       }
     }
     Map<TableName, Finding> parents = new LinkedHashMap<>();
-    for (Member member : included.members()) {
+    ChildTables children = included.children();
+    for (PgClass member : included.members()) {
       if (mirrored.contains(member.name())) {
-        included
-            .children()
+        children
             .fault(member, mirrored::contains, leftOut::containsKey)
             .ifPresent(finding -> parents.put(member.name(), finding));
       }
@@ -275,31 +266,27 @@ final class PublicationCoverage {
       IncludedTables included, Map<TableName, Finding> faults, List<Finding> more) {
     DiscoveredTables all = included.discovered();
     Map<TableName, Finding> leftOut = new LinkedHashMap<>(all.leftOut());
-    for (Member member : included.unreadable()) {
+    for (PgClass member : included.unreadable()) {
       fault(member)
           .ifPresent(fault -> leftOut.merge(member.name(), fault, PublicationCoverage::both));
     }
-    for (Member member : included.fixable()) {
+    for (PgClass member : included.fixable()) {
       fault(member)
           .ifPresent(fault -> leftOut.merge(member.name(), fault, PublicationCoverage::atOnce));
     }
     leftOut.putAll(faults);
     leftOut.putAll(incompleteParents(included, leftOut));
     leftOut.replaceAll((table, finding) -> withLockTimeout(finding));
-    Stream.concat(faults.keySet().stream(), included.unreadable().stream().map(Member::name))
-        .forEach(
-            table ->
-                leftOut.computeIfPresent(
-                    table, (name, fault) -> fault.isPending() ? fault : fault.awaitingAccess()));
+    Set<TableName> fit = new HashSet<>(faults.keySet());
+    included.unreadable().forEach(member -> fit.add(member.name()));
+    leftOut.replaceAll(
+        (table, fault) ->
+            fit.contains(table) && !fault.isPending() ? fault.awaitingAccess() : fault);
+
     Map<TableName, Long> estimatedRows = new LinkedHashMap<>(all.estimatedRows());
-    List<SourceTable> tables = new ArrayList<>();
-    for (SourceTable table : all.tables()) {
-      if (leftOut.containsKey(table.name())) {
-        estimatedRows.remove(table.name());
-      } else {
-        tables.add(table);
-      }
-    }
+    estimatedRows.keySet().removeAll(leftOut.keySet());
+    List<SourceTable> tables =
+        all.tables().stream().filter(table -> !leftOut.containsKey(table.name())).toList();
     List<Finding> findings = new ArrayList<>(more);
     findings.addAll(all.findings());
     return new DiscoveredTables(tables, leftOut, findings, estimatedRows);

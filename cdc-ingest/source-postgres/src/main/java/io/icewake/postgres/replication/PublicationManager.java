@@ -6,6 +6,7 @@ import io.icewake.config.SourceSettings;
 import io.icewake.failure.SetupException;
 import io.icewake.jdbc.Queries;
 import io.icewake.postgres.catalog.IncludedTables;
+import io.icewake.postgres.catalog.PgClass;
 import io.icewake.postgres.catalog.PostgresCatalog;
 import io.icewake.postgres.connection.PgSql;
 import io.icewake.source.DiscoveredTables;
@@ -24,7 +25,7 @@ public final class PublicationManager {
   static final String LOCK_NOT_AVAILABLE = "55P03";
   private static final String QUERY_CANCELED = "57014";
 
-  /** Tables may change between a survey and the statements that follow it. */
+  /** Tables may change between the catalog queries and the statements that follow them. */
   private static final int ROUNDS = 3;
 
   private static final String BRIEF_WAIT = "100";
@@ -65,7 +66,7 @@ public final class PublicationManager {
     require(connection);
   }
 
-  /** Adds and withdraws tables, and describes those that the log then carries. */
+  /** Adds and withdraws tables, and describes those that the WAL then carries. */
   public DiscoveredTables synchronize(Connection connection) throws SQLException {
     Map<TableName, String> failures = new HashMap<>();
     for (int round = 0; ; round++) {
@@ -126,7 +127,7 @@ public final class PublicationManager {
       String drop = PublicationCoverage.alterSql(source, "DROP", table);
       changed |= alter(connection, table, List.of(drop), failures);
     }
-    for (IncludedTables.Member member : included.members()) {
+    for (PgClass member : included.members()) {
       if (!publication.listed().contains(member.name()) && coverage.canAdd(member)) {
         changed |= alter(connection, member.name(), coverage.publishSql(member), failures);
       }
@@ -162,8 +163,8 @@ public final class PublicationManager {
       Queries.execute(
           connection,
           ("SELECT set_config('lock_timeout', least(%1$s, 5000)::text, true),"
-                  + " set_config('statement_timeout', (least(%1$s, 5000) + 900)::text, true); DO %2$s")
-              .formatted(millis, PgSql.literal("BEGIN " + String.join("; ", sql) + "; END")));
+                  + " set_config('statement_timeout', (least(%1$s, 5000) + 900)::text, true); %2$s")
+              .formatted(millis, PgSql.doBlock(sql)));
       return Optional.empty();
     } catch (SQLException e) {
       String state = String.valueOf(e.getSQLState());

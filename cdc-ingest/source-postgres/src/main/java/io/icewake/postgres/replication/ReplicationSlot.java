@@ -21,8 +21,8 @@ import java.util.function.Predicate;
  * @param inThisDatabase whether it is a logical slot of this database
  * @param plain whether it decodes with pgoutput, and only committed transactions
  * @param activePid the process that uses it, or 0
- * @param invalidated whether the server has removed log that it needs
- * @param retainedBytes how much log it holds back
+ * @param invalidated whether the server has removed WAL that it needs
+ * @param retainedBytes how much WAL it holds back
  */
 record ReplicationSlot(
     String name,

@@ -27,10 +27,12 @@ final class ClampedKeyCheck {
     this.keys = details.clampedKeys();
   }
 
-  void watch(@Nullable Object[] row) {
+  /** Looks at a copied row, and returns it. */
+  @Nullable Object[] watch(@Nullable Object[] row) {
     if (!possible && keys.mayCollide(row)) {
       possible = true;
     }
+    return row;
   }
 
   /** Call it at the end of each chunk. */

@@ -19,7 +19,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Cuts a table into chunks, each a few queries.
+ * Splits a table into chunks, each a few queries.
  *
  * <p>Rows in key order make the smallest index and files with narrow bounds. They are cheap to get
  * if the table lies on disk in about that order, which a sample shows. Any other table is read in

@@ -5,6 +5,7 @@ import io.icewake.postgres.types.TextConverter;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
+import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 
 /** Parses rows of COPY's text format, in the database's encoding. Any thread may use it. */
@@ -22,7 +23,7 @@ final class CopyRowParser {
   }
 
   /** Takes one line with its newline, and overwrites it to remove escapes. */
-  @Nullable Object[] parse(byte[] line) {
+  @Nullable Object[] parse(byte[] line) throws SQLException {
     @Nullable Object[] row = new Object[converters.length];
     int last = line.length - 1;
     boolean ascii = isAscii(line, 0, last);

@@ -9,7 +9,7 @@ import org.postgresql.PGConnection;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A connection that another thread can cut. */
+/** A connection that another thread can abort. */
 record CopySession(Connection connection, int pid) {
   private static final Logger LOG = LoggerFactory.getLogger(CopySession.class);
 

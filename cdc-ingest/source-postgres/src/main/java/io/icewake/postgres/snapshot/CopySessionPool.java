@@ -4,7 +4,6 @@ import static io.icewake.failure.StandardErrorCode.INTERRUPTED;
 
 import io.icewake.failure.OutageException;
 import io.icewake.postgres.connection.PostgresConnections;
-import io.icewake.postgres.connection.ServerEncoding;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
@@ -13,7 +12,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/** The connections of one view. Ordinary ones are used again, table after table. */
+/** The connections of one snapshot. Ordinary ones are used again, table after table. */
 final class CopySessionPool implements AutoCloseable {
   private final PostgresConnections connections;
   private final Deque<CopySession> idle = new ArrayDeque<>();
@@ -57,7 +56,7 @@ final class CopySessionPool implements AutoCloseable {
     }
   }
 
-  /** Cuts a session, whatever it is doing. */
+  /** Aborts a session, whatever it is doing. */
   void discard(CopySession session) {
     synchronized (this) {
       if (!busy.remove(session)) {
@@ -65,15 +64,6 @@ final class CopySessionPool implements AutoCloseable {
       }
     }
     session.abort();
-  }
-
-  /** Reads the text that a session receives. */
-  ServerEncoding encoding(CopySession session) throws SQLException {
-    return ServerEncoding.of(session.connection(), connections);
-  }
-
-  RuntimeException failure(String doing, SQLException cause) {
-    return connections.failure(doing, cause);
   }
 
   @Override

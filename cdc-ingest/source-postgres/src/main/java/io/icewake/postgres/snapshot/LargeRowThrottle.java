@@ -1,8 +1,6 @@
 package io.icewake.postgres.snapshot;
 
 import java.sql.SQLException;
-import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 import org.postgresql.copy.CopyOut;
 
 /**
@@ -16,22 +14,24 @@ final class LargeRowThrottle {
 
   private volatile int careful = CAREFUL_ROWS;
 
-  void readAll(CopyOut copy, CopyRowParser parser, Consumer<@Nullable Object[]> rows)
-      throws SQLException {
+  /** Takes one line of COPY's output. */
+  interface LineHandler {
+    void accept(byte[] line) throws SQLException;
+  }
+
+  void readAll(CopyOut copy, LineHandler lines) throws SQLException {
     boolean more = true;
     while (more) {
-      more = careful > 0 ? passInTurn(copy, parser, rows) : pass(copy, parser, rows);
+      more = careful > 0 ? passInTurn(copy, lines) : pass(copy, lines);
     }
   }
 
-  private synchronized boolean passInTurn(
-      CopyOut copy, CopyRowParser parser, Consumer<@Nullable Object[]> rows) throws SQLException {
+  private synchronized boolean passInTurn(CopyOut copy, LineHandler lines) throws SQLException {
     careful--;
-    return pass(copy, parser, rows);
+    return pass(copy, lines);
   }
 
-  private boolean pass(CopyOut copy, CopyRowParser parser, Consumer<@Nullable Object[]> rows)
-      throws SQLException {
+  private boolean pass(CopyOut copy, LineHandler lines) throws SQLException {
     byte[] line = copy.readFromCopy();
     if (line == null) {
       return false;
@@ -39,7 +39,7 @@ final class LargeRowThrottle {
     if (line.length > LARGE_BYTES) {
       careful = CAREFUL_ROWS;
     }
-    rows.accept(parser.parse(line));
+    lines.accept(line);
     return true;
   }
 }

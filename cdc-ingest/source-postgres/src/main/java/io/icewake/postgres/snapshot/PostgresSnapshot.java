@@ -24,8 +24,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The database as a new replication slot finds it, which is the only snapshot whose place in the
- * log is known. The slot is dropped at once; a transaction keeps its snapshot for the scans.
+ * The database as a new replication slot finds it, which is the only snapshot whose LSN is known.
+ * The slot is dropped at once; a transaction keeps its snapshot for the scans.
  */
 public final class PostgresSnapshot implements SourceSnapshot {
   private static final Logger LOG = LoggerFactory.getLogger(PostgresSnapshot.class);
@@ -47,7 +47,7 @@ public final class PostgresSnapshot implements SourceSnapshot {
   private volatile @Nullable Opened opened;
   private volatile @Nullable SQLException lost;
 
-  /** Does not connect, so that another thread can be given the view and cancel {@link #open}. */
+  /** Does not connect, so that another thread can be given it and cancel {@link #open}. */
   public PostgresSnapshot(
       PostgresConnections connections, PostgresCatalog catalog, int copyThreads) {
     this.connections = connections;
@@ -69,7 +69,7 @@ public final class PostgresSnapshot implements SourceSnapshot {
       watcher.setDaemon(true);
       watcher.start();
     } catch (SQLException e) {
-      throw sessions.failure("open a view for copying", e);
+      throw connections.failure("open a view for copying", e);
     } finally {
       if (opened == null) {
         close();
@@ -86,10 +86,10 @@ public final class PostgresSnapshot implements SourceSnapshot {
   public Scan scan(TableName table) {
     SQLException failure = lost;
     if (failure != null) {
-      throw sessions.failure("keep a view for copying", failure);
+      throw connections.failure("keep a view for copying", failure);
     }
     PostgresTableScan scan =
-        new PostgresTableScan(table, sessions, opened().snapshot(), scans::remove);
+        new PostgresTableScan(table, connections, sessions, opened().snapshot(), scans::remove);
     scans.add(scan);
     try {
       scan.prepare(catalog, threads);
@@ -141,7 +141,7 @@ public final class PostgresSnapshot implements SourceSnapshot {
         }
       }
     } catch (SQLException e) {
-      LOG.debug("The transaction that kept a view has ended", e);
+      LOG.debug("The transaction that kept a snapshot has ended", e);
       lost = e;
       close();
     } catch (InterruptedException e) {
@@ -151,6 +151,6 @@ public final class PostgresSnapshot implements SourceSnapshot {
   }
 
   private Opened opened() {
-    return requireNonNull(opened, "The view is not open");
+    return requireNonNull(opened, "The snapshot is not open");
   }
 }

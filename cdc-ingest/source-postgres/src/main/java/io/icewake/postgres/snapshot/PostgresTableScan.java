@@ -14,6 +14,8 @@ import io.icewake.postgres.catalog.PostgresCatalog;
 import io.icewake.postgres.catalog.PostgresDetails;
 import io.icewake.postgres.catalog.TypeChanges;
 import io.icewake.postgres.connection.PgSql;
+import io.icewake.postgres.connection.PostgresConnections;
+import io.icewake.postgres.connection.PostgresErrors;
 import io.icewake.postgres.connection.ServerEncoding;
 import io.icewake.postgres.types.NumericDigits;
 import io.icewake.source.ScanException;
@@ -34,24 +36,22 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyManager;
-import org.postgresql.copy.CopyOut;
-import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
 
 /**
- * One table in a view. Its sessions stay in their transactions until it is closed, and the first of
- * them holds the lock.
+ * One table in a snapshot. Its sessions stay in their transactions until it is closed, and the
+ * first of them holds the lock.
  */
 final class PostgresTableScan implements SourceSnapshot.Scan {
   private static final String LOCK_WAIT = "5s";
 
-  // The planner may know nothing of a new table, and would then sort it or read all of it per
-  // chunk.
+  // With no statistics for a new table, the planner would sort it, or read it all for each chunk.
   private static final String PLAN =
       "SET LOCAL enable_sort = off; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;"
           + " SET LOCAL max_parallel_workers_per_gather = 0";
 
   private final TableName name;
+  private final PostgresConnections connections;
   private final CopySessionPool sessions;
   private final String snapshot;
   private final Consumer<PostgresTableScan> onClose;
@@ -69,10 +69,12 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
 
   PostgresTableScan(
       TableName name,
+      PostgresConnections connections,
       CopySessionPool sessions,
       String snapshot,
       Consumer<PostgresTableScan> onClose) {
     this.name = name;
+    this.connections = connections;
     this.sessions = sessions;
     this.snapshot = snapshot;
     this.onClose = onClose;
@@ -92,18 +94,18 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
         Queries.execute(
             connection, "LOCK TABLE " + only + PgSql.identifier(name) + " IN ACCESS SHARE MODE");
       }
-      // A rewrite or a truncation hides rows from every earlier snapshot.
+      // A rewrite or a TRUNCATE hides rows from every earlier snapshot.
       DescribedTable now =
           describeNow(catalog).orElseThrow(() -> retryable("it was dropped or renamed"));
       if (now.refusal().isPresent()) {
-        // Not for good: the next survey leaves the table out, until it is mended.
+        // Temporary: the next schema poll leaves the table out until it is fixed.
         throw new ScanException(now.refusal().get().problem(), true);
       }
       if (!now.equals(then)) {
         throw retryable("it was altered, rewritten or truncated after the copy began");
       }
       ValueQueries.requireUniquePartitionKeys(connection, then);
-      encoding = sessions.encoding(session);
+      encoding = ServerEncoding.of(connection, connections);
       planner = new CopyChunkPlanner(connection, then, threads);
       bookmark = ScanBookmark.take(connection, planner.plan());
       adopt(then.table());
@@ -270,8 +272,7 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
     if (ended != null) {
       return retryable(ended);
     }
-    ServerErrorMessage server =
-        failure instanceof PSQLException e ? e.getServerErrorMessage() : null;
+    ServerErrorMessage server = PostgresErrors.server(failure);
     String cause = server == null ? "" : String.valueOf(server.getMessage());
     return switch (String.valueOf(failure.getSQLState())) {
       case "55P03", "40P01" -> retryable("another session holds a lock on it");
@@ -291,7 +292,7 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
               "Shorten the row whose text exceeds 1 GB, or exclude the table.");
       case "XX001", "XX002" ->
           permanent(TABLE_UNREADABLE, cause, "Repair the table in the source.");
-      default -> sessions.failure("copy " + name, failure);
+      default -> connections.failure("copy " + name, failure);
     };
   }
 
@@ -314,22 +315,17 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
     @Override
     public void read(Consumer<@Nullable Object[]> rows) {
       ClampedKeyCheck keys = requireNonNull(collisions);
+      CopyRowParser lines = requireNonNull(parser);
       query(
           connection -> {
             CopyManager copies = connection.unwrap(PGConnection.class).getCopyAPI();
             for (CopyChunkPlanner.Range range : ranges) {
+              String statement =
+                  "COPY (%s) TO STDOUT (ENCODING %s)"
+                      .formatted(sql.query(range), PgSql.literal(encoding.name()));
               // The server sends each row in a message of its own.
-              CopyOut copy =
-                  copies.copyOut(
-                      "COPY (%s) TO STDOUT (ENCODING %s)"
-                          .formatted(sql.query(range), PgSql.literal(encoding.name())));
               throttle.readAll(
-                  copy,
-                  requireNonNull(parser),
-                  row -> {
-                    keys.watch(row);
-                    rows.accept(row);
-                  });
+                  copies.copyOut(statement), line -> rows.accept(keys.watch(lines.parse(line))));
             }
             keys.requireNone(connection);
             return true;

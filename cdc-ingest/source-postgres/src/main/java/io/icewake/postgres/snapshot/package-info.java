@@ -1,4 +1,4 @@
-/** Reads tables as they were at one position of the log, in chunks, with COPY. */
+/** Reads tables as they were at one position of the WAL, in chunks, with COPY. */
 @NullMarked
 package io.icewake.postgres.snapshot;
 

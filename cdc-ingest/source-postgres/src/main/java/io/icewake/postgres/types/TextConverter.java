@@ -57,7 +57,8 @@ public final class TextConverter {
           ? single(text, from, to)
           : CollectionParser.array(text, from, to, delimiter, dimensions, this::single);
     } catch (UnfitValueException e) {
-      return new RejectedValue(new String(text, from, to - from, UTF_8), e.reason());
+      return new RejectedValue(
+          new String(text, from, to - from, UTF_8), String.valueOf(e.getMessage()));
     }
   }
 

@@ -6,14 +6,7 @@ package io.icewake.postgres.types;
 final class UnfitValueException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
-  private final String reason;
-
   UnfitValueException(String reason) {
     super(reason, null, false, false);
-    this.reason = reason;
-  }
-
-  String reason() {
-    return reason;
   }
 }

@@ -1,6 +1,6 @@
 /**
  * PostgreSQL's types as Iceberg's, and the one conversion of its text output that the copy and the
- * log share. It relies on the session settings that {@link
+ * WAL share. It relies on the session settings that {@link
  * io.icewake.postgres.connection.PostgresConnections} fixes.
  */
 @NullMarked

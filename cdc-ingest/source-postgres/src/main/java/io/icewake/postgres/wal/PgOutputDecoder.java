@@ -113,7 +113,7 @@ final class PgOutputDecoder {
     return relations.withOid(current.getInt(offset + 1));
   }
 
-  private void accept(ReplicationMessage message) {
+  private void accept(ReplicationMessage message) throws SQLException {
     switch (message.getOperation()) {
       case BEGIN -> commitMicros = micros(message.getCommitTime());
       case INSERT -> row(message, LogEvent.Operation.INSERT);
@@ -128,15 +128,15 @@ final class PgOutputDecoder {
     }
   }
 
-  private void row(ReplicationMessage message, LogEvent.Operation operation) {
+  private void row(ReplicationMessage message, LogEvent.Operation operation) throws SQLException {
     RelationCache.Relation relation = relation();
     RelationMessage schema = relations.schema(relation);
     @Nullable Object[] before = values(message.getOldTupleList());
     @Nullable Object[] after = values(message.getNewTupleList());
-    TupleTexts.correct(current, offset, encoding, before, after);
     PgOutputRow row =
         new PgOutputRow(
             relation.id(), commitMicros, schema, operation, before, after, messageBytes());
+    TupleTexts.correct(row, current, offset, encoding);
     queue.add(row, row.sizeBytes());
   }
 
@@ -158,7 +158,7 @@ final class PgOutputDecoder {
     WalPosition after = start.after();
     if (!replaying) {
       queue.add(
-          new LogEvent.Commit(start.lineage().commit(commitEnd, commitMicros), commitMicros),
+          new LogEvent.Commit(start.timelines().commit(commitEnd, commitMicros), commitMicros),
           EVENT_BYTES);
     } else if (commitEnd == after.lsn() && commitMicros == after.commitMicros()) {
       replaying = false;

@@ -12,6 +12,7 @@ import io.icewake.postgres.connection.PgSql;
 import io.icewake.postgres.connection.ServerEncoding;
 import io.icewake.source.TableName;
 import java.nio.ByteBuffer;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -19,7 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 
 /**
- * The tables as the log has described them, for Debezium's decoder to look up.
+ * The tables as the WAL has described them, for Debezium's decoder to look up.
  *
  * <p>Relation messages are read here because the decoder would discard their type modifiers and key
  * flags, query today's catalog, and fail on column names that differ only by case. It sees each
@@ -66,7 +67,7 @@ final class RelationCache extends PostgresSchema {
   }
 
   /** Takes a Relation message. */
-  void describe(ByteBuffer message) {
+  void describe(ByteBuffer message) throws SQLException {
     message.get();
     int oid = message.getInt();
     String id = Integer.toUnsignedString(oid);
@@ -102,7 +103,7 @@ final class RelationCache extends PostgresSchema {
     return quotedName.replace("\"", "");
   }
 
-  private String string(ByteBuffer message) {
+  private String string(ByteBuffer message) throws SQLException {
     int length = 0;
     while (message.get(message.position() + length) != 0) {
       length++;

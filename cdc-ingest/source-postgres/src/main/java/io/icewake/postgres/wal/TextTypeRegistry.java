@@ -10,7 +10,7 @@ import org.postgresql.core.Oid;
 
 /**
  * Tells Debezium that every column is text, so that values reach icewake as the server printed
- * them, and no type is looked up in a catalog that may be ahead of the log.
+ * them, and no type is looked up in a catalog that may be ahead of the WAL.
  */
 final class TextTypeRegistry extends TypeRegistry {
   private final PostgresType text;

@@ -2,6 +2,7 @@ package io.icewake.postgres.wal;
 
 import io.icewake.postgres.connection.ServerEncoding;
 import java.nio.ByteBuffer;
+import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,39 +18,31 @@ final class TupleTexts {
 
   private TupleTexts() {}
 
-  /**
-   * Corrects the rows of an Insert, Update or Delete message.
-   *
-   * @param start where the message begins in its buffer
-   */
-  static void correct(
-      ByteBuffer message,
-      int start,
-      ServerEncoding text,
-      @Nullable Object @Nullable [] before,
-      @Nullable Object @Nullable [] after) {
-    if (isRight(before, text) && isRight(after, text)) {
+  /** Corrects a row that is not yet handed on. Its message begins at {@code start}. */
+  static void correct(PgOutputRow change, ByteBuffer message, int start, ServerEncoding encoding)
+      throws SQLException {
+    if (isRight(change.before(), encoding) && isRight(change.after(), encoding)) {
       return;
     }
     ByteBuffer tuples = message.duplicate().position(start + FIRST_TUPLE);
     while (tuples.hasRemaining()) {
-      @Nullable Object[] row = tuples.get() == 'N' ? after : before;
+      @Nullable Object[] row = tuples.get() == 'N' ? change.after() : change.before();
       int count = tuples.getShort();
       for (int i = 0; i < count; i++) {
         if (tuples.get() == 't') {
           byte[] value = new byte[tuples.getInt()];
           tuples.get(value);
-          if (row != null && row[i] instanceof String read && !text.agreesWith(read)) {
-            row[i] = text.decode(value, 0, value.length);
+          if (row != null && row[i] instanceof String read && !encoding.agreesWith(read)) {
+            row[i] = encoding.decode(value, 0, value.length);
           }
         }
       }
     }
   }
 
-  private static boolean isRight(@Nullable Object @Nullable [] row, ServerEncoding text) {
+  private static boolean isRight(@Nullable Object @Nullable [] row, ServerEncoding encoding) {
     for (int i = 0; row != null && i < row.length; i++) {
-      if (row[i] instanceof String read && !text.agreesWith(read)) {
+      if (row[i] instanceof String read && !encoding.agreesWith(read)) {
         return false;
       }
     }

@@ -68,31 +68,18 @@ public final class WalReader implements ChangeStream {
   public record Confirmations(Runnable before, LongConsumer await) {}
 
   /**
-   * Starts reading.
+   * Opens the stream, which {@link #begin} then reads.
    *
-   * @param connection from {@link PostgresConnections#openWatchedReplication}; the log closes it
+   * @param connection from {@link PostgresConnections#openWatchedReplication}; the reader closes it
    */
-  public static ChangeStream open(
+  public WalReader(
       PostgresConnections connections,
       Connection connection,
       PgOutputSettings settings,
       ReplicationStart start,
       Confirmations confirmations)
       throws SQLException {
-    WalReader log =
-        new WalReader(connections, connection, settings.connectorConfig(), start, confirmations);
-    log.reader.setDaemon(true);
-    log.reader.start();
-    return log;
-  }
-
-  private WalReader(
-      PostgresConnections connections,
-      Connection connection,
-      PostgresConnectorConfig config,
-      ReplicationStart start,
-      Confirmations confirmations)
-      throws SQLException {
+    PostgresConnectorConfig config = settings.connectorConfig();
     this.connections = connections;
     this.connection = connection;
     this.start = start;
@@ -122,10 +109,15 @@ public final class WalReader implements ChangeStream {
                     .withSlotName(PgSql.identifier(start.slot()))
                     .withStartPosition(LogSequenceNumber.valueOf(start.lsn()))
                     .withAutomaticFlush(false)
-                    // The driver makes this its read timeout, and with 0 it is slow to see TLS
-                    // data.
+                    // This is the driver's read timeout. With 0, it is slow to see TLS data.
                     .withStatusInterval(Integer.MAX_VALUE, TimeUnit.MILLISECONDS))
             .start();
+  }
+
+  public ChangeStream begin() {
+    reader.setDaemon(true);
+    reader.start();
+    return this;
   }
 
   @Override
@@ -227,7 +219,7 @@ public final class WalReader implements ChangeStream {
 
   /**
    * Confirms each position once, and then reports none. A server that is shutting down waits until
-   * a reader's confirmed position reaches the end of the log, unless the reader reports none.
+   * a reader's confirmed position reaches the end of the WAL, unless the reader reports none.
    *
    * <p>Only a report with a position can release commits that wait for a synchronous standby. This
    * thread reads nothing between its check and the report, so the report covers no commit that

@@ -1,4 +1,4 @@
-/** Reads PostgreSQL's logical log with Debezium's pgoutput decoder, leaving values as text. */
+/** Reads PostgreSQL's WAL with Debezium's pgoutput decoder, leaving values as text. */
 @NullMarked
 package io.icewake.postgres.wal;
 

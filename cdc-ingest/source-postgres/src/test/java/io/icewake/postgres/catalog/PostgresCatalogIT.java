@@ -212,11 +212,11 @@ class PostgresCatalogIT {
     String url = database.url(database.name(), "pw");
     for (String word : List.of("may not read", "row security")) {
       IncludedTables included = survey(url, "");
-      assertThat(included.unreadable()).map(IncludedTables.Member::name).containsExactly(T);
+      assertThat(included.unreadable()).map(PgClass::name).containsExactly(T);
       Finding finding = included.discovered().leftOut().get(T);
       assertThat(finding.message()).contains(word);
       finding.sql().forEach(database::execute);
-      assertThat(survey(url, "").members()).map(IncludedTables.Member::name).containsExactly(T);
+      assertThat(survey(url, "").members()).map(PgClass::name).containsExactly(T);
       database.execute("alter role " + database.name() + " nobypassrls");
     }
   }

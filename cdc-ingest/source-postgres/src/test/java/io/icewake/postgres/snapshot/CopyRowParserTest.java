@@ -7,30 +7,31 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.icewake.postgres.connection.ServerEncoding;
 import io.icewake.postgres.types.PgType;
 import io.icewake.postgres.types.TextConverter;
+import java.sql.SQLException;
 import java.util.Arrays;
 import org.junit.jupiter.api.Test;
 
 class CopyRowParserTest {
-  private static Object[] parse(int columns, String line) {
+  private static Object[] parse(int columns, String line) throws SQLException {
     TextConverter[] converters = new TextConverter[columns];
     Arrays.fill(converters, new TextConverter(PgType.TEXT, false));
     return new CopyRowParser(converters, ServerEncoding.UNICODE).parse(line.getBytes(UTF_8));
   }
 
   @Test
-  void tellsNullFromEmptyAndFromItsOwnSpelling() {
+  void tellsNullFromEmptyAndFromItsOwnSpelling() throws SQLException {
     assertThat(parse(5, "\\N\t\t\\\\N\tN\t\\N\n")).containsExactly(null, "", "\\N", "N", null);
     assertThat(parse(1, "\n")).containsExactly("");
   }
 
   @Test
-  void removesEscapes() {
+  void removesEscapes() throws SQLException {
     assertThat(parse(2, "a\\tb\\n\\r\\b\\f\\v\\\\\t日\\\\\n"))
         .containsExactly("a\tb\n\r\b\f\013\\", "日\\");
   }
 
   @Test
-  void findsTabsAndEscapesAtEveryOffset() {
+  void findsTabsAndEscapesAtEveryOffset() throws SQLException {
     for (int length = 0; length < 20; length++) {
       String text = "é" + "]".repeat(length);
       assertThat(parse(3, text + "\t" + text + "\\t" + text + "\t" + text + "\n"))
@@ -39,7 +40,7 @@ class CopyRowParserTest {
   }
 
   @Test
-  void refusesARowOfAnotherWidth() {
+  void refusesARowOfAnotherWidth() throws SQLException {
     assertThatThrownBy(() -> parse(1, "a\tb\n")).isInstanceOf(IllegalStateException.class);
   }
 }
