@@ -142,7 +142,7 @@ public record CommitMetadata(
           name,
           id,
           new TableShape(columns.stream().map(StoredColumn::column).toList(), key),
-          source.details(details));
+          source.details(name, details));
     }
   }
 

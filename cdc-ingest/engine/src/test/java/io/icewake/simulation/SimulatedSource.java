@@ -115,7 +115,7 @@ final class SimulatedSource implements Source {
   }
 
   @Override
-  public TableDetails details(String json) {
+  public TableDetails details(TableName table, String json) {
     return new SampleRow.Version(Integer.parseInt(json));
   }
 

@@ -145,7 +145,7 @@ public interface Source extends AutoCloseable {
   }
 
   /** Reads {@link TableDetails#toJson}. Needs no connection. */
-  TableDetails details(String json);
+  TableDetails details(TableName table, String json);
 
   /** Reads {@link LogPosition#text}. Needs no connection. */
   LogPosition position(String text);

@@ -186,7 +186,7 @@ public final class PluginSource implements Source {
   }
 
   @Override
-  public TableDetails details(String json) {
+  public TableDetails details(TableName table, String json) {
     return Json.read(json, PluginTableDetails.class, "a table's description");
   }
 

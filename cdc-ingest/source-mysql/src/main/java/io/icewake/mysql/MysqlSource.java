@@ -230,8 +230,8 @@ public final class MysqlSource implements Source {
   }
 
   @Override
-  public TableDetails details(String json) {
-    return Json.read(json, MysqlTableDetails.class, "the description of a table");
+  public TableDetails details(TableName table, String json) {
+    return Json.read(json, MysqlTableDetails.class, "the description of " + table);
   }
 
   @Override

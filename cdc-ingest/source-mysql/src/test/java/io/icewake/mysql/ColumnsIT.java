@@ -111,7 +111,7 @@ class ColumnsIT {
             .replace("\"generation\":\"NONE\"", "\"generated\":false")
             .replaceAll("\"generation\":\"\\w+\"", "\"generated\":true")
             .replace(",\"versioned\":false", "");
-    TableDetails stored = follower.source().details(labels.apply(details));
+    TableDetails stored = follower.source().details(table.name(), labels.apply(details));
     return follower
         .source()
         .decoder(new SourceTable(table.name(), table.id(), table.shape(), stored));

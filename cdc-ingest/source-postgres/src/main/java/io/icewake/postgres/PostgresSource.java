@@ -228,8 +228,8 @@ public final class PostgresSource implements Source {
   }
 
   @Override
-  public TableDetails details(String json) {
-    return PostgresDetails.parse(json);
+  public TableDetails details(TableName table, String json) {
+    return PostgresDetails.parse(table, json);
   }
 
   @Override

@@ -53,12 +53,12 @@ public record PostgresDetails(
   }
 
   /** Reads what {@link #toJson} wrote, in this release or an earlier one. */
-  public static PostgresDetails parse(String json) {
+  public static PostgresDetails parse(TableName table, String json) {
     Problem unreadable =
         new Problem(
             StandardErrorCode.STATE_FORMAT_UNSUPPORTED,
-            "This version of icewake cannot read the stored description of a table.",
-            "Use the version that wrote it, or run `icewake resync --all`.");
+            "This version of icewake cannot read the stored description of " + table + ".",
+            "Use the version that wrote it, or run `icewake resync " + table + "`.");
     try {
       JsonNode tree = STRICT.readTree(json);
       if (tree.path("version").asInt() != VERSION) {

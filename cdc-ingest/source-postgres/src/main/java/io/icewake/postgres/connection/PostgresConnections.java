@@ -85,7 +85,7 @@ public final class PostgresConnections implements AutoCloseable {
   /**
    * The {@link io.icewake.failure.SetupException} or {@link OutageException} to throw.
    *
-   * @param doing what failed, to follow "Cannot", such as "read the WAL"
+   * @param doing what failed, to follow "Cannot", such as "read the log"
    */
   public RuntimeException failure(String doing, SQLException cause) {
     return PostgresErrors.translate(url, doing, cause);

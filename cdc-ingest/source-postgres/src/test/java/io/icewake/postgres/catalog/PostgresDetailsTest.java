@@ -4,11 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.failure.SetupException;
+import io.icewake.source.TableName;
 import java.util.List;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 
 class PostgresDetailsTest {
+  private static final TableName T = new TableName("public", "t");
+
   private static final String EVERY_FIELD =
       """
       {"version":1,"catalog":{"columns":{"attributes":[[1,"id",23,-1,23,["INT",0,0,"",0],700],\
@@ -34,7 +37,7 @@ class PostgresDetailsTest {
 
   @Test
   void storedTextIsWrittenAsItWasRead() {
-    PostgresDetails details = PostgresDetails.parse(EVERY_FIELD);
+    PostgresDetails details = PostgresDetails.parse(T, EVERY_FIELD);
 
     assertThat(details.toJson()).isEqualTo(EVERY_FIELD);
     assertThat(details.stored().pinned()).containsExactly(1);
@@ -43,27 +46,29 @@ class PostgresDetailsTest {
 
   @Test
   void detailsEqualWhatTheirTextReadsAs() {
-    PostgresDetails stored = PostgresDetails.parse(EVERY_FIELD);
+    PostgresDetails stored = PostgresDetails.parse(T, EVERY_FIELD);
     PostgresDetails later =
         stored.follow(stored.catalog(), stored.catalog().columns()).pin(Set.of(4));
 
-    assertThat(PostgresDetails.parse(later.toJson())).isEqualTo(later).isNotEqualTo(stored);
+    assertThat(PostgresDetails.parse(T, later.toJson())).isEqualTo(later).isNotEqualTo(stored);
   }
 
   @Test
   void theFirstFormatKeepsTheTypesThatItsColumnsHad() {
-    PostgresDetails details = PostgresDetails.parse(FIRST_FORMAT);
+    PostgresDetails details = PostgresDetails.parse(T, FIRST_FORMAT);
 
     assertThat(details.shape().columns())
         .map(column -> column.type().toString())
         .containsExactly("long", "string", "list<string>");
-    assertThat(PostgresDetails.parse(details.toJson())).isEqualTo(details);
+    assertThat(PostgresDetails.parse(T, details.toJson())).isEqualTo(details);
   }
 
   @Test
   void aLaterVersionOrAnUnknownFieldIsRefused() {
     for (String start : List.of("\"version\":2", "\"version\":1,\"more\":1")) {
-      assertThatThrownBy(() -> PostgresDetails.parse(EVERY_FIELD.replace("\"version\":1", start)))
+      assertThatThrownBy(
+              () -> PostgresDetails.parse(T, EVERY_FIELD.replace("\"version\":1", start)))
+          .hasMessageContaining("`icewake resync public.t`")
           .isInstanceOfSatisfying(
               SetupException.class,
               e -> assertThat(e.problem().code()).isEqualTo("STATE_FORMAT_UNSUPPORTED"));

@@ -134,7 +134,9 @@ final class MemoryMirror implements AutoCloseable {
     details.remove("stored");
     ((ObjectNode) details.get("catalog")).remove("refined");
     details.at("/catalog/columns/attributes").forEach(one -> ((ArrayNode) one.get(5)).remove(4));
-    stored = PostgresDetails.parse(details.toString()).table(table().name(), table().id());
+    stored =
+        PostgresDetails.parse(table().name(), details.toString())
+            .table(table().name(), table().id());
     decoder = new PostgresTableDecoder(stored, tables);
     rows.clear();
     Stream.of(firstRows).forEach(row -> add(row, Map.of()));
