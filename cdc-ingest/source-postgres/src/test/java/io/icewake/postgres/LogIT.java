@@ -89,6 +89,19 @@ class LogIT {
   }
 
   @Test
+  void aReplacementCharacterIsReadAgainFromItsMessageAndKept() {
+    follower.asOwner("alter table t replica identity full");
+    Source source = follower.source();
+    ChangeStream log = follower.open(source, establish(source));
+    follower.asOwner("insert into t values (1, chr(65533))", "update t set v = v || 'a'");
+
+    String odd = Character.toString(0xFFFD);
+    assertThat(changes(drain(source, log)))
+        .containsExactly(
+            "INSERT null [1, " + odd + "]", "UPDATE [1, %1$s] [1, %1$sa]".formatted(odd));
+  }
+
+  @Test
   void oddNamesAndDroppedTypesAndTablesAreReadAsTheLogDescribedThem() {
     follower.database.execute("create publication \"All's, \"\"x\" for all tables");
     Source source = follower.source("publication: 'All''s, \"x'");
@@ -140,6 +153,21 @@ class LogIT {
     assertThat(rows.get(1).schema().partition()).isNull();
     assertThat(rows.get(2).schema()).isSameAs(rows.get(1).schema());
     assertThat(rows.get(3).schema().columns()).hasSize(3);
+  }
+
+  @Test
+  void oneTruncateGivesAnEventForEachOfItsTables() {
+    follower.asOwner("create table u (id int primary key)");
+    Source source = follower.source();
+    ChangeStream log = follower.open(source, establish(source));
+    follower.asOwner("truncate t, u");
+
+    assertThat(drain(source, log))
+        .filteredOn(LogEvent.Truncate.class::isInstance)
+        .map(event -> ((LogEvent.Truncate) event).tableId())
+        .containsExactly(
+            follower.database.value("select 't'::regclass::oid"),
+            follower.database.value("select 'u'::regclass::oid"));
   }
 
   @Test
