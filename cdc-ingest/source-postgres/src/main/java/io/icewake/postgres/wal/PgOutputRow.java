@@ -5,6 +5,7 @@ import io.icewake.source.LogEvent.Operation;
 import io.icewake.source.ValueCodec;
 import java.io.DataOutputStream;
 import java.io.IOException;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +24,7 @@ public record PgOutputRow(
     @Nullable Object @Nullable [] after,
     int messageBytes)
     implements DataChangeEvent {
+  static final List<Operation> OPERATIONS = List.of(Operation.values());
   static final int EVENT_BYTES = 80;
   private static final long VALUE_BYTES = 48;
 
@@ -33,9 +35,8 @@ public record PgOutputRow(
   }
 
   @Override
-  @SuppressWarnings("EnumOrdinal") // The bytes do not outlive the process.
   public void write(DataOutputStream out) throws IOException {
-    out.writeByte(operation.ordinal());
+    out.writeByte(OPERATIONS.indexOf(operation));
     ValueCodec.writeTuple(before, out);
     ValueCodec.writeTuple(after, out);
     out.writeInt(messageBytes);

@@ -1,6 +1,5 @@
 package io.icewake.postgres.wal;
 
-import io.icewake.source.LogEvent;
 import io.icewake.source.RowSchema;
 import io.icewake.source.TableName;
 import io.icewake.source.ValueCodec;
@@ -39,7 +38,7 @@ public record RelationMessage(
         tableId,
         timeMicros,
         this,
-        LogEvent.Operation.values()[in.readByte()],
+        PgOutputRow.OPERATIONS.get(in.readByte()),
         ValueCodec.readTuple(in),
         ValueCodec.readTuple(in),
         in.readInt());
