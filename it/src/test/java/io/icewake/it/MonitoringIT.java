@@ -79,6 +79,12 @@ class MonitoringIT {
       assertThat(metric(port.get("/metrics").body(), "icewake_table_suspended", "fragile"))
           .isEqualTo(1);
       browser.awaitText("#warnings", "public.fragile is suspended");
+      assertThat(
+              new ObjectMapper()
+                  .readTree(port.get("/status.json").body())
+                  .at("/report/tables")
+                  .findValuesAsText("code"))
+          .hasSize(1);
 
       server.crash();
       assertThat(awaitHealth(daemon, port, "retrying").toString())
@@ -91,6 +97,7 @@ class MonitoringIT {
       assertThat(browser.errors()).isEmpty();
 
       assertThat(levels(daemon.terminate().assertExit(0))).containsOnly("INFO", "WARN");
+      assertThat(daemon.err()).contains("\"code\":\"SOURCE_UNAVAILABLE\"");
       assertThat(levels(product.set("commit.interval", "soon").start().assertExit(2)))
           .containsExactly("ERROR");
       assertThat(product.environment("ICEWAKE_LOG_FORMAT", "xml").start().assertExit(2).err())

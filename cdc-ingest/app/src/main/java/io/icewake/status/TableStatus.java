@@ -191,9 +191,7 @@ public record TableStatus(
         checkpoint.identifier().toString(),
         checkpoint.phase().label(),
         checkpoint.reason(),
-        checkpoint.problem() == null && checkpoint.failing() != null
-            ? checkpoint.failing().problem()
-            : checkpoint.problem(),
+        checkpoint.latestProblem(),
         checkpoint.awaitsAccess(),
         writer.rows(),
         running && checkpoint.phase() == Phase.COPYING

@@ -2,10 +2,12 @@ package io.icewake.cli;
 
 import static io.icewake.failure.StandardErrorCode.SOURCE_UNAVAILABLE;
 import static io.icewake.failure.StandardErrorCode.TABLE_KEY_UNUSABLE;
+import static io.icewake.failure.StandardErrorCode.TABLE_NEEDS_RESYNC;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.icewake.config.Settings;
 import io.icewake.failure.Problem;
 import io.icewake.rows.TableRules;
@@ -20,6 +22,7 @@ import io.icewake.state.TableGroup;
 import io.icewake.status.ConsistentSet;
 import io.icewake.status.StatusReport;
 import io.icewake.testing.SampleSettings;
+import io.icewake.text.Json;
 import io.icewake.writer.WriterStats;
 import java.io.IOException;
 import java.time.Instant;
@@ -68,6 +71,19 @@ class StatusTextTest {
     assertThat(json.at("/tables/1").has("code")).isFalse();
     assertThat(json.at("/daemon/code").asText()).isEqualTo("SOURCE_UNAVAILABLE");
     assertThat(json.at("/daemon/trouble").asText()).isEqualTo("It is down.");
+  }
+
+  @Test
+  void aTableThatAReleaseWithoutCodesSuspendedStillShowsOne() {
+    String json =
+        JsonLine.of(LOOSE)
+            .replace("LEFT_OUT", "SUSPENDED")
+            .replace("\"needsResync\":false", "\"needsResync\":true");
+    ObjectNode stored = Json.read(json, ObjectNode.class, "it").without("problem");
+    TableCheckpoint old = Json.read(stored.toString(), TableCheckpoint.class, "it");
+
+    assertThat(report(SETTINGS, DAEMON, old).tables().get(0).problem())
+        .isEqualTo(new Problem(TABLE_NEEDS_RESYNC, NO_KEY.message(), ""));
   }
 
   @Test

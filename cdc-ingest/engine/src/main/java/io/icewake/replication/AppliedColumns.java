@@ -67,7 +67,7 @@ final class AppliedColumns {
     applied = new DecidedTable(table, next);
     List<ColumnDecision> held = rules.policy().decideAgain(next).heldBack();
     if (!reported.containsAll(held)) {
-      LOG.warn("{}", HeldBackAdvice.columns(rules.policy(), held).advice());
+      LOG.warn("{}", HeldBackAdvice.columns(rules.policy(), held).problem());
     }
     reported = held;
   }

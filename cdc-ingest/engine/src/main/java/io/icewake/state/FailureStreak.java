@@ -21,15 +21,6 @@ public record FailureStreak(
     @Nullable Long logBytesAtStart,
     @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Problem problem) {
 
-  public FailureStreak(
-      Instant since,
-      int failures,
-      boolean suspended,
-      String cause,
-      @Nullable Long logBytesAtStart) {
-    this(since, failures, suspended, cause, logBytesAtStart, null);
-  }
-
   public FailureStreak withLogBytesAtStart(long bytes) {
     return new FailureStreak(since, failures, suspended, cause, bytes, problem);
   }

@@ -66,11 +66,6 @@ public final class PipelineLease {
   }
 
   /** Keeps the pipeline while the source is out of reach, and says why for {@code status}. */
-  public void renewDuringOutage(String trouble) {
-    renewDuringOutage(new Problem("UNCODED", trouble, ""));
-  }
-
-  /** Keeps the pipeline while the source is out of reach, and says why for {@code status}. */
   public void renewDuringOutage(Problem outage) {
     if (epoch > 0) {
       table.update(

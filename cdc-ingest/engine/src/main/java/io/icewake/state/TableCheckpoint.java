@@ -1,6 +1,7 @@
 package io.icewake.state;
 
 import static io.icewake.failure.StandardErrorCode.TABLE_BUSY;
+import static io.icewake.failure.StandardErrorCode.TABLE_DROPPED;
 import static io.icewake.failure.StandardErrorCode.TABLE_NEEDS_RESYNC;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
@@ -41,35 +42,6 @@ public record TableCheckpoint(
     @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable FailureStreak failing,
     @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean awaitsAccess,
     @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Problem problem) {
-
-  public TableCheckpoint(
-      TableName source,
-      List<String> target,
-      Phase phase,
-      @Nullable String reason,
-      boolean needsResync,
-      @Nullable Published published,
-      @Nullable String nextCopy,
-      @Nullable PartialCopy partialCopy,
-      TableCounters figures,
-      List<String> warnings,
-      @Nullable FailureStreak failing,
-      boolean awaitsAccess) {
-    this(
-        source,
-        target,
-        phase,
-        reason,
-        needsResync,
-        published,
-        nextCopy,
-        partialCopy,
-        figures,
-        warnings,
-        failing,
-        awaitsAccess,
-        null);
-  }
 
   /** Where a table is in its replication. */
   public enum Phase {
@@ -127,14 +99,22 @@ public record TableCheckpoint(
     return source + " is " + phase.label() + (reason == null ? "." : ": " + reason);
   }
 
+  /** What has stopped the table, or else made its last attempt fail. */
+  public @Nullable Problem latestProblem() {
+    if (problem == null && reason != null && (needsResync || phase == Phase.ENDED)) {
+      // A release that stored no codes has stopped it, and no restart decides that anew.
+      return new Problem(phase == Phase.ENDED ? TABLE_DROPPED : TABLE_NEEDS_RESYNC, reason, "");
+    }
+    return problem == null && failing != null ? failing.problem() : problem;
+  }
+
   /** The {@link #summary} as an error, for a command that needs the table to be streaming. */
   public Problem asProblem() {
-    if (problem == null) {
-      return new Problem(needsResync ? TABLE_NEEDS_RESYNC : TABLE_BUSY, summary(), "");
+    Problem latest = latestProblem();
+    if (latest != null && latest.message().equals(reason)) {
+      return latest.prefixed(source + " is " + phase.label() + ": ");
     }
-    return problem.message().equals(reason)
-        ? problem.prefixed(source + " is " + phase.label() + ": ")
-        : new Problem(problem.code(), summary(), "");
+    return new Problem(latest == null ? TABLE_BUSY.name() : latest.code(), summary(), "");
   }
 
   /** The same entry, once maintenance has put the rows in another snapshot. */

@@ -1,5 +1,6 @@
 package io.icewake.pipeline;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_UNAVAILABLE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -13,7 +14,8 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class OutageRetryTest {
-  private static final OutageException DOWN = new OutageException("down: hunter2");
+  private static final OutageException DOWN =
+      new OutageException(SOURCE_UNAVAILABLE, "down: hunter2", "");
   private static final TargetSettings TARGET =
       new TargetSettings("file:/lake", Map.of("token", "hunter2"), "{schema}", 2);
 

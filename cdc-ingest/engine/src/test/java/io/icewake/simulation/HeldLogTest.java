@@ -1,5 +1,6 @@
 package io.icewake.simulation;
 
+import static io.icewake.failure.StandardErrorCode.CATALOG_ACCESS_DENIED;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -122,7 +123,7 @@ class HeldLogTest {
   private Fault pass(ExternalCall call, String subject) {
     if (refusingLogin && subject.equals("open log")) {
       refusingLogin = false;
-      throw new SetupException("Access denied");
+      throw new SetupException(CATALOG_ACCESS_DENIED, "Access denied", "");
     }
     boolean refused = refusingFiles && call == ExternalCall.CREATE && subject.startsWith("past");
     return refused ? Fault.TABLE_REFUSED : null;

@@ -1,5 +1,9 @@
 package io.icewake.simulation;
 
+import static io.icewake.failure.StandardErrorCode.SOURCE_LOG_GAP;
+import static io.icewake.failure.StandardErrorCode.SOURCE_UNAVAILABLE;
+import static io.icewake.failure.StandardErrorCode.TABLE_BUSY;
+
 import io.icewake.failure.LogGapException;
 import io.icewake.failure.OutageException;
 import io.icewake.source.ChangeStream;
@@ -93,7 +97,7 @@ final class SimulatedSource implements Source {
   public ChangeStream openLog(LogPosition after) {
     query("open log");
     if (Lsn.of(after) < database.keptAfter()) {
-      throw new LogGapException("The log after " + after.text() + " is gone");
+      throw new LogGapException(SOURCE_LOG_GAP, "The log after " + after.text() + " is gone", "");
     }
     return new Reader(Lsn.of(after));
   }
@@ -150,10 +154,11 @@ final class SimulatedSource implements Source {
   private void pass(ExternalCall call, String subject) {
     Fault fault = interceptor.pass(call, subject);
     if (fault == Fault.COPY_INTERRUPTED) {
-      throw new ScanException("DDL is waiting for it", true);
+      throw new ScanException(TABLE_BUSY, "DDL is waiting for it", "", true);
     }
     if (fault != null || !connected) {
-      throw new OutageException(fault == null ? "The connection is closed" : fault.name());
+      throw new OutageException(
+          SOURCE_UNAVAILABLE, fault == null ? "The connection is closed" : fault.name(), "");
     }
   }
 
@@ -174,7 +179,8 @@ final class SimulatedSource implements Source {
       Fault fault = interceptor.pass(ExternalCall.POLL, "log");
       int waiting = (connected ? database.events().size() : readAhead) - next;
       if (fault != null || (!connected && waiting == 0)) {
-        throw new OutageException(fault == null ? "The connection is closed" : fault.name());
+        throw new OutageException(
+            SOURCE_UNAVAILABLE, fault == null ? "The connection is closed" : fault.name(), "");
       }
       int count = random.chance(0.6) ? waiting : random.between(0, waiting);
       next += count;
@@ -211,7 +217,7 @@ final class SimulatedSource implements Source {
       TableHistory table = database.table(name);
       TableHistory.Step step = table.step(table.indexAt(position.value()));
       if (step.definition().silentChanges() != table.last().definition().silentChanges()) {
-        throw new ScanException("it was rewritten after the view was taken", true);
+        throw new ScanException(TABLE_BUSY, "it was rewritten after the view was taken", "", true);
       }
       table.copies().add(position.value());
       return new SimulatedScan(
