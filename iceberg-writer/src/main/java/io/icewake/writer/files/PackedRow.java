@@ -11,9 +11,6 @@ import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.CharBuffer;
-import java.nio.charset.CharsetEncoder;
-import java.nio.charset.CodingErrorAction;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -54,23 +51,19 @@ public final class PackedRow implements StructLike {
   public static final PackedRow EMPTY = new PackedRow(new byte[0], 0, null);
 
   private static final Tag[] TAGS = Tag.values();
-  private static final int TAG_BITS = 4;
+  static final int TAG_BITS = 4;
 
-  /** A longer text or binary is one object for many bytes, and the heap may not hold a copy. */
-  private static final int MOST_PACKED_LENGTH = 4096;
-
-  private static final int DIGITS_IN_LONG = 18;
-  private static final VarHandle INTS =
+  static final int DIGITS_IN_LONG = 18;
+  static final VarHandle INTS =
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
-  private static final VarHandle LONGS =
+  static final VarHandle LONGS =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN);
-  private static final ThreadLocal<Packer> PACKER = ThreadLocal.withInitial(Packer::new);
 
   final byte[] bytes;
   private final int size;
   private final @Nullable Object @Nullable [] references;
 
-  private PackedRow(byte[] bytes, int size, @Nullable Object @Nullable [] references) {
+  PackedRow(byte[] bytes, int size, @Nullable Object @Nullable [] references) {
     this.bytes = bytes;
     this.size = size;
     this.references = references;
@@ -87,7 +80,7 @@ public final class PackedRow implements StructLike {
 
   /** Packs the first {@code width} values, and then the added ones. */
   public static PackedRow of(@Nullable Object[] values, int width, Object... added) {
-    Packer packer = PACKER.get().begin(width + added.length);
+    RowPacker packer = RowPacker.begin(width + added.length);
     for (int at = 0; at < width; at++) {
       packer.add(at < values.length ? values[at] : null);
     }
@@ -99,7 +92,7 @@ public final class PackedRow implements StructLike {
 
   /** A row of the values at these positions. */
   public PackedRow select(int[] positions) {
-    Packer packer = PACKER.get().begin(positions.length);
+    RowPacker packer = RowPacker.begin(positions.length);
     for (int at : positions) {
       packer.copy(this, at);
     }
@@ -108,7 +101,7 @@ public final class PackedRow implements StructLike {
 
   /** This row with an older row's values, whatever those are, in place of its unchanged ones. */
   public PackedRow filledFrom(PackedRow older) {
-    Packer packer = PACKER.get().begin(size);
+    RowPacker packer = RowPacker.begin(size);
     for (int at = 0; at < size; at++) {
       packer.copy(isUnchanged(at) ? older : this, at);
     }
@@ -141,8 +134,8 @@ public final class PackedRow implements StructLike {
   public long number(int at) {
     return switch (tag(at)) {
       case BOOLEAN -> bytes[start(at)];
-      case INT, FLOAT -> (int) INTS.get(bytes, start(at));
-      case LONG, DOUBLE, DECIMAL -> (long) LONGS.get(bytes, start(at));
+      case INT, FLOAT -> intAt(at);
+      case LONG, DOUBLE, DECIMAL -> longAt(at);
       default -> 0;
     };
   }
@@ -153,10 +146,10 @@ public final class PackedRow implements StructLike {
       case NULL -> null;
       case UNCHANGED -> Unchanged.VALUE;
       case BOOLEAN -> number(at) != 0;
-      case INT -> Integer.valueOf((int) number(at));
-      case LONG -> Long.valueOf(number(at));
-      case FLOAT -> Float.valueOf(Float.intBitsToFloat((int) number(at)));
-      case DOUBLE -> Double.valueOf(Double.longBitsToDouble(number(at)));
+      case INT -> Integer.valueOf(intAt(at));
+      case LONG -> Long.valueOf(longAt(at));
+      case FLOAT -> Float.valueOf(Float.intBitsToFloat(intAt(at)));
+      case DOUBLE -> Double.valueOf(Double.longBitsToDouble(longAt(at)));
       case DECIMAL -> new BigDecimal(new BigInteger(bytes, start(at), length(at) - 2), scale(at));
       case TEXT -> new String(bytes, start(at), length(at), UTF_8);
       case BINARY -> ByteBuffer.wrap(Arrays.copyOfRange(bytes, start(at), end(at)));
@@ -184,8 +177,8 @@ public final class PackedRow implements StructLike {
     switch (tag(at)) {
       case NULL -> key.addNull();
       case BOOLEAN, INT, LONG -> key.addLong(number(at));
-      case FLOAT -> key.addDouble(Float.intBitsToFloat((int) number(at)));
-      case DOUBLE -> key.addDouble(Double.longBitsToDouble(number(at)));
+      case FLOAT -> key.addDouble(Float.intBitsToFloat(intAt(at)));
+      case DOUBLE -> key.addDouble(Double.longBitsToDouble(longAt(at)));
       case DECIMAL, TEXT, BINARY -> key.addBytes(bytes, start(at), length(at));
       default -> addReference(key, requireNonNull(get(at)));
     }
@@ -251,6 +244,14 @@ public final class PackedRow implements StructLike {
     return at < size ? TAGS[header(at) & ((1 << TAG_BITS) - 1)] : Tag.NULL;
   }
 
+  int intAt(int at) {
+    return (int) INTS.get(bytes, start(at));
+  }
+
+  long longAt(int at) {
+    return (long) LONGS.get(bytes, start(at));
+  }
+
   int start(int at) {
     return at == 0 ? Integer.BYTES * size : end(at - 1);
   }
@@ -281,110 +282,5 @@ public final class PackedRow implements StructLike {
 
   private int header(int at) {
     return (int) INTS.get(bytes, Integer.BYTES * at);
-  }
-
-  /** One thread's scratch space. No row refers to it, and it refers to no finished row. */
-  @SuppressWarnings({"ByteBufferBackingArray", "EnumOrdinal"}) // Whole arrays, never stored.
-  private static final class Packer {
-    private static final int MOST_VALUE_BYTES = 3 * MOST_PACKED_LENGTH;
-
-    private final ByteBuffer scratch = ByteBuffer.allocate(64 << 10);
-    private final CharBuffer chars = CharBuffer.allocate(MOST_PACKED_LENGTH);
-    private final CharsetEncoder encoder =
-        UTF_8.newEncoder().onMalformedInput(CodingErrorAction.REPLACE);
-    private ByteBuffer out = scratch;
-    private @Nullable Object @Nullable [] references;
-    private int size;
-    private int count;
-
-    Packer begin(int values) {
-      size = values;
-      count = 0;
-      references = null;
-      out = scratch.clear();
-      makeRoom(Integer.BYTES * size);
-      out.position(Integer.BYTES * size);
-      return this;
-    }
-
-    void add(@Nullable Object value) {
-      makeRoom(MOST_VALUE_BYTES);
-      endValue(put(value));
-    }
-
-    void copy(PackedRow row, int at) {
-      Tag tag = row.tag(at);
-      if (tag == Tag.NULL || tag == Tag.REFERENCE) {
-        add(row.get(at));
-      } else {
-        makeRoom(row.length(at));
-        out.put(row.bytes, row.start(at), row.length(at));
-        endValue(tag);
-      }
-    }
-
-    PackedRow finish() {
-      PackedRow row = new PackedRow(Arrays.copyOf(out.array(), out.position()), size, references);
-      references = null;
-      out = scratch;
-      return row;
-    }
-
-    private Tag put(@Nullable Object value) {
-      if (value == null) {
-        return Tag.NULL;
-      } else if (value instanceof Long number) {
-        out.putLong(number);
-        return Tag.LONG;
-      } else if (value instanceof String text && text.length() <= MOST_PACKED_LENGTH) {
-        text.getChars(0, text.length(), chars.array(), 0);
-        encoder.reset().encode(chars.clear().limit(text.length()), out, true);
-        return Tag.TEXT;
-      } else if (value instanceof Integer number) {
-        out.putInt(number);
-        return Tag.INT;
-      } else if (value instanceof Boolean flag) {
-        out.put((byte) (flag ? 1 : 0));
-        return Tag.BOOLEAN;
-      } else if (value instanceof BigDecimal number && fitsBytes(number)) {
-        if (number.precision() <= DIGITS_IN_LONG) {
-          out.putLong(number.scaleByPowerOfTen(number.scale()).longValue());
-        } else {
-          out.put(number.unscaledValue().toByteArray());
-        }
-        out.put((byte) number.precision()).put((byte) number.scale());
-        return Tag.DECIMAL;
-      } else if (value instanceof Double number) {
-        out.putDouble(number);
-        return Tag.DOUBLE;
-      } else if (value instanceof Float number) {
-        out.putFloat(number);
-        return Tag.FLOAT;
-      } else if (value instanceof ByteBuffer binary && binary.remaining() <= MOST_PACKED_LENGTH) {
-        out.put(binary.duplicate());
-        return Tag.BINARY;
-      } else if (value instanceof Unchanged) {
-        return Tag.UNCHANGED;
-      } else if (value instanceof CharSequence text && !(text instanceof String)) {
-        return put(text.toString());
-      }
-      references = references == null ? new Object[size] : references;
-      references[count] = value;
-      return Tag.REFERENCE;
-    }
-
-    private static boolean fitsBytes(BigDecimal number) {
-      return number.precision() <= Byte.MAX_VALUE && number.scale() == (byte) number.scale();
-    }
-
-    private void endValue(Tag tag) {
-      out.putInt(Integer.BYTES * count++, (out.position() << TAG_BITS) | tag.ordinal());
-    }
-
-    private void makeRoom(int length) {
-      if (out.remaining() < length) {
-        out = ByteBuffer.allocate(2 * (out.position() + length)).put(out.flip());
-      }
-    }
   }
 }

@@ -108,16 +108,16 @@ final class PackedRowWriter implements ParquetValueWriter<PackedRow> {
         return;
       }
       switch (tag) {
-        case BOOLEAN -> column.writeBoolean(0, row.number(at) != 0);
-        case INT -> column.writeInteger(0, (int) row.number(at));
-        case LONG -> column.writeLong(0, row.number(at));
+        case BOOLEAN -> column.writeBoolean(0, row.bytes[row.start(at)] != 0);
+        case INT -> column.writeInteger(0, row.intAt(at));
+        case LONG -> column.writeLong(0, row.longAt(at));
         case FLOAT -> {
-          float value = Float.intBitsToFloat((int) row.number(at));
+          float value = Float.intBitsToFloat(row.intAt(at));
           column.writeFloat(0, value);
           floats.addValue(value);
         }
         case DOUBLE -> {
-          double value = Double.longBitsToDouble(row.number(at));
+          double value = Double.longBitsToDouble(row.longAt(at));
           column.writeDouble(0, value);
           doubles.addValue(value);
         }
@@ -131,9 +131,9 @@ final class PackedRowWriter implements ParquetValueWriter<PackedRow> {
 
     private void writeDecimal(PackedRow row) {
       if (physical == PrimitiveTypeName.INT32) {
-        column.writeInteger(0, (int) row.number(at));
+        column.writeInteger(0, (int) row.longAt(at));
       } else if (physical == PrimitiveTypeName.INT64) {
-        column.writeLong(0, row.number(at));
+        column.writeLong(0, row.longAt(at));
       } else {
         int length = row.length(at) - 2;
         Arrays.fill(fixed, (byte) (row.bytes[row.start(at)] >> 7));
