@@ -1,8 +1,8 @@
 package io.icewake.writer;
 
 /**
- * One piece of upkeep on one table, from {@link TableWriter#planMaintenance}. It is {@link #run}
- * once and then given to {@link TableWriter#finishMaintenance}, or else abandoned.
+ * One piece of maintenance on one table, from {@link TableWriter#planMaintenance}. It is {@link
+ * #run} once and then given to {@link TableWriter#finishMaintenance}, or else abandoned.
  */
 public interface MaintenanceJob {
   /**

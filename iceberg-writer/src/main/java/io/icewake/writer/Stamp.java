@@ -4,7 +4,7 @@ import java.util.Map;
 import java.util.UUID;
 
 /**
- * Where a table stands: what the caller said with its last commit, stored with the data.
+ * The position and notes that the caller gave with a table's last commit, stored with the data.
  *
  * @param snapshotId the head of the main branch, which maintenance moves without moving the
  *     position

@@ -7,7 +7,8 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps one Iceberg table in step with a stream of changes. One thread uses it at a time.
+ * Keeps one Iceberg table in step with a stream of changes. One thread uses it at a time, and
+ * different tables' writers may run at once.
  *
  * <p>Nothing shows in the table, schema changes included, until {@link #commit}. After any
  * exception the writer is spent: close it, open another, and feed that from its {@link #stamp}.
@@ -16,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @see StaleWriterException
  */
 public interface TableWriter extends AutoCloseable {
-  /** Where the table stands, or empty if this pipeline has not created it yet. */
+  /** The stamp of the last commit, or empty if this pipeline has not created it yet. */
   Optional<Stamp> stamp();
 
   /**
@@ -97,7 +98,7 @@ public interface TableWriter extends AutoCloseable {
   void refresh();
 
   /**
-   * The next piece of upkeep, or empty if none is due or the last job is neither finished nor
+   * The next piece of maintenance, or empty if none is due or the last job is neither finished nor
    * abandoned. Cheap when nothing is due.
    *
    * @param thorough do now what would otherwise wait; asked again and again, it works through what

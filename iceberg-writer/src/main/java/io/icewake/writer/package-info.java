@@ -1,5 +1,5 @@
 /**
- * The writer's vocabulary: what a caller says about a table and its rows, and what it hears back.
+ * The writer's interfaces, and the types that describe tables, changes, commits and errors.
  *
  * <p>This package and {@code io.icewake.writer.table} are the library's API. Classes in the other
  * packages are public only for each other and for the daemon, and may change in any release.

@@ -7,8 +7,8 @@ import java.util.Comparator;
 import java.util.List;
 
 /**
- * Sorts entries by key with few visits to each. It sorts numbers that hold the start of a key above
- * the entry's place, and compares whole keys only where those starts are equal.
+ * Sorts entries by key with few visits to each. It sorts numbers that hold a prefix of the key
+ * above the entry's index, and compares whole keys only where the prefixes are equal.
  */
 final class KeySorter {
   private final boolean integerKey;
@@ -32,16 +32,16 @@ final class KeySorter {
       least = Math.min(least, ranks[at]);
       greatest = Math.max(greatest, ranks[at]);
     }
-    int placeBits = Integer.SIZE - Integer.numberOfLeadingZeros(ranks.length);
-    int lostBits = Math.max(0, placeBits + 1 - Long.numberOfLeadingZeros(greatest - least));
+    int indexBits = Integer.SIZE - Integer.numberOfLeadingZeros(ranks.length);
+    int lostBits = Math.max(0, indexBits + 1 - Long.numberOfLeadingZeros(greatest - least));
     for (int at = 0; at < ranks.length; at++) {
-      ranks[at] = ((ranks[at] - least) >>> lostBits << placeBits) | at;
+      ranks[at] = ((ranks[at] - least) >>> lostBits << indexBits) | at;
     }
     Arrays.sort(ranks);
     int tiedFrom = 0;
     for (int at = 0; at < ranks.length; at++) {
-      entries.set(at, unsorted[(int) (ranks[at] & ((1L << placeBits) - 1))]);
-      if (at + 1 == ranks.length || ranks[at + 1] >>> placeBits != ranks[at] >>> placeBits) {
+      entries.set(at, unsorted[(int) (ranks[at] & ((1L << indexBits) - 1))]);
+      if (at + 1 == ranks.length || ranks[at + 1] >>> indexBits != ranks[at] >>> indexBits) {
         if (at > tiedFrom) {
           entries.subList(tiedFrom, at + 1).sort(byKey);
         }

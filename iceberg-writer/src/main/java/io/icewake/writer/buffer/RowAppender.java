@@ -17,8 +17,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes flushed rows to the open commit's data files, one file at a time, and indexes them. */
 final class RowAppender {
-  /** Fewer rows of a partition share one file: a second would cost more than parting them saves. */
-  private static final int LEAST_ROWS_TO_PART = 256;
+  /**
+   * Fewer rows of a partition share one file: a second would cost more than separating hot keys
+   * saves.
+   */
+  private static final int MIN_ROWS_TO_SEPARATE = 256;
 
   private final OpenCommit commit;
   private final PartitionSpec spec;
@@ -56,7 +59,7 @@ final class RowAppender {
 
   private void write(@Nullable PartitionKey partition, List<BufferEntry> entries) {
     TableIndex index = commit.index().ifLoaded();
-    if (index == null || entries.size() < LEAST_ROWS_TO_PART) {
+    if (index == null || entries.size() < MIN_ROWS_TO_SEPARATE) {
       write(partition, entries, false, index);
       return;
     }

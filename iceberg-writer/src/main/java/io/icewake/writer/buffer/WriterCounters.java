@@ -1,30 +1,15 @@
 package io.icewake.writer.buffer;
 
-/** What a writer has done since it was opened. */
+/**
+ * What a writer has done since it was opened, as {@link io.icewake.writer.WriterStats} tells it.
+ */
 public final class WriterCounters {
-  long positionDeletes;
-  long equalityDeletes;
-  long deletesAvoided;
-  long indexHits;
-  long indexMisses;
-
-  public long positionDeletes() {
-    return positionDeletes;
-  }
-
-  public long equalityDeletes() {
-    return equalityDeletes;
-  }
-
-  public long deletesAvoided() {
-    return deletesAvoided;
-  }
-
-  public long indexHits() {
-    return indexHits;
-  }
-
-  public long indexMisses() {
-    return indexMisses;
-  }
+  public long changes;
+  public long positionDeletes;
+  public long equalityDeletes;
+  public long deletesAvoided;
+  public long indexHits;
+  public long indexMisses;
+  public long bytesWritten;
+  public long bytesRewritten;
 }

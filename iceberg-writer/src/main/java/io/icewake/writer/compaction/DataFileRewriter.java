@@ -87,13 +87,13 @@ final class DataFileRewriter {
     boolean repartitions = files.get(0).specId() != spec.specId() && !spec.fields().isEmpty();
     PartitionKey key = new PartitionKey(spec, plan.layout().schema());
 
-    Function<PackedRow, @Nullable StructLike> partitioner =
+    Function<PackedRow, RewriteRow> rowOf =
         values -> {
           if (!repartitions) {
-            return null;
+            return new RewriteRow(values, inputs.firstSortColumn(), null);
           }
           key.partition(values);
-          return key.copy();
+          return new RewriteRow(values, inputs.firstSortColumn(), key.copy());
         };
     Comparator<RewriteRow> order =
         repartitions
@@ -102,7 +102,7 @@ final class DataFileRewriter {
                 .thenComparing(inputs.order())
             : inputs.order();
     long memory = plan.memoryBytes() / 2;
-    SpilledRuns scratch = new SpilledRuns(store, inputs.schema(), memory, partitioner, throttle);
+    SpilledRuns scratch = new SpilledRuns(store, inputs.schema(), memory, rowOf, throttle);
     Comparator<RewriteRow> throttled =
         (left, right) -> {
           throttle.step();
@@ -112,7 +112,7 @@ final class DataFileRewriter {
     try (var sorter = new ExternalSorter<>(throttled, row -> row.bytes, limits, scratch::write)) {
       for (int input : group.inputs()) {
         StoredFile source = plan.sources().get(input);
-        Run<RewriteRow> rows = inputs.rows(input, equalityDeleted.apply(source), partitioner);
+        Run<RewriteRow> rows = inputs.rows(input, equalityDeleted.apply(source), rowOf);
         if (!repartitions && inputs.isSortedRun(source.file())) {
           sorter.addSorted(rows);
         } else {

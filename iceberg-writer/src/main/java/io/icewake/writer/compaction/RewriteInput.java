@@ -22,7 +22,6 @@ import org.apache.iceberg.DataFile;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.StructLike;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
@@ -44,6 +43,7 @@ final class RewriteInput {
   private final WorkThrottle throttle;
   private final Schema schema;
   private final Schema projection;
+  private final int firstSortColumn;
   private final Schema sortColumns;
   private final Comparator<PackedRow> sortColumnOrder;
   private final Comparator<PackedRow> rowOrder;
@@ -70,11 +70,13 @@ final class RewriteInput {
     this.projection = new Schema(fields.stream().map(NestedField::asOptional).toList());
     if (layout.mode() == TableMode.HISTORY) {
       int sequence = layout.position(layout.schema().findField(ModeColumns.SEQUENCE).fieldId());
+      this.firstSortColumn = sequence;
       this.sortColumns = layout.projection(sequence);
       this.sortColumnOrder = byNumberAt(0);
       this.rowOrder = byNumberAt(sequence);
     } else {
       RowKeys keys = new RowKeys(layout);
+      this.firstSortColumn = keys.positions()[0];
       this.sortColumns = keys.projection();
       this.sortColumnOrder = keys.keyRowOrder();
       this.rowOrder = keys.order();
@@ -88,7 +90,14 @@ final class RewriteInput {
 
   /** By key, or in a history by {@code _sequence}. */
   Comparator<RewriteRow> order() {
-    return (left, right) -> rowOrder.compare(left.values, right.values);
+    return (left, right) ->
+        left.sortPrefix != right.sortPrefix
+            ? Long.compare(left.sortPrefix, right.sortPrefix)
+            : rowOrder.compare(left.values, right.values);
+  }
+
+  int firstSortColumn() {
+    return firstSortColumn;
   }
 
   /** Whether a file is large, and in order already. */
@@ -113,14 +122,12 @@ final class RewriteInput {
 
   /** A file's live rows, in the file's order. */
   Run<RewriteRow> rows(
-      int input,
-      RoaringBitmap equalityDeleted,
-      Function<PackedRow, @Nullable StructLike> partitioner) {
-    return new FileRows(input, equalityDeleted, partitioner);
+      int input, RoaringBitmap equalityDeleted, Function<PackedRow, RewriteRow> rowOf) {
+    return new FileRows(input, equalityDeleted, rowOf);
   }
 
   private static Comparator<PackedRow> byNumberAt(int position) {
-    return Comparator.comparingLong(row -> row.number(position));
+    return Comparator.comparingLong(row -> row.sortPrefix(position));
   }
 
   /** Only the manifests have a file's first row id, which Iceberg assigns while it commits. */
@@ -145,18 +152,15 @@ final class RewriteInput {
     private final int input;
     private final StoredFile source;
     private final RoaringBitmap skipped;
-    private final Function<PackedRow, @Nullable StructLike> partitioner;
+    private final Function<PackedRow, RewriteRow> rowOf;
     private final @Nullable Object[] values = new Object[schema.columns().size()];
     private @Nullable RowReader reader;
 
-    FileRows(
-        int input,
-        RoaringBitmap equalityDeleted,
-        Function<PackedRow, @Nullable StructLike> partitioner) {
+    FileRows(int input, RoaringBitmap equalityDeleted, Function<PackedRow, RewriteRow> rowOf) {
       this.input = input;
       this.source = plan.sources().get(input);
       this.skipped = RoaringBitmap.or(source.committedDeletes(), equalityDeleted);
-      this.partitioner = partitioner;
+      this.rowOf = rowOf;
     }
 
     /** A row group as it is stored, and a page and a dictionary of each column unpacked. */
@@ -191,9 +195,8 @@ final class RewriteInput {
         throttle.step();
         int position = (int) reader.position();
         if (!skipped.contains(position)) {
-          return new RewriteRow(
-              PackedRow.of(reader.row(values), values.length, Place.of(input, position)),
-              partitioner);
+          return rowOf.apply(
+              PackedRow.of(reader.row(values), values.length, Place.of(input, position)));
         }
       }
       return null;

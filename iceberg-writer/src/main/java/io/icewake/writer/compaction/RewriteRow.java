@@ -2,7 +2,6 @@ package io.icewake.writer.compaction;
 
 import io.icewake.index.Place;
 import io.icewake.writer.files.PackedRow;
-import java.util.function.Function;
 import org.apache.iceberg.StructLike;
 import org.jspecify.annotations.Nullable;
 
@@ -19,15 +18,19 @@ final class RewriteRow {
   final int position;
   final long bytes;
 
+  /** Settles most comparisons without a visit to the values. */
+  final long sortPrefix;
+
   /** Its new partition, or null if it stays in its old one. */
   final @Nullable StructLike partition;
 
-  RewriteRow(PackedRow values, Function<PackedRow, @Nullable StructLike> partitioner) {
+  RewriteRow(PackedRow values, int sortColumn, @Nullable StructLike partition) {
     long origin = values.number(values.size() - 1);
     this.values = values;
     this.input = Place.file(origin);
     this.position = (int) Place.row(origin);
-    this.partition = partitioner.apply(values);
+    this.sortPrefix = values.sortPrefix(sortColumn);
+    this.partition = partition;
     this.bytes = values.heapBytes() + OVERHEAD_BYTES * (partition == null ? 1 : 3);
   }
 }

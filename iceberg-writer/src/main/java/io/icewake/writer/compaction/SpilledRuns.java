@@ -16,7 +16,6 @@ import java.util.function.Function;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.StructLike;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.TypeUtil;
@@ -30,19 +29,19 @@ final class SpilledRuns {
   private final Schema schema;
   private final FileWriters writers;
   private final long groupBytes;
-  private final Function<PackedRow, @Nullable StructLike> partitioner;
+  private final Function<PackedRow, RewriteRow> rowOf;
   private final WorkThrottle throttle;
 
   SpilledRuns(
       FileStore store,
       Schema rows,
       long memoryBytes,
-      Function<PackedRow, @Nullable StructLike> partitioner,
+      Function<PackedRow, RewriteRow> rowOf,
       WorkThrottle throttle) {
     this.store = store;
     this.schema = withOrigin(rows);
     this.groupBytes = Math.max(4 << 10, Math.min(memoryBytes / 128, 8 << 20));
-    this.partitioner = partitioner;
+    this.rowOf = rowOf;
     this.throttle = throttle;
     this.writers =
         new FileWriters(
@@ -109,7 +108,7 @@ final class SpilledRuns {
           reader = RowReader.open(store.io(), files.element(), schema);
         }
         if (reader.next()) {
-          return new RewriteRow(PackedRow.of(reader.row()), partitioner);
+          return rowOf.apply(PackedRow.of(reader.row()));
         }
         close();
         store.discard(files.remove().location());

@@ -86,7 +86,7 @@ public final class MovedRows {
   }
 
   /** Deletes the rows that have been kept for long enough. */
-  public void sweep(Instant now, Runnable pause) {
+  public void deleteExpired(Instant now, Runnable pause) {
     if (io instanceof SupportsPrefixOperations listing) {
       for (FileInfo file : listing.listPrefix(folder)) {
         pause.run();

@@ -207,16 +207,22 @@ public final class PackedRow implements StructLike {
   /** Compares one column of two rows, as Iceberg's {@code order} of that column's values does. */
   public int compare(int at, PackedRow other, Comparator<@Nullable Object> order) {
     Tag tag = tag(at);
-    if (tag == other.tag(at) && (tag == Tag.TEXT || tag == Tag.BINARY)) {
+    if (tag != other.tag(at)) {
+      return order.compare(get(at), other.get(at));
+    } else if (tag == Tag.TEXT || tag == Tag.BINARY) {
       return Arrays.compareUnsigned(
           bytes, start(at), end(at), other.bytes, other.start(at), other.end(at));
     }
-    return isInteger(at) && other.isInteger(at)
+    boolean integers =
+        tag == Tag.DECIMAL
+            ? Math.max(precision(at), other.precision(at)) <= DIGITS_IN_LONG
+            : tag == Tag.LONG || tag == Tag.INT || tag == Tag.BOOLEAN;
+    return integers
         ? Long.compare(number(at), other.number(at))
         : order.compare(get(at), other.get(at));
   }
 
-  /** A number that is never greater for a lesser value of a column that has no nulls. */
+  /** A number that is never greater for a lesser value of the column. Null is the least. */
   public long sortPrefix(int at) {
     Tag tag = tag(at);
     if (tag == Tag.INT || tag == Tag.LONG) {
@@ -266,14 +272,6 @@ public final class PackedRow implements StructLike {
 
   int scale(int at) {
     return bytes[end(at) - 1];
-  }
-
-  private boolean isInteger(int at) {
-    return switch (tag(at)) {
-      case BOOLEAN, INT, LONG -> true;
-      case DECIMAL -> precision(at) <= DIGITS_IN_LONG;
-      default -> false;
-    };
   }
 
   private int end(int at) {

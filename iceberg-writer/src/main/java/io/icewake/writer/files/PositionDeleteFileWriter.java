@@ -43,6 +43,9 @@ final class PositionDeleteFileWriter {
   private static final MessageType COLUMNS = ParquetSchemaUtil.convert(SCHEMA, "table");
   private static final int PAGE_ROWS = 1 << 15;
 
+  /** Built once: Parquet chooses encodings for all files by the properties that were built last. */
+  private static final ParquetProperties PROPERTIES = ParquetProperties.builder().build();
+
   private final ParquetFileWriter file;
   private final BytesInputCompressor compressor;
   private final RoaringBitmap positions;
@@ -72,7 +75,7 @@ final class PositionDeleteFileWriter {
             Integer.MAX_VALUE,
             0,
             null,
-            ParquetProperties.builder().build())) {
+            PROPERTIES)) {
       new PositionDeleteFileWriter(file, codecs.getCompressor(codec), positions).write(dataFile);
     } finally {
       codecs.release();

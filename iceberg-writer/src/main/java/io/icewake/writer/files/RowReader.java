@@ -111,9 +111,7 @@ public final class RowReader implements AutoCloseable {
 
   /** Skips the row groups whose bounds or Bloom filter rule out all of these values. */
   public void narrowTo(ColumnProbe probe) {
-    for (int group = 0; group < skipped.length; group++) {
-      skipped[group] = !probe.mayMatch(file, groups.get(group));
-    }
+    narrowTo(List.of(probe), firstRow -> false);
   }
 
   /**

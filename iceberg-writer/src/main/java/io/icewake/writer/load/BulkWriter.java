@@ -17,7 +17,7 @@ import org.apache.iceberg.PartitionKey;
  * Writes any number of stored rows into any number of partitions, in bounded memory and with one
  * data file open. Rows keep their order within a partition, apart from those of many megabytes.
  *
- * <p>A full buffer whose partitions are too small for files of their own is set aside as a run, in
+ * <p>A full buffer whose partitions are too small for files of their own is spilled as a run, in
  * partition order. Runs are then merged, which makes one file for each partition out of many
  * buffers.
  */
@@ -73,7 +73,7 @@ final class BulkWriter implements AutoCloseable {
       write(takeBuffer());
       return;
     }
-    setAside();
+    spillRun();
     if (runs.size() == MOST_RUNS) {
       merge();
     }
@@ -84,7 +84,7 @@ final class BulkWriter implements AutoCloseable {
     if (runs.isEmpty()) {
       write(takeBuffer());
     } else {
-      setAside();
+      spillRun();
       merge();
     }
     output.finishFile();
@@ -99,7 +99,7 @@ final class BulkWriter implements AutoCloseable {
         });
   }
 
-  private void setAside() {
+  private void spillRun() {
     Map<PartitionKey, List<PackedRow>> groups = takeBuffer();
     order.addAll(groups.keySet());
     PartitionRun run =

@@ -11,7 +11,7 @@ import org.apache.iceberg.DataFile;
 import org.apache.iceberg.PartitionSpec;
 import org.jspecify.annotations.Nullable;
 
-/** Groups of rows that are set aside in scratch files, and read back once, in order. */
+/** Groups of rows that are spilled to scratch files, and read back once, in order. */
 final class PartitionRun implements AutoCloseable {
   private final TableLayout layout;
   private final FileWriters writers;

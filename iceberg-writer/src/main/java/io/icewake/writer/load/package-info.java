@@ -1,4 +1,4 @@
-/** Writes whole copies of a table, and carries a soft-delete table's gone rows across them. */
+/** Writes whole copies of a table, and carries a soft-delete table's deleted rows across them. */
 @NullMarked
 package io.icewake.writer.load;
 

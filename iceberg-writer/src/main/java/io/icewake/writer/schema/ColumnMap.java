@@ -37,6 +37,10 @@ public record ColumnMap(
   /** A partition term as the user wrote it, and the field that it names. */
   public record Term(String text, int field) {}
 
+  ColumnMap withTerms(List<Term> next) {
+    return new ColumnMap(mode, fields, retired, key, next, lastFieldId, fingerprint, sourceNames);
+  }
+
   /** What the source calls the column that a field holds. */
   public String sourceName(NestedField field) {
     return sourceNames.getOrDefault(field.fieldId(), field.name());

@@ -48,18 +48,9 @@ public final class PartitionSpecs {
     if (specs.stream().noneMatch(spec::compatibleWith)) {
       specs.add(spec);
     }
-    ColumnMap old = layout.columns();
     return new TableLayout(
         layout.schema(),
-        new ColumnMap(
-            old.mode(),
-            old.fields(),
-            old.retired(),
-            old.key(),
-            resolved,
-            old.lastFieldId(),
-            old.fingerprint(),
-            old.sourceNames()),
+        layout.columns().withTerms(resolved),
         spec,
         specs,
         layout.lastFieldId(),

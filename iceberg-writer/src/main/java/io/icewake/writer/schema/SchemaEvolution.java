@@ -81,7 +81,7 @@ public final class SchemaEvolution {
     // Those of former fields stay, since column rules apply to older snapshots too.
     Map<Integer, String> sourceNames = new TreeMap<>(old.columns().sourceNames());
     for (Column column : shape.columns()) {
-      NestedField field = place(names.of(column), column.type(), storedField(column));
+      NestedField field = addField(names.of(column), column.type(), storedField(column));
       if (field.name().equals(column.name())) {
         sourceNames.remove(field.fieldId());
       } else {
@@ -91,7 +91,7 @@ public final class SchemaEvolution {
     }
     for (Map.Entry<String, Type> added : ModeColumns.of(mode)) {
       NestedField stored = mode == old.mode() ? old.schema().findField(added.getKey()) : null;
-      place(added.getKey(), added.getValue(), stored);
+      addField(added.getKey(), added.getValue(), stored);
     }
     // After all the columns have theirs, which is how a catalog numbers a new table.
     fields.replaceAll(
@@ -124,7 +124,7 @@ public final class SchemaEvolution {
     return fieldId == null ? null : old.schema().findField(fieldId);
   }
 
-  private NestedField place(String name, Type wanted, @Nullable NestedField stored) {
+  private NestedField addField(String name, Type wanted, @Nullable NestedField stored) {
     Type followed = stored == null ? null : TypePromotion.promote(stored.type(), wanted);
     NestedField field =
         stored == null || followed == null

@@ -8,13 +8,13 @@ import java.util.function.BiPredicate;
 import org.apache.iceberg.Snapshot;
 
 /** Tells whether the later of two snapshots has a row that the earlier one lacks. */
-record AddedRowsCheck(FencedTableOps log) implements BiPredicate<Snapshot, Snapshot> {
+record AddedRowsCheck(FencedTableOps ops) implements BiPredicate<Snapshot, Snapshot> {
   private static final long MEMORY_BYTES = 32 << 20;
 
   @Override
   public boolean test(Snapshot earlier, Snapshot later) {
     AtomicBoolean found = new AtomicBoolean();
-    new ChangeFeed(log.asStaticTable(), MEMORY_BYTES)
+    new ChangeFeed(ops.asStaticTable(), MEMORY_BYTES)
         .net(new Point.Id(earlier.snapshotId()), new Point.Id(later.snapshotId()))
         .orElseThrow()
         .forEach(change -> found.compareAndSet(false, change.after() != null));

@@ -1,6 +1,8 @@
 package io.icewake.writer.table;
 
+import io.icewake.writer.commit.CommitRecord;
 import io.icewake.writer.commit.FencedTableOps;
+import io.icewake.writer.commit.PendingMetadata;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -15,18 +17,36 @@ final class CommitAttempts {
   private static final int MOST_OF_A_SHARD = 100;
   private static final long LONGEST_WAIT = TimeUnit.SECONDS.toNanos(2);
 
-  private final FencedTableOps log;
+  private final FencedTableOps ops;
   private long began = System.nanoTime();
   private int lost;
 
-  CommitAttempts(FencedTableOps log) {
-    this.log = log;
+  CommitAttempts(FencedTableOps ops) {
+    this.ops = ops;
+  }
+
+  /**
+   * Tries one commit, and tells whether it succeeded.
+   *
+   * @param release spares the commit's files from deletion; it also runs if the outcome is unknown
+   */
+  static boolean tryCommit(
+      FencedTableOps ops, PendingMetadata staged, CommitRecord record, Runnable release) {
+    boolean mayHaveCommitted = true;
+    try {
+      mayHaveCommitted = ops.commit(staged, record);
+      return mayHaveCommitted;
+    } finally {
+      if (mayHaveCommitted) {
+        release.run();
+      }
+    }
   }
 
   /** Takes note of a lost race, and tells whether to try again now. */
   boolean allowAnother() {
     lost++;
-    if (!log.isSharded()) {
+    if (!ops.isSharded()) {
       return lost < MOST;
     }
     long longest = Math.min((System.nanoTime() - began) * lost, LONGEST_WAIT);
@@ -39,7 +59,7 @@ final class CommitAttempts {
     if (!allowAnother()) {
       throw new CommitFailedException(
           "Other %s committed to %s first, %d times in a row",
-          log.isSharded() ? "writers" : "engines", log.name(), lost);
+          ops.isSharded() ? "writers" : "engines", ops.name(), lost);
     }
   }
 }

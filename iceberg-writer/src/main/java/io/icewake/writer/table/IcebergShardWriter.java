@@ -42,7 +42,7 @@ final class IcebergShardWriter implements ShardWriter {
   private static final String COLUMN_NOTE = "icewake.source-schemas";
 
   private final WriterState state;
-  private final FencedTableOps log;
+  private final FencedTableOps ops;
   private final Shard shard;
   private final TableOptions options;
   private final int formatVersion;
@@ -55,8 +55,8 @@ final class IcebergShardWriter implements ShardWriter {
 
   IcebergShardWriter(WriterState state, TableOptions options, int formatVersion, Clock clock) {
     this.state = state;
-    this.log = state.log();
-    this.shard = requireNonNull(log.owner().shard());
+    this.ops = state.ops();
+    this.shard = requireNonNull(ops.owner().shard());
     this.options = options;
     this.formatVersion = formatVersion;
     this.clock = clock;
@@ -90,7 +90,7 @@ final class IcebergShardWriter implements ShardWriter {
     AtomicBoolean done = new AtomicBoolean();
     rows.flushed(
         () -> {
-          CommitAttempts attempts = new CommitAttempts(log);
+          CommitAttempts attempts = new CommitAttempts(ops);
           while (columnNote().equals(basis)) {
             if (tryToRevise(revision)) {
               done.set(true);
@@ -110,7 +110,7 @@ final class IcebergShardWriter implements ShardWriter {
 
   @Override
   public String columnNote() {
-    return log.record() == null ? "" : log.metadata().properties().getOrDefault(COLUMN_NOTE, "");
+    return ops.record() == null ? "" : ops.metadata().properties().getOrDefault(COLUMN_NOTE, "");
   }
 
   @Override
@@ -126,8 +126,8 @@ final class IcebergShardWriter implements ShardWriter {
 
   @Override
   public Optional<TableShape> tableShape() {
-    return Optional.ofNullable(log.record())
-        .map(last -> ShapeUnion.shapeOf(TableLayout.of(log.metadata(), last.columns())));
+    return Optional.ofNullable(ops.record())
+        .map(last -> ShapeUnion.shapeOf(TableLayout.of(ops.metadata(), last.columns())));
   }
 
   private Optional<TableShape> tryToKeep(TableShape wanted) {
@@ -136,8 +136,8 @@ final class IcebergShardWriter implements ShardWriter {
 
   /** Field ids are settled in the catalog before any file has them. */
   private boolean tryToRevise(ColumnRevision revision) {
-    CommitRecord last = log.record();
-    TableLayout stored = last == null ? null : TableLayout.of(log.metadata(), last.columns());
+    CommitRecord last = ops.record();
+    TableLayout stored = last == null ? null : TableLayout.of(ops.metadata(), last.columns());
     TableShape union =
         stored == null
             ? ShapeUnion.numbered(revision.wanted())
@@ -163,12 +163,12 @@ final class IcebergShardWriter implements ShardWriter {
             ? " is partitioned by a column that the source no longer sends."
             : " has another mode.";
     return new TableStateException(
-        INCOMPATIBLE_TABLE_CHANGE, "The table " + log.name() + fault, "");
+        INCOMPATIBLE_TABLE_CHANGE, "The table " + ops.name() + fault, "");
   }
 
   private boolean publish(TableLayout layout, @Nullable CommitRecord last, String note) {
-    log.stageCreate(layout.schema(), formatVersion);
-    PendingMetadata staged = log.begin(clock);
+    ops.stageCreate(layout.schema(), formatVersion);
+    PendingMetadata staged = ops.begin(clock);
     Map<String, String> properties = new HashMap<>(state.properties(layout));
     if (!note.isEmpty()) {
       properties.put(COLUMN_NOTE, note);
@@ -176,11 +176,11 @@ final class IcebergShardWriter implements ShardWriter {
     staged.evolve(layout, properties, formatVersion);
     String position = last == null ? "" : last.position();
     Snapshot snapshot = staged.addMaintenance(staged.table().newFastAppend(), position);
-    return log.commit(
+    return ops.commit(
         staged,
         new CommitRecord(
             UUID.randomUUID().toString(),
-            log.owner().epoch(),
+            ops.owner().epoch(),
             position,
             last == null ? Map.of() : last.notes(),
             snapshot.snapshotId(),
@@ -195,12 +195,12 @@ final class IcebergShardWriter implements ShardWriter {
   @Override
   public Map<Integer, Stamp> stamps() {
     Map<Integer, Stamp> stamps = new TreeMap<>();
-    for (int index = 0; log.record() != null && index < shard.count(); index++) {
+    for (int index = 0; ops.record() != null && index < shard.count(); index++) {
       ShardCommitRecord found =
-          ShardCommitRecord.find(log.name().toString(), index, log.metadata().properties())
+          ShardCommitRecord.find(ops.name().toString(), index, ops.metadata().properties())
               .orElse(null);
       if (found != null && !found.position().isEmpty()) {
-        UUID table = UUID.fromString(log.metadata().uuid());
+        UUID table = UUID.fromString(ops.metadata().uuid());
         stamps.put(index, new Stamp(table, state.headId(), found.position(), found.notes()));
       }
     }
@@ -248,6 +248,6 @@ final class IcebergShardWriter implements ShardWriter {
   }
 
   private MovedRows movedRows() {
-    return new MovedRows(log.io(), log.metadata());
+    return new MovedRows(ops.io(), ops.metadata());
   }
 }

@@ -44,7 +44,7 @@ final class IcebergTableWriter implements TableWriter {
   private static final int HOT_KEYS = 10;
 
   private final WriterState state;
-  private final FencedTableOps log;
+  private final FencedTableOps ops;
   private final TableOptions options;
   private final TableMaintenance maintenance;
   private final int formatVersion;
@@ -52,7 +52,6 @@ final class IcebergTableWriter implements TableWriter {
   private final AtomicLong nextSequence;
   private @Nullable TableShape shape;
   private @Nullable ChangeBuffer buffer;
-  private long changes;
   private boolean copying;
 
   /** Set on entering a method and cleared on leaving it, so an exception leaves it set. */
@@ -61,24 +60,24 @@ final class IcebergTableWriter implements TableWriter {
   IcebergTableWriter(WriterState state, TableOptions options, int formatVersion, Clock clock) {
     this.state = state;
     this.clock = clock;
-    this.log = state.log();
+    this.ops = state.ops();
     this.options = options;
     this.maintenance = new TableMaintenance(state, clock);
     this.formatVersion = formatVersion;
-    CommitRecord record = log.record();
-    Shard shard = log.owner().shard();
+    CommitRecord record = ops.record();
+    Shard shard = ops.owner().shard();
     long first = shard == null ? 1 : shard.firstSequence();
     this.nextSequence = new AtomicLong(record == null ? first : record.nextSequence());
   }
 
   @Override
   public Optional<Stamp> stamp() {
-    return Optional.ofNullable(log.record())
-        .filter(record -> !log.isSharded() || !record.position().isEmpty())
+    return Optional.ofNullable(ops.record())
+        .filter(record -> !ops.isSharded() || !record.position().isEmpty())
         .map(
             record ->
                 new Stamp(
-                    UUID.fromString(log.metadata().uuid()),
+                    UUID.fromString(ops.metadata().uuid()),
                     state.headId(),
                     record.position(),
                     record.notes()));
@@ -101,7 +100,7 @@ final class IcebergTableWriter implements TableWriter {
     TableLayout old = state.layout();
     TableLayout layout =
         SchemaEvolution.forCopy(old == null ? null : match.apply(old), next, options);
-    log.stageCreate(layout.schema(), formatVersion);
+    ops.stageCreate(layout.schema(), formatVersion);
     if (keepsOldRows() && bufferedBytes() > 0) {
       state.sync(true);
       flush(false);
@@ -112,10 +111,10 @@ final class IcebergTableWriter implements TableWriter {
         new TableLoad(
             layout,
             state.writers(layout),
-            log.metadata().location() + " at " + state.headId(),
+            ops.metadata().location() + " at " + state.headId(),
             time,
             nextSequence::getAndIncrement,
-            keepsOldRows() ? () -> log.setOnNextCommit("icewake.last-gap", time.toString()) : null,
+            keepsOldRows() ? () -> ops.setOnNextCommit("icewake.last-gap", time.toString()) : null,
             files -> {
               enter();
               replaceRows(layout, files);
@@ -142,7 +141,7 @@ final class IcebergTableWriter implements TableWriter {
             ? Optional.of(SchemaEvolution.forCopy(null, next, options))
             : SchemaEvolution.inPlace(old, next, options);
     if (layout.isPresent()) {
-      log.stageCreate(layout.get().schema(), formatVersion);
+      ops.stageCreate(layout.get().schema(), formatVersion);
       // Files name their columns by id, so rows on disk need no converting.
       flush(false);
       use(layout.get());
@@ -190,7 +189,7 @@ final class IcebergTableWriter implements TableWriter {
       throw new IllegalStateException("A shape or a copy must come before the first change");
     }
     enter();
-    changes++;
+    state.counters().changes++;
     if (change instanceof RowChange.Truncate && options.mode() != TableMode.HISTORY) {
       if (options.mode() == TableMode.SOFT_DELETE) {
         state.sync(true);
@@ -229,7 +228,7 @@ final class IcebergTableWriter implements TableWriter {
 
   @Override
   public boolean hasChanges() {
-    CommitRecord record = log.record();
+    CommitRecord record = ops.record();
     TableLayout layout = state.layout();
     if (record == null || layout == null) {
       return layout != null;
@@ -237,7 +236,7 @@ final class IcebergTableWriter implements TableWriter {
     return bufferedBytes() > 0
         || state.isRepairing()
         || state.hasPendingRows()
-        || (!log.isSharded() && !isCommitted(layout, record));
+        || (!ops.isSharded() && !isCommitted(layout, record));
   }
 
   /** Whether the table has these columns, and the partitioning and properties that are wanted. */
@@ -245,7 +244,7 @@ final class IcebergTableWriter implements TableWriter {
     return layout.columns().equals(record.columns())
         && hasWantedTerms(layout)
         && state.wantedProperties(layout).equals(record.applied())
-        && formatVersion <= log.metadata().formatVersion();
+        && formatVersion <= ops.metadata().formatVersion();
   }
 
   @Override
@@ -256,11 +255,11 @@ final class IcebergTableWriter implements TableWriter {
     }
     enter();
     state.sync(true);
-    if (shape == null && !log.isSharded()) {
+    if (shape == null && !ops.isSharded()) {
       use(PartitionSpecs.apply(requireNonNull(state.layout()), options.partitionBy()));
     }
     flush(false);
-    if (log.isSharded()) {
+    if (ops.isSharded()) {
       // Other shards have most likely committed during the flush.
       state.openCommit().seal();
       state.sync(true);
@@ -295,7 +294,7 @@ final class IcebergTableWriter implements TableWriter {
 
   @Override
   public WriterStats stats() {
-    Snapshot head = log.record() == null ? null : log.metadata().currentSnapshot();
+    Snapshot head = ops.record() == null ? null : ops.metadata().currentSnapshot();
     Map<String, String> summary = head == null ? Map.of() : head.summary();
     WriterCounters counters = state.counters();
     Optional<TableIndex> index = state.index().ifOpen();
@@ -303,15 +302,15 @@ final class IcebergTableWriter implements TableWriter {
         state.rows(),
         PropertyUtil.propertyAsLong(summary, SnapshotSummary.TOTAL_DATA_FILES_PROP, 0),
         PropertyUtil.propertyAsLong(summary, SnapshotSummary.TOTAL_DELETE_FILES_PROP, 0),
-        changes,
-        counters.positionDeletes(),
-        counters.equalityDeletes(),
-        counters.deletesAvoided(),
+        counters.changes,
+        counters.positionDeletes,
+        counters.equalityDeletes,
+        counters.deletesAvoided,
         index.map(open -> open.stats().bytes()).orElse(0L),
-        counters.indexHits(),
-        counters.indexMisses(),
-        state.bytesWritten(),
-        state.bytesRewritten(),
+        counters.indexHits,
+        counters.indexMisses,
+        counters.bytesWritten,
+        counters.bytesRewritten,
         index.stream()
             .flatMap(open -> open.hottest(HOT_KEYS).stream())
             .map(key -> new WriterStats.HotKey(key.label(), key.atLeast(), key.atMost()))
@@ -376,20 +375,20 @@ final class IcebergTableWriter implements TableWriter {
   }
 
   private void checkWhole() {
-    if (log.isSharded()) {
+    if (ops.isSharded()) {
       throw new IllegalStateException("A shard can neither copy its table nor reshape it alone");
     }
   }
 
   private void checkNotCopying() {
     if (copying) {
-      throw new IllegalStateException("The copy of " + log.name() + " is not finished");
+      throw new IllegalStateException("The copy of " + ops.name() + " is not finished");
     }
   }
 
   private void enter() {
     if (spent) {
-      throw new IllegalStateException("The writer of " + log.name() + " has failed or is closed");
+      throw new IllegalStateException("The writer of " + ops.name() + " has failed or is closed");
     }
     spent = true;
   }

@@ -15,21 +15,21 @@ import org.apache.iceberg.Snapshot;
 /** Publishes the open commit, and tries again on the new head when another writer was quicker. */
 final class TableCommitter {
   private final WriterState state;
-  private final FencedTableOps log;
+  private final FencedTableOps ops;
   private final int formatVersion;
   private final Clock clock;
 
   TableCommitter(WriterState state, int formatVersion, Clock clock) {
     this.state = state;
     this.clock = clock;
-    this.log = state.log();
+    this.ops = state.ops();
     this.formatVersion = formatVersion;
   }
 
   /** The state must have been synchronised, and the buffer flushed. */
   void publish(String position, Map<String, String> notes, long nextSequence) {
     state.openCommit().seal();
-    CommitAttempts attempts = new CommitAttempts(log);
+    CommitAttempts attempts = new CommitAttempts(ops);
     PendingRowDelta delta = null;
     while (true) {
       PendingMetadata staged = begin();
@@ -44,7 +44,7 @@ final class TableCommitter {
       state.sync(true);
       // A shard that only lost to other shards keeps its delete files, which shortens the next
       // race.
-      if (!log.isSharded() || state.listings() != listings) {
+      if (!ops.isSharded() || state.listings() != listings) {
         delta.discard();
         delta = null;
       }
@@ -54,15 +54,15 @@ final class TableCommitter {
   private PendingMetadata begin() {
     TableLayout layout = state.openCommit().layout();
     TableFiles files = state.files();
-    PendingMetadata staged = log.begin(clock);
-    if (log.isSharded()) {
+    PendingMetadata staged = ops.begin(clock);
+    if (ops.isSharded()) {
       if (files.isReplacing()) {
         state.checkReplacement();
       }
       return staged;
     }
     staged.evolve(layout, state.properties(layout), formatVersion);
-    boolean reshaped = staged.metadata().currentSchemaId() != log.metadata().currentSchemaId();
+    boolean reshaped = staged.metadata().currentSchemaId() != ops.metadata().currentSchemaId();
     if (reshaped || files.isReplacing()) {
       // Files are removed by partition value, in the types that the new schema gives those.
       state.listFiles(staged.metadata());
@@ -79,14 +79,14 @@ final class TableCommitter {
       long nextSequence) {
     TableLayout layout = state.openCommit().layout();
     // A shard's columns were committed before its rows, and another shard may have added to them.
-    CommitRecord shared = log.isSharded() ? log.record() : null;
+    CommitRecord shared = ops.isSharded() ? ops.record() : null;
     Snapshot snapshot = staged.metadata().currentSnapshot();
     // Only a snapshot makes a REST catalog check that no other commit came between.
     if (snapshot == null
         || delta.changesRows()
         || state.isRepairing()
-        || log.isSharded()
-        || log.validatesOnlyMainBranch()) {
+        || ops.isSharded()
+        || ops.validatesOnlyMainBranch()) {
       snapshot = delta.stage(staged, position);
     } else {
       delta.skip();
@@ -94,7 +94,7 @@ final class TableCommitter {
     CommitRecord record =
         new CommitRecord(
             UUID.randomUUID().toString(),
-            log.owner().epoch(),
+            ops.owner().epoch(),
             position,
             new TreeMap<>(notes),
             snapshot.snapshotId(),
@@ -105,15 +105,7 @@ final class TableCommitter {
             shared == null ? layout.columns() : shared.columns(),
             shared == null ? state.wantedProperties(layout) : shared.applied());
 
-    boolean mayHaveLanded = true;
-    try {
-      mayHaveLanded = log.commit(staged, record);
-    } finally {
-      if (mayHaveLanded) {
-        delta.release();
-      }
-    }
-    if (!mayHaveLanded) {
+    if (!CommitAttempts.tryCommit(ops, staged, record, delta::release)) {
       return false;
     }
     delta.committed(snapshot);

@@ -41,12 +41,12 @@ final class TableMaintenance {
     NONE,
     COMPACTION,
     EXPIRY,
-    SWEEP,
+    ORPHANS,
     END
   }
 
   private final WriterState state;
-  private final FencedTableOps log;
+  private final FencedTableOps ops;
   private final Clock clock;
   private final RetentionSchedule retention;
   private @Nullable CompactionPlanner planner;
@@ -56,7 +56,7 @@ final class TableMaintenance {
 
   TableMaintenance(WriterState state, Clock clock) {
     this.state = state;
-    this.log = state.log();
+    this.ops = state.ops();
     this.clock = clock;
     this.retention =
         new RetentionSchedule(clock, name -> state.files().store().isFromAnother(name));
@@ -92,7 +92,8 @@ final class TableMaintenance {
   /** Under constant changes either kind may always be due, so they take turns. */
   private Optional<PlannedJob> nextDue(MaintenanceOptions options) {
     planner().endPass();
-    Supplier<Optional<PlannedJob>> cleanup = () -> expiry(options, false).or(() -> sweep(false));
+    Supplier<Optional<PlannedJob>> cleanup =
+        () -> expiry(options, false).or(() -> orphanRemoval(false));
     return compactedLast
         ? cleanup.get().or(() -> compaction(options))
         : compaction(options).or(cleanup);
@@ -101,7 +102,7 @@ final class TableMaintenance {
   private Optional<PlannedJob> nextOfPass(MaintenanceOptions options) {
     Optional<PlannedJob> next = Optional.empty();
     if (stage == Stage.NONE) {
-      planner().beginPass(log.metadata());
+      planner().beginPass(ops.metadata());
       stage = Stage.COMPACTION;
     }
     if (stage == Stage.COMPACTION) {
@@ -110,11 +111,11 @@ final class TableMaintenance {
     }
     if (next.isEmpty() && stage == Stage.EXPIRY) {
       next = expiry(options, true);
-      stage = next.isPresent() ? Stage.EXPIRY : Stage.SWEEP;
+      stage = next.isPresent() ? Stage.EXPIRY : Stage.ORPHANS;
     }
     if (next.isEmpty() && stage != Stage.END) {
       stage = Stage.END;
-      next = sweep(true);
+      next = orphanRemoval(true);
     }
     if (next.isEmpty()) {
       stage = Stage.NONE;
@@ -124,13 +125,13 @@ final class TableMaintenance {
 
   private Optional<PlannedJob> compaction(MaintenanceOptions options) {
     return planner()
-        .plan(log.metadata(), committedLayout(), this::hotKeys, options.memoryBytes())
+        .plan(ops.metadata(), committedLayout(), this::hotKeys, options.memoryBytes())
         .map(
             compaction -> {
               compactedLast = true;
               PlannedJob planned =
                   new PlannedJob(compaction::run, () -> publish(compaction), compaction::discard);
-              // The files outlive the job, and must not keep its trail in memory.
+              // The files outlive the job, and must not keep its position mapping in memory.
               Predicate<StoredFile> inputs = compaction.inputs();
               BooleanSupplier open = planned.openness();
               state.files().pin(file -> open.getAsBoolean() && inputs.test(file));
@@ -139,13 +140,13 @@ final class TableMaintenance {
   }
 
   private Optional<PlannedJob> expiry(MaintenanceOptions options, boolean eager) {
-    if (!keepsSharedParts()) {
+    if (!maintainsSnapshots()) {
       return Optional.empty();
     }
-    // The writer's own last snapshot stays, so that what other engines did since can be judged.
-    long keepFrom = requireNonNull(log.record()).sequenceNumber();
-    boolean expired = retention.expire(log.operations(), options, keepFrom, eager);
-    Optional<FileCleanup> deletion = retention.deleteExpired(log.operations(), eager);
+    // The writer's own last snapshot stays, so that what other engines did since can be validated.
+    long keepFrom = requireNonNull(ops.record()).sequenceNumber();
+    boolean expired = retention.expire(ops.operations(), options, keepFrom, eager);
+    Optional<FileCleanup> deletion = retention.deleteExpired(ops.operations(), eager);
     if (expired || deletion.isPresent()) {
       state.sync(true);
     }
@@ -153,89 +154,83 @@ final class TableMaintenance {
     return deletion.map(cleanup -> new PlannedJob(cleanup::run, () -> {}, () -> {}));
   }
 
-  private Optional<PlannedJob> sweep(boolean eager) {
+  private Optional<PlannedJob> orphanRemoval(boolean eager) {
     return retention
-        .deleteOrphans(log.operations(), eager)
-        .filter(sweep -> shutOutOlderOwners())
-        .map(sweep -> new PlannedJob(withMovedRows(sweep), () -> {}, () -> {}));
+        .deleteOrphans(ops.operations(), eager)
+        .filter(removal -> fenceOlderOwners())
+        .map(removal -> new PlannedJob(withMovedRows(removal), () -> {}, () -> {}));
   }
 
-  private Consumer<Runnable> withMovedRows(FileCleanup sweep) {
-    if (!log.isSharded() || !keepsSharedParts()) {
-      return sweep::run;
+  private Consumer<Runnable> withMovedRows(FileCleanup removal) {
+    if (!ops.isSharded() || !maintainsSnapshots()) {
+      return removal::run;
     }
-    MovedRows moved = new MovedRows(log.io(), log.metadata());
+    MovedRows moved = new MovedRows(ops.io(), ops.metadata());
     return pause -> {
-      sweep.run(pause);
-      moved.sweep(clock.instant(), pause);
+      removal.run(pause);
+      moved.deleteExpired(clock.instant(), pause);
     };
   }
 
-  /** Snapshots belong to no shard, and the first one looks after them. */
-  private boolean keepsSharedParts() {
-    Shard shard = log.owner().shard();
+  /** Snapshots belong to no shard, so shard 0 expires them. */
+  private boolean maintainsSnapshots() {
+    Shard shard = ops.owner().shard();
     return shard == null || shard.index() == 0;
   }
 
   /**
-   * One that was paused inside a commit could otherwise wake, and publish files that were swept.
+   * An older owner that was paused inside a commit could otherwise wake, and publish files that
+   * were deleted as orphans.
    */
-  private boolean shutOutOlderOwners() {
-    if (log.isSharded()) {
-      return log.hasCommitted();
+  private boolean fenceOlderOwners() {
+    if (ops.isSharded()) {
+      return ops.hasCommitted();
     }
-    long epoch = log.owner().epoch();
-    if (log.validatesOnlyMainBranch()) {
-      return log.metadata().snapshots().stream()
+    long epoch = ops.owner().epoch();
+    if (ops.validatesOnlyMainBranch()) {
+      return ops.metadata().snapshots().stream()
           .anyMatch(own -> Long.toString(epoch).equals(own.summary().get(CommitRecord.EPOCH)));
     }
-    for (int attempt = 0; requireNonNull(log.record()).epoch() < epoch; attempt++) {
+    for (int attempt = 0; requireNonNull(ops.record()).epoch() < epoch; attempt++) {
       if (attempt == MOST_ATTEMPTS) {
         return false;
       }
       state.sync(true);
-      log.commit(log.begin(clock), requireNonNull(log.record()).withEpoch(epoch));
+      ops.commit(ops.begin(clock), requireNonNull(ops.record()).withEpoch(epoch));
     }
     return true;
   }
 
   private void publish(CompactionJob compaction) {
-    CommitAttempts attempts = new CommitAttempts(log);
+    CommitAttempts attempts = new CommitAttempts(ops);
     for (boolean more = !isBeingReplaced(); more; more = attempts.allowAnother()) {
       state.sync(true);
       RewriteCommit rewriteCommit = new RewriteCommit(compaction, state.files());
-      if (rewriteCommit.hasConflict(log.metadata())) {
+      if (rewriteCommit.hasConflict(ops.metadata())) {
         break;
       }
       if (attempt(compaction, rewriteCommit)) {
         return;
       }
     }
-    LOG.debug("A compaction of {} was overtaken", log.name());
+    LOG.debug("A compaction of {} was overtaken", ops.name());
   }
 
   private boolean attempt(CompactionJob compaction, RewriteCommit rewriteCommit) {
-    CommitRecord last = requireNonNull(log.record());
-    PendingMetadata staged = log.begin(clock);
-    PendingRewrite swap = rewriteCommit.prepare(staged);
-    Snapshot snapshot = swap.stage(last.position()).orElse(null);
+    CommitRecord last = requireNonNull(ops.record());
+    PendingMetadata staged = ops.begin(clock);
+    PendingRewrite rewrite = rewriteCommit.prepare(staged);
+    Snapshot snapshot = rewrite.stage(last.position()).orElse(null);
     if (snapshot == null) {
       return true;
     }
     CommitRecord record =
-        last.at(log.owner().epoch(), snapshot, state.tableRows(swap.rows()), swap.rowsExact());
-    boolean mayHaveLanded = true;
-    try {
-      mayHaveLanded = log.commit(staged, record);
-    } finally {
-      if (mayHaveLanded) {
-        swap.release();
-      }
-    }
-    if (!mayHaveLanded) {
+        last.at(
+            ops.owner().epoch(), snapshot, state.tableRows(rewrite.rows()), rewrite.rowsExact());
+    if (!CommitAttempts.tryCommit(ops, staged, record, rewrite::release)) {
       return false;
     }
-    Map<String, StoredFile> added = swap.committed();
+    Map<String, StoredFile> added = rewrite.committed();
     state.maintained(record, snapshot);
     planner().committed(compaction, added);
     TableIndex index = state.index().ifLoaded();
@@ -247,7 +242,7 @@ final class TableMaintenance {
 
   /** Whether the table is yet to be created, or a copy or a truncate waits for its commit. */
   private boolean isBeingReplaced() {
-    return log.record() == null || state.isRepairing() || state.files().isReplacing();
+    return ops.record() == null || state.isRepairing() || state.files().isReplacing();
   }
 
   /**
@@ -256,10 +251,10 @@ final class TableMaintenance {
    */
   private TableLayout committedLayout() {
     TableLayout own = requireNonNull(state.layout());
-    CommitRecord record = requireNonNull(log.record());
-    return log.isSharded() || own.columns().equals(record.columns())
+    CommitRecord record = requireNonNull(ops.record());
+    return ops.isSharded() || own.columns().equals(record.columns())
         ? own
-        : TableLayout.of(log.metadata(), record.columns());
+        : TableLayout.of(ops.metadata(), record.columns());
   }
 
   private KeySet hotKeys() {

@@ -44,13 +44,13 @@ import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One writer's picture of its table: the head that it has vouched for, the files, the index and the
- * open commit. It keeps them in step with the catalog.
+ * What one writer knows of its table: the current snapshot that it has validated, the files, the
+ * index and the open commit. It keeps them in step with the catalog.
  */
 final class WriterState implements AutoCloseable {
-  private static final String DOUBT_BELOW = "icewake.doubt-below";
+  private static final String UNRELIABLE_BELOW = "icewake.doubt-below";
 
-  private final FencedTableOps log;
+  private final FencedTableOps ops;
   private final WriteProperties settings;
   private final LazyIndex index;
   private final WriterCounters counters = new WriterCounters();
@@ -60,27 +60,23 @@ final class WriterState implements AutoCloseable {
   private boolean listed;
   private long listedHead;
   private long listedRows;
-  private List<Integer> listedForm = List.of();
+  private List<Integer> listedIds = List.of();
   private long listings;
-  private BooleanSupplier mixedFilesMayGo = () -> false;
+  private BooleanSupplier mayRemoveMixedFiles = () -> false;
   private final Set<Integer> searchedFields = new HashSet<>();
   private final HistoryStart historyStart = new HistoryStart();
   private boolean repairing;
-  private long bytesWritten;
-  private long bytesRewritten;
 
-  WriterState(FencedTableOps log, WriteProperties settings, LazyIndex index) {
-    this.log = log;
+  WriterState(FencedTableOps ops, WriteProperties settings, LazyIndex index) {
+    this.ops = ops;
     this.settings = settings;
     this.index = index;
-    CommitRecord record = log.record();
-    if (record != null) {
-      this.layout = TableLayout.of(log.metadata(), record.columns());
-    }
+    CommitRecord record = ops.record();
+    this.layout = record == null ? null : TableLayout.of(ops.metadata(), record.columns());
   }
 
-  FencedTableOps log() {
-    return log;
+  FencedTableOps ops() {
+    return ops;
   }
 
   LazyIndex index() {
@@ -98,14 +94,15 @@ final class WriterState implements AutoCloseable {
 
   TableFiles files() {
     if (files == null) {
-      TableMetadata table = log.metadata();
+      TableMetadata table = ops.metadata();
       Map<String, String> properties = new HashMap<>(table.properties());
       properties.putAll(settings.chosen());
       FileStore store =
-          new FileStore(log.io(), LocationProviders.locationsFor(table.location(), properties));
-      Shard shard = log.owner().shard();
+          new FileStore(ops.io(), LocationProviders.locationsFor(table.location(), properties));
+      Shard shard = ops.owner().shard();
       files = new TableFiles(shard == null ? store : store.ofShard(shard.index()));
-      files.markUnreliableBelow(PropertyUtil.propertyAsLong(table.properties(), DOUBT_BELOW, 0));
+      files.markUnreliableBelow(
+          PropertyUtil.propertyAsLong(table.properties(), UNRELIABLE_BELOW, 0));
     }
     return files;
   }
@@ -138,7 +135,9 @@ final class WriterState implements AutoCloseable {
 
   /** The table's properties once the next commit has applied the settings. */
   Map<String, String> properties(TableLayout of) {
-    return WriteProperties.merge(log.metadata().properties(), applied(), wantedProperties(of));
+    CommitRecord record = ops.record();
+    Map<String, String> applied = record == null ? Map.of() : record.applied();
+    return WriteProperties.merge(ops.metadata().properties(), applied, wantedProperties(of));
   }
 
   Map<String, String> wantedProperties(TableLayout of) {
@@ -152,11 +151,11 @@ final class WriterState implements AutoCloseable {
   /** From now until the next commit, accepts the table whatever other engines have done to it. */
   void beginRepair() {
     repairing = true;
-    log.refresh();
-    CommitRecord record = log.record();
+    ops.refresh();
+    CommitRecord record = ops.record();
     if (record != null
-        && ColumnMap.fingerprint(log.metadata().schema()) != record.columns().fingerprint()) {
-      useLayout(TableLayout.of(log.metadata(), record.columns()));
+        && ColumnMap.fingerprint(ops.metadata().schema()) != record.columns().fingerprint()) {
+      useLayout(TableLayout.of(ops.metadata(), record.columns()));
     }
   }
 
@@ -166,27 +165,27 @@ final class WriterState implements AutoCloseable {
    * @param needsFiles whether to list the table's files even if nothing has happened
    */
   void sync(boolean needsFiles) {
-    log.refresh();
-    CommitRecord record = log.record();
+    ops.refresh();
+    CommitRecord record = ops.record();
     if (record == null) {
       return;
     }
-    ExternalCommitValidator validator = new ExternalCommitValidator(log, record);
+    ExternalCommitValidator validator = new ExternalCommitValidator(ops, record);
     boolean accounted = repairing || validator.validate();
     if (layout == null) {
-      layout = TableLayout.of(log.metadata(), record.columns());
+      layout = TableLayout.of(ops.metadata(), record.columns());
     }
-    if (listed && log.isSharded() && hasSameFiles(validator)) {
+    if (listed && ops.isSharded() && hasSameFiles(validator)) {
       listedHead = headId();
     } else if (listed ? headId() != listedHead : needsFiles || headId() != record.snapshotId()) {
       if (!repairing) {
         validator.validateCopyOnWriteDeletes(
-            listed ? listedHead : record.snapshotId(), new AddedRowsCheck(log));
+            listed ? listedHead : record.snapshotId(), new AddedRowsCheck(ops));
       }
-      follow(record);
+      reloadFiles(record);
     }
     if (!accounted) {
-      TableFiles whole = log.isSharded() ? wholeTable() : files();
+      TableFiles whole = ops.isSharded() ? wholeTable() : files();
       validator.validateRowCount(whole.committedRows());
       validator.validateFiles(whole.committed().stream().map(StoredFile::file));
     }
@@ -194,18 +193,18 @@ final class WriterState implements AutoCloseable {
 
   /** Spares a shard the reading of all manifests after each commit of the others. */
   private boolean hasSameFiles(ExternalCommitValidator validator) {
-    return listedForm.equals(form(log.metadata()))
+    return listedIds.equals(schemaSpecAndVersion(ops.metadata()))
         && validator.onlyShardsSince(listedHead)
         && !files().anyMixed();
   }
 
-  private static List<Integer> form(TableMetadata table) {
+  private static List<Integer> schemaSpecAndVersion(TableMetadata table) {
     return List.of(table.currentSchemaId(), table.defaultSpecId(), table.formatVersion());
   }
 
   private TableFiles wholeTable() {
-    TableFiles whole = new TableFiles(new FileStore(log.io(), log.operations().locationProvider()));
-    whole.reload(log.metadata().currentSnapshot(), log.metadata().specsById());
+    TableFiles whole = new TableFiles(new FileStore(ops.io(), ops.operations().locationProvider()));
+    whole.reload(ops.metadata().currentSnapshot(), ops.metadata().specsById());
     return whole;
   }
 
@@ -216,43 +215,43 @@ final class WriterState implements AutoCloseable {
 
   /** The rows of the whole table, once this writer's files have so many. */
   long tableRows(long ownRows) {
-    return log.isSharded() ? requireNonNull(log.record()).rows() - listedRows + ownRows : ownRows;
+    return ops.isSharded() ? requireNonNull(ops.record()).rows() - listedRows + ownRows : ownRows;
   }
 
   void allowMixedFileRemoval(BooleanSupplier condition) {
-    mixedFilesMayGo = condition;
+    mayRemoveMixedFiles = condition;
   }
 
   /** Checks that the removal of all this writer's files would take no row that must stay. */
   void checkReplacement() {
-    if (files().anyMixed() && !mixedFilesMayGo.getAsBoolean()) {
+    if (files().anyMixed() && !mayRemoveMixedFiles.getAsBoolean()) {
       throw new TableStateException(
           INCOMPATIBLE_TABLE_CHANGE,
           "The table %s cannot follow a truncate, since another engine's compaction has mixed the rows of its shards."
-              .formatted(log.name()),
+              .formatted(ops.name()),
           "");
     }
   }
 
-  private void follow(CommitRecord record) {
+  private void reloadFiles(CommitRecord record) {
     boolean first = !listed;
     long headBefore = first ? record.snapshotId() : listedHead;
     long rowsBefore = rows();
-    boolean moved = listFiles(log.metadata());
-    if (!log.isSharded()
+    boolean moved = listFiles(ops.metadata());
+    if (!ops.isSharded()
         && listedRows < rowsBefore
         && record.columns().mode() == TableMode.HISTORY) {
-      judgeLoss(headBefore, record);
+      checkHistoryDeletions(headBefore, record);
     }
     if (first) {
       return;
     }
     if (moved
-        && log.isSharded()
-        && !requireNonNull(layout).columns().equals(requireNonNull(log.record()).columns())) {
+        && ops.isSharded()
+        && !requireNonNull(layout).columns().equals(requireNonNull(ops.record()).columns())) {
       throw new StaleWriterException(
           "Another engine rewrote files of "
-              + log.name()
+              + ops.name()
               + " with columns that are new to this writer");
     }
     if (moved) {
@@ -262,13 +261,13 @@ final class WriterState implements AutoCloseable {
         files().isReplacing() && requireNonNull(layout).mode() != TableMode.MIRROR;
     if (carriesRows && listedRows < rowsBefore) {
       throw new StaleWriterException(
-          "Another engine deleted rows from " + log.name() + " while they were being carried over");
+          "Another engine deleted rows from " + ops.name() + " while they were being carried over");
     }
   }
 
-  private void judgeLoss(long headBefore, CommitRecord record) {
+  private void checkHistoryDeletions(long headBefore, CommitRecord record) {
     TableLayout current = requireNonNull(layout);
-    TableMetadata table = log.metadata();
+    TableMetadata table = ops.metadata();
     if (current.mode() != TableMode.HISTORY
         || current.columns().key().isEmpty()
         || table.currentSnapshot() == null) {
@@ -279,7 +278,7 @@ final class WriterState implements AutoCloseable {
             .unreliableBelow(table.snapshot(headBefore), record.nextSequence());
     if (below > files().unreliableBelow()) {
       files().markUnreliableBelow(below);
-      log.setOnNextCommit(DOUBT_BELOW, Long.toString(below));
+      ops.setOnNextCommit(UNRELIABLE_BELOW, Long.toString(below));
     }
   }
 
@@ -289,7 +288,7 @@ final class WriterState implements AutoCloseable {
     boolean moved = files().reload(table.currentSnapshot(), table.specsById());
     listed = true;
     listings++;
-    listedForm = form(table);
+    listedIds = schemaSpecAndVersion(table);
     listedHead = headId();
     listedRows = files().committedRows();
     return moved;
@@ -297,7 +296,7 @@ final class WriterState implements AutoCloseable {
 
   /** Takes note of this writer's own commit, which the files already reflect. */
   void committed(CommitRecord record, Snapshot snapshot) {
-    bytesWritten += snapshot.snapshotId() == listedHead ? 0 : addedBytes(snapshot);
+    counters.bytesWritten += snapshot.snapshotId() == listedHead ? 0 : addedBytes(snapshot);
     repairing = false;
     listed = true;
     listedHead = record.snapshotId();
@@ -309,25 +308,17 @@ final class WriterState implements AutoCloseable {
 
   /** Takes note of a snapshot of maintenance, which leaves the open commit open. */
   void maintained(CommitRecord record, Snapshot snapshot) {
-    bytesRewritten += addedBytes(snapshot);
+    counters.bytesRewritten += addedBytes(snapshot);
     listedHead = record.snapshotId();
     listedRows = ownRows(record);
   }
 
   private long ownRows(CommitRecord record) {
-    return log.isSharded() ? files().committedRows() : record.rows();
+    return ops.isSharded() ? files().committedRows() : record.rows();
   }
 
   boolean isListed() {
     return listed;
-  }
-
-  long bytesWritten() {
-    return bytesWritten;
-  }
-
-  long bytesRewritten() {
-    return bytesRewritten;
   }
 
   private static long addedBytes(Snapshot snapshot) {
@@ -336,13 +327,13 @@ final class WriterState implements AutoCloseable {
 
   /** The committed rows that no position delete covers. */
   long rows() {
-    CommitRecord record = log.record();
+    CommitRecord record = ops.record();
     return listed || record == null ? listedRows : record.rows();
   }
 
   /** Zero for a table with no snapshot. */
   long headId() {
-    Snapshot head = log.metadata().currentSnapshot();
+    Snapshot head = ops.metadata().currentSnapshot();
     return head == null ? 0 : head.snapshotId();
   }
 
@@ -358,7 +349,7 @@ final class WriterState implements AutoCloseable {
     if (searchedFields.addAll(columns.stream().map(at -> current.field(at).fieldId()).toList())) {
       files().keepBoundsOf(boundedFields());
       if (listed) {
-        listFiles(log.metadata());
+        listFiles(ops.metadata());
       }
     }
     openCommit().seal();
@@ -381,11 +372,6 @@ final class WriterState implements AutoCloseable {
       fields.add(sequence.fieldId());
     }
     return fields;
-  }
-
-  private Map<String, String> applied() {
-    CommitRecord record = log.record();
-    return record == null ? Map.of() : record.applied();
   }
 
   @Override

@@ -33,12 +33,18 @@ class SpilledRunsTest {
       rows.add(
           new RewriteRow(
               PackedRow.of(new Object[] {ByteBuffer.allocate(bytes), Place.of(0, rows.size())}),
-              row -> null));
+              0,
+              null));
     }
     Schema schema = new Schema(Types.NestedField.optional(1, "v", Types.BinaryType.get()));
     FileStore store = new FileStore(new LocalFileIO(), new FewFiles(folder, new AtomicInteger()));
     SpilledRuns scratch =
-        new SpilledRuns(store, schema, 1 << 20, row -> null, new WorkThrottle(() -> {}));
+        new SpilledRuns(
+            store,
+            schema,
+            1 << 20,
+            row -> new RewriteRow(row, 0, null),
+            new WorkThrottle(() -> {}));
 
     List<Integer> sizes = new ArrayList<>();
     try (Run<RewriteRow> read = scratch.write(rows::poll)) {
