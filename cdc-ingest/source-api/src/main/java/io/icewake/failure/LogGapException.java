@@ -7,8 +7,4 @@ public final class LogGapException extends SetupException {
   public LogGapException(ErrorCode code, String cause, String fix) {
     super(code, cause, fix);
   }
-
-  public LogGapException(String message) {
-    super(message);
-  }
 }

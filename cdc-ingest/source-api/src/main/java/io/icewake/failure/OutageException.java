@@ -18,12 +18,4 @@ public final class OutageException extends ProblemException {
   public OutageException(Problem problem, @Nullable Throwable source) {
     super(List.of(problem), source);
   }
-
-  public OutageException(String message) {
-    this(new Problem("UNCODED", message, ""), null);
-  }
-
-  public OutageException(String message, Throwable cause) {
-    this(new Problem("UNCODED", message, ""), cause);
-  }
 }

@@ -31,16 +31,4 @@ public class SetupException extends ProblemException {
   public static SetupException of(List<Problem> problems) {
     return new SetupException(problems, null);
   }
-
-  public SetupException(String message) {
-    this(new Problem("UNCODED", message, ""));
-  }
-
-  public SetupException(List<String> lines) {
-    this(lines.stream().map(line -> new Problem("UNCODED", line, "")).toList(), null);
-  }
-
-  public SetupException(String message, Throwable cause) {
-    this(new Problem("UNCODED", message, ""), cause);
-  }
 }

@@ -31,11 +31,6 @@ public record Finding(
     ERROR
   }
 
-  public Finding(
-      Severity severity, @Nullable TableName table, String message, String fix, List<String> sql) {
-    this(severity, table, new Problem("UNCODED", message, fix), sql, false, false);
-  }
-
   /** A finding that stays until someone acts on it. */
   public static Finding of(Severity severity, Problem problem) {
     return new Finding(severity, null, problem, List.of(), false, false);

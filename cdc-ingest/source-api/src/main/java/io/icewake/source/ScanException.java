@@ -20,10 +20,6 @@ public final class ScanException extends ProblemException {
     this.temporary = temporary;
   }
 
-  public ScanException(String message, boolean temporary) {
-    this(new Problem("UNCODED", message, ""), temporary);
-  }
-
   /** Whether a later snapshot may do, as when the table was altered or DDL is waiting. */
   public boolean isTemporary() {
     return temporary;
