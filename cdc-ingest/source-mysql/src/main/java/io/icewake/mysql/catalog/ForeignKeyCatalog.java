@@ -91,14 +91,10 @@ public final class ForeignKeyCatalog {
     if (denied == null) {
       return Optional.empty();
     }
-    String cause =
-        "%s is left out: changes of %s cascade to it, and the user may not read that table.";
+    String reason = "changes of " + denied + " cascade to it, and the user may not read that table";
     String fix = "Grant SELECT on %s, or exclude %s.".formatted(denied, child);
     List<String> sql = List.of(grants.grant("SELECT", MysqlSql.identifier(denied)));
-    return Optional.of(
-        Finding.warning(TABLE_UNREADABLE, cause.formatted(child, denied), fix)
-            .on(child)
-            .withSql(sql));
+    return Optional.of(Finding.leftOut(TABLE_UNREADABLE, child, reason, fix).withSql(sql));
   }
 
   /** Whether the server enforces foreign keys above the engine, and so logs what they change. */

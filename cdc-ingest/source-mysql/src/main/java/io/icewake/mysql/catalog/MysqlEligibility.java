@@ -184,8 +184,7 @@ final class MysqlEligibility {
   }
 
   private Optional<Finding> leftOut(ErrorCode code, String reason, String fix, String... sql) {
-    String cause = table.name() + " is left out: " + reason + ".";
-    return Optional.of(warning(code, cause, fix).withSql(List.of(sql)));
+    return Optional.of(Finding.leftOut(code, table.name(), reason, fix).withSql(List.of(sql)));
   }
 
   private Finding warning(ErrorCode code, String cause, String fix) {
