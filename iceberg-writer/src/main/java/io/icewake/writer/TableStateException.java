@@ -6,14 +6,6 @@ import org.jspecify.annotations.Nullable;
 public final class TableStateException extends WriterException {
   private static final long serialVersionUID = 1L;
 
-  public TableStateException(String message) {
-    this(WriterErrorCode.INCOMPATIBLE_TABLE_CHANGE, message, "");
-  }
-
-  public TableStateException(String message, Throwable cause) {
-    this(WriterErrorCode.INCOMPATIBLE_TABLE_CHANGE, message, "", cause);
-  }
-
   /** Takes a {@link WriterErrorCode}, or a constant of the caller's own enum of codes. */
   public TableStateException(Enum<?> code, String description, String fix) {
     this(code, description, fix, null);
