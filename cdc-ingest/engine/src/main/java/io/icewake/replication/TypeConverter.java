@@ -9,7 +9,7 @@ import java.util.List;
 
 /** Converts a table's stored values when its source stores a column in another way. */
 final class TypeConverter {
-  /** The other tables wait for a conversion, and not for a copy. */
+  /** Changes wait in the inbox during a conversion, and on disk during a copy. */
   private static final long MOST_ROWS_IN_PLACE = 200_000;
 
   private final Source source;
