@@ -13,12 +13,17 @@ import io.icewake.it.harness.TestHarness;
 import io.icewake.it.harness.WarehouseReader;
 import io.icewake.launch.PipelineFactory;
 import io.icewake.pipeline.PipelineRunner;
+import io.icewake.rows.TableRules;
+import io.icewake.source.TableName;
+import io.icewake.state.AdminRequest;
 import io.icewake.state.PipelineState;
+import io.icewake.state.StateTable;
 import io.icewake.state.TableCheckpoint;
 import io.icewake.testing.Database;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -91,7 +96,7 @@ class StressIT {
           CompletableFuture.supplyAsync(
               () -> runner.run(false), task -> new Thread(task, "pipeline").start());
       try {
-        stress(workload, product);
+        stress(workload, product, settings, new StateTable(catalog, settings.name()));
       } finally {
         runner.stop();
         running.join();
@@ -115,11 +120,26 @@ class StressIT {
         .anyMatch(summary -> summary.containsKey("icewake.maintenance"));
   }
 
-  private void stress(StressWorkload workload, Product product) {
+  private void stress(
+      StressWorkload workload, Product product, Settings settings, StateTable stored) {
     awaitEveryTable(workload, "its first commits", table -> table.figures().commits() >= 2);
     workload.addTable();
     workload.addTable();
-    product.command("resync", "public.t0", "public.t1").assertExit(0);
+    // As `icewake resync` asks, without the seconds that another JVM takes to start.
+    AdminRequest resync =
+        new AdminRequest(
+            "stress",
+            AdminRequest.Kind.RESYNC,
+            List.of(new TableName("public", "t0"), new TableName("public", "t1")),
+            TableRules.digest(settings),
+            Instant.now(),
+            AdminRequest.Progress.WAITING,
+            List.of());
+    stored.update(state -> state.withRequests(List.of(resync)));
+    await(
+        "the resync",
+        () -> stored.read().requests().get(0).progress() == AdminRequest.Progress.DONE);
+    assertThat(stored.read().requests().get(0).failures()).isEmpty();
     awaitEveryTable(workload, "more commits", table -> table.figures().commits() >= COMMITS);
     await(
         "a compaction",
