@@ -12,8 +12,7 @@ final class ForgottenRows {
   // and afterwards can only be folded or dropped. Without one, the range of keys still holds.
   //
   // A row that an equality delete has removed needs no other delete, but its removal will take a
-  // count back. So
-  // until the filter is decided on, the hashes of such rows wait in a list.
+  // count back. So until the filter is decided on, the hashes of such rows wait in a list.
 
   private static final long[] NO_HASHES = {};
   private static final int MAX_WAITING = 1 << 16;

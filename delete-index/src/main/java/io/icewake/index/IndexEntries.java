@@ -65,8 +65,8 @@ final class IndexEntries {
     if (run.live() == 0) {
       return;
     }
-    allKeys.include(run.firstKey());
-    allKeys.include(run.lastKey());
+    allKeys.include(run.firstKey);
+    allKeys.include(run.lastKey);
     if (suits(run) && runs.accepts(run) && makeRoomFor(run)) {
       runs.add(run);
     } else {

@@ -20,9 +20,9 @@ final class KeyRun {
   /** This object, its arrays' headers, and its slot in a list that may be half empty. */
   private static final int OVERHEAD = 168;
 
+  final long firstKey;
+  final long lastKey;
   private final long firstPlace;
-  private final long firstKey;
-  private final long lastKey;
   private final long[] firstKeys;
   private final long[] liveRows;
   private final char[] offsets;
@@ -87,14 +87,6 @@ final class KeyRun {
         }
       }
     }
-  }
-
-  long firstKey() {
-    return firstKey;
-  }
-
-  long lastKey() {
-    return lastKey;
   }
 
   int live() {

@@ -22,7 +22,7 @@ final class KeyRuns {
     for (int index = lanes.size() - 1; index >= 0; index--) {
       ArrayList<KeyRun> lane = lanes.get(index);
       int at = firstEndingAtOrAfter(lane, key);
-      if (at == lane.size() || lane.get(at).firstKey() > key) {
+      if (at == lane.size() || lane.get(at).firstKey > key) {
         continue;
       }
       KeyRun run = lane.get(at);
@@ -56,7 +56,7 @@ final class KeyRuns {
       lanes.add(new ArrayList<>(1));
     }
     ArrayList<KeyRun> lane = lanes.get(index);
-    lane.add(firstEndingAtOrAfter(lane, run.firstKey()), run);
+    lane.add(firstEndingAtOrAfter(lane, run.firstKey), run);
     runBytes += run.bytes();
     size += run.live();
   }
@@ -109,8 +109,8 @@ final class KeyRuns {
     int index = 0;
     for (; index < lanes.size(); index++) {
       List<KeyRun> lane = lanes.get(index);
-      int at = firstEndingAtOrAfter(lane, run.firstKey());
-      if (at == lane.size() || lane.get(at).firstKey() > run.lastKey()) {
+      int at = firstEndingAtOrAfter(lane, run.firstKey);
+      if (at == lane.size() || lane.get(at).firstKey > run.lastKey) {
         break;
       }
     }
@@ -122,7 +122,7 @@ final class KeyRuns {
     int to = lane.size();
     while (from < to) {
       int middle = (from + to) >>> 1;
-      if (lane.get(middle).lastKey() < key) {
+      if (lane.get(middle).lastKey < key) {
         from = middle + 1;
       } else {
         to = middle;

@@ -84,7 +84,8 @@ public final class OpenCommit implements AutoCloseable {
     deleter.removedKeys().write();
     List<StoredFile> committed = files.committed();
     committed.forEach(file -> file.pendingDeletes().clear());
-    KeyJoin.match(files.store().io(), keys, files.removedKeys(), committed)
+    new KeyJoin(files.store().io(), keys, committed)
+        .match(files.removedKeys())
         .forEach((file, positions) -> file.pendingDeletes().or(positions));
   }
 

@@ -7,7 +7,6 @@ import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.icewake.writer.TableStateException;
-import io.icewake.writer.retention.SnapshotRange;
 import io.icewake.writer.schema.ColumnMap;
 import java.io.IOException;
 import java.util.List;
@@ -47,9 +46,6 @@ public record CommitRecord(
 
   public static final String POSITION = "icewake.position";
   public static final String EPOCH = "icewake.epoch";
-
-  /** In the summary of a snapshot that changes no row, whatever its operation. */
-  public static final String MAINTENANCE = SnapshotRange.MAINTENANCE;
 
   /** In the summary of a snapshot that the writer of one shard has made. */
   public static final String SHARD = "icewake.shard";

@@ -29,17 +29,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Validates other engines' commits to a table since its writer's last commit. */
-public final class ExternalCommitValidator {
+public record ExternalCommitValidator(FencedTableOps ops, CommitRecord record) {
   private static final int MAX_ROLLBACKS = 10;
   private static final Logger LOG = LoggerFactory.getLogger(ExternalCommitValidator.class);
-
-  private final FencedTableOps ops;
-  private final CommitRecord record;
-
-  public ExternalCommitValidator(FencedTableOps ops, CommitRecord record) {
-    this.ops = ops;
-    this.record = record;
-  }
 
   /**
    * Checks the schema, and each unexpired snapshot since the writer's own. It rolls back a rewrite

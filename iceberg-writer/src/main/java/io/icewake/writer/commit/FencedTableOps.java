@@ -121,7 +121,7 @@ public final class FencedTableOps {
   }
 
   public FileIO io() {
-    return requireNonNull(operations).io();
+    return operations().io();
   }
 
   /** Whether a commit is conditional on the main branch alone, and not on the properties too. */
@@ -178,8 +178,7 @@ public final class FencedTableOps {
 
   /** Begins a commit on the metadata of the last {@link #refresh}. */
   public PendingMetadata begin(Clock clock) {
-    return new PendingMetadata(
-        name.toString(), requireNonNull(operations), cachingIo, metadata(), owner, clock);
+    return new PendingMetadata(this, cachingIo, clock);
   }
 
   /**
@@ -203,7 +202,7 @@ public final class FencedTableOps {
       Namespaces.create(catalog, name.namespace());
     }
     for (int attempt = 1; !tryCommit(staged, next); attempt++) {
-      if (attempt == MAX_ATTEMPTS || !staged.rebaseOverTags(requireNonNull(operations).current())) {
+      if (attempt == MAX_ATTEMPTS || !staged.rebaseOverTags(operations().current())) {
         staged.cleanUncommitted();
         return false;
       }
@@ -228,7 +227,7 @@ public final class FencedTableOps {
 
   private boolean tryCommit(PendingMetadata staged, CommitRecord next) {
     try {
-      requireNonNull(operations).commit(record == null ? null : staged.base(), staged.metadata());
+      operations().commit(record == null ? null : staged.base(), staged.metadata());
       return true;
     } catch (RuntimeException failure) {
       // Even a conflict may be with this very commit, sent twice by a proxy or a retry.
@@ -282,7 +281,7 @@ public final class FencedTableOps {
     }
     TableMetadata current;
     try {
-      current = refresher.apply(requireNonNull(operations));
+      current = refresher.apply(operations());
     } catch (NoSuchTableException e) {
       throw replaced();
     } catch (IllegalStateException | ValidationException e) {

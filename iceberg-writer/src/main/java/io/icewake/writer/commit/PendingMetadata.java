@@ -1,6 +1,7 @@
 package io.icewake.writer.commit;
 
 import io.icewake.writer.retention.RetentionSchedule;
+import io.icewake.writer.retention.SnapshotRange;
 import io.icewake.writer.schema.TableLayout;
 import java.time.Clock;
 import java.util.Arrays;
@@ -41,20 +42,14 @@ public final class PendingMetadata {
   private TableMetadata base;
   private TableMetadata metadata;
 
-  PendingMetadata(
-      String name,
-      TableOperations ops,
-      ManifestListCache fileIo,
-      TableMetadata base,
-      WriterIdentity owner,
-      Clock clock) {
-    this.ops = ops;
+  PendingMetadata(FencedTableOps fenced, ManifestListCache fileIo, Clock clock) {
+    this.ops = fenced.operations();
     this.fileIo = fileIo;
-    this.base = base;
+    this.base = fenced.metadata();
     this.metadata = base;
-    this.owner = owner;
+    this.owner = fenced.owner();
     this.clock = clock;
-    this.table = new BaseTable(new InMemory(), name, report -> {});
+    this.table = new BaseTable(new InMemory(), fenced.name().toString(), report -> {});
   }
 
   public TableMetadata metadata() {
@@ -84,7 +79,7 @@ public final class PendingMetadata {
 
   /** Adds a snapshot that has the same rows as its parent, and says so. */
   public Snapshot addMaintenance(SnapshotUpdate<?> update, String position) {
-    update.set(CommitRecord.MAINTENANCE, "true");
+    update.set(SnapshotRange.MAINTENANCE, "true");
     return add(update, position);
   }
 

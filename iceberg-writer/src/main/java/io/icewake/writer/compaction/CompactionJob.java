@@ -1,5 +1,7 @@
 package io.icewake.writer.compaction;
 
+import static java.util.Objects.requireNonNull;
+
 import io.icewake.index.KeyKind;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.files.FileStore;
@@ -12,7 +14,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.roaringbitmap.RoaringBitmap;
@@ -57,8 +58,8 @@ public final class CompactionJob {
         findEqualityDeletedRows(throttle);
       }
       if (!plan.groups().isEmpty()) {
-        DataFileRewriter rewriter = new DataFileRewriter(plan, store, mapping, throttle);
-        plan.groups().forEach(group -> rewriter.rewrite(group, this::equalityDeleted));
+        DataFileRewriter rewriter = new DataFileRewriter(this, throttle);
+        plan.groups().forEach(rewriter::rewrite);
         outputs = rewriter.outputs();
       }
     } catch (IOException e) {
@@ -93,25 +94,10 @@ public final class CompactionJob {
     Map<StoredFile, Integer> inputs = new HashMap<>();
     plan.sources().forEach(file -> inputs.put(file, inputs.size()));
     KeyJoin.Listener listener =
-        new KeyJoin.Listener() {
-          @Override
-          public void rowRead() {
-            throttle.step();
-          }
-
-          @Override
-          public void matched(StoredFile file, int position, long high, long low) {
-            mapping.add(
-                Objects.requireNonNull(inputs.get(file)), position, EQUALITY_DELETED, high, low);
-          }
-        };
-    KeyJoin.match(
-            store.io(),
-            new RowKeys(plan.layout()),
-            plan.equalityDeletes(),
-            plan.sources(),
-            plan.memoryBytes() / 2,
-            listener)
+        (file, position, high, low) ->
+            mapping.add(requireNonNull(inputs.get(file)), position, EQUALITY_DELETED, high, low);
+    new KeyJoin(store.io(), new RowKeys(plan.layout()), plan.sources())
+        .matchInBackground(plan.equalityDeletes(), plan.memoryBytes() / 2, throttle::step, listener)
         .forEach((file, rows) -> equalityDeletedById.put(file.id(), rows));
   }
 }

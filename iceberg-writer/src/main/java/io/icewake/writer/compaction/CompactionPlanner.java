@@ -94,11 +94,11 @@ public final class CompactionPlanner {
     }
     convertedLast = groups.isEmpty();
     Set<StoredFile> sources = new LinkedHashSet<>();
-    List<CompactionPlan.FileGroup> merges = new ArrayList<>();
+    List<CompactionPlan.FileGroup> fileGroups = new ArrayList<>();
     for (CompactionPolicy.Group group : groups) {
       int first = sources.size();
       group.files().forEach(file -> sources.add(requireNonNull(candidates.get(file))));
-      merges.add(
+      fileGroups.add(
           new CompactionPlan.FileGroup(
               IntStream.range(first, sources.size()).boxed().toList(), group.settled()));
     }
@@ -109,7 +109,7 @@ public final class CompactionPlanner {
     return Optional.of(
         new CompactionJob(
             new CompactionPlan(
-                table, layout, copies, merges, equalityDeletes, hot.get(), memoryBytes),
+                table, layout, copies, fileGroups, equalityDeletes, hot.get(), memoryBytes),
             files.store().sibling()));
   }
 

@@ -3,11 +3,9 @@ package io.icewake.writer.compaction;
 import static java.util.Objects.requireNonNull;
 
 import io.icewake.writer.TableMode;
-import io.icewake.writer.files.FileStore;
 import io.icewake.writer.files.FileWriters;
 import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.files.RollingRowWriter;
-import io.icewake.writer.livefiles.StoredFile;
 import io.icewake.writer.schema.RowKeys;
 import io.icewake.writer.scratch.ExternalSorter;
 import io.icewake.writer.scratch.ExternalSorter.Limits;
@@ -23,7 +21,6 @@ import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.StructLike;
 import org.apache.iceberg.types.Comparators;
 import org.jspecify.annotations.Nullable;
-import org.roaringbitmap.RoaringBitmap;
 
 /**
  * Writes a job's rows to new files in key order, under the table's default partition spec. Half the
@@ -43,30 +40,25 @@ final class DataFileRewriter {
    */
   record Output(DataFile file, boolean full) {}
 
+  private final CompactionJob job;
   private final CompactionPlan plan;
-  private final FileStore store;
-  private final PositionMapping mapping;
   private final WorkThrottle throttle;
   private final RewriteInput inputs;
   private final FileWriters writers;
   private final PartitionSpec spec;
-  private final Comparator<StructLike> partitionOrder;
   private final @Nullable RowKeys keys;
   private final SortedMap<Integer, Output> outputs = new TreeMap<>();
   private int begun;
 
-  DataFileRewriter(
-      CompactionPlan plan, FileStore store, PositionMapping mapping, WorkThrottle throttle) {
-    this.plan = plan;
-    this.store = store;
-    this.mapping = mapping;
+  DataFileRewriter(CompactionJob job, WorkThrottle throttle) {
+    this.job = job;
+    this.plan = job.plan;
     this.throttle = throttle;
-    this.inputs = new RewriteInput(plan, store.io(), throttle);
+    this.inputs = new RewriteInput(job, throttle);
     this.writers =
-        new FileWriters(store, inputs.schema(), plan.table().properties())
+        new FileWriters(job.store, inputs.schema, plan.table().properties())
             .withRowGroupsOfAtMost(plan.memoryBytes() / 8);
     this.spec = plan.table().spec();
-    this.partitionOrder = Comparators.forType(spec.partitionType());
     this.keys = plan.layout().mode() == TableMode.HISTORY ? null : new RowKeys(plan.layout());
   }
 
@@ -75,34 +67,26 @@ final class DataFileRewriter {
     return List.copyOf(outputs.values());
   }
 
-  /**
-   * Rewrites one partition's files.
-   *
-   * @param equalityDeleted for each source, the rows that equality deletes remove
-   */
-  void rewrite(
-      CompactionPlan.FileGroup group, Function<StoredFile, RoaringBitmap> equalityDeleted) {
+  /** Rewrites one partition's files. */
+  void rewrite(CompactionPlan.FileGroup group) {
     List<DataFile> files =
         group.inputs().stream().map(input -> plan.sources().get(input).file()).toList();
     boolean repartitions = files.get(0).specId() != spec.specId() && !spec.fields().isEmpty();
     PartitionKey key = new PartitionKey(spec, plan.layout().schema());
-
     Function<PackedRow, RewriteRow> rowOf =
         values -> {
-          if (!repartitions) {
-            return new RewriteRow(values, inputs.firstSortColumn(), null);
+          if (repartitions) {
+            key.partition(values);
           }
-          key.partition(values);
-          return new RewriteRow(values, inputs.firstSortColumn(), key.copy());
+          return new RewriteRow(values, inputs.firstSortColumn, repartitions ? key.copy() : null);
         };
+    Comparator<RewriteRow> byPartition =
+        Comparator.comparing(
+            row -> requireNonNull(row.partition), Comparators.forType(spec.partitionType()));
     Comparator<RewriteRow> order =
-        repartitions
-            ? Comparator.comparing(
-                    (RewriteRow row) -> requireNonNull(row.partition), partitionOrder)
-                .thenComparing(inputs.order())
-            : inputs.order();
+        repartitions ? byPartition.thenComparing(inputs::compare) : inputs::compare;
     long memory = plan.memoryBytes() / 2;
-    SpilledRuns scratch = new SpilledRuns(store, inputs.schema(), memory, rowOf, throttle);
+    SpilledRuns scratch = new SpilledRuns(job.store, inputs.schema, memory, rowOf, throttle);
     Comparator<RewriteRow> throttled =
         (left, right) -> {
           throttle.step();
@@ -111,9 +95,8 @@ final class DataFileRewriter {
     Limits limits = new Limits(memory / 2, memory / 2, MAX_OPEN_RUNS);
     try (var sorter = new ExternalSorter<>(throttled, row -> row.bytes, limits, scratch::write)) {
       for (int input : group.inputs()) {
-        StoredFile source = plan.sources().get(input);
-        Run<RewriteRow> rows = inputs.rows(input, equalityDeleted.apply(source), rowOf);
-        if (!repartitions && inputs.isSortedRun(source.file())) {
+        Run<RewriteRow> rows = inputs.rows(input, rowOf);
+        if (!repartitions && inputs.isSortedRun(plan.sources().get(input).file())) {
           sorter.addSorted(rows);
         } else {
           try (rows) {
@@ -142,7 +125,7 @@ final class DataFileRewriter {
               low = keys.low();
             }
             OutputWriter writer = separateHot && plan.hot().contains(high, low) ? hot : cold;
-            mapping.add(row.input, row.position, writer.add(row, oldPartition), high, low);
+            job.mapping.add(row.input, row.position, writer.add(row, oldPartition), high, low);
             throttle.worked(row.bytes);
           });
       cold.files.finishFile();

@@ -38,20 +38,24 @@ final class RewriteInput {
   private static final Set<String> LINEAGE_NAMES =
       Set.of(MetadataColumns.ROW_ID.name(), MetadataColumns.LAST_UPDATED_SEQUENCE_NUMBER.name());
 
+  /** The schema of the rows, and so of the new files. */
+  final Schema schema;
+
+  final int firstSortColumn;
+  private final CompactionJob job;
   private final CompactionPlan plan;
   private final FileIO io;
   private final WorkThrottle throttle;
-  private final Schema schema;
   private final Schema projection;
-  private final int firstSortColumn;
   private final Schema sortColumns;
   private final Comparator<PackedRow> sortColumnOrder;
   private final Comparator<PackedRow> rowOrder;
   private final Map<String, Long> firstRowIds = new HashMap<>();
 
-  RewriteInput(CompactionPlan plan, FileIO io, WorkThrottle throttle) {
-    this.plan = plan;
-    this.io = io;
+  RewriteInput(CompactionJob job, WorkThrottle throttle) {
+    this.job = job;
+    this.plan = job.plan;
+    this.io = job.store.io();
     this.throttle = throttle;
     TableLayout layout = plan.layout();
     List<NestedField> fields = new ArrayList<>(layout.schema().columns());
@@ -83,21 +87,11 @@ final class RewriteInput {
     }
   }
 
-  /** The schema of the rows, and so of the new files. */
-  Schema schema() {
-    return schema;
-  }
-
   /** By key, or in a history by {@code _sequence}. */
-  Comparator<RewriteRow> order() {
-    return (left, right) ->
-        left.sortPrefix != right.sortPrefix
-            ? Long.compare(left.sortPrefix, right.sortPrefix)
-            : rowOrder.compare(left.values, right.values);
-  }
-
-  int firstSortColumn() {
-    return firstSortColumn;
+  int compare(RewriteRow left, RewriteRow right) {
+    return left.sortPrefix != right.sortPrefix
+        ? Long.compare(left.sortPrefix, right.sortPrefix)
+        : rowOrder.compare(left.values, right.values);
   }
 
   /** Whether a file is large, and in order already. */
@@ -121,9 +115,8 @@ final class RewriteInput {
   }
 
   /** A file's live rows, in the file's order. */
-  Run<RewriteRow> rows(
-      int input, RoaringBitmap equalityDeleted, Function<PackedRow, RewriteRow> rowOf) {
-    return new FileRows(input, equalityDeleted, rowOf);
+  Run<RewriteRow> rows(int input, Function<PackedRow, RewriteRow> rowOf) {
+    return new FileRows(input, rowOf);
   }
 
   private static Comparator<PackedRow> byNumberAt(int position) {
@@ -156,10 +149,10 @@ final class RewriteInput {
     private final @Nullable Object[] values = new Object[schema.columns().size()];
     private @Nullable RowReader reader;
 
-    FileRows(int input, RoaringBitmap equalityDeleted, Function<PackedRow, RewriteRow> rowOf) {
+    FileRows(int input, Function<PackedRow, RewriteRow> rowOf) {
       this.input = input;
       this.source = plan.sources().get(input);
-      this.skipped = RoaringBitmap.or(source.committedDeletes(), equalityDeleted);
+      this.skipped = RoaringBitmap.or(source.committedDeletes(), job.equalityDeleted(source));
       this.rowOf = rowOf;
     }
 
@@ -174,16 +167,13 @@ final class RewriteInput {
 
     private RowReader open() {
       Long firstRowId = firstRowIds.get(source.file().location());
-      Map<Integer, Long> inherited =
-          firstRowId == null
-              ? Map.of()
-              : Map.of(
-                  MetadataColumns.ROW_ID.fieldId(),
-                  firstRowId,
-                  MetadataColumns.LAST_UPDATED_SEQUENCE_NUMBER.fieldId(),
-                  source.sequence());
+      Map<Integer, Long> inherited = new HashMap<>();
+      if (firstRowId != null) {
+        inherited.put(MetadataColumns.ROW_ID.fieldId(), firstRowId);
+        inherited.put(MetadataColumns.LAST_UPDATED_SEQUENCE_NUMBER.fieldId(), source.sequence());
+      }
       throttle.pause();
-      return RowReader.open(io, source.file(), projection, new HashMap<>(inherited));
+      return RowReader.open(io, source.file(), projection, inherited);
     }
 
     @Override

@@ -24,10 +24,15 @@ import org.jspecify.annotations.Nullable;
  * those that have given their name to a new field, and those that were part of the key.
  */
 final class ChangeColumns {
-  private final Schema after;
-  private final Schema before;
-  private final Schema added;
-  private final Schema removed;
+  final Schema after;
+  final Schema before;
+
+  /** The projection for added rows. */
+  final Schema added;
+
+  /** The projection for removed rows: the same, and then the former fields. */
+  final Schema removed;
+
   private final int[] beforePositions;
   private final int[] key;
 
@@ -61,24 +66,6 @@ final class ChangeColumns {
     this.key = sameKey ? newKey.stream().mapToInt(ids::indexOf).toArray() : new int[0];
   }
 
-  Schema after() {
-    return after;
-  }
-
-  Schema before() {
-    return before;
-  }
-
-  /** The projection for added rows. */
-  Schema added() {
-    return added;
-  }
-
-  /** The projection for removed rows: the same, and then the former fields. */
-  Schema removed() {
-    return removed;
-  }
-
   boolean hasFormerFields() {
     return removed.columns().size() > added.columns().size();
   }
@@ -101,7 +88,13 @@ final class ChangeColumns {
     return isHistory(after);
   }
 
-  List<@Nullable Object> asBefore(@Nullable Object[] row) {
+  /** The change between a row of {@link #removed} and one of {@link #added}. */
+  Change change(
+      Change.Op op, @Nullable Object @Nullable [] old, @Nullable Object @Nullable [] now) {
+    return new Change(op, old == null ? null : asBefore(old), now == null ? null : asAfter(now));
+  }
+
+  private List<@Nullable Object> asBefore(@Nullable Object[] row) {
     @Nullable Object[] shown = new Object[beforePositions.length];
     for (int i = 0; i < shown.length; i++) {
       shown[i] = row[beforePositions[i]];
@@ -109,7 +102,7 @@ final class ChangeColumns {
     return Arrays.asList(shown);
   }
 
-  List<@Nullable Object> asAfter(@Nullable Object[] row) {
+  private List<@Nullable Object> asAfter(@Nullable Object[] row) {
     return Arrays.asList(row).subList(0, after.columns().size());
   }
 

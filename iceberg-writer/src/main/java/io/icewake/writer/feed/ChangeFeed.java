@@ -113,7 +113,7 @@ public final class ChangeFeed {
     SnapshotResolver resolver = resolver();
     Snapshot first = resolver.find(from);
     Snapshot last = resolver.find(to);
-    SnapshotRange range = resolver.span(first, last);
+    SnapshotRange range = resolver.range(first, last);
     if (last == null || last.equals(first)) {
       return Optional.empty();
     }

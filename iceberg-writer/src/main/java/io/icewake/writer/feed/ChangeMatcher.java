@@ -4,7 +4,6 @@ import io.icewake.writer.feed.Change.Op;
 import io.icewake.writer.scratch.ByteSorter;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
-import java.util.List;
 import java.util.function.Consumer;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types.NestedField;
@@ -36,7 +35,7 @@ final class ChangeMatcher implements AutoCloseable {
     this.columns = columns;
     this.changes = changes;
     this.order = columns.keyFirst();
-    this.types = columns.removed().columns().stream().map(NestedField::type).toArray(Type[]::new);
+    this.types = columns.removed.columns().stream().map(NestedField::type).toArray(Type[]::new);
     this.rows = new ByteSorter(memoryBytes / 2);
     this.lateInserts = new ByteSorter(memoryBytes / 2);
   }
@@ -108,8 +107,9 @@ final class ChangeMatcher implements AutoCloseable {
   }
 
   private void emit(Op op, byte @Nullable [] before, byte @Nullable [] after) {
-    List<@Nullable Object> old = before == null ? null : columns.asBefore(decode(before));
-    changes.accept(new Change(op, old, after == null ? null : columns.asAfter(decode(after))));
+    changes.accept(
+        columns.change(
+            op, before == null ? null : decode(before), after == null ? null : decode(after)));
   }
 
   private @Nullable Object[] decode(byte[] entry) {

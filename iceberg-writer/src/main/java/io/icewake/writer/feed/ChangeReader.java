@@ -19,9 +19,6 @@ final class ChangeReader {
   /** Two states whose difference is wanted. A null snapshot is the empty table. */
   record Step(@Nullable Snapshot from, Snapshot to) {}
 
-  private record Positions(
-      Map<DataFile, RoaringBitmap> left, Map<DataFile, RoaringBitmap> entered) {}
-
   private final FileIO io;
   private final TableMetadata table;
   private final long memoryBytes;
@@ -40,40 +37,32 @@ final class ChangeReader {
   }
 
   /** Emits the sum of the steps' differences. */
-  void read(List<Step> steps, ChangeColumns columns, Consumer<Change> changes) {
-    try (ChangeMatcher matcher = new ChangeMatcher(columns, memoryBytes, changes)) {
+  void read(List<Step> steps, ChangeColumns columns, Consumer<Change> out) {
+    try (ChangeMatcher matcher = new ChangeMatcher(columns, memoryBytes, out)) {
       for (Step step : steps) {
-        Positions diff = compare(step);
-        boolean nothingToMatch =
-            steps.size() == 1
-                && (diff.left().isEmpty() || diff.entered().isEmpty())
-                && !columns.isHistory();
-        read(
-            diff.left(),
-            columns.removed(),
-            nothingToMatch
-                ? row -> changes.accept(new Change(Op.DELETE, columns.asBefore(row), null))
-                : row -> matcher.add(row, false));
-        read(
-            diff.entered(),
-            columns.added(),
-            nothingToMatch
-                ? row -> changes.accept(new Change(Op.INSERT, null, columns.asAfter(row)))
-                : row -> matcher.add(row, true));
+        SnapshotRows older = rowsOf(step.from());
+        SnapshotRows newer = rowsOf(step.to());
+        Map<DataFile, RoaringBitmap> removed = older.without(newer, equality);
+        Map<DataFile, RoaringBitmap> added = newer.without(older, equality);
+        if (steps.size() == 1 && (removed.isEmpty() || added.isEmpty()) && !columns.isHistory()) {
+          // There is nothing to match, so the rows need no sorting.
+          read(removed, columns.removed, row -> out.accept(columns.change(Op.DELETE, row, null)));
+          read(added, columns.added, row -> out.accept(columns.change(Op.INSERT, null, row)));
+        } else {
+          read(removed, columns.removed, row -> matcher.add(row, false));
+          read(added, columns.added, row -> matcher.add(row, true));
+        }
       }
       matcher.finish();
     }
   }
 
-  private Positions compare(Step step) {
-    SnapshotRows older =
-        lastRows != null && Objects.equals(last, step.from())
-            ? lastRows
-            : new SnapshotRows(io, table, step.from(), lastRows);
-    SnapshotRows newer = new SnapshotRows(io, table, step.to(), older);
-    last = step.to();
-    lastRows = newer;
-    return new Positions(older.without(newer, equality), newer.without(older, equality));
+  private SnapshotRows rowsOf(@Nullable Snapshot snapshot) {
+    if (lastRows == null || !Objects.equals(last, snapshot)) {
+      lastRows = new SnapshotRows(io, table, snapshot, lastRows);
+      last = snapshot;
+    }
+    return lastRows;
   }
 
   private void read(

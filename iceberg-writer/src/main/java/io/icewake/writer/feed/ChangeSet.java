@@ -35,7 +35,7 @@ public final class ChangeSet {
 
   /** The columns of {@link Change#after}. Follow their changes by field id. */
   public Schema schema() {
-    return columns.after();
+    return columns.after;
   }
 
   /**
@@ -43,7 +43,7 @@ public final class ChangeSet {
    * which has been replaced under its name is the old one, and dropped key columns follow.
    */
   public Schema beforeSchema() {
-    return columns.before();
+    return columns.before;
   }
 
   /**

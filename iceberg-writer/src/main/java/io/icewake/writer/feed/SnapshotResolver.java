@@ -41,7 +41,7 @@ record SnapshotResolver(String name, TableMetadata table) {
   /**
    * The range between two points, contiguous or not. Only a rollback can lead to an older snapshot.
    */
-  SnapshotRange span(@Nullable Snapshot from, @Nullable Snapshot to) {
+  SnapshotRange range(@Nullable Snapshot from, @Nullable Snapshot to) {
     boolean toHead = to != null && to.equals(table.currentSnapshot());
     if (sequence(from) > sequence(to) && !toHead) {
       throw new FeedException(
@@ -54,7 +54,7 @@ record SnapshotResolver(String name, TableMetadata table) {
 
   /** Every snapshot after one point, up to another. */
   List<Snapshot> snapshots(@Nullable Snapshot from, @Nullable Snapshot to) {
-    SnapshotRange range = span(from, to);
+    SnapshotRange range = range(from, to);
     return switch (range.ancestry()) {
       case CONTIGUOUS -> range.snapshots();
       case EXPIRED ->

@@ -37,7 +37,7 @@ final class SnapshotRows {
   }
 
   private final FileIO io;
-  private final SnapshotFiles listing;
+  private final SnapshotFiles files;
   private final Map<Entry, DataFile> data = new LinkedHashMap<>();
   private final Map<Entry, DeleteFile> equalityDeletes = new LinkedHashMap<>();
   private final Map<String, RoaringBitmap> deleted = new HashMap<>();
@@ -58,14 +58,14 @@ final class SnapshotRows {
             .flatMap(schema -> schema.identifierFieldIds().stream())
             .collect(Collectors.toSet());
     Snapshot copy = snapshot == null ? null : Manifests.uncached(snapshot);
-    this.listing =
+    this.files =
         new SnapshotFiles(
-            io, copy, table.specsById(), keyFields, neighbour == null ? null : neighbour.listing);
-    listing.data().stream()
+            io, copy, table.specsById(), keyFields, neighbour == null ? null : neighbour.files);
+    files.data().stream()
         .sorted(
             Comparator.comparing(DataFile::dataSequenceNumber).thenComparing(DataFile::location))
         .forEach(file -> data.put(Entry.of(file), file));
-    listing.deletes().stream()
+    files.deletes().stream()
         .filter(file -> file.content() == FileContent.EQUALITY_DELETES)
         .forEach(file -> equalityDeletes.put(Entry.of(file), file));
   }
@@ -102,7 +102,7 @@ final class SnapshotRows {
   }
 
   private DeleteFileSet deleteFiles(DataFile file) {
-    return DeleteFileSet.of(listing.positionDeletes(file));
+    return DeleteFileSet.of(files.positionDeletes(file));
   }
 
   private RoaringBitmap undeleted(DataFile file) {

@@ -91,8 +91,7 @@ public final class Subscription {
     if (place == null && from != null) {
       startAt(new Point.Id(from.snapshotId()));
     }
-    long id = set.to().snapshotId();
-    setTag(readingTag, id);
+    setTag(readingTag, set.to().snapshotId());
   }
 
   /** Gives a new consumer a place without reading up to it. The empty table needs none. */

@@ -129,15 +129,15 @@ public final class StoredFile {
     return known == null || !known.equals(committedDeletes());
   }
 
-  void committed(DataFile published, long newSequence) {
-    file = published;
+  void committed(DataFile written, long newSequence) {
+    file = written;
     sequence = newSequence;
   }
 
   /** Takes deletes that a compaction has committed, and keeps the other pending ones. */
-  void deletesReplaced(RoaringBitmap deleted, @Nullable DeleteFile published) {
+  void deletesReplaced(RoaringBitmap deleted, @Nullable DeleteFile merged) {
     committedDeletes = deleted;
-    deleteFiles = published == null ? List.of() : List.of(published);
+    deleteFiles = merged == null ? List.of() : List.of(merged);
     pendingDeletes.andNot(deleted);
   }
 

@@ -197,13 +197,13 @@ public final class TableFiles {
    * @return whether any committed row has come, gone or moved
    */
   public boolean reload(@Nullable Snapshot head, Map<Integer, PartitionSpec> specs) {
-    SnapshotFiles listing = new SnapshotFiles(store.io(), head, specs, boundedFields, null);
+    SnapshotFiles snapshot = new SnapshotFiles(store.io(), head, specs, boundedFields, null);
     Map<String, StoredFile> known = new HashMap<>();
     Stream.concat(committed().stream(), replaced.stream())
         .forEach(file -> known.put(file.file().location(), file));
     replaced.clear();
     boolean moved = false;
-    for (DataFile listed : listing.data()) {
+    for (DataFile listed : snapshot.data()) {
       if (store.isOfAnotherShard(listed.location())) {
         continue;
       }
@@ -213,7 +213,7 @@ public final class TableFiles {
         file = new StoredFile(++lastId, store.io(), requireNonNull(specs.get(listed.specId())));
       }
       // What other shards delete from a mixed file are rows that this one never asks for.
-      moved |= file.listed(listed, listing.positionDeletes(listed)) && !isMixed(file);
+      moved |= file.listed(listed, snapshot.positionDeletes(listed)) && !isMixed(file);
       if (replacing) {
         replaced.add(file);
       } else {
@@ -222,7 +222,7 @@ public final class TableFiles {
     }
     known.values().forEach(file -> files.remove(file.id()));
     listedDeletes.clear();
-    listing.deletes().stream().filter(this::concernsThisWriter).forEach(listedDeletes::add);
+    snapshot.deletes().stream().filter(this::concernsThisWriter).forEach(listedDeletes::add);
     equalityDeletes.removeIf(KeyFile::isCommitted);
     for (DeleteFile file : listedDeletes) {
       if (!replacing && file.content() == FileContent.EQUALITY_DELETES) {

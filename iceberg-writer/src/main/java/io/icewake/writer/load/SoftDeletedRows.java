@@ -68,7 +68,8 @@ public final class SoftDeletedRows {
   private List<DataFile> writeAbsent(RemainingRows rows, List<DataFile> live, boolean mayRepeat) {
     RowKeys keys = new RowKeys(layout);
     List<KeyFile> present = live.stream().map(file -> new KeyFile(file, KeyFile.NEWEST)).toList();
-    KeyJoin.match(rows.io(), keys, present, rows.files())
+    new KeyJoin(rows.io(), keys, rows.files())
+        .match(present)
         .forEach(
             (file, kept) ->
                 rows.skipped().merge(file, kept, (some, more) -> RoaringBitmap.or(some, more)));

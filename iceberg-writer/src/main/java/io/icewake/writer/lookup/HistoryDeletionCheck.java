@@ -31,7 +31,6 @@ import org.roaringbitmap.longlong.Roaring64Bitmap;
 public final class HistoryDeletionCheck {
   private static final int BATCH_KEYS = 100_000;
 
-  private final TableFiles open;
   private final TableMetadata table;
   private final TableLayout layout;
   private final RowKeys keys;
@@ -43,7 +42,6 @@ public final class HistoryDeletionCheck {
    * @param open lends its store, and is not changed
    */
   public HistoryDeletionCheck(TableFiles open, TableMetadata table, TableLayout layout) {
-    this.open = open;
     this.table = table;
     this.layout = layout;
     keys = new RowKeys(layout);
@@ -61,7 +59,7 @@ public final class HistoryDeletionCheck {
       return assumeTheWorst(nextSequence);
     }
     try {
-      return compare(open.committedAt(before, table.specsById()));
+      return compare(after.committedAt(before, table.specsById()));
     } catch (NotFoundException e) {
       return assumeTheWorst(nextSequence);
     }
@@ -107,7 +105,7 @@ public final class HistoryDeletionCheck {
     Schema projection = layout.projection(positions);
     @Nullable Object[] row = new Object[layout.width() + 3];
     for (StoredFile file : files) {
-      try (RowReader reader = RowReader.open(open.store().io(), file.file(), projection)) {
+      try (RowReader reader = RowReader.open(after.store().io(), file.file(), projection)) {
         while (reader.next()) {
           @Nullable Object[] values = reader.row();
           for (int at = 0; at < positions.length; at++) {

@@ -46,12 +46,9 @@ public final class KeyJoin {
           (int)
               Math.max(1, Runtime.getRuntime().maxMemory() / 8 / LARGE_CHUNK_KEYS / BYTES_PER_KEY));
 
-  /** Observes a join's progress. */
+  /** Is called once for each matched row, with its key. */
   public interface Listener {
-    default void rowRead() {}
-
-    /** Is called once for each matched row, with its key. */
-    default void matched(StoredFile file, int position, long high, long low) {}
+    void matched(StoredFile file, int position, long high, long low);
   }
 
   private final FileIO io;
@@ -62,7 +59,8 @@ public final class KeyJoin {
   private int chunkKeys = SMALL_CHUNK_KEYS;
   private boolean mayEnlarge = true;
   private boolean enlarged;
-  private Listener listener = new Listener() {};
+  private Runnable rowRead = () -> {};
+  private Listener listener = (file, position, high, low) -> {};
   private KeySlots chunk = new KeySlots();
 
   /** For each key, its highest sequence number; or in a table with no key, its count. */
@@ -73,7 +71,8 @@ public final class KeyJoin {
   private @Nullable Object highest;
   private boolean unbounded;
 
-  private KeyJoin(FileIO io, RowKeys keys, Collection<StoredFile> targets) {
+  /** Prepares one join against these data files. */
+  public KeyJoin(FileIO io, RowKeys keys, Collection<StoredFile> targets) {
     this.io = io;
     this.keys = keys;
     this.targets = targets;
@@ -85,29 +84,22 @@ public final class KeyJoin {
    * The rows to which the listed keys apply and that no position delete covers. In a table with no
    * key, each listed row is matched once.
    */
-  public static Map<StoredFile, RoaringBitmap> match(
-      FileIO io, RowKeys keys, List<KeyFile> listed, Collection<StoredFile> targets) {
-    KeyJoin join = new KeyJoin(io, keys, targets);
+  public Map<StoredFile, RoaringBitmap> match(List<KeyFile> listed) {
     try {
-      return join.match(listed);
+      return joinAll(listed);
     } finally {
-      LARGE_CHUNKS.release(join.enlarged ? 1 : 0);
+      LARGE_CHUNKS.release(enlarged ? 1 : 0);
     }
   }
 
   /** The same, for work in the background, holding no more keys than fit in the given heap. */
-  public static Map<StoredFile, RoaringBitmap> match(
-      FileIO io,
-      RowKeys keys,
-      List<KeyFile> listed,
-      Collection<StoredFile> targets,
-      long memoryBytes,
-      Listener listener) {
-    KeyJoin join = new KeyJoin(io, keys, targets);
-    join.chunkKeys = (int) Math.max(1024, Math.min(memoryBytes / BYTES_PER_KEY, 1 << 24));
-    join.mayEnlarge = false;
-    join.listener = listener;
-    return join.match(listed);
+  public Map<StoredFile, RoaringBitmap> matchInBackground(
+      List<KeyFile> listed, long memoryBytes, Runnable rowRead, Listener listener) {
+    this.chunkKeys = (int) Math.max(1024, Math.min(memoryBytes / BYTES_PER_KEY, 1 << 24));
+    this.mayEnlarge = false;
+    this.rowRead = rowRead;
+    this.listener = listener;
+    return joinAll(listed);
   }
 
   /** The rows that an equality delete removes and no position delete covers. */
@@ -122,10 +114,10 @@ public final class KeyJoin {
             "Compact the table with that engine.");
       }
     }
-    return match(files.store().io(), keys, files.equalityDeletes(), files.all());
+    return new KeyJoin(files.store().io(), keys, files.all()).match(files.equalityDeletes());
   }
 
-  private Map<StoredFile, RoaringBitmap> match(List<KeyFile> listed) {
+  private Map<StoredFile, RoaringBitmap> joinAll(List<KeyFile> listed) {
     long oldest = targets.stream().mapToLong(StoredFile::sequence).min().orElse(Long.MAX_VALUE);
     @Nullable Object[] keyRow = new Object[keys.projection().columns().size()];
     for (KeyFile source : listed) {
@@ -134,7 +126,7 @@ public final class KeyJoin {
       }
       try (RowReader reader = RowReader.open(io, source.file(), keys.projection())) {
         while (reader.next()) {
-          listener.rowRead();
+          rowRead.run();
           if (keys.readKey(reader.row(keyRow))) {
             add(keys.probeValueOfKey(keyRow), source.sequence());
           }
@@ -206,7 +198,7 @@ public final class KeyJoin {
     @Nullable Object[] keyRow = new Object[keys.projection().columns().size()];
     try (RowReader reader = RowReader.open(io, target.file(), keys.projection())) {
       while (reader.next()) {
-        listener.rowRead();
+        rowRead.run();
         int slot = keys.readKey(reader.row(keyRow)) ? chunk.find(keys.high(), keys.low()) : -1;
         if (slot >= 0
             && values[slot] > (counted ? 0 : target.sequence())

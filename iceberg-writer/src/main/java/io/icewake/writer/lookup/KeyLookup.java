@@ -62,14 +62,9 @@ public final class KeyLookup {
     List<StoredFile> newestFirst = new ArrayList<>(scope);
     Collections.reverse(newestFirst);
     for (StoredFile file : newestFirst) {
-      boolean goOn =
-          scan(
-              file.file(),
-              probe,
-              keys.projection(),
-              (slot, position, row) ->
-                  file.isDeleted(position) || match.found(slot, file, position));
-      if (!goOn) {
+      Hit hit =
+          (slot, position, row) -> file.isDeleted(position) || match.found(slot, file, position);
+      if (!scan(file.file(), probe, keys.projection(), hit)) {
         return;
       }
     }

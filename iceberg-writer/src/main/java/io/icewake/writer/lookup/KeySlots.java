@@ -1,5 +1,6 @@
 package io.icewake.writer.lookup;
 
+import io.icewake.synopsis.KeyHash;
 import java.util.Arrays;
 
 /** Numbers distinct keys from zero, in the order in which they come, with no object for each. */
@@ -20,7 +21,7 @@ public final class KeySlots {
 
   /** The key's number, or -1. */
   public int find(long high, long low) {
-    return (int) table[probe(hash(high, low), high, low)] - 1;
+    return (int) table[probe((int) KeyHash.of(high, low), high, low)] - 1;
   }
 
   /** The key's number, which is the former {@link #size} if the key is new. */
@@ -28,7 +29,7 @@ public final class KeySlots {
     if (2 * size == table.length) {
       grow();
     }
-    int hash = hash(high, low);
+    int hash = (int) KeyHash.of(high, low);
     int at = probe(hash, high, low);
     if (table[at] == 0) {
       keys[2 * size] = high;
@@ -37,11 +38,6 @@ public final class KeySlots {
       table[at] = ((long) hash << Integer.SIZE) | size;
     }
     return (int) table[at] - 1;
-  }
-
-  private static int hash(long high, long low) {
-    long mixed = (low ^ high) * 0x9E3779B97F4A7C15L;
-    return (int) (((mixed ^ (mixed >>> 32)) * 0x9E3779B97F4A7C15L) >>> 32);
   }
 
   private int probe(int hash, long high, long low) {

@@ -74,12 +74,8 @@ public final class LazyIndex implements AutoCloseable {
       table.expect(files.all().stream().mapToLong(StoredFile::committedRows).sum());
       Map<StoredFile, RoaringBitmap> equalityDeleted = KeyJoin.equalityDeleted(files, keys);
       for (StoredFile file : files.all()) {
-        load(
-            table,
-            files.store().io(),
-            keys,
-            file,
-            equalityDeleted.getOrDefault(file, new RoaringBitmap()));
+        RoaringBitmap hidden = equalityDeleted.getOrDefault(file, new RoaringBitmap());
+        load(table, files.store().io(), keys, file, hidden);
       }
     } else if (!files.all().isEmpty()) {
       table.forgetAll();

@@ -32,19 +32,19 @@ public final class ConsumerTags {
    * The lowest sequence number that a consumer still needs, or {@link Long#MAX_VALUE}. One that has
    * lost a commit can only go on by a net difference, for which its own snapshot is enough.
    *
-   * @param patience how long a commit may wait for a consumer
+   * @param maxWait how long a commit may wait for a consumer
    */
-  static long keepFrom(TableMetadata table, Duration patience, long now) {
+  static long keepFrom(TableMetadata table, Duration maxWait, long now) {
     long keepFrom = Long.MAX_VALUE;
     for (Map.Entry<String, SnapshotRef> ref : table.refs().entrySet()) {
       if (isConsumerTag(ref.getKey())) {
-        Snapshot place = table.snapshot(ref.getValue().snapshotId());
-        SnapshotRange unread = SnapshotRange.between(table, place, table.currentSnapshot());
+        Snapshot position = table.snapshot(ref.getValue().snapshotId());
+        SnapshotRange unread = SnapshotRange.between(table, position, table.currentSnapshot());
         List<Snapshot> commits = unread.commits();
         if (unread.ancestry() == SnapshotRange.Ancestry.CONTIGUOUS
             && (commits.isEmpty()
-                || now - SnapshotRange.time(commits.get(0)) < patience.toMillis())) {
-          keepFrom = Math.min(keepFrom, place.sequenceNumber());
+                || now - SnapshotRange.time(commits.get(0)) < maxWait.toMillis())) {
+          keepFrom = Math.min(keepFrom, position.sequenceNumber());
         }
       }
     }

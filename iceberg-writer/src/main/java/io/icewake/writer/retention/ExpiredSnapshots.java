@@ -58,7 +58,7 @@ record ExpiredSnapshots(
       Pattern.compile(Pattern.quote(PROPERTY) + "([1-9]\\d{0,17})");
   private static final Pattern FILE_NAME = Pattern.compile("expired-[-\\p{XDigit}]{36}\\.json");
 
-  /** An hour for queries, and a minute for the commit to land and for clocks that differ. */
+  /** An hour for queries, and a minute for the commit to finish and for clocks that differ. */
   private static final Duration MIN_WAIT = Duration.ofMinutes(61);
 
   private static final Duration DEADLINE_STEP = Duration.ofMinutes(5);
@@ -72,7 +72,7 @@ record ExpiredSnapshots(
    * @param after the table as the expiry will leave it
    * @return the property that the expiry's commit must set
    */
-  static Map.Entry<String, String> write(
+  static Map<String, String> write(
       TableOperations operations, TableMetadata before, TableMetadata after, long now) {
     NavigableMap<Long, String> waiting = byDeadline(before);
     long step = DEADLINE_STEP.toMillis();
@@ -97,7 +97,7 @@ record ExpiredSnapshots(
     } catch (IOException e) {
       throw new UncheckedIOException("Cannot write " + location, e);
     }
-    return Map.entry(property(deadline), location);
+    return Map.of(property(deadline), location);
   }
 
   /** The newest file of each deadline, which is in milliseconds. */

@@ -199,22 +199,18 @@ public final class RetentionSchedule {
   }
 
   private void commit(TableOperations operations, TableMetadata before, TableMetadata after) {
-    Map.Entry<String, String> record =
+    Map<String, String> record =
         after.snapshots().size() == before.snapshots().size()
-            ? null
+            ? Map.of()
             : ExpiredSnapshots.write(operations, before, after, clock.millis());
-    TableMetadata.Builder next = TableMetadata.buildFrom(after);
-    if (record != null) {
-      next.setProperties(Map.ofEntries(record));
-    }
     try {
-      operations.commit(before, next.build());
+      operations.commit(before, TableMetadata.buildFrom(after).setProperties(record).build());
     } catch (CommitFailedException e) {
       LOG.debug("Expiry in {} met another commit", before.location(), e);
       // Only the table can tell: a commit that succeeded can be reported as a conflict.
       TableMetadata current = operations.refresh();
-      if (record != null && current != null && hasAllSnapshots(current, before)) {
-        operations.io().deleteFile(record.getValue());
+      if (current != null && hasAllSnapshots(current, before)) {
+        record.values().forEach(operations.io()::deleteFile);
       }
     }
   }

@@ -35,24 +35,24 @@ public record SnapshotRange(List<Snapshot> snapshots, Ancestry ancestry) {
       TableMetadata table, @Nullable Snapshot from, @Nullable Snapshot to) {
     List<Snapshot> snapshots = new ArrayList<>();
     Long id = to == null ? null : Long.valueOf(to.snapshotId());
-    Ancestry link = null;
-    while (link == null) {
+    Ancestry ancestry = null;
+    while (ancestry == null) {
       Snapshot snapshot = id == null ? null : table.snapshot(id);
       if (id == null) {
-        link = from == null ? Ancestry.CONTIGUOUS : Ancestry.DIVERGED;
+        ancestry = from == null ? Ancestry.CONTIGUOUS : Ancestry.DIVERGED;
       } else if (from != null && id == from.snapshotId()) {
-        link = Ancestry.CONTIGUOUS;
+        ancestry = Ancestry.CONTIGUOUS;
       } else if (snapshot == null) {
-        link = Ancestry.EXPIRED;
+        ancestry = Ancestry.EXPIRED;
       } else if (from != null && snapshot.sequenceNumber() <= from.sequenceNumber()) {
-        link = Ancestry.DIVERGED;
+        ancestry = Ancestry.DIVERGED;
       } else {
         snapshots.add(snapshot);
         id = snapshot.parentId();
       }
     }
     Collections.reverse(snapshots);
-    return new SnapshotRange(List.copyOf(snapshots), link);
+    return new SnapshotRange(List.copyOf(snapshots), ancestry);
   }
 
   /** The snapshots that may have changed rows. */

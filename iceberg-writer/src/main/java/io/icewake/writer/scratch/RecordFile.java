@@ -5,8 +5,8 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 
 /**
- * Records that are appended to a {@link ScratchFile} and read back in order. One thread uses it and
- * its readers at a time. Every failure is a {@link ScratchException}.
+ * Records that are appended to a scratch file and read back in order. One thread uses it and its
+ * readers at a time. Every failure is a {@link ScratchException}.
  */
 public final class RecordFile implements AutoCloseable {
   /** Writes one record. */

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * <p>What does not fit one block goes to a temporary file. It may hold the values of excluded and
  * hashed columns, so it is encrypted under a key that is only ever in memory.
  */
-public final class ScratchFile extends OutputStream {
+final class ScratchFile extends OutputStream {
   private static final int BLOCK = 32 * 1024;
 
   private byte[] tail = new byte[0];
@@ -51,7 +51,7 @@ public final class ScratchFile extends OutputStream {
   }
 
   /** Reads from the start, and sees what is appended later too. */
-  public InputStream reader() {
+  InputStream reader() {
     return new Reader();
   }
 
