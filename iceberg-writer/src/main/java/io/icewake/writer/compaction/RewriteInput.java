@@ -2,6 +2,7 @@ package io.icewake.writer.compaction;
 
 import io.icewake.index.Place;
 import io.icewake.writer.TableMode;
+import io.icewake.writer.files.ArrayStruct;
 import io.icewake.writer.files.Manifests;
 import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.files.RowReader;
@@ -22,7 +23,9 @@ import org.apache.iceberg.DataFile;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.StructLike;
 import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.types.Comparators;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
@@ -48,7 +51,6 @@ final class RewriteInput {
   private final WorkThrottle throttle;
   private final Schema projection;
   private final Schema sortColumns;
-  private final Comparator<PackedRow> sortColumnOrder;
   private final Comparator<PackedRow> rowOrder;
   private final Map<String, Long> firstRowIds = new HashMap<>();
 
@@ -76,13 +78,15 @@ final class RewriteInput {
       int sequence = layout.position(layout.schema().findField(ModeColumns.SEQUENCE).fieldId());
       this.firstSortColumn = sequence;
       this.sortColumns = layout.projection(sequence);
-      this.sortColumnOrder = byNumberAt(0);
-      this.rowOrder = byNumberAt(sequence);
+      this.rowOrder = Comparator.comparingLong(row -> row.sortPrefix(sequence));
     } else {
       RowKeys keys = new RowKeys(layout);
       this.firstSortColumn = keys.positions()[0];
-      this.sortColumns = keys.projection();
-      this.sortColumnOrder = keys.keyRowOrder();
+      this.sortColumns =
+          new Schema(
+              keys.projection().columns().stream()
+                  .filter(field -> field.type().isPrimitiveType())
+                  .toList());
       this.rowOrder = keys.order();
     }
   }
@@ -96,16 +100,17 @@ final class RewriteInput {
 
   /** Whether a file is large, and in order already. */
   boolean isSortedRun(DataFile file) {
-    if (file.fileSizeInBytes() < plan.memoryBytes() / SMALL_FILE_SHARE) {
+    if (file.fileSizeInBytes() < plan.memoryBytes() / SMALL_FILE_SHARE
+        || sortColumns.columns().isEmpty()) {
       return false;
     }
     try (RowReader reader = RowReader.open(io, file, sortColumns)) {
-      @Nullable Object[] values = new Object[sortColumns.columns().size()];
-      PackedRow last = null;
+      Comparator<StructLike> order = Comparators.forType(sortColumns.asStruct());
+      StructLike last = null;
       while (reader.next()) {
         throttle.step();
-        PackedRow row = PackedRow.of(reader.row(values));
-        if (last != null && sortColumnOrder.compare(last, row) > 0) {
+        StructLike row = new ArrayStruct().wrap(reader.row());
+        if (last != null && order.compare(last, row) > 0) {
           return false;
         }
         last = row;
@@ -117,10 +122,6 @@ final class RewriteInput {
   /** A file's live rows, in the file's order. */
   Run<RewriteRow> rows(int input, Function<PackedRow, RewriteRow> rowOf) {
     return new FileRows(input, rowOf);
-  }
-
-  private static Comparator<PackedRow> byNumberAt(int position) {
-    return Comparator.comparingLong(row -> row.sortPrefix(position));
   }
 
   /** Only the manifests have a file's first row id, which Iceberg assigns while it commits. */
