@@ -43,7 +43,8 @@ public final class MaintenanceScheduler implements AutoCloseable {
   private enum Step {
     PLAN,
     RUN,
-    PUBLISH
+    PUBLISH,
+    ABANDON
   }
 
   private record Planned(TableWriter writer, MaintenanceJob job) {}
@@ -167,6 +168,7 @@ public final class MaintenanceScheduler implements AutoCloseable {
     private CompletableFuture<?> pending = CompletableFuture.completedFuture(null);
     private volatile @Nullable Planned planned;
     private volatile boolean cancelled;
+    private volatile boolean published;
 
     Turn(MaintainedTable table, boolean thorough) {
       this.table = table;
@@ -211,6 +213,9 @@ public final class MaintenanceScheduler implements AutoCloseable {
         if (thorough && Boolean.TRUE.equals(compactions.remove(table))) {
           compactions.put(table, false);
         }
+      } else if (step == Step.ABANDON) {
+        turns.remove(table);
+        Workers.result(pending);
       } else if (step == Step.RUN) {
         publish(work);
       } else if (step == Step.PUBLISH) {
@@ -261,6 +266,7 @@ public final class MaintenanceScheduler implements AutoCloseable {
               writer -> {
                 if (writer == work.writer) {
                   writer.finishMaintenance(work.job);
+                  published = true;
                 }
               });
       advance();
@@ -276,13 +282,19 @@ public final class MaintenanceScheduler implements AutoCloseable {
       failures.put(table, new Failure(message, clock.instant().plus(AFTER_FAILURE)));
     }
 
+    /** A worker deletes an unpublished job's files, since the store may be why the job failed. */
     private void end() {
-      turns.remove(table);
-      abandon();
+      if (published) {
+        turns.remove(table);
+      } else {
+        step = Step.ABANDON;
+        pending = workers.inBackground(this::abandon);
+      }
     }
 
-    void abandon() {
+    boolean abandon() {
       Optional.ofNullable(planned).ifPresent(work -> work.job.abandon());
+      return true;
     }
   }
 }

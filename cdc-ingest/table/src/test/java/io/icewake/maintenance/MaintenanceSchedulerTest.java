@@ -114,6 +114,25 @@ class MaintenanceSchedulerTest {
   }
 
   @Test
+  void aStoreThatHangsWhileAFailedJobsFilesAreDeletedHoldsUpNeitherTheCallerNorOtherTables() {
+    a.jobs = 1;
+    b.jobs = 1;
+    a.failure = new UncheckedIOException("No answer", new IOException("No answer"));
+    scheduler.committed(a);
+    steps(2);
+
+    scheduler.advance(List.of(), false);
+    assertThat(events).containsExactly("a planned");
+    Runnable deletion = background.remove();
+
+    scheduler.committed(b);
+    clock.advance(Duration.ofSeconds(3));
+    steps(6);
+    deletion.run();
+    assertThat(events).endsWith("b published", "a abandoned");
+  }
+
+  @Test
   void aJobThatIsPlannedAfterTheCloseIsAbandoned() {
     a.jobs = 1;
     scheduler.committed(a);
