@@ -71,8 +71,7 @@ final class AssignedPartition implements MaintainedTable {
   private volatile Seek seek = new Seek(0, 0);
   private volatile @Nullable Suspension suspension;
 
-  // Only Connect's thread uses these two: the last seek that it was given, and the last it has
-  // made.
+  // For Connect's thread alone: the last seek that it was given, and the last that it has made.
   private long seekRequested;
   private long seekMade;
 
@@ -158,30 +157,29 @@ final class AssignedPartition implements MaintainedTable {
 
   /** Commits, or else refreshes the table. Only the inbox calls this and what follows. */
   void commit() {
-    guard(
-        () -> {
-          if (applier != null) {
-            applier.refreshAndCommit(waiting.isEmpty());
-            // Only an offset past the one of the failure shows that it is over.
-            if ((failingSince != null || suspension != null)
-                && !blocked
-                && (applier.nextOffset() > failedAt || applier.isAtEnd())) {
-              recovered();
-            }
-          } else if (topic != null) {
-            // A first record that could not be read may not have come again yet.
-            if (suspension == null
-                || services.topics().start(name) >= services.topics().end(name)) {
-              recovered();
-            }
-            TopicTables.find(services.catalog(), topic).ifPresent(this::bind);
-          }
-        });
+    guard(this::commitOrBind);
   }
 
   void commitAndClose() {
     commit();
     close();
+  }
+
+  private void commitOrBind() {
+    if (applier != null) {
+      applier.refreshAndCommit(waiting.isEmpty());
+      // Only an offset past the one of the failure shows that it is over.
+      boolean failing = failingSince != null || suspension != null;
+      if (failing && !blocked && (applier.nextOffset() > failedAt || applier.isAtEnd())) {
+        recovered();
+      }
+    } else if (topic != null) {
+      // A first record that could not be read may not have come again yet.
+      if (suspension == null || services.topics().start(name) >= services.topics().end(name)) {
+        recovered();
+      }
+      services.topicTables().find(topic).ifPresent(this::bind);
+    }
   }
 
   /** Drops whatever is not committed. */
@@ -200,8 +198,8 @@ final class AssignedPartition implements MaintainedTable {
     if (topic == null) {
       if (!services.clock().instant().isBefore(retryAt)) {
         topic = services.topics().describe(name.topic());
-        TopicTables.find(services.catalog(), topic)
-            .ifPresentOrElse(this::bind, () -> readFrom(services.topics().start(name)));
+        Optional<TopicSource> source = services.topicTables().find(topic);
+        source.ifPresentOrElse(this::bind, () -> readFrom(services.topics().start(name)));
       }
     } else if (afterSeek == seek.number) {
       overflowed |= !waiting.isEmpty() && !records.isEmpty();
@@ -256,8 +254,7 @@ final class AssignedPartition implements MaintainedTable {
       }
       Topic known = requireNonNull(topic);
       ChangeEnvelope.of(record)
-          .map(first -> TopicTables.record(services, known, TopicSource.by(known, first)))
-          .ifPresent(this::bind);
+          .ifPresent(first -> bind(services.topicTables().record(known, first)));
     } catch (BlockedRecordException e) {
       // Another partition may be just about to commit the schema version that explains the record.
       if (blocked) {

@@ -79,8 +79,8 @@ final class ColumnApprovals {
 
   /** Refuses settings under which the stored rows would be other than they are. */
   void requireSameRules(TopicSchemaHistory history, TableShape table) {
-    Map<String, Treatment> stored = new TreeMap<>(history.treatments());
-    table.columns().forEach(column -> stored.putIfAbsent(column.name(), treatment(column)));
+    Map<String, Treatment> stored = treatments(table);
+    stored.putAll(history.treatments());
     Map<String, Treatment> now = byName(decide(stored, Set.of(), List.copyOf(stored.keySet())));
     // A history keeps the columns that the source has dropped, and those need no rule.
     now.replaceAll(
@@ -104,6 +104,12 @@ final class ColumnApprovals {
   /** The sign of a stored column's id tells it from its hashed form. */
   static Treatment treatment(Column stored) {
     return stored.id() < 0 ? Treatment.HASH : Treatment.KEEP;
+  }
+
+  static Map<String, Treatment> treatments(TableShape stored) {
+    Map<String, Treatment> treatments = new TreeMap<>();
+    stored.columns().forEach(column -> treatments.put(column.name(), treatment(column)));
+    return treatments;
   }
 
   private ColumnDecisions decide(

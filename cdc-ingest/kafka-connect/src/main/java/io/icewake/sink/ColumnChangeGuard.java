@@ -37,17 +37,11 @@ record ColumnChangeGuard(TableRules rules, SinkSettings settings) {
     renames.forEach(
         (from, to) -> {
           if (!before.columns().contains(from) || !later.columns().contains(to)) {
+            String wrong = "%s%s renames %s to %s".formatted(SinkOptions.RENAMED, id, from, to);
             throw new SetupException(
                 StandardErrorCode.SETTING_UNUSABLE,
-                "%s%s renames %s to %s, but the columns of %s went from %s to %s."
-                    .formatted(
-                        SinkOptions.RENAMED,
-                        id,
-                        from,
-                        to,
-                        rules.name(),
-                        before.columns(),
-                        later.columns()),
+                "%s, but the columns of %s went from %s to %s."
+                    .formatted(wrong, rules.name(), before.columns(), later.columns()),
                 "Correct it.");
           }
         });
@@ -121,15 +115,11 @@ record ColumnChangeGuard(TableRules rules, SinkSettings settings) {
     if (!example.isEmpty()
         || !moved(before, later).isEmpty()
         || !inserted(before, later).isEmpty()) {
+      String first = "First give any new name of an excluded or hashed column the same rule. ";
+      String names = Json.write(example.isEmpty() ? Map.of("old", "new") : example);
       otherwise =
           "%sIf columns were renamed, give each old name its new one, as in %s%s=%s. Otherwise have"
-              .formatted(
-                  rules.hiding().isEmpty()
-                      ? ""
-                      : "First give any new name of an excluded or hashed column the same rule. ",
-                  SinkOptions.RENAMED,
-                  id,
-                  Json.write(example.isEmpty() ? Map.of("old", "new") : example));
+              .formatted(rules.hiding().isEmpty() ? "" : first, SinkOptions.RENAMED, id, names);
     }
     return new Problem(
         SinkErrorCode.COLUMN_CHANGE_AMBIGUOUS,

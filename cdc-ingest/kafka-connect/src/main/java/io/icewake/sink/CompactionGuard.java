@@ -46,10 +46,8 @@ final class CompactionGuard {
   private final TableMode mode;
   private final boolean dropsRecords;
   private final IntervalTimer configReads;
-  private final long begunAt;
-  private final long excusedBelow;
+  private Stored stored;
   private long unreadSince;
-  private long storedSince;
   private @Nullable Compaction present;
   private @Nullable Compaction harshest;
   private long doubtfulBelow;
@@ -61,10 +59,8 @@ final class CompactionGuard {
     this.mode = mode;
     this.dropsRecords = services.settings().mayDropRecords();
     configReads = new IntervalTimer(clock, CONFIG_READ_INTERVAL);
-    begunAt = stored.begunAt();
-    excusedBelow = stored.excusedBelow();
+    this.stored = stored;
     unreadSince = stored.unreadSince();
-    storedSince = unreadSince;
     harshest = stored.harshest();
     doubtfulBelow = stored.doubtfulBelow();
     readTopicConfig();
@@ -97,8 +93,8 @@ final class CompactionGuard {
     if (limits == null || now - unreadSince < limits.minLag()) {
       return;
     }
-    boolean losesDeletes = now - Math.max(unreadSince, begunAt) >= limits.deleteRetention();
-    boolean losesChanges = mode != TableMode.MIRROR && to > excusedBelow;
+    boolean losesDeletes = now - Math.max(unreadSince, stored.begunAt) >= limits.deleteRetention();
+    boolean losesChanges = mode != TableMode.MIRROR && to > stored.excusedBelow;
     boolean knownAlready = doubtfulBelow == Long.MAX_VALUE && !losesDeletes && !losesChanges;
     if (knownAlready || (dropsRecords && topics.hasEveryOffset(partition, from, to))) {
       return;
@@ -108,17 +104,16 @@ final class CompactionGuard {
     if (mode != TableMode.MIRROR && (losesChanges || losesDeletes)) {
       throw new SetupException(
           SinkErrorCode.TOPIC_COMPACTED,
-          "%s, and a history or soft-delete table needs every change.".formatted(gap),
+          gap + ", and a history or soft-delete table needs every change.",
           "%s Then set source.partial-topics to true, and give the table another name under tables if it exists: the old one keeps its rows, and the new one is built from what the topic has."
               .formatted(PREVENTION));
     }
     if (losesDeletes) {
       throw new SetupException(
           SinkErrorCode.TOPIC_COMPACTED,
-          "%s, and the table is behind by more than delete.retention.ms, so it may have missed a delete."
-              .formatted(gap),
-          "%s Then drop the Iceberg table, which is built again from the topic."
-              .formatted(PREVENTION));
+          gap
+              + ", and the table is behind by more than delete.retention.ms, so it may have missed a delete.",
+          PREVENTION + " Then drop the Iceberg table, which is built again from the topic.");
     }
     // The next commit narrows this to the partition's end, which spares a question for each gap.
     doubtfulBelow = Long.MAX_VALUE;
@@ -151,7 +146,7 @@ final class CompactionGuard {
     harshest = present;
     long spared = mode == TableMode.MIRROR ? limits.deleteRetention() : limits.minLag();
     return spared > 0
-        && now - storedSince > Math.max(spared / 4, LEAST_MILLIS_BETWEEN_IDLE_COMMITS);
+        && now - stored.unreadSince > Math.max(spared / 4, LEAST_MILLIS_BETWEEN_IDLE_COMMITS);
   }
 
   /** For the commit that follows. */
@@ -160,8 +155,8 @@ final class CompactionGuard {
     if (doubtfulBelow == Long.MAX_VALUE) {
       doubtfulBelow = topics.end(partition);
     }
-    storedSince = unreadSince;
-    return new Stored(unreadSince, begunAt, harshest, doubtfulBelow, excusedBelow);
+    stored = new Stored(unreadSince, stored.begunAt, harshest, doubtfulBelow, stored.excusedBelow);
+    return stored;
   }
 
   private void readTopicConfigIfDue() {

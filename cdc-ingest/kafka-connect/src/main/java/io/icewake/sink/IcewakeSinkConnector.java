@@ -50,9 +50,7 @@ public final class IcewakeSinkConnector extends SinkConnector {
     properties = given;
     SinkSettings settings = SinkSettings.read(given, Runtime.getRuntime().maxMemory());
     SuspensionReports reports = new SuspensionReports(SinkServices.open(settings));
-    watch = new Thread(() -> reports.watch(context()), "icewake-suspensions");
-    watch.setDaemon(true);
-    watch.start();
+    watch = SinkServices.startDaemon(() -> reports.watch(context()), "icewake-suspensions");
   }
 
   @Override

@@ -91,13 +91,11 @@ public final class IcewakeSinkTask extends SinkTask {
     Map<TopicPartition, Long> reached = new HashMap<>();
     consumed.forEach((partition, read) -> reached.put(partition, read.offset()));
     Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
-    storedOffsets()
-        .forEach(
-            (partition, stored) -> {
-              if (stored <= reached.getOrDefault(partition, -1L)) {
-                offsets.put(partition, new OffsetAndMetadata(stored));
-              }
-            });
+    for (Map.Entry<TopicPartition, Long> stored : storedOffsets().entrySet()) {
+      if (stored.getValue() <= reached.getOrDefault(stored.getKey(), -1L)) {
+        offsets.put(stored.getKey(), new OffsetAndMetadata(stored.getValue()));
+      }
+    }
     sink().consumed(reached);
     return offsets;
   }

@@ -2,6 +2,7 @@ package io.icewake.sink;
 
 import static java.util.Objects.requireNonNull;
 
+import io.icewake.concurrent.Workers;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import java.time.Duration;
@@ -10,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.CompletionException;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.Config;
@@ -47,10 +48,8 @@ final class KafkaTopicAdmin implements TopicAdmin {
   @Override
   public Topic describe(String name) {
     TopicDescription found =
-        ask(
-            () ->
-                requireNonNull(
-                    result(admin().describeTopics(List.of(name)).allTopicNames()).get(name)));
+        requireNonNull(
+            query(client -> client.describeTopics(List.of(name)).allTopicNames()).get(name));
     return new Topic(name, found.topicId().toString(), found.partitions().size());
   }
 
@@ -58,7 +57,7 @@ final class KafkaTopicAdmin implements TopicAdmin {
   public Optional<Compaction> compaction(String name) {
     ConfigResource topic = new ConfigResource(ConfigResource.Type.TOPIC, name);
     Config found =
-        ask(() -> requireNonNull(result(admin().describeConfigs(List.of(topic)).all()).get(topic)));
+        requireNonNull(query(client -> client.describeConfigs(List.of(topic)).all()).get(topic));
     if (!setting(found, TopicConfig.CLEANUP_POLICY_CONFIG, "")
         .contains(TopicConfig.CLEANUP_POLICY_COMPACT)) {
       return Optional.empty();
@@ -123,8 +122,7 @@ final class KafkaTopicAdmin implements TopicAdmin {
   }
 
   private long offset(TopicPartition partition, OffsetSpec which) {
-    return ask(() ->
-            result(admin().listOffsets(Map.of(partition, which)).partitionResult(partition)))
+    return query(client -> client.listOffsets(Map.of(partition, which)).partitionResult(partition))
         .offset();
   }
 
@@ -169,12 +167,9 @@ final class KafkaTopicAdmin implements TopicAdmin {
     return admin;
   }
 
-  private static <T> T result(KafkaFuture<T> future) {
-    try {
-      return future.toCompletionStage().toCompletableFuture().join();
-    } catch (CompletionException e) {
-      throw e.getCause() instanceof KafkaException cause ? cause : e;
-    }
+  private <T> T query(Function<Admin, KafkaFuture<T>> request) {
+    return ask(
+        () -> Workers.result(request.apply(admin()).toCompletionStage().toCompletableFuture()));
   }
 
   private static <T> T ask(Supplier<T> question) {

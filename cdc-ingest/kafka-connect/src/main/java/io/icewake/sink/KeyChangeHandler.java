@@ -17,7 +17,9 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
+import org.apache.iceberg.types.Type.TypeID;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,6 +40,9 @@ final class KeyChangeHandler {
 
   /** A value stays out of its row when the others shrink. */
   private static final long LEAST_MOVED_BYTES = 256;
+
+  private static final Set<TypeID> TOASTABLE =
+      Set.of(TypeID.STRING, TypeID.BINARY, TypeID.LIST, TypeID.MAP);
 
   private record PendingDelete(String name, long time) {}
 
@@ -62,12 +67,7 @@ final class KeyChangeHandler {
     return IntStream.range(0, shape.columns().size())
         .filter(index -> !shape.key().contains(index))
         .mapToObj(index -> shape.columns().get(index).type().typeId())
-        .anyMatch(
-            type ->
-                switch (type) {
-                  case STRING, BINARY, LIST, MAP -> true;
-                  default -> false;
-                });
+        .anyMatch(TOASTABLE::contains);
   }
 
   /** Takes the delete, which is applied by the next {@link #flushDeletes}. */
@@ -91,13 +91,9 @@ final class KeyChangeHandler {
     TableShape of = shape;
     if (of != null) {
       writer.handOver(keys, row -> mayBeNeeded(of, row));
-      pendingDeletes
-          .values()
-          .forEach(
-              each ->
-                  writer
-                      .rows()
-                      .apply(new RowChange.Delete(requireNonNull(keys.get(each.name))), each.time));
+      for (PendingDelete each : pendingDeletes.values()) {
+        writer.rows().apply(new RowChange.Delete(requireNonNull(keys.get(each.name))), each.time);
+      }
       pendingDeletes.clear();
       keys.clear();
       shape = null;

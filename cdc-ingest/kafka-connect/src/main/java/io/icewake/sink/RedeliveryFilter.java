@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class RedeliveryFilter {
   /** More than the rows of one page, which PostgreSQL's COPY logs at one position. */
-  private static final int MOST_AT_ONE_PLACE = 2048;
+  private static final int MOST_AT_ONE_POSITION = 2048;
 
   /**
    * What is stored with the shard.
@@ -55,7 +55,7 @@ final class RedeliveryFilter {
       reset();
       last = position;
       firstAtLast = fingerprint;
-    } else if (fingerprints().size() < MOST_AT_ONE_PLACE) {
+    } else if (fingerprints().size() < MOST_AT_ONE_POSITION) {
       atLast.add(fingerprint.getAsLong());
     }
     latestTime = Math.max(latestTime, position.time());

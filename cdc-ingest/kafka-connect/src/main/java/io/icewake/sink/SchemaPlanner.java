@@ -13,10 +13,14 @@ import io.icewake.sink.TopicSchemaHistory.Version;
 import io.icewake.writer.Column;
 import io.icewake.writer.ColumnRevision;
 import io.icewake.writer.ShardWriter;
+import io.icewake.writer.Stamp;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableShape;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -24,6 +28,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Supplier;
+import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
@@ -60,6 +65,9 @@ final class SchemaPlanner {
     }
   }
 
+  /** What the shards of a table with no history have stored of their rules. */
+  private record StoredRules(String rules, List<String> hiddenColumns) {}
+
   private final ShardWriter shard;
   private final TableRules rules;
   private final ColumnApprovals approvals;
@@ -85,9 +93,7 @@ final class SchemaPlanner {
         matches.add(knownNames(history.get()));
         return;
       }
-      TopicSchemaHistory inferred =
-          new HistoryInference(rules, approvals, matches)
-              .infer(table.get(), shape.get(), shard.stamps().values());
+      TopicSchemaHistory inferred = inferHistory(table.get(), shape.get());
       shard.revise(new ColumnRevision(Set.of(), Map.of(), shape.get(), inferred.note()), "");
     }
   }
@@ -104,13 +110,7 @@ final class SchemaPlanner {
       matches.require(names, List.of());
       Version first = Version.of(envelope, names, decoder.filledColumns());
       TopicSchemaHistory begun =
-          new TopicSchemaHistory(
-              List.of(first),
-              approvals.admitTable(names),
-              rules.hiding(),
-              rules.digest(),
-              List.of(),
-              padded(decoder, names));
+          newHistory(List.of(first), approvals.admitTable(names), Set.of(), padded(decoder, names));
       return planForLast(begun, decoder, Set.of(), Map.of());
     }
     approvals.requireSameRules(history, shard.tableShape().orElseThrow());
@@ -169,6 +169,50 @@ final class SchemaPlanner {
     return position;
   }
 
+  /**
+   * For a table that was written without a history. All that the table mirrors is approved. Its one
+   * version has the columns that the table began with, so the next record shows whether a later one
+   * was renamed or had a default, and left older rows null.
+   */
+  private TopicSchemaHistory inferHistory(Table table, TableShape shape) {
+    Set<String> hidden = new TreeSet<>();
+    SourceOffset furthest = null;
+    for (Stamp stamp : shard.stamps().values()) {
+      StoredRules stored = ShardState.read(stamp, StoredRules.class);
+      if (!stored.rules.equals(rules.digest())) {
+        throw approvals.changedRules();
+      }
+      hidden.addAll(stored.hiddenColumns);
+      SourceOffset position = ShardState.of(stamp).furthest();
+      if (position != null && (furthest == null || position.isAfter(furthest))) {
+        furthest = position;
+      }
+    }
+    // A rule for this very table was checked when the table began, and its column may be gone.
+    matches.add(matches.namedExactly());
+    List<String> mirrored = names(shape);
+    Schema oldest =
+        Collections.min(table.schemas().values(), Comparator.comparingInt(Schema::schemaId));
+    Set<String> first = new LinkedHashSet<>(mirrored);
+    // Such a table has only ever added columns at its end.
+    long later =
+        table.schema().columns().stream()
+            .filter(field -> oldest.findField(field.fieldId()) == null)
+            .count();
+    first.retainAll(mirrored.subList(0, Math.max(0, mirrored.size() - (int) later)));
+    hidden.removeAll(mirrored);
+    first.addAll(hidden);
+    Map<String, Treatment> treatments = new TreeMap<>(approvals.approve(List.copyOf(hidden)));
+    treatments.putAll(ColumnApprovals.treatments(shape));
+    // With no position, any record from before the table's last commit may still be to come.
+    SourceOffset position =
+        furthest == null
+            ? SourceOffset.ofTime(table.currentSnapshot().timestampMillis() * 1000)
+            : furthest;
+    Version version = new Version(position, List.copyOf(first), List.of(), Map.of(), true, true);
+    return newHistory(List.of(version), treatments, Set.of(), List.of());
+  }
+
   private Plan append(TopicSchemaHistory history, Version seen, EnvelopeDecoder decoder) {
     Map<String, Treatment> treatments = approvals.admit(history, seen.columns());
     Version before = history.last();
@@ -197,14 +241,17 @@ final class SchemaPlanner {
       }
     }
     TopicSchemaHistory longer =
-        new TopicSchemaHistory(
-            history.versionsAnd(next),
-            treatments,
-            rules.hiding(),
-            rules.digest(),
-            List.copyOf(generated),
-            unpadded);
+        newHistory(history.versionsAnd(next), treatments, generated, unpadded);
     return planForLast(longer, decoder, drops, renames);
+  }
+
+  private TopicSchemaHistory newHistory(
+      List<Version> versions,
+      Map<String, Treatment> treatments,
+      Set<String> generated,
+      List<String> unpadded) {
+    return new TopicSchemaHistory(
+        versions, treatments, rules.hiding(), rules.digest(), List.copyOf(generated), unpadded);
   }
 
   /** Those of the source's renames that the table can follow with the values that it has. */
@@ -265,10 +312,7 @@ final class SchemaPlanner {
   /** Writes only into columns that the table has, which are approved. */
   private Plan planForEarlier(
       TopicSchemaHistory history, int index, List<String> names, EnvelopeDecoder decoder) {
-    Map<String, Treatment> stored = new HashMap<>();
-    for (Column column : shard.tableShape().orElseThrow().columns()) {
-      stored.put(column.name(), ColumnApprovals.treatment(column));
-    }
+    Map<String, Treatment> stored = ColumnApprovals.treatments(shard.tableShape().orElseThrow());
     Map<String, Target> targets = new HashMap<>();
     for (String name : names) {
       String present = history.presentName(index, name);

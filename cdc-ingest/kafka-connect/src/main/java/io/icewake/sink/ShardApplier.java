@@ -17,12 +17,10 @@ import io.icewake.writer.Shard;
 import io.icewake.writer.ShardWriter;
 import io.icewake.writer.Stamp;
 import io.icewake.writer.TableMode;
-import io.icewake.writer.TableShape;
 import io.icewake.writer.TableWriter;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.function.Supplier;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.sink.SinkRecord;
@@ -74,20 +72,18 @@ final class ShardApplier implements AutoCloseable {
     this.shard = shard;
     this.beforeCommit = beforeCommit;
     Settings settings = services.settings().common();
+    boolean partial = services.settings().takesPartialTopics();
     Optional<Stamp> stamp = writer().stamp();
     nextOffset =
-        stamp
-            .map(found -> Long.parseLong(found.position()))
-            .orElseGet(() -> checks.firstOffset(services.settings().takesPartialTopics()));
+        stamp.isPresent() ? Long.parseLong(stamp.get().position()) : checks.firstOffset(partial);
     committed = nextOffset;
     // With no offset stored, a later loss of records would pass for the partition's beginning.
-    commitRequired = stamp.isEmpty() && services.settings().takesPartialTopics();
+    commitRequired = stamp.isEmpty() && partial;
     checks.requireOffset(nextOffset);
     ShardState stored =
-        stamp
-            .map(ShardState::of)
-            .orElseGet(
-                () -> ShardState.first(nextOffset, CompactionGuard.first(services, partition)));
+        stamp.isPresent()
+            ? ShardState.of(stamp.get())
+            : ShardState.first(nextOffset, CompactionGuard.first(services, partition));
     tombstones = new TombstoneFilter(stored);
     compaction =
         new CompactionGuard(services, partition, rules.mode(), stored.compactionOrInferred());
@@ -98,9 +94,11 @@ final class ShardApplier implements AutoCloseable {
     applier = new TableApplier(rules, writer(), rejected);
     keySchemas = new KeySchemaGuard(checks.topic(), shard, stored);
     keyChanges = new KeyChangeHandler(shard, services.clock(), settings.retry().giveUpAfter());
-    decoder = new ShardDecoder(services.settings(), rules, shard, schemas, this::reshape, applier);
-    identity = new ReplicaIdentityGuard(shard, services.settings().takesPartialTopics());
     truncates = new TruncateTracker(shard, rules.mode(), stored);
+    decoder =
+        new ShardDecoder(
+            services.settings(), rules, shard, schemas, keyChanges, truncates, applier);
+    identity = new ReplicaIdentityGuard(shard, partial);
     redeliveries = new RedeliveryFilter(stored.redeliveries());
     changes =
         new ShardRowHandler(
@@ -213,7 +211,9 @@ final class ShardApplier implements AutoCloseable {
       keySchemas.check(record);
     }
     if (envelope == null) {
-      takeTombstone(record);
+      if (record.value() == null && record.key() != null && tombstones.standsForDelete(record)) {
+        changes.takeTombstone(record);
+      }
     } else if (envelope.operation() == Operation.TRUNCATE) {
       takeTruncate(record, envelope);
       return true;
@@ -283,27 +283,12 @@ final class ShardApplier implements AutoCloseable {
     keyChanges.stopWaiting();
   }
 
-  private Optional<TableShape> reshape(Supplier<Optional<TableShape>> change) {
-    keyChanges.flushDeletes();
-    Optional<TableShape> shape = change.get();
-    if (shape.isPresent()) {
-      truncates.apply();
-    }
-    return shape;
-  }
-
   private void followOthers() {
     keySchemas.compareWithOthers();
     decoder.followOthers();
     SourceOffset truncate = truncates.committed();
     if (truncate != null && truncates.isNew(truncate) && rules.mode() != TableMode.HISTORY) {
       truncate(truncate);
-    }
-  }
-
-  private void takeTombstone(SinkRecord record) {
-    if (record.value() == null && record.key() != null && tombstones.standsForDelete(record)) {
-      changes.takeTombstone(record);
     }
   }
 

@@ -49,15 +49,11 @@ final class ShardDecoder {
     }
   }
 
-  /** Does what must come before and after a change of the writer's shape. */
-  interface Reshaping {
-    Optional<TableShape> around(Supplier<Optional<TableShape>> change);
-  }
-
   private final TableRules rules;
   private final ShardWriter shard;
   private final SchemaPlanner schemas;
-  private final Reshaping reshaping;
+  private final KeyChangeHandler keyChanges;
+  private final TruncateTracker truncates;
   private final TableApplier applier;
   private final String placeholder;
   private final ConverterGuard values;
@@ -79,12 +75,14 @@ final class ShardDecoder {
       TableRules rules,
       ShardWriter shard,
       SchemaPlanner schemas,
-      Reshaping reshaping,
+      KeyChangeHandler keyChanges,
+      TruncateTracker truncates,
       TableApplier applier) {
     this.rules = rules;
     this.shard = shard;
     this.schemas = schemas;
-    this.reshaping = reshaping;
+    this.keyChanges = keyChanges;
+    this.truncates = truncates;
     this.applier = applier;
     placeholder = settings.placeholder();
     values = settings.converter("value.converter");
@@ -99,7 +97,7 @@ final class ShardDecoder {
   /** Takes the table's columns, if another shard has created or revised it. */
   void followOthers() {
     if (!note.equals(shard.columnNote())) {
-      reshaping.around(shard::coverStored).ifPresent(shape -> adopt(shape, shard.columnNote()));
+      reshape(shard::coverStored).ifPresent(shape -> adopt(shape, shard.columnNote()));
     }
   }
 
@@ -204,7 +202,7 @@ final class ShardDecoder {
     TableShape wanted = plan.inTable(mapper.shape());
     ColumnRevision revision = new ColumnRevision(plan.drops(), plan.renames(), wanted, plan.note());
     String basis = shard.columnNote();
-    TableShape shape = reshaping.around(() -> shard.revise(revision, basis)).orElse(null);
+    TableShape shape = reshape(() -> shard.revise(revision, basis)).orElse(null);
     if (shape == null) {
       return null;
     }
@@ -227,6 +225,15 @@ final class ShardDecoder {
         record.key() instanceof Struct key ? keys.suspects(key.schema(), written) : List.of(),
         mapper,
         new RowProjection(wanted, shape));
+  }
+
+  private Optional<TableShape> reshape(Supplier<Optional<TableShape>> change) {
+    keyChanges.flushDeletes();
+    Optional<TableShape> shape = change.get();
+    if (shape.isPresent()) {
+      truncates.apply();
+    }
+    return shape;
   }
 
   private void adopt(TableShape shape, String itsNote) {

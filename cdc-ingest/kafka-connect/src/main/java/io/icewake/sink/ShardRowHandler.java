@@ -36,8 +36,7 @@ record ShardRowHandler(
     @Nullable Object[] row = decoder.row(record, envelope);
     TableShape shape = requireNonNull(decoder.stored());
     Operation operation = envelope.operation();
-    // Only a history needs to know its repeated changes, so only it takes a position that is
-    // inexact.
+    // Only a history must know its repeated changes, so only it takes an inexact position.
     boolean ordered = SourceOffset.isUnique(envelope) || mode == TableMode.HISTORY;
     SourceOffset position = ordered ? SourceOffset.inStream(envelope) : null;
     @Nullable Object[] asSent = position == null ? row : row.clone();
@@ -48,7 +47,7 @@ record ShardRowHandler(
     if (position != null && redeliveries.isRepeated(position, fingerprint)) {
       return true;
     }
-    if (hasUnchangedValues(row)) {
+    if (Arrays.asList(row).contains(Unchanged.VALUE)) {
       compaction.requireCurrentRow(record.originalKafkaOffset());
       if (operation == Operation.CREATE && !completeCreate(envelope, logged, row)) {
         return false;
@@ -113,9 +112,5 @@ record ShardRowHandler(
     return delete.isHalfOfKeyChange()
         && SourceOffset.isUnique(delete)
         && KeyChangeHandler.mayHaveLargeValues(shape);
-  }
-
-  private static boolean hasUnchangedValues(@Nullable Object[] row) {
-    return Arrays.asList(row).contains(Unchanged.VALUE);
   }
 }

@@ -1,5 +1,7 @@
 package io.icewake.sink;
 
+import static io.icewake.sink.RedeliveryFilter.Stored.NONE;
+
 import io.icewake.sink.OffsetHistory.OffsetMark;
 import io.icewake.text.Json;
 import io.icewake.writer.Stamp;
@@ -33,17 +35,7 @@ record ShardState(
 
   static ShardState first(long offset, CompactionGuard.Stored compaction) {
     List<OffsetMark> start = List.of(new OffsetMark(offset, null));
-    return new ShardState(
-        null,
-        List.of(),
-        start,
-        RedeliveryFilter.Stored.NONE,
-        false,
-        null,
-        compaction,
-        0,
-        List.of(),
-        0);
+    return new ShardState(null, List.of(), start, NONE, false, null, compaction, 0, List.of(), 0);
   }
 
   static ShardState of(Stamp stamp) {

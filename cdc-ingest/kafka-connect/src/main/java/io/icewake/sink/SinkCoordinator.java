@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.function.Function;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.connect.sink.ErrantRecordReporter;
@@ -108,16 +109,11 @@ final class SinkCoordinator {
   /** What a slow table still uses is closed when it has ended, which may be after the patience. */
   void stop(Duration patience) {
     maintenance.close();
+    // Not on a worker, since closing the workers interrupts them and waits for them.
+    Executor ownThread = work -> SinkServices.startDaemon(work, "icewake-sink-stop");
     CompletableFuture<?> stopped =
         forAll(SinkTable::close)
-            .whenCompleteAsync(
-                (result, failure) -> services.close(),
-                work -> {
-                  // Not on a worker, since closing the workers interrupts them and waits for them.
-                  Thread thread = new Thread(work, "icewake-sink-stop");
-                  thread.setDaemon(true);
-                  thread.start();
-                });
+            .whenCompleteAsync((result, failure) -> services.close(), ownThread);
     services.workers().await(stopped, patience);
   }
 

@@ -30,19 +30,13 @@ final class SinkMetrics {
       PluginMetrics metrics = context.pluginMetrics();
       for (Suspension.Kind kind : Suspension.Kind.values()) {
         String state = kind.name().toLowerCase(Locale.ROOT).replace('_', '-');
+        String help =
+            "The partitions that are " + state + ". The worker's log has the cause and the fix.";
         Gauge<Long> count =
             (config, now) ->
-                sink.partitions().stream()
-                    .filter(each -> each.suspension(kind).isPresent())
-                    .count();
+                sink.partitions().stream().flatMap(each -> each.suspension(kind).stream()).count();
         metrics.addMetric(
-            metrics.metricName(
-                state + "-partitions",
-                "The partitions that are "
-                    + state
-                    + ". The worker's log has the cause and the fix.",
-                new LinkedHashMap<>()),
-            count);
+            metrics.metricName(state + "-partitions", help, new LinkedHashMap<>()), count);
       }
     }
   }

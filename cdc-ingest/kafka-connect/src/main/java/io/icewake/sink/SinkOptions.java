@@ -49,25 +49,18 @@ final class SinkOptions {
           KAFKA + "ssl.keystore.key",
           KAFKA + "ssl.truststore.password");
 
-  private SinkOptions() {}
+  private final ConfigDef all = new ConfigDef();
 
   static ConfigDef definition() {
-    ConfigDef all = new ConfigDef();
-    ConfigDef.Validator given = new ConfigDef.NonEmptyString();
-    all.define(
+    return new SinkOptions().all;
+  }
+
+  private SinkOptions() {
+    required(
         KAFKA + "bootstrap.servers",
-        STRING,
-        NO_DEFAULT_VALUE,
-        given,
-        HIGH,
         "The brokers that have the topics. Tasks ask them for each topic's id, partitions and first offsets. Any other client property may follow kafka.");
-    all.define(
-        WAREHOUSE,
-        STRING,
-        NO_DEFAULT_VALUE,
-        given,
-        HIGH,
-        "Where the tables go, such as s3://bucket/folder. Every worker must reach it.");
+    required(
+        WAREHOUSE, "Where the tables go, such as s3://bucket/folder. Every worker must reach it.");
     all.define(
         CATALOG_TYPE,
         STRING,
@@ -75,43 +68,34 @@ final class SinkOptions {
         HIGH,
         "rest, jdbc, hive, glue or hadoop. Any other of Iceberg's catalog properties may follow target.catalog. With none, the catalog is a SQLite file in a local warehouse.");
     all.define(CATALOG + ".uri", STRING, null, HIGH, "The catalog's address.");
+    text(PIPELINE, "The name under which the tables are owned. Default: the connector's name.");
+    text("target.namespace", "With {schema}, {database} and {name}. Default: {schema}.");
     text(
-        all, PIPELINE, "The name under which the tables are owned. Default: the connector's name.");
-    text(all, "target.namespace", "With {schema}, {database} and {name}. Default: {schema}.");
-    text(
-        all,
         "target.format-version",
         "2 for position delete files, 3 for deletion vectors. Default: 2.");
-    text(all, "commit.interval", "The time between a partition's commits. Default: 10s.");
+    text("commit.interval", "The time between a partition's commits. Default: 10s.");
     text(
-        all,
         BUFFER,
         "For each task. Default: 256MiB, or a fifth of the heap divided by tasks.max if that is less.");
     text(
-        all,
         INDEX_MEMORY,
         "For each task. Default: 1GiB, or a third of the heap divided by tasks.max if that is less.");
-    text(all, DELETES, "Always position.");
-    text(all, "maintenance.enabled", "Whether tasks compact, expire and sweep. Default: true.");
+    text(DELETES, "Always position.");
+    text("maintenance.enabled", "Whether tasks compact, expire and sweep. Default: true.");
     text(
-        all,
         "maintenance.keep-snapshots",
         "How long a replaced snapshot stays. Default: 1d, within maintenance.max-snapshots.");
     text(
-        all,
         "maintenance.max-snapshots",
         "How many snapshots a table keeps. Default: 200, or no limit if maintenance.keep-snapshots is set.");
     text(
-        all,
         "maintenance.keep-for-consumers",
         "How long snapshots wait for a consumer of the change feed. Default: 2d.");
-    text(all, "retry.give-up-after", "How long a task waits for an outside service. Default: 10m.");
+    text("retry.give-up-after", "How long a task waits for an outside service. Default: 10m.");
     text(
-        all,
         "source.on-bad-value",
         "For a value that its column cannot hold: record or stop. Default: record.");
     text(
-        all,
         TABLES,
         "The tables section of the settings file, as YAML or JSON, such as {public.orders: {mode: history}}.");
     all.define(HASH_SECRET, PASSWORD, null, MEDIUM, "The key with which columns are hashed.");
@@ -125,14 +109,17 @@ final class SinkOptions {
         PLACEHOLDER,
         STRING,
         EnvelopeDecoder.DEFAULT_PLACEHOLDER,
-        given,
+        new ConfigDef.NonEmptyString(),
         LOW,
         "The source connector's unavailable.value.placeholder.");
     SECRETS.forEach(name -> all.define(name, PASSWORD, null, LOW, "Passed on, and never logged."));
-    return all;
   }
 
-  private static void text(ConfigDef all, String name, String meaning) {
+  private void required(String name, String meaning) {
+    all.define(name, STRING, NO_DEFAULT_VALUE, new ConfigDef.NonEmptyString(), HIGH, meaning);
+  }
+
+  private void text(String name, String meaning) {
     all.define(name, STRING, null, MEDIUM, meaning);
   }
 }

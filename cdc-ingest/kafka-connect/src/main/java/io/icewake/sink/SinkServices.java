@@ -17,7 +17,7 @@ final class SinkServices implements AutoCloseable {
   private final TopicAdmin topics;
   private final Workers workers;
   private final Clock clock;
-  private final Object topicsTableLock = new Object();
+  private final TopicTables topicTables = new TopicTables(this::catalog);
   private @Nullable Catalog catalog;
   private @Nullable TableWriters writers;
 
@@ -43,6 +43,13 @@ final class SinkServices implements AutoCloseable {
         Clock.systemUTC());
   }
 
+  static Thread startDaemon(Runnable work, String name) {
+    Thread thread = new Thread(work, name);
+    thread.setDaemon(true);
+    thread.start();
+    return thread;
+  }
+
   SinkSettings settings() {
     return settings;
   }
@@ -62,8 +69,8 @@ final class SinkServices implements AutoCloseable {
     return writers;
   }
 
-  Object topicsTableLock() {
-    return topicsTableLock;
+  TopicTables topicTables() {
+    return topicTables;
   }
 
   TopicAdmin topics() {

@@ -1,5 +1,7 @@
 package io.icewake.sink;
 
+import static io.icewake.config.SettingsErrorCode.SETTING_INVALID;
+import static io.icewake.config.SettingsErrorCode.SETTING_UNKNOWN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
@@ -7,7 +9,6 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.icewake.config.DeleteMode;
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsError;
-import io.icewake.config.SettingsErrorCode;
 import io.icewake.config.SettingsException;
 import io.icewake.config.SettingsFile;
 import io.icewake.failure.Problem;
@@ -22,7 +23,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import org.apache.kafka.common.config.AbstractConfig;
 import org.apache.kafka.connect.errors.ConnectException;
 
@@ -39,6 +39,7 @@ final class SinkSettings {
   private final AbstractConfig defined;
   private final long heapBytes;
   private final Settings common;
+  private final List<SettingsError> errors = new ArrayList<>();
 
   private SinkSettings(Map<String, String> properties, long heapBytes) {
     this.properties = new HashMap<>(properties);
@@ -46,6 +47,7 @@ final class SinkSettings {
     this.defined = new AbstractConfig(SinkOptions.definition(), this.properties, false);
     this.heapBytes = heapBytes;
     this.common = parse("unknown");
+    checkSupport();
   }
 
   /** Reads them, or throws {@link ConnectException} with a line for each error. */
@@ -59,7 +61,7 @@ final class SinkSettings {
 
   static List<SettingsError> check(Map<String, String> properties, long heapBytes) {
     try {
-      return new SinkSettings(properties, heapBytes).unsupported();
+      return new SinkSettings(properties, heapBytes).errors;
     } catch (SettingsException e) {
       return e.errors();
     }
@@ -166,17 +168,13 @@ final class SinkSettings {
     String address = "postgresql://topic/" + URLEncoder.encode(database, UTF_8).replace("+", "%20");
     sections.computeIfAbsent("source", name -> new TreeMap<>()).put("url", address);
     top.putAll(sections);
-    top.put(
-        "name",
-        properties.getOrDefault(SinkOptions.PIPELINE, properties.getOrDefault("name", "sink")));
-    String text =
-        top.entrySet().stream()
-                .map(entry -> entry.getKey() + ": " + Json.write(entry.getValue()) + "\n")
-                .collect(Collectors.joining())
-            + "tables:\n"
-            + properties.getOrDefault(SinkOptions.TABLES, "").indent(2);
+    String connector = properties.getOrDefault("name", "sink");
+    top.put("name", properties.getOrDefault(SinkOptions.PIPELINE, connector));
+    StringBuilder text = new StringBuilder();
+    top.forEach((key, value) -> text.append(key + ": " + Json.write(value) + "\n"));
+    text.append("tables:\n").append(properties.getOrDefault(SinkOptions.TABLES, "").indent(2));
     // Connect has filled in its own variables already.
-    return text.replace("${", "$${");
+    return text.toString().replace("${", "$${");
   }
 
   /** All of a connector's tasks may come to share one worker's heap. */
@@ -198,79 +196,68 @@ final class SinkSettings {
     return Math.max(MEBIBYTE, Math.min(share, most)) + "B";
   }
 
-  private List<SettingsError> unsupported() {
-    List<SettingsError> errors = new ArrayList<>();
-    new TreeMap<>(properties)
-        .forEach((key, value) -> checkProperty(key, value).ifPresent(errors::add));
+  private void checkSupport() {
+    new TreeMap<>(properties).forEach(this::checkProperty);
     if (common.index().deletes() != DeleteMode.POSITION) {
-      errors.add(
-          invalid(
-              SinkOptions.DELETES,
-              "can only be position in the sink, since an equality delete would reach the files of other tasks.",
-              "Remove it."));
+      refuse(
+          SinkOptions.DELETES,
+          "can only be position in the sink, since an equality delete would reach the files of other tasks.",
+          "Remove it.");
     }
-    if (!defined
-        .getString(SinkOptions.WAREHOUSE)
-        .matches("(?s)(file:)?/.*|(?!file:)[\\w+.-]{2,}:.*")) {
-      errors.add(
-          invalid(
-              SinkOptions.WAREHOUSE,
-              "is relative, and would be another folder on each worker.",
-              "Give a whole path or an address."));
+    String warehouse = defined.getString(SinkOptions.WAREHOUSE);
+    if (!warehouse.matches("(?s)(file:)?/.*|(?!file:)[\\w+.-]{2,}:.*")) {
+      refuse(
+          SinkOptions.WAREHOUSE,
+          "is relative, and would be another folder on each worker.",
+          "Give a whole path or an address.");
     }
     if ("hadoop".equals(common.target().catalog().get("type"))
         && mostTasks() > 1
         && !common.target().warehouse().startsWith("hdfs:")) {
-      errors.add(
-          invalid(
-              SinkOptions.CATALOG_TYPE,
-              "hadoop loses commits that meet, except on HDFS.",
-              "Choose another catalog, or set tasks.max to 1."));
+      refuse(
+          SinkOptions.CATALOG_TYPE,
+          "hadoop loses commits that meet, except on HDFS.",
+          "Choose another catalog, or set tasks.max to 1.");
     }
     if (toleratesFaults() && !properties.containsKey("errors.deadletterqueue.topic.name")) {
-      errors.add(
-          invalid(
-              "errors.tolerance",
-              "is all, so Connect would drop a change that its converter cannot read.",
-              "Set errors.deadletterqueue.topic.name, or remove it."));
+      refuse(
+          "errors.tolerance",
+          "is all, so Connect would drop a change that its converter cannot read.",
+          "Set errors.deadletterqueue.topic.name, or remove it.");
     }
     if (common.tables().stream().anyMatch(rule -> rule.key().isPresent())) {
-      errors.add(
-          invalid(
-              SinkOptions.TABLES,
-              "cannot choose a key in the sink, since the record's key chooses its partition.",
-              "Set the source connector's message.key.columns, and have the source log their old values."));
+      refuse(
+          SinkOptions.TABLES,
+          "cannot choose a key in the sink, since the record's key chooses its partition.",
+          "Set the source connector's message.key.columns, and have the source log their old values.");
     }
-    return errors;
   }
 
-  private static Optional<SettingsError> checkProperty(String key, String value) {
-    if (key.startsWith(SinkOptions.RENAMED)) {
-      String wanted =
-          "must be JSON that gives each old name a new one of its own, such as {\"name\":\"full_name\"}.";
-      return Optional.of(invalid(key, wanted, "")).filter(error -> renames(value).isEmpty());
-    }
-    if (key.startsWith(SinkOptions.RESENT)) {
-      return Optional.of(invalid(key, "must be true or false.", ""))
-          .filter(error -> !value.strip().matches("(?i)true|false"));
-    }
+  private void checkProperty(String key, String value) {
     String section = key.split("\\.", 2)[0];
-    if (!SECTIONS.contains(section)
-        || KNOWN.contains(key)
-        || key.startsWith(SinkOptions.CATALOG + ".")) {
-      return Optional.empty();
+    if (key.startsWith(SinkOptions.RENAMED)) {
+      if (renames(value).isEmpty()) {
+        String wanted =
+            "must be JSON that gives each old name a new one of its own, such as {\"name\":\"full_name\"}.";
+        refuse(key, wanted, "");
+      }
+    } else if (key.startsWith(SinkOptions.RESENT)) {
+      if (!value.strip().matches("(?i)true|false")) {
+        refuse(key, "must be true or false.", "");
+      }
+    } else if (SECTIONS.contains(section)
+        && !KNOWN.contains(key)
+        && !key.startsWith(SinkOptions.CATALOG + ".")) {
+      List<String> valid =
+          KNOWN.stream()
+              .filter(name -> name.startsWith(section) && !name.startsWith(SinkOptions.CATALOG))
+              .toList();
+      String fix = valid.isEmpty() ? "Remove it." : "Valid here: " + String.join(", ", valid) + ".";
+      errors.add(new SettingsError(SETTING_UNKNOWN, "", key, "is not a setting of the sink.", fix));
     }
-    List<String> valid =
-        KNOWN.stream()
-            .filter(name -> name.startsWith(section) && !name.startsWith(SinkOptions.CATALOG))
-            .toList();
-    String fix = valid.isEmpty() ? "Remove it." : "Valid here: " + String.join(", ", valid) + ".";
-    return Optional.of(
-        new SettingsError(
-            SettingsErrorCode.SETTING_UNKNOWN, "", key, "is not a setting of the sink.", fix));
   }
 
-  private static SettingsError invalid(String property, String complaint, String fix) {
-    return new SettingsError(SettingsErrorCode.SETTING_INVALID, "", property, complaint, fix);
+  private void refuse(String property, String complaint, String fix) {
+    errors.add(new SettingsError(SETTING_INVALID, "", property, complaint, fix));
   }
 }

@@ -4,6 +4,7 @@ import io.icewake.apply.Inbox;
 import io.icewake.concurrent.IntervalTimer;
 import io.icewake.maintenance.MaintenanceScheduler;
 import io.icewake.writer.TableWriter;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -11,6 +12,8 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.connect.data.Field;
+import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.sink.SinkRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +23,9 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("FutureReturnValueIgnored") // The inbox keeps a failure.
 final class SinkTable {
+  private static final int RECORD_BYTES = 200;
+  private static final int VALUE_BYTES = 32;
+
   private final SinkServices services;
   private final Inbox inbox;
   private final IntervalTimer commits;
@@ -57,7 +63,7 @@ final class SinkTable {
     List<Runnable> steps = new ArrayList<>();
     for (AssignedPartition partition : assigned) {
       List<SinkRecord> records = batches.getOrDefault(partition.name(), List.of());
-      bytes += records.stream().mapToLong(RecordSize::of).sum();
+      bytes += records.stream().mapToLong(SinkTable::recordBytes).sum();
       steps.add(partition.polled(records));
     }
     boolean wantsTurn = hadRecords || assigned.stream().anyMatch(each -> each.status().paused());
@@ -131,5 +137,30 @@ final class SinkTable {
       List<AssignedPartition> partitions, Function<AssignedPartition, Runnable> step) {
     List<Runnable> steps = partitions.stream().map(step).toList();
     return inbox.submit(0, () -> steps.forEach(Runnable::run));
+  }
+
+  /** Estimates the heap that a record holds, less its schemas, which converters share. */
+  private static long recordBytes(SinkRecord record) {
+    return RECORD_BYTES + valueBytes(record.key()) + valueBytes(record.value());
+  }
+
+  private static long valueBytes(@Nullable Object value) {
+    long bytes = VALUE_BYTES;
+    if (value instanceof Struct struct) {
+      for (Field field : struct.schema().fields()) {
+        bytes += valueBytes(struct.get(field));
+      }
+    } else if (value instanceof String text) {
+      bytes += 2L * text.length();
+    } else if (value instanceof byte[] array) {
+      bytes += array.length;
+    } else if (value instanceof ByteBuffer buffer) {
+      bytes += buffer.remaining();
+    } else if (value instanceof Collection<?> elements) {
+      bytes += elements.stream().mapToLong(SinkTable::valueBytes).sum();
+    } else if (value instanceof Map<?, ?> map) {
+      bytes += valueBytes(map.keySet()) + valueBytes(map.values());
+    }
+    return bytes;
   }
 }

@@ -43,7 +43,7 @@ final class SuspensionReports {
     suspended.forEach(
         (topic, each) -> reports.put(prefix + topic, new Report(now, each.problem().message())));
     try {
-      TopicTables.write(services, reports);
+      services.topicTables().write(reports);
       return true;
     } catch (RuntimeException e) {
       LOG.warn(
@@ -68,7 +68,7 @@ final class SuspensionReports {
   boolean poll(ConnectorContext connector) {
     Map<String, Report> present;
     try {
-      present = TopicTables.read(services.catalog(), prefix, Report.class);
+      present = services.topicTables().read(prefix, Report.class);
     } catch (RuntimeException e) {
       LOG.debug(
           "Cannot look for suspended tables: {}", CatalogSecrets.problem(e, settings.target()));

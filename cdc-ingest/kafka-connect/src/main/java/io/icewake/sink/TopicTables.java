@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.UpdateProperties;
@@ -25,33 +26,35 @@ final class TopicTables {
       new Schema(Types.NestedField.optional(1, "unused", Types.StringType.get()));
 
   /** A source table, and the topic's name for people who read the properties. */
-  record TopicSource(String topic, String database, TableName table) {
-    static TopicSource by(Topic topic, ChangeEnvelope envelope) {
-      TableName table = envelope.table();
-      String database = Objects.toString(envelope.source("db"), "");
-      return new TopicSource(topic.name(), database.isEmpty() ? table.schema() : database, table);
-    }
+  record TopicSource(String topic, String database, TableName table) {}
+
+  private final Supplier<Catalog> catalog;
+
+  TopicTables(Supplier<Catalog> catalog) {
+    this.catalog = catalog;
   }
 
-  private TopicTables() {}
-
-  static Optional<TopicSource> find(Catalog catalog, Topic topic) {
-    return Optional.ofNullable(read(catalog, property(topic), TopicSource.class).get(""));
+  Optional<TopicSource> find(Topic topic) {
+    return Optional.ofNullable(read(property(topic), TopicSource.class).get(""));
   }
 
   /** Returns what the topic carries, which another task may have recorded first. */
-  static TopicSource record(SinkServices services, Topic topic, TopicSource source) {
-    Optional<TopicSource> known = find(services.catalog(), topic);
+  TopicSource record(Topic topic, ChangeEnvelope first) {
+    TableName table = first.table();
+    String database = Objects.toString(first.source("db"), "");
+    TopicSource source =
+        new TopicSource(topic.name(), database.isEmpty() ? table.schema() : database, table);
+    Optional<TopicSource> known = find(topic);
     if (known.isEmpty()) {
-      write(services, Map.of(property(topic), source));
+      write(Map.of(property(topic), source));
     }
     return known.orElse(source);
   }
 
   /** The properties whose names begin with a prefix, by the rest of their names. */
-  static <T> Map<String, T> read(Catalog catalog, String prefix, Class<T> type) {
+  <T> Map<String, T> read(String prefix, Class<T> type) {
     Map<String, T> found = new TreeMap<>();
-    InternalTables.find(catalog, InternalTables.TOPICS)
+    InternalTables.find(catalog.get(), InternalTables.TOPICS)
         .map(Table::properties)
         .orElse(Map.of())
         .forEach(
@@ -65,14 +68,12 @@ final class TopicTables {
   }
 
   /** A task's tables take turns, since many that open at once would run out of commit retries. */
-  static void write(SinkServices services, Map<String, ?> properties) {
-    synchronized (services.topicsTableLock()) {
-      UpdateProperties update =
-          InternalTables.findOrCreate(services.catalog(), InternalTables.TOPICS, SCHEMA)
-              .updateProperties();
-      properties.forEach((name, value) -> update.set(name, Json.write(value)));
-      update.commit();
-    }
+  synchronized void write(Map<String, ?> properties) {
+    UpdateProperties update =
+        InternalTables.findOrCreate(catalog.get(), InternalTables.TOPICS, SCHEMA)
+            .updateProperties();
+    properties.forEach((name, value) -> update.set(name, Json.write(value)));
+    update.commit();
   }
 
   private static String property(Topic topic) {

@@ -24,16 +24,22 @@ final class UnmatchedRuleGuard {
   private final SinkServices services;
   private final TableRules rules;
   private final String prefix;
+  private final List<TableRule> entries;
 
   UnmatchedRuleGuard(SinkServices services, TableRules rules) {
     this.services = services;
     this.rules = rules;
     prefix = "icewake.seen-columns." + services.settings().common().name() + ".";
+    entries =
+        services.settings().common().tables().stream()
+            .filter(entry -> rules.policy().isActive() && !entry.columns().isEmpty())
+            .filter(entry -> entry.tables().matches(rules.name().schema(), rules.name().table()))
+            .toList();
   }
 
   /** The columns that the entries with the table's exact name have rules for. */
   List<String> namedExactly() {
-    return entries().stream()
+    return entries.stream()
         .filter(entry -> entry.tables().isExact())
         .flatMap(entry -> entry.columns().keySet().stream())
         .toList();
@@ -41,7 +47,7 @@ final class UnmatchedRuleGuard {
 
   /** Takes note of names that the table has or had. */
   void add(Collection<String> columns) {
-    if (!entries().isEmpty()) {
+    if (!entries.isEmpty()) {
       record(columns);
     }
   }
@@ -53,14 +59,14 @@ final class UnmatchedRuleGuard {
    * @param former any others that the table has had
    */
   void require(List<String> present, Collection<String> former) {
-    if (entries().isEmpty()) {
+    if (entries.isEmpty()) {
       return;
     }
     List<Seen> all = record(Stream.concat(present.stream(), former.stream()).toList());
     List<String> unnamed =
         present.stream().filter(name -> rules.policy().ruleNaming(name) == null).toList();
     // Where every column has a rule of its own, none can be what a misspelt one was meant for.
-    for (TableRule entry : unnamed.isEmpty() ? List.<TableRule>of() : entries()) {
+    for (TableRule entry : unnamed.isEmpty() ? List.<TableRule>of() : entries) {
       Set<String> unmatched = new TreeSet<>(entry.columns().keySet());
       unmatched.remove(ColumnRule.OTHERS);
       all.stream()
@@ -83,22 +89,14 @@ final class UnmatchedRuleGuard {
     }
   }
 
-  private List<TableRule> entries() {
-    TableName name = rules.name();
-    return services.settings().common().tables().stream()
-        .filter(entry -> rules.policy().isActive() && !entry.columns().isEmpty())
-        .filter(entry -> entry.tables().matches(name.schema(), name.table()))
-        .toList();
-  }
-
   /** Returns what all tables have had. A name that a race loses is added by the next call. */
   private List<Seen> record(Collection<String> columns) {
-    Map<String, Seen> all = TopicTables.read(services.catalog(), prefix, Seen.class);
+    Map<String, Seen> all = services.topicTables().read(prefix, Seen.class);
     Seen own =
         all.computeIfAbsent(
             rules.name().toString(), first -> new Seen(rules.name(), new TreeSet<>()));
     if (own.columns.addAll(columns)) {
-      TopicTables.write(services, Map.of(prefix + rules.name(), own));
+      services.topicTables().write(Map.of(prefix + rules.name(), own));
     }
     return List.copyOf(all.values());
   }

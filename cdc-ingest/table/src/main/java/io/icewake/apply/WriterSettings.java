@@ -3,7 +3,6 @@ package io.icewake.apply;
 import io.icewake.config.Settings;
 import io.icewake.index.DeleteStrategy;
 import io.icewake.index.IndexBudget;
-import io.icewake.writer.MaintenanceOptions;
 import io.icewake.writer.table.TableWriters;
 import io.icewake.writer.table.WriterOptions;
 import java.time.Clock;
@@ -23,14 +22,5 @@ public final class WriterSettings {
             DeleteStrategy.valueOf(settings.index().deletes().name()));
     return new TableWriters(
         catalog, options, new IndexBudget(settings.index().memoryBytes()), clock);
-  }
-
-  /** The limits that the settings give every maintenance job. */
-  public static MaintenanceOptions maintenanceOptions(Settings settings) {
-    return new MaintenanceOptions(
-        settings.maintenance().keepSnapshots(),
-        settings.maintenance().maxSnapshots(),
-        settings.commit().bufferBytes() / 2,
-        settings.maintenance().keepForConsumers());
   }
 }

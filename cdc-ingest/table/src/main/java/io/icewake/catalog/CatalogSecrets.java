@@ -1,9 +1,10 @@
 package io.icewake.catalog;
 
+import static java.util.Comparator.comparingInt;
+
 import io.icewake.config.TargetSettings;
 import io.icewake.failure.Failures;
 import io.icewake.failure.Problem;
-import java.util.Comparator;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
@@ -55,22 +56,18 @@ public final class CatalogSecrets {
   public static String mask(String message, TargetSettings target) {
     // The longest goes first, since one secret may be a part of another.
     Map<String, String> replacements =
-        new TreeMap<>(
-            Comparator.comparingInt(String::length)
-                .reversed()
-                .thenComparing(Comparator.<String>naturalOrder()));
-    target
-        .catalog()
-        .forEach(
-            (key, value) -> {
-              if (SECRET_NAME.matcher(key).matches() && !mayBeShown(key, value)) {
-                replacements.put(value, "***");
-                // The last part of `id:secret` or `Bearer token` may be quoted by itself.
-                replacements.put(value.replaceFirst("^[^: ]*[: ]", ""), "***");
-              } else if (value.contains("://")) {
-                replacements.put(value, address(value));
-              }
-            });
+        new TreeMap<>(comparingInt(String::length).reversed().thenComparing(String::compareTo));
+    for (Map.Entry<String, String> property : target.catalog().entrySet()) {
+      String value = property.getValue();
+      if (SECRET_NAME.matcher(property.getKey()).matches()
+          && !mayBeShown(property.getKey(), value)) {
+        replacements.put(value, "***");
+        // The last part of `id:secret` or `Bearer token` may be quoted by itself.
+        replacements.put(value.replaceFirst("^[^: ]*[: ]", ""), "***");
+      } else if (value.contains("://")) {
+        replacements.put(value, address(value));
+      }
+    }
     replacements.remove("");
     String masked = message;
     for (Map.Entry<String, String> replacement : replacements.entrySet()) {

@@ -5,6 +5,7 @@ import static io.icewake.failure.StandardErrorCode.STORE_MISCONFIGURED;
 
 import io.icewake.config.TargetSettings;
 import io.icewake.failure.SetupException;
+import io.icewake.writer.files.LocalFileIO;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -31,6 +32,21 @@ public final class Catalogs {
   public static final String NAME = "icewake";
 
   private static final String FILE_SCHEME = "file:";
+  private static final String S3 = "org.apache.iceberg.aws.s3.S3FileIO";
+  private static final String ADLS = "org.apache.iceberg.azure.adlsv2.ADLSFileIO";
+
+  /** Most catalogs would use Hadoop's file systems, which are not in the package. */
+  private static final Map<String, String> STORES =
+      Map.of(
+          "file", LocalFileIO.class.getName(),
+          "s3", S3,
+          "s3a", S3,
+          "s3n", S3,
+          "gs", "org.apache.iceberg.gcp.gcs.GCSFileIO",
+          "abfs", ADLS,
+          "abfss", ADLS,
+          "wasb", ADLS,
+          "wasbs", ADLS);
 
   private Catalogs() {}
 
@@ -72,9 +88,32 @@ public final class Catalogs {
       properties.putIfAbsent("jdbc.busy_timeout", "30000");
       properties.putIfAbsent(CatalogProperties.CLIENT_POOL_SIZE, "1");
     }
-    CatalogDefaults.of(target).forEach(properties::putIfAbsent);
+    addDefaults(target, properties);
     MissingClasses.requireClasses(properties);
     return properties;
+  }
+
+  private static void addDefaults(TargetSettings target, Map<String, String> properties) {
+    String warehouse = target.warehouse();
+    properties.putIfAbsent(CatalogProperties.WAREHOUSE_LOCATION, warehouse);
+    String store = STORES.get(warehouse.substring(0, Math.max(0, warehouse.indexOf(':'))));
+    if (store != null) {
+      properties.putIfAbsent(CatalogProperties.FILE_IO_IMPL, store);
+    }
+    String uri = target.catalog().getOrDefault(CatalogProperties.URI, "");
+    if (uri.matches("(jdbc:(?!sqlite:)|thrift:).*")) {
+      // With Iceberg's two connections, two tables whose commits hang would stop all the others.
+      properties.putIfAbsent(CatalogProperties.CLIENT_POOL_SIZE, "8");
+    }
+    // A catalog that falls silent must become an outage, and not a wait without end.
+    if (uri.startsWith("jdbc:postgresql:")) {
+      properties.putIfAbsent("jdbc.socketTimeout", "60");
+    } else if (uri.startsWith("http")) {
+      properties.putIfAbsent("rest.client.connection-timeout-ms", "10000");
+      properties.putIfAbsent("rest.client.socket-timeout-ms", "60000");
+      // Each report would be one more round trip.
+      properties.putIfAbsent("rest-metrics-reporting-enabled", "false");
+    }
   }
 
   /** Reading Hadoop's XML files is slow, and a local warehouse needs nothing from them. */
@@ -89,15 +128,10 @@ public final class Catalogs {
       throw MissingClasses.missing(e);
     } catch (IllegalArgumentException | UnsupportedOperationException | NullPointerException e) {
       // Iceberg reports a missing property as a NullPointerException with a message.
-      throw MissingClasses.explain(e)
-          .orElseGet(
-              () ->
-                  new SetupException(
-                      CATALOG_MISCONFIGURED,
-                      "The %s cannot be opened: %s."
-                          .formatted(what, CatalogSecrets.describe(e, target)),
-                      "Correct target.catalog.",
-                      e));
+      MissingClasses.throwIfCauseOf(e);
+      String cause =
+          "The %s cannot be opened: %s.".formatted(what, CatalogSecrets.describe(e, target));
+      throw new SetupException(CATALOG_MISCONFIGURED, cause, "Correct target.catalog.", e);
     }
   }
 
@@ -159,14 +193,14 @@ public final class Catalogs {
   }
 
   private static Path embeddedFile(TargetSettings target) {
-    return localFolder(target)
-        .orElseThrow(
-            () ->
-                new SetupException(
-                    CATALOG_MISCONFIGURED,
-                    "The embedded catalog needs a local warehouse.",
-                    "For a warehouse in an object store, set target.catalog to a REST, JDBC, Hive or Glue catalog."))
-        .resolve("catalog.db");
+    Optional<Path> folder = localFolder(target);
+    if (folder.isEmpty()) {
+      throw new SetupException(
+          CATALOG_MISCONFIGURED,
+          "The embedded catalog needs a local warehouse.",
+          "For a warehouse in an object store, set target.catalog to a REST, JDBC, Hive or Glue catalog.");
+    }
+    return folder.get().resolve("catalog.db");
   }
 
   private static void createFolder(Path folder) {

@@ -67,11 +67,9 @@ public final class InternalTables {
           .withProperty(TableProperties.METADATA_PREVIOUS_VERSIONS_MAX, "20")
           .create();
     } catch (AlreadyExistsException e) {
+      String cause = "Another process is creating " + name;
       return find(catalog, name)
-          .orElseThrow(
-              () ->
-                  new OutageException(
-                      COMMIT_CONFLICT, "Another process is creating " + name, "", e));
+          .orElseThrow(() -> new OutageException(COMMIT_CONFLICT, cause, "", e));
     } catch (RuntimeException e) {
       if (EncryptionGuard.isCauseOf(e)) {
         throw new SetupException(Failures.problem(EncryptionGuard.refusal(name)), e);

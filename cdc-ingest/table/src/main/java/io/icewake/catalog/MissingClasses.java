@@ -6,7 +6,6 @@ import io.icewake.failure.SetupException;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.util.Map;
-import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.iceberg.CatalogProperties;
@@ -32,11 +31,11 @@ public final class MissingClasses {
             .formatted(System.getProperty("icewake.jars", "the class path")));
   }
 
-  static Optional<SetupException> explain(RuntimeException failure) {
+  static void throwIfCauseOf(RuntimeException failure) {
     Matcher missing = MISSING.matcher(String.valueOf(failure.getMessage()));
-    return missing.find()
-        ? Optional.of(missing("The class " + missing.group(1).replace('/', '.')))
-        : Optional.empty();
+    if (missing.find()) {
+      throw missing("The class " + missing.group(1).replace('/', '.'));
+    }
   }
 
   /** Some catalogs look for the store's class only when they load a table. */

@@ -1,13 +1,13 @@
 package io.icewake.maintenance;
 
 import io.icewake.apply.TableFailures;
-import io.icewake.apply.WriterSettings;
 import io.icewake.concurrent.IntervalTimer;
 import io.icewake.concurrent.Workers;
 import io.icewake.config.Settings;
 import io.icewake.failure.Failures;
 import io.icewake.failure.Problem;
 import io.icewake.writer.MaintenanceJob;
+import io.icewake.writer.MaintenanceOptions;
 import io.icewake.writer.TableWriter;
 import java.time.Clock;
 import java.time.Duration;
@@ -154,8 +154,14 @@ public final class MaintenanceScheduler implements AutoCloseable {
   }
 
   private static @Nullable Planned plan(TableWriter writer, Settings settings, boolean thorough) {
+    MaintenanceOptions limits =
+        new MaintenanceOptions(
+            settings.maintenance().keepSnapshots(),
+            settings.maintenance().maxSnapshots(),
+            settings.commit().bufferBytes() / 2,
+            settings.maintenance().keepForConsumers());
     return writer
-        .planMaintenance(WriterSettings.maintenanceOptions(settings), thorough)
+        .planMaintenance(limits, thorough)
         .map(job -> new Planned(writer, job))
         .orElse(null);
   }

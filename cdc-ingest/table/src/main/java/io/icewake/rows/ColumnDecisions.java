@@ -98,12 +98,9 @@ public final class ColumnDecisions {
   public ColumnDecisions showingNoMoreThan(ColumnDecisions before) {
     List<ColumnDecision> next = new ArrayList<>();
     for (ColumnDecision column : columns) {
-      next.add(
-          before
-              .find(column.id())
-              .filter(old -> column.treatment().showsMoreThan(old.treatment()))
-              .map(old -> new ColumnDecision(old.id(), column.name(), old.treatment(), old.entry()))
-              .orElse(column));
+      ColumnDecision old = before.find(column.id()).orElse(column);
+      ColumnDecision shown = column.treatment().showsMoreThan(old.treatment()) ? old : column;
+      next.add(new ColumnDecision(column.id(), column.name(), shown.treatment(), shown.entry()));
     }
     return new ColumnDecisions(next);
   }

@@ -43,36 +43,31 @@ public final class ColumnTracker {
   public ColumnDecisions first(@Nullable TableApproval approval, SourceTable table) {
     ColumnDecisions approved = approval == null ? null : approval.columns();
     if (approval == null || approved == null) {
-      return decide(ColumnDecisions.approving(table.shape()), table, false);
+      approved = ColumnDecisions.approving(table.shape());
+    } else if (!approval.id().equals(table.id())) {
+      approved = approved.byName(table.shape());
+    } else if (source.columnMatch(table) != ColumnMatch.ID) {
+      approved = byName(approved.doubting(unproven(approved, table)), table, null, table);
     }
-    if (!approval.id().equals(table.id())) {
-      return decide(approved.byName(table.shape()), table, false);
-    }
-    return source.columnMatch(table) == ColumnMatch.ID
-        ? decide(approved, table, false)
-        : decide(
-            byName(approved.doubting(unproven(approved, table)), table, null, table), table, false);
+    return decide(approved, approved, table, false);
   }
 
   /** For the description that a decoder has reached from an earlier one. */
   public ColumnDecisions afterSchemaChange(DecidedTable before, TableDecoder decoder) {
     TableDecoder.Guess guess = decoder.guess();
-    Set<Integer> unproven = unproven(before.decisions(), decoder.table());
+    ColumnDecisions earlier = before.decisions();
+    Set<Integer> unproven = unproven(earlier, decoder.table());
     for (Column column : decoder.table().shape().columns()) {
       // The guess may take a hidden column's new name for that of an approved one.
-      before
-          .decisions()
-          .find(column.id())
-          .filter(old -> !old.name().equals(column.name()))
-          .ifPresent(old -> unproven.add(old.id()));
+      if (earlier.find(column.id()).filter(old -> !old.name().equals(column.name())).isPresent()) {
+        unproven.add(column.id());
+      }
     }
     unproven.retainAll(guess.lasting());
     // A dropped column takes its past with it, so it costs nothing to do without it sooner.
-    return decide(
-        before.decisions().doubting(guess.dropped()),
-        carryOver(before, decoder).doubting(guess.dropped()).doubting(unproven),
-        decoder.table(),
-        keepsPast);
+    ColumnDecisions proven =
+        carryOver(before, decoder).doubting(guess.dropped()).doubting(unproven);
+    return decide(earlier.doubting(guess.dropped()), proven, decoder.table(), keepsPast);
   }
 
   /**
@@ -82,9 +77,7 @@ public final class ColumnTracker {
   public ColumnDecisions carryOver(DecidedTable before, TableDecoder decoder) {
     SourceTable table = decoder.table();
     ColumnDecisions earlier = before.decisions();
-
-    ColumnMatch match = source.columnMatch(before.table());
-    return switch (match) {
+    return switch (source.columnMatch(before.table())) {
       case ID, FOLLOWED -> earlier;
       case LOST, NAME ->
           byName(earlier.doubting(unproven(earlier, table)), before.table(), null, table);
@@ -115,21 +108,14 @@ public final class ColumnTracker {
       ColumnDecisions tied = earlier.byName(table.shape());
       return decide(tied, tied.doubting(inHiddenPlaces(earlier, table)), table, keepsPast);
     }
+    ColumnDecisions tied = byName(earlier, before.table(), approval, table);
     ColumnDecisions proven = earlier.doubting(unproven(earlier, table));
-    return decide(
-        byName(earlier, before.table(), approval, table),
-        byName(proven, before.table(), approval, table),
-        table,
-        keepsPast);
+    return decide(tied, byName(proven, before.table(), approval, table), table, keepsPast);
   }
 
   /** Whether a column of the last step has a type that could come to hold a table's row. */
   public boolean hasComposites() {
     return hasComposites;
-  }
-
-  private ColumnDecisions decide(ColumnDecisions tied, SourceTable table, boolean hasPast) {
-    return decide(tied, tied, table, hasPast);
   }
 
   private ColumnDecisions decide(
@@ -209,12 +195,15 @@ public final class ColumnTracker {
     List<String> after = names(table).stream().filter(names(earlier)::contains).toList();
     List<ColumnDecision> before =
         earlier.columns().stream().filter(column -> after.contains(column.name())).toList();
-    return ids(
+    Set<String> names =
         IntStream.range(0, before.size())
             .filter(at -> isHidden(before.get(at)))
             .mapToObj(after::get)
-            .collect(Collectors.toSet()),
-        table);
+            .collect(Collectors.toSet());
+    return table.shape().columns().stream()
+        .filter(column -> names.contains(column.name()))
+        .map(Column::id)
+        .collect(Collectors.toSet());
   }
 
   private static ColumnDecisions hidingAsIn(
@@ -241,12 +230,5 @@ public final class ColumnTracker {
 
   private static List<String> names(SourceTable table) {
     return table.shape().columns().stream().map(Column::name).toList();
-  }
-
-  private static Set<Integer> ids(Set<String> names, SourceTable table) {
-    return table.shape().columns().stream()
-        .filter(column -> names.contains(column.name()))
-        .map(Column::id)
-        .collect(Collectors.toSet());
   }
 }

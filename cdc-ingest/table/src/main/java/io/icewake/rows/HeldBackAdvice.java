@@ -8,12 +8,10 @@ import io.icewake.source.KeyCheck;
 import io.icewake.source.TableName;
 import io.icewake.text.YamlQuoting;
 import io.icewake.writer.TableShape;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 
@@ -27,19 +25,19 @@ public final class HeldBackAdvice {
     if (approval.approved()) {
       return held.isEmpty() ? Optional.empty() : Optional.of(columns(policy, held));
     }
-    Map<String, ColumnRule> advised = new LinkedHashMap<>();
+    Map<String, String> rules = new LinkedHashMap<>();
     for (ColumnDecision column : held) {
-      boolean wasHidden = column.hidesEarlierValues();
-      advised.put(column.name(), wasHidden ? ColumnRule.DROP : policy.suggestion(column.name()));
+      String name = column.name();
+      boolean staysHidden = column.hidesEarlierValues() && policy.ruleNaming(name) == null;
+      rules.put(name, rule(name, staysHidden ? ColumnRule.DROP : policy.suggestion(name)));
     }
-    return Optional.of(table(policy, advised));
+    return Optional.of(newTable(policy.table(), List.copyOf(rules.values())));
   }
 
   /** For a later table with these columns. The YAML overrides no rule that a glob gives it. */
   public static Finding table(ColumnPolicy policy, List<String> columns) {
-    Map<String, ColumnRule> advised = new LinkedHashMap<>();
-    columns.forEach(column -> advised.put(column, policy.suggestion(column)));
-    return table(policy, advised);
+    List<String> rules = columns.stream().map(name -> rule(name, policy.suggestion(name))).toList();
+    return newTable(policy.table(), rules);
   }
 
   /** For a table that cannot be written, if one of its held columns is in the shape's key. */
@@ -83,17 +81,10 @@ public final class HeldBackAdvice {
     return rule(name, isNew ? policy.suggestion(name) : ColumnRule.KEEP);
   }
 
-  private static Finding table(ColumnPolicy policy, Map<String, ColumnRule> advised) {
-    List<String> rules = new ArrayList<>();
-    advised.forEach(
-        (column, rule) ->
-            rules.add(rule(column, Objects.requireNonNullElse(policy.ruleNaming(column), rule))));
-    return finding(
-        StandardErrorCode.TABLE_HELD_BACK,
-        policy.table(),
-        "%s is held back: it is a new table, and may have values that are excluded or hashed elsewhere."
-            .formatted(policy.table()),
-        rules);
+  private static Finding newTable(TableName table, List<String> rules) {
+    String cause =
+        "%s is held back: it is a new table, and may have values that are excluded or hashed elsewhere.";
+    return finding(StandardErrorCode.TABLE_HELD_BACK, table, cause.formatted(table), rules);
   }
 
   private static String reason(ColumnDecision column) {
@@ -114,8 +105,7 @@ public final class HeldBackAdvice {
   }
 
   private static String rule(String column, ColumnRule rule) {
-    return YamlQuoting.quoted(YamlQuoting.literal(column))
-        + ": "
-        + rule.name().toLowerCase(Locale.ROOT);
+    String key = YamlQuoting.quoted(YamlQuoting.literal(column));
+    return key + ": " + rule.name().toLowerCase(Locale.ROOT);
   }
 }

@@ -5,6 +5,7 @@ import io.icewake.writer.TableStateException;
 import io.icewake.writer.commit.CommitRecord;
 import io.icewake.writer.schema.ColumnMap;
 import java.util.HashSet;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.iceberg.PartitionField;
@@ -34,20 +35,17 @@ public final class PartitionColumnGuard {
             .flatMap(spec -> spec.fields().stream())
             .map(PartitionField::sourceId)
             .collect(Collectors.toSet());
-    columns
-        .fields()
-        .forEach(
-            (column, field) -> {
-              String name = table.schema().findColumnName(field);
-              boolean plain = column > 0 && columns.mode() == TableMode.HISTORY;
-              if (plain && sources.contains(field) && hidden.contains(name)) {
-                throw new TableStateException(
-                    RowErrorCode.HIDDEN_PARTITION_COLUMN,
-                    "Its history is partitioned by the plain values of %s, and would go on showing them."
-                        .formatted(name),
-                    "Drop the Iceberg table %s, or remove that column's rule."
-                        .formatted(rules.identifier()));
-              }
-            });
+    for (Map.Entry<Integer, Integer> field : columns.fields().entrySet()) {
+      String name = table.schema().findColumnName(field.getValue());
+      boolean plain = field.getKey() > 0 && columns.mode() == TableMode.HISTORY;
+      if (plain && sources.contains(field.getValue()) && hidden.contains(name)) {
+        throw new TableStateException(
+            RowErrorCode.HIDDEN_PARTITION_COLUMN,
+            "Its history is partitioned by the plain values of %s, and would go on showing them."
+                .formatted(name),
+            "Drop the Iceberg table %s, or remove that column's rule."
+                .formatted(rules.identifier()));
+      }
+    }
   }
 }

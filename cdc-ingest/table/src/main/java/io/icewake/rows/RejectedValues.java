@@ -86,18 +86,13 @@ public final class RejectedValues implements RowMapper.Rejections {
   public synchronized void add(
       String key, String column, RejectedValue value, long sourceTimeMicros) {
     Record record = GenericRecord.create(SCHEMA);
-    List<Object> fields =
-        List.of(
-            pipeline,
-            source.toString(),
-            key,
-            column,
-            value.original(),
-            value.reason(),
-            DateTimeUtil.timestamptzFromMicros(sourceTimeMicros));
-    for (int i = 0; i < fields.size(); i++) {
-      record.set(i, fields.get(i));
-    }
+    record.setField("pipeline", pipeline);
+    record.setField("source_table", source.toString());
+    record.setField("row_key", key);
+    record.setField("column_name", column);
+    record.setField("value", value.original());
+    record.setField("reason", value.reason());
+    record.setField("source_time", DateTimeUtil.timestamptzFromMicros(sourceTimeMicros));
     buffer.add(record);
     count++;
     bufferedBytes += RECORD_OVERHEAD + key.length() + value.original().length();
@@ -127,13 +122,7 @@ public final class RejectedValues implements RowMapper.Rejections {
       return;
     }
     Table table = loader.get();
-    List<DataFile> added =
-        staged.stream()
-            .map(
-                json ->
-                    JsonUtil.parse(json, node -> ContentFileParser.fromJson(node, table.specs())))
-            .map(DataFile.class::cast)
-            .toList();
+    List<DataFile> added = staged.stream().map(json -> dataFile(table, json)).toList();
     String batch = added.get(0).location();
     if (holds(table.snapshots(), batch)
         || (!staged.equals(lastStaged) && wasAppendedLongAgo(table, batch))) {
@@ -150,6 +139,10 @@ public final class RejectedValues implements RowMapper.Rejections {
     added.forEach(append::appendFile);
     append.commit();
     RejectedValuesMaintenance.afterAppend(table, Clock.systemUTC());
+  }
+
+  private static DataFile dataFile(Table table, String json) {
+    return (DataFile) JsonUtil.parse(json, node -> ContentFileParser.fromJson(node, table.specs()));
   }
 
   /**
@@ -205,18 +198,14 @@ public final class RejectedValues implements RowMapper.Rejections {
   private void flush() {
     Table table = loader.get();
     EncryptionGuard.requireNone(InternalTables.REJECTED_VALUES, table.properties());
+    OutputFileFactory names =
+        OutputFileFactory.builderFor(table, 0, 0).format(FileFormat.PARQUET).build();
     DataWriter<Record> writer =
         new GenericFileWriterFactory.Builder(table)
             .dataSchema(SCHEMA)
             .dataFileFormat(FileFormat.PARQUET)
             .build()
-            .newDataWriter(
-                OutputFileFactory.builderFor(table, 0, 0)
-                    .format(FileFormat.PARQUET)
-                    .build()
-                    .newOutputFile(),
-                table.spec(),
-                null);
+            .newDataWriter(names.newOutputFile(), table.spec(), null);
     try (writer) {
       writer.write(buffer);
     } catch (IOException e) {

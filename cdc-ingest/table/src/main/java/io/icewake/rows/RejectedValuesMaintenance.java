@@ -53,16 +53,13 @@ final class RejectedValuesMaintenance {
       if (appendsInARow(table) % APPENDS_BETWEEN_MERGES == 0) {
         merge(table, smallest(table));
       }
-      expire(
-          ((HasTableOperations) table).operations(), new RetentionSchedule(clock, name -> false));
+      TableOperations operations = ((HasTableOperations) table).operations();
+      RetentionSchedule retention = new RetentionSchedule(clock, name -> false);
+      retention.deleteExpired(operations, true).ifPresent(deletion -> deletion.run(() -> {}));
+      retention.expire(operations, LIMITS, Long.MAX_VALUE, false);
     } catch (CommitFailedException | ValidationException e) {
       LOG.debug("Another writer came first in {}", table.name(), e);
     }
-  }
-
-  private static void expire(TableOperations operations, RetentionSchedule retention) {
-    retention.deleteExpired(operations, true).ifPresent(deletion -> deletion.run(() -> {}));
-    retention.expire(operations, LIMITS, Long.MAX_VALUE, false);
   }
 
   private static int appendsInARow(Table table) {

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
+import org.apache.iceberg.util.ByteBuffers;
 import org.apache.iceberg.util.DateTimeUtil;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +29,7 @@ public final class ValueText {
       case DECIMAL -> ((BigDecimal) value).toPlainString();
       case DATE -> DateTimeUtil.dateFromDays((Integer) value).toString();
       case TIMESTAMP -> timestamp((Long) value, (Types.TimestampType) type);
-      case BINARY -> hexadecimal((ByteBuffer) value);
+      case BINARY -> HexFormat.of().formatHex(ByteBuffers.toByteArray((ByteBuffer) value));
       // Java's own shortest form of a floating-point number differs between its versions.
       case FLOAT -> Float.toHexString((Float) value);
       case DOUBLE -> Double.toHexString((Double) value);
@@ -52,12 +53,6 @@ public final class ValueText {
     return type.shouldAdjustToUTC()
         ? DateTimeUtil.microsToIsoTimestamptz(micros)
         : DateTimeUtil.microsToIsoTimestamp(micros);
-  }
-
-  private static String hexadecimal(ByteBuffer value) {
-    byte[] bytes = new byte[value.remaining()];
-    value.duplicate().get(bytes);
-    return HexFormat.of().formatHex(bytes);
   }
 
   private static String list(List<?> values, Type type) {
