@@ -10,7 +10,7 @@ import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.junit.jupiter.api.Test;
 
-class MongoFramerTest extends BoundariesFixture {
+class MongoFramerTest extends FramerFixture {
   private static final long NO_TRANSACTION = 0;
 
   private final MongoFramer boundaries = new MongoFramer();

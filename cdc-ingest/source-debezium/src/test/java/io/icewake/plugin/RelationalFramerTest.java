@@ -7,7 +7,7 @@ import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.junit.jupiter.api.Test;
 
-class RelationalFramerTest extends BoundariesFixture {
+class RelationalFramerTest extends FramerFixture {
 
   @Test
   void anInferredEndIsResumedAtItsLastChangeAndNotAtTheNextOne() {

@@ -10,8 +10,8 @@ import org.apache.kafka.connect.data.SchemaBuilder;
 import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.source.SourceRecord;
 
-/** Notes what a family's boundaries tell the log. An offset goes by its field {@code at}. */
-abstract class BoundariesFixture implements ConnectorDialect.StreamListener {
+/** Records what a transaction framer tells the log. An offset goes by its field {@code at}. */
+abstract class FramerFixture implements ConnectorDialect.StreamListener {
   final List<String> said = new ArrayList<>();
   private Object offset = "none";
   long reached;
