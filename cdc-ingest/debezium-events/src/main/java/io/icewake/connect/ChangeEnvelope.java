@@ -3,7 +3,6 @@ package io.icewake.connect;
 import io.icewake.source.TableName;
 import java.util.Optional;
 import org.apache.kafka.connect.connector.ConnectRecord;
-import org.apache.kafka.connect.data.Field;
 import org.apache.kafka.connect.data.Schema;
 import org.apache.kafka.connect.data.SchemaBuilder;
 import org.apache.kafka.connect.data.Struct;
@@ -11,14 +10,10 @@ import org.apache.kafka.connect.header.Header;
 import org.jspecify.annotations.Nullable;
 
 /** One of Debezium's change events. An {@link EnvelopeDecoder} gives its values their types. */
-public final class ChangeEnvelope {
+public record ChangeEnvelope(
+    ConnectRecord<?> record, Struct value, Struct source, Operation operation) {
   private static final String OLD_KEY = "__debezium.oldkey";
   private static final String NEW_KEY = "__debezium.newkey";
-
-  private final ConnectRecord<?> record;
-  private final Struct value;
-  private final Struct source;
-  private final Operation operation;
 
   /** What happened. */
   public enum Operation {
@@ -28,14 +23,6 @@ public final class ChangeEnvelope {
     UPDATE,
     DELETE,
     TRUNCATE
-  }
-
-  private ChangeEnvelope(
-      ConnectRecord<?> record, Struct value, Struct source, Operation operation) {
-    this.record = record;
-    this.value = value;
-    this.source = source;
-    this.operation = operation;
   }
 
   /**
@@ -50,8 +37,7 @@ public final class ChangeEnvelope {
       return Optional.empty();
     }
     if (!(record.value() instanceof Struct value)) {
-      throw new UnreadableRecordException(
-          RecordErrorCode.RECORD_SCHEMA_MISSING,
+      throw RecordErrorCode.RECORD_SCHEMA_MISSING.exception(
           "The record's value is not a struct with a schema.",
           "Use a converter that keeps schemas.");
     }
@@ -65,8 +51,7 @@ public final class ChangeEnvelope {
     if ("m".equals(code) || ControlRecordType.of(record) != ControlRecordType.NONE) {
       return Optional.empty();
     }
-    throw new UnreadableRecordException(
-        RecordErrorCode.RECORD_MALFORMED,
+    throw RecordErrorCode.RECORD_MALFORMED.exception(
         "The record is not a Debezium change event with op, source and after.",
         "Remove any transform that unwraps it.");
   }
@@ -74,24 +59,15 @@ public final class ChangeEnvelope {
   /** The delete that a tombstone stands for, of a row that has only the key's columns. */
   public static ChangeEnvelope ofTombstone(ConnectRecord<?> record) {
     if (!(record.key() instanceof Struct key)) {
-      throw new UnreadableRecordException(
-          RecordErrorCode.RECORD_SCHEMA_MISSING,
+      throw RecordErrorCode.RECORD_SCHEMA_MISSING.exception(
           "A tombstone's key is not a struct with a schema.",
           "Use a key converter that keeps schemas.");
     }
-    Struct value =
-        new Struct(
-            SchemaBuilder.struct()
-                .field("after", key.schema())
-                .field("ts_ms", Schema.OPTIONAL_INT64_SCHEMA)
-                .build());
-    value.put("ts_ms", record.timestamp());
-    return new ChangeEnvelope(
-        record, value, new Struct(SchemaBuilder.struct().build()), Operation.DELETE);
-  }
-
-  public Operation operation() {
-    return operation;
+    SchemaBuilder schema = SchemaBuilder.struct().field("after", key.schema());
+    schema.field("ts_ms", Schema.OPTIONAL_INT64_SCHEMA);
+    Struct value = new Struct(schema.build()).put("ts_ms", record.timestamp());
+    Struct source = new Struct(SchemaBuilder.struct().build());
+    return new ChangeEnvelope(record, value, source, Operation.DELETE);
   }
 
   /** The table, under its schema or, where there are none, its database. */
@@ -99,10 +75,8 @@ public final class ChangeEnvelope {
     Object schema = either("schema", either("db", field(source, "keyspace")));
     Object table = either("table", field(source, "collection"));
     if (schema == null || table == null) {
-      throw new UnreadableRecordException(
-          RecordErrorCode.RECORD_MALFORMED,
-          "The record's source block names no table.",
-          "Remove any transform that changes it.");
+      throw RecordErrorCode.RECORD_MALFORMED.exception(
+          "The record's source block names no table.", "Remove any transform that changes it.");
     }
     return new TableName(schema.toString(), table.toString());
   }
@@ -142,18 +116,18 @@ public final class ChangeEnvelope {
         && value.schema().field("updateDescription") != null;
   }
 
-  Struct value() {
-    return value;
-  }
-
   @Nullable Struct key() {
     if (record.key() == null || record.key() instanceof Struct) {
       return (Struct) record.key();
     }
-    throw new UnreadableRecordException(
-        RecordErrorCode.RECORD_SCHEMA_MISSING,
+    throw RecordErrorCode.RECORD_SCHEMA_MISSING.exception(
         "The record's key is not a struct with a schema.",
         "Use a key converter that keeps schemas.");
+  }
+
+  @Nullable Schema keySchema() {
+    Struct key = key();
+    return key == null ? null : key.schema();
   }
 
   @Nullable Struct oldKey() {
@@ -171,8 +145,7 @@ public final class ChangeEnvelope {
 
   /** Null if there is no such field. {@link Struct#get} would give a default in place of NULL. */
   public static @Nullable Object field(Struct struct, String name) {
-    Field field = struct.schema().field(name);
-    return field == null ? null : struct.getWithoutDefault(name);
+    return struct.schema().field(name) == null ? null : struct.getWithoutDefault(name);
   }
 
   private @Nullable Object either(String name, @Nullable Object otherwise) {

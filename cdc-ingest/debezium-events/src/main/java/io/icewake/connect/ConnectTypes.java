@@ -60,10 +60,8 @@ final class ConnectTypes {
     try {
       return value == null ? otherwise : Integer.parseInt(value);
     } catch (NumberFormatException e) {
-      throw new UnreadableRecordException(
-          RecordErrorCode.RECORD_MALFORMED,
-          "The schema's parameter " + name + " is not a number.",
-          "");
+      throw RecordErrorCode.RECORD_MALFORMED.exception(
+          "The schema's parameter " + name + " is not a number.", "");
     }
   }
 

@@ -17,10 +17,8 @@ final class DocumentDecoder implements EnvelopeDecoder {
 
   DocumentDecoder(List<String> key) {
     if (!key.isEmpty() && !key.equals(List.of(ID))) {
-      throw new UnreadableRecordException(
-          RecordErrorCode.RECORD_KEY_UNUSABLE,
-          "A collection's key is always _id.",
-          "Remove the `key` setting.");
+      throw RecordErrorCode.RECORD_KEY_UNUSABLE.exception(
+          "A collection's key is always _id.", "Remove the `key` setting.");
     }
   }
 
@@ -51,8 +49,7 @@ final class DocumentDecoder implements EnvelopeDecoder {
 
   private static @Nullable Object[] row(ChangeEnvelope envelope) {
     if (!(envelope.after() instanceof String document)) {
-      throw new UnreadableRecordException(
-          RecordErrorCode.RECORD_INCOMPLETE,
+      throw RecordErrorCode.RECORD_INCOMPLETE.exception(
           "An update lacks its document.",
           "Set capture.mode to change_streams_update_full and, for post-images, enable changeStreamPreAndPostImages on the collection.");
     }
@@ -62,8 +59,7 @@ final class DocumentDecoder implements EnvelopeDecoder {
   private static String id(ChangeEnvelope envelope) {
     Struct key = envelope.key();
     if (key == null || !(ChangeEnvelope.field(key, "id") instanceof String id)) {
-      throw new UnreadableRecordException(
-          RecordErrorCode.RECORD_MALFORMED,
+      throw RecordErrorCode.RECORD_MALFORMED.exception(
           "A document's record has no id in its key.",
           "Remove any transform that changes the key.");
     }

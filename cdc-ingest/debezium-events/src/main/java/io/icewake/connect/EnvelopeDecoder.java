@@ -28,14 +28,13 @@ public sealed interface EnvelopeDecoder permits RelationalDecoder, DocumentDecod
   static EnvelopeDecoder of(ChangeEnvelope envelope, String placeholder, List<String> key) {
     return envelope.isDocument()
         ? ofDocuments(key)
-        : ofRows(
-            envelope.value().schema(), RelationalDecoder.keySchema(envelope), placeholder, key);
+        : ofRows(envelope.value().schema(), envelope.keySchema(), placeholder, key);
   }
 
   /** As {@link #of}, for a table of which only the schemas of envelope and key are at hand. */
   static EnvelopeDecoder ofRows(
       Schema envelope, @Nullable Schema keySchema, String placeholder, List<String> key) {
-    return new RelationalDecoder(envelope, keySchema, new UnavailableValue(placeholder), key);
+    return new RelationalDecoder(envelope, keySchema, placeholder, key);
   }
 
   /** As {@link #of}, for any of MongoDB's collections. */

@@ -29,8 +29,7 @@ final class ExtendedJson {
     try {
       return canonical(JSON.readTree(document(json)));
     } catch (JsonProcessingException | NumberFormatException e) {
-      throw new UnreadableRecordException(
-          RecordErrorCode.RECORD_MALFORMED, "A document's id is not Extended JSON.", "");
+      throw RecordErrorCode.RECORD_MALFORMED.exception("A document's id is not Extended JSON.", "");
     }
   }
 

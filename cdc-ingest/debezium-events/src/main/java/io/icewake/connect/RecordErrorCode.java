@@ -8,5 +8,9 @@ public enum RecordErrorCode implements ErrorCode {
   RECORD_MALFORMED,
   RECORD_INCOMPLETE,
   RECORD_KEY_UNUSABLE,
-  RECORD_COLUMN_CLASH
+  RECORD_COLUMN_CLASH;
+
+  UnreadableRecordException exception(String cause, String fix) {
+    return new UnreadableRecordException(this, cause, fix);
+  }
 }

@@ -35,18 +35,13 @@ final class RelationalDecoder implements EnvelopeDecoder {
   private @Nullable Schema keySchema;
 
   RelationalDecoder(
-      Schema envelope,
-      @Nullable Schema keySchema,
-      UnavailableValue placeholder,
-      List<String> chosenKey) {
-    this.placeholder = placeholder;
+      Schema envelope, @Nullable Schema keySchema, String placeholder, List<String> chosenKey) {
+    this.placeholder = new UnavailableValue(placeholder);
     this.rowSchema = envelope.field("after").schema();
     this.keySchema = keySchema;
     if (rowSchema.type() != Schema.Type.STRUCT) {
-      throw new UnreadableRecordException(
-          RecordErrorCode.RECORD_MALFORMED,
-          "The record's after field is neither a row nor a MongoDB document.",
-          "");
+      throw RecordErrorCode.RECORD_MALFORMED.exception(
+          "The record's after field is neither a row nor a MongoDB document.", "");
     }
     fields = rowSchema.fields();
     types =
@@ -69,8 +64,8 @@ final class RelationalDecoder implements EnvelopeDecoder {
     if (envelope.operation() == ChangeEnvelope.Operation.TRUNCATE) {
       return true;
     }
-    Schema row = rowSchema(envelope);
-    Schema key = keySchema(envelope);
+    Schema row = envelope.value().schema().field("after").schema();
+    Schema key = envelope.keySchema();
     if (!rowSchema.equals(row) || !Objects.equals(keySchema, key)) {
       return false;
     }
@@ -124,14 +119,13 @@ final class RelationalDecoder implements EnvelopeDecoder {
 
   private @Nullable Object[] newRow(ChangeEnvelope envelope, @Nullable Object unavailable) {
     if (!(envelope.after() instanceof Struct after)) {
-      throw new UnreadableRecordException(
-          RecordErrorCode.RECORD_INCOMPLETE, "A change lacks its new row.", "Log whole rows.");
+      throw RecordErrorCode.RECORD_INCOMPLETE.exception(
+          "A change lacks its new row.", "Log whole rows.");
     }
     @Nullable Object[] row = values(after, unavailable);
     for (int index : shape.key()) {
       if (row[index] == null) {
-        throw new UnreadableRecordException(
-            RecordErrorCode.RECORD_KEY_UNUSABLE,
+        throw RecordErrorCode.RECORD_KEY_UNUSABLE.exception(
             "Key column %s is null.".formatted(fields.get(index).name()),
             "Choose a key that never is.");
       }
@@ -141,8 +135,7 @@ final class RelationalDecoder implements EnvelopeDecoder {
 
   private @Nullable Object[] oldRow(ChangeEnvelope envelope) {
     if (!(envelope.before() instanceof Struct before)) {
-      throw new UnreadableRecordException(
-          RecordErrorCode.RECORD_INCOMPLETE,
+      throw RecordErrorCode.RECORD_INCOMPLETE.exception(
           "A change has neither a key nor the old row.",
           "Give the table a primary key, or log whole old rows.");
     }
@@ -158,8 +151,7 @@ final class RelationalDecoder implements EnvelopeDecoder {
         boolean missing = unavailable != null && placeholder.matches(value);
         row[i] = missing ? unavailable : types[i].convert(value, inKey[i]);
         if (missing && inKey[i]) {
-          throw new UnreadableRecordException(
-              RecordErrorCode.RECORD_INCOMPLETE,
+          throw RecordErrorCode.RECORD_INCOMPLETE.exception(
               "The source did not send key column %s.".formatted(fields.get(i).name()),
               "Log whole old rows.");
         }
@@ -174,8 +166,7 @@ final class RelationalDecoder implements EnvelopeDecoder {
       String name = fields.get(index).name();
       Object value = key == null ? null : ChangeEnvelope.field(key, name);
       if (value == null) {
-        throw new UnreadableRecordException(
-            RecordErrorCode.RECORD_INCOMPLETE,
+        throw RecordErrorCode.RECORD_INCOMPLETE.exception(
             "A change lacks the old value of key column %s.".formatted(name),
             "Make the source log it.");
       }
@@ -190,8 +181,7 @@ final class RelationalDecoder implements EnvelopeDecoder {
     }
     List<String> own = keySchema.fields().stream().map(Field::name).toList();
     if (!chosen.isEmpty() && !Set.copyOf(chosen).equals(Set.copyOf(own))) {
-      throw new UnreadableRecordException(
-          RecordErrorCode.RECORD_KEY_UNUSABLE,
+      throw RecordErrorCode.RECORD_KEY_UNUSABLE.exception(
           "Its records have the key %s, not %s.".formatted(own, chosen),
           "Remove the `key` setting, or set the connector's message.key.columns to match.");
     }
@@ -201,8 +191,7 @@ final class RelationalDecoder implements EnvelopeDecoder {
   private int keyIndex(String name) {
     Field field = rowSchema.field(name);
     if (field == null) {
-      throw new UnreadableRecordException(
-          RecordErrorCode.RECORD_KEY_UNUSABLE,
+      throw RecordErrorCode.RECORD_KEY_UNUSABLE.exception(
           "Key column %s is not among the columns that the connector sends.".formatted(name),
           "Include it.");
     }
@@ -216,22 +205,12 @@ final class RelationalDecoder implements EnvelopeDecoder {
       int id = columnId(field.name());
       String other = names.put(id, field.name());
       if (other != null) {
-        throw new UnreadableRecordException(
-            RecordErrorCode.RECORD_COLUMN_CLASH,
+        throw RecordErrorCode.RECORD_COLUMN_CLASH.exception(
             "The names of columns %s and %s have the same checksum.".formatted(other, field.name()),
             "Rename or exclude one.");
       }
       columns.add(new Column(id, field.name(), types[field.index()].iceberg()));
     }
     return columns;
-  }
-
-  private static Schema rowSchema(ChangeEnvelope envelope) {
-    return envelope.value().schema().field("after").schema();
-  }
-
-  static @Nullable Schema keySchema(ChangeEnvelope envelope) {
-    Struct key = envelope.key();
-    return key == null ? null : key.schema();
   }
 }

@@ -10,7 +10,7 @@ import java.util.UUID;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** The forms that Debezium's stand-in for an unavailable value takes in each type of column. */
+/** The forms that Debezium's placeholder for an unavailable value takes in each type of column. */
 final class UnavailableValue {
   private static final String HEX = "hex:";
 

@@ -5,12 +5,10 @@ import io.icewake.source.LogEvent.Operation;
 import io.icewake.source.RejectedValue;
 import io.icewake.source.ValueCodec;
 import io.icewake.writer.Unchanged;
+import io.icewake.writer.files.RowSize;
 import java.io.DataOutputStream;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.Arrays;
-import java.util.Collection;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,22 +44,13 @@ record ConnectorChange(
     ValueCodec.writeTuple(after, out);
   }
 
-  private static long size(@Nullable Object value) {
-    long bytes = OBJECT_BYTES;
-    if (value instanceof String text) {
-      bytes += 2L * text.length();
-    } else if (value instanceof ByteBuffer binary) {
-      bytes += binary.capacity();
-    } else if (value instanceof RejectedValue rejected) {
-      bytes += size(rejected.original());
-    } else if (value instanceof Object[] row) {
-      bytes += size(Arrays.asList(row));
-    } else if (value instanceof Map<?, ?> map) {
-      bytes += size(map.keySet()) + size(map.values());
-    } else if (value instanceof Collection<?> elements) {
-      for (Object element : elements) {
-        bytes += size(element);
-      }
+  private static long size(@Nullable Object @Nullable [] row) {
+    if (row == null) {
+      return 0;
+    }
+    long bytes = RowSize.of(row);
+    for (Object value : row) {
+      bytes += value instanceof RejectedValue rejected ? 2L * rejected.original().length() : 0;
     }
     return bytes;
   }

@@ -3,6 +3,8 @@ package io.icewake.plugin;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.icewake.plugin.host.ConnectorPlugin;
 import io.icewake.text.Json;
+import java.lang.reflect.Constructor;
+import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +19,7 @@ final class PluginMongoClient implements AutoCloseable {
   private static final String CONFIGURATION = "io.debezium.config.Configuration";
   private static final String CLIENT = "com.mongodb.client.MongoClient";
   private static final String DATABASE = "com.mongodb.client.MongoDatabase";
+  private static final String BSON = "org.bson.conversions.Bson";
   private static final String DOCUMENT = "org.bson.BsonDocument";
 
   private final ConnectorPlugin plugin;
@@ -26,30 +29,20 @@ final class PluginMongoClient implements AutoCloseable {
   PluginMongoClient(ConnectorPlugin plugin, Map<String, String> properties) {
     this.plugin = plugin;
     Object settings =
-        plugin.call(
-            () -> plugin.load(CONFIGURATION).getMethod("from", Map.class).invoke(null, properties));
+        plugin.call(() -> method(CONFIGURATION, "from", Map.class).invoke(null, properties));
     filters = plugin.call(() -> create("Filters", settings));
-    client =
-        plugin.call(
-            () -> {
-              Object context = create("connection.MongoDbConnectionContext", settings);
-              return context.getClass().getMethod("getMongoClient").invoke(context);
-            });
+    Object context = plugin.call(() -> create("connection.MongoDbConnectionContext", settings));
+    client = plugin.call(() -> context.getClass().getMethod("getMongoClient").invoke(context));
   }
 
   JsonNode command(String database, String name, Object argument) {
+    String text = Json.write(Map.of(name, argument));
     return plugin.call(
         () -> {
           Class<?> document = plugin.load(DOCUMENT);
-          Object command =
-              document
-                  .getMethod("parse", String.class)
-                  .invoke(null, Json.write(Map.of(name, argument)));
-          return json(
-              plugin
-                  .load(DATABASE)
-                  .getMethod("runCommand", plugin.load("org.bson.conversions.Bson"), Class.class)
-                  .invoke(database(database), command, document));
+          Object command = document.getMethod("parse", String.class).invoke(null, text);
+          Method run = method(DATABASE, "runCommand", plugin.load(BSON), Class.class);
+          return json(run.invoke(database(database), command, document));
         });
   }
 
@@ -58,7 +51,7 @@ final class PluginMongoClient implements AutoCloseable {
     return plugin.call(
         () -> {
           List<String> names = new ArrayList<>();
-          Object all = plugin.load(CLIENT).getMethod("listDatabaseNames").invoke(client);
+          Object all = method(CLIENT, "listDatabaseNames").invoke(client);
           ((Iterable<?>) all).forEach(name -> names.add(name.toString()));
           return names;
         });
@@ -72,19 +65,14 @@ final class PluginMongoClient implements AutoCloseable {
           if (!passes("databaseFilter", database) || database.matches("admin|config|local")) {
             return collections;
           }
-          Object all =
-              plugin
-                  .load(DATABASE)
-                  .getMethod("listCollections", Class.class)
-                  .invoke(database(database), plugin.load(DOCUMENT));
-          for (Object document : (Iterable<?>) all) {
+          Method list = method(DATABASE, "listCollections", Class.class);
+          Constructor<?> id =
+              plugin.load(CONNECTOR + "CollectionId").getConstructor(String.class, String.class);
+          for (Object document :
+              (Iterable<?>) list.invoke(database(database), plugin.load(DOCUMENT))) {
             JsonNode collection = json(document);
-            Object id =
-                plugin
-                    .load(CONNECTOR + "CollectionId")
-                    .getConstructor(String.class, String.class)
-                    .newInstance(database, collection.path("name").asText());
-            if (passes("collectionFilter", id)) {
+            String name = collection.path("name").asText();
+            if (passes("collectionFilter", id.newInstance(database, name))) {
               collections.add(collection);
             }
           }
@@ -101,6 +89,11 @@ final class PluginMongoClient implements AutoCloseable {
         });
   }
 
+  private Method method(String type, String name, Class<?>... parameters)
+      throws ReflectiveOperationException {
+    return plugin.load(type).getMethod(name, parameters);
+  }
+
   private Object create(String name, Object settings) throws ReflectiveOperationException {
     return plugin
         .load(CONNECTOR + name)
@@ -109,7 +102,7 @@ final class PluginMongoClient implements AutoCloseable {
   }
 
   private Object database(String name) throws ReflectiveOperationException {
-    return plugin.load(CLIENT).getMethod("getDatabase", String.class).invoke(client, name);
+    return method(CLIENT, "getDatabase", String.class).invoke(client, name);
   }
 
   @SuppressWarnings("unchecked") // Each filter is given the type that it declares.
@@ -118,7 +111,7 @@ final class PluginMongoClient implements AutoCloseable {
   }
 
   private JsonNode json(Object document) throws ReflectiveOperationException {
-    String text = (String) plugin.load(DOCUMENT).getMethod("toJson").invoke(document);
+    String text = (String) method(DOCUMENT, "toJson").invoke(document);
     return Json.read(text, JsonNode.class, "MongoDB's answer");
   }
 }

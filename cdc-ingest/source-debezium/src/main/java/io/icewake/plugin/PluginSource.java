@@ -110,7 +110,7 @@ public final class PluginSource implements Source {
       // it, it would pass for unchanged, and would go on with a gap if the filters were put back.
       boolean refiltered = from.stream().filters() != connector.stream(0).filters();
       List<CapturedTable> captured = refiltered ? connector.dialect().tables() : List.of();
-      ConnectorLog resumed = resume(after);
+      ConnectorLog resumed = resume(from);
       if (refiltered) {
         resumed.announceFilters(captured);
       }
@@ -121,7 +121,7 @@ public final class PluginSource implements Source {
 
   @Override
   public void checkLog(LogPosition after) {
-    resume(after).close();
+    resume((ConnectorPosition) after).close();
   }
 
   @Override
@@ -235,8 +235,7 @@ public final class PluginSource implements Source {
     }
   }
 
-  private ConnectorLog resume(LogPosition after) {
-    ConnectorPosition position = (ConnectorPosition) after;
+  private ConnectorLog resume(ConnectorPosition position) {
     if (!position.stream().connector().equals(plugin.connectorClass())) {
       throw new SetupException(
           StandardErrorCode.SOURCE_CHANGED,

@@ -114,13 +114,10 @@ final class RelationalDialect implements ConnectorDialect {
       EnvelopeDecoder decoder =
           EnvelopeDecoder.ofRows(envelope, table.key(), ConnectorSettings.PLACEHOLDER, key);
       if (decoder.shape().key().isEmpty()) {
-        return CapturedTable.refused(
-            name,
-            table.identifier(),
-            Finding.warning(
-                StandardErrorCode.TABLE_KEY_UNUSABLE,
-                name + " has no key, so a plug-in's copy of it cannot be joined to the log.",
-                "Give it a primary key, or name unique columns as its `key` under `tables`."));
+        String cause = name + " has no key, so a plug-in's copy of it cannot be joined to the log.";
+        String fix = "Give it a primary key, or name unique columns as its `key` under `tables`.";
+        Finding keyless = Finding.warning(StandardErrorCode.TABLE_KEY_UNUSABLE, cause, fix);
+        return CapturedTable.refused(name, table.identifier(), keyless);
       }
       PluginTableDetails details = PluginTableDetails.of(new ConnectorSchema(decoder), "");
       return new CapturedTable(name, table.identifier(), details, null, 0);

@@ -79,7 +79,4 @@ final class VerifyLog implements Source.RetainedLog {
       }
     }
   }
-
-  @Override
-  public void close() {}
 }

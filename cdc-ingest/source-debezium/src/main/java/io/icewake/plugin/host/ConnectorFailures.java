@@ -20,7 +20,7 @@ import java.util.stream.Stream;
  * classes are the plug-in's own, so most are told by their text. The result wraps no exception,
  * whose message might hold a secret.
  */
-final class ConnectorFailures {
+record ConnectorFailures(UnaryOperator<String> mask) {
   private static final int MAX_CAUSES = 16;
   private static final int MAX_LENGTH = 600;
 
@@ -43,12 +43,6 @@ final class ConnectorFailures {
 
   /** Any cause of this may quote a value too. */
   private static final String PROCESSING = "Error while processing event";
-
-  private final UnaryOperator<String> mask;
-
-  ConnectorFailures(UnaryOperator<String> mask) {
-    this.mask = mask;
-  }
 
   RuntimeException classify(Throwable failure, boolean running) {
     List<Throwable> causes =
@@ -88,11 +82,11 @@ final class ConnectorFailures {
           "The plug-in lacks a class, or has one that does not fit: %s.".formatted(text),
           "Unpack its whole archive into source.plugin, and add the JDBC driver if it comes without.");
     }
-    boolean passes =
+    boolean temporary =
         running
             || UNREACHABLE.matcher(all).find()
             || causes.stream().anyMatch(ConnectorFailures::isOutage);
-    return passes && !REFUSAL.matcher(all).find()
+    return temporary && !REFUSAL.matcher(all).find()
         ? new OutageException(
             StandardErrorCode.SOURCE_UNAVAILABLE, "The connector failed: " + text + ".", "")
         : new ConnectorSetupException(

@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.Executors;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.apache.kafka.common.metrics.PluginMetrics;
@@ -118,11 +119,7 @@ public final class ConnectorTask implements TaskHost, AutoCloseable {
     task = null;
     try {
       if (present != null) {
-        plugin.call(
-            () -> {
-              present.stop();
-              return present;
-            });
+        plugin.call(Executors.callable(present::stop));
       }
     } catch (RuntimeException e) {
       LOG.debug("The connector did not stop in good order: {}", e.getMessage());
@@ -151,22 +148,13 @@ public final class ConnectorTask implements TaskHost, AutoCloseable {
     }
     SourceTask created = (SourceTask) connector.taskClass().getConstructor().newInstance();
     task = created;
-    created.initialize(new Context(properties));
+    created.initialize(new Context(properties, () -> durable));
     created.start(properties);
     return created;
   }
 
-  private final class Context implements SourceTaskContext, OffsetStorageReader {
-    private final Map<String, String> properties;
-
-    Context(Map<String, String> properties) {
-      this.properties = properties;
-    }
-
-    @Override
-    public Map<String, String> configs() {
-      return properties;
-    }
+  private record Context(Map<String, String> configs, Supplier<ConnectorOffset> durable)
+      implements SourceTaskContext, OffsetStorageReader {
 
     @Override
     public OffsetStorageReader offsetStorageReader() {
@@ -180,14 +168,14 @@ public final class ConnectorTask implements TaskHost, AutoCloseable {
 
     @Override
     public <T> @Nullable Map<String, Object> offset(Map<String, T> partition) {
-      ConnectorOffset known = durable;
+      ConnectorOffset known = durable.get();
       return known.partition().equals(partition) ? known.restored() : null;
     }
 
     @Override
     public <T> Map<Map<String, T>, Map<String, Object>> offsets(
         Collection<Map<String, T>> partitions) {
-      ConnectorOffset known = durable;
+      ConnectorOffset known = durable.get();
       return partitions.stream()
           .filter(known.partition()::equals)
           .distinct()
