@@ -1,11 +1,9 @@
 package io.icewake.cascade;
 
 import io.icewake.source.ForeignKey;
-import io.icewake.source.ForeignKeyDecoder;
 import io.icewake.source.ForeignKeyDecoder.ParentChange;
 import io.icewake.writer.Column;
 import io.icewake.writer.RowChange;
-import io.icewake.writer.TableShape;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -18,25 +16,21 @@ import org.jspecify.annotations.Nullable;
 final class BoundForeignKey {
   private final ChildTable table;
   private final ForeignKey key;
-  private final ForeignKeyDecoder decoder;
-  private final CascadeTarget target;
   private final int[] sourcePositions;
   private final int[] positions;
   private final boolean searchable;
   private final boolean assignable;
 
-  BoundForeignKey(
-      ChildTable table, ForeignKey key, ForeignKeyDecoder decoder, CascadeTarget target) {
+  BoundForeignKey(ChildTable table, ForeignKey key) {
     this.table = table;
     this.key = key;
-    this.decoder = decoder;
-    this.target = target;
+    CascadeTarget target = table.target();
     List<Column> source = target.table().shape().columns();
     List<Integer> stored = target.mapper().shape().columns().stream().map(Column::id).toList();
     int width = key.columns().size();
     sourcePositions = new int[width];
     positions = new int[width];
-    boolean found = decoder.isComparable(key);
+    boolean found = table.decoder().isComparable(key);
     for (int i = 0; i < width && found; i++) {
       String name = key.columns().get(i);
       sourcePositions[i] =
@@ -51,7 +45,7 @@ final class BoundForeignKey {
       found = positions[i] >= 0;
     }
     searchable = found;
-    assignable = decoder.isAssignable(key);
+    assignable = table.decoder().isAssignable(key);
   }
 
   ChildTable table() {
@@ -84,11 +78,15 @@ final class BoundForeignKey {
   /**
    * What a change of a parent's stored row means for this key.
    *
-   * @param referenced the positions of the referenced columns in that row
+   * @param columns those of that row
    * @return null if the key does not act; a change with no values if the stored row cannot tell
    *     them
    */
-  @Nullable ParentChange changeOf(int[] referenced, List<?> before, @Nullable List<?> after) {
+  @Nullable ParentChange changeOf(StoredColumns columns, List<?> before, @Nullable List<?> after) {
+    int[] referenced = columns.positions(key.parentColumns());
+    if (referenced == null) {
+      return new ParentChange(key, after == null, null, null);
+    }
     if (key.action(after == null) == ForeignKey.Action.NO_ACTION) {
       return null;
     }
@@ -111,14 +109,14 @@ final class BoundForeignKey {
       return true;
     }
     Type.TypeID type =
-        target.table().shape().columns().get(sourcePositions[column]).type().typeId();
+        table.target().table().shape().columns().get(sourcePositions[column]).type().typeId();
     return type == Type.TypeID.DATE || type == Type.TypeID.TIMESTAMP;
   }
 
   /** A stored row that refers to these values of the parent, and has nothing else. */
   @Nullable Object[] referringTo(@Nullable Object[] values) {
-    TableShape source = target.table().shape();
-    @Nullable Object[] row = new Object[source.columns().size()];
+    CascadeTarget target = table.target();
+    @Nullable Object[] row = new Object[target.table().shape().columns().size()];
     for (int i = 0; i < values.length; i++) {
       row[sourcePositions[i]] = values[i];
     }
@@ -144,7 +142,7 @@ final class BoundForeignKey {
       String collation = key.collations().get(column);
       if (!collation.isEmpty() && !referring.isEmpty()) {
         List<String> texts = referring.stream().map(values -> (String) values.get(column)).toList();
-        List<Object> weights = decoder.weights(collation, texts);
+        List<Object> weights = table.decoder().weights(collation, texts);
         IntStream.range(0, texts.size())
             .forEach(at -> referring.get(at).set(column, weights.get(at)));
       }

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * The changes that referential actions have made to one table, by the serial of the event that
  * triggered them. The table's descendants read them, perhaps much later, as after a copy.
  */
-final class CascadeJournal implements AutoCloseable {
+final class CascadeJournal {
   private static final int SEEN = 0;
   private static final int COLUMNS = 1;
   private static final int CHANGED = 2;
@@ -75,7 +75,7 @@ final class CascadeJournal implements AutoCloseable {
       return false;
     }
     Cursor cursor = cursors.computeIfAbsent(reader, first -> new Cursor(kept.reader()));
-    boolean heard = false;
+    boolean seen = false;
     RowJournal.Entry entry;
     while ((entry = cursor.reader.takeThrough(serial)) != null) {
       List<?> values = entry.values();
@@ -83,7 +83,7 @@ final class CascadeJournal implements AutoCloseable {
         cursor.columns =
             new StoredColumns(((List<?>) values.get(1)).stream().map(String::valueOf).toList());
       } else if (entry.number() == serial && values.get(0).equals(SEEN)) {
-        heard = true;
+        seen = true;
       } else if (entry.number() == serial) {
         listener.changed(
             cursor.columns,
@@ -91,7 +91,7 @@ final class CascadeJournal implements AutoCloseable {
             (List<?>) values.get(2));
       }
     }
-    return heard;
+    return seen;
   }
 
   /** Discards every entry. No reader may be behind. */
@@ -102,10 +102,5 @@ final class CascadeJournal implements AutoCloseable {
     entries = null;
     cursors.clear();
     written = null;
-  }
-
-  @Override
-  public void close() {
-    clear();
   }
 }

@@ -2,6 +2,9 @@ package io.icewake.cascade;
 
 import static java.util.Objects.requireNonNull;
 
+import io.icewake.cascade.CascadeStep.Action;
+import io.icewake.cascade.CascadeStep.Logged;
+import io.icewake.cascade.CascadeStep.Seen;
 import io.icewake.cascade.ChildRows.Parent;
 import io.icewake.cascade.ChildRows.Version;
 import io.icewake.source.ForeignKeyDecoder.ParentChange;
@@ -9,7 +12,9 @@ import io.icewake.writer.RowSearch;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
@@ -36,7 +41,7 @@ final class CascadeReplay {
   private final IdentityHashMap<CascadeStep, Version> logged = new IdentityHashMap<>();
   private final IdentityHashMap<CascadeStep, Parent> parents = new IdentityHashMap<>();
   private final List<Runnable> outcome = new ArrayList<>();
-  private final List<CascadeStep.Action> unfinished = new ArrayList<>();
+  private final List<Action> unfinished = new ArrayList<>();
   private final Map<ChildTable, Set<Parent>> missing = new LinkedHashMap<>();
 
   CascadeReplay(List<ChildTable> tables, List<CascadeStep> steps, long memoryBytes) {
@@ -76,12 +81,12 @@ final class CascadeReplay {
 
   /** Compares all the steps' values at once, since a collation may need a query to the source. */
   private void prepare() {
-    Map<ChildTable, List<CascadeStep.Logged>> changes = new LinkedHashMap<>();
-    List<CascadeStep.Action> actions = new ArrayList<>();
+    Map<ChildTable, List<Logged>> changes = new LinkedHashMap<>();
+    List<Action> actions = new ArrayList<>();
     for (CascadeStep step : steps) {
-      if (step instanceof CascadeStep.Logged change && change.after() != null) {
+      if (step instanceof Logged change && change.after() != null) {
         changes.computeIfAbsent(change.table(), none -> new ArrayList<>()).add(change);
-      } else if (step instanceof CascadeStep.Action action) {
+      } else if (step instanceof Action action) {
         actions.add(action);
       }
     }
@@ -96,14 +101,14 @@ final class CascadeReplay {
     findParents(actions);
   }
 
-  private void findParents(List<CascadeStep.Action> actions) {
-    Map<BoundForeignKey, List<CascadeStep.Action>> byReference = new LinkedHashMap<>();
+  private void findParents(List<Action> actions) {
+    Map<BoundForeignKey, List<Action>> byReference = new LinkedHashMap<>();
     actions.forEach(
         one -> byReference.computeIfAbsent(one.reference(), none -> new ArrayList<>()).add(one));
     byReference.forEach(
         (reference, some) -> {
           List<@Nullable List<Object>> values =
-              reference.parentsOf(some.stream().map(CascadeStep.Action::from).toList());
+              reference.parentsOf(some.stream().map(Action::from).toList());
           for (int i = 0; i < some.size(); i++) {
             parents.put(some.get(i), new Parent(reference, requireNonNull(values.get(i))));
           }
@@ -125,7 +130,7 @@ final class CascadeReplay {
     // An action that takes several rounds must not meet the same rows each time, as it would after
     // a change of case.
     Predicate<@Nullable Object[]> needed =
-        first && steps.size() == 1 && steps.get(0) instanceof CascadeStep.Action only
+        first && steps.size() == 1 && steps.get(0) instanceof Action only
             ? row -> only.deletes() || !Arrays.equals(row, assigned(only, row))
             : row -> true;
     long room = memoryBytes - stored.values().stream().mapToLong(MirroredRows::bytes).sum();
@@ -140,34 +145,34 @@ final class CascadeReplay {
     stored.forEach((table, found) -> found.rows().forEach(rowsOf(table)::put));
     ActionConflicts conflicts = new ActionConflicts();
     for (CascadeStep step : steps) {
-      if (step instanceof CascadeStep.Logged change) {
+      if (step instanceof Logged change) {
         playLogged(change);
-      } else if (step instanceof CascadeStep.Seen seen) {
+      } else if (step instanceof Seen seen) {
         outcome.add(() -> seen.table().markSeen(seen.serial()));
       } else {
-        playActions((CascadeStep.Action) step, conflicts);
+        playActions((Action) step, conflicts);
       }
     }
   }
 
-  private void playLogged(CascadeStep.Logged step) {
-    ChildRows set = rowsOf(step.table());
+  private void playLogged(Logged step) {
+    ChildRows inMemory = rowsOf(step.table());
     @Nullable Object[] before = step.before();
     if (before != null) {
-      set.remove(before);
+      inMemory.remove(before);
     }
     Version after = logged.get(step);
     if (after != null) {
-      set.put(after);
+      inMemory.put(after);
     }
     outcome.add(() -> step.table().write(step.change(), step.timeMicros(), false));
   }
 
   /** Plays an action, and those that it triggers in these tables. */
-  private void playActions(CascadeStep.Action first, ActionConflicts conflicts) {
-    Deque<CascadeStep.Action> waiting = new ArrayDeque<>(List.of(first));
+  private void playActions(Action first, ActionConflicts conflicts) {
+    Deque<Action> waiting = new ArrayDeque<>(List.of(first));
     for (boolean derived = false; !waiting.isEmpty(); derived = true) {
-      CascadeStep.Action action = waiting.remove();
+      Action action = waiting.remove();
       ChildTable table = action.reference().table();
       if (table.needsResync()) {
         continue;
@@ -183,17 +188,16 @@ final class CascadeReplay {
         outcome.add(
             () -> table.requireResync("two of its foreign keys acted on one column at once"));
       }
-      List<CascadeStep.Action> next = new ArrayList<>();
+      List<Action> next = new ArrayList<>();
       change(action, reached, next);
       findParents(next);
       waiting.addAll(next);
     }
   }
 
-  private void change(
-      CascadeStep.Action action, List<Version> reached, List<CascadeStep.Action> next) {
+  private void change(Action action, List<Version> reached, List<Action> next) {
     ChildTable table = action.reference().table();
-    ChildRows set = rowsOf(table);
+    ChildRows inMemory = rowsOf(table);
     List<@Nullable Object[]> updated = new ArrayList<>();
     for (Version version : reached) {
       @Nullable Object[] before = version.row;
@@ -204,50 +208,72 @@ final class CascadeReplay {
         return;
       }
       if (!Arrays.equals(before, after)) {
-        set.remove(before);
+        inMemory.remove(before);
         if (after != null) {
           updated.add(after);
         }
         outcome.add(() -> table.cascaded(action, before, after));
-        trigger(action, before, after, next);
+        trigger(action, Arrays.asList(before), after == null ? null : Arrays.asList(after), next);
       }
     }
-    set.versions(updated).forEach(set::put);
+    inMemory.versions(updated).forEach(inMemory::put);
   }
 
-  private void trigger(
-      CascadeStep.Action cause,
-      @Nullable Object[] before,
-      @Nullable Object @Nullable [] after,
-      List<CascadeStep.Action> next) {
+  private void trigger(Action cause, List<?> before, @Nullable List<?> after, List<Action> next) {
     ChildTable parent = cause.reference().table();
     for (ChildTable table : cause.origin().tables()) {
       for (BoundForeignKey reference : table.references()) {
         if (!cause.reference().key().triggers(reference.key())) {
           continue;
         }
-        int[] referenced = parent.columns().positions(reference.key().parentColumns());
-        if (referenced == null || !reference.isSearchable()) {
-          outcome.add(() -> table.requireResyncForKey(reference.key(), "which rows it reaches"));
-          continue;
-        }
-        ParentChange change =
-            reference.changeOf(
-                referenced, Arrays.asList(before), after == null ? null : Arrays.asList(after));
-        if (change != null && change.before() == null) {
+        ParentChange change = reference.changeOf(parent.columns(), before, after);
+        if (!reference.isSearchable() || (change != null && change.before() == null)) {
           outcome.add(() -> table.requireResyncForKey(reference.key(), "which rows it reaches"));
         } else if (change != null) {
-          next.add(CascadeStep.Action.of(reference, change, cause.origin()));
+          next.add(Action.of(reference, change, cause.origin()));
         }
       }
     }
   }
 
-  private static @Nullable Object[] assigned(CascadeStep.Action action, @Nullable Object[] row) {
+  private static @Nullable Object[] assigned(Action action, @Nullable Object[] row) {
     return action.reference().assign(row, action.from(), action.to());
   }
 
   private ChildRows rowsOf(ChildTable table) {
     return requireNonNull(rows.get(table));
+  }
+
+  /**
+   * Detects that one event triggers two keys of a table that share a column, and their order would
+   * matter: once one action has changed that column, the other no longer finds the row. Only the
+   * source knows which went first.
+   */
+  private static final class ActionConflicts {
+    private final Map<Use, Boolean> reachedRows = new HashMap<>();
+    private long serial = -1;
+
+    private record Use(BoundForeignKey reference, boolean deletes, boolean setsNull) {
+      boolean dependsOnOrderWith(Use other) {
+        return !reference.equals(other.reference)
+            && reference.table().equals(other.reference.table())
+            && (deletes != other.deletes || setsNull || other.setsNull)
+            && !Collections.disjoint(reference.key().columns(), other.reference.key().columns());
+      }
+    }
+
+    /** Takes the actions in their order. */
+    boolean detect(Action action, boolean hasRows) {
+      if (action.origin().serial() != serial) {
+        serial = action.origin().serial();
+        reachedRows.clear();
+      }
+      Use use =
+          new Use(action.reference(), action.deletes(), !action.deletes() && action.to() == null);
+      reachedRows.merge(use, hasRows, Boolean::logicalOr);
+      return reachedRows.entrySet().stream()
+          .anyMatch(
+              other -> (hasRows || other.getValue()) && use.dependsOnOrderWith(other.getKey()));
+    }
   }
 }

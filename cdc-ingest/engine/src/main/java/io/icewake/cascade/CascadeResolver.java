@@ -181,11 +181,7 @@ final class CascadeResolver {
     ChildTable middle = tables.get(key.parent());
     CascadeJournal.Listener listener =
         (columns, before, after) -> {
-          int[] referenced = columns.positions(key.parentColumns());
-          ParentChange change =
-              referenced == null
-                  ? new ParentChange(key, after == null, null, null)
-                  : reference.changeOf(referenced, before, after);
+          ParentChange change = reference.changeOf(columns, before, after);
           if (change != null) {
             addAction(origin, reference, change);
           }

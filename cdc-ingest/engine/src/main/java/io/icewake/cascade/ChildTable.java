@@ -141,7 +141,7 @@ public final class ChildTable implements AutoCloseable {
   @Override
   public void close() {
     release();
-    journal.close();
+    journal.clear();
   }
 
   String id() {
@@ -303,7 +303,7 @@ public final class ChildTable implements AutoCloseable {
               mapper,
               keys.stream()
                   .filter(key -> key.child().equals(id()))
-                  .map(key -> new BoundForeignKey(this, key, decoder, target))
+                  .map(key -> new BoundForeignKey(this, key))
                   .toList(),
               StoredColumns.of(target.table().shape(), mapper.shape()),
               new DeletedRows(mapper.shape().key(), memoryBytes / 4));

@@ -17,14 +17,14 @@ import org.jspecify.annotations.Nullable;
 /** The rows of one table's mirror that refer to the parents asked for so far. */
 final class MirroredRows implements AutoCloseable {
   private final RowSearch search;
-  private final ChildRows set;
+  private final ChildRows inMemory;
   private final Set<Parent> complete = new HashSet<>();
   private final List<ChildRows.Version> loaded = new ArrayList<>();
   private long bytes;
 
-  MirroredRows(RowSearch search, ChildRows set) {
+  MirroredRows(RowSearch search, ChildRows inMemory) {
     this.search = search;
-    this.set = set;
+    this.inMemory = inMemory;
   }
 
   List<ChildRows.Version> rows() {
@@ -49,7 +49,7 @@ final class MirroredRows implements AutoCloseable {
   boolean load(Set<Parent> parents, Predicate<@Nullable Object[]> needed, long room) {
     Query query = new Query(parents, needed, bytes + room);
     search.find(query);
-    loaded.addAll(set.versions(query.found));
+    loaded.addAll(inMemory.versions(query.found));
     if (!query.full) {
       complete.addAll(parents);
     }

@@ -109,11 +109,8 @@ final class TargetChecks {
   }
 
   private static Finding refusal(SourceTable table, TableStateException cause) {
-    Problem problem =
-        new Problem(
-            cause.code(),
-            table.name() + " cannot be mirrored.",
-            String.valueOf(cause.getMessage()));
+    String message = String.valueOf(cause.getMessage());
+    Problem problem = new Problem(cause.code(), table.name() + " cannot be mirrored.", message);
     return Finding.of(Finding.Severity.ERROR, problem).on(table.name());
   }
 

@@ -31,8 +31,8 @@ final class ChangeDigester {
   void apply(RowChange change, UnaryOperator<@Nullable Object[]> project) {
     changes++;
     if (change instanceof RowChange.Insert insert) {
-      sorter.add(
-          digester.digest(RowDigest.Origin.LOG, changes, project.apply(insert.row())).bytes());
+      @Nullable Object[] row = project.apply(insert.row());
+      add(digester.key(row), digester.cells(row));
     } else if (change instanceof RowChange.Update update) {
       @Nullable Object[] before = update.before();
       update(before == null ? null : project.apply(before), project.apply(update.row()));

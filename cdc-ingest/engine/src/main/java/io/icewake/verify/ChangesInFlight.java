@@ -45,7 +45,7 @@ final class ChangesInFlight implements AutoCloseable {
     Set<EventSpool> touched = new HashSet<>();
     try (ChangeStream log = held.open(at)) {
       for (MirrorBaseline baseline : baselines) {
-        TableDecoder table = source.decoder(baseline.notes().source().table(source));
+        TableDecoder table = source.decoder(baseline.metadata().source().table(source));
         table.foreignKeys().ifPresent(keys -> watch(new Child(baseline, table, keys)));
       }
       while (true) {
@@ -76,7 +76,7 @@ final class ChangesInFlight implements AutoCloseable {
 
   EventSpool of(MirrorBaseline baseline) {
     return spools.computeIfAbsent(
-        baseline.notes().source().id(), id -> new EventSpool(id, source::position));
+        baseline.metadata().source().id(), id -> new EventSpool(id, source::position));
   }
 
   @Override

@@ -34,7 +34,7 @@ record MirrorBaseline(
     TableRules rules,
     Table table,
     LogPosition position,
-    CommitMetadata notes,
+    CommitMetadata metadata,
     Set<Integer> retired) {
 
   /** Loads a table that is streaming. Its checkpoint must be read first, so that it is no later. */
@@ -49,8 +49,8 @@ record MirrorBaseline(
     }
     UUID uuid = UUID.fromString(ops.metadata().uuid());
     Stamp stamp = new Stamp(uuid, record.snapshotId(), record.position(), record.notes());
-    CommitMetadata notes = CommitMetadata.of(stamp);
-    if (notes.areOutdatedBy(rules)) {
+    CommitMetadata metadata = CommitMetadata.of(stamp);
+    if (metadata.areOutdatedBy(rules)) {
       throw new NotComparableException(
           ("It was copied with another mode, key, columns or hash secret than the settings have."
                   + " Restore those, or run `icewake resync %s`.")
@@ -68,7 +68,8 @@ record MirrorBaseline(
         new BaseTable(
             new StaticTableOperations(ops.metadata(), ops.io(), null),
             checkpoint.identifier().toString());
-    return new MirrorBaseline(rules, table, position, notes, record.columns().retired().keySet());
+    return new MirrorBaseline(
+        rules, table, position, metadata, record.columns().retired().keySet());
   }
 
   TableName name() {

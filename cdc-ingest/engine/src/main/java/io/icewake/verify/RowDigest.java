@@ -40,9 +40,7 @@ record RowDigest(byte[] key, Origin origin, long order, long[] cells) {
     Origin origin = ORIGINS.get(in.get());
     long order = in.getLong();
     long[] cells = new long[in.remaining() / Long.BYTES];
-    for (int i = 0; i < cells.length; i++) {
-      cells[i] = in.getLong();
-    }
+    in.asLongBuffer().get(cells);
     return new RowDigest(key, origin, order, cells);
   }
 
@@ -51,9 +49,7 @@ record RowDigest(byte[] key, Origin origin, long order, long[] cells) {
     ByteBuffer out =
         ByteBuffer.allocate(Integer.BYTES + key.length + 1 + Long.BYTES * (1 + cells.length));
     out.putInt(key.length).put(key).put((byte) origin.ordinal()).putLong(order);
-    for (long cell : cells) {
-      out.putLong(cell);
-    }
+    out.asLongBuffer().put(cells);
     return out.array();
   }
 

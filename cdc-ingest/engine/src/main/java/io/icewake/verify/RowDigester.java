@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.iceberg.types.Type;
+import org.apache.iceberg.util.ByteBuffers;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -138,9 +139,7 @@ final class RowDigester {
     } else if (value instanceof Float || value instanceof Double) {
       stream.putLong(Double.doubleToLongBits(((Number) value).doubleValue()));
     } else if (value instanceof ByteBuffer buffer) {
-      byte[] bytes = new byte[buffer.remaining()];
-      buffer.duplicate().get(bytes);
-      stream.putByteArray(bytes);
+      stream.putByteArray(ByteBuffers.toByteArray(buffer));
     } else if (value instanceof List<?> list) {
       for (Object element : list) {
         stream.putBoolean(element != null);

@@ -30,7 +30,7 @@ final class RowReconciler {
   private final Map<Kind, Long> totals = new EnumMap<>(Kind.class);
   private final List<RowDifference> differences = new ArrayList<>();
   private final TreeMap<Long, long[]> movedRows = new TreeMap<>();
-  private final List<DeferredRow> deferred = new ArrayList<>();
+  private final List<Runnable> deferred = new ArrayList<>();
 
   // The key at hand.
   private final BitSet deletedBy = new BitSet();
@@ -41,8 +41,6 @@ final class RowReconciler {
   private long lastSequence = -1;
   private long[] mirror = RowDigest.NO_CELLS;
   private long[] source = RowDigest.NO_CELLS;
-
-  private record DeferredRow(RowDigest mirror, RowDigest source) {}
 
   /**
    * Starts with no key.
@@ -92,9 +90,7 @@ final class RowReconciler {
     endKey();
     // A moved row refers only to earlier moves.
     movedRows.replaceAll((move, cells) -> resolved(cells));
-    for (DeferredRow row : deferred) {
-      compare(row.mirror.key(), resolved(row.mirror.cells()), row.source.cells());
-    }
+    deferred.forEach(Runnable::run);
     return new TableReport.Totals(
         totals.getOrDefault(Kind.MISSING, 0L),
         totals.getOrDefault(Kind.EXTRA, 0L),
@@ -147,10 +143,7 @@ final class RowReconciler {
       report(kind, key, List.of(), Math.abs(mirrorRows - sourceRows));
     } else if (digester.isKeyed() && duplicates == 0 && !Arrays.equals(mirror, source)) {
       if (Arrays.stream(mirror).anyMatch(RowDigester::isMoved)) {
-        deferred.add(
-            new DeferredRow(
-                new RowDigest(key, RowDigest.Origin.LOG, 0, mirror),
-                new RowDigest(key, RowDigest.Origin.SOURCE, 0, source)));
+        compareLater(key, mirror, source);
       } else {
         compare(key, mirror, source);
       }
@@ -174,6 +167,10 @@ final class RowReconciler {
       }
     }
     return resolved;
+  }
+
+  private void compareLater(byte[] at, long[] mirrored, long[] original) {
+    deferred.add(() -> compare(at, resolved(mirrored), original));
   }
 
   private void compare(byte[] at, long[] mirrored, long[] original) {

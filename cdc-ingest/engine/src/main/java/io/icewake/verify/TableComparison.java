@@ -56,7 +56,7 @@ final class TableComparison {
     this.source = source;
     this.limits = limits;
     tracker = new ColumnTracker(source, rules);
-    published = baseline.notes().decided(source, rules);
+    published = baseline.metadata().decided(source, rules);
     stored = published.table();
   }
 
@@ -206,7 +206,7 @@ final class TableComparison {
     } else if (rules.mode() == TableMode.HISTORY) {
       remarks.add("Compared the rows that the history ends in.");
     }
-    String missed = baseline.notes().missed();
+    String missed = baseline.metadata().missed();
     if (missed != null) {
       remarks.add("The history lacks a change that the log does not carry: " + missed + ".");
     }

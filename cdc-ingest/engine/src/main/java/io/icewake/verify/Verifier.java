@@ -130,12 +130,9 @@ public final class Verifier {
    */
   public VerifyReport verify(List<TableName> named) {
     Map<TableName, TableReport> reports = new TreeMap<>(BY_NAME);
-    List<TableName> pending = new ArrayList<>();
-    for (TableName table : named.isEmpty() ? tables() : Set.copyOf(named)) {
-      obstacle(table)
-          .ifPresentOrElse(report -> reports.put(table, report), () -> pending.add(table));
-    }
-    List<TableName> left = pending;
+    List<TableName> left = new ArrayList<>(named.isEmpty() ? tables() : Set.copyOf(named));
+    left.forEach(table -> obstacle(table).ifPresent(report -> reports.put(table, report)));
+    left.removeIf(reports::containsKey);
     for (int i = 0; i < ATTEMPTS && !left.isEmpty(); i++) {
       left = new Attempt(reports).run(left);
     }
