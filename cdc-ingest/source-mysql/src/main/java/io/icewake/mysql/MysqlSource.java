@@ -17,7 +17,6 @@ import io.icewake.mysql.catalog.MysqlTableDetails;
 import io.icewake.mysql.connection.MysqlConnections;
 import io.icewake.mysql.decode.BinlogRowDecoder;
 import io.icewake.mysql.decode.DecoderContext;
-import io.icewake.mysql.decode.ForeignKeyLookup;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.mysql.position.BinlogStatus;
 import io.icewake.mysql.position.DeletedDomains;
@@ -91,14 +90,11 @@ public final class MysqlSource implements Source {
     catalog = new MysqlCatalog(settings, captured);
     continuity = new BinlogContinuity(connections);
     MysqlCharsets charsets = new MysqlCharsets(control);
-    log = new BinlogClient(connections, metadata, charsets, captured, continuity.domains());
-    ForeignKeyLookup keys = new ForeignKeyLookup(metadata, log, this::end);
-    decoding =
-        new DecoderContext(log, charsets, new MysqlCollations(control), keys, this::describe);
+    log = BinlogClient.of(connections, metadata, charsets, captured, continuity.domains());
+    MysqlCollations collations = new MysqlCollations(control);
+    decoding = new DecoderContext(log, metadata, collations, this::end, this::describe);
     Set<TableName> lockFirst = ConcurrentHashMap.newKeySet();
-    copying =
-        new MysqlSnapshot.Context(
-            connections, catalog, log, charsets, settings.source(), lockFirst);
+    copying = new MysqlSnapshot.Context(log, catalog, settings.source(), lockFirst);
     claim = new NamedLock(control, database, settings.name());
   }
 

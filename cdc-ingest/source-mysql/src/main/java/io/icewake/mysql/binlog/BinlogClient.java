@@ -26,44 +26,27 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
 
-/** Opens readers of the captured tables' part of the binlog. */
-public final class BinlogClient {
+/** Opens readers of the captured tables' part of the binlog, and holds what they share. */
+public record BinlogClient(
+    MysqlConnections connections,
+    MysqlCharsets charsets,
+    CapturedTables tables,
+    DeletedDomains domains,
+    MergeTables merges,
+    StatementInterpreter statements) {
   private static final String READING = "read the binary log";
 
-  private final MysqlConnections connections;
-  private final MysqlCharsets charsets;
-  private final CapturedTables tables;
-  private final MergeTables merges;
-  private final StatementInterpreter statements;
-  private final DeletedDomains domains;
-
   /** Does not connect yet. */
-  public BinlogClient(
+  public static BinlogClient of(
       MysqlConnections connections,
       SharedConnection catalog,
       MysqlCharsets charsets,
       CapturedTables tables,
       DeletedDomains domains) {
-    this.connections = connections;
-    this.charsets = charsets;
-    this.tables = tables;
-    this.domains = domains;
-    merges = new MergeTables(catalog, tables);
-    statements = new StatementInterpreter(tables, merges, new IndirectWrites(catalog, tables));
-  }
-
-  public MergeTables merges() {
-    return merges;
-  }
-
-  public DeletedDomains domains() {
-    return domains;
-  }
-
-  public CapturedTables tables() {
-    return tables;
+    MergeTables merges = new MergeTables(catalog, tables);
+    StatementInterpreter statements = new StatementInterpreter(catalog, tables, merges);
+    return new BinlogClient(connections, charsets, tables, domains, merges, statements);
   }
 
   /**
@@ -159,14 +142,15 @@ public final class BinlogClient {
     }
   }
 
-  /** It connects only for a large transaction, or where a statement raises a question. */
   TransactionAssembler assembler(
       BinlogPosition start, long adoptAfter, Predicate<TableName> wanted, EventSink sink) {
-    Supplier<RowsEventRouter> routers =
-        () -> new RowsEventRouter(new TableMapCache(tables, wanted), merges);
     PositionTracker tracker = new PositionTracker(tables.server().id(), start, adoptAfter);
-    TransactionRereader rereader = new TransactionRereader(connections, routers);
-    return new TransactionAssembler(tracker, routers.get(), rereader, statements, charsets, sink);
+    return new TransactionAssembler(this, tracker, wanted, sink);
+  }
+
+  /** One that has seen no table map. */
+  RowsEventRouter router(Predicate<TableName> wanted) {
+    return new RowsEventRouter(new TableMapCache(tables, wanted), merges);
   }
 
   private void read(

@@ -75,7 +75,7 @@ public final class MergeTables {
     stored.forEach(one -> definitions.put(one.table(), one.goneBy()));
   }
 
-  /** Adds the catalog's definitions, and forgets those that the log has not had since a start. */
+  /** Adds the catalog's definitions, and forgets those that were gone before a start. */
   public void load(BinlogPosition start, Supplier<BinlogPosition> end) {
     List<MergeTable> present = session.call("list the MERGE tables", this::list);
     String now = stored().isEmpty() ? "" : end.get().text();

@@ -2,7 +2,6 @@ package io.icewake.mysql.binlog;
 
 import io.icewake.mysql.binlog.TableMapCache.MappedTable;
 import io.icewake.mysql.ddl.TableEffect;
-import io.icewake.mysql.ddl.TableEffect.Rewritten;
 import io.icewake.source.TableName;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -12,12 +11,17 @@ import java.util.Optional;
 record RowsEventRouter(TableMapCache tables, MergeTables merges) {
   private static final int FRAGMENT_HEADER = 9;
   private static final int HAS_ORIGINAL_SIZE = 1;
+  private static final String FRAGMENTED = "the server split a large change of it into fragments";
 
   /** What takes a transaction's changes. */
   interface Target {
     void add(MappedTable table, BinlogEvent rows);
 
     void add(List<TableEffect> effects);
+
+    default void rewrite(String tableId, String reason) {
+      add(List.of(new TableEffect.Rewritten(tableId, reason)));
+    }
   }
 
   void route(BinlogEvent rows, Target changes) {
@@ -33,8 +37,8 @@ record RowsEventRouter(TableMapCache tables, MergeTables merges) {
       return;
     }
     List<TableName> names = mapped.stream().map(TableMapCache.Entry::name).toList();
-    Optional<TableName> target =
-        merges.target(written.name(), RowsEvents.inserts(rows.type()), names);
+    boolean inserts = rows.type() == rows.rowsFamily();
+    Optional<TableName> target = merges.target(written.name(), inserts, names);
     boolean known = !merges.named(written.name()).isEmpty();
     for (TableMapCache.Entry other : mapped) {
       MappedTable table = other.table();
@@ -47,7 +51,7 @@ record RowsEventRouter(TableMapCache tables, MergeTables merges) {
       if (target.isPresent() && alike) {
         changes.add(table, rows);
       } else if ((known || alike) && merges.mayHold(written.name(), other.name())) {
-        rewrite(table, MergeTables.WRITTEN, changes);
+        changes.rewrite(table.id(), MergeTables.WRITTEN);
       }
     }
   }
@@ -71,14 +75,10 @@ record RowsEventRouter(TableMapCache tables, MergeTables merges) {
     }
     for (TableMapCache.Entry mapped : tables.ofStatement()) {
       if (mapped.table() != null) {
-        rewrite(mapped.table(), "the server split a large change of it into fragments", changes);
+        changes.rewrite(mapped.table().id(), FRAGMENTED);
       }
     }
     tables.endMaps();
     return true;
-  }
-
-  private static void rewrite(MappedTable table, String reason, Target changes) {
-    changes.add(List.of(new Rewritten(table.id(), reason)));
   }
 }

@@ -1,17 +1,16 @@
 package io.icewake.mysql.binlog;
 
 import static io.icewake.mysql.connection.MysqlErrorCode.BINLOG_EVENT_UNKNOWN;
+import static io.icewake.source.SchemaChangeEvent.EVERY_TABLE;
 
 import io.icewake.mysql.ddl.SqlStatement;
-import io.icewake.mysql.ddl.TableEffect.Rewritten;
 import io.icewake.mysql.position.BinlogPosition;
-import io.icewake.mysql.types.MysqlCharsets;
 import io.icewake.source.LogEvent;
-import io.icewake.source.SchemaChangeEvent;
+import io.icewake.source.TableName;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,11 +26,10 @@ final class TransactionAssembler {
   private static final String XA_COMMIT = "XA COMMIT ";
   private static final String XA_ROLLBACK = "XA ROLLBACK ";
 
+  private final BinlogClient client;
   private final PositionTracker tracker;
   private final RowsEventRouter router;
   private final TransactionRereader rereader;
-  private final StatementInterpreter statements;
-  private final MysqlCharsets charsets;
   private final EventSink sink;
   private final Map<String, Prepared> prepared = new LinkedHashMap<>();
   private TransactionBuffer changes;
@@ -41,20 +39,15 @@ final class TransactionAssembler {
 
   private record Prepared(BinlogPosition before, TransactionBuffer changes) {}
 
+  /** It connects only for a large transaction, or where a statement raises a question. */
   TransactionAssembler(
-      PositionTracker tracker,
-      RowsEventRouter router,
-      TransactionRereader rereader,
-      StatementInterpreter statements,
-      MysqlCharsets charsets,
-      EventSink sink) {
+      BinlogClient client, PositionTracker tracker, Predicate<TableName> wanted, EventSink sink) {
+    this.client = client;
     this.tracker = tracker;
-    this.router = router;
-    this.rereader = rereader;
-    this.statements = statements;
-    changes = new TransactionBuffer(tracker.fileOffset());
-    this.charsets = charsets;
     this.sink = sink;
+    router = client.router(wanted);
+    rereader = new TransactionRereader(client.connections(), () -> client.router(wanted));
+    changes = new TransactionBuffer(tracker.fileOffset());
   }
 
   BinlogPosition position() {
@@ -63,7 +56,7 @@ final class TransactionAssembler {
   }
 
   void accept(BinlogEvent event) {
-    if (event.type() == BinlogEvent.HEARTBEAT || event.type() == BinlogEvent.HEARTBEAT_2) {
+    if (BinlogEvent.isHeartbeat(event.type())) {
       return;
     }
     if (event.type() == BinlogEvent.FORMAT_DESCRIPTION || event.type() == BinlogEvent.ROTATE) {
@@ -71,7 +64,7 @@ final class TransactionAssembler {
       reset();
     }
     tracker.advance(event, gtidEvent != null);
-    CompressedEvents.unpack(event, this::interpret);
+    event.unpack(this::interpret);
   }
 
   /** Emits a commit at the present position, whether or not changes came before it. */
@@ -87,7 +80,7 @@ final class TransactionAssembler {
       case BinlogEvent.XID -> end(event);
       case BinlogEvent.XA_PREPARE -> prepare(event);
       case BinlogEvent.INCIDENT -> {
-        rewriteAll("the server reports that its log lacks some changes");
+        changes.rewrite(EVERY_TABLE, "the server reports that its log lacks some changes");
         endUnlessBegun(event);
       }
       default -> {
@@ -95,7 +88,7 @@ final class TransactionAssembler {
           gtidEvent = GtidEvent.of(event);
           begun = gtidEvent.isBegun();
           changes.clear(tracker.fileOffset());
-        } else if (RowsEvents.holdsRows(event.type())) {
+        } else if (event.holdsRows()) {
           changes.take(event, router);
         } else if (!event.isIgnorable()
             && !(event.type() == BinlogEvent.ROWS_FRAGMENT
@@ -114,7 +107,7 @@ final class TransactionAssembler {
   }
 
   private void statement(BinlogEvent event) {
-    SqlStatement query = QueryEvents.read(event, charsets);
+    SqlStatement query = event.statement(client.charsets());
     String sql = query.sql();
     if (sql.equals("BEGIN") || sql.startsWith("XA START ")) {
       begun = true;
@@ -124,15 +117,17 @@ final class TransactionAssembler {
       changes.rollBack();
       end(event);
     } else if (sql.startsWith("SAVEPOINT ")) {
-      changes.savepoint(query.savepoint(statements.tables().server()));
+      changes.savepoint(query.savepoint(client.tables().server()));
     } else if (sql.startsWith("ROLLBACK TO ")) {
-      changes.rollBackTo(query.savepoint(statements.tables().server()));
+      changes.rollBackTo(query.savepoint(client.tables().server()));
     } else if (sql.startsWith(XA_END)) {
       xid = sql.substring(XA_END.length());
     } else if (sql.startsWith(XA_COMMIT)) {
       Prepared found = prepared.remove(sql.substring(XA_COMMIT.length()));
       if (found == null) {
-        rewriteAll("an XA transaction was committed whose rows are before the log that was read");
+        String reason =
+            "an XA transaction was committed whose rows are before the log that was read";
+        changes.rewrite(EVERY_TABLE, reason);
       } else {
         changes = found.changes();
       }
@@ -142,7 +137,7 @@ final class TransactionAssembler {
       end(event);
     } else {
       if (gtidEvent == null || !gtidEvent.isVoid()) {
-        changes.add(statements.effects(query));
+        changes.add(client.statements().effects(query));
       }
       endUnlessBegun(event);
     }
@@ -155,10 +150,6 @@ final class TransactionAssembler {
       changes = new TransactionBuffer(tracker.fileOffset());
     }
     end(event);
-  }
-
-  private void rewriteAll(String reason) {
-    changes.add(List.of(new Rewritten(SchemaChangeEvent.EVERY_TABLE, reason)));
   }
 
   private void endUnlessBegun(BinlogEvent event) {

@@ -2,10 +2,7 @@ package io.icewake.mysql.binlog;
 
 import io.icewake.mysql.binlog.TableMapCache.MappedTable;
 import io.icewake.mysql.ddl.TableEffect;
-import io.icewake.mysql.ddl.TableEffect.Rewritten;
-import io.icewake.mysql.ddl.TableEffect.Truncated;
 import io.icewake.mysql.position.BinlogPosition;
-import io.icewake.source.LogEvent;
 import io.icewake.source.SchemaChangeEvent;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -88,7 +85,7 @@ final class TransactionBuffer implements RowsEventRouter.Target {
     Integer kept = savepoints.get(name);
     if (kept == null) {
       String reason = "a transaction went back to a savepoint that the log does not have";
-      add(List.of(new Rewritten(SchemaChangeEvent.EVERY_TABLE, reason)));
+      rewrite(SchemaChangeEvent.EVERY_TABLE, reason);
     }
     undone.set(kept == null ? 0 : kept, count);
   }
@@ -100,7 +97,8 @@ final class TransactionBuffer implements RowsEventRouter.Target {
 
   /** Hands over the changes, as of a commit. */
   void publish(BinlogPosition end, long micros, EventSink sink, TransactionRereader rereader) {
-    Publisher publisher = new Publisher(effects, end, micros, sink, new LoggedCascades());
+    TransactionPublisher publisher =
+        new TransactionPublisher(effects, end, micros, sink, new LoggedCascades());
     ordered.forEach(publisher::publish);
     if (!isHeld()) {
       rereader.read(start, count, undone, publisher);
@@ -114,33 +112,5 @@ final class TransactionBuffer implements RowsEventRouter.Target {
 
   private boolean isHeld() {
     return wantedBytes <= HELD_BYTES;
-  }
-
-  private record Publisher(
-      Set<TableEffect> published,
-      BinlogPosition end,
-      long micros,
-      EventSink sink,
-      LoggedCascades cascades)
-      implements RowsEventRouter.Target {
-    @Override
-    public void add(List<TableEffect> effects) {
-      effects.stream().filter(published::add).forEach(this::publish);
-    }
-
-    @Override
-    public void add(MappedTable table, BinlogEvent rows) {
-      RowsEvents.read(table, rows, micros, sink, cascades)
-          .ifPresent(reason -> add(List.of(new Rewritten(table.id(), reason))));
-    }
-
-    void publish(TableEffect effect) {
-      if (effect instanceof Truncated) {
-        sink.add(new LogEvent.Truncate(effect.tableId(), micros), EVENT_OVERHEAD);
-      } else {
-        long bytes = EVENT_OVERHEAD + (long) effect.toString().length();
-        sink.add(new BinlogSchemaChange(effect, end.withPrepared(null), micros), bytes);
-      }
-    }
   }
 }

@@ -35,7 +35,7 @@ record TransactionRereader(MysqlConnections connections, Supplier<RowsEventRoute
             throw new OutageException(SOURCE_CHANGED, cause, "");
           } else if (event.type() == BinlogEvent.TABLE_MAP) {
             router.tables().add(event.body());
-          } else if (RowsEvents.holdsRows(event.type())) {
+          } else if (event.holdsRows()) {
             if (undone.get(number.getAndIncrement())) {
               router.tables().endMaps();
             } else {
@@ -46,7 +46,7 @@ record TransactionRereader(MysqlConnections connections, Supplier<RowsEventRoute
     int needed = undone.previousClearBit(count - 1) + 1;
     try (BinlogDump dump = new BinlogDump(connections, start)) {
       while (number.get() < needed) {
-        CompressedEvents.unpack(dump.next(), route);
+        dump.next().unpack(route);
       }
     } catch (SQLException e) {
       throw connections.failure("read a large transaction from the binary log", e);

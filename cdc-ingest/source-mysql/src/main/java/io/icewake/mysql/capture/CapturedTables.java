@@ -54,10 +54,10 @@ public final class CapturedTables {
   }
 
   public TableName name(String id) {
-    int cut = id.indexOf(SEPARATOR);
-    return cut < 0
+    int at = id.indexOf(SEPARATOR);
+    return at < 0
         ? new TableName(database, id)
-        : new TableName(id.substring(0, cut), id.substring(cut + 1));
+        : new TableName(id.substring(0, at), id.substring(at + 1));
   }
 
   /** Watches tables before the binlog is opened. */

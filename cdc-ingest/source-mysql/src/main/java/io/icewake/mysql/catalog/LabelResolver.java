@@ -1,7 +1,8 @@
 package io.icewake.mysql.catalog;
 
+import static io.icewake.mysql.connection.MysqlSql.identifier;
+
 import io.icewake.jdbc.Queries;
-import io.icewake.mysql.connection.MysqlSql;
 import io.icewake.mysql.ddl.ColumnDefinition;
 import io.icewake.mysql.ddl.TableDefinition;
 import io.icewake.mysql.types.BinaryLabel;
@@ -19,8 +20,10 @@ import java.util.regex.Pattern;
  * Finds the true labels of an enum or a set. The catalog has a question mark for each character
  * that takes four bytes, such as an emoji, and on MariaDB for a binary label's bytes that are no
  * text.
+ *
+ * @param table as SQL, like {@code column}
  */
-final class LabelResolver {
+record LabelResolver(Connection connection, String table, String column, MysqlType type) {
   private static final Pattern WIDE_CHARSETS =
       Pattern.compile("utf8mb4|utf16.*|utf32|gb18030|binary");
 
@@ -36,18 +39,6 @@ final class LabelResolver {
   private static final String BY_ROW =
       "SELECT CAST(%2$s AS UNSIGNED), %2$s FROM %1$s WHERE %3$s LIMIT 1";
 
-  private final Connection connection;
-  private final String table;
-  private final String column;
-  private final MysqlType type;
-
-  private LabelResolver(Connection connection, TableName table, ColumnDefinition field) {
-    this.connection = connection;
-    this.table = MysqlSql.identifier(table);
-    this.column = MysqlSql.identifier(field.name());
-    this.type = field.type();
-  }
-
   /** A column from the catalog, with as many true labels as can be found. */
   static ColumnDefinition resolve(
       Connection connection, TableName table, ColumnDefinition field, String charset)
@@ -57,7 +48,8 @@ final class LabelResolver {
         || !WIDE_CHARSETS.matcher(charset).matches()) {
       return field;
     }
-    LabelResolver finder = new LabelResolver(connection, table, field);
+    String column = identifier(field.name());
+    LabelResolver finder = new LabelResolver(connection, identifier(table), column, field.type());
     List<String> labels = finder.byType(charset.equals("binary"));
     if (TableDefinition.masked(labels).equals(TableDefinition.masked(listed))) {
       return field.withLabels(labels, List.of());
@@ -94,7 +86,6 @@ final class LabelResolver {
               Long.bitCount(Long.parseUnsignedLong(row.getString(1)) & ((1L << index) - 1));
           return isEnum ? row.getString(2) : row.getString(2).split(",", -1)[earlier];
         };
-    return Queries.list(connection, BY_ROW.formatted(table, column, holds), label).stream()
-        .findFirst();
+    return Queries.first(connection, BY_ROW.formatted(table, column, holds), label);
   }
 }

@@ -23,22 +23,15 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** Chooses a table's key, and says why the table cannot be mirrored if it cannot. */
-final class MysqlEligibility {
+/**
+ * Chooses a table's key, and says why the table cannot be mirrored if it cannot.
+ *
+ * @param setting the table's {@code key} setting
+ */
+record MysqlEligibility(TableListing table, List<String> setting, boolean mariadb) {
   /** Those that keep the rows that the binlog says they got, and no others. */
   private static final Pattern ENGINES =
       Pattern.compile("(?i)InnoDB|MyISAM|Aria|MEMORY|ARCHIVE|CSV");
-
-  private final TableListing table;
-  private final List<String> setting;
-  private final boolean mariadb;
-
-  /** Takes the table's {@code key} setting. */
-  MysqlEligibility(TableListing table, List<String> setting, boolean mariadb) {
-    this.mariadb = mariadb;
-    this.table = table;
-    this.setting = setting;
-  }
 
   Optional<Finding> refusal(UserGrants grants) {
     String name = MysqlSql.identifier(table.name());
@@ -107,21 +100,19 @@ final class MysqlEligibility {
     List<Finding> warnings = new ArrayList<>();
     for (ColumnDefinition field : definition.fields()) {
       if (!field.mirrored()) {
-        warnings.add(
-            warning(
-                COLUMN_UNSUPPORTED,
-                "Column %s of %s is left out: it is virtual, and its value depends on the time zone or another setting of the session that reads it."
-                    .formatted(field.name(), table.name()),
-                "Compute it in your queries, or make it a STORED column."));
+        String cause =
+            "Column %s of %s is left out: it is virtual, and its value depends on the time zone or another setting of the session that reads it."
+                .formatted(field.name(), table.name());
+        String fix = "Compute it in your queries, or make it a STORED column.";
+        warnings.add(Finding.warning(COLUMN_UNSUPPORTED, cause, fix).on(table.name()));
       }
     }
     if (rowEnd().filter(column -> column.type().startsWith("bigint")).isPresent()) {
-      warnings.add(
-          warning(
-              VERSIONED_BY_TRANSACTION,
-              table.name()
-                  + " is versioned by transaction, so the server logs statements in place of its rows. Each write to it has every table copied again, even if it is excluded.",
-              "Version it by timestamp."));
+      String cause =
+          table.name()
+              + " is versioned by transaction, so the server logs statements in place of its rows. Each write to it has every table copied again, even if it is excluded.";
+      String fix = "Version it by timestamp.";
+      warnings.add(Finding.warning(VERSIONED_BY_TRANSACTION, cause, fix).on(table.name()));
     }
     return warnings;
   }
@@ -185,9 +176,5 @@ final class MysqlEligibility {
 
   private Optional<Finding> leftOut(ErrorCode code, String reason, String fix, String... sql) {
     return Optional.of(Finding.leftOut(code, table.name(), reason, fix).withSql(List.of(sql)));
-  }
-
-  private Finding warning(ErrorCode code, String cause, String fix) {
-    return Finding.warning(code, cause, fix).on(table.name());
   }
 }

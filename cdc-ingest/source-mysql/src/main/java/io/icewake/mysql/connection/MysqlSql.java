@@ -28,9 +28,7 @@ public final class MysqlSql {
   /** The first value of the first row; empty if that is null or there is none. */
   public static Optional<String> value(Connection connection, String sql, Object... values)
       throws SQLException {
-    return Queries.list(connection, sql, row -> Optional.ofNullable(row.getString(1)), values)
-        .stream()
-        .findFirst()
+    return Queries.first(connection, sql, row -> Optional.ofNullable(row.getString(1)), values)
         .flatMap(value -> value);
   }
 

@@ -151,9 +151,7 @@ public final class AlterTable {
             option.equals("ENGINE")
                 ? value.matches("(?i)InnoDB|MyISAM|Aria")
                 : HARMLESS_OPTION.matcher(option).matches() && !value.equalsIgnoreCase("SYSTEM");
-        if (!harmless) {
-          throw new UnsupportedDdlException();
-        }
+        UnsupportedDdlException.throwIf(!harmless);
       }
     }
   }
@@ -226,9 +224,7 @@ public final class AlterTable {
     if (before.key().contains(old.id())) {
       throw new UnsupportedDdlException(KEY_CHANGED);
     }
-    if (!rest.isAtEnd() || old.generation() == GenerationKind.ROW_END) {
-      throw new UnsupportedDdlException();
-    }
+    UnsupportedDdlException.throwIf(!rest.isAtEnd() || old.generation() == GenerationKind.ROW_END);
     dropped.add(old.id());
   }
 

@@ -25,9 +25,7 @@ record ColumnClause(
   static ColumnClause read(
       TokenCursor cursor, String tableCharset, SessionSettings session, boolean mariadb) {
     String name = cursor.name();
-    if (session.redefines(cursor.keyword())) {
-      throw new UnsupportedDdlException();
-    }
+    UnsupportedDdlException.throwIf(session.redefines(cursor.keyword()));
     TypeParser parser = new TypeParser(cursor, tableCharset);
     boolean notNull = parser.isSerial();
     boolean counts = parser.isSerial();
@@ -58,9 +56,7 @@ record ColumnClause(
         case "VERSIONING" -> throw new UnsupportedDdlException();
         case "UNIQUE", "VISIBLE", "INVISIBLE", "SIGNED", "BINARY" -> {}
         default -> {
-          if (!inOperand) {
-            throw new UnsupportedDdlException();
-          }
+          UnsupportedDdlException.throwIf(!inOperand);
         }
       }
     }

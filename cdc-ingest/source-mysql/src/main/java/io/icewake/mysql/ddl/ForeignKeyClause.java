@@ -129,9 +129,7 @@ public record ForeignKeyClause(
       return Optional.empty();
     }
     // The referenced columns may be implied, and a MATCH clause may void the actions.
-    if (parentColumns.size() != columns.size() || cursor.has("MATCH")) {
-      throw new UnsupportedDdlException();
-    }
+    UnsupportedDdlException.throwIf(parentColumns.size() != columns.size() || cursor.has("MATCH"));
     return Optional.of(
         new ForeignKeyClause(name, columns, parent, parentColumns, onDelete, onUpdate));
   }

@@ -12,9 +12,6 @@ public record SessionSettings(long mode, boolean usedShiftingZone) {
   private static final long STRICT = 3L << 21;
   private static final long PAD_CHAR_TO_FULL_LENGTH = 1L << 31;
 
-  /** For an effect on which no setting bears. */
-  static final SessionSettings NONE = new SessionSettings(0, false);
-
   /** Assumes the worst of a statement that set a mode of its own. */
   SessionSettings withUnknownMode() {
     return new SessionSettings((mode & ~STRICT) | PAD_CHAR_TO_FULL_LENGTH, usedShiftingZone);

@@ -70,7 +70,7 @@ public record TableDefinition(
     return IntStream.range(0, fields.size()).filter(i -> fields.get(i).mirrored()).toArray();
   }
 
-  /** Where a versioned row's end is in the log. Unless declared, the period follows the columns. */
+  /** The ordinal of a versioned row's end. Unless declared, the period follows the columns. */
   public int rowEndOrdinal() {
     int declared =
         fields.stream().map(ColumnDefinition::generation).toList().indexOf(GenerationKind.ROW_END);

@@ -61,17 +61,13 @@ final class TokenCursor {
   }
 
   SqlToken next() {
-    if (isAtEnd()) {
-      throw new UnsupportedDdlException();
-    }
+    UnsupportedDdlException.throwIf(isAtEnd());
     return tokens.get(at++);
   }
 
   String name() {
     SqlToken token = next();
-    if (!token.mayBeName()) {
-      throw new UnsupportedDdlException();
-    }
+    UnsupportedDdlException.throwIf(!token.mayBeName());
     return token.text();
   }
 

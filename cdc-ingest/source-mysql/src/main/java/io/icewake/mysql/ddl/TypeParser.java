@@ -68,9 +68,7 @@ public final class TypeParser {
     }
     cursor.take("=");
     String charset = charsetOf(cursor.next().text());
-    if (charset.equals("default")) {
-      throw new UnsupportedDdlException();
-    }
+    UnsupportedDdlException.throwIf(charset.equals("default"));
     // Such a collation of MariaDB's serves any Unicode set.
     return Optional.of(charset.startsWith("uca") ? before : charset);
   }
@@ -107,9 +105,7 @@ public final class TypeParser {
       case "DOUBLE", "REAL", "FLOAT8" -> floating(TypeKind.DOUBLE);
       case "BIT" -> MysqlType.of(TypeKind.BIT, argument(0, 1), 0);
       case "YEAR" -> {
-        if (argument(0, 4) != 4) {
-          throw new UnsupportedDdlException();
-        }
+        UnsupportedDdlException.throwIf(argument(0, 4) != 4);
         yield MysqlType.of(TypeKind.YEAR, 0, 0);
       }
       case "DATETIME", "TIMESTAMP", "TIME" ->
@@ -155,9 +151,7 @@ public final class TypeParser {
 
   /** With a length, the server picks the type itself. */
   private long largeSize() {
-    if (!arguments.isEmpty()) {
-      throw new UnsupportedDdlException();
-    }
+    UnsupportedDdlException.throwIf(!arguments.isEmpty());
     return requireNonNull(BYTES_BY_PREFIX.get(name.substring(0, name.length() - "TEXT".length())));
   }
 
@@ -175,9 +169,7 @@ public final class TypeParser {
   private String label(TokenCursor cursor) {
     boolean hex = fromCatalog && cursor.take("X");
     SqlToken token = cursor.next();
-    if (token.form() != SqlToken.Form.STRING || !cursor.isAtEnd()) {
-      throw new UnsupportedDdlException();
-    }
+    UnsupportedDdlException.throwIf(token.form() != SqlToken.Form.STRING || !cursor.isAtEnd());
     String text = token.text();
     if (fromCatalog) {
       return hex ? BinaryLabel.of(HexFormat.of().parseHex(text)) : text;
@@ -190,9 +182,7 @@ public final class TypeParser {
           case "latin1" -> 0xFF;
           default -> 0x7F;
         };
-    if (text.codePoints().anyMatch(letter -> letter > greatest)) {
-      throw new UnsupportedDdlException();
-    }
+    UnsupportedDdlException.throwIf(text.codePoints().anyMatch(letter -> letter > greatest));
     return charset.equals("binary") ? text : text.replaceFirst(" +\\z", "");
   }
 }

@@ -11,4 +11,10 @@ public final class UnsupportedDdlException extends RuntimeException {
   public UnsupportedDdlException() {
     this("an ALTER TABLE may have changed its rows");
   }
+
+  static void throwIf(boolean unsupported) {
+    if (unsupported) {
+      throw new UnsupportedDdlException();
+    }
+  }
 }

@@ -298,7 +298,7 @@ public final class BinlogRowDecoder implements TableDecoder {
     details = next;
     table = next.table(table.name(), table.id());
     TableDefinition definition = next.definition();
-    MysqlConverter[] converters = definition.converters(context.charsets());
+    MysqlConverter[] converters = definition.converters(context.log().charsets());
     images = new RowImageReader(definition.mirroredOrdinals(), converters);
     rowEndOrdinal = definition.rowEndOrdinal();
     completed = false;

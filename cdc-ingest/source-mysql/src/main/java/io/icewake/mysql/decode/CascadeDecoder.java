@@ -32,7 +32,6 @@ final class CascadeDecoder implements ForeignKeyDecoder {
   private final String id;
   private final Supplier<MysqlTableDetails> table;
   private final DecoderContext context;
-  private final ForeignKeyLookup catalog;
   private final ForeignKeyTracker tracker;
   private ForeignKeyGraph graph = ForeignKeyGraph.none("");
   private List<ForeignKey> keys = List.of();
@@ -46,7 +45,6 @@ final class CascadeDecoder implements ForeignKeyDecoder {
     this.id = id;
     this.table = table;
     this.context = context;
-    catalog = context.foreignKeys();
     tracker = new ForeignKeyTracker(id, context);
     ForeignKeyGraph stored = table.get().ancestry();
     set(stored == null ? adopt(table.get().asOf()) : stored);
@@ -83,7 +81,7 @@ final class CascadeDecoder implements ForeignKeyDecoder {
     if (seen != null && graph.doubt().isEmpty() && !seen.matches(graph)) {
       boolean overtaken = BinlogPosition.isBefore(seen.asOf(), graph.asOf());
       // A change reaches the binlog a moment before the catalog, so one look proves nothing.
-      if (!overtaken && catalog.graph(id, "").filter(seen::matches).isPresent()) {
+      if (!overtaken && context.graph(id, "").filter(seen::matches).isPresent()) {
         distrust("its foreign keys differ from what the log has led to");
       }
     }
@@ -141,8 +139,8 @@ final class CascadeDecoder implements ForeignKeyDecoder {
    * server that logs their actions today may not always have.
    */
   private ForeignKeyGraph adopt(String asOf) {
-    Optional<ForeignKeyGraph> present = catalog.graph(id, asOf);
-    adopted = catalog.end();
+    Optional<ForeignKeyGraph> present = context.graph(id, asOf);
+    adopted = context.end().get();
     String doubt = "it was mirrored without the actions of its foreign keys";
     return present
         .filter(found -> found.links().isEmpty())
@@ -153,7 +151,7 @@ final class CascadeDecoder implements ForeignKeyDecoder {
     if (next.equals(graph)) {
       return;
     }
-    boolean watched = catalog.watch(next.parents(), next.asOf());
+    boolean watched = context.watch(next.parents(), next.asOf());
     graph =
         watched || !next.doubt().isEmpty()
             ? next
@@ -165,7 +163,7 @@ final class CascadeDecoder implements ForeignKeyDecoder {
       if (unread.remove(link.key())) {
         String parent = link.key().parent();
         ParentKeyReader reader =
-            new ParentKeyReader(link, graph.columnsOf(parent), context.charsets());
+            new ParentKeyReader(link, graph.columnsOf(parent), context.log().charsets());
         parents.computeIfAbsent(parent, none -> new ArrayList<>()).add(reader);
       }
     }

@@ -32,7 +32,6 @@ final class ForeignKeyTracker {
 
   private final String table;
   private final DecoderContext context;
-  private final ForeignKeyLookup catalog;
 
   /** The position of the last statement after which the whole graph was read anew. */
   private String reloaded = "";
@@ -40,7 +39,6 @@ final class ForeignKeyTracker {
   ForeignKeyTracker(String table, DecoderContext context) {
     this.table = table;
     this.context = context;
-    catalog = context.foreignKeys();
   }
 
   /**
@@ -66,7 +64,7 @@ final class ForeignKeyTracker {
     if (effect instanceof Rewritten) {
       return before.withDoubt(
           "the log does not say which rows of %s were changed, and its changes cascade"
-              .formatted(catalog.name(changed)));
+              .formatted(context.name(changed)));
     }
     return reload(before, changed, position);
   }
@@ -76,7 +74,7 @@ final class ForeignKeyTracker {
     String altered = effect.tableId();
     try {
       ForeignKeyClause.Changes keys =
-          ForeignKeyClause.altered(effect.clauses(), catalog.name(altered).schema());
+          ForeignKeyClause.altered(effect.clauses(), context.name(altered).schema());
       if (before.links().isEmpty() && keys.added().isEmpty()) {
         return Optional.of(before);
       }
@@ -99,7 +97,7 @@ final class ForeignKeyTracker {
         next = withColumns(next, effect, columns);
       }
       if (!keys.added().isEmpty()) {
-        Optional<ForeignKeyGraph> above = catalog.added(altered, keys.added(), position);
+        Optional<ForeignKeyGraph> above = context.addedKeys(altered, keys.added(), position);
         if (above.isEmpty()) {
           return Optional.empty();
         }
@@ -143,16 +141,16 @@ final class ForeignKeyTracker {
 
   private ForeignKeyGraph reload(ForeignKeyGraph before, String changed, String position) {
     reloaded = position;
-    Optional<ForeignKeyGraph> present = catalog.graph(table, position);
+    Optional<ForeignKeyGraph> present = context.graph(table, position);
     if (present.isPresent()) {
       Set<String> tables = new HashSet<>(present.get().parents());
       tables.add(table);
-      if (catalog.isUnchangedSince(position, tables, effect -> false)) {
+      if (context.isUnchangedSince(position, tables, effect -> false)) {
         return present.get();
       }
     }
     return before.withDoubt(
-        "its foreign keys cannot be followed through a change of " + catalog.name(changed));
+        "its foreign keys cannot be followed through a change of " + context.name(changed));
   }
 
   private static boolean isCalled(ForeignKeyGraph.Link link, String child, String name) {

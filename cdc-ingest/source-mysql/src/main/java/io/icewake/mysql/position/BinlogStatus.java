@@ -89,8 +89,7 @@ public final class BinlogStatus {
           Gtids gtids = server.isMariadb() ? null : MysqlGtids.parse(row.getString(5));
           return new BinlogPosition(server.id(), row.getString(1), 0, row.getLong(2), gtids, null);
         };
-    return Queries.list(connection, statusStatement(server), position).stream()
-        .findFirst()
+    return Queries.first(connection, statusStatement(server), position)
         .orElseThrow(
             () ->
                 new SetupException(

@@ -22,8 +22,10 @@ import java.util.stream.LongStream;
 
 /**
  * Splits a table into ranges of its primary key's first column, which is the order of its storage.
+ *
+ * @param table as SQL, like {@code column}
  */
-final class MysqlChunkPlanner {
+record MysqlChunkPlanner(Connection connection, String table, String column, MysqlType type) {
   private static final long CHUNK_BYTES = 100L << 20;
   private static final long SMALL_BYTES = 4L << 20;
   private static final long MOST_CHUNKS = 1000;
@@ -43,18 +45,6 @@ final class MysqlChunkPlanner {
         AND sub_part IS NULL
       """;
 
-  private final Connection connection;
-  private final String table;
-  private final String column;
-  private final MysqlType type;
-
-  private MysqlChunkPlanner(Connection connection, TableName table, ColumnDefinition key) {
-    this.connection = connection;
-    this.table = MysqlSql.identifier(table);
-    this.column = MysqlSql.identifier(key.name());
-    this.type = key.type();
-  }
-
   /** Conditions of which each row meets exactly one. */
   static List<String> plan(Connection connection, SourceTable table, int threads)
       throws SQLException {
@@ -69,9 +59,12 @@ final class MysqlChunkPlanner {
             ? Optional.empty()
             : MysqlSql.value(connection, FIRST_KEY_COLUMN, name.schema(), name.table())
                 .flatMap(MysqlTableDetails.of(table).definition()::find);
-    return key.isEmpty()
-        ? List.of("true")
-        : new MysqlChunkPlanner(connection, name, key.get()).conditions(size[0], chunks);
+    if (key.isEmpty()) {
+      return List.of("true");
+    }
+    String column = MysqlSql.identifier(key.get().name());
+    return new MysqlChunkPlanner(connection, MysqlSql.identifier(name), column, key.get().type())
+        .conditions(size[0], chunks);
   }
 
   private List<String> conditions(long rows, long chunks) throws SQLException {

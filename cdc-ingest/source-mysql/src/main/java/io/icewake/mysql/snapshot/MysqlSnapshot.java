@@ -18,7 +18,6 @@ import io.icewake.mysql.connection.MysqlErrors;
 import io.icewake.mysql.connection.MysqlSql;
 import io.icewake.mysql.connection.PacketReader;
 import io.icewake.mysql.snapshot.SnapshotCoordinator.ConsistentRead;
-import io.icewake.mysql.types.MysqlCharsets;
 import io.icewake.source.LogPosition;
 import io.icewake.source.ScanException;
 import io.icewake.source.SourceSnapshot;
@@ -74,19 +73,14 @@ public final class MysqlSnapshot implements SourceSnapshot {
    *     next snapshot therefore locks from its start
    */
   public record Context(
-      MysqlConnections connections,
-      MysqlCatalog catalog,
-      BinlogClient log,
-      MysqlCharsets charsets,
-      SourceSettings settings,
-      Set<TableName> lockFirst) {}
+      BinlogClient log, MysqlCatalog catalog, SourceSettings settings, Set<TableName> lockFirst) {}
 
   private record Held(
       ConsistentRead read, Map<TableName, Boolean> transactional, ChangesSinceSnapshot later) {}
 
   private MysqlSnapshot(Context context) {
     this.context = context;
-    this.connections = context.connections();
+    this.connections = context.log().connections();
   }
 
   /** Takes a snapshot, and waits for as long as the server's other clients keep it from one. */
@@ -96,7 +90,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
       snapshot.begin();
       return snapshot;
     } catch (SQLException e) {
-      throw context.connections().failure("open a view for copying", e);
+      throw snapshot.connections.failure("open a view for copying", e);
     } finally {
       if (snapshot.held == null) {
         snapshot.close();
@@ -218,7 +212,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
         table.get(),
         MysqlChunkPlanner.plan(first, table.get(), threads),
         readers,
-        context.charsets(),
+        context.log().charsets(),
         error -> failure(name, error),
         reusable -> release(name, reusable));
   }
@@ -257,7 +251,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
         return;
       }
     } catch (SQLException e) {
-      LOG.debug("The transaction that kept a view has ended", e);
+      LOG.debug("The transaction that kept a snapshot has ended", e);
     }
     close();
   }
@@ -277,7 +271,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
         }
       }
     } catch (SQLException e) {
-      LOG.debug("A view can no longer be watched", e);
+      LOG.debug("A snapshot can no longer be watched", e);
       close();
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();

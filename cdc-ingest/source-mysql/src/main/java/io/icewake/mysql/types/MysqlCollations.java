@@ -90,10 +90,8 @@ public final class MysqlCollations {
 
   private Collation describe(String name) {
     String sql = "SELECT %1$s = %1$s".formatted(parameter(name));
-    boolean pads =
-        session.call(
-            "look up the collation " + name,
-            connection -> Queries.one(connection, sql, row -> row.getBoolean(1), "a", "a "));
+    SharedConnection.Work<Boolean> test = connection -> Queries.isTrue(connection, sql, "a", "a ");
+    boolean pads = session.call("look up the collation " + name, test);
     return new Collation(
         pads, ask(name, IntStream.rangeClosed(' ', '~').mapToObj(Character::toString).toList()));
   }

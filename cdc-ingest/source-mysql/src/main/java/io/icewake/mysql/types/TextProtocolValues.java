@@ -30,7 +30,7 @@ public final class TextProtocolValues {
     };
   }
 
-  /** Reads a packet of {@link Wire#rows}. */
+  /** Reads a packet of {@link io.icewake.mysql.connection.PacketReader#rows}. */
   public static @Nullable Object[] row(ByteBuffer packet, MysqlConverter[] columns) {
     @Nullable Object[] row = new Object[columns.length];
     for (int i = 0; i < row.length; i++) {

@@ -19,7 +19,6 @@ import io.icewake.mysql.ddl.TableDefinition;
 import io.icewake.mysql.ddl.TableEffect;
 import io.icewake.mysql.decode.BinlogRowDecoder;
 import io.icewake.mysql.decode.DecoderContext;
-import io.icewake.mysql.decode.ForeignKeyLookup;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.mysql.position.DeletedDomains;
 import io.icewake.mysql.position.Gtids;
@@ -95,16 +94,12 @@ final class RecordedBinlog {
     MysqlConnections connections = new MysqlConnections(SourceUrl.parse("mysql://127.0.0.1/shop"));
     connections.close();
     BinlogClient client =
-        new BinlogClient(connections, none, charsets, tables, new DeletedDomains());
+        BinlogClient.of(connections, none, charsets, tables, new DeletedDomains());
     assembler =
         client.assembler(start, Long.MAX_VALUE, tables::isCaptured, (event, bytes) -> take(event));
     context =
         new DecoderContext(
-            client,
-            charsets,
-            new MysqlCollations(none),
-            new ForeignKeyLookup(none, client, () -> start),
-            table -> Optional.empty());
+            client, none, new MysqlCollations(none), () -> start, table -> Optional.empty());
   }
 
   /** Reads the files of some scripts that follow each other. */

@@ -2,17 +2,31 @@ package io.icewake.mysql.binlog;
 
 import io.icewake.mysql.binlog.TableMapCache.MappedTable;
 import io.icewake.mysql.connection.WireFormat;
+import io.icewake.mysql.ddl.TableEffect;
+import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.mysql.types.BinlogRow;
 import io.icewake.mysql.types.TableMap;
+import io.icewake.source.LogEvent;
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
-/** Splits a rows event into its rows, each of which stays as the binlog has it. */
-final class RowsEvents {
-  private static final int FIRST_V1 = 23;
-  private static final int FIRST_V2 = 30;
-  private static final int FIRST_COMPRESSED_V1 = 166;
-  private static final int FIRST_COMPRESSED_V2 = 169;
+/**
+ * Hands a committed transaction's changes to the sink. It splits each rows event into its rows,
+ * which stay as the binlog has them.
+ *
+ * @param published the effects that are not to be handed over again
+ * @param position the end of the transaction
+ */
+record TransactionPublisher(
+    Set<TableEffect> published,
+    BinlogPosition position,
+    long micros,
+    EventSink sink,
+    LoggedCascades cascades)
+    implements RowsEventRouter.Target {
+  private static final int EFFECT_BYTES = 200;
 
   private static final int END_OF_STATEMENT = 1;
 
@@ -22,24 +36,27 @@ final class RowsEvents {
   /** The server acted on foreign keys above the engine, and logged what they changed. */
   private static final int USE_SQL_FOREIGN_KEY = 1 << 4;
 
-  private static final int[] FAMILIES = {
-    FIRST_V1, FIRST_V2, FIRST_COMPRESSED_V1, FIRST_COMPRESSED_V2
-  };
-
-  private RowsEvents() {}
-
-  /** Whether an event of this type holds rows. */
-  static boolean holdsRows(int type) {
-    return type == BinlogEvent.PARTIAL_UPDATE || family(type) != 0;
+  @Override
+  public void add(List<TableEffect> effects) {
+    effects.stream().filter(published::add).forEach(this::publish);
   }
 
-  static boolean inserts(int type) {
-    return type == family(type);
+  @Override
+  public void add(MappedTable table, BinlogEvent rows) {
+    read(table, rows).ifPresent(reason -> rewrite(table.id(), reason));
+  }
+
+  void publish(TableEffect effect) {
+    if (effect instanceof TableEffect.Truncated) {
+      sink.add(new LogEvent.Truncate(effect.tableId(), micros), EFFECT_BYTES);
+    } else {
+      long bytes = EFFECT_BYTES + (long) effect.toString().length();
+      sink.add(new BinlogSchemaChange(effect, position.withPrepared(null), micros), bytes);
+    }
   }
 
   /** Hands over the rows, or else gives the reason why they cannot be used. */
-  static Optional<String> read(
-      MappedTable table, BinlogEvent event, long micros, EventSink sink, LoggedCascades cascades) {
+  private Optional<String> read(MappedTable table, BinlogEvent event) {
     int type = event.type();
     ByteBuffer in = event.body();
     TableMap map = table.map();
@@ -49,12 +66,12 @@ final class RowsEvents {
     if (map == null) {
       return Optional.of("the log has its rows in a form that is not known");
     }
-    int family = family(type);
+    int family = event.rowsFamily();
     boolean inserts = type == family;
     boolean updates = type == family + 1;
     int flags = in.position(6).getShort();
     boolean mayCascade = !inserts && (flags & (NO_FOREIGN_KEY_CHECKS | USE_SQL_FOREIGN_KEY)) == 0;
-    if (family == FIRST_V2 || family == FIRST_COMPRESSED_V2) {
+    if (family == BinlogEvent.ROWS_V2 || family == BinlogEvent.COMPRESSED_ROWS_V2) {
       WireFormat.skip(in, WireFormat.little(in, 2) - 2);
     }
     int width = (int) WireFormat.lengthEncoded(in);
@@ -62,7 +79,9 @@ final class RowsEvents {
       return Optional.of("a session logged only some columns of its rows");
     }
     ByteBuffer rows =
-        family >= FIRST_COMPRESSED_V1 ? WireFormat.wrap(WireFormat.inflate(in, false)) : in;
+        family >= BinlogEvent.COMPRESSED_ROWS_V1
+            ? WireFormat.wrap(WireFormat.inflate(in, false))
+            : in;
     boolean deletes = !inserts && !updates && (flags & USE_SQL_FOREIGN_KEY) != 0;
     boolean cascaded = deletes && (flags & NO_FOREIGN_KEY_CHECKS) != 0;
     String id = table.id();
@@ -85,16 +104,6 @@ final class RowsEvents {
     }
     cascades.endEvent(id, deletes, cascaded, (flags & END_OF_STATEMENT) != 0);
     return Optional.empty();
-  }
-
-  /** Types come in threes: insert, update, delete. Gives the first of these three, or 0. */
-  private static int family(int type) {
-    for (int first : FAMILIES) {
-      if (type >= first && type <= first + 2) {
-        return first;
-      }
-    }
-    return 0;
   }
 
   private static boolean hasAll(ByteBuffer bitmap, int columns) {
