@@ -7,23 +7,23 @@ import java.util.zip.CRC32;
 /** Makes events of the bytes of one dump or one file, and verifies their checksums. */
 final class EventFramer {
   private static final int CHECKSUM = 4;
+  private static final int BINLOG_VERSION = 4;
 
   private final CRC32 crc = new CRC32();
   private boolean checksums;
 
   /** Takes the rest of a little-endian buffer, whose bytes the event keeps, as the next event. */
   BinlogEvent frame(ByteBuffer packet) throws SQLException {
-    int type = packet.get(packet.position() + 4) & 0xFF;
-    if (type == BinlogEvent.FORMAT_DESCRIPTION) {
+    int at = packet.position();
+    int type = packet.get(at + 4) & 0xFF;
+    // The type alone excuses no event from its checksum, since the type may be what is damaged.
+    if (type == BinlogEvent.FORMAT_DESCRIPTION
+        && packet.getShort(at + BinlogEvent.HEADER) == BINLOG_VERSION) {
       checksums = packet.get(packet.limit() - CHECKSUM - 1) == 1;
       return BinlogEvent.of(packet, CHECKSUM);
     }
-    // A heartbeat has no timestamp, which tells it from an event whose type is damaged.
-    boolean isHeartbeat =
-        (type == BinlogEvent.HEARTBEAT || type == BinlogEvent.HEARTBEAT_2)
-            && packet.getInt(packet.position()) == 0;
-    if (type == BinlogEvent.ROTATE || isHeartbeat) {
-      // These may come before the description of the file that they name.
+    if ((type == BinlogEvent.ROTATE || BinlogEvent.isHeartbeat(type)) && packet.getInt(at) == 0) {
+      // The server makes up those with no timestamp, perhaps before it has described their file.
       return BinlogEvent.of(packet, hasChecksum(packet) ? CHECKSUM : 0);
     }
     if (checksums && !hasChecksum(packet)) {

@@ -7,7 +7,8 @@ import io.icewake.mysql.connection.WireFormat;
 import java.nio.ByteBuffer;
 import java.sql.SQLException;
 import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class EventFramerTest {
   private static final int LENGTH = 40;
@@ -16,18 +17,20 @@ class EventFramerTest {
 
   @BeforeEach
   void turnChecksumsOn() throws SQLException {
-    framer.frame(event(BinlogEvent.FORMAT_DESCRIPTION, 1).put(LENGTH - 5, (byte) 1));
+    ByteBuffer description = event(BinlogEvent.FORMAT_DESCRIPTION, 1);
+    framer.frame(description.putShort(BinlogEvent.HEADER, (short) 4).put(LENGTH - 5, (byte) 1));
   }
 
-  @Test
-  void aHeartbeatNeedsNoChecksum() throws SQLException {
-    assertThat(framer.frame(event(BinlogEvent.HEARTBEAT, 0)).type())
-        .isEqualTo(BinlogEvent.HEARTBEAT);
+  @ParameterizedTest
+  @ValueSource(ints = {BinlogEvent.HEARTBEAT, BinlogEvent.HEARTBEAT_2, BinlogEvent.ROTATE})
+  void anEventThatTheServerMakesUpNeedsNoChecksum(int type) throws SQLException {
+    assertThat(framer.frame(event(type, 0)).type()).isEqualTo(type);
   }
 
-  @Test
-  void anEventWhoseTypeIsDamagedDoesNotPassForAHeartbeat() {
-    assertThatThrownBy(() -> framer.frame(event(BinlogEvent.HEARTBEAT, 1_700_000_000)))
+  @ParameterizedTest
+  @ValueSource(ints = {BinlogEvent.HEARTBEAT, BinlogEvent.ROTATE, BinlogEvent.FORMAT_DESCRIPTION})
+  void anEventWhoseTypeIsDamagedDoesNotPassForOneWithNoChecksum(int type) {
+    assertThatThrownBy(() -> framer.frame(event(type, 1_700_000_000)))
         .hasMessageContaining("checksum");
   }
 
