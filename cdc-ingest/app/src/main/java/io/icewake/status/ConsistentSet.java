@@ -1,8 +1,11 @@
 package io.icewake.status;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.fasterxml.jackson.annotation.JsonFormat;
 import io.icewake.state.PipelineState;
 import io.icewake.state.TableCheckpoint;
+import io.icewake.state.TableCheckpoint.Published;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -28,19 +31,21 @@ public record ConsistentSet(String position, List<Member> snapshots) {
     snapshots = List.copyOf(snapshots);
   }
 
-  /** The largest set. A table is not in it while it is ahead of the rest, or has stopped. */
+  /** The largest set. A table is not in it once it has stopped, or has hung for a minute. */
   static Optional<ConsistentSet> of(PipelineState state) {
     Map<String, List<Member>> byPosition = new TreeMap<>();
     for (TableCheckpoint table : state.tables()) {
-      TableCheckpoint.Published published = table.published();
+      Published published = table.published();
       if (published != null && published.through() != null) {
+        Published.Earlier agreed =
+            requireNonNullElse(
+                published.earlier(),
+                new Published.Earlier(published.through(), published.snapshotId()));
         byPosition
-            .computeIfAbsent(published.through(), position -> new ArrayList<>())
+            .computeIfAbsent(agreed.position(), position -> new ArrayList<>())
             .add(
                 new Member(
-                    table.source().toString(),
-                    table.identifier().toString(),
-                    published.snapshotId()));
+                    table.source().toString(), table.identifier().toString(), agreed.snapshotId()));
       }
     }
     return byPosition.entrySet().stream()

@@ -1,5 +1,6 @@
 package io.icewake.pipeline;
 
+import io.icewake.concurrent.IntervalTimer;
 import io.icewake.concurrent.Workers;
 import io.icewake.maintenance.MaintenanceScheduler;
 import io.icewake.replication.ReplicatorHandle;
@@ -8,6 +9,8 @@ import io.icewake.source.LogPosition;
 import io.icewake.source.TableName;
 import io.icewake.state.TableCheckpoint;
 import io.icewake.state.TableCheckpoint.Published;
+import java.time.Clock;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -28,21 +31,37 @@ import org.jspecify.annotations.Nullable;
  * them. So quick tables keep their interval, and a slow one never has a queue of commits to make.
  */
 final class BarrierCoordinator {
+  /** After this, the others may have expired the snapshots that agree with a table that hangs. */
+  private static final Duration OVERDUE = Duration.ofMinutes(1);
+
+  private final Clock clock;
   private final TableRouter router;
   private final MaintenanceScheduler maintenance;
   private final Queue<Barrier> underWay = new ArrayDeque<>();
   private final Queue<ReplicatorHandle> committed = new ConcurrentLinkedQueue<>();
   private Barrier passed;
+  private final List<CompletableFuture<?>> sent = new ArrayList<>();
   private boolean hasNewCommits;
+  private boolean lastWentToAll = true;
 
   /** A checkpoint barrier, with each table's last commit as that table passed it. */
   private record Barrier(
-      LogPosition position, CompletableFuture<?> done, Map<TableName, Published> commits) {}
+      LogPosition position,
+      CompletableFuture<?> done,
+      Map<TableName, Published> commits,
+      IntervalTimer overdue) {}
 
-  BarrierCoordinator(TableRouter router, MaintenanceScheduler maintenance, LogPosition start) {
+  BarrierCoordinator(
+      TableRouter router, MaintenanceScheduler maintenance, LogPosition start, Clock clock) {
+    this.clock = clock;
     this.router = router;
     this.maintenance = maintenance;
-    passed = new Barrier(start, CompletableFuture.completedFuture(true), Map.of());
+    passed =
+        new Barrier(
+            start,
+            CompletableFuture.completedFuture(true),
+            Map.of(),
+            new IntervalTimer(clock, OVERDUE));
   }
 
   /**
@@ -85,25 +104,30 @@ final class BarrierCoordinator {
     CompletableFuture<?> done =
         CompletableFuture.allOf(passes.toArray(CompletableFuture<?>[]::new));
     if (checkpoint) {
-      underWay.add(new Barrier(position, done, commits));
+      underWay.add(new Barrier(position, done, commits, new IntervalTimer(clock, OVERDUE)));
     }
+    lastWentToAll = checkpoint;
+    sent.add(done);
     return done;
   }
 
   /** Takes note of what the tables have done. Returns whether that is worth a checkpoint now. */
   boolean advance() {
-    boolean moved = false;
+    boolean ended = sent.removeIf(Workers::hasSucceeded);
     while (!underWay.isEmpty() && Workers.hasSucceeded(underWay.element().done)) {
       passed = underWay.remove();
-      moved = true;
     }
     for (ReplicatorHandle table; (table = committed.poll()) != null; ) {
       maintenance.committed(table);
       hasNewCommits = true;
     }
-    boolean worthStoring = moved && hasNewCommits;
-    hasNewCommits &= !moved || !underWay.isEmpty();
+    boolean worthStoring = ended && hasNewCommits;
+    hasNewCommits &= !ended || !sent.isEmpty();
     return worthStoring;
+  }
+
+  boolean lastWentToAll() {
+    return lastWentToAll;
   }
 
   boolean isUnderWay() {
@@ -116,20 +140,22 @@ final class BarrierCoordinator {
   }
 
   /**
-   * A table's commit as of {@link #position}, so that the checkpoint names snapshots that agree. A
-   * restart finds the later commits in the table itself. A table that was not level with that
-   * barrier, or has been copied or stopped since, keeps its latest commit.
+   * A table's latest commit, which names its snapshot at {@link #position} if it has moved on
+   * since. So the checkpoint has snapshots that agree, although a slow table is never level with
+   * the rest.
    */
-  @Nullable Published asOfCheckpoint(TableCheckpoint table) {
+  @Nullable Published withSnapshotAtCheckpoint(TableCheckpoint table) {
     Published latest = table.published();
     Published then = passed.commits.get(table.source());
+    String position = position().text();
     if (latest == null
         || then == null
         || latest.through() == null
-        || !latest.copy().equals(then.copy())
-        || !position().text().equals(then.through())) {
+        || position.equals(latest.through())
+        || !position.equals(then.through())
+        || (isUnderWay() && underWay.element().overdue.isDue())) {
       return latest;
     }
-    return latest.position().equals(then.position()) ? latest.withThrough(then.through()) : then;
+    return latest.withEarlier(new Published.Earlier(position, then.snapshotId()));
   }
 }

@@ -38,7 +38,10 @@ record CheckpointBuilder(
         List<String> advice = new ArrayList<>(warnings.getOrDefault(table.name(), List.of()));
         maintenance.lastFailure(table).ifPresent(advice::add);
         statuses.add(status);
-        tables.add(status.checkpoint().with(barriers.asOfCheckpoint(status.checkpoint()), advice));
+        tables.add(
+            status
+                .checkpoint()
+                .with(barriers.withSnapshotAtCheckpoint(status.checkpoint()), advice));
       }
     }
     // A table that fails, or keeps its past and is copied again, needs the log before the barrier.

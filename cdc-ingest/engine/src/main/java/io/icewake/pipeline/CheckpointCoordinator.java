@@ -11,6 +11,7 @@ import io.icewake.state.AdminRequest;
 import io.icewake.state.PipelineLease;
 import io.icewake.state.PipelineState;
 import java.time.Duration;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.UnaryOperator;
@@ -34,6 +35,7 @@ final class CheckpointCoordinator {
   private volatile PipelineState stored;
   private CompletableFuture<?> storing = CompletableFuture.completedFuture(true);
   private boolean wanted;
+  private volatile boolean closed;
 
   CheckpointCoordinator(
       PipelineSession session,
@@ -84,7 +86,7 @@ final class CheckpointCoordinator {
         inbox.submit(
             0,
             () -> {
-              PipelineState state = lease.update(change);
+              PipelineState state = lease.update(base -> change.apply(unlessClosed(base)));
               stored = state;
               durable.set(session.source().position(requireNonNull(state.position())));
             });
@@ -115,8 +117,21 @@ final class CheckpointCoordinator {
     return builder.build().apply(stored);
   }
 
+  Inbox inbox() {
+    return inbox;
+  }
+
   CompletableFuture<?> close() {
+    closed = true;
     return inbox.close(() -> {});
+  }
+
+  /** A call that hung past the end of its run must not try again over the next run's checkpoint. */
+  private PipelineState unlessClosed(PipelineState base) {
+    if (closed) {
+      throw new CancellationException();
+    }
+    return base;
   }
 
   private void acknowledge() {

@@ -3,6 +3,7 @@ package io.icewake.pipeline;
 import io.icewake.apply.Inbox;
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.concurrent.IntervalTimer;
+import io.icewake.concurrent.Workers;
 import io.icewake.config.Settings;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
@@ -45,6 +46,7 @@ public final class Pipeline implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Pipeline.class);
   private static final Duration POLL = Duration.ofMillis(25);
   private static final Duration SHORT_POLL = Duration.ofMillis(2);
+  private static final Duration FULL_WAIT = Duration.ofMillis(10);
   private static final Duration TICK = Duration.ofMillis(250);
   private static final Duration SOON = Duration.ofSeconds(1);
   private static final Duration PENDING_WAIT = Duration.ofSeconds(30);
@@ -98,7 +100,7 @@ public final class Pipeline implements AutoCloseable {
         new MaintenanceScheduler(
             settings, session.workers(), clock, settings.maintenance().enabled() && !once);
     requests = new AdminRequestHandler(session, router, maintenance, poller);
-    barriers = new BarrierCoordinator(router, maintenance, position);
+    barriers = new BarrierCoordinator(router, maintenance, position, clock);
     checkpoints =
         new CheckpointCoordinator(
             session,
@@ -186,17 +188,22 @@ public final class Pipeline implements AutoCloseable {
 
   /** The task that has been running for the longest time. */
   Optional<Inbox.RunningTask> oldestTask() {
-    return router.all().stream()
-        .map(table -> table.inbox().running())
+    return Stream.concat(
+            Stream.of(checkpoints.inbox()), router.all().stream().map(ReplicatorHandle::inbox))
+        .map(Inbox::running)
         .filter(Objects::nonNull)
         .min(Comparator.comparingLong(Inbox.RunningTask::startNanos));
   }
 
   /** Whether all that the source had done at the start is committed, and all requests are met. */
   public boolean hasCaughtUp() {
-    return !requests.anyOpen()
-        && poller.hasCaughtUp(router.all())
-        && (poller.pending().isEmpty() || pendingWait.isDue());
+    boolean caughtUp =
+        !requests.anyOpen()
+            && poller.hasCaughtUp(router.all())
+            && (poller.pending().isEmpty() || pendingWait.isDue());
+    // The run ends with all tables at one transaction.
+    lastBarrierWanted |= caughtUp && !barriers.lastWentToAll();
+    return caughtUp && !lastBarrierWanted;
   }
 
   /** Throws if {@link #hasCaughtUp} has given up waiting for a table. */
@@ -229,6 +236,13 @@ public final class Pipeline implements AutoCloseable {
               table.withWriter(
                   writer -> MaintenanceScheduler.runToEnd(writer, session.settings(), false)));
     }
+  }
+
+  /** Whether every table empties its inbox within this time. */
+  boolean drainsWithin(Duration patience) {
+    CompletableFuture<?> drained = router.drain();
+    session.workers().await(drained, patience);
+    return Workers.hasSucceeded(drained);
   }
 
   /** Waits for every table to empty its inbox, and stores the checkpoint. */
@@ -288,8 +302,8 @@ public final class Pipeline implements AutoCloseable {
   private List<LogEvent> nextEvents() {
     ReplicatorHandle full = buffers.fullInbox().orElse(null);
     if (full != null) {
-      session.workers().await(Inbox.allDone(List.of(full.inbox())), SHORT_POLL);
-      if (barriers.isUnderWay()) {
+      session.workers().await(full.inbox().lastTask(), FULL_WAIT);
+      if (full.isCommitting()) {
         commits.heldUpReading();
       }
       return List.of();

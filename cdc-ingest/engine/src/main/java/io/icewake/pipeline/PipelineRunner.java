@@ -142,9 +142,11 @@ public final class PipelineRunner {
         // A restart waits for every table, so it would let a slow one hold up the rest.
         if (pipeline.needsLogAgain() && (oldest == null || !oldest.hasRunFor(SLOW_TASK))) {
           pipeline.finishTransaction(LAST_BARRIER_WAIT);
-          pipeline.storeCheckpoint();
-          state = pipeline.state();
-          return false;
+          if (pipeline.drainsWithin(LAST_BARRIER_WAIT)) {
+            pipeline.storeCheckpoint();
+            state = pipeline.state();
+            return false;
+          }
         }
         pipeline.step();
         if (oldest == null || !oldest.equals(oldestTask) || steps.get() == 0) {

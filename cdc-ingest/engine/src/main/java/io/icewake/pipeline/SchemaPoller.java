@@ -103,7 +103,7 @@ final class SchemaPoller {
     awaitingLog = null;
     lastReached = poll.began;
     noteRecoveries();
-    registry.reconcile(awaitingTables, poll.following, () -> barriers.send(true));
+    registry.reconcile(awaitingTables, this::listens, poll.following, () -> barriers.send(true));
     // Catching up with the start is worth a commit at once, and is what `run --once` waits for.
     if (caughtUp == null && poll.number >= firstToCount) {
       caughtUp = barriers.send(true);
@@ -132,8 +132,7 @@ final class SchemaPoller {
     boolean done =
         caughtUp != null
             && Workers.hasSucceeded(caughtUp)
-            && tables.stream()
-                .noneMatch(one -> one.hasPendingCommand() || one.status().awaitsCopy());
+            && tables.stream().noneMatch(one -> one.status().awaitsCopy());
     noteRecoveries();
     return done && caughtUp != null;
   }
@@ -167,6 +166,11 @@ final class SchemaPoller {
     }
   }
 
+  /** A table that hangs is spared the polls that nobody waits for, or they would fill the heap. */
+  private boolean listens(ReplicatorHandle table) {
+    return caughtUp == null || !table.isOverdue();
+  }
+
   private Supplier<Poll> next() {
     long number = polls++;
     Instant began = session.clock().instant();
@@ -189,9 +193,12 @@ final class SchemaPoller {
     OptionalLong retained = poll.retainedLogBytes;
     OptionalLong cap = poll.logCapBytes;
     DiscoveredTables reviewed =
-        registry.admit(poll.tables, table -> table.limitHeldLog(retained, cap));
+        registry.admit(poll.tables, this::listens, table -> table.limitHeldLog(retained, cap));
     Map<TableName, Finding> leftOut = poll.tables.leftOut();
-    pendingSinceStart.keySet().retainAll(leftOut.keySet());
+    if (pendingSinceStart.keySet().retainAll(leftOut.keySet()) && caughtUp != null) {
+      // A table that has joined shows as copying only once it has heard of this poll.
+      caughtUp = CompletableFuture.allOf(caughtUp, router.drain());
+    }
     pendingSinceStart.replaceAll(leftOut::getOrDefault);
     pendingSinceStart.values().removeIf(finding -> !finding.isPending());
     retainedLogBytes = retained;

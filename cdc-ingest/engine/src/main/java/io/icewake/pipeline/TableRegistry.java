@@ -30,6 +30,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -98,7 +99,10 @@ final class TableRegistry {
    * @param first what each table does beforehand
    * @return the poll's tables, as reviewed against the settings
    */
-  DiscoveredTables admit(DiscoveredTables polled, Consumer<TableReplicator> first) {
+  DiscoveredTables admit(
+      DiscoveredTables polled,
+      Predicate<ReplicatorHandle> listeners,
+      Consumer<TableReplicator> first) {
     List<ReplicatorStatus> statuses = router.statuses();
     Set<TableName> mirrored = new HashSet<>();
     statuses.forEach(one -> one.publishedCopy().ifPresent(copy -> mirrored.add(one.name())));
@@ -109,7 +113,7 @@ final class TableRegistry {
     Map<TableName, SourceTable> present = byName(found);
     present.keySet().forEach(name -> router.table(name, null));
     found.leftOut().keySet().forEach(name -> router.table(name, null));
-    for (ReplicatorHandle handle : router.all()) {
+    for (ReplicatorHandle handle : router.all().stream().filter(listeners).toList()) {
       SourceTable table = present.get(handle.name());
       TableApproval approval = approvals.find(handle.name());
       Finding leftOut = found.leftOut().get(handle.name());
@@ -134,10 +138,14 @@ final class TableRegistry {
    * @param before {@link #following} as the poll began; a table copied since is newer than it
    * @param barrier commits the changes so far, which a table keeps when it leaves
    */
-  void reconcile(DiscoveredTables polled, Map<TableName, String> before, Runnable barrier) {
+  void reconcile(
+      DiscoveredTables polled,
+      Predicate<ReplicatorHandle> listeners,
+      Map<TableName, String> before,
+      Runnable barrier) {
     Map<TableName, SourceTable> present = byName(polled);
     List<Runnable> departures = new ArrayList<>();
-    for (ReplicatorHandle handle : router.all()) {
+    for (ReplicatorHandle handle : router.all().stream().filter(listeners).toList()) {
       String copy = before.get(handle.name());
       ReplicatorStatus status = handle.status();
       SourceTable table = present.get(handle.name());

@@ -12,7 +12,6 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /** Gathers the tables that wait for a copy, and copies each such batch from one snapshot. */
 public final class CopyScheduler implements AutoCloseable {
@@ -78,9 +77,10 @@ public final class CopyScheduler implements AutoCloseable {
 
   private final class CopyBatch {
     private final Set<TableCopy> copies;
-    private final CompletableFuture<?> named = checkpoint.get();
     private final CompletableFuture<SourceSnapshot> snapshot;
-    private @Nullable CompletableFuture<Boolean> reading;
+
+    /** What the next reading waits for: at first, the checkpoint that names the copies. */
+    private CompletableFuture<?> reading = checkpoint.get();
 
     CopyBatch(List<TableCopy> copies) {
       this.copies = new LinkedHashSet<>(copies);
@@ -101,25 +101,30 @@ public final class CopyScheduler implements AutoCloseable {
       }
     }
 
-    /** Returns whether the batch has ended. */
+    /** Reads the copies that are prepared, so that none waits for a slow table. True at the end. */
     boolean advance() {
-      if (reading != null) {
-        return Workers.hasSucceeded(reading);
+      if (!Workers.hasSucceeded(snapshot) || !Workers.hasSucceeded(reading)) {
+        return false;
       }
-      if (snapshot.isDone()) {
-        SourceSnapshot opened = Workers.result(snapshot);
-        copies.removeIf(TableCopy::isAbandoned);
-        copies.forEach(copy -> copy.snapshotOpened(opened.position()));
-        if (Workers.hasSucceeded(named) && copies.stream().allMatch(TableCopy::isPrepared)) {
-          reading = session.workers().inBackground(() -> read(opened));
-        }
+      if (copies.isEmpty()) {
+        return true;
+      }
+      SourceSnapshot opened = Workers.result(snapshot);
+      copies.forEach(copy -> copy.snapshotOpened(opened.position()));
+      List<TableCopy> ready =
+          copies.stream().filter(copy -> copy.isPrepared() || copy.isAbandoned()).toList();
+      ready.forEach(copies::remove);
+      if (!ready.isEmpty()) {
+        boolean last = copies.isEmpty();
+        reading = session.workers().inBackground(() -> read(ready, opened, last));
       }
       return false;
     }
 
-    private boolean read(SourceSnapshot opened) {
-      try (opened) {
-        copies.forEach(copy -> copy.read(opened, batchBytes()));
+    private boolean read(List<TableCopy> ready, SourceSnapshot opened, boolean last) {
+      ready.forEach(copy -> copy.read(opened, batchBytes()));
+      if (last) {
+        opened.close();
       }
       return true;
     }

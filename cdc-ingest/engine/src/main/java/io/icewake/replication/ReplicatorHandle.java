@@ -10,7 +10,9 @@ import io.icewake.source.TableName;
 import io.icewake.state.TableCheckpoint;
 import io.icewake.state.TableCheckpoint.Phase;
 import io.icewake.writer.TableWriter;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -25,6 +27,7 @@ public final class ReplicatorHandle implements MaintainedTable {
   /** Events are handed over in batches, since a task costs more than a change. */
   private static final long BATCH_BYTES = 64 << 10;
 
+  private static final int OVERDUE_COMMANDS = 20;
   private static final long SMALL_EVENT_BYTES = 64;
   private static final CompletableFuture<?> DONE = CompletableFuture.completedFuture(true);
 
@@ -36,7 +39,7 @@ public final class ReplicatorHandle implements MaintainedTable {
   private long batchBytes;
   private boolean inTransaction;
   private boolean hadEvents;
-  private CompletableFuture<?> command = DONE;
+  private final Deque<CompletableFuture<?>> commands = new ArrayDeque<>();
   private CompletableFuture<?> turn = DONE;
   private CompletableFuture<?> barrier = DONE;
   private volatile boolean spillWanted;
@@ -100,12 +103,18 @@ public final class ReplicatorHandle implements MaintainedTable {
   /** Adds a task that may change the table's phase, or the id that its events have. */
   public void command(Consumer<TableReplicator> task) {
     long serial = cascades.serial();
-    command = submit(task.andThen(table -> table.events().trackAncestors(serial)));
+    commands.removeIf(CompletableFuture::isDone);
+    commands.add(submit(task.andThen(table -> table.events().trackAncestors(serial))));
   }
 
   /** Whether the status may lack the effect of a {@link #command}. Ask this before reading it. */
   public boolean hasPendingCommand() {
-    return !command.isDone();
+    return !commands.isEmpty() && !commands.getLast().isDone();
+  }
+
+  /** Whether it has left many commands unanswered. */
+  public boolean isOverdue() {
+    return commands.size() >= OVERDUE_COMMANDS && !commands.element().isDone();
   }
 
   /**

@@ -46,8 +46,7 @@ public final class StateTable {
   private final TableIdentifier name;
   private final HotKeyFile hotKeys = new HotKeyFile();
   private @Nullable Table table;
-  private long cachedSnapshot = -1;
-  private PipelineState cached = PipelineState.EMPTY;
+  private volatile Map.Entry<Long, PipelineState> cached = Map.entry(-1L, PipelineState.EMPTY);
 
   public StateTable(Catalog catalog, String pipeline) {
     this.catalog = catalog;
@@ -105,8 +104,7 @@ public final class StateTable {
                 .setBranchSnapshot(next, SnapshotRef.MAIN_BRANCH)
                 .removeSnapshots(base.snapshots())
                 .build());
-        cachedSnapshot = next.snapshotId();
-        cached = changed;
+        cached = Map.entry(next.snapshotId(), changed);
         hotKeys.store(changed, operations.io(), base);
         return changed;
       } catch (CommitFailedException | ValidationException e) {
@@ -150,11 +148,12 @@ public final class StateTable {
     if (snapshot == null) {
       return PipelineState.EMPTY;
     }
-    if (snapshot.snapshotId() != cachedSnapshot) {
-      cached = parse(snapshot.summary());
-      cachedSnapshot = snapshot.snapshotId();
+    Map.Entry<Long, PipelineState> known = cached;
+    if (snapshot.snapshotId() != known.getKey()) {
+      known = Map.entry(snapshot.snapshotId(), parse(snapshot.summary()));
+      cached = known;
     }
-    return cached;
+    return known.getValue();
   }
 
   private PipelineState parse(Map<String, String> summary) {

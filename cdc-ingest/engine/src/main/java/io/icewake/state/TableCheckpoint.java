@@ -70,6 +70,7 @@ public record TableCheckpoint(
    * @param through the rows equal the source's up to here, so tables with the same value agree with
    *     each other; null if the checkpoint does not cover the table, which must be copied again
    * @param rules a digest of the settings that only a new copy can change
+   * @param earlier set while the table is ahead of one that is slow to commit; optional
    */
   public record Published(
       UUID uuid,
@@ -77,7 +78,25 @@ public record TableCheckpoint(
       String copy,
       String position,
       @Nullable String through,
-      String rules) {
+      String rules,
+      @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Earlier earlier) {
+
+    /** The snapshot that equals the source at the last barrier that every table has passed. */
+    public record Earlier(String position, long snapshotId) {}
+
+    public Published(
+        UUID uuid,
+        long snapshotId,
+        String copy,
+        String position,
+        @Nullable String through,
+        String rules) {
+      this(uuid, snapshotId, copy, position, through, rules, null);
+    }
+
+    public Published withEarlier(Earlier snapshot) {
+      return new Published(uuid, snapshotId, copy, position, through, rules, snapshot);
+    }
 
     public Published withSnapshot(long snapshotId) {
       return new Published(uuid, snapshotId, copy, position, through, rules);

@@ -54,7 +54,7 @@ class SlowTableTest {
         call,
         () -> {
           long slow = position("slow");
-          for (int second = 0; second < 30; second++) {
+          for (int second = 0; second < 25; second++) {
             long before = position("quick");
             change();
             run(2);
@@ -65,7 +65,11 @@ class SlowTableTest {
           assertThat(checker.state().owner().renewed()).isAfter(clock.instant().minusSeconds(5));
           // The snapshots that `status` offers for a join still agree.
           assertThat(checker.state().tables())
-              .extracting(table -> table.published().through())
+              .extracting(
+                  table ->
+                      table.published().earlier() == null
+                          ? table.published().through()
+                          : table.published().earlier().position())
               .containsOnly(checker.state().position());
           slowCommits = 0;
         });

@@ -58,6 +58,11 @@ public final class Inbox {
     last = CompletableFuture.allOf(last, work);
   }
 
+  /** Completes when its tasks so far have. */
+  public CompletableFuture<?> lastTask() {
+    return last;
+  }
+
   /** Completes when all the tasks so far have. */
   public static CompletableFuture<?> allDone(Collection<Inbox> inboxes) {
     return CompletableFuture.allOf(
