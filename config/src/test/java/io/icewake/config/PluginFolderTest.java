@@ -4,6 +4,7 @@ import static io.icewake.config.Samples.faults;
 import static io.icewake.config.Samples.parse;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.nio.file.Path;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
@@ -17,6 +18,12 @@ class PluginFolderTest {
     assertThat(settings.source().location())
         .isEqualTo(new PluginFolder(Samples.FOLDER.resolve("p"), Optional.of("a.B")));
     assertThat(settings.table("crm", "t").namespace()).containsExactly("crm");
+  }
+
+  @Test
+  void aTildeIsTheHomeFolderAsInTheWarehouse() {
+    assertThat(parse("name: shop\nsource: {plugin: '~'}\n" + REST).source().location())
+        .isEqualTo(new PluginFolder(Path.of("/home/me"), Optional.empty()));
   }
 
   @Test

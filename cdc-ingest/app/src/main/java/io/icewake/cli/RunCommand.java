@@ -1,6 +1,6 @@
 package io.icewake.cli;
 
-import static io.icewake.failure.StandardErrorCode.TMPDIR_UNUSABLE;
+import static io.icewake.writer.WriterErrorCode.TMPDIR_UNUSABLE;
 
 import com.github.luben.zstd.util.Native;
 import io.icewake.catalog.Catalogs;
@@ -62,7 +62,7 @@ final class RunCommand extends SettingsCommand {
           "Zstandard's library cannot be unpacked into %s, or loaded from there."
               .formatted(System.getProperty("java.io.tmpdir"));
       String fix = "Set TMPDIR to a folder that has room and allows programs.";
-      LOG.warn("{}", new Problem(TMPDIR_UNUSABLE, cause, fix));
+      LOG.warn("{}", new Problem(TMPDIR_UNUSABLE.name(), cause, fix));
     }
   }
 

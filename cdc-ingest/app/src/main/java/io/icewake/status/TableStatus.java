@@ -160,7 +160,8 @@ public record TableStatus(
     if (reason == null) {
       return start + ".";
     }
-    return reason.startsWith(start + ": ") ? reason : start + ": " + reason;
+    // The reason for leaving a table out already names it.
+    return phase.equals(Phase.LEFT_OUT.label()) ? reason : start + ": " + reason;
   }
 
   static TableStatus of(

@@ -2,7 +2,7 @@ package io.icewake.cli;
 
 import static io.icewake.failure.StandardErrorCode.SOURCE_UNAVAILABLE;
 import static io.icewake.failure.StandardErrorCode.TABLE_KEY_UNUSABLE;
-import static io.icewake.failure.StandardErrorCode.TABLE_NEEDS_RESYNC;
+import static io.icewake.writer.WriterErrorCode.RESYNC_REQUIRED;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -83,7 +83,7 @@ class StatusTextTest {
     TableCheckpoint old = Json.read(stored.toString(), TableCheckpoint.class, "it");
 
     assertThat(report(SETTINGS, DAEMON, old).tables().get(0).problem())
-        .isEqualTo(new Problem(TABLE_NEEDS_RESYNC, NO_KEY.message(), ""));
+        .isEqualTo(new Problem(RESYNC_REQUIRED.name(), NO_KEY.message(), ""));
   }
 
   @Test

@@ -1,5 +1,7 @@
 package io.icewake.check;
 
+import static io.icewake.writer.WriterErrorCode.RESYNC_REQUIRED;
+
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.catalog.Catalogs;
 import io.icewake.check.CheckReport.Item;
@@ -7,7 +9,6 @@ import io.icewake.check.CheckReport.Result;
 import io.icewake.check.CheckReport.Stage;
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsException;
-import io.icewake.failure.ErrorCode;
 import io.icewake.failure.Failures;
 import io.icewake.failure.LogGapException;
 import io.icewake.failure.Problem;
@@ -202,9 +203,8 @@ public final class SetupValidator {
       return Optional.empty();
     }
     // State from an earlier release has no code.
-    ErrorCode usual =
-        failing ? StandardErrorCode.TABLE_UNREADABLE : StandardErrorCode.TABLE_NEEDS_RESYNC;
-    String code = table.problem() == null ? usual.name() : table.problem().code();
+    String usual = failing ? StandardErrorCode.TABLE_UNREADABLE.name() : RESYNC_REQUIRED.name();
+    String code = table.problem() == null ? usual : table.problem().code();
     Problem problem = new Problem(code, table.summary(), "");
     return Optional.of(Finding.of(Finding.Severity.WARNING, problem).on(table.source()));
   }

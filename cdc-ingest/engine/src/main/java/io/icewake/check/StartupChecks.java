@@ -1,9 +1,10 @@
 package io.icewake.check;
 
+import static io.icewake.writer.WriterErrorCode.RESYNC_REQUIRED;
+
 import io.icewake.config.Settings;
 import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
-import io.icewake.failure.StandardErrorCode;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.TableApproval;
 import io.icewake.rows.TableRules;
@@ -120,7 +121,7 @@ public final class StartupChecks {
 
   private static Finding newRules(TableName table) {
     return Finding.error(
-            StandardErrorCode.TABLE_NEEDS_RESYNC,
+            RESYNC_REQUIRED::name,
             "The `key`, `mode` or `columns` of %s, or the hash secret, changed since it was copied."
                 .formatted(table),
             "Undo the change, or run `icewake resync %s` to copy it again.".formatted(table))

@@ -2,7 +2,7 @@ package io.icewake.state;
 
 import static io.icewake.failure.StandardErrorCode.TABLE_BUSY;
 import static io.icewake.failure.StandardErrorCode.TABLE_DROPPED;
-import static io.icewake.failure.StandardErrorCode.TABLE_NEEDS_RESYNC;
+import static io.icewake.writer.WriterErrorCode.RESYNC_REQUIRED;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonInclude;
@@ -122,7 +122,8 @@ public record TableCheckpoint(
   public @Nullable Problem latestProblem() {
     if (problem == null && reason != null && (needsResync || phase == Phase.ENDED)) {
       // A release that stored no codes has stopped it, and no restart decides that anew.
-      return new Problem(phase == Phase.ENDED ? TABLE_DROPPED : TABLE_NEEDS_RESYNC, reason, "");
+      return new Problem(
+          phase == Phase.ENDED ? TABLE_DROPPED.name() : RESYNC_REQUIRED.name(), reason, "");
     }
     return problem == null && failing != null ? failing.problem() : problem;
   }

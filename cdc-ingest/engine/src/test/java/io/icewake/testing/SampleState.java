@@ -1,6 +1,6 @@
 package io.icewake.testing;
 
-import static io.icewake.failure.StandardErrorCode.TABLE_NEEDS_RESYNC;
+import static io.icewake.writer.WriterErrorCode.RESYNC_REQUIRED;
 
 import io.icewake.config.Settings;
 import io.icewake.failure.Problem;
@@ -55,7 +55,7 @@ public final class SampleState {
             List.of(new WriterStats.HotKey(hotKey, changes, changes + 5)));
     Problem problem =
         phase == Phase.SUSPENDED
-            ? new Problem(TABLE_NEEDS_RESYNC, "It was rolled back.", "Run `icewake resync`.")
+            ? new Problem(RESYNC_REQUIRED.name(), "It was rolled back.", "Run `icewake resync`.")
             : null;
     return new TableCheckpoint(
         name,

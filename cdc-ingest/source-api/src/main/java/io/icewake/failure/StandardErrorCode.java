@@ -34,7 +34,6 @@ public enum StandardErrorCode implements ErrorCode {
   TABLE_KEY_UNUSABLE,
   TABLE_UNREADABLE,
   TABLE_DROPPED,
-  TABLE_NEEDS_RESYNC,
   TABLE_HELD_BACK,
   COLUMN_HELD_BACK,
   COLUMN_UNSUPPORTED,
@@ -42,7 +41,6 @@ public enum StandardErrorCode implements ErrorCode {
   // The process.
   LIBRARY_MISSING,
   OUT_OF_MEMORY,
-  TMPDIR_UNUSABLE,
   INTERRUPTED,
   INTERNAL_ERROR
 }

@@ -26,7 +26,7 @@ public final class ScratchException extends UncheckedIOException implements Writ
 
   @Override
   public String code() {
-    return WriterErrorCode.SCRATCH_UNUSABLE.name();
+    return WriterErrorCode.TMPDIR_UNUSABLE.name();
   }
 
   @Override

@@ -1,8 +1,8 @@
 package io.icewake.mysql.decode;
 
-import static io.icewake.failure.StandardErrorCode.TABLE_NEEDS_RESYNC;
 import static io.icewake.mysql.position.BinlogPosition.isBefore;
 import static io.icewake.mysql.position.BinlogPosition.parse;
+import static io.icewake.writer.WriterErrorCode.RESYNC_REQUIRED;
 
 import io.icewake.mysql.binlog.BinlogClient;
 import io.icewake.mysql.binlog.BinlogSchemaChange;
@@ -139,7 +139,7 @@ public final class BinlogRowDecoder implements TableDecoder {
       if (current.isEmpty()) {
         String cause =
             "It was redefined again before the log's rows could be matched to its columns.";
-        throw new TableStateException(TABLE_NEEDS_RESYNC, cause, "");
+        throw new TableStateException(RESYNC_REQUIRED, cause, "");
       }
       set(current.get().numberedLike(details));
     }

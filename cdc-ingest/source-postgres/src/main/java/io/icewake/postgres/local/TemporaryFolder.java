@@ -1,6 +1,6 @@
 package io.icewake.postgres.local;
 
-import static io.icewake.failure.StandardErrorCode.TMPDIR_UNUSABLE;
+import static io.icewake.writer.WriterErrorCode.TMPDIR_UNUSABLE;
 
 import io.icewake.failure.SetupException;
 import java.io.IOException;
@@ -37,7 +37,7 @@ public final class TemporaryFolder implements AutoCloseable {
               .start();
     } catch (IOException e) {
       throw new SetupException(
-          TMPDIR_UNUSABLE,
+          TMPDIR_UNUSABLE::name,
           "Cannot make a temporary folder (%s).".formatted(e.getMessage()),
           "Set TMPDIR to a folder that you can write to.",
           e);
