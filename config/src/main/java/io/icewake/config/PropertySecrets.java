@@ -4,7 +4,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Finds the secrets in a connector's properties: whole values, and passwords in addresses. */
@@ -27,10 +26,7 @@ final class PropertySecrets {
             secrets.add(value);
           }
           for (Pattern pattern : EMBEDDED) {
-            Matcher found = pattern.matcher(value);
-            while (found.find()) {
-              secrets.add(found.group(1));
-            }
+            pattern.matcher(value).results().forEach(found -> secrets.add(found.group(1)));
           }
         });
     secrets.removeIf(String::isBlank);

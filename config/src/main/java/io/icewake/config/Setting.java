@@ -107,6 +107,11 @@ final class Setting {
         .flatMap(text -> convert(text, conversion));
   }
 
+  /** Reads one key of this section as {@link #value} does, with its default. */
+  <T> T value(String key, Function<String, T> conversion, T fallback) {
+    return at(key).value(conversion).orElse(fallback);
+  }
+
   /** Reads one value exactly. No error shows it. */
   Optional<String> text() {
     return pieces().map(VariableExpander::join);

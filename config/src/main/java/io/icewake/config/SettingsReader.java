@@ -48,12 +48,8 @@ final class SettingsReader {
     MemoryBudget memory =
         MemoryBudget.read(commit.at("buffer"), index.at("memory"), maxHeapBytes, heapOption);
     Duration interval =
-        commit
-            .at("interval")
-            .value(Quantities.duration("10ms", "1d"))
-            .orElse(Duration.ofSeconds(10));
-    DeleteMode deletes =
-        index.at("deletes").value(Choices.of(DeleteMode.class)).orElse(DeleteMode.ADAPTIVE);
+        commit.value("interval", Quantities.duration("10ms", "1d"), Duration.ofSeconds(10));
+    DeleteMode deletes = index.value("deletes", Choices.of(DeleteMode.class), DeleteMode.ADAPTIVE);
     MaintenanceSettings maintenance = maintenance(section("maintenance"));
     HttpSettings http = HttpSection.read(section("http"));
     RetrySettings retry = retry(section("retry"));
@@ -116,16 +112,16 @@ final class SettingsReader {
     }
     List<Glob> exclude = source.at("exclude").list(SettingsReader::glob).orElse(List.of());
     String own = PipelineName.PREFIX + name;
-    String publication = source.at("publication").value(PipelineName::publication).orElse(own);
-    String slot = source.at("slot").value(PipelineName::slot).orElse(own);
+    String publication = source.value("publication", PipelineName::publication, own);
+    String slot = source.value("slot", PipelineName::slot, own);
     Map<String, String> debezium = source.at("debezium").properties();
     OnBadValue onBadValue =
-        source.at("on-bad-value").value(Choices.of(OnBadValue.class)).orElse(OnBadValue.RECORD);
+        source.value("on-bad-value", Choices.of(OnBadValue.class), OnBadValue.RECORD);
     int copyThreads =
-        source
-            .at("copy-threads")
-            .value(Quantities.count(1, 64))
-            .orElse(Math.min(Runtime.getRuntime().availableProcessors(), 4));
+        source.value(
+            "copy-threads",
+            Quantities.count(1, 64),
+            Math.min(Runtime.getRuntime().availableProcessors(), 4));
     return location.map(
         valid ->
             new SourceSettings(
@@ -162,30 +158,28 @@ final class SettingsReader {
     return new TargetSettings(
         warehouse.orElse(""),
         catalog,
-        target
-            .at("namespace")
-            .value(text -> NameTemplate.check(text, NAMESPACE_PLACEHOLDERS))
-            .orElse("{schema}"),
-        target.at("format-version").value(Quantities.count(2, 3)).orElse(2));
+        target.value(
+            "namespace", text -> NameTemplate.check(text, NAMESPACE_PLACEHOLDERS), "{schema}"),
+        target.value("format-version", Quantities.count(2, 3), 2));
   }
 
   private static MaintenanceSettings maintenance(Setting maintenance) {
     Optional<Duration> age = maintenance.at("keep-snapshots").value(ANY_DURATION);
     return new MaintenanceSettings(
-        maintenance.at("enabled").value(Quantities::flag).orElse(true),
+        maintenance.value("enabled", Quantities::flag, true),
         age.orElse(Duration.ofDays(1)),
-        maintenance
-            .at("max-snapshots")
-            .value(Quantities.count(1, 1_000_000))
-            .orElse(age.isPresent() ? Integer.MAX_VALUE : MaintenanceSettings.DEFAULT_CAP),
-        maintenance.at("keep-for-consumers").value(ANY_DURATION).orElse(Duration.ofDays(2)));
+        maintenance.value(
+            "max-snapshots",
+            Quantities.count(1, 1_000_000),
+            age.isPresent() ? Integer.MAX_VALUE : MaintenanceSettings.DEFAULT_CAP),
+        maintenance.value("keep-for-consumers", ANY_DURATION, Duration.ofDays(2)));
   }
 
   private static RetrySettings retry(Setting retry) {
     return new RetrySettings(
-        retry.at("give-up-after").value(ANY_DURATION).orElse(Duration.ofMinutes(10)),
-        retry.at("hold-log-for").value(ANY_DURATION).orElse(Duration.ofHours(6)),
-        retry.at("hold-log-size").value(Quantities.size(0)).orElse(4L << 30));
+        retry.value("give-up-after", ANY_DURATION, Duration.ofMinutes(10)),
+        retry.value("hold-log-for", ANY_DURATION, Duration.ofHours(6)),
+        retry.value("hold-log-size", Quantities.size(0), 4L << 30));
   }
 
   private static Optional<Secret> hashSecret(Setting setting, boolean required) {

@@ -41,7 +41,7 @@ public record SourceSettings(
 
   @Override
   public String toString() {
-    return ("SourceSettings[origin=%s, include=%s, exclude=%s, publication=%s, slot=%s, debezium=%s,"
+    return ("SourceSettings[location=%s, include=%s, exclude=%s, publication=%s, slot=%s, debezium=%s,"
             + " onBadValue=%s, copyThreads=%d]")
         .formatted(
             location,

@@ -1,11 +1,12 @@
 package io.icewake.config;
 
-import java.io.ByteArrayOutputStream;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.net.URLDecoder;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
-import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
-import java.util.HexFormat;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -29,6 +30,7 @@ final class SourceUrlParser {
       Pattern.compile(
           "(?s)(?:\\[[^\\]/?@]*]|[^:/?@]+)(?::[0-9\\x{F0000}-\\x{10FFFF}]+)?/[^?@]*\\?[\\w.-]+[=&].*");
   private static final Pattern SECOND_HOST = Pattern.compile("@[^/?&@]++/");
+  private static final Pattern STRAY_PERCENT = Pattern.compile("%(?!\\p{XDigit}{2})");
   private static final int MAX_LENGTH = 8192;
 
   private final UnaryOperator<String> reveal;
@@ -158,32 +160,21 @@ final class SourceUrlParser {
   }
 
   private String decode(String part) {
-    return reveal.apply(percentDecode(part).orElse(part));
+    return reveal.apply(percentDecode(part));
   }
 
-  /** Empty if the part cannot be the result of percent-encoding, and so was typed as it is. */
-  private static Optional<String> percentDecode(String part) {
-    byte[] encoded = part.getBytes(StandardCharsets.UTF_8);
-    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-    int at = 0;
-    while (at < encoded.length) {
-      if (encoded[at] != '%') {
-        bytes.write(encoded[at++]);
-      } else if (at + 2 < encoded.length
-          && HexFormat.isHexDigit(encoded[at + 1])
-          && HexFormat.isHexDigit(encoded[at + 2])) {
-        bytes.write(
-            HexFormat.fromHexDigit(encoded[at + 1]) * 16 + HexFormat.fromHexDigit(encoded[at + 2]));
-        at += 3;
-      } else {
-        return Optional.empty();
-      }
+  /** A part that cannot be the result of percent-encoding was typed as it is, and stays so. */
+  private static String percentDecode(String part) {
+    if (STRAY_PERCENT.matcher(part).find()) {
+      return part;
     }
+    // Latin-1 carries the bytes, since URLDecoder would hide malformed UTF-8. A + is no space here.
+    String encoded = new String(part.getBytes(UTF_8), ISO_8859_1).replace("+", "%2B");
+    ByteBuffer bytes = ISO_8859_1.encode(URLDecoder.decode(encoded, ISO_8859_1));
     try {
-      ByteBuffer decoded = ByteBuffer.wrap(bytes.toByteArray());
-      return Optional.of(StandardCharsets.UTF_8.newDecoder().decode(decoded).toString());
+      return UTF_8.newDecoder().decode(bytes).toString();
     } catch (CharacterCodingException notEncoded) {
-      return Optional.empty();
+      return part;
     }
   }
 

@@ -74,14 +74,13 @@ final class TablesSection {
 
   private static Map<String, ColumnRule> columns(Setting setting) {
     Map<String, ColumnRule> columns = new HashMap<>();
-    setting
-        .entries()
-        .forEach(
-            (column, rule) ->
-                rule.value(Choices.of(ColumnRule.class))
-                    .ifPresentOrElse(
-                        chosen -> columns.put(column, chosen),
-                        () -> rule.missing("has no value.", "Use drop, hash or keep.")));
+    for (Map.Entry<String, Setting> column : setting.entries().entrySet()) {
+      Setting rule = column.getValue();
+      rule.value(Choices.of(ColumnRule.class))
+          .ifPresentOrElse(
+              chosen -> columns.put(column.getKey(), chosen),
+              () -> rule.missing("has no value.", "Use drop, hash or keep."));
+    }
     return columns;
   }
 
@@ -90,13 +89,10 @@ final class TablesSection {
     if (!rule.tables().isExact()) {
       return rule;
     }
-    TableRule merged = TableRule.NONE;
-    for (TableRule glob : globs) {
-      if (glob.tables().covers(rule.tables())) {
-        merged = merged.then(glob);
-      }
-    }
-    return merged.then(rule);
+    return globs.stream()
+        .filter(glob -> glob.tables().covers(rule.tables()))
+        .reduce(TableRule.NONE, TableRule::then)
+        .then(rule);
   }
 
   private static void refuseExcluded(Setting entry, TableRule rule) {

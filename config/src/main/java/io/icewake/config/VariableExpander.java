@@ -66,12 +66,8 @@ final class VariableExpander {
   private Optional<String> value(Matcher use, int line, String setting) {
     String name = use.group(1);
     if (name == null) {
-      errors.add(
-          SETTINGS_SYNTAX,
-          line,
-          setting,
-          "has a malformed variable.",
-          "Write ${NAME}, ${NAME:-default}, or $${ for ${.");
+      String fix = "Write ${NAME}, ${NAME:-default}, or $${ for ${.";
+      errors.add(SETTINGS_SYNTAX, line, setting, "has a malformed variable.", fix);
       return Optional.empty();
     }
     String fallback = use.group(2);
@@ -84,12 +80,9 @@ final class VariableExpander {
     }
     if (value == null) {
       String shown = SettingsErrors.excerpt(name);
-      errors.add(
-          VARIABLE_NOT_SET,
-          line,
-          setting,
-          "uses the variable " + shown + ", which is not set.",
-          "Export it, or write ${" + shown + ":-default}.");
+      String complaint = "uses the variable " + shown + ", which is not set.";
+      String fix = "Export it, or write ${" + shown + ":-default}.";
+      errors.add(VARIABLE_NOT_SET, line, setting, complaint, fix);
       return Optional.empty();
     }
     characters += value.length();

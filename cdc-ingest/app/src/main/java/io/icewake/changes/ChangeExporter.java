@@ -1,7 +1,7 @@
 package io.icewake.changes;
 
 import static io.icewake.app.AppErrorCode.CONSUMER_BROKEN;
-import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+import static io.icewake.app.AppErrorCode.invalidArgument;
 
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.config.FeedSettings;
@@ -69,8 +69,7 @@ public final class ChangeExporter {
     this.position = consumer == null ? Point.Edge.START : consumer.place().orElse(null);
     if (request.from() != null) {
       if (consumer != null && position != null) {
-        throw new SetupException(
-            INVALID_ARGUMENT,
+        throw invalidArgument(
             "The consumer %s has a place already.".formatted(request.consumer()),
             "Leave out --from to resume there, or drop the consumer first.");
       }
@@ -132,6 +131,7 @@ public final class ChangeExporter {
   }
 
   private void deliver(List<ChangeSet> sets, boolean commitByCommit) {
+    Subscription consumer = this.consumer;
     guard.accept(sets);
     if (consumer != null) {
       begin(consumer, sets, commitByCommit);
@@ -141,8 +141,7 @@ public final class ChangeExporter {
       ChangeSet set = sets.get(i);
       if (consumer != null && commitByCommit && i % ANNOUNCED_AT_ONCE == 0) {
         ChangeSet horizon = sets.get(Math.min(i + ANNOUNCED_AT_ONCE, sets.size()) - 1);
-        Subscription announcing = consumer;
-        retryDuringOutage(() -> announcing.announce(horizon));
+        retryDuringOutage(() -> consumer.announce(horizon));
       }
       announceColumns(set);
       output.write(set, request.stream());
@@ -150,8 +149,7 @@ public final class ChangeExporter {
       boolean last = i + 1 == sets.size() || stopped.getCount() == 0;
       if (consumer != null && (last || System.nanoTime() - moved >= BETWEEN_MOVES.toNanos())) {
         output.sync();
-        Subscription moving = consumer;
-        retryDuringOutage(() -> moving.finish(set));
+        retryDuringOutage(() -> consumer.finish(set));
         moved = System.nanoTime();
       }
       if (last) {

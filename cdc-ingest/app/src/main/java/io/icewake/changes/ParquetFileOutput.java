@@ -80,9 +80,14 @@ public final class ParquetFileOutput implements ChangeOutput {
   public void write(ChangeSet set, RowStream stream) {
     FileStore store = store();
     ParquetColumnNames names = new ParquetColumnNames();
-    try (RollingWriter writer = new RollingWriter(set, store, names)) {
-      stream.read(set, writer);
-      List<Path> temporaries = writer.finish();
+    List<Path> temporaries = new ArrayList<>();
+    try (RollingRowWriter files =
+        new RollingRowWriter(
+            new FileWriters(store, schema(set, names), PROPERTIES),
+            PartitionSpec.unpartitioned(),
+            (file, full) -> temporaries.add(LocalFileIO.path(file.location())))) {
+      stream.read(set, change -> files.add(row(set, change)));
+      files.finishFile();
       for (Path temporary : temporaries) {
         names.restore(temporary);
       }
@@ -142,56 +147,31 @@ public final class ParquetFileOutput implements ChangeOutput {
     }
   }
 
-  /** One file after another, with one open at a time. */
-  private static final class RollingWriter implements Consumer<Change>, AutoCloseable {
-    private final ChangeSet set;
-    private final RollingRowWriter files;
-    private final List<Path> finished = new ArrayList<>();
+  private static Schema schema(ChangeSet set, ParquetColumnNames names) {
+    return new Schema(
+        required(1, "op", Types.StringType.get()),
+        optional(2, "before", names.placeholders(set.beforeSchema())),
+        optional(3, "after", names.placeholders(set.schema())),
+        required(4, "snapshot", Types.LongType.get()),
+        required(5, "sequence", Types.LongType.get()),
+        required(6, "ts_ms", Types.LongType.get()),
+        required(7, "schema_id", Types.IntegerType.get()));
+  }
 
-    RollingWriter(ChangeSet set, FileStore store, ParquetColumnNames names) {
-      this.set = set;
-      Schema schema =
-          new Schema(
-              required(1, "op", Types.StringType.get()),
-              optional(2, "before", names.placeholders(set.beforeSchema())),
-              optional(3, "after", names.placeholders(set.schema())),
-              required(4, "snapshot", Types.LongType.get()),
-              required(5, "sequence", Types.LongType.get()),
-              required(6, "ts_ms", Types.LongType.get()),
-              required(7, "schema_id", Types.IntegerType.get()));
-      this.files =
-          new RollingRowWriter(
-              new FileWriters(store, schema, PROPERTIES),
-              PartitionSpec.unpartitioned(),
-              (file, full) -> finished.add(LocalFileIO.path(file.location())));
-    }
+  private static PackedRow row(ChangeSet set, Change change) {
+    @Nullable Object[] values = {
+      ChangeOutput.code(change.op()),
+      struct(change.before()),
+      struct(change.after()),
+      set.to().snapshotId(),
+      set.to().sequenceNumber(),
+      set.to().timestampMillis(),
+      set.schema().schemaId()
+    };
+    return PackedRow.of(values);
+  }
 
-    @Override
-    public void accept(Change change) {
-      @Nullable Object[] row = {
-        ChangeOutput.code(change.op()),
-        struct(change.before()),
-        struct(change.after()),
-        set.to().snapshotId(),
-        set.to().sequenceNumber(),
-        set.to().timestampMillis(),
-        set.schema().schemaId()
-      };
-      files.add(PackedRow.of(row));
-    }
-
-    List<Path> finish() {
-      files.finishFile();
-      return finished;
-    }
-
-    @Override
-    public void close() {
-      files.close();
-    }
-
-    private static @Nullable ArrayStruct struct(@Nullable List<@Nullable Object> values) {
-      return values == null ? null : new ArrayStruct().wrap(values.toArray());
-    }
+  private static @Nullable ArrayStruct struct(@Nullable List<@Nullable Object> values) {
+    return values == null ? null : new ArrayStruct().wrap(values.toArray());
   }
 }

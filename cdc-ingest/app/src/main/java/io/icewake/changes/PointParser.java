@@ -1,6 +1,6 @@
 package io.icewake.changes;
 
-import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+import static io.icewake.app.AppErrorCode.invalidArgument;
 
 import io.icewake.failure.SetupException;
 import io.icewake.writer.feed.Point;
@@ -9,6 +9,7 @@ import java.time.Instant;
 import java.time.LocalDateTime;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.util.Arrays;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
@@ -54,8 +55,7 @@ public record PointParser(Set<String> tags, LongPredicate snapshots, ZoneId loca
     boolean snapshot = id(text).filter(id -> snapshots.test(id.snapshotId())).isPresent();
     if (snapshot || edge(text).isPresent() || TIME.matcher(text).matches()) {
       String other = snapshot ? "snapshot" : edge(text).isPresent() ? "table" : "time";
-      throw new SetupException(
-          INVALID_ARGUMENT,
+      throw invalidArgument(
           "%s %s is ambiguous, since a tag has that name.".formatted(option, text),
           "Write tag:%s or %s:%1$s.".formatted(text, other));
     }
@@ -71,12 +71,10 @@ public record PointParser(Set<String> tags, LongPredicate snapshots, ZoneId loca
   }
 
   private static Optional<Point> edge(String text) {
-    for (Point.Edge edge : Point.Edge.values()) {
-      if (edge.name().toLowerCase(Locale.ROOT).equals(text)) {
-        return Optional.of(edge);
-      }
-    }
-    return Optional.empty();
+    return Arrays.stream(Point.Edge.values())
+        .filter(edge -> edge.name().toLowerCase(Locale.ROOT).equals(text))
+        .map(Point.class::cast)
+        .findAny();
   }
 
   private Optional<Point> time(String option, String text) {
@@ -90,8 +88,7 @@ public record PointParser(Set<String> tags, LongPredicate snapshots, ZoneId loca
       ZoneId zone = parts.group(3) == null ? local : ZoneId.of(parts.group(3));
       Instant instant = time.atZone(zone).toInstant();
       if (parts.group(3) == null && !instant.equals(time.toInstant(ZoneOffset.UTC))) {
-        throw new SetupException(
-            INVALID_ARGUMENT,
+        throw invalidArgument(
             "%s %s is ambiguous, since it has no time zone.".formatted(option, text),
             "Write %sZ for UTC, or %s for local time."
                 .formatted(time, time.atZone(local).toOffsetDateTime()));
@@ -103,8 +100,7 @@ public record PointParser(Set<String> tags, LongPredicate snapshots, ZoneId loca
   }
 
   private static SetupException unknown(String option, String text) {
-    return new SetupException(
-        INVALID_ARGUMENT,
+    return invalidArgument(
         "%s \"%s\" is no snapshot id, no tag of the table, and no time such as 2026-03-01T12:00:00Z."
             .formatted(option, text),
         "Give one of those, or start, oldest or latest.");

@@ -56,11 +56,11 @@ public final class RangePolicy implements Consumer<List<ChangeSet>> {
       return;
     }
     CommitRecord record = CommitRecord.parse(table.name(), table.properties());
-    Optional<CommitMetadata> notes = CommitMetadata.find(record.notes());
+    Optional<CommitMetadata> metadata = CommitMetadata.find(record.notes());
     TableName source =
-        notes.map(found -> found.source().name()).orElseGet(this::sourceInProperties);
+        metadata.map(found -> found.source().name()).orElseGet(this::sourceInProperties);
     ColumnPolicy policy = new ColumnPolicy(settings.tables(), source);
-    Set<String> hidden = notes.map(found -> hiddenNames(policy, found)).orElse(Set.of());
+    Set<String> hidden = metadata.map(found -> hiddenNames(policy, found)).orElse(Set.of());
     Map<Integer, Integer> columnOfField = new HashMap<>();
     record.columns().fields().forEach((column, field) -> columnOfField.put(field, column));
     for (Schema schema : table.schemas().values()) {
@@ -72,7 +72,7 @@ public final class RangePolicy implements Consumer<List<ChangeSet>> {
                 && field.name().equals(table.schema().findColumnName(id));
         String name = record.columns().sourceName(field);
         if ((gone || awaitsCopy)
-            && (hidden.contains(name) || ((gone || notes.isEmpty()) && policy.hidesByName(name)))
+            && (hidden.contains(name) || ((gone || metadata.isEmpty()) && policy.hidesByName(name)))
             && sets.stream().anyMatch(set -> shows(set, id))) {
           throw new SetupException(
               RANGE_HAS_HIDDEN_VALUES,
@@ -87,8 +87,8 @@ public final class RangePolicy implements Consumer<List<ChangeSet>> {
   }
 
   /** The names of the hidden columns, and those that they had when their rules came to apply. */
-  private Set<String> hiddenNames(ColumnPolicy policy, CommitMetadata notes) {
-    ColumnDecisions stored = notes.decisions(Map.of());
+  private Set<String> hiddenNames(ColumnPolicy policy, CommitMetadata metadata) {
+    ColumnDecisions stored = metadata.decisions(Map.of());
     List<ColumnDecisions> all = new ArrayList<>(List.of(stored, policy.decideAgain(stored)));
     for (TableApproval approval : approvals) {
       ColumnDecisions columns = approval.columns();

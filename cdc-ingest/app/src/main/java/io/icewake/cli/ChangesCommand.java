@@ -25,6 +25,7 @@ import java.nio.file.Path;
 import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiConsumer;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
 import org.jspecify.annotations.Nullable;
@@ -114,7 +115,7 @@ final class ChangesCommand extends SettingsCommand {
 
   private void deliver(FeedSettings settings, Catalog catalog) {
     Table found = TableArguments.load(table, settings, catalog);
-    RangePolicy guard = new RangePolicy(settings, catalog, found);
+    RangePolicy policy = new RangePolicy(settings, catalog, found);
     ChangeFeed feed =
         new ChangeFeed(found, Math.min(MOST_MEMORY, Runtime.getRuntime().maxMemory() / 6));
     PointParser points =
@@ -133,7 +134,7 @@ final class ChangesCommand extends SettingsCommand {
             ? JsonLinesOutput.onStandardOutput()
             : new ParquetFileOutput(
                 Path.of(output), table, file -> Terminal.println(file.toString()));
-    ChangeExporter exporter = new ChangeExporter(settings, feed, request, guard, target);
+    ChangeExporter exporter = new ChangeExporter(settings, feed, request, policy, target);
     // Any other run that a signal cuts short must not exit with 0.
     if (follow) {
       SignalHandler.onSignal(exporter::stop);
@@ -143,33 +144,25 @@ final class ChangesCommand extends SettingsCommand {
 
   private void checkOptions() {
     List<Problem> problems = new ArrayList<>();
+    BiConsumer<String, String> refuse =
+        (cause, fix) -> problems.add(new Problem(INVALID_ARGUMENT, cause, fix));
     if (follow && to != null) {
-      problems.add(
-          new Problem(INVALID_ARGUMENT, "--follow has no end.", "Leave out --to or --follow."));
+      refuse.accept("--follow has no end.", "Leave out --to or --follow.");
     }
     if (follow && stream == RowStream.ALL) {
-      problems.add(
-          new Problem(
-              INVALID_ARGUMENT,
-              "--stream all gives the table once.",
-              "For the table and then its changes, use --follow with a new --consumer."));
+      refuse.accept(
+          "--stream all gives the table once.",
+          "For the table and then its changes, use --follow with a new --consumer.");
     }
     if (format == Format.PARQUET && output == null) {
-      problems.add(
-          new Problem(
-              INVALID_ARGUMENT, "--format parquet writes files.", "Give a folder with --output."));
+      refuse.accept("--format parquet writes files.", "Give a folder with --output.");
     }
     if (format == Format.JSON && output != null) {
-      problems.add(
-          new Problem(
-              INVALID_ARGUMENT,
-              "--output is for --format parquet.",
-              "JSON goes to standard output; redirect that."));
+      refuse.accept(
+          "--output is for --format parquet.", "JSON goes to standard output; redirect that.");
     }
     if (output != null && (output.isEmpty() || output.matches("(?s)[A-Za-z][\\w+.-]+:/.*"))) {
-      problems.add(
-          new Problem(
-              INVALID_ARGUMENT, "--output must be the path of a folder on this machine.", ""));
+      refuse.accept("--output must be the path of a folder on this machine.", "");
     }
     if (!problems.isEmpty()) {
       throw SetupException.of(problems);

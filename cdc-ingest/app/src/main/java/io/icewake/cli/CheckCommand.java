@@ -1,10 +1,9 @@
 package io.icewake.cli;
 
-import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+import static io.icewake.app.AppErrorCode.invalidArgument;
 
 import io.icewake.check.CheckReport;
 import io.icewake.check.SetupValidator;
-import io.icewake.failure.SetupException;
 import io.icewake.launch.PipelineFactory;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -26,8 +25,7 @@ final class CheckCommand extends SettingsCommand {
   @Override
   public Integer call() {
     if (json && sql) {
-      throw new SetupException(
-          INVALID_ARGUMENT, "Give --json or --sql, not both.", "The JSON has the statements too.");
+      throw invalidArgument("Give --json or --sql, not both.", "The JSON has the statements too.");
     }
     CheckReport report = SetupValidator.run(config::read, PipelineFactory::source);
     if (json) {
@@ -49,8 +47,7 @@ final class CheckCommand extends SettingsCommand {
     // A statement must spell a name exactly, so it cannot be made safe as other text is.
     if (Terminal.isInteractive()
         && !script.stream().allMatch(line -> Terminal.escape(line).equals(line))) {
-      throw new SetupException(
-          INVALID_ARGUMENT,
+      throw invalidArgument(
           "A name in the script has control characters.",
           "Send it to a file: icewake check --sql > setup.sql");
     }

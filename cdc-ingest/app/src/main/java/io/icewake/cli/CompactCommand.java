@@ -74,22 +74,22 @@ final class CompactCommand extends SettingsCommand {
     }
     if (!stamps.isEmpty()) {
       new StateTable(catalog, settings.name())
-          .update(
-              now ->
-                  now.epoch() != state.epoch()
-                      ? now
-                      : now.withTables(
-                          now.tables().stream().map(table -> following(table, stamps)).toList()));
+          .update(now -> now.epoch() == state.epoch() ? following(now, stamps) : now);
     }
     return failures;
   }
 
   /** Points the checkpoint, which readers see, at the compacted snapshot: the old one expires. */
-  private static TableCheckpoint following(TableCheckpoint table, Map<UUID, Stamp> stamps) {
-    TableCheckpoint.Published published = table.published();
-    Stamp stamp = published == null ? null : stamps.get(published.uuid());
-    return published != null && stamp != null && stamp.position().equals(published.position())
-        ? table.withSnapshot(stamp.snapshotId())
-        : table;
+  private static PipelineState following(PipelineState state, Map<UUID, Stamp> stamps) {
+    List<TableCheckpoint> tables = new ArrayList<>();
+    for (TableCheckpoint table : state.tables()) {
+      TableCheckpoint.Published published = table.published();
+      Stamp stamp = published == null ? null : stamps.get(published.uuid());
+      if (published != null && stamp != null && stamp.position().equals(published.position())) {
+        published = published.withSnapshot(stamp.snapshotId());
+      }
+      tables.add(table.with(published, table.warnings()));
+    }
+    return state.withTables(tables);
   }
 }

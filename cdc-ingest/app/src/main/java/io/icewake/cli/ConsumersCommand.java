@@ -1,15 +1,13 @@
 package io.icewake.cli;
 
-import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+import static io.icewake.app.AppErrorCode.invalidArgument;
 
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.FeedSettings;
 import io.icewake.failure.OutageException;
-import io.icewake.failure.SetupException;
 import io.icewake.state.PipelineState;
 import io.icewake.state.StateTable;
 import io.icewake.status.CatalogStatus;
-import io.icewake.status.ConsumerReport;
 import io.icewake.status.ConsumerStatus;
 import io.icewake.writer.feed.ChangeFeed;
 import java.time.Instant;
@@ -48,7 +46,7 @@ final class ConsumersCommand extends SettingsCommand {
   @Override
   public Integer call() {
     if (drop != null && (table == null || json)) {
-      throw new SetupException(INVALID_ARGUMENT, "--drop needs a TABLE, and prints no JSON.", "");
+      throw invalidArgument("--drop needs a TABLE, and prints no JSON.", "");
     }
     FeedSettings settings = config.readForFeed();
     Catalog catalog = TableArguments.existingCatalog(settings);
@@ -66,30 +64,27 @@ final class ConsumersCommand extends SettingsCommand {
 
   private void drop(ChangeFeed feed, String name) {
     if (!feed.consumers().drop(name)) {
-      throw new SetupException(
-          INVALID_ARGUMENT,
-          "%s has no consumer %s.".formatted(table, name),
-          "`icewake consumers` lists them.");
+      throw invalidArgument(
+          "%s has no consumer %s.".formatted(table, name), "`icewake consumers` lists them.");
     }
     Terminal.println("Dropped the consumer %s of %s.".formatted(name, table));
   }
 
-  private ConsumerReport report(FeedSettings settings, Catalog catalog) {
+  private CatalogStatus report(FeedSettings settings, Catalog catalog) {
     if (table != null) {
       Table found = TableArguments.load(table, settings, catalog);
-      return new ConsumerReport(
-          settings.maintenance(), Map.of(table, ConsumerReport.consumersOf(found)), null);
+      return new CatalogStatus(
+          settings.maintenance(), Map.of(table, CatalogStatus.consumersOf(found)), List.of(), null);
     }
     if (settings.name().isEmpty()) {
       String fix = "Give a TABLE, or set `name` to the pipeline's.";
-      throw new SetupException(INVALID_ARGUMENT, "The settings name no pipeline.", fix);
+      throw invalidArgument("The settings name no pipeline.", fix);
     }
     PipelineState state = new StateTable(catalog, settings.name().get()).read();
-    return CatalogStatus.read(settings.target(), settings.maintenance(), catalog, state)
-        .consumers();
+    return CatalogStatus.read(settings.target(), settings.maintenance(), catalog, state);
   }
 
-  private void list(ConsumerReport report) {
+  private void list(CatalogStatus report) {
     if (report.failure() != null) {
       throw new OutageException(report.failure(), null);
     }

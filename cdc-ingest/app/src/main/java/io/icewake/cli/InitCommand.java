@@ -3,6 +3,7 @@ package io.icewake.cli;
 import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
 import static io.icewake.app.AppErrorCode.NOT_CONFIRMED;
 import static io.icewake.app.AppErrorCode.OUTPUT_FAILED;
+import static io.icewake.app.AppErrorCode.invalidArgument;
 
 import io.icewake.check.TableChecks;
 import io.icewake.config.InvalidValueException;
@@ -55,8 +56,7 @@ final class InitCommand extends SettingsCommand {
       throw exists(file);
     }
     if (warehouse.contains("://") && !warehouse.startsWith("file:")) {
-      throw new SetupException(
-          INVALID_ARGUMENT,
+      throw invalidArgument(
           "--warehouse takes a folder.",
           "For an object store, leave it out, and then set target.warehouse and target.catalog in the file.");
     }

@@ -3,6 +3,7 @@ package io.icewake.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.LoggerContext;
 import ch.qos.logback.classic.spi.Configurator;
 import ch.qos.logback.classic.spi.ILoggingEvent;
@@ -47,14 +48,12 @@ public final class LogConfigurator extends ContextAwareBase implements Configura
     console.setTarget("System.err");
     console.setEncoder(encoder);
     console.start();
-    context.getLogger("ROOT").addAppender(console);
-    context
-        .getLogger("ROOT")
-        .setLevel(Level.toLevel(System.getenv("ICEWAKE_LIBRARY_LOG"), Level.OFF));
-    context
-        .getLogger("io.icewake")
-        .setLevel(Level.toLevel(System.getenv("ICEWAKE_LOG"), Level.INFO));
-    if (!context.getLogger("ROOT").isWarnEnabled()) {
+    Logger libraries = context.getLogger(Logger.ROOT_LOGGER_NAME);
+    libraries.addAppender(console);
+    libraries.setLevel(Level.toLevel(System.getenv("ICEWAKE_LIBRARY_LOG"), Level.OFF));
+    Logger own = context.getLogger("io.icewake");
+    own.setLevel(Level.toLevel(System.getenv("ICEWAKE_LOG"), Level.INFO));
+    if (!libraries.isWarnEnabled()) {
       IcebergRetryLog.show(context);
       // Some drivers write to the JDK's own log.
       LogManager.getLogManager().reset();

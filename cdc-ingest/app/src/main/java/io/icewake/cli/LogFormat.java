@@ -1,9 +1,8 @@
 package io.icewake.cli;
 
-import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+import static io.icewake.app.AppErrorCode.invalidArgument;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import io.icewake.failure.SetupException;
 import java.time.Instant;
 import java.util.Objects;
 
@@ -26,10 +25,8 @@ enum LogFormat {
 
   static void requireKnown() {
     if (!setting().matches("(?i)text|json|")) {
-      throw new SetupException(
-          INVALID_ARGUMENT,
-          "%s is '%s'.".formatted(VARIABLE, setting()),
-          "Set it to text or json.");
+      throw invalidArgument(
+          "%s is '%s'.".formatted(VARIABLE, setting()), "Set it to text or json.");
     }
   }
 

@@ -1,10 +1,9 @@
 package io.icewake.cli;
 
-import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+import static io.icewake.app.AppErrorCode.invalidArgument;
 
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
-import io.icewake.failure.SetupException;
 import io.icewake.launch.PipelineFactory;
 import io.icewake.pipeline.PipelineRunner;
 import io.icewake.source.TableName;
@@ -34,8 +33,7 @@ final class ResyncCommand extends SettingsCommand {
   @Override
   public Integer call() {
     if (all != tables.isEmpty()) {
-      throw new SetupException(
-          INVALID_ARGUMENT, "Name the tables to copy again, or else give --all.", "");
+      throw invalidArgument("Name the tables to copy again, or else give --all.", "");
     }
     Settings settings = config.read();
     Catalog catalog = Catalogs.open(settings.target());

@@ -1,13 +1,12 @@
 package io.icewake.cli;
 
-import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+import static io.icewake.app.AppErrorCode.invalidArgument;
 import static io.icewake.text.YamlQuoting.literal;
 import static io.icewake.text.YamlQuoting.printable;
 import static io.icewake.text.YamlQuoting.quoted;
 
 import io.icewake.config.Secret;
 import io.icewake.config.SourceUrl;
-import io.icewake.failure.SetupException;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.TableName;
@@ -22,7 +21,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -123,25 +121,12 @@ final class StarterFile {
   }
 
   private String template(SourceUrl source) {
-    Optional<String> password =
-        source
-            .password()
-            .map(Secret::reveal)
-            .or(() -> Optional.ofNullable(environment.get(PASSWORD)));
+    String password = source.password().map(Secret::reveal).orElse(environment.get(PASSWORD));
     String login =
         source.user().map(StarterFile::encoded).orElse("")
-            + password.map(value -> ":" + variable(PASSWORD, value)).orElse("");
+            + (password == null ? "" : ":" + variable(PASSWORD, password));
     List<String> options = new ArrayList<>();
-    new TreeMap<>(source.options())
-        .forEach(
-            (name, value) ->
-                options.add(
-                    name
-                        + "="
-                        + (SECRET_OPTION.matcher(name).matches()
-                            ? variable(
-                                "DB_" + name.toUpperCase(Locale.ROOT).replaceAll("\\W", "_"), value)
-                            : encoded(value).replace("%2F", "/"))));
+    new TreeMap<>(source.options()).forEach((name, value) -> options.add(option(name, value)));
     return "%s://%s%s:%s/%s%s"
         .formatted(
             source.kind().name().toLowerCase(Locale.ROOT),
@@ -150,6 +135,14 @@ final class StarterFile {
             source.port(),
             encoded(source.database()),
             options.isEmpty() ? "" : "?" + String.join("&", options));
+  }
+
+  private String option(String name, String value) {
+    if (SECRET_OPTION.matcher(name).matches()) {
+      String variable = "DB_" + name.toUpperCase(Locale.ROOT).replaceAll("\\W", "_");
+      return name + "=" + variable(variable, value);
+    }
+    return name + "=" + encoded(value).replace("%2F", "/");
   }
 
   /** Stands for a secret, unless the user has already written a variable in its place. */
@@ -161,8 +154,7 @@ final class StarterFile {
     }
     String set = environment.get(own.group(1));
     if (set == null) {
-      throw new SetupException(
-          INVALID_ARGUMENT, "The URL uses a variable that is not set.", "Export it.");
+      throw invalidArgument("The URL uses a variable that is not set.", "Export it.");
     }
     secrets.put(own.group(1), set);
     return value;

@@ -15,6 +15,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A {@link StatusReport} as lines for a terminal. */
 final class StatusText {
@@ -81,12 +82,8 @@ final class StatusText {
     List<List<String>> reaches = new ArrayList<>();
     List<List<String>> renamed = new ArrayList<>();
     for (IcebergTableStatus table : report.icebergTables()) {
-      Instant since = table.timeTravelSince();
-      reaches.add(
-          List.of(
-              table.table(),
-              Units.number(table.snapshots()),
-              since == null ? NONE : ago(since, report.time())));
+      String since = ago(table.timeTravelSince(), report.time());
+      reaches.add(List.of(table.table(), Units.number(table.snapshots()), since));
       table.renamedColumns().forEach((from, to) -> renamed.add(List.of(table.table(), from, to)));
     }
     grid(lines, List.of("TIME TRAVEL", "SNAPSHOTS", "BACK TO"), 1, reaches);
@@ -164,7 +161,7 @@ final class StatusText {
         table.snapshotId() == null ? NONE : Units.number(table.rows()),
         lag == null ? NONE : Units.seconds(lag.seconds()),
         lag == null ? NONE : Units.decimal(table.changesPerSecond()),
-        table.lastCommit() == null ? NONE : ago(table.lastCommit(), now),
+        ago(table.lastCommit(), now),
         Units.number(table.rejectedValues()));
   }
 
@@ -213,8 +210,10 @@ final class StatusText {
     return warning.contains(table.table()) ? warning : table.table() + ": " + warning;
   }
 
-  private static String ago(Instant then, Instant now) {
-    return Units.seconds(Duration.between(then, now).toMillis() / 1e3) + " ago";
+  private static String ago(@Nullable Instant then, Instant now) {
+    return then == null
+        ? NONE
+        : Units.seconds(Duration.between(then, now).toMillis() / 1e3) + " ago";
   }
 
   /** Adds rows, if there are any. The first columns are words, and the rest are figures. */

@@ -1,10 +1,9 @@
 package io.icewake.cli;
 
-import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+import static io.icewake.app.AppErrorCode.invalidArgument;
 
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
-import io.icewake.failure.SetupException;
 import io.icewake.launch.PipelineFactory;
 import io.icewake.source.Source;
 import io.icewake.source.TableName;
@@ -50,10 +49,10 @@ final class VerifyCommand extends SettingsCommand {
   @Override
   public Integer call() {
     if (keys < 0 || keys > MOST_KEYS) {
-      throw new SetupException(INVALID_ARGUMENT, "--keys must be from 0 to " + MOST_KEYS + ".", "");
+      throw invalidArgument("--keys must be from 0 to " + MOST_KEYS + ".", "");
     }
     if (waitSeconds < 1) {
-      throw new SetupException(INVALID_ARGUMENT, "--wait must be at least 1.", "");
+      throw invalidArgument("--wait must be at least 1.", "");
     }
     VerifyReport report = verify(config.read());
     if (json) {

@@ -12,8 +12,13 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Decides whether a request may reach a route. */
-final class RequestGuard {
+/**
+ * Decides whether a request may reach a route.
+ *
+ * @param names by which clients know the server, in lower case, beside the loopback ones
+ * @param anyAddress whether other machines reach it, perhaps by an address that it does not know
+ */
+record RequestGuard(Optional<Secret> token, Set<String> names, boolean anyAddress) {
   static final int MAX_HEAD_BYTES = 32 << 10;
   static final int MAX_BODY_BYTES = 1 << 20;
 
@@ -25,20 +30,8 @@ final class RequestGuard {
   /** Unlike a name, an address cannot be pointed at this machine by someone else's DNS. */
   private static final Pattern ADDRESS = Pattern.compile("[0-9]{1,3}(\\.[0-9]{1,3}){3}|\\[.*]");
 
-  private final Optional<Secret> token;
-  private final Set<String> names;
-  private final boolean anyAddress;
-
-  /**
-   * Guards one server.
-   *
-   * @param names by which clients know the server, in lower case, beside the loopback ones
-   * @param anyAddress whether other machines reach it, perhaps by an address that it does not know
-   */
-  RequestGuard(Optional<Secret> token, Set<String> names, boolean anyAddress) {
-    this.token = token;
-    this.names = Set.copyOf(names);
-    this.anyAddress = anyAddress;
+  RequestGuard {
+    names = Set.copyOf(names);
   }
 
   Optional<WebResponse> refusal(WebRequest request) {
@@ -65,15 +58,12 @@ final class RequestGuard {
     if (token.isPresent()
         && !WebRoutes.PROBES.contains(request.path())
         && !offered(request).equals(token)) {
-      return Optional.of(
-          WebResponse.error(
-                  401,
-                  "NotAuthorizedException",
-                  "Give icewake's http.token as a bearer token, or as the password with any user name.")
-              // A browser asks its user for a password only if the scheme is Basic.
-              .with(
-                  "WWW-Authenticate",
-                  (request.isForCatalog() ? "Bearer" : "Basic") + " realm=\"icewake\""));
+      String fix =
+          "Give icewake's http.token as a bearer token, or as the password with any user name.";
+      // A browser asks its user for a password only if the scheme is Basic.
+      String scheme = request.isForCatalog() ? "Bearer" : "Basic";
+      return refuse(401, "NotAuthorizedException", fix)
+          .map(refusal -> refusal.with("WWW-Authenticate", scheme + " realm=\"icewake\""));
     }
     return Optional.empty();
   }

@@ -14,6 +14,7 @@ import io.icewake.status.TableStatus;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -128,13 +129,9 @@ final class RestCatalogHandler {
     }
     Predicate<String> shown = shownNames();
     if (request.path().equals("/v1/namespaces")) {
-      return ok(
-          namespaces(
-              request
-                  .parameter("parent")
-                  .map(RESTUtil::namespaceFromQueryParam)
-                  .orElse(Namespace.empty()),
-              shown));
+      Optional<Namespace> parent =
+          request.parameter("parent").map(RESTUtil::namespaceFromQueryParam);
+      return ok(namespaces(parent.orElse(Namespace.empty()), shown));
     }
     Matcher resource = RESOURCE.matcher(request.path());
     if (!resource.matches()) {
@@ -160,10 +157,8 @@ final class RestCatalogHandler {
     require(namespace, shown);
     if (resource.group(2) != null) {
       List<TableIdentifier> all = CatalogHandlers.listTables(catalog, namespace).identifiers();
-      return ok(
-          ListTablesResponse.builder()
-              .addAll(all.stream().filter(table -> isShown(table, shown)).toList())
-              .build());
+      List<TableIdentifier> listed = all.stream().filter(table -> isShown(table, shown)).toList();
+      return ok(ListTablesResponse.builder().addAll(listed).build());
     }
     return head
         ? WebResponse.empty(204)

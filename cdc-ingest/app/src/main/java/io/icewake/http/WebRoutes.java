@@ -59,14 +59,11 @@ final class WebRoutes {
       case "/status.css" -> file("status.css", "text/css");
       case "/status.js" -> file("status.js", "text/javascript");
       case "/icon.svg" -> file("icon.svg", "image/svg+xml");
-      case "/status.json" ->
-          WebResponse.json(
-              200,
-              new Page(
-                  sample.report(),
-                  health,
-                  settings.index().memoryBytes(),
-                  monitor.history().points(request.parameter("table"))));
+      case "/status.json" -> {
+        List<LagHistory.Point> history = monitor.history().points(request.parameter("table"));
+        long indexLimit = settings.index().memoryBytes();
+        yield WebResponse.json(200, new Page(sample.report(), health, indexLimit, history));
+      }
       case "/metrics" -> WebResponse.of(200, "text/plain; version=0.0.4", metrics().scrape(sample));
       case "/health" -> WebResponse.json(health.status() == Health.Status.OK ? 200 : 503, health);
       case LIVE -> WebResponse.empty(health.live() ? 200 : 503);

@@ -3,6 +3,7 @@ package io.icewake.http;
 import static io.icewake.app.AppErrorCode.HTTP_PORT_UNUSABLE;
 import static io.icewake.failure.StandardErrorCode.INTERNAL_ERROR;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Map.entry;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
@@ -36,37 +37,27 @@ public final class WebServer implements AutoCloseable {
    * The JDK reads these once, and has no other way to set them. It drops a client that exceeds one.
    */
   private static final Map<String, Object> LIMITS =
-      Map.of(
-          "jdk.httpserver.maxConnections",
-          CONNECTIONS,
-          "sun.net.httpserver.maxIdleConnections",
-          CONNECTIONS / 2,
-          "sun.net.httpserver.maxReqTime",
-          10,
-          "sun.net.httpserver.maxRspTime",
-          60,
+      Map.ofEntries(
+          entry("jdk.httpserver.maxConnections", CONNECTIONS),
+          entry("sun.net.httpserver.maxIdleConnections", CONNECTIONS / 2),
+          entry("sun.net.httpserver.maxReqTime", 10),
+          entry("sun.net.httpserver.maxRspTime", 60),
           // Above RequestGuard's limit, so that a client is mostly told what was wrong.
-          "sun.net.httpserver.maxReqHeaderSize",
-          4 * RequestGuard.MAX_HEAD_BYTES,
-          "sun.net.httpserver.drainAmount",
-          RequestGuard.MAX_BODY_BYTES,
+          entry("sun.net.httpserver.maxReqHeaderSize", 4 * RequestGuard.MAX_HEAD_BYTES),
+          entry("sun.net.httpserver.drainAmount", RequestGuard.MAX_BODY_BYTES),
           // Otherwise each small response waits 40 ms for the acknowledgement of its headers.
-          "sun.net.httpserver.nodelay",
-          true);
+          entry("sun.net.httpserver.nodelay", true));
 
   private static final Map<String, String> HEADERS =
-      Map.of(
-          "Content-Security-Policy",
-          "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
-              + " base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
-          "X-Content-Type-Options",
-          "nosniff",
-          "Cross-Origin-Resource-Policy",
-          "same-origin",
-          "Referrer-Policy",
-          "no-referrer",
-          "Cache-Control",
-          "no-store");
+      Map.ofEntries(
+          entry(
+              "Content-Security-Policy",
+              "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
+                  + " base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"),
+          entry("X-Content-Type-Options", "nosniff"),
+          entry("Cross-Origin-Resource-Policy", "same-origin"),
+          entry("Referrer-Policy", "no-referrer"),
+          entry("Cache-Control", "no-store"));
 
   private final HttpServer server;
   private final String host;

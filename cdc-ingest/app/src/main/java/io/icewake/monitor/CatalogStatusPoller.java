@@ -3,7 +3,6 @@ package io.icewake.monitor;
 import io.icewake.config.Settings;
 import io.icewake.state.PipelineState;
 import io.icewake.status.CatalogStatus;
-import io.icewake.status.ConsumerReport;
 import io.icewake.status.StatusReport;
 import java.time.Duration;
 import java.util.List;
@@ -28,8 +27,7 @@ final class CatalogStatusPoller {
   CatalogStatusPoller(Settings settings, Catalog catalog) {
     this.settings = settings;
     this.catalog = catalog;
-    this.latest =
-        new CatalogStatus(new ConsumerReport(settings.maintenance(), Map.of(), null), List.of());
+    this.latest = new CatalogStatus(settings.maintenance(), Map.of(), List.of(), null);
   }
 
   /** Adds what the last poll found, and begins another if that is due. Never waits. */
@@ -47,11 +45,8 @@ final class CatalogStatusPoller {
     long start = System.nanoTime();
     latest = CatalogStatus.read(settings.target(), settings.maintenance(), catalog, state);
     long end = System.nanoTime();
-    due =
-        end
-            + Math.max(
-                MIN_PAUSE.toNanos(),
-                Math.min(PAUSE_PER_POLL_TIME * (end - start), MAX_PAUSE.toNanos()));
+    long pause = Math.min(PAUSE_PER_POLL_TIME * (end - start), MAX_PAUSE.toNanos());
+    due = end + Math.max(MIN_PAUSE.toNanos(), pause);
     busy = false;
   }
 }

@@ -114,11 +114,7 @@ public record Health(
 
   /** Not ready, for a reason that comes before the others. */
   Health overruled(Status worse, boolean live, String problem) {
-    return new Health(
-        worse,
-        live,
-        false,
-        suspended,
-        Stream.concat(Stream.of(problem), problems.stream()).toList());
+    List<String> all = Stream.concat(Stream.of(problem), problems.stream()).toList();
+    return new Health(worse, live, false, suspended, all);
   }
 }

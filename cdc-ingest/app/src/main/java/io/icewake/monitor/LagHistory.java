@@ -39,6 +39,12 @@ public final class LagHistory {
       Arrays.fill(lag, Float.NaN);
       Arrays.fill(rate, Float.NaN);
     }
+
+    void put(int slot, boolean fresh, double newLag, double newRate) {
+      double measured = Double.isNaN(newLag) ? Double.NaN : newRate;
+      lag[slot] = (float) (fresh ? newLag : peak(lag[slot], newLag));
+      rate[slot] = (float) (fresh ? measured : peak(rate[slot], measured));
+    }
   }
 
   LagHistory(Duration spacing) {
@@ -59,16 +65,12 @@ public final class LagHistory {
     for (TableStatus table : report.tables()) {
       present.add(table.table());
       double lag = table.lag() == null ? Double.NaN : table.lag().seconds();
-      put(
-          tables.computeIfAbsent(table.table(), name -> new Series()),
-          slot,
-          fresh,
-          lag,
-          table.changesPerSecond());
+      Series series = tables.computeIfAbsent(table.table(), name -> new Series());
+      series.put(slot, fresh, lag, table.changesPerSecond());
       worst = peak(worst, lag);
       sum += table.changesPerSecond();
     }
-    put(total, slot, fresh, worst, sum);
+    total.put(slot, fresh, worst, sum);
     tables.keySet().retainAll(present);
   }
 
@@ -82,12 +84,6 @@ public final class LagHistory {
         .mapToInt(LagHistory::slot)
         .mapToObj(at -> new Point(times[at], known(series.lag[at]), known(series.rate[at])))
         .toList();
-  }
-
-  private static void put(Series series, int slot, boolean fresh, double lag, double rate) {
-    double measured = Double.isNaN(lag) ? Double.NaN : rate;
-    series.lag[slot] = (float) (fresh ? lag : peak(series.lag[slot], lag));
-    series.rate[slot] = (float) (fresh ? measured : peak(series.rate[slot], measured));
   }
 
   private static double peak(double one, double other) {

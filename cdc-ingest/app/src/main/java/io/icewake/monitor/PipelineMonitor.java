@@ -80,7 +80,7 @@ public final class PipelineMonitor implements AutoCloseable {
                     .map(StallDetector::cpuNanos)
                     .orElseGet(() -> StallDetector.cpuNanos(thread)),
             System::nanoTime);
-    CatalogStatusPoller consumers = new CatalogStatusPoller(settings, catalog);
+    CatalogStatusPoller poller = new CatalogStatusPoller(settings, catalog);
     return new PipelineMonitor(
         settings,
         DAEMON_PERIOD,
@@ -93,7 +93,7 @@ public final class PipelineMonitor implements AutoCloseable {
               StatusReport.of(settings, state.withOwner(state.epoch(), owner), self, now);
           StallDetector.Reading reading = stalls.sample();
           Health health = Health.ofDaemon(report, state.position() != null, reading.stuck());
-          return new StatusSample(consumers.addTo(report, state), health, reading.stepSeconds());
+          return new StatusSample(poller.addTo(report, state), health, reading.stepSeconds());
         });
   }
 
@@ -101,14 +101,14 @@ public final class PipelineMonitor implements AutoCloseable {
   public static PipelineMonitor ofCatalog(Settings settings, Catalog catalog, Clock clock) {
     PipelineOwner self = PipelineOwner.thisProcess(clock);
     StateTable table = new StateTable(catalog, settings.name());
-    CatalogStatusPoller consumers = new CatalogStatusPoller(settings, catalog);
+    CatalogStatusPoller poller = new CatalogStatusPoller(settings, catalog);
     return new PipelineMonitor(
         settings,
         CATALOG_PERIOD,
         table::readWithHotKeys,
         state -> {
           StatusReport report =
-              consumers.addTo(StatusReport.of(settings, state, self, clock.instant()), state);
+              poller.addTo(StatusReport.of(settings, state, self, clock.instant()), state);
           // With no daemon, the retained WAL or binlog grows while its stored size does not.
           return new StatusSample(
               report.daemon() == null ? report.withRetainedLog(null) : report,

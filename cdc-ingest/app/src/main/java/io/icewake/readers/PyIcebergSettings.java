@@ -1,10 +1,11 @@
 package io.icewake.readers;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.DeleteMode;
 import io.icewake.text.Json;
 import java.net.URLEncoder;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -24,19 +25,12 @@ final class PyIcebergSettings {
     List<String> variables = new ArrayList<>();
     if (access.type().equals("jdbc")) {
       settings.put("type", "sql");
-      String uri =
-          settings
-              .getOrDefault("uri", "")
-              .replaceFirst("^jdbc:postgresql:", "postgresql+psycopg2:");
+      String uri = settings.getOrDefault("uri", "");
       String user = settings.get("jdbc.user");
-      settings.put(
-          "uri",
-          user == null
-              ? uri
-              : uri
-                  + (uri.contains("?") ? "&" : "?")
-                  + "user="
-                  + URLEncoder.encode(user, StandardCharsets.UTF_8));
+      if (user != null) {
+        uri += (uri.contains("?") ? "&" : "?") + "user=" + URLEncoder.encode(user, UTF_8);
+      }
+      settings.put("uri", uri.replaceFirst("^jdbc:postgresql:", "postgresql+psycopg2:"));
       if (access.secrets().containsKey("jdbc.password")) {
         variables.add("PGPASSWORD");
       }

@@ -1,7 +1,7 @@
 package io.icewake.readers;
 
 import static io.icewake.app.AppErrorCode.HTTP_PORT_UNUSABLE;
-import static io.icewake.app.AppErrorCode.INVALID_ARGUMENT;
+import static io.icewake.app.AppErrorCode.invalidArgument;
 
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.catalog.Catalogs;
@@ -97,8 +97,7 @@ record ReaderProperties(
 
   private static String checked(String url) {
     if (!URL.matcher(url).matches()) {
-      throw new SetupException(
-          INVALID_ARGUMENT, "--url must look like http://host:8181, with no login or options.", "");
+      throw invalidArgument("--url must look like http://host:8181, with no login or options.", "");
     }
     return url.replaceFirst("/$", "");
   }

@@ -30,13 +30,10 @@ final class SparkSettings {
     }
     access.properties().forEach((key, value) -> settings.put(CATALOG + "." + key, value));
     // Iceberg's REST client reads variables itself, in any version of Spark.
-    boolean rest = access.type().equals("rest");
+    String reference = access.type().equals("rest") ? "env:%s" : "${env:%s}";
     access
         .secrets()
-        .forEach(
-            (key, variable) ->
-                settings.put(
-                    CATALOG + "." + key, rest ? "env:" + variable : "${env:" + variable + "}"));
+        .forEach((key, name) -> settings.put(CATALOG + "." + key, reference.formatted(name)));
 
     List<String> lines = new ArrayList<>(PropertyLines.variablesNote(access.secrets().values()));
     lines.add("# Save as icewake.conf, and query icewake.SCHEMA.TABLE in Spark 4.1:");

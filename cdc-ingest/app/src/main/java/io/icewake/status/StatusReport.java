@@ -8,8 +8,10 @@ import io.icewake.rows.TableApproval;
 import io.icewake.source.TableName;
 import io.icewake.state.PipelineOwner;
 import io.icewake.state.PipelineState;
+import io.icewake.state.TableCheckpoint;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -103,6 +105,12 @@ public record StatusReport(
     Activity activity = activity(state, daemon);
     Map<TableName, TableApproval> approvals = new HashMap<>();
     state.approvals().tables().forEach(approval -> approvals.put(approval.name(), approval));
+    List<TableStatus> tables = new ArrayList<>();
+    for (TableCheckpoint table : state.tables()) {
+      Optional<TableApproval> approval = Optional.ofNullable(approvals.get(table.source()));
+      tables.add(TableStatus.of(settings, table, approval, activity == Activity.RUNNING, now));
+    }
+    tables.sort(Comparator.comparing(TableStatus::table));
     return new StatusReport(
         settings.name(),
         settings.source().location().toString(),
@@ -111,17 +119,7 @@ public record StatusReport(
         activity,
         daemon,
         isCurrent(state.retainedLogTime(), settings, now) ? state.retainedLogBytes() : null,
-        state.tables().stream()
-            .map(
-                table ->
-                    TableStatus.of(
-                        settings,
-                        table,
-                        Optional.ofNullable(approvals.get(table.source())),
-                        activity == Activity.RUNNING,
-                        now))
-            .sorted(Comparator.comparing(TableStatus::table))
-            .toList(),
+        tables,
         ConsistentSet.of(state).orElse(null),
         GroupStatus.of(state),
         List.of(),
@@ -141,9 +139,8 @@ public record StatusReport(
 
   /** With what only the tables themselves can tell. */
   public StatusReport with(CatalogStatus catalog) {
-    ConsumerReport found = catalog.consumers();
-    List<String> all = Stream.concat(warnings.stream(), found.warnings(time).stream()).toList();
-    return with(retainedLogBytes, found.consumers(time), catalog.tables(), all);
+    List<String> all = Stream.concat(warnings.stream(), catalog.warnings(time).stream()).toList();
+    return with(retainedLogBytes, catalog.consumers(time), catalog.tables(), all);
   }
 
   private StatusReport with(

@@ -15,7 +15,6 @@ import io.icewake.monitor.Health.Status;
 import io.icewake.state.PipelineState;
 import io.icewake.state.TableCheckpoint;
 import io.icewake.status.CatalogStatus;
-import io.icewake.status.ConsumerReport;
 import io.icewake.status.StatusReport;
 import io.icewake.testing.SampleSettings;
 import io.icewake.testing.SampleState;
@@ -227,11 +226,10 @@ class PipelineMonitorTest {
         report(NOW, ORDERS)
             .with(
                 new CatalogStatus(
-                    new ConsumerReport(
-                        SampleSettings.of("", "").maintenance(),
-                        Map.of("public.orders", List.of(lag)),
-                        null),
-                    List.of()));
+                    SampleSettings.of("", "").maintenance(),
+                    Map.of("public.orders", List.of(lag)),
+                    List.of(),
+                    null));
     return new StatusSample(report, Health.ofDaemon(report, true, false), 0.0);
   }
 

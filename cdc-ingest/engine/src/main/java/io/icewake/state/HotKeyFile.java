@@ -3,10 +3,12 @@ package io.icewake.state;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.icewake.text.Json;
+import io.icewake.writer.WriterStats;
 import io.icewake.writer.commit.EncryptionGuard;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.util.List;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.FileIO;
@@ -69,12 +71,9 @@ final class HotKeyFile {
     boolean encrypted = table.properties().containsKey(EncryptionGuard.KEY_ID);
     ObjectNode keys = JsonUtil.mapper().createObjectNode();
     for (TableCheckpoint checkpoint : state.tables()) {
-      if (!encrypted
-          && checkpoint.phase() == TableCheckpoint.Phase.STREAMING
-          && !checkpoint.figures().writer().hotKeys().isEmpty()) {
-        keys.set(
-            checkpoint.source().toString(),
-            JsonUtil.mapper().valueToTree(checkpoint.figures().writer().hotKeys()));
+      List<WriterStats.HotKey> hot = checkpoint.figures().writer().hotKeys();
+      if (!encrypted && checkpoint.phase() == TableCheckpoint.Phase.STREAMING && !hot.isEmpty()) {
+        keys.set(checkpoint.source().toString(), JsonUtil.mapper().valueToTree(hot));
       }
     }
     if (keys.equals(written)) {

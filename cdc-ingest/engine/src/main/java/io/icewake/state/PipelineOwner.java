@@ -55,13 +55,9 @@ public record PipelineOwner(
   public static PipelineOwner thisProcess(Clock clock) {
     ProcessHandle self = ProcessHandle.current();
     Instant now = clock.instant();
+    Instant started = self.info().startInstant().orElse(now);
     return new PipelineOwner(
-        UUID.randomUUID().toString(),
-        hostName(),
-        self.pid(),
-        self.info().startInstant().orElse(now),
-        now,
-        null);
+        UUID.randomUUID().toString(), hostName(), self.pid(), started, now, null);
   }
 
   public PipelineOwner renew(Instant now, @Nullable Problem outage) {
@@ -79,14 +75,9 @@ public record PipelineOwner(
       return Liveness.UNKNOWN;
     }
     Optional<ProcessHandle.Info> process = ProcessHandle.of(pid).map(ProcessHandle::info);
-    boolean gone =
-        process.isEmpty()
-            || process
-                .flatMap(ProcessHandle.Info::startInstant)
-                .filter(
-                    start -> Duration.between(start, started).abs().compareTo(START_TOLERANCE) > 0)
-                .isPresent();
-    if (gone) {
+    Instant start = process.flatMap(ProcessHandle.Info::startInstant).orElse(started);
+    if (process.isEmpty()
+        || Duration.between(start, started).abs().compareTo(START_TOLERANCE) > 0) {
       return Liveness.DEAD;
     }
     // A process that is dead but not yet reaped has no command, and nor has another user's.

@@ -117,23 +117,18 @@ public final class StateTable {
 
   private static Snapshot successor(TableMetadata base, long id, PipelineState state) {
     Snapshot head = base.currentSnapshot();
-    Map<String, Object> snapshot =
-        new HashMap<>(
-            Map.of(
-                "snapshot-id", id,
-                "parent-snapshot-id", head.snapshotId(),
-                "sequence-number", base.nextSequenceNumber(),
-                "timestamp-ms", Math.max(System.currentTimeMillis(), base.lastUpdatedMillis()),
-                "schema-id", base.currentSchemaId(),
-                "manifest-list", head.manifestListLocation(),
-                "summary",
-                    Map.of(
-                        "operation",
-                        DataOperations.APPEND,
-                        VERSION,
-                        Integer.toString(PipelineState.FORMAT_VERSION),
-                        STATE,
-                        HotKeyFile.withoutHotKeys(state))));
+    Map<String, String> summary = new HashMap<>();
+    summary.put("operation", DataOperations.APPEND);
+    summary.put(VERSION, Integer.toString(PipelineState.FORMAT_VERSION));
+    summary.put(STATE, HotKeyFile.withoutHotKeys(state));
+    Map<String, Object> snapshot = new HashMap<>();
+    snapshot.put("snapshot-id", id);
+    snapshot.put("parent-snapshot-id", head.snapshotId());
+    snapshot.put("sequence-number", base.nextSequenceNumber());
+    snapshot.put("timestamp-ms", Math.max(System.currentTimeMillis(), base.lastUpdatedMillis()));
+    snapshot.put("schema-id", base.currentSchemaId());
+    snapshot.put("manifest-list", head.manifestListLocation());
+    snapshot.put("summary", summary);
     if (base.formatVersion() >= ROW_LINEAGE_FORMAT) {
       snapshot.put("first-row-id", base.nextRowId());
       snapshot.put("added-rows", 0);

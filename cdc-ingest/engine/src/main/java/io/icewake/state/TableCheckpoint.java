@@ -137,12 +137,6 @@ public record TableCheckpoint(
     return new Problem(latest == null ? TABLE_BUSY.name() : latest.code(), summary(), "");
   }
 
-  /** The same entry, once maintenance has put the rows in another snapshot. */
-  public TableCheckpoint withSnapshot(long snapshotId) {
-    Published moved = published == null ? null : published.withSnapshot(snapshotId);
-    return with(moved, warnings);
-  }
-
   public TableCheckpoint with(@Nullable Published commit, List<String> advice) {
     return new TableCheckpoint(
         source,
