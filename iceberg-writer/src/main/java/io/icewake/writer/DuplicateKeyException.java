@@ -4,7 +4,11 @@ package io.icewake.writer;
 public final class DuplicateKeyException extends WriterException {
   private static final long serialVersionUID = 1L;
 
-  public DuplicateKeyException(String message) {
-    super(WriterErrorCode.DUPLICATE_KEY, message, "", null);
+  public DuplicateKeyException(String description) {
+    this(description, "");
+  }
+
+  public DuplicateKeyException(String description, String fix) {
+    super(WriterErrorCode.DUPLICATE_KEY, description, fix, null);
   }
 }

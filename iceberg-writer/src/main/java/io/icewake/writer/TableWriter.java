@@ -57,9 +57,14 @@ public interface TableWriter extends AutoCloseable {
   /**
    * Declares that no live row has this row's key, ahead of the change that gives it one. If one
    * does, this call or a later one up to the commit throws {@link DuplicateKeyException} with this
-   * message.
+   * description and fix.
    */
-  void requireAbsent(@Nullable Object[] row, String message);
+  void requireAbsent(@Nullable Object[] row, String description, String fix);
+
+  /** The same, for a duplicate key with no fix to name. */
+  default void requireAbsent(@Nullable Object[] row, String description) {
+    requireAbsent(row, description, "");
+  }
 
   /**
    * Takes one change.

@@ -3,6 +3,7 @@ package io.icewake.replication;
 import io.icewake.apply.TableApplier;
 import io.icewake.cascade.CascadeTarget;
 import io.icewake.cascade.ChildTable;
+import io.icewake.failure.Problem;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.DecidedTable;
 import io.icewake.rows.RejectedValues;
@@ -258,7 +259,7 @@ final class ChangeApplier implements AutoCloseable {
   }
 
   private void write(RowChange decoded, long timeMicros) {
-    Optional<String> collision = beforeCopy ? Optional.empty() : decoder.collision(decoded);
+    Optional<Problem> collision = beforeCopy ? Optional.empty() : decoder.collision(decoded);
     RowChange change = target.map(decoded, timeMicros);
     if (collision.isPresent()) {
       target.requireAbsent(change, collision.get());

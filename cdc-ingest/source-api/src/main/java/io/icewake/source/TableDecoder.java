@@ -1,5 +1,6 @@
 package io.icewake.source;
 
+import io.icewake.failure.Problem;
 import io.icewake.writer.RowChange;
 import java.util.Optional;
 import java.util.Set;
@@ -89,9 +90,9 @@ public interface TableDecoder {
   /**
    * Whether a {@linkplain #decode decoded} change gives its row a key that another row may have.
    *
-   * @return the cause and the fix in case one does
+   * @return what to report if one does
    */
-  default Optional<String> collision(RowChange change) {
+  default Optional<Problem> collision(RowChange change) {
     return Optional.empty();
   }
 

@@ -2,6 +2,7 @@ package io.icewake.apply;
 
 import static java.util.Objects.requireNonNull;
 
+import io.icewake.failure.Problem;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.RejectedValues;
 import io.icewake.rows.RowMapper;
@@ -85,11 +86,11 @@ public final class TableApplier implements AutoCloseable {
   }
 
   /** Declares that no live row has the key that a mapped change gives its row. */
-  public void requireAbsent(RowChange change, String message) {
+  public void requireAbsent(RowChange change, Problem ifLive) {
     if (change instanceof RowChange.Insert insert) {
-      writer.requireAbsent(insert.row(), message);
+      writer.requireAbsent(insert.row(), ifLive.cause(), ifLive.fix());
     } else if (change instanceof RowChange.Update update) {
-      writer.requireAbsent(update.row(), message);
+      writer.requireAbsent(update.row(), ifLive.cause(), ifLive.fix());
     }
   }
 

@@ -60,7 +60,7 @@ public abstract sealed class ChangeBuffer permits KeyedBuffer, KeylessBuffer, Hi
   public abstract void apply(RowChange change, long sourceTimeMicros);
 
   /** See {@link io.icewake.writer.TableWriter#requireAbsent}. Rows with no key may repeat. */
-  public void requireAbsent(@Nullable Object[] row, String message) {}
+  public void requireAbsent(@Nullable Object[] row, String description, String fix) {}
 
   /** Moves the changes to the open commit, perhaps apart from those of the hottest keys. */
   public abstract void flush(boolean keepHot);

@@ -19,7 +19,8 @@ final class DuplicateKeyCheck {
   private final OpenCommit commit;
   private final TableLayout layout;
   private List<PackedRow> keys = new ArrayList<>();
-  private String message = "";
+  private String description = "";
+  private String fix = "";
 
   DuplicateKeyCheck(OpenCommit commit) {
     this.commit = commit;
@@ -27,8 +28,9 @@ final class DuplicateKeyCheck {
   }
 
   /** Takes a row that has only a key, and returns the heap that it holds. */
-  long add(PackedRow key, String ifLive) {
-    message = ifLive;
+  long add(PackedRow key, String description, String fix) {
+    this.description = description;
+    this.fix = fix;
     keys.add(key);
     return key.heapBytes();
   }
@@ -40,7 +42,7 @@ final class DuplicateKeyCheck {
       return;
     }
     if (layout.mode() == TableMode.MIRROR) {
-      throw new DuplicateKeyException(message);
+      throw new DuplicateKeyException(description, fix);
     }
     boolean history = layout.mode() == TableMode.HISTORY;
     long start = history ? startOfPresentRows() : 0;
@@ -50,7 +52,7 @@ final class DuplicateKeyCheck {
         new int[] {history ? layout.width() + 2 : layout.width()},
         (row, key) -> {
           if (history ? row[0] instanceof Long at && at >= start : Boolean.FALSE.equals(row[0])) {
-            throw new DuplicateKeyException(message);
+            throw new DuplicateKeyException(description, fix);
           }
         });
   }

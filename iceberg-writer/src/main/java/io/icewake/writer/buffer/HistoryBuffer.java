@@ -41,16 +41,16 @@ final class HistoryBuffer extends ChangeBuffer {
   }
 
   @Override
-  public void requireAbsent(@Nullable Object[] row, String message) {
+  public void requireAbsent(@Nullable Object[] row, String description, String fix) {
     if (!keyed) {
       return;
     }
     PackedRow key = packKey(row);
     BufferEntry last = find(key);
     if (last == null) {
-      bytes += truncate == 0 ? newKeys.add(key, message) : 0;
+      bytes += truncate == 0 ? newKeys.add(key, description, fix) : 0;
     } else if (last.low > truncate && !isRemoved(last)) {
-      throw new DuplicateKeyException(message);
+      throw new DuplicateKeyException(description, fix);
     }
   }
 

@@ -36,13 +36,13 @@ final class KeyedBuffer extends ChangeBuffer {
   }
 
   @Override
-  public void requireAbsent(@Nullable Object[] row, String message) {
+  public void requireAbsent(@Nullable Object[] row, String description, String fix) {
     PackedRow key = packKey(row);
     BufferEntry entry = find(key);
     if (entry == null) {
-      bytes += newKeys.add(key, message);
+      bytes += newKeys.add(key, description, fix);
     } else if (mode == TableMode.MIRROR ? entry.count > 0 : entry.row.number(width) == 0) {
-      throw new DuplicateKeyException(message);
+      throw new DuplicateKeyException(description, fix);
     }
   }
 

@@ -175,10 +175,10 @@ final class IcebergTableWriter implements TableWriter {
   }
 
   @Override
-  public void requireAbsent(@Nullable Object[] row, String message) {
+  public void requireAbsent(@Nullable Object[] row, String description, String fix) {
     checkNotCopying();
     enter();
-    buffer().requireAbsent(row, message);
+    buffer().requireAbsent(row, description, fix);
     leave();
   }
 

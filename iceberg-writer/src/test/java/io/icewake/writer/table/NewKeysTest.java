@@ -32,10 +32,11 @@ class NewKeysTest {
               bench.delete(1, null);
               bench.commit();
             })
-        .isInstanceOf(DuplicateKeyException.class);
+        .isInstanceOfSatisfying(DuplicateKeyException.class, NewKeysTest::hasCauseAndFix);
     bench.reopen(TableFixture.SHAPE);
     insertNew(2);
-    assertThatThrownBy(() -> insertNew(2)).isInstanceOf(DuplicateKeyException.class);
+    assertThatThrownBy(() -> insertNew(2))
+        .isInstanceOfSatisfying(DuplicateKeyException.class, NewKeysTest::hasCauseAndFix);
   }
 
   @ParameterizedTest
@@ -71,8 +72,14 @@ class NewKeysTest {
     assertThat(bench.rows(List.of("id", "v"))).contains(List.of(1, "new"));
   }
 
+  private static void hasCauseAndFix(DuplicateKeyException failure) {
+    assertThat(failure).hasMessage("It is repeated. Change it.");
+    assertThat(failure.description()).isEqualTo("It is repeated.");
+    assertThat(failure.fix()).isEqualTo("Change it.");
+  }
+
   private void insertNew(int id) {
-    bench.writer.requireAbsent(row(id, "new"), "repeated");
+    bench.writer.requireAbsent(row(id, "new"), "It is repeated.", "Change it.");
     bench.insert(id, "new");
   }
 }

@@ -1,7 +1,9 @@
 package io.icewake.postgres.decode;
 
+import static io.icewake.failure.StandardErrorCode.TABLE_KEY_UNUSABLE;
 import static io.icewake.postgres.decode.SilentChanges.when;
 
+import io.icewake.failure.Problem;
 import io.icewake.postgres.catalog.PgAttribute;
 import io.icewake.postgres.catalog.PostgresDetails;
 import io.icewake.postgres.catalog.RelationColumns;
@@ -40,8 +42,8 @@ public final class PostgresTableDecoder implements TableDecoder {
   private static final String IN_DOUBT =
       "its columns changed in a way that the log leaves in doubt";
 
-  private static final String REPEATED =
-      "two of its rows have the same key. " + KeyOrigin.REPEAT_FIX;
+  private static final Problem REPEATED =
+      new Problem(TABLE_KEY_UNUSABLE, "two of its rows have the same key.", KeyOrigin.REPEAT_FIX);
 
   private final LiveCatalog live;
   private SourceTable table;
@@ -195,7 +197,7 @@ public final class PostgresTableDecoder implements TableDecoder {
   }
 
   @Override
-  public Optional<String> collision(RowChange change) {
+  public Optional<Problem> collision(RowChange change) {
     @Nullable Object[] row = converter.withNewKey(change);
     if (row == null) {
       return Optional.empty();
@@ -203,9 +205,7 @@ public final class PostgresTableDecoder implements TableDecoder {
     if (details.catalog().keyOrigin() == KeyOrigin.PARTITIONS) {
       return Optional.of(REPEATED);
     }
-    return converter.isClamped(row)
-        ? Optional.of(ClampedKeys.COLLISION.message())
-        : Optional.empty();
+    return converter.isClamped(row) ? Optional.of(ClampedKeys.COLLISION) : Optional.empty();
   }
 
   private void retype(PostgresDetails next) {
