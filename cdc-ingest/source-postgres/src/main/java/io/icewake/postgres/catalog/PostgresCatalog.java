@@ -19,16 +19,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/**
- * Describes the tables that the settings include. Any thread may use it, with its own connection.
- */
-public final class PostgresCatalog {
-  private final Settings settings;
-
-  public PostgresCatalog(Settings settings) {
-    this.settings = settings;
-  }
-
+/** Describes the tables that the settings include. Any thread may use it, on its own connection. */
+public record PostgresCatalog(Settings settings) {
   private record Entry(
       PartitionTree tree,
       DescribedTable description,
@@ -42,8 +34,6 @@ public final class PostgresCatalog {
 
   private IncludedTables describeIncludedInTransaction(Connection connection) throws SQLException {
     TableSelection selection = TableSelection.read(connection, settings.source());
-    List<Entry> entries =
-        read(connection, selection.oids().stream().mapToLong(Long::longValue).toArray());
     List<SourceTable> tables = new ArrayList<>();
     List<PgClass> members = new ArrayList<>();
     List<PgClass> unreadable = new ArrayList<>();
@@ -51,13 +41,13 @@ public final class PostgresCatalog {
     Map<TableName, Finding> leftOut = new LinkedHashMap<>();
     List<Finding> findings = new ArrayList<>(selection.findings());
     Map<TableName, Long> estimates = new LinkedHashMap<>();
-    for (Entry entry : entries) {
+    for (Entry entry : read(connection, selection.oids())) {
       PartitionTree tree = entry.tree();
       PgClass table = tree.table();
       Optional<Finding> refusal = entry.description().refusal();
       if (refusal.isPresent()) {
         leftOut.put(table.name(), refusal.get());
-        if (entry.publishable() && entry.eligibility().structuralFault().isEmpty()) {
+        if (entry.publishable() && entry.eligibility().isSound()) {
           unreadable.add(table);
         } else if (entry.publishable() && entry.eligibility().isFixable()) {
           fixable.add(table);
@@ -112,10 +102,11 @@ public final class PostgresCatalog {
   }
 
   private Optional<DescribedTable> one(Connection connection, long oid) throws SQLException {
-    return read(connection, new long[] {oid}).stream().findFirst().map(Entry::description);
+    return read(connection, List.of(oid)).stream().findFirst().map(Entry::description);
   }
 
-  private List<Entry> read(Connection connection, long[] oids) throws SQLException {
+  private List<Entry> read(Connection connection, List<Long> tables) throws SQLException {
+    long[] oids = tables.stream().mapToLong(Long::longValue).toArray();
     CatalogQueries queries = new CatalogQueries(connection);
     List<PartitionTree> trees = queries.partitionTrees(oids, settings.source().publication());
     TypeCatalog types =

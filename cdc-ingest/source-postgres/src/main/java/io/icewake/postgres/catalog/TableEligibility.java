@@ -17,24 +17,13 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Says why a table cannot be mirrored if it cannot, and what would fix that. */
-final class TableEligibility {
+/**
+ * Says why a table cannot be mirrored if it cannot, and what would fix that.
+ *
+ * @param version the server's major version
+ */
+record TableEligibility(PartitionTree tree, KeyChoice key, int version, String user) {
   private static final String FULL = "REPLICA IDENTITY FULL";
-
-  private final PartitionTree tree;
-  private final PgClass table;
-  private final KeyChoice key;
-  private final int version;
-  private final String user;
-
-  /** Takes the server's major version and the user's name. */
-  TableEligibility(PartitionTree tree, KeyChoice key, int version, String user) {
-    this.tree = tree;
-    this.table = tree.table();
-    this.key = key;
-    this.version = version;
-    this.user = user;
-  }
 
   /** The first fault. If statements can fix every fault, it has them all. */
   Optional<Finding> refusal() {
@@ -51,7 +40,7 @@ final class TableEligibility {
 
   /** Refuses a table whose names or values icewake could only guess at. */
   Optional<Finding> undecodable(CatalogQueries catalog, TypeCatalog types) {
-    if (catalog.hasUnusableName(table.oid())) {
+    if (catalog.hasUnusableName(tree.table().oid())) {
       return leftOut(
           TABLE_UNSUPPORTED,
           "its name, or that of its schema, a column or a partition, has a character with no Unicode form",
@@ -72,28 +61,22 @@ final class TableEligibility {
   boolean isFixable() {
     // On 18, an identity of whole rows would take in the generated columns that are not sent.
     return faults().stream().noneMatch(fault -> fault.sql().isEmpty())
-        && (version < 18 || tree.unsent().isEmpty() || structuralFault().isEmpty());
+        && (version < 18 || tree.unsent().isEmpty() || isSound());
+  }
+
+  /** Whether grants would lift every fault that it has. */
+  boolean isSound() {
+    return structuralFaults().allMatch(Optional::isEmpty);
   }
 
   private List<Finding> faults() {
-    return Stream.of(
-            storage(),
-            keySetting().or(this::identity),
-            generatedIdentity(),
-            columns(),
-            grants(),
-            rowSecurity())
+    return Stream.concat(structuralFaults(), Stream.of(grants(), rowSecurity()))
         .flatMap(Optional::stream)
         .toList();
   }
 
-  /** A refusal that no grant would lift. */
-  Optional<Finding> structuralFault() {
-    return storage()
-        .or(this::keySetting)
-        .or(this::identity)
-        .or(this::generatedIdentity)
-        .or(this::columns);
+  private Stream<Optional<Finding>> structuralFaults() {
+    return Stream.of(storage(), keySetting().or(this::identity), generatedIdentity(), columns());
   }
 
   /** Names the generated columns that the mirror lacks. */
@@ -103,11 +86,12 @@ final class TableEligibility {
     }
     String cause =
         "%s is mirrored without these generated columns, which the log does not carry: %s."
-            .formatted(table.name(), names(tree.unsent()));
+            .formatted(tree.table().name(), names(tree.unsent()));
     String fix =
         "Compute them when reading. PostgreSQL 18 sends stored ones if the publication has"
             + " publish_generated_columns = stored.";
-    return Optional.of(Finding.warning(GENERATED_COLUMNS_OMITTED, cause, fix).on(table.name()));
+    return Optional.of(
+        Finding.warning(GENERATED_COLUMNS_OMITTED, cause, fix).on(tree.table().name()));
   }
 
   private Optional<Finding> storage() {
@@ -131,19 +115,20 @@ final class TableEligibility {
 
   private Optional<Finding> grants() {
     String role = PgSql.identifier(user);
-    if (!table.readable()) {
+    if (!tree.table().readable()) {
       return leftOut(
           SOURCE_PRIVILEGE_MISSING,
           "the user " + user + " may not read it",
           "Grant SELECT on it and USAGE on its schema, or exclude it.",
-          "GRANT USAGE ON SCHEMA %s TO %s".formatted(PgSql.identifier(table.name().schema()), role),
-          "GRANT SELECT ON %s TO %s".formatted(PgSql.identifier(table.name()), role));
+          "GRANT USAGE ON SCHEMA %s TO %s"
+              .formatted(PgSql.identifier(tree.table().name().schema()), role),
+          "GRANT SELECT ON %s TO %s".formatted(PgSql.identifier(tree.table().name()), role));
     }
     return Optional.empty();
   }
 
   private Optional<Finding> rowSecurity() {
-    if (table.rowSecurity()) {
+    if (tree.table().rowSecurity()) {
       return leftOut(
           SOURCE_PRIVILEGE_MISSING,
           "row security could hide some of its rows from the user " + user,
@@ -163,7 +148,7 @@ final class TableEligibility {
         "the replica identity of " + lacking(setting).get(0).name() + " lacks some of it";
     String fix = "Set a replica identity that has those columns, or remove the setting.";
     return Optional.of(
-        withIdentitySql(KeyCheck.refusal(table.name(), setting, cause, fix), setting));
+        withIdentitySql(KeyCheck.refusal(tree.table().name(), setting, cause, fix), setting));
   }
 
   private Optional<Finding> identity() {
@@ -171,21 +156,21 @@ final class TableEligibility {
     if (key.origin() == RelationDefinition.KeyOrigin.PARTITIONS || lacking(columns).isEmpty()) {
       return Optional.empty();
     }
-    if (table.logs(columns)) {
+    if (tree.table().logs(columns)) {
       return needsIdentity(
           columns,
           "the replica identity of %s does not match the table's"
               .formatted(subject(lacking(columns))),
           "Give every partition a replica identity that covers the table's.");
     }
-    if (table.identityIndex().isPresent()) {
+    if (tree.table().identityIndex().isPresent()) {
       return needsIdentity(
           List.of(),
           "its replica identity has a generated column, which the log does not carry",
           "Set a replica identity without generated columns.");
     }
     List<String> primaryKey =
-        table.primaryKey().map(PgClass.Index::columns).filter(tree::sends).orElse(List.of());
+        tree.table().primaryKey().map(PgClass.Index::columns).filter(tree::sends).orElse(List.of());
     return needsIdentity(
         primaryKey,
         "it has no usable replica identity, so its updates and deletes would fail once it is published",
@@ -200,7 +185,9 @@ final class TableEligibility {
   private String keyAdvice() {
     String add =
         "Add a primary key that is not deferrable"
-            + (table.isPartitioned() ? ", to it or on the same columns to each partition" : "");
+            + (tree.table().isPartitioned()
+                ? ", to it or on the same columns to each partition"
+                : "");
     if (dangerOfFull().isPresent()) {
       return add + ".";
     }
@@ -237,7 +224,7 @@ final class TableEligibility {
       fix +=
           " The cost of FULL is more WAL: each update and delete logs the whole old row, large"
               + " values included."
-              + (table.isPartitioned()
+              + (tree.table().isPartitioned()
                   ? " A new partition does not inherit it, so set it where partitions are created."
                   : "");
     }
@@ -291,7 +278,7 @@ final class TableEligibility {
 
   private String subject(List<PgClass> relations) {
     PgClass first = relations.get(0);
-    return first.oid() == table.oid() ? "it" : "its partition " + first.name();
+    return first.oid() == tree.table().oid() ? "it" : "its partition " + first.name();
   }
 
   private static String names(List<PgClass.Column> fields) {
@@ -299,6 +286,7 @@ final class TableEligibility {
   }
 
   private Optional<Finding> leftOut(ErrorCode code, String reason, String fix, String... sql) {
-    return Optional.of(Finding.leftOut(code, table.name(), reason, fix).withSql(List.of(sql)));
+    return Optional.of(
+        Finding.leftOut(code, tree.table().name(), reason, fix).withSql(List.of(sql)));
   }
 }

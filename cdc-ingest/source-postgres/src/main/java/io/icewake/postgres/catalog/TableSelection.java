@@ -48,13 +48,9 @@ record TableSelection(List<Long> oids, List<Finding> findings) {
   private record Table(long oid, TableName name, boolean extension) {}
 
   static TableSelection read(Connection connection, SourceSettings source) throws SQLException {
-    List<Table> tables =
-        Queries.list(
-            connection,
-            TABLES,
-            row ->
-                new Table(row.getLong("oid"), CatalogNames.table(row), row.getBoolean("extension")),
-            source.publication());
+    Queries.RowReader<Table> reader =
+        row -> new Table(row.getLong("oid"), CatalogNames.table(row), row.getBoolean("extension"));
+    List<Table> tables = Queries.list(connection, TABLES, reader, source.publication());
     List<Long> oids = new ArrayList<>();
     List<TableName> owned = new ArrayList<>();
     for (Table table : tables) {

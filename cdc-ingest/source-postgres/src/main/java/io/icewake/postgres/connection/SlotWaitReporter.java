@@ -52,12 +52,10 @@ public final class SlotWaitReporter {
   }
 
   private static void report(int blocker) {
-    LOG.warn(
-        "Reading tables must wait until {} ends.",
+    String transaction =
         blocker == 0
             ? "a prepared transaction (see pg_prepared_xacts)"
-            : "the open transaction of the server's process "
-                + blocker
-                + " (see pg_stat_activity)");
+            : "the open transaction of the server's process " + blocker + " (see pg_stat_activity)";
+    LOG.warn("Reading tables must wait until {} ends.", transaction);
   }
 }

@@ -104,10 +104,7 @@ final class ColumnMatcher {
               .map(PgAttribute::number)
               .filter(number -> !numbers.contains(number))
               .findFirst();
-      if (known.isEmpty()) {
-        unused++;
-      }
-      numbers.add(known.orElse(unused));
+      numbers.add(known.isPresent() ? known.get() : ++unused);
     }
     return new Match(numbers, false, numbers);
   }

@@ -49,8 +49,7 @@ public final class PostgresTableDecoder implements TableDecoder {
   private SourceTable table;
   private PostgresDetails details;
   private TupleConverter converter;
-  private EnumLabels labels;
-  private NumericColumns numerics;
+  private TupleInspector inspector;
   private final Set<Long> partitionsSeen = new HashSet<>();
 
   private @Nullable RelationMessage last;
@@ -158,17 +157,17 @@ public final class PostgresTableDecoder implements TableDecoder {
   @Override
   public Optional<String> inspect(DataChangeEvent event) {
     PgOutputRow row = (PgOutputRow) event;
-    Optional<PostgresDetails> wider = numerics.after(row);
+    Optional<PostgresDetails> wider = inspector.widened(row);
     if (wider.isPresent()) {
       retype(wider.get());
     }
-    Optional<SourceTable> now = labels.learn(row) ? describe() : Optional.empty();
+    Optional<SourceTable> now = inspector.learnLabels(row) ? describe() : Optional.empty();
     if (now.isEmpty()) {
       return Optional.empty();
     }
     String renamed = "an enum label that it uses was renamed";
     return advance(table.name(), PostgresDetails.of(now.get()).catalog(), details.columns())
-        .or(() -> when(new EnumLabels(details).learn(row), renamed));
+        .or(() -> when(new TupleInspector(details).learnLabels(row), renamed));
   }
 
   @Override
@@ -303,8 +302,7 @@ public final class PostgresTableDecoder implements TableDecoder {
     table = described;
     details = PostgresDetails.of(described);
     converter = new TupleConverter(details);
-    numerics = new NumericColumns(details);
-    labels = new EnumLabels(details);
+    inspector = new TupleInspector(details);
     details.catalog().partitions().forEach(partition -> partitionsSeen.add(partition.oid()));
   }
 

@@ -23,6 +23,7 @@ final class SilentChanges {
 
   /** Compares two definitions of a table, the earlier one first. */
   static Optional<String> between(RelationDefinition before, RelationDefinition now) {
+    boolean republished = !before.membership().equals(now.membership());
     return between(before.columns(), now.columns())
         .or(() -> defaults(before, now))
         .or(() -> rewrite(before, now))
@@ -31,21 +32,14 @@ final class SilentChanges {
         .or(() -> attachment(before.columns(), now.columns()))
         .or(() -> types(before, now))
         .or(() -> when(before.keyIndex() != now.keyIndex(), "the index of its key was replaced"))
-        .or(
-            () ->
-                when(
-                    !before.membership().equals(now.membership()),
-                    "it was out of the publication for a time"));
+        .or(() -> when(republished, "it was out of the publication for a time"));
   }
 
-  static Optional<String> between(RelationColumns before, RelationColumns now) {
-    for (PgAttribute column : now.attributes()) {
-      Optional<String> change = column(before, column);
-      if (change.isPresent()) {
-        return change;
-      }
-    }
-    return when(!sameKey(before, now), KEY_CHANGED);
+  private static Optional<String> between(RelationColumns before, RelationColumns now) {
+    return now.attributes().stream()
+        .flatMap(column -> column(before, column).stream())
+        .findFirst()
+        .or(() -> when(!sameKey(before, now), KEY_CHANGED));
   }
 
   static boolean sameKey(RelationColumns one, RelationColumns other) {

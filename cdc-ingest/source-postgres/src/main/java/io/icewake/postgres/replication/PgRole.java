@@ -3,7 +3,6 @@ package io.icewake.postgres.replication;
 import io.icewake.jdbc.Queries;
 import io.icewake.postgres.connection.PgSql;
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 
 /**
@@ -23,23 +22,20 @@ record PgRole(
       """;
 
   static PgRole of(Connection connection) throws SQLException {
-    return Queries.one(connection, QUERY, PgRole::read);
-  }
-
-  private static PgRole read(ResultSet row) throws SQLException {
-    return new PgRole(
-        row.getString(1),
-        row.getString(2),
-        row.getBoolean(3),
-        row.getBoolean(4),
-        row.getBoolean(5));
+    Queries.RowReader<PgRole> reader =
+        row ->
+            new PgRole(
+                row.getString(1),
+                row.getString(2),
+                row.getBoolean(3),
+                row.getBoolean(4),
+                row.getBoolean(5));
+    return Queries.one(connection, QUERY, reader);
   }
 
   String grantCreateSql() {
-    return "GRANT CREATE ON DATABASE "
-        + PgSql.identifier(database)
-        + " TO "
-        + PgSql.identifier(name);
+    return "GRANT CREATE ON DATABASE %s TO %s"
+        .formatted(PgSql.identifier(database), PgSql.identifier(name));
   }
 
   String grantReplicationSql() {

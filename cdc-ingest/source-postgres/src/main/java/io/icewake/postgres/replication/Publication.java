@@ -55,6 +55,10 @@ record Publication(
   private static final String BY_SCHEMA =
       "OR (p.oid, n.oid) IN (SELECT pnpubid, pnnspid FROM pg_publication_namespace)";
 
+  /** What icewake would make. */
+  static final Publication PLANNED =
+      new Publication(true, true, true, Set.of(), Set.of(), Set.of());
+
   static Optional<Publication> find(Connection connection, SourceSettings source)
       throws SQLException {
     String name = source.publication();
@@ -70,11 +74,6 @@ record Publication(
                 tables(connection, carried, name),
                 since15 ? tables(connection, FILTERED, name) : Set.of());
     return Queries.first(connection, OPTIONS, reader, mark(source), name);
-  }
-
-  /** What icewake would make. */
-  static Publication planned() {
-    return new Publication(true, true, true, Set.of(), Set.of(), Set.of());
   }
 
   /** Statements that make the publication, empty and marked. */

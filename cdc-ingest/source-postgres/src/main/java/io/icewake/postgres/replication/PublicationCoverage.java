@@ -49,14 +49,14 @@ final class PublicationCoverage {
       throws SQLException {
     this.source = source;
     this.exists = publication.isPresent();
-    this.publication = publication.orElseGet(Publication::planned);
+    this.publication = publication.orElse(Publication.PLANNED);
     this.role = PgRole.of(connection);
     this.owned = Set.copyOf(Queries.list(connection, OWNED, row -> row.getLong(1)));
     this.version = PgSql.version(connection);
     this.losesAddedTables = PostgresServerChecks.losesAddedTables(connection);
   }
 
-  static String alterSql(SourceSettings source, String verb, TableName table) {
+  private String alterSql(String verb, TableName table) {
     return "ALTER PUBLICATION %s %s TABLE ONLY %s"
         .formatted(PgSql.identifier(source.publication()), verb, PgSql.identifier(table));
   }
@@ -70,13 +70,28 @@ final class PublicationCoverage {
         .withSql(List.of(setSql(source, "publish = 'insert, update, delete, truncate'")));
   }
 
-  boolean canAdd(PgClass member) {
+  /** In order, the statements for each table that is to be withdrawn or added. */
+  Map<TableName, List<String>> changes(IncludedTables included) {
+    Map<TableName, List<String>> changes = new LinkedHashMap<>();
+    // Withdrawals go first: the updates of a table that lost its key fail until then.
+    publication.listed().forEach(table -> changes.put(table, List.of(alterSql("DROP", table))));
+    for (PgClass member : included.members()) {
+      if (publication.listed().contains(member.name())) {
+        changes.remove(member.name());
+      } else if (canAdd(member)) {
+        changes.put(member.name(), publishSql(member));
+      }
+    }
+    return changes;
+  }
+
+  private boolean canAdd(PgClass member) {
     return publication.managed() && owned.contains(member.oid());
   }
 
   /** Statements that publish a table, to be run in one transaction. */
-  List<String> publishSql(PgClass member) {
-    String add = alterSql(source, "ADD", member.name());
+  private List<String> publishSql(PgClass member) {
+    String add = alterSql("ADD", member.name());
     String table = (member.isPartitioned() ? "" : "ONLY ") + PgSql.identifier(member.name());
     return losesAddedTables ? List.of("LOCK TABLE " + table + " IN SHARE MODE", add) : List.of(add);
   }
@@ -137,7 +152,7 @@ final class PublicationCoverage {
           table,
           named + " has a row filter or a column list for it",
           "Publish the whole table, or use another publication.",
-          List.of(alterSql(source, "DROP", table), asOne(publishSql(member))));
+          List.of(alterSql("DROP", table), asOne(publishSql(member))));
     }
     if (member.isPartitioned() && !publication.viaRoot()) {
       return leftOut(

@@ -6,7 +6,6 @@ import io.icewake.config.SourceSettings;
 import io.icewake.failure.SetupException;
 import io.icewake.jdbc.Queries;
 import io.icewake.postgres.catalog.IncludedTables;
-import io.icewake.postgres.catalog.PgClass;
 import io.icewake.postgres.catalog.PostgresCatalog;
 import io.icewake.postgres.connection.PgSql;
 import io.icewake.source.DiscoveredTables;
@@ -14,14 +13,12 @@ import io.icewake.source.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 
 /** Keeps icewake's own publication in step with the tables, and only reads anybody else's. */
-public final class PublicationManager {
+public record PublicationManager(SourceSettings source, PostgresCatalog catalog) {
   static final String LOCK_NOT_AVAILABLE = "55P03";
   private static final String QUERY_CANCELED = "57014";
 
@@ -38,19 +35,10 @@ public final class PublicationManager {
       WHERE l.relation = to_regclass(?) AND l.mode NOT LIKE 'Row%' AND l.mode <> 'AccessShareLock'
       """;
 
-  private final SourceSettings source;
-  private final PostgresCatalog catalog;
-
-  public PublicationManager(SourceSettings source, PostgresCatalog catalog) {
-    this.source = source;
-    this.catalog = catalog;
-  }
-
   /** What {@link #synchronize} would find once the publication is made. Changes nothing. */
   public DiscoveredTables inspect(Connection connection) throws SQLException {
-    Optional<Publication> publication = Publication.find(connection, source);
-    PublicationCoverage coverage = new PublicationCoverage(connection, source, publication);
-    return coverage.expected(catalog.describeIncluded(connection));
+    return new PublicationCoverage(connection, source, Publication.find(connection, source))
+        .expected(catalog.describeIncluded(connection));
   }
 
   /** Makes the publication unless there is one. */
@@ -76,7 +64,7 @@ public final class PublicationManager {
           new PublicationCoverage(connection, source, Optional.of(publication));
       if (!publication.managed()
           || round == ROUNDS
-          || !align(connection, publication, included, coverage, failures)) {
+          || !alter(connection, coverage.changes(included), failures)) {
         return coverage.actual(included, failures);
       }
     }
@@ -112,45 +100,23 @@ public final class PublicationManager {
   }
 
   /** Returns whether the publication changed. Tries no table that has failed already. */
-  private boolean align(
-      Connection connection,
-      Publication publication,
-      IncludedTables included,
-      PublicationCoverage coverage,
-      Map<TableName, String> failures)
-      throws SQLException {
-    Set<TableName> unwanted = new HashSet<>(publication.listed());
-    included.members().forEach(member -> unwanted.remove(member.name()));
-    boolean changed = false;
-    // These go first: the updates of one that lost its key fail until it is withdrawn.
-    for (TableName table : unwanted) {
-      String drop = PublicationCoverage.alterSql(source, "DROP", table);
-      changed |= alter(connection, table, List.of(drop), failures);
-    }
-    for (PgClass member : included.members()) {
-      if (!publication.listed().contains(member.name()) && coverage.canAdd(member)) {
-        changed |= alter(connection, member.name(), coverage.publishSql(member), failures);
-      }
-    }
-    return changed;
-  }
-
   private static boolean alter(
-      Connection connection, TableName table, List<String> sql, Map<TableName, String> failures)
+      Connection connection, Map<TableName, List<String>> changes, Map<TableName, String> failures)
       throws SQLException {
-    if (failures.containsKey(table)) {
-      return false;
+    changes.keySet().removeAll(failures.keySet());
+    for (Map.Entry<TableName, List<String>> change : changes.entrySet()) {
+      List<String> sql = change.getValue();
+      Optional<String> failure = attempt(connection, BRIEF_WAIT, sql);
+      // Autovacuum gives way only to one who has waited for deadlock_timeout. The lock that ALTER
+      // PUBLICATION waits for holds up neither readers nor writers.
+      if (failure.isPresent()
+          && sql.size() == 1
+          && Queries.isTrue(connection, HELD_BY_AUTOVACUUM, PgSql.identifier(change.getKey()))) {
+        failure = attempt(connection, OUTLAST_AUTOVACUUM, sql);
+      }
+      failure.ifPresent(reason -> failures.put(change.getKey(), reason));
     }
-    Optional<String> failure = attempt(connection, BRIEF_WAIT, sql);
-    // Autovacuum gives way only to one who has waited for deadlock_timeout. The lock that ALTER
-    // PUBLICATION waits for holds up neither readers nor writers.
-    if (failure.isPresent()
-        && sql.size() == 1
-        && Queries.isTrue(connection, HELD_BY_AUTOVACUUM, PgSql.identifier(table))) {
-      failure = attempt(connection, OUTLAST_AUTOVACUUM, sql);
-    }
-    failure.ifPresent(reason -> failures.put(table, reason));
-    return failure.isEmpty();
+    return !failures.keySet().containsAll(changes.keySet());
   }
 
   /**

@@ -14,6 +14,7 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.LongFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -150,18 +151,13 @@ final class CopyChunkPlanner {
   private List<Heap> heaps() throws SQLException {
     List<DescribedTable.Leaf> leaves = table.leaves();
     long[] oids = leaves.stream().mapToLong(DescribedTable.Leaf::oid).toArray();
-    List<Heap> heaps =
-        Queries.list(
-            connection,
-            SIZES,
-            row ->
-                new Heap(
-                    leaves.get(row.getRow() - 1).oid(),
-                    "ONLY " + PgSql.identifier(leaves.get(row.getRow() - 1).name()),
-                    "true",
-                    row.getLong(1),
-                    row.getLong(2)),
-            (Object) oids);
+    Queries.RowReader<Heap> reader =
+        row -> {
+          DescribedTable.Leaf leaf = leaves.get(row.getRow() - 1);
+          String from = "ONLY " + PgSql.identifier(leaf.name());
+          return new Heap(leaf.oid(), from, "true", row.getLong(1), row.getLong(2));
+        };
+    List<Heap> heaps = Queries.list(connection, SIZES, reader, (Object) oids);
     if (leaves.stream().allMatch(DescribedTable.Leaf::readable)) {
       return heaps;
     }
@@ -178,24 +174,13 @@ final class CopyChunkPlanner {
 
   private List<Range> split(Heap heap, int parts) throws SQLException {
     if (integerKey.isPresent()) {
-      String key = integerKey.get();
-      if (parts == 1 && heap.bytes() <= SMALL_BYTES) {
-        return ranges(heap, true, List.of());
-      }
-      List<Sampled> sample = sample(heap, key, parts);
-      if (sample.size() >= parts && isClustered(sample)) {
-        List<Long> bounds = new ArrayList<>();
-        for (long i = 1; i < parts; i++) {
-          bounds.add(sample.get((int) (i * sample.size() / parts)).key());
-        }
-        return ranges(heap, true, bounds);
+      boolean small = parts == 1 && heap.bytes() <= SMALL_BYTES;
+      List<Sampled> sample = small ? List.of() : sample(heap, integerKey.get(), parts);
+      if (small || (sample.size() >= parts && isClustered(sample))) {
+        return ranges(heap, true, parts, i -> sample.get((int) (i * sample.size() / parts)).key());
       }
     }
-    List<Long> bounds = new ArrayList<>();
-    for (long i = 1; i < parts; i++) {
-      bounds.add(i * heap.pages() / parts);
-    }
-    return ranges(heap, false, bounds);
+    return ranges(heap, false, parts, i -> i * heap.pages() / parts);
   }
 
   /** The rows of some pages, in key order. */
@@ -221,14 +206,12 @@ final class CopyChunkPlanner {
     return moves <= pages + sample.size() / 5;
   }
 
-  /**
-   * The first and last range are open, so that together they have every row whatever the bounds.
-   */
-  private static List<Range> ranges(Heap heap, boolean byKey, List<Long> bounds) {
+  /** The first and last range are open, so together they have every row whatever the bounds. */
+  private static List<Range> ranges(Heap heap, boolean byKey, int parts, LongFunction<Long> start) {
     List<Range> ranges = new ArrayList<>();
-    for (int i = 0; i <= bounds.size(); i++) {
-      Long from = i == 0 ? null : bounds.get(i - 1);
-      ranges.add(new Range(heap.oid(), byKey, from, i == bounds.size() ? null : bounds.get(i)));
+    for (int i = 0; i < parts; i++) {
+      Long from = i == 0 ? null : start.apply(i);
+      ranges.add(new Range(heap.oid(), byKey, from, i == parts - 1 ? null : start.apply(i + 1L)));
     }
     return ranges;
   }

@@ -9,18 +9,10 @@ import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;
 
 /** Parses rows of COPY's text format, in the database's encoding. Any thread may use it. */
-final class CopyRowParser {
+record CopyRowParser(TextConverter[] converters, ServerEncoding encoding) {
   private static final VarHandle WORDS =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
   private static final long ONES = 0x0101_0101_0101_0101L;
-
-  private final TextConverter[] converters;
-  private final ServerEncoding encoding;
-
-  CopyRowParser(TextConverter[] converters, ServerEncoding encoding) {
-    this.encoding = encoding;
-    this.converters = converters;
-  }
 
   /** Takes one line with its newline, and overwrites it to remove escapes. */
   @Nullable Object[] parse(byte[] line) throws SQLException {

@@ -13,10 +13,6 @@ import org.slf4j.LoggerFactory;
 record CopySession(Connection connection, int pid) {
   private static final Logger LOG = LoggerFactory.getLogger(CopySession.class);
 
-  static CopySession of(Connection connection) throws SQLException {
-    return new CopySession(connection, connection.unwrap(PGConnection.class).getBackendPID());
-  }
-
   /** Begins a transaction that sees an exported snapshot. */
   void importSnapshot(String snapshot) throws SQLException {
     connection.setAutoCommit(false);
@@ -25,13 +21,6 @@ record CopySession(Connection connection, int pid) {
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET TRANSACTION SNAPSHOT "
             + PgSql.literal(snapshot)
             + "; SET LOCAL row_security = off");
-  }
-
-  void endTransaction() throws SQLException {
-    if (!connection.getAutoCommit()) {
-      connection.rollback();
-      connection.setAutoCommit(true);
-    }
   }
 
   /** Cancels first, because a server that waits for a lock does not notice a closed socket. */

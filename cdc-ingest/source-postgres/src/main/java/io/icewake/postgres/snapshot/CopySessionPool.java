@@ -11,6 +11,7 @@ import java.util.Deque;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import org.postgresql.PGConnection;
 
 /** The connections of one snapshot. Ordinary ones are used again, table after table. */
 final class CopySessionPool implements AutoCloseable {
@@ -44,7 +45,10 @@ final class CopySessionPool implements AutoCloseable {
   /** Takes back a session that runs no statement, and ends its transaction. */
   void release(CopySession session) {
     try {
-      session.endTransaction();
+      if (!session.connection().getAutoCommit()) {
+        session.connection().rollback();
+        session.connection().setAutoCommit(true);
+      }
     } catch (SQLException e) {
       discard(session);
       return;
@@ -82,7 +86,8 @@ final class CopySessionPool implements AutoCloseable {
   }
 
   private synchronized CopySession adopt(Connection connection) throws SQLException {
-    CopySession session = CopySession.of(connection);
+    int pid = connection.unwrap(PGConnection.class).getBackendPID();
+    CopySession session = new CopySession(connection, pid);
     if (closed) {
       session.close();
     }

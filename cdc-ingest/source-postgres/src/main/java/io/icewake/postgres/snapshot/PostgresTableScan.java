@@ -11,7 +11,6 @@ import io.icewake.jdbc.SharedConnection;
 import io.icewake.postgres.catalog.DescribedTable;
 import io.icewake.postgres.catalog.PgAttribute;
 import io.icewake.postgres.catalog.PostgresCatalog;
-import io.icewake.postgres.catalog.PostgresDetails;
 import io.icewake.postgres.catalog.TypeChanges;
 import io.icewake.postgres.connection.PgSql;
 import io.icewake.postgres.connection.PostgresConnections;
@@ -34,8 +33,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.PGConnection;
-import org.postgresql.copy.CopyManager;
 import org.postgresql.util.ServerErrorMessage;
 
 /**
@@ -55,14 +52,12 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
   private final CopySessionPool sessions;
   private final String snapshot;
   private final Consumer<PostgresTableScan> onClose;
-  private final LargeRowThrottle throttle = new LargeRowThrottle();
   private final Set<CopySession> held = new HashSet<>();
   private final Deque<CopySession> idle = new ArrayDeque<>();
   private @Nullable String ended;
   private @Nullable SourceTable table;
   private ServerEncoding encoding = ServerEncoding.UNICODE;
-  private @Nullable CopyRowParser parser;
-  private @Nullable ClampedKeyCheck collisions;
+  private @Nullable CopyReader reader;
   private @Nullable CopyChunkPlanner planner;
   private @Nullable ScanBookmark bookmark;
   private @Nullable ScanBookmark resumed;
@@ -172,10 +167,8 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
   }
 
   private void adopt(SourceTable described) {
-    PostgresDetails details = PostgresDetails.of(described);
     table = described;
-    parser = new CopyRowParser(details.converters(), encoding);
-    collisions = new ClampedKeyCheck(name, details, requireNonNull(planner));
+    reader = new CopyReader(described, requireNonNull(planner), encoding);
   }
 
   private Optional<DescribedTable> describeNow(PostgresCatalog catalog) throws SQLException {
@@ -305,7 +298,6 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
   }
 
   private final class Ranges implements SourceSnapshot.Chunk {
-    private final CopyChunkPlanner sql = requireNonNull(planner);
     private final List<CopyChunkPlanner.Range> ranges;
 
     Ranges(List<CopyChunkPlanner.Range> ranges) {
@@ -314,20 +306,9 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
 
     @Override
     public void read(Consumer<@Nullable Object[]> rows) {
-      ClampedKeyCheck keys = requireNonNull(collisions);
-      CopyRowParser lines = requireNonNull(parser);
       query(
           connection -> {
-            CopyManager copies = connection.unwrap(PGConnection.class).getCopyAPI();
-            for (CopyChunkPlanner.Range range : ranges) {
-              String statement =
-                  "COPY (%s) TO STDOUT (ENCODING %s)"
-                      .formatted(sql.query(range), PgSql.literal(encoding.name()));
-              // The server sends each row in a message of its own.
-              throttle.readAll(
-                  copies.copyOut(statement), line -> rows.accept(keys.watch(lines.parse(line))));
-            }
-            keys.requireNone(connection);
+            requireNonNull(reader).read(connection, ranges, rows);
             return true;
           });
     }
@@ -335,7 +316,7 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
     @Override
     public boolean isUnchanged(long rows) {
       ScanBookmark earlier = resumed;
-      List<String> parts = ranges.stream().map(sql::rowsOf).toList();
+      List<String> parts = ranges.stream().map(requireNonNull(planner)::rowsOf).toList();
       return earlier != null && query(connection -> earlier.sawSameRows(connection, parts, rows));
     }
   }

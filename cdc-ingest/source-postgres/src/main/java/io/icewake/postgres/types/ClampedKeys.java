@@ -10,21 +10,16 @@ import org.jspecify.annotations.Nullable;
 /**
  * Tells the keys that two of a source's rows may share in the mirror: an infinite date or time is
  * stored as the first or last one of the years 1 to 9999, which another row may really have.
+ *
+ * @param positions in a row, of the key's columns that {@link #isClamped}
  */
-public final class ClampedKeys {
+public record ClampedKeys(int[] positions) {
   /** What to tell the user when two rows do. */
   public static final Problem COLLISION =
       new Problem(
           TABLE_KEY_UNUSABLE,
           "two of its rows have the same key in the mirror, where an infinite date or time is the first of the year 1 or the last of 9999.",
           "Change one of them, or choose another `key`.");
-
-  private final int[] positions;
-
-  /** Takes the places in a row of the key's columns that {@link #isClamped}. */
-  public ClampedKeys(int[] positions) {
-    this.positions = positions.clone();
-  }
 
   public static boolean isClamped(PgType type) {
     return type.kind() == Kind.DATE

@@ -123,7 +123,7 @@ final class CollectionParser {
     return reader.read(plain, 0, length);
   }
 
-  private static String string(byte[] text, int from, int to) {
+  static String string(byte[] text, int from, int to) {
     return new String(text, from, to - from, UTF_8);
   }
 }

@@ -1,5 +1,6 @@
 package io.icewake.postgres.types;
 
+import static io.icewake.postgres.types.CollectionParser.string;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.icewake.postgres.types.PgType.Kind;
@@ -10,28 +11,16 @@ import java.util.HexFormat;
 /**
  * Turns one column's text into the values of {@link io.icewake.writer.RowChange}, or into {@link
  * RejectedValue}. Any thread may use it.
+ *
+ * @param exact whether an infinite date or time is rejected and not clamped
  */
-public final class TextConverter {
+public record TextConverter(PgType type, boolean exact) {
   private static final byte[] NO_SCRATCH = {};
-
-  private final Kind kind;
-  private final int scale;
-  private final byte delimiter;
-  private final int dimensions;
-  private final boolean exact;
-
-  /** With {@code exact}, an infinite date or time is rejected and not clamped. */
-  public TextConverter(PgType type, boolean exact) {
-    this.kind = type.kind();
-    this.scale = type.scale();
-    this.delimiter = type.delimiter().isEmpty() ? 0 : (byte) type.delimiter().charAt(0);
-    this.dimensions = type.dimensions();
-    this.exact = exact;
-  }
 
   /** Converts text; {@code scratch} spares a short ASCII value a byte array of its own. */
   public Object convert(String text, byte[] scratch) {
-    if (delimiter == 0 && (kind == Kind.TEXT || kind == Kind.CHAR)) {
+    Kind kind = type.kind();
+    if (type.dimensions() == 0 && (kind == Kind.TEXT || kind == Kind.CHAR)) {
       return kind == Kind.TEXT ? text : withoutPadding(text);
     }
     int length = 0;
@@ -53,34 +42,33 @@ public final class TextConverter {
   /** Converts a range of UTF-8, which it neither changes nor keeps. */
   public Object convert(byte[] text, int from, int to) {
     try {
-      return delimiter == 0
+      return type.dimensions() == 0
           ? single(text, from, to)
-          : CollectionParser.array(text, from, to, delimiter, dimensions, this::single);
+          : CollectionParser.array(
+              text, from, to, (byte) type.delimiter().charAt(0), type.dimensions(), this::single);
     } catch (UnfitValueException e) {
-      return new RejectedValue(
-          new String(text, from, to - from, UTF_8), String.valueOf(e.getMessage()));
+      return new RejectedValue(string(text, from, to), String.valueOf(e.getMessage()));
     }
   }
 
   private Object single(byte[] text, int from, int to) {
-    return switch (kind) {
+    return switch (type.kind()) {
       case BOOLEAN -> Boolean.valueOf(text[from] == 't');
       case INT -> Integer.valueOf((int) NumberParser.integer(text, from, to));
       case LONG -> Long.valueOf(NumberParser.integer(text, from, to));
       case FLOAT -> NumberParser.real(text, from, to);
       case DOUBLE -> NumberParser.doublePrecision(text, from, to);
-      case DECIMAL -> NumberParser.decimal(text, from, to, scale);
-      case NUMERIC -> NumberParser.numeric(text, from, to, scale);
-      case NUMERIC_KEY ->
-          NumberParser.withoutTrailingZeros(new String(text, from, to - from, UTF_8));
-      case MONEY -> NumberParser.money(text, from, to, scale);
-      case CHAR -> withoutPadding(new String(text, from, to - from, UTF_8));
+      case DECIMAL -> NumberParser.decimal(text, from, to, type.scale());
+      case NUMERIC -> NumberParser.numeric(text, from, to, type.scale());
+      case NUMERIC_KEY -> NumberParser.withoutTrailingZeros(string(text, from, to));
+      case MONEY -> NumberParser.money(text, from, to, type.scale());
+      case CHAR -> withoutPadding(string(text, from, to));
       case DATE -> Integer.valueOf(DateTimeParser.days(text, from, to, !exact));
       case TIMESTAMP, TIMESTAMPTZ -> Long.valueOf(DateTimeParser.micros(text, from, to, !exact));
       case BINARY -> binary(text, from, to);
       case HSTORE -> CollectionParser.hstore(text, from, to);
       case VECTOR -> CollectionParser.vector(text, from, to);
-      case TEXT -> new String(text, from, to - from, UTF_8);
+      case TEXT -> string(text, from, to);
     };
   }
 

@@ -26,6 +26,9 @@ final class PgOutputDecoder {
   /** Where a Commit message has the end of its record: after kind, flags and the record's start. */
   private static final int END_OF_COMMIT = 10;
 
+  /** After the kind of message and the table's OID. */
+  private static final int FIRST_TUPLE = 5;
+
   private static final ByteBuffer NO_MESSAGE = ByteBuffer.allocate(0);
 
   private final RelationCache relations;
@@ -136,8 +139,43 @@ final class PgOutputDecoder {
     PgOutputRow row =
         new PgOutputRow(
             relation.id(), commitMicros, schema, operation, before, after, messageBytes());
-    TupleTexts.correct(row, current, offset, encoding);
+    if (isMisread(before) || isMisread(after)) {
+      readAgain(row);
+    }
     queue.add(row, row.sizeBytes());
+  }
+
+  private boolean isMisread(@Nullable Object @Nullable [] row) {
+    for (int i = 0; row != null && i < row.length; i++) {
+      if (row[i] instanceof String read && !encoding.agreesWith(read)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /**
+   * Corrects the values that Debezium took for UTF-8, and that are in another encoding or in none.
+   *
+   * @see <a
+   *     href="https://www.postgresql.org/docs/current/protocol-logicalrep-message-formats.html">
+   *     TupleData</a>
+   */
+  private void readAgain(PgOutputRow change) throws SQLException {
+    ByteBuffer tuples = current.duplicate().position(offset + FIRST_TUPLE);
+    while (tuples.hasRemaining()) {
+      @Nullable Object[] row = tuples.get() == 'N' ? change.after() : change.before();
+      int count = tuples.getShort();
+      for (int i = 0; i < count; i++) {
+        if (tuples.get() == 't') {
+          byte[] value = new byte[tuples.getInt()];
+          tuples.get(value);
+          if (row != null && row[i] instanceof String read && !encoding.agreesWith(read)) {
+            row[i] = encoding.decode(value, 0, value.length);
+          }
+        }
+      }
+    }
   }
 
   @SuppressWarnings("NullAway") // Only arrays need a connection, and every column is text.
@@ -157,9 +195,8 @@ final class PgOutputDecoder {
   private void commit() {
     WalPosition after = start.after();
     if (!replaying) {
-      queue.add(
-          new LogEvent.Commit(start.timelines().commit(commitEnd, commitMicros), commitMicros),
-          EVENT_BYTES);
+      WalPosition end = start.timelines().commit(commitEnd, commitMicros);
+      queue.add(new LogEvent.Commit(end, commitMicros), EVENT_BYTES);
     } else if (commitEnd == after.lsn() && commitMicros == after.commitMicros()) {
       replaying = false;
     } else if (commitEnd >= after.lsn()) {

@@ -19,8 +19,8 @@ final class ReadAheadBuffer {
   private long bytes;
   private int lastBytes;
 
-  ReadAheadBuffer(long queueBytes, long heapBytes) {
-    this.limit = Math.min(QUEUES * queueBytes, heapBytes / PARTS_OF_HEAP);
+  ReadAheadBuffer(long queueBytes) {
+    this.limit = Math.min(QUEUES * queueBytes, Runtime.getRuntime().maxMemory() / PARTS_OF_HEAP);
   }
 
   /** A message's size shows only once it is read, and a large one is often followed by another. */

@@ -85,8 +85,7 @@ public final class WalReader implements ChangeStream {
     this.start = start;
     this.confirmations = confirmations;
     this.queue = new EventQueue(config.getMaxBatchSize(), config.getMaxQueueSizeInBytes());
-    this.ahead =
-        new ReadAheadBuffer(config.getMaxQueueSizeInBytes(), Runtime.getRuntime().maxMemory());
+    this.ahead = new ReadAheadBuffer(config.getMaxQueueSizeInBytes());
     TextTypeRegistry types = new TextTypeRegistry(connection);
     ServerEncoding text = askForStoredBytes(config.publicationName());
     this.decoder = new PgOutputDecoder(config, types, start, queue, text);
