@@ -1,11 +1,15 @@
 package io.icewake.cli;
 
+import io.icewake.apply.Inbox;
 import io.icewake.apply.WriterSettings;
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
+import io.icewake.index.TableIndex;
 import io.icewake.launch.PipelineFactory;
+import io.icewake.pipeline.PipelineRunner;
 import io.icewake.rows.TableRules;
+import io.icewake.source.Source;
 import io.icewake.source.TableName;
 import io.icewake.state.StateTable;
 import io.icewake.writer.Column;
@@ -51,12 +55,24 @@ public final class CdsTrainingRun {
   public static void main(String[] arguments) throws IOException, URISyntaxException {
     Main.commands().parseArgs("run", "--once");
     Settings settings = SettingsFile.parse(SETTINGS, Path.of(arguments[0]), Map.of(), 1L << 30);
-    PipelineFactory.source(settings).close();
+    Source source = PipelineFactory.source(settings);
+    source.close();
     Catalog catalog = Catalogs.open(settings.target());
     new StateTable(catalog, settings.name()).update(state -> state);
     new StateTable(catalog, settings.name()).read();
     write(settings, catalog);
-    loadJarOf(CdsTrainingRun.class);
+    List<Class<?>> modules =
+        List.of(
+            Main.class,
+            PipelineRunner.class,
+            Inbox.class,
+            Source.class,
+            source.getClass(),
+            TableWriter.class,
+            TableIndex.class);
+    for (Class<?> member : modules) {
+      loadJarOf(member);
+    }
     for (Driver driver : Collections.list(DriverManager.getDrivers())) {
       loadJarOf(driver.getClass());
     }

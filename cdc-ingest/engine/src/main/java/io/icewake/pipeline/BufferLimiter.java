@@ -1,13 +1,21 @@
 package io.icewake.pipeline;
 
 import io.icewake.replication.ReplicatorHandle;
+import java.time.Duration;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Optional;
-import java.util.function.ToLongFunction;
-import java.util.stream.Stream;
 
 /** Divides {@code commit.buffer} among inboxes, writers and copies, and holds them to it. */
 final class BufferLimiter {
+  /**
+   * Events that wait long outlive garbage collections, which costs more than reading them. So a
+   * table that is merely busy gets only this much, and the rest of the room is for one that stalls.
+   */
+  private static final long READ_AHEAD_BYTES = 4 << 20;
+
+  private static final Duration STALL = Duration.ofMillis(200);
+
   private final TableRouter router;
   private final long inboxBytes;
   private final long writerBytes;
@@ -18,14 +26,24 @@ final class BufferLimiter {
     writerBytes = bufferBytes - inboxBytes;
   }
 
-  /** The table with most events waiting, if the inboxes together can take no more. */
+  /** The table with most events waiting, if the log should be read no further for now. */
   Optional<ReplicatorHandle> fullInbox() {
-    if (router.all().stream().mapToLong(ReplicatorHandle::queuedBytes).sum() <= inboxBytes) {
+    long queued = router.all().stream().mapToLong(ReplicatorHandle::queuedBytes).sum();
+    if (queued <= Math.min(inboxBytes, READ_AHEAD_BYTES)) {
       return Optional.empty();
     }
-    // One table that is stuck must not leave the others' events unsent.
-    router.all().forEach(ReplicatorHandle::flush);
-    return largestFirst(ReplicatorHandle::queuedBytes).findFirst().map(Usage::table);
+    ReplicatorHandle fullest =
+        router.all().stream()
+            .max(Comparator.comparingLong(ReplicatorHandle::queuedBytes))
+            .orElseThrow();
+    if (queued > inboxBytes) {
+      router.all().forEach(ReplicatorHandle::flush);
+      return Optional.of(fullest);
+    }
+    return Optional.of(fullest)
+        .filter(
+            table ->
+                table.inbox().bytes() > READ_AHEAD_BYTES && table.inbox().hasAdvancedWithin(STALL));
   }
 
   /** Has the largest writers spill, if together they hold more than copies leave them. */
@@ -45,22 +63,18 @@ final class BufferLimiter {
     if (total <= limit) {
       return;
     }
+    // Each is measured once, since the appliers change the figures during a sort.
+    record Usage(ReplicatorHandle table, long bytes) {}
+    List<Usage> largestFirst =
+        router.all().stream()
+            .filter(table -> !table.isSpilling())
+            .map(table -> new Usage(table, table.status().bufferedBytes()))
+            .sorted(Comparator.comparingLong(Usage::bytes).reversed())
+            .toList();
     // Well below the limit, or many small tables would each spill at every step.
-    for (Usage usage :
-        largestFirst(one -> one.isSpilling() ? 0 : one.status().bufferedBytes()).toList()) {
-      if (total > limit / 2 && usage.bytes > 0) {
-        usage.table.spill();
-        total -= usage.bytes;
-      }
+    for (int i = 0; i < largestFirst.size() && total > limit / 2; i++) {
+      largestFirst.get(i).table.spill();
+      total -= largestFirst.get(i).bytes;
     }
-  }
-
-  private record Usage(ReplicatorHandle table, long bytes) {}
-
-  /** Measures each table once, since the appliers change the figures during a sort. */
-  private Stream<Usage> largestFirst(ToLongFunction<ReplicatorHandle> bytes) {
-    return router.all().stream()
-        .map(table -> new Usage(table, bytes.applyAsLong(table)))
-        .sorted(Comparator.comparingLong(Usage::bytes).reversed());
   }
 }

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("FutureReturnValueIgnored") // The inbox keeps a failure for the pipeline.
 public final class ReplicatorHandle implements MaintainedTable {
   /** Events are handed over in batches, since a task costs more than a change. */
-  private static final long BATCH_BYTES = 64 << 10;
+  private static final long BATCH_BYTES = 256 << 10;
 
   private static final int OVERDUE_COMMANDS = 20;
   private static final long SMALL_EVENT_BYTES = 64;

@@ -195,6 +195,9 @@ final class TableRetry {
 
   /** Why the table is reported as suspended, if it is. */
   Optional<Problem> suspension(boolean holdsLog) {
+    if (streak == null || !streak.suspended()) {
+      return Optional.empty();
+    }
     String meanwhile =
         holdsLog
             ? " The source's log is held for it, for up to %s or %s, and less if the source caps it."
@@ -206,18 +209,14 @@ final class TableRetry {
         rules.mode() == TableMode.MIRROR
             ? " If a data file is damaged, run `icewake resync %s`.".formatted(rules.name())
             : "";
-    return Optional.ofNullable(streak)
-        .filter(FailureStreak::suspended)
-        .map(
-            failing ->
-                new Problem(
-                    failing.problem() == null
-                        ? StandardErrorCode.TABLE_UNREADABLE.name()
-                        : failing.problem().code(),
-                    "It failed %d times in a row. %s."
-                        .formatted(failing.failures(), failing.cause()),
-                    "Mend that, and it goes on by itself.%s%s If one of its own files cannot be restored, drop the Iceberg table %s and resync."
-                        .formatted(meanwhile, damage, rules.identifier())));
+    return Optional.of(
+        new Problem(
+            streak.problem() == null
+                ? StandardErrorCode.TABLE_UNREADABLE.name()
+                : streak.problem().code(),
+            "It failed %d times in a row. %s.".formatted(streak.failures(), streak.cause()),
+            "Mend that, and it goes on by itself.%s%s If one of its own files cannot be restored, drop the Iceberg table %s and resync."
+                .formatted(meanwhile, damage, rules.identifier())));
   }
 
   /** A new copy makes a mirror whole, so it need not burden the source for long. */

@@ -21,6 +21,7 @@ public final class Inbox {
   private final AtomicLong bytes = new AtomicLong();
   private CompletableFuture<?> last = CompletableFuture.completedFuture(true);
   private volatile boolean closed;
+  private volatile long lastEndNanos = System.nanoTime();
   private volatile @Nullable RunningTask running;
 
   /** A task that a thread is busy with. */
@@ -79,6 +80,11 @@ public final class Inbox {
     return Workers.hasSucceeded(last);
   }
 
+  /** Whether a task has ended within this time. */
+  public boolean hasAdvancedWithin(Duration time) {
+    return System.nanoTime() - lastEndNanos < time.toNanos();
+  }
+
   public @Nullable RunningTask running() {
     return running;
   }
@@ -98,6 +104,7 @@ public final class Inbox {
       }
     } finally {
       running = null;
+      lastEndNanos = System.nanoTime();
       bytes.addAndGet(-size);
     }
   }

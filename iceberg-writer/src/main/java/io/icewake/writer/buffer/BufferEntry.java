@@ -12,8 +12,7 @@ final class BufferEntry {
   final long high;
   final long low;
 
-  /** A stored row. Of a deleted key, only the key counts. */
-  PackedRow row = PackedRow.EMPTY;
+  private Object row = PackedRow.EMPTY;
 
   /** How many times to write the row. In a table with no key, a negative number deletes. */
   int count;
@@ -26,7 +25,16 @@ final class BufferEntry {
     this.low = low;
   }
 
+  /** A stored row. Of a deleted key, only the key counts. */
+  PackedRow row() {
+    return PackedRow.fromCompact(row);
+  }
+
+  void setRow(PackedRow next) {
+    row = next.compact();
+  }
+
   long bytes() {
-    return OVERHEAD + row.heapBytes() + (source == null ? 0 : source.heapBytes());
+    return OVERHEAD + row().heapBytes() + (source == null ? 0 : source.heapBytes());
   }
 }

@@ -113,7 +113,7 @@ public abstract sealed class ChangeBuffer permits KeyedBuffer, KeylessBuffer, Hi
     if (last != null && isRemoved(last)) {
       throw UnchangedValues.missingRow();
     }
-    return last == null ? new OldValues(null, key) : new OldValues(last.row, last.source);
+    return last == null ? new OldValues(null, key) : new OldValues(last.row(), last.source);
   }
 
   /** Whether an entry leaves its key with no values. */
@@ -124,9 +124,9 @@ public abstract sealed class ChangeBuffer permits KeyedBuffer, KeylessBuffer, Hi
   /** Gives an entry a row, with those of its unchanged values that the buffer has. */
   void hold(BufferEntry entry, PackedRow row, @Nullable OldValues old) {
     bytes -= entry.bytes();
-    entry.row = old == null || old.buffered == null ? row : row.filledFrom(old.buffered);
+    entry.setRow(old == null || old.buffered == null ? row : row.filledFrom(old.buffered));
     entry.source =
-        old != null && (old.buffered == null || entry.row.hasUnchanged()) ? old.source : null;
+        old != null && (old.buffered == null || entry.row().hasUnchanged()) ? old.source : null;
     bytes += entry.bytes();
   }
 

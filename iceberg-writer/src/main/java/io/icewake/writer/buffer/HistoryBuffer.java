@@ -56,7 +56,7 @@ final class HistoryBuffer extends ChangeBuffer {
 
   @Override
   boolean isRemoved(BufferEntry entry) {
-    return "delete".equals(entry.row.get(width));
+    return "delete".equals(entry.row().get(width));
   }
 
   private void update(RowChange.Update update, long time) {
@@ -88,7 +88,7 @@ final class HistoryBuffer extends ChangeBuffer {
     events.add(entry);
     bytes += entry.bytes();
     hold(entry, ModeColumns.event(row, width, operation, time, entry.low), old);
-    if (keyed && keys.read(entry.row)) {
+    if (keyed && keys.read(entry.row())) {
       setLatest(keys.high(), keys.low(), entry);
     }
   }

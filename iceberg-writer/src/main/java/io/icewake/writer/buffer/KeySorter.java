@@ -18,7 +18,7 @@ final class KeySorter {
   KeySorter(RowKeys keys) {
     this.integerKey = keys.kind() == KeyKind.INTEGER;
     this.firstColumn = keys.positions()[0];
-    this.byKey = Comparator.comparing(entry -> entry.row, keys.order());
+    this.byKey = Comparator.comparing(entry -> entry.row(), keys.order());
   }
 
   void sort(List<BufferEntry> entries) {
@@ -28,7 +28,7 @@ final class KeySorter {
     long greatest = Long.MIN_VALUE;
     for (int at = 0; at < ranks.length; at++) {
       BufferEntry entry = unsorted[at];
-      ranks[at] = integerKey ? entry.low : entry.row.sortPrefix(firstColumn);
+      ranks[at] = integerKey ? entry.low : entry.row().sortPrefix(firstColumn);
       least = Math.min(least, ranks[at]);
       greatest = Math.max(greatest, ranks[at]);
     }

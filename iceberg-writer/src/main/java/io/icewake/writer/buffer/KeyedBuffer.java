@@ -41,7 +41,7 @@ final class KeyedBuffer extends ChangeBuffer {
     BufferEntry entry = find(key);
     if (entry == null) {
       bytes += newKeys.add(key, description, fix);
-    } else if (mode == TableMode.MIRROR ? entry.count > 0 : entry.row.number(width) == 0) {
+    } else if (mode == TableMode.MIRROR ? entry.count > 0 : entry.row().number(width) == 0) {
       throw new DuplicateKeyException(description, fix);
     }
   }
@@ -76,7 +76,7 @@ final class KeyedBuffer extends ChangeBuffer {
       index.label(high, low, keys.label(row));
     }
     BufferEntry entry = entryOf(high, low);
-    if (entry.row.size() > 0) {
+    if (entry.row().size() > 0) {
       commit.counters().deletesAvoided++;
     }
     entry.count = deleted && mode == TableMode.MIRROR ? 0 : 1;

@@ -51,7 +51,7 @@ final class RowAppender {
     PartitionGroups<BufferEntry> partitions = new PartitionGroups<>(commit.layout());
     for (BufferEntry entry : entries) {
       if (entry.count > 0) {
-        partitions.add(entry.row, entry);
+        partitions.add(entry.row(), entry);
       }
     }
     partitions.groups().forEach(this::write);
@@ -84,13 +84,13 @@ final class RowAppender {
     }
     for (BufferEntry entry : entries) {
       for (int copy = 0; copy < entry.count; copy++) {
-        int position = output.add(entry.row);
+        int position = output.add(entry.row());
         file = position == 0 ? commit.files().add(spec) : requireNonNull(file);
         if (index != null) {
           index.put(entry.high, entry.low, Place.of(file.id(), position));
         }
       }
-      entry.row = PackedRow.EMPTY;
+      entry.setRow(PackedRow.EMPTY);
     }
   }
 }

@@ -119,7 +119,7 @@ final class RowDeleter {
   private KeyLookup lookUp(List<BufferEntry> entries) {
     commit.appender().output().finishFile();
     KeyLookup lookup = new KeyLookup(files, commit.keys());
-    entries.forEach(entry -> lookup.add(entry.row));
+    entries.forEach(entry -> lookup.add(entry.row()));
     return lookup;
   }
 
@@ -132,13 +132,13 @@ final class RowDeleter {
     file.pendingDeletes().add((int) position);
     counters.positionDeletes++;
     if (file.isCommitted()) {
-      removedKeys.add(entry.row);
+      removedKeys.add(entry.row());
     }
   }
 
   private void deleteByEquality(BufferEntry entry, boolean needed) {
     if (needed) {
-      equalityDeletes.add(entry.row);
+      equalityDeletes.add(entry.row());
       counters.equalityDeletes++;
     } else {
       counters.deletesAvoided++;

@@ -45,7 +45,8 @@ final class UnchangedValueResolver {
       BufferEntry entry = lacking.get(at);
       if (places[at] >= 0) {
         incomplete.add(new Incomplete(entry, places[at]));
-      } else if (layout.mode() == TableMode.SOFT_DELETE && entry.row.number(layout.width()) != 0) {
+      } else if (layout.mode() == TableMode.SOFT_DELETE
+          && entry.row().number(layout.width()) != 0) {
         // A soft delete of a row that another engine has removed leaves nothing to mark.
         entry.count = 0;
       } else {
@@ -111,14 +112,14 @@ final class UnchangedValueResolver {
   private long fill(BufferEntry entry, @Nullable Object[] old) {
     @Nullable Object[] values = new Object[layout.width()];
     for (int position = 0; position < values.length; position++) {
-      if (entry.row.isUnchanged(position)) {
+      if (entry.row().isUnchanged(position)) {
         boolean retyped = old[position] == null && !layout.columns().retired().isEmpty();
         values[position] = retyped ? fromPredecessor(position, old) : old[position];
       }
     }
-    long before = entry.row.heapBytes();
-    entry.row = entry.row.filledFrom(PackedRow.of(values));
-    return entry.row.heapBytes() - before;
+    long before = entry.row().heapBytes();
+    entry.setRow(entry.row().filledFrom(PackedRow.of(values)));
+    return entry.row().heapBytes() - before;
   }
 
   private @Nullable Object fromPredecessor(int position, @Nullable Object[] old) {
@@ -146,7 +147,7 @@ final class UnchangedValueResolver {
     BitSet wanted = new BitSet();
     for (Incomplete each : incomplete) {
       for (int position = 0; position < layout.width(); position++) {
-        if (each.entry().row.isUnchanged(position) && !wanted.get(position)) {
+        if (each.entry().row().isUnchanged(position) && !wanted.get(position)) {
           wanted.set(position);
           Arrays.stream(predecessors(position)).forEach(wanted::set);
         }

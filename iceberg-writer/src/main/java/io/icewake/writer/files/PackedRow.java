@@ -30,9 +30,8 @@ import org.jspecify.annotations.Nullable;
 public final class PackedRow implements StructLike {
   // The array begins with an int for each value: the offset at which the value ends, above its tag.
   // The values follow. Numbers are big-endian, text is UTF-8, and a decimal is its unscaled value
-  // in
-  // two's complement, then a byte each for its precision and its scale. Equal values have equal
-  // tags and bytes, apart from NaNs. The form is never stored.
+  // in two's complement, then a byte each for its precision and its scale. Equal values have equal
+  // tags and bytes, apart from NaNs. A last int counts the values. The form is never stored.
   enum Tag {
     NULL,
     UNCHANGED,
@@ -88,6 +87,17 @@ public final class PackedRow implements StructLike {
       packer.add(value);
     }
     return packer.finish();
+  }
+
+  /** The row as one object where it can be, since the collector's work follows their number. */
+  public Object compact() {
+    return references == null && size > 0 ? bytes : this;
+  }
+
+  public static PackedRow fromCompact(Object compact) {
+    return compact instanceof byte[] bytes
+        ? new PackedRow(bytes, (int) INTS.get(bytes, bytes.length - Integer.BYTES), null)
+        : (PackedRow) compact;
   }
 
   /** A row of the values at these positions. */
@@ -274,7 +284,7 @@ public final class PackedRow implements StructLike {
     return bytes[end(at) - 1];
   }
 
-  private int end(int at) {
+  int end(int at) {
     return header(at) >>> TAG_BITS;
   }
 

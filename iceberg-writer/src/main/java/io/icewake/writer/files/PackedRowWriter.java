@@ -99,38 +99,44 @@ final class PackedRowWriter implements ParquetValueWriter<PackedRow> {
 
     void write(PackedRow row) {
       Tag tag = row.tag(at);
-      if (tag != packedTag
-          || (decimal != null
-              && (row.scale(at) != decimal.scale() || row.precision(at) > decimal.precision()))) {
-        unpacked.set(0, row.get(at));
-        iceberg.write(0, unpacked);
-        unpacked.set(0, null);
+      if (tag != packedTag) {
+        writeUnpacked(row);
         return;
       }
-      switch (tag) {
-        case BOOLEAN -> column.writeBoolean(0, row.bytes[row.start(at)] != 0);
-        case INT -> column.writeInteger(0, row.intAt(at));
-        case LONG -> column.writeLong(0, row.longAt(at));
-        case FLOAT -> {
-          float value = Float.intBitsToFloat(row.intAt(at));
-          column.writeFloat(0, value);
-          floats.addValue(value);
-        }
-        case DOUBLE -> {
-          double value = Double.longBitsToDouble(row.longAt(at));
-          column.writeDouble(0, value);
-          doubles.addValue(value);
-        }
-        case DECIMAL -> writeDecimal(row);
+      byte[] bytes = row.bytes;
+      int start = row.start(at);
+      if (tag == Tag.LONG) {
+        column.writeLong(0, (long) PackedRow.LONGS.get(bytes, start));
+      } else if (tag == Tag.TEXT || tag == Tag.BINARY) {
         // As "reused", Parquet copies the bounds and dictionary entries and so pins no whole row.
-        default ->
-            column.writeBinary(
-                0, Binary.fromReusedByteArray(row.bytes, row.start(at), row.length(at)));
+        column.writeBinary(0, Binary.fromReusedByteArray(bytes, start, row.end(at) - start));
+      } else if (tag == Tag.INT) {
+        column.writeInteger(0, (int) PackedRow.INTS.get(bytes, start));
+      } else if (tag == Tag.BOOLEAN) {
+        column.writeBoolean(0, bytes[start] != 0);
+      } else if (decimal != null) {
+        writeDecimal(row, decimal);
+      } else if (tag == Tag.FLOAT) {
+        float value = Float.intBitsToFloat(row.intAt(at));
+        column.writeFloat(0, value);
+        floats.addValue(value);
+      } else {
+        double value = Double.longBitsToDouble(row.longAt(at));
+        column.writeDouble(0, value);
+        doubles.addValue(value);
       }
     }
 
-    private void writeDecimal(PackedRow row) {
-      if (physical == PrimitiveTypeName.INT32) {
+    private void writeUnpacked(PackedRow row) {
+      unpacked.set(0, row.get(at));
+      iceberg.write(0, unpacked);
+      unpacked.set(0, null);
+    }
+
+    private void writeDecimal(PackedRow row, Types.DecimalType type) {
+      if (row.scale(at) != type.scale() || row.precision(at) > type.precision()) {
+        writeUnpacked(row);
+      } else if (physical == PrimitiveTypeName.INT32) {
         column.writeInteger(0, (int) row.longAt(at));
       } else if (physical == PrimitiveTypeName.INT64) {
         column.writeLong(0, row.longAt(at));

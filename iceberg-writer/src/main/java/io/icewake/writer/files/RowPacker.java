@@ -52,7 +52,9 @@ final class RowPacker {
   }
 
   PackedRow finish() {
-    PackedRow row = new PackedRow(Arrays.copyOf(out, end), size, references);
+    byte[] bytes = Arrays.copyOf(out, end + Integer.BYTES);
+    INTS.set(bytes, end, size);
+    PackedRow row = new PackedRow(bytes, size, references);
     references = null;
     out = scratch;
     return row;
@@ -64,7 +66,8 @@ final class RowPacker {
     } else if (value instanceof Long number) {
       return putLong(number, Tag.LONG);
     } else if (value instanceof String text && text.length() <= MOST_PACKED_LENGTH) {
-      putText(text);
+      byte[] encoded = text.getBytes(UTF_8);
+      putBytes(encoded, 0, encoded.length);
       return Tag.TEXT;
     } else if (value instanceof Integer number) {
       return putInt(number, Tag.INT);
@@ -97,22 +100,6 @@ final class RowPacker {
     references = references == null ? new Object[size] : references;
     references[count] = value;
     return Tag.REFERENCE;
-  }
-
-  /** ASCII is its own UTF-8, and needs no array in between. */
-  @SuppressWarnings("deprecation") // It copies the low byte of each character, as wanted.
-  private void putText(String text) {
-    int bits = 0;
-    for (int i = 0; i < text.length(); i++) {
-      bits |= text.charAt(i);
-    }
-    if (bits < 0x80) {
-      text.getBytes(0, text.length(), out, end);
-      end += text.length();
-    } else {
-      byte[] encoded = text.getBytes(UTF_8);
-      putBytes(encoded, 0, encoded.length);
-    }
   }
 
   private static boolean fitsBytes(BigDecimal number) {

@@ -66,15 +66,15 @@ class KeySorterTest {
         PackedRow row = PackedRow.of(new Object[] {values.apply(random), random.nextInt(10)});
         keys.read(row);
         BufferEntry entry = new BufferEntry(keys.high(), keys.low());
-        entry.row = row;
+        entry.setRow(row);
         entries.add(entry);
       }
       List<BufferEntry> expected = new ArrayList<>(entries);
       Comparator<BufferEntry> order =
           Comparator.comparing(
-              entry -> entry.row.get(0), Comparators.<Object>forType(type.asPrimitiveType()));
+              entry -> entry.row().get(0), Comparators.<Object>forType(type.asPrimitiveType()));
       expected.sort(
-          key.size() == 1 ? order : order.thenComparing(entry -> (Integer) entry.row.get(1)));
+          key.size() == 1 ? order : order.thenComparing(entry -> (Integer) entry.row().get(1)));
       new KeySorter(keys).sort(entries);
       assertThat(entries).as("%d keys of %s", size, type).isEqualTo(expected);
     }
