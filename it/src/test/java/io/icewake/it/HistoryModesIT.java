@@ -60,7 +60,7 @@ class HistoryModesIT {
     Command daemon = product.start();
     daemon.awaitOutput("Mirroring");
     try (Connection writer = source.connect()) {
-      // A view waits for the transactions that are under way.
+      // A snapshot waits for the transactions that are under way.
       writer.createStatement().execute("begin; insert into other values (1)");
       Command resync = product.command("resync", "public.t");
       String views =

@@ -49,7 +49,7 @@ class ResyncIT {
 
     Command resync;
     try (Connection writer = source.connect()) {
-      // A view waits for the transactions that are under way.
+      // A snapshot waits for the transactions that are under way.
       writer.setAutoCommit(false);
       writer.createStatement().execute("insert into unrelated values (1)");
       resync = product.command("resync", "public.late");

@@ -159,7 +159,7 @@ class TableIsolationIT {
     Files.move(scratch, folder.resolve("away"));
     Files.createFile(scratch);
 
-    // A view waits for the open transaction, so the copies last until that ends.
+    // A snapshot waits for the open transaction, so the copies last until that ends.
     try (Connection open = source.connect()) {
       open.setAutoCommit(false);
       open.createStatement().execute("select txid_current()");

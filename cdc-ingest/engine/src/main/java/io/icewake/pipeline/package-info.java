@@ -1,6 +1,6 @@
 /**
- * The loop that reads the log, cuts it at transaction ends, commits the tables and stores the
- * checkpoint; and its restart after a failure.
+ * The loop that reads the log, fills the tables' inboxes, sends barriers and stores the checkpoint;
+ * and its restart after a failure.
  */
 @NullMarked
 package io.icewake.pipeline;

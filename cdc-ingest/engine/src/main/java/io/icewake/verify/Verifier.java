@@ -191,7 +191,7 @@ public final class Verifier {
       opening.thenAccept(SourceSnapshot::close);
       throw new OutageException(
           CheckErrorCode.VERIFY_INCONCLUSIVE,
-          "Could not compare: the source gave no view within %d s. A view waits for every transaction that is writing."
+          "Could not compare: the source gave no snapshot within %d s. A snapshot waits for every transaction that is writing."
               .formatted(limits.snapshotWait().toSeconds()),
           "End the oldest, or raise --wait.");
     } catch (InterruptedException e) {

@@ -140,7 +140,7 @@ public final class MysqlSource implements Source {
   public DiscoveredTables discoverTables() {
     DiscoveredTables discovered =
         metadata.call(
-            "survey the tables",
+            "list the tables",
             connection -> {
               List<Finding> faults = checks(connection).ofLog();
               if (!faults.isEmpty()) {

@@ -119,7 +119,7 @@ public final class PostgresSource implements Source {
 
   @Override
   public DiscoveredTables discoverTables() {
-    return catalogQueries.call("survey the tables", publications::synchronize);
+    return catalogQueries.call("list the tables", publications::synchronize);
   }
 
   @Override

@@ -89,11 +89,6 @@ public final class MaintenanceScheduler implements AutoCloseable {
     }
   }
 
-  /** Slows a running job until the next {@link #advance}, since readers wait for a commit. */
-  public void throttle() {
-    ingestionIsBehind = true;
-  }
-
   public void committed(MaintainedTable table) {
     due.putIfAbsent(table, false);
   }

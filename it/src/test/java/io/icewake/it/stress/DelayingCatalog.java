@@ -8,6 +8,8 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.catalog.TableIdentifier;
@@ -23,9 +25,13 @@ final class DelayingCatalog extends JdbcCatalog {
       Set.of("commit", "refresh", "newInputFile", "newOutputFile", "deleteFile", "listPrefix");
 
   private final Random random;
+  private final Map<String, CompletableFuture<?>> hangs = new ConcurrentHashMap<>();
 
   DelayingCatalog(Path warehouse, Random random) {
-    super(properties -> delayed(DelegateFileIO.class, new LocalFileIO(), random), null, true);
+    super(
+        properties -> delayed(DelegateFileIO.class, new LocalFileIO(), random, () -> {}),
+        null,
+        true);
     this.random = random;
     initialize(
         "icewake",
@@ -42,13 +48,25 @@ final class DelayingCatalog extends JdbcCatalog {
 
   @Override
   protected TableOperations newTableOps(TableIdentifier table) {
-    return delayed(TableOperations.class, super.newTableOps(table), random);
+    return delayed(
+        TableOperations.class,
+        super.newTableOps(table),
+        random,
+        () -> hangs.getOrDefault(table.name(), CompletableFuture.completedFuture(true)).join());
   }
 
-  private static <T> T delayed(Class<T> type, T target, Random random) {
+  /** Makes a table's commits hang until the future completes. */
+  void hang(String table, CompletableFuture<?> until) {
+    hangs.put(table, until);
+  }
+
+  private static <T> T delayed(Class<T> type, T target, Random random, Runnable beforeCommit) {
     InvocationHandler handler =
         (proxy, method, arguments) -> {
           delay(method.getName(), random);
+          if (method.getName().equals("commit")) {
+            beforeCommit.run();
+          }
           try {
             return method.invoke(target, arguments);
           } catch (InvocationTargetException e) {

@@ -91,10 +91,7 @@ class StressIT {
     StressWorkload workload = new StressWorkload(source, FIRST_TABLES, new Random(SEED));
     try (workload;
         DelayingCatalog catalog = new DelayingCatalog(product.warehouse(), new Random(~SEED))) {
-      runner = PipelineFactory.runner(settings, catalog);
-      running =
-          CompletableFuture.supplyAsync(
-              () -> runner.run(false), task -> new Thread(task, "pipeline").start());
+      start(settings, catalog);
       try {
         stress(workload, product, settings, new StateTable(catalog, settings.name()));
       } finally {
@@ -118,6 +115,57 @@ class StressIT {
         .anyMatch(summary -> summary.containsKey("added-equality-deletes"))
         .anyMatch(StressIT::showsSpills)
         .anyMatch(summary -> summary.containsKey("icewake.maintenance"));
+  }
+
+  @Test
+  void tablesGoOnCommittingWhileMoreCommitsHangThanThereAreUsuallyThreads() throws IOException {
+    Database source = harness.database();
+    Product product = harness.product(source).set("commit.interval", "200ms");
+    Settings settings = SettingsFile.read(product.settingsFile(), Map.of(), 1L << 30);
+    Files.createDirectories(product.warehouse());
+    List<String> hanging = List.of("t0", "t1", "t2", "t3", "t4");
+    CompletableFuture<Boolean> released = new CompletableFuture<>();
+    StressWorkload workload = new StressWorkload(source, FIRST_TABLES, new Random(SEED));
+    try (workload;
+        DelayingCatalog catalog = new DelayingCatalog(product.warehouse(), new Random(~SEED))) {
+      start(settings, catalog);
+      try {
+        awaitEveryTable(workload, "its first commits", table -> table.figures().commits() >= 2);
+        hanging.forEach(table -> catalog.hang(table, released));
+        awaitMoreCommits("t7");
+        PipelineState before = runner.state();
+        awaitMoreCommits("t6");
+        PipelineState after = runner.state();
+
+        assertThat(after.position()).isEqualTo(before.position());
+        for (String table : hanging) {
+          assertThat(commits(after, table)).isEqualTo(commits(before, table));
+        }
+        released.complete(true);
+        awaitLastRows(workload, product);
+        await("the checkpoint", () -> !runner.state().position().equals(after.position()));
+      } finally {
+        released.complete(true);
+        runner.stop();
+        running.join();
+      }
+    }
+  }
+
+  private void start(Settings settings, DelayingCatalog catalog) {
+    runner = PipelineFactory.runner(settings, catalog);
+    running =
+        CompletableFuture.supplyAsync(
+            () -> runner.run(false), task -> new Thread(task, "pipeline").start());
+  }
+
+  private void awaitMoreCommits(String table) {
+    long wanted = commits(runner.state(), table) + 10;
+    await("more commits of " + table, () -> commits(runner.state(), table) >= wanted);
+  }
+
+  private static long commits(PipelineState state, String table) {
+    return state.table(new TableName("public", table)).orElseThrow().figures().commits();
   }
 
   private void stress(
@@ -146,6 +194,10 @@ class StressIT {
         () ->
             runner.state().tables().stream()
                 .anyMatch(table -> table.figures().writer().bytesRewritten() > 0));
+    awaitLastRows(workload, product);
+  }
+
+  private void awaitLastRows(StressWorkload workload, Product product) {
     workload.close();
     for (TableModel model : workload.tables()) {
       Map<Integer, String> last = model.rowsAfter(workload.transactions());

@@ -64,7 +64,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
 
   private final CountDownLatch closed = new CountDownLatch(1);
   private volatile @Nullable Held held;
-  private volatile String ending = "the view that it shared with another table has ended";
+  private volatile String ending = "the snapshot that it shared with another table has ended";
 
   /**
    * What all snapshots of a source share.
@@ -90,7 +90,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
       snapshot.begin();
       return snapshot;
     } catch (SQLException e) {
-      throw snapshot.connections.failure("open a view for copying", e);
+      throw snapshot.connections.failure("open a snapshot for copying", e);
     } finally {
       if (snapshot.held == null) {
         snapshot.close();

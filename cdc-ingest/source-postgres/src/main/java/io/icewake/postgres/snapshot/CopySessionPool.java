@@ -98,7 +98,7 @@ final class CopySessionPool implements AutoCloseable {
 
   private void requireOpen() {
     if (closed) {
-      throw new OutageException(INTERRUPTED, "The view of the source was closed.", "");
+      throw new OutageException(INTERRUPTED, "The snapshot of the source was closed.", "");
     }
   }
 }

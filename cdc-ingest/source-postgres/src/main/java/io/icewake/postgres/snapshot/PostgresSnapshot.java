@@ -69,7 +69,7 @@ public final class PostgresSnapshot implements SourceSnapshot {
       watcher.setDaemon(true);
       watcher.start();
     } catch (SQLException e) {
-      throw connections.failure("open a view for copying", e);
+      throw connections.failure("open a snapshot for copying", e);
     } finally {
       if (opened == null) {
         close();
@@ -86,7 +86,7 @@ public final class PostgresSnapshot implements SourceSnapshot {
   public Scan scan(TableName table) {
     SQLException failure = lost;
     if (failure != null) {
-      throw connections.failure("keep a view for copying", failure);
+      throw connections.failure("keep a snapshot for copying", failure);
     }
     PostgresTableScan scan =
         new PostgresTableScan(table, connections, sessions, opened().snapshot(), scans::remove);
