@@ -42,8 +42,7 @@ final class BufferLimiter {
     }
     return Optional.of(fullest)
         .filter(
-            table ->
-                table.inbox().bytes() > READ_AHEAD_BYTES && table.inbox().hasAdvancedWithin(STALL));
+            table -> table.inbox().bytes() > READ_AHEAD_BYTES && table.hasAdvancedWithin(STALL));
   }
 
   /** Has the largest writers spill, if together they hold more than copies leave them. */

@@ -3,7 +3,6 @@ package io.icewake.pipeline;
 import io.icewake.apply.Inbox;
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.concurrent.IntervalTimer;
-import io.icewake.concurrent.Workers;
 import io.icewake.config.Settings;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
@@ -68,6 +67,7 @@ public final class Pipeline implements AutoCloseable {
   private final IntervalTimer ticks;
   private final IntervalTimer earlyBarriers;
   private final IntervalTimer pendingWait;
+  private final IntervalTimer restartWait;
   private final ChangeStream log;
   private LogPosition position;
 
@@ -115,6 +115,7 @@ public final class Pipeline implements AutoCloseable {
     rereads = new RereadTimer(clock);
     ticks = new IntervalTimer(clock, TICK);
     earlyBarriers = new IntervalTimer(clock, SOON);
+    restartWait = new IntervalTimer(clock, PENDING_WAIT);
     pendingWait = new IntervalTimer(clock, PENDING_WAIT);
   }
 
@@ -176,14 +177,20 @@ public final class Pipeline implements AutoCloseable {
 
   /**
    * Whether a table has failed with changes that only a new start can read again. One that keeps
-   * failing waits for the others, whose progress and copies a new start would cost.
+   * failing waits for the others, whose progress and copies a new start would cost. Any waits a
+   * while for a commit that is under way.
    */
-  boolean needsLogAgain() {
+  public boolean needsLogAgain() {
     boolean due = rereads.isDue(router.any(ReplicatorStatus::isReplaying));
-    return router.any(
-        table ->
-            table.needsLogAgain()
-                && (!table.isStalled() || (due && !router.any(ReplicatorStatus::awaitsCopy))));
+    boolean needed =
+        router.any(
+            table ->
+                table.needsLogAgain()
+                    && (!table.isStalled() || (due && !router.any(ReplicatorStatus::awaitsCopy))));
+    if (!needed) {
+      restartWait.restart();
+    }
+    return needed && (!barriers.isUnderWay() || restartWait.isDue());
   }
 
   /** The task that has been running for the longest time. */
@@ -238,18 +245,16 @@ public final class Pipeline implements AutoCloseable {
     }
   }
 
-  /** Whether every table empties its inbox within this time. */
-  boolean drainsWithin(Duration patience) {
-    CompletableFuture<?> drained = router.drain();
-    session.workers().await(drained, patience);
-    return Workers.hasSucceeded(drained);
-  }
-
   /** Waits for every table to empty its inbox, and stores the checkpoint. */
   void storeCheckpoint() {
-    // Brings the progress of copies up to date.
-    router.all().forEach(table -> table.command(replicator -> {}));
-    session.workers().join(router.drain());
+    session.workers().join(drain());
+    barriers.advance();
+    checkpoints.storeAndWait();
+  }
+
+  /** The same, but leaves behind the tables that take longer than this. */
+  void storeCheckpoint(Duration patience) {
+    session.workers().await(drain(), patience);
     barriers.advance();
     checkpoints.storeAndWait();
   }
@@ -289,6 +294,12 @@ public final class Pipeline implements AutoCloseable {
     session.workers().join(router.drain());
     requests.advance(this::resync);
     storeCheckpoint();
+  }
+
+  private CompletableFuture<?> drain() {
+    // Brings the progress of copies up to date.
+    router.all().forEach(table -> table.command(replicator -> {}));
+    return router.drain();
   }
 
   /** A commit that outlasts the wait is like one that a killed process had sent. */
@@ -365,7 +376,13 @@ public final class Pipeline implements AutoCloseable {
   private CompletableFuture<?> sendBarrier(boolean toAll) {
     commits.barrierSent();
     earlyBarriers.restart();
-    return barriers.send(position, poller.readThrough(commitTime), toAll, checkpoints::checkOwner);
+    // Storing checks the owner too, and saves a copy's last chunks in case its commit fails.
+    boolean publishesCopy = router.any(ReplicatorStatus::hasCopyToPublish);
+    return barriers.send(
+        position,
+        poller.readThrough(commitTime),
+        toAll,
+        publishesCopy ? checkpoints::store : checkpoints::checkOwner);
   }
 
   private void resync(AdminRequest request) {

@@ -33,8 +33,6 @@ public final class PipelineRunner {
   /** How long a stop waits for the end of the source transaction that is being read. */
   private static final Duration LAST_BARRIER_WAIT = Duration.ofSeconds(5);
 
-  private static final Duration SLOW_TASK = Duration.ofSeconds(2);
-
   private final PipelineContext context;
   private final PipelineLease lease;
   private final OutageRetry retries;
@@ -138,17 +136,14 @@ public final class PipelineRunner {
       trouble = null;
       IntervalTimer reports = new IntervalTimer(context.clock(), REPORT_PERIOD);
       while (!isStopping() && !(once && pipeline.hasCaughtUp())) {
-        Inbox.RunningTask oldest = pipeline.oldestTask().orElse(null);
-        // A restart waits for every table, so it would let a slow one hold up the rest.
-        if (pipeline.needsLogAgain() && (oldest == null || !oldest.hasRunFor(SLOW_TASK))) {
+        if (pipeline.needsLogAgain()) {
           pipeline.finishTransaction(LAST_BARRIER_WAIT);
-          if (pipeline.drainsWithin(LAST_BARRIER_WAIT)) {
-            pipeline.storeCheckpoint();
-            state = pipeline.state();
-            return false;
-          }
+          pipeline.storeCheckpoint(LAST_BARRIER_WAIT);
+          state = pipeline.state();
+          return false;
         }
         pipeline.step();
+        Inbox.RunningTask oldest = pipeline.oldestTask().orElse(null);
         if (oldest == null || !oldest.equals(oldestTask) || steps.get() == 0) {
           steps.incrementAndGet();
         }

@@ -10,6 +10,7 @@ import io.icewake.source.TableName;
 import io.icewake.state.TableCheckpoint;
 import io.icewake.state.TableCheckpoint.Phase;
 import io.icewake.writer.TableWriter;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -43,6 +44,7 @@ public final class ReplicatorHandle implements MaintainedTable {
   private CompletableFuture<?> turn = DONE;
   private CompletableFuture<?> barrier = DONE;
   private volatile boolean spillWanted;
+  private volatile long lastTaskMillis;
   private volatile ReplicatorStatus status;
 
   public ReplicatorHandle(
@@ -153,6 +155,11 @@ public final class ReplicatorHandle implements MaintainedTable {
     return batchBytes + inbox.bytes();
   }
 
+  /** Whether one of its tasks has ended within this time. */
+  public boolean hasAdvancedWithin(Duration time) {
+    return Math.abs(session.clock().millis() - lastTaskMillis) < time.toMillis();
+  }
+
   /** Whether a barrier is still in its inbox. */
   public boolean isCommitting() {
     return !barrier.isDone();
@@ -240,6 +247,7 @@ public final class ReplicatorHandle implements MaintainedTable {
     }
     replicator.startWantedCopy();
     status = ReplicatorStatus.of(replicator);
+    lastTaskMillis = session.clock().millis();
     if (spills) {
       spillWanted = false;
     }

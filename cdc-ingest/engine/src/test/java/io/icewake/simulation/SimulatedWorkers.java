@@ -57,7 +57,7 @@ final class SimulatedWorkers implements Workers {
   public void apply(Runnable task) {
     appliers.add(task);
     if (random.chance(0.02)) {
-      stuck.put(task, random.between(1, 6));
+      stuck.put(task, random.between(1, 16));
     }
   }
 

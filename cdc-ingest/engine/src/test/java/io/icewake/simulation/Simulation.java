@@ -24,7 +24,7 @@ import org.apache.iceberg.catalog.Catalog;
  *
  * <p>The daemon drives. Everything else happens inside its calls to the source, the store and the
  * catalog: transactions, background work, other engines, faults, and even a second daemon. A tick
- * is one poll of the log or one wait. After the stormy ticks, changes and faults stop, and the
+ * is some polls of the log, or one wait. After the stormy ticks, changes and faults stop, and the
  * mirror must catch up.
  */
 final class Simulation {
@@ -215,7 +215,10 @@ final class Simulation {
   private void meanwhile(SimulatedDaemon daemon, ExternalCall call) {
     boolean polling = call == ExternalCall.POLL;
     if (polling) {
-      tick(Duration.ofMillis(random.between(100, 1200)));
+      // Work passes through several inboxes, a step for each, so not every poll is a tick.
+      if (random.chance(0.5)) {
+        tick(Duration.ofMillis(random.between(100, 1200)));
+      }
       if (hasCaughtUp() || (isStormy() && random.chance(0.01))) {
         daemon.runner().stop();
       }

@@ -33,6 +33,7 @@ class SlowTableTest {
   private Pipeline pipeline;
   private ExternalCall hanging;
   private Runnable meanwhile;
+  private boolean refusingQuick;
   private int polls;
   private int slowCommits;
 
@@ -119,6 +120,22 @@ class SlowTableTest {
     assertCaughtUp();
   }
 
+  @Test
+  void aTableThatFailsGetsItsRestartAlthoughAnotherHangs() {
+    start("1MiB");
+
+    hang(
+        ExternalCall.COMMIT,
+        () -> {
+          refusingQuick = true;
+          change();
+          run(5);
+          assertThat(pipeline.needsLogAgain()).as("while the commit may yet end").isFalse();
+          run(31);
+          assertThat(pipeline.needsLogAgain()).isTrue();
+        });
+  }
+
   private void start(String buffer) {
     Settings settings = SampleSettings.of("", "commit: {interval: 1s, buffer: " + buffer + "}");
     source = new SimulatedSource(database, this::pass, random, trace, checker::acknowledged);
@@ -146,7 +163,9 @@ class SlowTableTest {
         meanwhile.run();
       }
     }
-    return null;
+    return refusingQuick && subject.startsWith("quick") && call == ExternalCall.CREATE
+        ? Fault.TABLE_REFUSED
+        : null;
   }
 
   private void assertCaughtUp() {

@@ -1,7 +1,6 @@
 package io.icewake.apply;
 
 import io.icewake.concurrent.Workers;
-import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -21,15 +20,10 @@ public final class Inbox {
   private final AtomicLong bytes = new AtomicLong();
   private CompletableFuture<?> last = CompletableFuture.completedFuture(true);
   private volatile boolean closed;
-  private volatile long lastEndNanos = System.nanoTime();
   private volatile @Nullable RunningTask running;
 
   /** A task that a thread is busy with. */
-  public record RunningTask(Thread thread, long startNanos) {
-    public boolean hasRunFor(Duration time) {
-      return System.nanoTime() - startNanos > time.toNanos();
-    }
-  }
+  public record RunningTask(Thread thread, long startNanos) {}
 
   public Inbox(Workers workers) {
     this.workers = workers;
@@ -80,11 +74,6 @@ public final class Inbox {
     return Workers.hasSucceeded(last);
   }
 
-  /** Whether a task has ended within this time. */
-  public boolean hasAdvancedWithin(Duration time) {
-    return System.nanoTime() - lastEndNanos < time.toNanos();
-  }
-
   public @Nullable RunningTask running() {
     return running;
   }
@@ -104,7 +93,6 @@ public final class Inbox {
       }
     } finally {
       running = null;
-      lastEndNanos = System.nanoTime();
       bytes.addAndGet(-size);
     }
   }
