@@ -37,9 +37,11 @@ public final class FaultyDisk implements FileIO, Faults {
   public OutputFile newOutputFile(String location) {
     if (location.contains(COMMIT) && location.endsWith(".metadata.json") && lower("hold")) {
       raise("holding");
-      while (isHolding() && !Files.exists(Path.of(signals, "down"))) {
+      while (isHolding()) {
         LockSupport.parkNanos(50_000_000);
       }
+      // Another table may have shown the outage, so that it is already over.
+      throw new UncheckedIOException(new IOException("The disk went down"));
     }
     requireUp();
     return disk.newOutputFile(location);
@@ -70,6 +72,7 @@ public final class FaultyDisk implements FileIO, Faults {
   @Override
   public void goDown() {
     raise("down");
+    lower("holding");
   }
 
   @Override
