@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Divides {@code commit.buffer} among inboxes, writers and copies, and holds them to it. */
 final class BufferLimiter {
@@ -20,15 +21,30 @@ final class BufferLimiter {
   private final long inboxBytes;
   private final long writerBytes;
 
+  /**
+   * Must end all its tasks, a spill included, so that a huge row is written before the next is
+   * read.
+   */
+  private @Nullable ReplicatorHandle overflowed;
+
   BufferLimiter(TableRouter router, long bufferBytes) {
     this.router = router;
     inboxBytes = bufferBytes / 8;
     writerBytes = bufferBytes - inboxBytes;
   }
 
-  /** The table with most events waiting, if the log should be read no further for now. */
-  Optional<ReplicatorHandle> fullInbox() {
+  /**
+   * Starts the spills that are due. Returns the table to wait for, if no more should be read now.
+   */
+  Optional<ReplicatorHandle> fullInbox(long copyBytes) {
     long queued = router.all().stream().mapToLong(ReplicatorHandle::queuedBytes).sum();
+    // In this order, since a table's status shows what it has buffered before its task ends.
+    boolean drained = overflowed == null || overflowed.inbox().isDrained();
+    spillExcess(copyBytes);
+    if (overflowed != null && !(drained && overflowed.inbox().isDrained())) {
+      return Optional.of(overflowed);
+    }
+    overflowed = null;
     if (queued <= Math.min(inboxBytes, READ_AHEAD_BYTES)) {
       return Optional.empty();
     }
@@ -38,6 +54,7 @@ final class BufferLimiter {
             .orElseThrow();
     if (queued > inboxBytes) {
       router.all().forEach(ReplicatorHandle::flush);
+      overflowed = fullest;
       return Optional.of(fullest);
     }
     return Optional.of(fullest)
@@ -46,7 +63,7 @@ final class BufferLimiter {
   }
 
   /** Has the largest writers spill, if together they hold more than copies leave them. */
-  void spillExcess(long copyBytes) {
+  private void spillExcess(long copyBytes) {
     long limit = writerBytes - copyBytes;
     long spilling = 0;
     long total = 0;
@@ -70,6 +87,9 @@ final class BufferLimiter {
             .map(table -> new Usage(table, table.status().bufferedBytes()))
             .sorted(Comparator.comparingLong(Usage::bytes).reversed())
             .toList();
+    if (overflowed == null && total > writerBytes + inboxBytes && !largestFirst.isEmpty()) {
+      overflowed = largestFirst.get(0).table;
+    }
     // Well below the limit, or many small tables would each spill at every step.
     for (int i = 0; i < largestFirst.size() && total > limit / 2; i++) {
       largestFirst.get(i).table.spill();

@@ -167,7 +167,6 @@ public final class Pipeline implements AutoCloseable {
       betweenTransactions();
     }
     route(events.subList(end, events.size()));
-    buffers.spillExcess(copies.reservedBytes());
     poller.advance();
     boolean behind = !events.isEmpty() && logTime.plus(SOON).isBefore(session.clock().instant());
     maintenance.advance(router.all(), behind || barriers.isUnderWay());
@@ -311,7 +310,7 @@ public final class Pipeline implements AutoCloseable {
   }
 
   private List<LogEvent> nextEvents() {
-    ReplicatorHandle full = buffers.fullInbox().orElse(null);
+    ReplicatorHandle full = buffers.fullInbox(copies.reservedBytes()).orElse(null);
     if (full != null) {
       session.workers().await(full.inbox().lastTask(), FULL_WAIT);
       if (full.isCommitting()) {
