@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Divides {@code commit.buffer} among inboxes, writers and copies, and holds them to it. */
@@ -21,11 +22,13 @@ final class BufferLimiter {
   private final long inboxBytes;
   private final long writerBytes;
 
+  private @Nullable Pause pause;
+
   /**
-   * Must end all its tasks, a spill included, so that a huge row is written before the next is
-   * read.
+   * A wait for the tasks that a table had when a limit was passed, so that a huge row is written
+   * before the next is read. Later tasks do not count, since they may wait for the log.
    */
-  private @Nullable ReplicatorHandle overflowed;
+  private record Pause(ReplicatorHandle table, CompletableFuture<?> tasks, boolean forSpill) {}
 
   BufferLimiter(TableRouter router, long bufferBytes) {
     this.router = router;
@@ -37,14 +40,17 @@ final class BufferLimiter {
    * Starts the spills that are due. Returns the table to wait for, if no more should be read now.
    */
   Optional<ReplicatorHandle> fullInbox(long copyBytes) {
-    long queued = router.all().stream().mapToLong(ReplicatorHandle::queuedBytes).sum();
-    // In this order, since a table's status shows what it has buffered before its task ends.
-    boolean drained = overflowed == null || overflowed.inbox().isDrained();
-    spillExcess(copyBytes);
-    if (overflowed != null && !(drained && overflowed.inbox().isDrained())) {
-      return Optional.of(overflowed);
+    if (pause != null && !pause.tasks.isDone()) {
+      return Optional.of(pause.table);
     }
-    overflowed = null;
+    boolean spilled = pause != null && pause.forSpill;
+    pause = null;
+    // In this order, since a table's status shows what it has buffered before its task ends.
+    long queued = router.all().stream().mapToLong(ReplicatorHandle::queuedBytes).sum();
+    ReplicatorHandle overfull = spillExcess(copyBytes);
+    if (overfull != null && !spilled) {
+      return pauseFor(overfull, true);
+    }
     if (queued <= Math.min(inboxBytes, READ_AHEAD_BYTES)) {
       return Optional.empty();
     }
@@ -54,16 +60,24 @@ final class BufferLimiter {
             .orElseThrow();
     if (queued > inboxBytes) {
       router.all().forEach(ReplicatorHandle::flush);
-      overflowed = fullest;
-      return Optional.of(fullest);
+      return pauseFor(fullest, false);
     }
     return Optional.of(fullest)
         .filter(
             table -> table.inbox().bytes() > READ_AHEAD_BYTES && table.hasAdvancedWithin(STALL));
   }
 
-  /** Has the largest writers spill, if together they hold more than copies leave them. */
-  private void spillExcess(long copyBytes) {
+  private Optional<ReplicatorHandle> pauseFor(ReplicatorHandle table, boolean spill) {
+    pause = new Pause(table, table.inbox().lastTask(), spill);
+    return Optional.of(table);
+  }
+
+  /**
+   * Has the largest writers spill, if together they hold more than copies leave them.
+   *
+   * @return the largest, if they hold even more than the whole buffer
+   */
+  private @Nullable ReplicatorHandle spillExcess(long copyBytes) {
     long limit = writerBytes - copyBytes;
     long spilling = 0;
     long total = 0;
@@ -77,7 +91,7 @@ final class BufferLimiter {
     // A table that is slow to spill leaves the others some room, or each would spill every row.
     limit = Math.max(limit - spilling, inboxBytes / 2);
     if (total <= limit) {
-      return;
+      return null;
     }
     // Each is measured once, since the appliers change the figures during a sort.
     record Usage(ReplicatorHandle table, long bytes) {}
@@ -87,13 +101,12 @@ final class BufferLimiter {
             .map(table -> new Usage(table, table.status().bufferedBytes()))
             .sorted(Comparator.comparingLong(Usage::bytes).reversed())
             .toList();
-    if (overflowed == null && total > writerBytes + inboxBytes && !largestFirst.isEmpty()) {
-      overflowed = largestFirst.get(0).table;
-    }
+    boolean overfull = total > writerBytes + inboxBytes;
     // Well below the limit, or many small tables would each spill at every step.
     for (int i = 0; i < largestFirst.size() && total > limit / 2; i++) {
       largestFirst.get(i).table.spill();
       total -= largestFirst.get(i).bytes;
     }
+    return overfull ? largestFirst.get(0).table : null;
   }
 }
