@@ -304,7 +304,7 @@ class VerifyIT {
       writer.setAutoCommit(false);
       writer.createStatement().execute("update fine set v = 'open'");
       assertThat(product.command("verify", "public.fine", "--wait", "1").assertExit(3).err())
-          .contains("no view within 1 s");
+          .contains("no snapshot within 1 s");
     }
   }
 
