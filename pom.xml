@@ -91,6 +91,11 @@
       </dependency>
       <dependency>
         <groupId>io.icewake</groupId>
+        <artifactId>debezium-engine</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.icewake</groupId>
         <artifactId>source-debezium</artifactId>
         <version>${project.version}</version>
       </dependency>
@@ -164,6 +169,29 @@
         <groupId>io.debezium</groupId>
         <artifactId>debezium-connector-postgres</artifactId>
         <version>${debezium.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.debezium</groupId>
+        <artifactId>debezium-embedded</artifactId>
+        <version>${debezium.version}</version>
+        <exclusions>
+          <exclusion>
+            <groupId>org.apache.kafka</groupId>
+            <artifactId>connect-file</artifactId>
+          </exclusion>
+        </exclusions>
+      </dependency>
+      <dependency>
+        <!-- Debezium's engine takes its settings' definitions from here, and none of the worker. -->
+        <groupId>org.apache.kafka</groupId>
+        <artifactId>connect-runtime</artifactId>
+        <version>${kafka.version}</version>
+        <exclusions>
+          <exclusion>
+            <groupId>*</groupId>
+            <artifactId>*</artifactId>
+          </exclusion>
+        </exclusions>
       </dependency>
       <dependency>
         <groupId>io.debezium</groupId>

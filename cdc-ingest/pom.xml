@@ -15,6 +15,7 @@
 
   <modules>
     <module>source-api</module>
+    <module>debezium-engine</module>
     <module>source-postgres</module>
     <module>source-mysql</module>
     <module>debezium-events</module>

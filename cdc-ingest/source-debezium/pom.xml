@@ -29,9 +29,8 @@
       <artifactId>debezium-events</artifactId>
     </dependency>
     <dependency>
-      <!-- Brings Debezium's core, which the bridge is compiled against. -->
-      <groupId>io.debezium</groupId>
-      <artifactId>debezium-connector-postgres</artifactId>
+      <groupId>io.icewake</groupId>
+      <artifactId>debezium-engine</artifactId>
     </dependency>
   </dependencies>
 </project>

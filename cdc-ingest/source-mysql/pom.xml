@@ -25,6 +25,10 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>io.icewake</groupId>
+      <artifactId>debezium-engine</artifactId>
+    </dependency>
+    <dependency>
       <groupId>io.debezium</groupId>
       <artifactId>mysql-binlog-connector-java</artifactId>
     </dependency>

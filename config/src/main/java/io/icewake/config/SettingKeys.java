@@ -24,6 +24,7 @@ final class SettingKeys {
           "source",
           List.of(
               "url",
+              "reader",
               "plugin",
               "connector",
               "include",

@@ -111,6 +111,8 @@ final class SettingsReader {
       source.at("include").fault("is empty, so nothing would be mirrored.", "Use \"*\" for all.");
     }
     List<Glob> exclude = source.at("exclude").list(SettingsReader::glob).orElse(List.of());
+    SourceReader reader =
+        source.value("reader", Choices.of(SourceReader.class), SourceReader.NATIVE);
     String own = PipelineName.PREFIX + name;
     String publication = source.value("publication", PipelineName::publication, own);
     String slot = source.value("slot", PipelineName::slot, own);
@@ -125,7 +127,15 @@ final class SettingsReader {
     return location.map(
         valid ->
             new SourceSettings(
-                valid, include, exclude, publication, slot, debezium, onBadValue, copyThreads));
+                valid,
+                reader,
+                include,
+                exclude,
+                publication,
+                slot,
+                debezium,
+                onBadValue,
+                copyThreads));
   }
 
   private static Glob glob(String pattern) {

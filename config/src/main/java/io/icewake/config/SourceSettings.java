@@ -10,6 +10,7 @@ import java.util.Map;
  */
 public record SourceSettings(
     SourceLocation location,
+    SourceReader reader,
     List<Glob> include,
     List<Glob> exclude,
     String publication,
@@ -41,10 +42,11 @@ public record SourceSettings(
 
   @Override
   public String toString() {
-    return ("SourceSettings[location=%s, include=%s, exclude=%s, publication=%s, slot=%s, debezium=%s,"
+    return ("SourceSettings[location=%s, reader=%s, include=%s, exclude=%s, publication=%s, slot=%s, debezium=%s,"
             + " onBadValue=%s, copyThreads=%d]")
         .formatted(
             location,
+            reader,
             include,
             exclude,
             publication,

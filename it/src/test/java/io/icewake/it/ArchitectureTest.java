@@ -44,10 +44,11 @@ class ArchitectureTest {
           entry("delete-index", List.of()),
           entry("iceberg-writer", List.of("delete-index")),
           entry("source-api", List.of("config", "iceberg-writer")),
-          entry("source-postgres", List.of("source-api")),
-          entry("source-mysql", List.of("source-api")),
+          entry("debezium-engine", List.of("source-api")),
+          entry("source-postgres", List.of("debezium-engine")),
+          entry("source-mysql", List.of("debezium-engine")),
           entry("debezium-events", List.of("source-api")),
-          entry("source-debezium", List.of("debezium-events")),
+          entry("source-debezium", List.of("debezium-events", "debezium-engine")),
           entry("table", List.of("source-api")),
           entry("engine", List.of("table")),
           entry("kafka-connect", List.of("table", "debezium-events")),
@@ -91,7 +92,10 @@ class ArchitectureTest {
     noClasses()
         .that()
         .resideOutsideOfPackages(
-            "io.icewake.postgres..", "io.icewake.mysql..", "io.icewake.plugin.bridge")
+            "io.icewake.postgres..",
+            "io.icewake.mysql..",
+            "io.icewake.embedded..",
+            "io.icewake.plugin.bridge")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage(SOURCE_LIBRARIES)

@@ -1,10 +1,11 @@
 package io.icewake.plugin;
 
 import io.icewake.connect.ChangeEnvelope;
-import io.icewake.plugin.host.ConnectorTask;
+import io.icewake.plugin.loader.ConnectorRun;
 import io.icewake.source.Finding;
 import io.icewake.source.TableName;
 import java.util.List;
+import java.util.Map;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -37,13 +38,18 @@ interface ConnectorDialect extends AutoCloseable {
   List<CapturedTable> tables();
 
   /** The included tables, as a task that has got going knows them. */
-  default List<CapturedTable> tables(ConnectorTask task) {
+  default List<CapturedTable> tables(ConnectorRun task) {
     return tables();
   }
 
   /** The included tables, no older than the start of this source. */
   default List<CapturedTable> pollSchemas(ConnectorLog log) {
     return tables();
+  }
+
+  /** Adds to the connector's settings what this kind of source needs. */
+  default Map<String, String> configure(Map<String, String> properties) {
+    return properties;
   }
 
   /** What a user should know of this kind of source. */

@@ -2,12 +2,13 @@ package io.icewake.plugin;
 
 import io.icewake.connect.ChangeEnvelope;
 import io.icewake.connect.UnreadableRecordException;
+import io.icewake.embedded.ConnectorOffset;
+import io.icewake.embedded.EngineSettings;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.failure.StandardErrorCode;
 import io.icewake.plugin.ConnectorDialect.TransactionFramer;
-import io.icewake.plugin.host.ConnectorOffset;
-import io.icewake.plugin.host.ConnectorTask;
+import io.icewake.plugin.loader.ConnectorRun;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
@@ -27,10 +28,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A streaming task as the source's log. Debezium's own queue is the one that reads ahead. */
 final class ConnectorLog implements ChangeStream {
-  /** Reading the schemas of many tables, or the first of Oracle's logs, can take this long. */
-  private static final Duration START = Duration.ofMinutes(10);
+  private static final Duration START_POLL = Duration.ofMillis(100);
 
-  private final ConnectorTask task;
+  private final ConnectorRun task;
   private final TransactionFramer framer;
   private final EnvelopeConverter converter;
   private final StreamState state;
@@ -47,7 +47,7 @@ final class ConnectorLog implements ChangeStream {
    * @param task closed with the log, or at once if it does not get going
    */
   ConnectorLog(
-      ConnectorTask task,
+      ConnectorRun task,
       TransactionFramer framer,
       EnvelopeConverter converter,
       ConnectorPosition at) {
@@ -58,7 +58,7 @@ final class ConnectorLog implements ChangeStream {
     delivered = at;
     try {
       readUntil(at.offset().values().isEmpty() ? this::skipToFirstOffset : () -> !events.isEmpty());
-      task.markRunning();
+      task.engine().markRunning();
     } catch (RuntimeException e) {
       task.close();
       throw e;
@@ -72,7 +72,7 @@ final class ConnectorLog implements ChangeStream {
     events.add(0, new ConnectorEvent.FiltersChanged(StreamState.now(), captured));
   }
 
-  ConnectorTask task() {
+  ConnectorRun task() {
     return task;
   }
 
@@ -105,7 +105,7 @@ final class ConnectorLog implements ChangeStream {
   @Override
   public List<LogEvent> poll(Duration wait) {
     if (events.isEmpty()) {
-      read();
+      read(wait);
     }
     List<LogEvent> batch = events;
     events = new ArrayList<>();
@@ -118,7 +118,7 @@ final class ConnectorLog implements ChangeStream {
 
   @Override
   public void acknowledge(LogPosition position) {
-    task.commit(((ConnectorPosition) position).offset());
+    task.engine().commit(((ConnectorPosition) position).offset());
   }
 
   @Override
@@ -141,21 +141,21 @@ final class ConnectorLog implements ChangeStream {
   }
 
   private void readUntil(BooleanSupplier done) {
-    Instant deadline = Instant.now().plus(START);
+    Instant deadline = Instant.now().plus(EngineSettings.START_TIMEOUT);
     while (!done.getAsBoolean()) {
       if (Instant.now().isAfter(deadline)) {
         throw new OutageException(
             StandardErrorCode.SOURCE_UNAVAILABLE,
             "The connector sent neither a change nor a heartbeat in %d minutes."
-                .formatted(START.toMinutes()),
+                .formatted(EngineSettings.START_TIMEOUT.toMinutes()),
             "Check that the source's change capture is running.");
       }
-      read();
+      read(START_POLL);
     }
   }
 
-  private void read() {
-    for (SourceRecord record : task.poll()) {
+  private void read(Duration wait) {
+    for (SourceRecord record : task.engine().poll(wait)) {
       if (!streaming) {
         SnapshotProgress step = SnapshotProgress.of(record);
         streaming = step == SnapshotProgress.COMPLETED || step == SnapshotProgress.SKIPPED;

@@ -1,7 +1,7 @@
 package io.icewake.plugin;
 
 import com.fasterxml.jackson.annotation.JsonIgnore;
-import io.icewake.plugin.host.ConnectorOffset;
+import io.icewake.embedded.ConnectorOffset;
 import io.icewake.source.LogPosition;
 import io.icewake.text.Json;
 import java.util.Comparator;

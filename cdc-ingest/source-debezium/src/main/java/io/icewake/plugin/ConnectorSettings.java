@@ -3,9 +3,9 @@ package io.icewake.plugin;
 import static java.util.Map.entry;
 
 import io.icewake.config.Settings;
+import io.icewake.embedded.ConnectorErrorCode;
 import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
-import io.icewake.plugin.host.PluginErrorCode;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -82,12 +82,13 @@ final class ConnectorSettings {
           entry("(name|topic\\.prefix|tasks\\.max|provide\\.transaction\\.metadata)=.*", OWN),
           entry("(snapshot\\.mode|notification\\.|post\\.processors|offset\\.storage).*", OWN),
           entry("(transaction\\.metadata\\.factory|sourceinfo\\.struct\\.maker)=.*", OWN),
-          entry("schema\\.history\\.internal(=|\\.kafka|\\.file|\\.task).*", OWN),
+          entry("schema\\.history\\.internal(=|\\.kafka|\\.file|\\.icewake).*", OWN),
+          entry("(icewake|record\\.processing|task\\.management)\\..*", OWN),
           entry("internal\\.log\\.position\\.check.*", OWN),
           entry("connector\\.class=.*", "source.connector names the class"),
           entry(
-              "(transforms|predicates|(key|value|header)\\.converter).*",
-              "only a Kafka Connect worker would apply it"),
+              "(transforms|predicates|(key|value|header)\\.converter|converter\\.).*",
+              "icewake takes the records as the connector makes them"),
           entry("signal\\..*", "`icewake resync` makes new copies"),
           entry("snapshot\\.(select\\.statement|collection\\.filter)\\.overrides.*", PARTIAL),
           entry("snapshot\\.(include\\.collection\\.list|query\\.mode).*", PARTIAL),
@@ -203,13 +204,13 @@ final class ConnectorSettings {
       String cause =
           "source.debezium.%s must be %s, or changes could be lost or spoilt."
               .formatted(key, String.join(" or ", choices));
-      faults.add(new Problem(PluginErrorCode.CONNECTOR_SETTING_REFUSED, cause, "Remove it."));
+      faults.add(new Problem(ConnectorErrorCode.CONNECTOR_SETTING_REFUSED, cause, "Remove it."));
     }
     REFUSED.forEach(
         (pattern, reason) -> {
           if ((key + "=" + value).matches("(?s)" + pattern)) {
             String cause = "source.debezium.%s is refused: %s.".formatted(key, reason);
-            faults.add(new Problem(PluginErrorCode.CONNECTOR_SETTING_REFUSED, cause, ""));
+            faults.add(new Problem(ConnectorErrorCode.CONNECTOR_SETTING_REFUSED, cause, ""));
           }
         });
   }

@@ -7,7 +7,7 @@ import io.icewake.connect.UnreadableRecordException;
 import io.icewake.failure.SetupException;
 import io.icewake.failure.StandardErrorCode;
 import io.icewake.plugin.ConnectorPosition.Watermark;
-import io.icewake.plugin.host.PluginErrorCode;
+import io.icewake.plugin.loader.PluginErrorCode;
 import io.icewake.source.CaptureOptions;
 import io.icewake.source.Finding;
 import io.icewake.source.TableName;

@@ -1,10 +1,10 @@
 package io.icewake.plugin;
 
 import io.icewake.config.Settings;
-import io.icewake.plugin.host.ConnectorOffset;
-import io.icewake.plugin.host.ConnectorPlugin;
-import io.icewake.plugin.host.ConnectorSchemaHistory;
-import io.icewake.plugin.host.ConnectorTask;
+import io.icewake.embedded.ConnectorOffset;
+import io.icewake.embedded.ConnectorSchemaHistory;
+import io.icewake.plugin.loader.ConnectorPlugin;
+import io.icewake.plugin.loader.ConnectorRun;
 import io.icewake.source.CaptureOptions;
 import io.icewake.source.TableName;
 import org.jspecify.annotations.Nullable;
@@ -48,7 +48,7 @@ final class PluginConnector implements AutoCloseable {
 
   ConnectorLog openLog(ConnectorPosition after, ConnectorSchemaHistory history) {
     return new ConnectorLog(
-        ConnectorTask.start(plugin, properties.forLog(), after.offset(), history),
+        plugin.start(dialect().configure(properties.forLog()), after.offset(), history),
         dialect().newFramer(),
         new EnvelopeConverter(settings),
         new ConnectorPosition(
@@ -56,10 +56,9 @@ final class PluginConnector implements AutoCloseable {
   }
 
   /** Starts a snapshot task for the table with an identifier, or else for all. */
-  ConnectorTask startSnapshot(@Nullable String identifier) {
-    return ConnectorTask.start(
-        plugin,
-        properties.forSnapshot(identifier),
+  ConnectorRun startSnapshot(@Nullable String identifier) {
+    return plugin.start(
+        dialect().configure(properties.forSnapshot(identifier)),
         ConnectorOffset.NONE,
         new ConnectorSchemaHistory());
   }

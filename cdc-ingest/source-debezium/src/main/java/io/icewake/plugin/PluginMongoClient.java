@@ -1,7 +1,7 @@
 package io.icewake.plugin;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.icewake.plugin.host.ConnectorPlugin;
+import io.icewake.plugin.loader.ConnectorPlugin;
 import io.icewake.text.Json;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Method;

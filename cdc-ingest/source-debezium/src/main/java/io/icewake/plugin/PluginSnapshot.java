@@ -2,16 +2,16 @@ package io.icewake.plugin;
 
 import static io.icewake.failure.StandardErrorCode.INTERRUPTED;
 import static io.icewake.failure.StandardErrorCode.TABLE_BUSY;
-import static io.icewake.plugin.host.PluginErrorCode.CONNECTOR_SNAPSHOT_FAILED;
+import static io.icewake.plugin.loader.PluginErrorCode.CONNECTOR_SNAPSHOT_FAILED;
 import static java.util.Objects.requireNonNull;
 
 import io.icewake.connect.ChangeEnvelope;
 import io.icewake.connect.EnvelopeDecoder;
 import io.icewake.connect.UnreadableRecordException;
+import io.icewake.embedded.ConnectorSetupException;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.ProblemException;
-import io.icewake.plugin.host.ConnectorSetupException;
-import io.icewake.plugin.host.ConnectorTask;
+import io.icewake.plugin.loader.ConnectorRun;
 import io.icewake.source.LogPosition;
 import io.icewake.source.ScanException;
 import io.icewake.source.SourceSnapshot;
@@ -19,6 +19,7 @@ import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableShape;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -111,7 +112,7 @@ final class PluginSnapshot implements SourceSnapshot {
   private final class PluginTableScan implements Scan, Chunk {
     private final Deque<SourceRecord> records = new ArrayDeque<>();
     private final String identifier;
-    private final ConnectorTask task;
+    private final ConnectorRun task;
     private final SourceTable table;
 
     /** Waits until the task knows its schemas, and turns to the rows. */
@@ -206,7 +207,7 @@ final class PluginSnapshot implements SourceSnapshot {
         if (ended || connector.isClosed()) {
           throw new OutageException(INTERRUPTED, "The copy was ended.", "");
         }
-        records.addAll(task.poll());
+        records.addAll(task.engine().poll(Duration.ofMillis(100)));
       }
       return records.remove();
     }

@@ -5,10 +5,11 @@ import io.icewake.connect.EnvelopeDecoder;
 import io.icewake.connect.UnreadableRecordException;
 import io.icewake.failure.StandardErrorCode;
 import io.icewake.plugin.ConnectorPosition.Watermark;
-import io.icewake.plugin.host.ConnectorTask;
-import io.icewake.plugin.host.TaskHost;
+import io.icewake.plugin.loader.ConnectorRun;
+import io.icewake.plugin.loader.ConnectorTables;
 import io.icewake.source.Finding;
 import io.icewake.source.TableName;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -39,11 +40,12 @@ final class RelationalDialect implements ConnectorDialect {
   /** Starts a snapshot, and ends it as soon as it turns from the schemas to the rows. */
   @Override
   public List<CapturedTable> tables() {
-    try (ConnectorTask task = connector.startSnapshot(null)) {
+    try (ConnectorRun task = connector.startSnapshot(null)) {
       List<SnapshotProgress> steps = List.of();
       while (!steps.contains(SnapshotProgress.IN_PROGRESS)
           && !steps.contains(SnapshotProgress.COMPLETED)) {
-        steps = task.poll().stream().map(SnapshotProgress::of).toList();
+        steps =
+            task.engine().poll(Duration.ofMillis(100)).stream().map(SnapshotProgress::of).toList();
       }
       List<CapturedTable> tables = tables(task);
       probe = new Probe(now(), tables);
@@ -62,9 +64,9 @@ final class RelationalDialect implements ConnectorDialect {
   }
 
   @Override
-  public List<CapturedTable> tables(ConnectorTask task) {
+  public List<CapturedTable> tables(ConnectorRun task) {
     List<CapturedTable> tables = new ArrayList<>();
-    for (TaskHost.TableSchemas table : task.tables()) {
+    for (ConnectorTables.TableSchemas table : task.tables()) {
       Schema envelope = table.envelope();
       CapturedTable known =
           envelope == null || !settings.source().includes(table.schema(), table.name())
@@ -107,7 +109,7 @@ final class RelationalDialect implements ConnectorDialect {
     return false;
   }
 
-  private CapturedTable describe(TaskHost.TableSchemas table, Schema envelope) {
+  private CapturedTable describe(ConnectorTables.TableSchemas table, Schema envelope) {
     TableName name = new TableName(table.schema(), table.name());
     try {
       List<String> key = connector.options(name).key();

@@ -1,7 +1,7 @@
 package io.icewake.plugin;
 
-import io.icewake.plugin.host.ConnectorSchemaHistory;
-import io.icewake.plugin.host.PluginErrorCode;
+import io.icewake.embedded.ConnectorSchemaHistory;
+import io.icewake.plugin.loader.PluginErrorCode;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
@@ -67,7 +67,7 @@ final class VerifyLog implements Source.RetainedLog {
     try (ConnectorLog log =
         connector.openLog(Objects.requireNonNull(atSnapshot), new ConnectorSchemaHistory())) {
       while (log.position().isBefore(end)) {
-        for (LogEvent event : log.poll(Duration.ZERO)) {
+        for (LogEvent event : log.poll(Duration.ofMillis(100))) {
           if (event instanceof LogEvent.TableEvent change && change.tableId().equals(id)) {
             throw new ScanException(
                 PluginErrorCode.VERIFY_UNSUPPORTED,

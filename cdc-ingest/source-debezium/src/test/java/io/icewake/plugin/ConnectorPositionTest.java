@@ -2,7 +2,7 @@ package io.icewake.plugin;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.icewake.plugin.host.ConnectorOffset;
+import io.icewake.embedded.ConnectorOffset;
 import io.icewake.text.Json;
 import java.util.Map;
 import org.junit.jupiter.api.Test;

@@ -3,33 +3,33 @@ package io.icewake.plugin.bridge;
 import io.debezium.bean.StandardBeanNames;
 import io.debezium.bean.spi.BeanRegistry;
 import io.debezium.bean.spi.BeanRegistryAware;
+import io.debezium.config.Configuration;
 import io.debezium.processors.spi.PostProcessor;
 import io.debezium.relational.RelationalDatabaseSchema;
 import io.debezium.relational.TableId;
 import io.debezium.relational.TableSchema;
-import io.icewake.plugin.host.TaskHost;
+import io.icewake.embedded.EngineRegistry;
+import io.icewake.plugin.loader.ConnectorTables;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.connect.data.Struct;
 
 /**
- * Shows the host a connector's tables, of which its records say nothing until they have a row. It
- * is a post-processor only because Debezium hands those its schema.
+ * Shows icewake a connector's tables, of which its records say nothing until they have a row. It is
+ * a post-processor only because Debezium hands those its schema.
  */
 public final class SchemaTap implements PostProcessor, BeanRegistryAware {
-  private String task = "";
-
   @Override
-  public void configure(Map<String, ?> properties) {
-    task = String.valueOf(properties.get("task"));
-  }
+  public void configure(Map<String, ?> properties) {}
 
   @Override
   public void injectBeanRegistry(BeanRegistry beans) {
     if (beans.lookupByName(StandardBeanNames.DATABASE_SCHEMA, Object.class)
         instanceof RelationalDatabaseSchema schema) {
-      TaskHost.of(getClass(), task)
-          .registerTables(
+      Configuration config =
+          beans.lookupByName(StandardBeanNames.CONFIGURATION, Configuration.class);
+      EngineRegistry.lookup(config.getString(EngineRegistry.ENGINE_ID), ConnectorTables.class)
+          .register(
               () -> List.copyOf(schema.tableIds()).stream().map(id -> table(schema, id)).toList());
     }
   }
@@ -40,9 +40,9 @@ public final class SchemaTap implements PostProcessor, BeanRegistryAware {
   @Override
   public void close() {}
 
-  private static TaskHost.TableSchemas table(RelationalDatabaseSchema schema, TableId id) {
+  private static ConnectorTables.TableSchemas table(RelationalDatabaseSchema schema, TableId id) {
     TableSchema table = schema.schemaFor(id);
-    return new TaskHost.TableSchemas(
+    return new ConnectorTables.TableSchemas(
         id.schema() == null || id.schema().isEmpty() ? id.catalog() : id.schema(),
         id.table(),
         id.identifier(),

@@ -1,8 +1,4 @@
-/**
- * Extensions of Debezium. A plug-in's class loader defines these classes anew, so that they extend
- * its Debezium and not icewake's. Other packages know them by name only, and they reach the rest of
- * icewake only through {@link io.icewake.plugin.host.TaskHost}.
- */
+/** Extensions of a plug-in's connector, loaded as those of {@link io.icewake.embedded.bridge}. */
 @NullMarked
 package io.icewake.plugin.bridge;
 

@@ -1,4 +1,4 @@
-package io.icewake.plugin.host;
+package io.icewake.embedded;
 
 import io.icewake.failure.LogGapException;
 import io.icewake.failure.OutageException;
@@ -20,7 +20,7 @@ import java.util.stream.Stream;
  * classes are the plug-in's own, so most are told by their text. The result wraps no exception,
  * whose message might hold a secret.
  */
-record ConnectorFailures(UnaryOperator<String> mask) {
+public record ConnectorFailures(UnaryOperator<String> mask) implements FailureClassifier {
   private static final int MAX_CAUSES = 16;
   private static final int MAX_LENGTH = 600;
 
@@ -44,7 +44,8 @@ record ConnectorFailures(UnaryOperator<String> mask) {
   /** Any cause of this may quote a value too. */
   private static final String PROCESSING = "Error while processing event";
 
-  RuntimeException classify(Throwable failure, boolean running) {
+  @Override
+  public RuntimeException classify(Throwable failure, boolean running) {
     List<Throwable> causes =
         Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
             .limit(MAX_CAUSES)
@@ -60,7 +61,7 @@ record ConnectorFailures(UnaryOperator<String> mask) {
     Matcher conversion = CONVERSION.matcher(all);
     if (conversion.find()) {
       return new ConnectorSetupException(
-          PluginErrorCode.CONNECTOR_CONVERSION_FAILED,
+          ConnectorErrorCode.CONNECTOR_CONVERSION_FAILED,
           "The connector cannot convert a value of %s.".formatted(shown(conversion.group(1))),
           "Choose a handling mode for its type that can, such as decimal.handling.mode: string or time.precision.mode: isostring, or have the connector exclude the column.");
     }
@@ -78,7 +79,7 @@ record ConnectorFailures(UnaryOperator<String> mask) {
             : describe(causes);
     if (unlinked) {
       return new SetupException(
-          PluginErrorCode.PLUGIN_UNUSABLE,
+          ConnectorErrorCode.PLUGIN_UNUSABLE,
           "The plug-in lacks a class, or has one that does not fit: %s.".formatted(text),
           "Unpack its whole archive into source.plugin, and add the JDBC driver if it comes without.");
     }
@@ -90,12 +91,13 @@ record ConnectorFailures(UnaryOperator<String> mask) {
         ? new OutageException(
             StandardErrorCode.SOURCE_UNAVAILABLE, "The connector failed: " + text + ".", "")
         : new ConnectorSetupException(
-            PluginErrorCode.CONNECTOR_FAILED,
+            ConnectorErrorCode.CONNECTOR_FAILED,
             "The connector failed: %s.".formatted(text),
             "Check source.debezium, and the privileges at the source.");
   }
 
-  RuntimeException classifyValidation(List<String> faults) {
+  /** For what the connector says of its settings. */
+  public RuntimeException classifyValidation(List<String> faults) {
     String all = String.join(" ", faults);
     if (UNREACHABLE.matcher(all).find() && !REFUSAL.matcher(all).find()) {
       return new OutageException(
@@ -106,7 +108,7 @@ record ConnectorFailures(UnaryOperator<String> mask) {
     return SetupException.of(
         faults.stream()
             .map(fault -> "The connector refuses " + shown(fault) + ".")
-            .map(cause -> new Problem(PluginErrorCode.CONNECTOR_SETTING_REFUSED, cause, ""))
+            .map(cause -> new Problem(ConnectorErrorCode.CONNECTOR_SETTING_REFUSED, cause, ""))
             .toList());
   }
 

@@ -1,4 +1,4 @@
-package io.icewake.plugin.host;
+package io.icewake.embedded;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -69,12 +69,13 @@ public final class ConnectorSchemaHistory {
     return Optional.ofNullable(stored);
   }
 
-  synchronized List<String> entries() {
+  /** Each as JSON. */
+  public synchronized List<String> entries() {
     return List.copyOf(entries);
   }
 
   /** A replay of the log brings an entry again, and it is then left out. */
-  synchronized void add(String json) {
+  public synchronized void add(String json) {
     ObjectNode entry = Json.read(json, ObjectNode.class, "the connector's schema history");
     String statement = entry.path("ddl").asText();
     if (ACCOUNTS.matcher(statement).lookingAt()) {

@@ -1,4 +1,4 @@
-package io.icewake.plugin.host;
+package io.icewake.plugin.loader;
 
 import static java.util.Objects.requireNonNull;
 
@@ -6,20 +6,28 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.util.Enumeration;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * Loads a plug-in's classes from its own jars. Its parent is the platform's loader, so that neither
  * a class nor a service file of icewake's Debezium can mix with the plug-in's.
  */
 final class PluginClassLoader extends URLClassLoader {
-  static final String BRIDGE = "io.icewake.plugin.bridge.";
+  private static final List<String> BRIDGES =
+      List.of("io.icewake.embedded.bridge.", "io.icewake.plugin.bridge.");
+
+  /** The engine is icewake's, but looks for its offset store through the connector's loader. */
+  private static final String OFFSET_STORES =
+      "META-INF/services/io.debezium.spi.storage.OffsetStoreProvider";
 
   /** Objects of these cross the border, so both sides must have the same classes. */
   private static final List<String> SHARED =
-      List.of("org.apache.kafka.", "org.slf4j.", TaskHost.class.getName());
+      List.of(
+          "org.apache.kafka.",
+          "org.slf4j.",
+          "io.icewake.embedded.",
+          ConnectorTables.class.getName());
 
   /** A Connect worker has these, so a standard plug-in may come without them. */
   private static final List<String> LENT =
@@ -30,19 +38,19 @@ final class PluginClassLoader extends URLClassLoader {
   }
 
   private final ClassLoader own = requireNonNull(PluginClassLoader.class.getClassLoader());
-  private final Map<String, TaskHost> hosts = new ConcurrentHashMap<>();
 
   PluginClassLoader(URL[] jars) {
     super("plugin", jars, getPlatformClassLoader());
   }
 
-  Map<String, TaskHost> hosts() {
-    return hosts;
+  @Override
+  public Enumeration<URL> findResources(String name) throws IOException {
+    return name.equals(OFFSET_STORES) ? own.getResources(name) : super.findResources(name);
   }
 
   @Override
   protected Class<?> findClass(String name) throws ClassNotFoundException {
-    if (name.startsWith(BRIDGE)) {
+    if (BRIDGES.stream().anyMatch(name::startsWith)) {
       return redefine(name);
     }
     boolean shared = SHARED.stream().anyMatch(name::startsWith);

@@ -1,4 +1,4 @@
-package io.icewake.plugin.host;
+package io.icewake.embedded;
 
 import java.util.HashMap;
 import java.util.Map;

@@ -1,8 +1,14 @@
-package io.icewake.plugin.host;
+package io.icewake.plugin.loader;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.icewake.config.PluginFolder;
+import io.icewake.embedded.ConnectorErrorCode;
+import io.icewake.embedded.ConnectorFailures;
+import io.icewake.embedded.ConnectorOffset;
+import io.icewake.embedded.ConnectorSchemaHistory;
+import io.icewake.embedded.EmbeddedConnector;
+import io.icewake.embedded.EngineSettings;
 import io.icewake.failure.SetupException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -13,6 +19,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.ServiceConfigurationError;
@@ -29,6 +36,7 @@ import org.jspecify.annotations.Nullable;
 public final class ConnectorPlugin {
   private static final String SERVICE = "META-INF/services/" + SourceConnector.class.getName();
   private static final String EXTENSION = "io/debezium/processors/spi/PostProcessor.class";
+  private static final String TAP = "io.icewake.plugin.bridge.SchemaTap";
   private static final int DEPTH = 4;
 
   private final PluginFolder settings;
@@ -67,13 +75,21 @@ public final class ConnectorPlugin {
     }
   }
 
-  /** Runs the plug-in's code, and turns its failures into icewake's. */
-  public <T> T call(Callable<T> work) {
-    return call(work, false);
+  /** Starts the connector in an engine. */
+  public ConnectorRun start(
+      Map<String, String> properties, ConnectorOffset offset, ConnectorSchemaHistory history) {
+    Map<String, String> tapped = new HashMap<>(properties);
+    tapped.put("post.processors", "icewake");
+    tapped.put("post.processors.icewake.type", TAP);
+    // Earlier releases of Debezium 3 know only the short form.
+    tapped.put("icewake.type", TAP);
+    ConnectorTables tables = new ConnectorTables();
+    EngineSettings engine = new EngineSettings(loaded().loader(), tapped, failures);
+    return new ConnectorRun(EmbeddedConnector.start(engine, offset, history, tables), this, tables);
   }
 
-  /** A connector that was {@code running} had good settings, so its failure may well pass. */
-  <T> T call(Callable<T> work, boolean running) {
+  /** Runs the plug-in's code, and turns its failures into icewake's. */
+  public <T> T call(Callable<T> work) {
     Thread thread = Thread.currentThread();
     ClassLoader before = thread.getContextClassLoader();
     thread.setContextClassLoader(loaded().loader());
@@ -83,18 +99,14 @@ public final class ConnectorPlugin {
       thread.interrupt();
       throw failures.classify(e, true);
     } catch (Exception | LinkageError | ServiceConfigurationError e) {
-      throw failures.classify(e, running);
+      throw failures.classify(e, false);
     } finally {
       thread.setContextClassLoader(before);
     }
   }
 
-  SourceConnector connector() throws ReflectiveOperationException {
+  private SourceConnector connector() throws ReflectiveOperationException {
     return load(connectorClass()).asSubclass(SourceConnector.class).getConstructor().newInstance();
-  }
-
-  Map<String, TaskHost> hosts() {
-    return loaded().loader().hosts();
   }
 
   private synchronized Loaded loaded() {
@@ -157,6 +169,6 @@ public final class ConnectorPlugin {
 
   private SetupException fault(String what, String fix) {
     String cause = "source.plugin " + settings.folder() + " " + what + ".";
-    return new SetupException(PluginErrorCode.PLUGIN_UNUSABLE, cause, fix + ".");
+    return new SetupException(ConnectorErrorCode.PLUGIN_UNUSABLE, cause, fix + ".");
   }
 }

@@ -1,20 +1,21 @@
-package io.icewake.plugin.bridge;
+package io.icewake.embedded.bridge;
 
 import io.debezium.document.DocumentReader;
 import io.debezium.document.DocumentWriter;
 import io.debezium.relational.history.AbstractSchemaHistory;
 import io.debezium.relational.history.HistoryRecord;
-import io.icewake.plugin.host.TaskHost;
+import io.icewake.embedded.ConnectorSchemaHistory;
+import io.icewake.embedded.EngineRegistry;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.function.Consumer;
 
-/** Keeps a connector's schema history with its host. */
-public final class HostedHistory extends AbstractSchemaHistory {
+/** Keeps a connector's schema history where the checkpoint takes it from. */
+public final class CheckpointSchemaHistory extends AbstractSchemaHistory {
   @Override
   protected void storeRecord(HistoryRecord record) {
     try {
-      host().addToHistory(DocumentWriter.defaultWriter().write(record.document()));
+      history().add(DocumentWriter.defaultWriter().write(record.document()));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -23,7 +24,7 @@ public final class HostedHistory extends AbstractSchemaHistory {
   @Override
   protected void recoverRecords(Consumer<HistoryRecord> records) {
     try {
-      for (String entry : host().history()) {
+      for (String entry : history().entries()) {
         records.accept(new HistoryRecord(DocumentReader.defaultReader().read(entry)));
       }
     } catch (IOException e) {
@@ -42,7 +43,8 @@ public final class HostedHistory extends AbstractSchemaHistory {
     return true;
   }
 
-  private TaskHost host() {
-    return TaskHost.of(getClass(), config.getString("schema.history.internal.task"));
+  private ConnectorSchemaHistory history() {
+    String engine = config.getString(CONFIGURATION_FIELD_PREFIX_STRING + EngineRegistry.ENGINE_ID);
+    return EngineRegistry.lookup(engine, ConnectorSchemaHistory.class);
   }
 }

@@ -1,13 +1,9 @@
-package io.icewake.plugin.host;
+package io.icewake.plugin.loader;
 
 import io.icewake.failure.ErrorCode;
 
 /** The errors of a plug-in source. docs/errors.md gives the cause and the fix of each. */
 public enum PluginErrorCode implements ErrorCode {
-  PLUGIN_UNUSABLE,
-  CONNECTOR_SETTING_REFUSED,
-  CONNECTOR_FAILED,
-  CONNECTOR_CONVERSION_FAILED,
   CONNECTOR_SNAPSHOT_FAILED,
   MONGODB_POST_IMAGES_MISSING,
   MONGODB_SHARDED,

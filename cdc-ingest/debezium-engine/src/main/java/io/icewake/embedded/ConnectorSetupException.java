@@ -1,4 +1,4 @@
-package io.icewake.plugin.host;
+package io.icewake.embedded;
 
 import io.icewake.failure.SetupException;
 
@@ -6,7 +6,7 @@ import io.icewake.failure.SetupException;
 public final class ConnectorSetupException extends SetupException {
   private static final long serialVersionUID = 1L;
 
-  ConnectorSetupException(PluginErrorCode code, String cause, String fix) {
+  ConnectorSetupException(ConnectorErrorCode code, String cause, String fix) {
     super(code, cause, fix);
   }
 }
