@@ -35,6 +35,7 @@ class BenchIT {
         .containsPattern(
             "\\| drain, to pg_recvlogical \\| [\\d.]+ \\| at least 0.5 \\| (met|missed)")
         .containsPattern("\\| the commit, to the full scan \\| [\\d.]+ \\| at most 0.1 \\|")
+        .containsPattern("\\| peak resident memory with reader: debezium, MB \\| [\\d.,]+ \\|")
         .contains("| drain, to Flink |  | at least 2 | not measured |", "checked and right");
     assertThat(folder.resolve("ingest.svg")).content().contains(">icewake</text>");
   }

@@ -23,7 +23,7 @@ final class Chart {
         (name, run) -> {
           top += LINE;
           long width = Math.round(LONGEST_BAR * run.rate() / fastest);
-          String colour = name.equals("icewake") ? "#1f6feb" : "#afb8c1";
+          String colour = name.startsWith("icewake") ? "#1f6feb" : "#afb8c1";
           add("<text x='%d' y='%d' text-anchor='end'>%s</text>", LEFT - 8, top, name);
           add(
               "<rect x='%d' y='%d' width='%d' height='18' fill='%s'/>",

@@ -1,11 +1,13 @@
 package io.icewake.it.bench;
 
+import io.icewake.config.SourceReader;
 import io.icewake.it.harness.TestHarness;
 import io.icewake.it.harness.WarehouseReader;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.Locale;
 import java.util.Map;
 import org.apache.iceberg.Table;
 
@@ -41,9 +43,13 @@ final class Daemon {
 
   /** Takes in all changes since the copy. */
   Run drain() throws Exception {
+    return drain(SourceReader.NATIVE);
+  }
+
+  Run drain(SourceReader reader) throws Exception {
     rewind();
     Run run;
-    try (ChildProcess child = start("")) {
+    try (ChildProcess child = start(reader, "")) {
       ChildProcess.Mark ready = child.awaitLine(READY);
       ChildProcess.Mark reading = child.await("the first change", this::isReading);
       run =
@@ -63,14 +69,22 @@ final class Daemon {
   }
 
   ChildProcess start(String moreSettings) throws IOException {
+    return start(SourceReader.NATIVE, moreSettings);
+  }
+
+  private ChildProcess start(SourceReader reader, String moreSettings) throws IOException {
     Files.writeString(
         folder.resolve("icewake.yaml"),
         """
-        source: {url: "%s"}
+        source: {url: "%s", reader: %s}
         target: {warehouse: "%s"}
         http: {listen: "off"}
         %s"""
-            .formatted(workload.database().url(), warehouse(), moreSettings));
+            .formatted(
+                workload.database().url(),
+                reader.name().toLowerCase(Locale.ROOT),
+                warehouse(),
+                moreSettings));
     return new ChildProcess(
         new ProcessBuilder(TestHarness.CHECKOUT.resolve("bin/icewake").toString(), "run")
             .directory(folder.toFile()));

@@ -1,5 +1,6 @@
 package io.icewake.it.bench;
 
+import io.icewake.config.SourceReader;
 import io.icewake.it.harness.WarehouseReader;
 import io.icewake.testing.PostgresServer;
 import java.io.IOException;
@@ -15,6 +16,7 @@ import org.apache.iceberg.FileContent;
 final class Ingest {
   private static final String ICEWAKE = "icewake";
   private static final String DEBEZIUM = "Debezium into a counter";
+  private static final String EMBEDDED = "icewake, reader: debezium";
   private static final String FLINK = "Flink CDC into Iceberg";
   private static final String COPY = "binary COPY into nothing";
   private static final String LOG = "pg_recvlogical into nothing";
@@ -124,6 +126,7 @@ final class Ingest {
         inspect(FLINK);
       }
     }
+    measure(drains, EMBEDDED, plan.slowRuns(), () -> mirror.drain(SourceReader.DEBEZIUM));
     Run ours = Run.median(ICEWAKE, plan.runs(), report, mirror::drain);
     drains.put(ICEWAKE, ours);
     inspect(ICEWAKE);
@@ -142,6 +145,13 @@ final class Ingest {
     report.target("drain, to Flink", ratio(drains, FLINK), Target.atLeast(2));
     report.target("peak resident memory in the drain, MB", ours.peakMb(), Target.atMost(700));
     report.target("start to first change read, s", ours.startSeconds(), Target.atMost(3));
+    Run embedded = drains.getOrDefault(EMBEDDED, Run.NONE);
+    report.target(
+        "drain with reader: debezium, to Debezium",
+        embedded.rate() / drains.getOrDefault(DEBEZIUM, Run.NONE).rate(),
+        Target.atLeast(0.8));
+    report.target(
+        "peak resident memory with reader: debezium, MB", embedded.peakMb(), Target.atMost(700));
   }
 
   private void inspect(String name) throws IOException {

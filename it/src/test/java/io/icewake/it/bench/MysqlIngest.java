@@ -46,18 +46,29 @@ final class MysqlIngest {
       }
       shop.change(rows / 2);
       Run stream = ofPeer(this::stream);
-      Run drain = Run.median("icewake", plan.runs(), report, this::drain);
+      Run drain = Run.median("icewake", plan.runs(), report, () -> drain("native"));
+      Run embedded =
+          Run.median("reader: debezium", plan.slowRuns(), report, () -> drain("debezium"));
 
       report.table("", "a second", "CPU for each, microseconds", "peak memory, MB");
       row("copied rows, Debezium into a counter", snapshot);
       row("copied rows, icewake", copy);
       row("changes, Debezium into a counter", stream);
       row("changes, icewake", drain);
+      row("changes, icewake, reader: debezium", embedded);
       report.target(
           "MySQL: first copy, to Debezium's snapshot",
           copy.rate() / snapshot.rate(),
           Target.atLeast(3));
       report.target("MySQL: drain, to Debezium", drain.rate() / stream.rate(), Target.atLeast(0.9));
+      report.target(
+          "MySQL: drain with reader: debezium, to Debezium",
+          embedded.rate() / stream.rate(),
+          Target.atLeast(0.8));
+      report.target(
+          "MySQL: peak resident memory with reader: debezium, MB",
+          embedded.peakMb(),
+          Target.atMost(700));
     }
   }
 
@@ -67,24 +78,24 @@ final class MysqlIngest {
 
   private Run copy() throws Exception {
     Folders.delete(warehouse());
-    return catchUp(shop.rows());
+    return catchUp("native", shop.rows());
   }
 
-  private Run drain() throws Exception {
+  private Run drain(String reader) throws Exception {
     Folders.copy(pipeline.resolve("saved"), warehouse());
-    return catchUp(shop.changes());
+    return catchUp(reader, shop.changes());
   }
 
-  private Run catchUp(long items) throws Exception {
+  private Run catchUp(String reader, long items) throws Exception {
     MysqlDatabase source = shop.database();
     String table = source.name() + ".t0";
     Files.writeString(
         pipeline.resolve("icewake.yaml"),
         """
-        source: {url: "%s", include: "%s"}
+        source: {url: "%s", include: "%s", reader: %s}
         target: {warehouse: "%s", namespace: public}
         http: {listen: "off"}"""
-            .formatted(source.url(), table, warehouse()));
+            .formatted(source.url(), table, reader, warehouse()));
     Map<String, Long> end =
         Map.of(table, MysqlGtids.parse(source.value("select @@gtid_executed")).count());
     ProcessBuilder builder =
