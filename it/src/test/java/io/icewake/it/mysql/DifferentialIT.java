@@ -3,7 +3,7 @@ package io.icewake.it.mysql;
 import static java.util.stream.Collectors.joining;
 
 import io.icewake.it.harness.Command;
-import io.icewake.it.harness.Product;
+import io.icewake.it.harness.ReaderPair;
 import io.icewake.it.harness.TestHarness;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
@@ -19,11 +19,17 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Random tables, changes and migrations, with the daemon running, killed or stopped. */
+/**
+ * Random tables, changes and migrations go through both readers, with the daemons running, killed
+ * or stopped.
+ */
 class DifferentialIT {
   private static final long SEED = Long.getLong("seed", 1);
   private static final int ROUNDS = Integer.getInteger("rounds", 4);
   private static final List<String> TABLES = List.of("a", "b", "c", "d");
+
+  /** Has a column of each type, and keeps its schema, so that it is copied only once. */
+  private static final String EVERY_TYPE = "every_type";
 
   @RegisterExtension final TestHarness harness = new TestHarness();
 
@@ -31,15 +37,16 @@ class DifferentialIT {
   private final Map<String, Map<String, String>> columns = new HashMap<>();
   private Map<String, List<String>> samples;
   private int names;
+  private int ids;
 
   @Test
   @Tag("core")
-  void theMirrorEqualsMariadbAfterEveryRound() {
+  void bothMirrorsEqualMariadbAfterEveryRound() {
     playRounds(Flavour.MARIADB);
   }
 
   @Test
-  void theMirrorEqualsMysqlAfterEveryRound() {
+  void bothMirrorsEqualMysqlAfterEveryRound() {
     playRounds(Flavour.MYSQL);
   }
 
@@ -48,27 +55,67 @@ class DifferentialIT {
     samples = new Samples(flavour, SEED).byType();
     MysqlDatabase source = MysqlServer.shared(flavour).newDatabase();
     TABLES.forEach(table -> source.execute(create(table)));
-    Product product =
-        harness.product().set("source.url", source.url()).set("commit.interval", "200ms");
-    Oracle oracle = new Oracle(source, product);
+    source.execute("set sql_mode = 'ALLOW_INVALID_DATES'", createEveryType(), changeEveryType());
+    ReaderPair pipelines =
+        new ReaderPair(
+            source.name(),
+            () ->
+                harness.product().set("source.url", source.url()).set("commit.interval", "200ms"));
 
-    Command daemon = product.start();
+    awaitEqual(source, pipelines.start("run"));
     for (int round = 0; round < ROUNDS; round++) {
       if (round % 2 == 1) {
-        daemon.kill();
+        pipelines.commands().forEach(Command::kill);
       }
       List<String> statements = new ArrayList<>(List.of("set sql_mode = 'ALLOW_INVALID_DATES'"));
       for (int step = 0; step < 120; step++) {
         String table = pick(TABLES);
         statements.add(random.nextInt(12) == 0 ? migration(table) : transaction(table));
       }
+      statements.add(changeEveryType());
       source.execute(statements.toArray(String[]::new));
-      daemon = daemon.isAlive() || round % 2 == 0 ? daemon : product.start();
-      oracle.awaitMirrored(daemon, TABLES);
+      awaitEqual(source, round % 2 == 1 ? pipelines.start("run") : pipelines);
     }
-    daemon.terminate().assertExit(0);
-    product.runOnce();
-    oracle.assertMirrored(TABLES);
+    pipelines.terminate();
+    source.execute("set sql_mode = 'ALLOW_INVALID_DATES'", transaction("a"), changeEveryType());
+    pipelines.switchReaders();
+    pipelines.start("run", "--once").assertExit(0);
+    awaitEqual(source, pipelines);
+    pipelines.assertNeverCopiedAgain(source.name() + "." + EVERY_TYPE);
+  }
+
+  private static void awaitEqual(MysqlDatabase source, ReaderPair pipelines) {
+    List<String> tables = Stream.concat(TABLES.stream(), Stream.of(EVERY_TYPE)).toList();
+    pipelines.forEach(
+        (product, daemon) -> new Oracle(source, product).awaitMirrored(daemon, tables));
+    tables.forEach(table -> pipelines.assertSame(source.name() + "." + table, List.of()));
+  }
+
+  private String createEveryType() {
+    List<String> definitions = new ArrayList<>();
+    samples.keySet().forEach(type -> definitions.add("e" + definitions.size() + " " + type));
+    return "create table %s (id int primary key, large longtext, %s)"
+        .formatted(EVERY_TYPE, String.join(", ", definitions));
+  }
+
+  /** The rows take each type's samples in turn. */
+  private String changeEveryType() {
+    List<String> rows = new ArrayList<>();
+    while (rows.size() < 8) {
+      int id = ++ids;
+      rows.add(
+          samples.values().stream()
+              .map(values -> values.get(id % values.size()))
+              .collect(
+                  joining(
+                      ", ",
+                      "(%d, repeat(md5(%1$d), %d), ".formatted(id, id % 8 == 0 ? 10_000 : 1),
+                      ")")));
+    }
+    return """
+        insert into %1$s values %2$s; update %1$s set id = -id where id %% 5 = %3$d;
+        delete from %1$s where id = %4$d"""
+        .formatted(EVERY_TYPE, String.join(", ", rows), random.nextInt(5), random.nextInt(ids));
   }
 
   private String create(String table) {

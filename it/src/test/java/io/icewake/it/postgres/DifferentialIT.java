@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.icewake.it.harness.Command;
 import io.icewake.it.harness.Comparison;
 import io.icewake.it.harness.Product;
+import io.icewake.it.harness.ReaderPair;
 import io.icewake.it.harness.Rows;
 import io.icewake.it.harness.TestHarness;
 import io.icewake.it.harness.WarehouseReader;
@@ -24,13 +25,14 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
- * Random rows and schema changes, in rounds that each end in equality. {@code -Dseed} gives the
- * first seed, {@code -Dseeds} their number and {@code -Drounds} their length. A failure keeps the
- * SQL in the test's folder.
+ * Random rows and schema changes go through both readers, in rounds that each end with both mirrors
+ * equal to the source and to each other. {@code -Dseed} gives the first seed, {@code -Dseeds} their
+ * number and {@code -Drounds} their length. A failure keeps the SQL in the test's folder.
  */
 @Execution(ExecutionMode.CONCURRENT)
 class DifferentialIT {
   private static final int TABLES = 8;
+  private static final String EVERY_TYPE = "public." + RandomDatabase.EVERY_TYPE;
 
   @RegisterExtension final TestHarness harness = new TestHarness();
 
@@ -50,34 +52,52 @@ class DifferentialIT {
   @ParameterizedTest(name = "seed {0}")
   @MethodSource("seeds")
   @Timeout(value = 30, unit = TimeUnit.MINUTES)
-  void theMirrorEqualsTheSourceAfterAnyChanges(long seed) throws Exception {
+  void bothMirrorsEqualTheSourceAfterAnyChanges(long seed) throws Exception {
     System.out.println("DifferentialIT seed " + seed);
     Random random = new Random(new SplittableRandom(seed).nextLong());
     Database database = harness.database();
-    Product product =
-        harness
-            .product(database)
-            .set("index.deletes", List.of("adaptive", "mixed", "position").get((int) (seed % 3)))
-            .set("target.format-version", 2 + seed % 2)
-            .set("index.memory", random.nextBoolean() ? "64KiB" : "16MiB")
-            .setForTable("public.t1*", "partition-by", "p")
-            .setForTable("public.t*3", "mode", "soft-delete")
-            .setForTable("public.t*7", "mode", "soft-delete")
-            .setForTable("public.t*9", "mode", "history");
+    String memory = random.nextBoolean() ? "64KiB" : "16MiB";
+    ReaderPair pipelines =
+        new ReaderPair(
+            database.name(),
+            () ->
+                harness
+                    .product(database)
+                    .set(
+                        "index.deletes",
+                        List.of("adaptive", "mixed", "position").get((int) (seed % 3)))
+                    .set("target.format-version", 2 + seed % 2)
+                    .set("index.memory", memory)
+                    .setForTable("public.t1*", "partition-by", "p")
+                    .setForTable("public.t*3", "mode", "soft-delete")
+                    .setForTable("public.t*7", "mode", "soft-delete")
+                    .setForTable("public.t*9", "mode", "history"));
     Path script = harness.folder("script").resolve("changes.sql");
     try (RandomDatabase source = new RandomDatabase(database, random, TABLES, script)) {
-      Command daemon = product.start();
-      awaitEqual(database, source, product, daemon);
+      awaitEqual(database, source, pipelines.start("run"));
       for (int number = 0; number < Integer.getInteger("rounds", 6); number++) {
         Round round = round(number, random);
         source.note("round " + number + ", " + round);
-        daemon = play(round, source, product, daemon, random);
-        awaitEqual(database, source, product, daemon);
+        play(round, source, pipelines, random);
+        awaitEqual(database, source, pipelines);
       }
-      daemon.terminate().assertExit(0);
-      source.note("before run --once");
+      pipelines.terminate();
+      source.note("before run --once, with the other reader");
       source.change(30, 0.2);
-      awaitEqual(database, source, product, product.runOnce());
+      pipelines.switchReaders();
+      pipelines.start("run", "--once").assertExit(0);
+      awaitEqual(database, source, pipelines);
+      pipelines.assertNeverCopiedAgain(EVERY_TYPE);
+    }
+  }
+
+  private static void awaitEqual(Database database, RandomDatabase source, ReaderPair pipelines) {
+    pipelines.forEach((product, daemon) -> awaitEqual(database, source, product, daemon));
+    for (String table : source.tables()) {
+      // What other modes keep, and an unconstrained numeric's type, depend on when a copy was made.
+      if (!table.matches("public\\.t.*[379]")) {
+        pipelines.assertSame(table, table.equals(EVERY_TYPE) ? List.of() : source.numerics(table));
+      }
     }
   }
 
@@ -119,34 +139,33 @@ class DifferentialIT {
     return random.nextBoolean() ? Round.RUNNING : Round.BEHIND;
   }
 
-  /** Returns the daemon that runs afterwards. */
-  private static Command play(
-      Round round, RandomDatabase source, Product product, Command daemon, Random random)
+  private static void play(Round round, RandomDatabase source, ReaderPair pipelines, Random random)
       throws InterruptedException {
     switch (round) {
       case RUNNING, KILLED -> {
         for (int burst = 0; burst < 6; burst++) {
           source.change(5, 0.2);
-          // Spreads the changes over the daemon's surveys, copies and commits.
+          // Spreads the changes over the daemons' schema polls, copies and commits.
           Thread.sleep(random.nextInt(600));
         }
       }
       case BEHIND -> {
-        daemon.signal("STOP");
+        pipelines.commands().forEach(daemon -> daemon.signal("STOP"));
         source.releaseLocks();
         source.change(30, 0.2);
-        daemon.signal("CONT");
+        pipelines.commands().forEach(daemon -> daemon.signal("CONT"));
       }
-      case STOPPED -> daemon.terminate().assertExit(0);
+      case STOPPED -> pipelines.terminate();
     }
     if (round == Round.RUNNING || round == Round.BEHIND) {
-      return daemon;
+      return;
     }
-    assertThat(daemon.isAlive()).as("%s", daemon).isEqualTo(round == Round.KILLED);
-    daemon.kill();
+    for (Command daemon : pipelines.commands()) {
+      assertThat(daemon.isAlive()).as("%s", daemon).isEqualTo(round == Round.KILLED);
+      daemon.kill();
+    }
     source.change(20, 0.2);
-    Command next = product.start();
+    pipelines.start("run");
     source.change(10, 0);
-    return next;
   }
 }

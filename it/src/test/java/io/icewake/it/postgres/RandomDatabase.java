@@ -1,5 +1,7 @@
 package io.icewake.it.postgres;
 
+import static java.util.stream.Collectors.joining;
+
 import io.icewake.testing.Database;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -12,14 +14,19 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.stream.IntStream;
 
 /** Random transactions on a changing set of tables. Each is written to a script before it runs. */
 final class RandomDatabase implements AutoCloseable {
+  /** Has a column of each type, and keeps its schema, so that it is copied only once. */
+  static final String EVERY_TYPE = "every_type";
+
   private final Random random;
   private final Connection connection;
   private final PrintWriter script;
   private final List<RandomTable> tables = new ArrayList<>();
   private int names;
+  private int ids;
 
   RandomDatabase(Database database, Random random, int size, Path scriptFile)
       throws SQLException, IOException {
@@ -29,6 +36,14 @@ final class RandomDatabase implements AutoCloseable {
     // On a busy machine, a copy may take more than the usual second to give way.
     run("set deadlock_timeout = '60s'");
     run(SampleType.SET_UP + "select setseed(" + random.nextDouble() + ")");
+    run(
+        "create table %s (id int primary key, %s)"
+            .formatted(
+                EVERY_TYPE,
+                IntStream.range(0, SampleType.ALL.size())
+                    .mapToObj(i -> "c" + i + " " + SampleType.ALL.get(i).sql())
+                    .collect(joining(", "))));
+    run(insertEveryType(10));
     while (tables.size() < size) {
       run(create());
     }
@@ -71,6 +86,34 @@ final class RandomDatabase implements AutoCloseable {
       }
       run(String.join(";\n", steps));
     }
+    // The updates leave the large values untouched.
+    run(
+        """
+        %2$s; update %1$s set c0 = not c0 where random() < 0.2;
+        update %1$s set id = -id where random() < 0.1; delete from %1$s where random() < 0.1"""
+            .formatted(EVERY_TYPE, insertEveryType(2)));
+  }
+
+  /** The columns of a table that are, or hold, a {@code numeric} with no precision. */
+  List<String> numerics(String table) {
+    return List.of(
+        value(
+                """
+        select coalesce(string_agg(attname, ','), '') from pg_attribute
+        where attrelid = '%s'::regclass and atttypmod < 0
+          and atttypid in ('numeric'::regtype, 'numeric[]'::regtype)"""
+                    .formatted(table))
+            .split(","));
+  }
+
+  private String insertEveryType(int rows) {
+    ids += rows;
+    return "insert into %s select g, %s from generate_series(%d, %d) g"
+        .formatted(
+            EVERY_TYPE,
+            SampleType.ALL.stream().map(SampleType::any).collect(joining(", ")),
+            ids - rows + 1,
+            ids);
   }
 
   private String changeTables(RandomTable table) {
