@@ -1,6 +1,8 @@
 package io.icewake.config;
 
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 
 /**
  * A pattern over {@code schema.table}. {@code *} is any run of characters, dots included, and
@@ -20,6 +22,28 @@ public record Glob(String pattern) {
   /** Whether this matches the one table that an exact pattern names. */
   boolean covers(Glob exact) {
     return matchesText(exact.tokens());
+  }
+
+  /** The same pattern for {@link java.util.regex.Pattern#DOTALL}. It has no comma or space. */
+  String regex() {
+    List<StringBuilder> runs = new ArrayList<>(List.of(new StringBuilder()));
+    for (int token : tokens()) {
+      StringBuilder run = runs.get(runs.size() - 1);
+      if (token == ANY_RUN) {
+        runs.add(new StringBuilder());
+      } else if (token == ANY_ONE) {
+        run.append('.');
+      } else {
+        boolean plain = token < 128 && (Character.isLetterOrDigit(token) || token == '_');
+        run.append(plain ? Character.toString(token) : "\\x{%x}".formatted(token));
+      }
+    }
+    StringBuilder regex = runs.get(0);
+    for (int at = 1; at < runs.size(); at++) {
+      // As in matchesText, only the last star is ever retried.
+      regex.append((at < runs.size() - 1 ? "(?>.*?%s)" : ".*%s").formatted(runs.get(at)));
+    }
+    return regex.toString();
   }
 
   boolean lacksSchema() {

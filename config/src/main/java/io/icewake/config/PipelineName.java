@@ -28,6 +28,11 @@ final class PipelineName {
     return name.substring(0, Math.min(name.length(), MAX_LENGTH - suffix.length())) + suffix;
   }
 
+  /** The default name: the database's, or {@code mongodb} for a whole deployment. */
+  static String of(DatabaseUrl url) {
+    return of(url.database().isEmpty() ? "mongodb" : url.database());
+  }
+
   static String parse(String text) {
     // The name is printed and stored, so a URL that strayed here must not become one.
     if (!text.matches("[^:@=\\p{Cc}]+")) {

@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
 /** Finds the secrets in a connector's properties: whole values, and passwords in addresses. */
 final class PropertySecrets {
   private static final Pattern SECRET_KEY =
-      Pattern.compile("(?i)password|secret|token|credential|jaas|[._]key$");
+      Pattern.compile("(?i)password|secret|token|credential|jaas|([._]|client)key$");
   private static final List<Pattern> EMBEDDED =
       List.of(
           Pattern.compile("://[^:/@]*:(.+)@"),

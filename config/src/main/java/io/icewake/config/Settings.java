@@ -41,7 +41,12 @@ public record Settings(
                 "table",
                 table,
                 "database",
-                source.location() instanceof SourceUrl url ? url.database() : schema,
+                source
+                    .location()
+                    .databaseUrl()
+                    .map(DatabaseUrl::database)
+                    .filter(database -> !database.isEmpty())
+                    .orElse(schema),
                 "name",
                 name));
     int last = levels.size() - 1;

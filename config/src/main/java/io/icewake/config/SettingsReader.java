@@ -35,12 +35,11 @@ final class SettingsReader {
     Optional<SourceLocation> location = SourceLocationSection.read(source, folder, home);
     Setting named = top.at("name");
     Optional<String> given = named.value(PipelineName::parse);
-    if (given.isEmpty() && location.filter(PluginFolder.class::isInstance).isPresent()) {
+    Optional<DatabaseUrl> url = location.flatMap(SourceLocation::databaseUrl);
+    if (given.isEmpty() && location.isPresent() && url.isEmpty()) {
       named.missing("is required with source.plugin.", "Give the pipeline one, such as shop.");
     }
-    String name =
-        given.orElse(
-            PipelineName.of(location.orElse(null) instanceof SourceUrl url ? url.database() : ""));
+    String name = given.or(() -> url.map(PipelineName::of)).orElse("");
     Optional<SourceSettings> sourceSettings = source(source, location, name);
     TargetSettings target = target(section("target"), folder);
     Setting commit = section("commit");
@@ -85,13 +84,13 @@ final class SettingsReader {
 
   /** The default name, unless it depends on a variable that is not set. */
   private Optional<String> nameInUrl() {
-    Optional<String> database = database("1");
-    return database.equals(database("2")) ? database.map(PipelineName::of) : Optional.empty();
+    Optional<String> name = nameInUrl("1");
+    return name.equals(nameInUrl("2")) ? name : Optional.empty();
   }
 
-  private Optional<String> database(String unsetValue) {
+  private Optional<String> nameInUrl(String unsetValue) {
     Setting lenient = top(Optional.of(unsetValue), new SettingsErrors(""));
-    return SourceLocationSection.url(lenient.at("source").at("url")).map(SourceUrl::database);
+    return SourceLocationSection.url(lenient.at("source").at("url")).map(PipelineName::of);
   }
 
   private Setting top(Optional<String> unsetValue, SettingsErrors found) {
@@ -111,12 +110,14 @@ final class SettingsReader {
       source.at("include").fault("is empty, so nothing would be mirrored.", "Use \"*\" for all.");
     }
     List<Glob> exclude = source.at("exclude").list(SettingsReader::glob).orElse(List.of());
-    SourceReader reader =
-        source.value("reader", Choices.of(SourceReader.class), SourceReader.NATIVE);
+    SourceReader reader = SourceLocationSection.reader(source.at("reader"), location);
     String own = PipelineName.PREFIX + name;
     String publication = source.value("publication", PipelineName::publication, own);
     String slot = source.value("slot", PipelineName::slot, own);
-    Map<String, String> debezium = source.at("debezium").properties();
+    Map<String, String> debezium =
+        location.flatMap(SourceLocation::databaseUrl).orElse(null) instanceof ConnectorUrl url
+            ? ConnectorProperties.merge(url, include, exclude, source.at("debezium"))
+            : source.at("debezium").properties();
     OnBadValue onBadValue =
         source.value("on-bad-value", Choices.of(OnBadValue.class), OnBadValue.RECORD);
     int copyThreads =

@@ -3,35 +3,65 @@ package io.icewake.config;
 import java.nio.file.Path;
 import java.util.Optional;
 
-/** Reads {@code source.url}, or else {@code source.plugin} and {@code source.connector}. */
+/** Reads {@code source.url}, {@code source.plugin} and {@code source.connector}. */
 final class SourceLocationSection {
   private SourceLocationSection() {}
 
   static Optional<SourceLocation> read(Setting source, Path folder, Path home) {
     Setting plugin = source.at("plugin");
     Setting connector = source.at("connector");
-    if (!plugin.isWritten()) {
-      if (connector.isWritten()) {
-        connector.fault("names a class in a plug-in.", "Set source.plugin too, or remove it.");
-      }
-      return url(source.at("url")).map(SourceLocation.class::cast);
-    }
-    if (source.at("url").isWritten()) {
-      plugin.fault(
-          "cannot go with source.url.",
-          "Keep one: a plug-in finds its database through source.debezium.");
-    }
-    Optional<String> name = connector.value(SourceLocationSection::className);
     Optional<Path> path = plugin.value(text -> path(text, folder, home));
-    if (path.isEmpty()) {
+    Optional<String> name = connector.value(SourceLocationSection::className);
+    if (plugin.isWritten() && path.isEmpty()) {
       plugin.missing("is empty.", "Set it to the folder with the connector's jars.");
+    } else if (!plugin.isWritten() && connector.isWritten()) {
+      connector.fault("names a class in a plug-in.", "Set source.plugin too, or remove it.");
     }
-    return path.map(found -> new PluginFolder(found, name));
+    Optional<SourceLocation> alone =
+        path.map(found -> new PluginFolder(found, name, Optional.empty()));
+    if (plugin.isWritten() && !source.at("url").isWritten()) {
+      return alone;
+    }
+    DatabaseUrl url = url(source.at("url")).orElse(null);
+    if (url instanceof ConnectorUrl other) {
+      DebeziumConnector wanted = other.connector();
+      if (plugin.isWritten() && name.isPresent() && !name.get().equals(wanted.className())) {
+        connector.fault("contradicts source.url.", "Remove it: the URL chooses the connector.");
+      }
+      // The launcher sets this property, from ICEWAKE_JARS.
+      Path jars = Path.of(System.getProperty("icewake.jars", "jars")).toAbsolutePath().normalize();
+      Path found = path.orElse(jars.resolve(wanted.artifact()));
+      return Optional.of(
+          new PluginFolder(found, Optional.of(wanted.className()), Optional.of(other)));
+    }
+    if (url != null && plugin.isWritten()) {
+      plugin.fault(
+          "cannot go with source.url for PostgreSQL, MySQL or MariaDB.",
+          "Keep one. With source.reader: debezium, icewake's own copy of Debezium reads the URL.");
+      return alone;
+    }
+    return Optional.ofNullable((SourceUrl) url);
   }
 
-  static Optional<SourceUrl> url(Setting setting) {
+  /** Only Debezium reads through a plug-in. */
+  static SourceReader reader(Setting setting, Optional<SourceLocation> location) {
+    Optional<SourceReader> reader = setting.value(Choices.of(SourceReader.class));
+    if (!(location.orElse(null) instanceof PluginFolder plugin)) {
+      return reader.orElse(SourceReader.NATIVE);
+    }
+    if (reader.equals(Optional.of(SourceReader.NATIVE))) {
+      setting.fault(
+          "cannot be native, since only Debezium's connector reads %s."
+              .formatted(
+                  plugin.url().map(url -> url.connector().product()).orElse("a plug-in's source")),
+          "Remove it. The native readers are for a source.url of PostgreSQL, MySQL or MariaDB.");
+    }
+    return SourceReader.DEBEZIUM;
+  }
+
+  static Optional<DatabaseUrl> url(Setting setting) {
     try {
-      Optional<SourceUrl> url = setting.pieces().map(UrlTemplate::parse);
+      Optional<DatabaseUrl> url = setting.pieces().map(UrlTemplate::parse);
       if (url.isEmpty()) {
         setting.missing("is required.", "Set it to postgresql://user:password@host:5432/database.");
       }

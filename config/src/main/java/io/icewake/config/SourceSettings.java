@@ -1,12 +1,14 @@
 package io.icewake.config;
 
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
 /**
  * The {@code source} section.
  *
- * @param debezium connector properties, which may hold secrets
+ * @param debezium connector properties, which may hold secrets. They include those that a {@link
+ *     ConnectorUrl} stands for.
  */
 public record SourceSettings(
     SourceLocation location,
@@ -24,7 +26,7 @@ public record SourceSettings(
     debezium = Map.copyOf(debezium);
   }
 
-  /** The URL, which only a source that is not a plug-in may ask for. */
+  /** The URL of PostgreSQL, MySQL or MariaDB, which only their sources may ask for. */
   public SourceUrl url() {
     return (SourceUrl) location;
   }
@@ -37,7 +39,13 @@ public record SourceSettings(
 
   /** A message without the secrets in {@link #debezium}, which a connector may have quoted. */
   public String mask(String message) {
-    return PropertySecrets.mask(message, debezium);
+    Map<String, String> properties = new HashMap<>(debezium);
+    // A connection string has them encoded, and a driver may quote them decoded.
+    if (location.databaseUrl().orElse(null) instanceof ConnectorUrl url) {
+      url.options().forEach((name, value) -> properties.put("url." + name, value));
+      url.password().ifPresent(secret -> properties.put("url.password", secret.reveal()));
+    }
+    return PropertySecrets.mask(message, properties);
   }
 
   @Override

@@ -5,7 +5,7 @@ import java.util.Optional;
 import java.util.function.UnaryOperator;
 
 /**
- * Where the source database is. Every part is decoded.
+ * Where a PostgreSQL, MySQL or MariaDB database is. Every part is decoded.
  *
  * @param host a name or an address; an IPv6 address keeps its brackets
  * @param options the query, without user and password; it may hold other secrets
@@ -18,7 +18,7 @@ public record SourceUrl(
     Optional<String> user,
     Optional<Secret> password,
     Map<String, String> options)
-    implements SourceLocation {
+    implements SourceLocation, DatabaseUrl {
 
   /** The database product that the scheme names. */
   public enum Kind {
@@ -40,11 +40,29 @@ public record SourceUrl(
     return new SourceUrlParser(UnaryOperator.identity()).parse(text);
   }
 
+  @Override
+  public Optional<DatabaseUrl> databaseUrl() {
+    return Optional.of(this);
+  }
+
+  @Override
+  public String scheme() {
+    return Choices.spelling(kind);
+  }
+
+  @Override
+  public String address() {
+    return host + ":" + port;
+  }
+
+  @Override
+  public String path() {
+    return database;
+  }
+
   /** The URL for people to read: without the password and the options. */
   @Override
   public String toString() {
-    String login =
-        user.map(name -> name + (password.isPresent() ? ":" + Secret.MASK : "") + "@").orElse("");
-    return Choices.spelling(kind) + "://" + login + host + ":" + port + "/" + database;
+    return UrlText.shown(this);
   }
 }

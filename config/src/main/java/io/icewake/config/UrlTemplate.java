@@ -13,15 +13,18 @@ import java.util.regex.Pattern;
 final class UrlTemplate {
   private static final int FIRST_PLACEHOLDER = 0xF0000;
   private static final Pattern PLACEHOLDER = Pattern.compile("[\\x{F0000}-\\x{10FFFF}]");
-  private static final Pattern AFTER_USER = Pattern.compile("://[^:]*+:");
-  private static final Pattern IN_OPTION = Pattern.compile("[?&][\\w.-]++=[^&]*+\\z");
+  private static final Pattern AFTER_USER =
+      Pattern.compile("(?i)://[^:]*+:|oracle:(?:thin:|//)[^:/@]*+[:/]");
+  private static final Pattern IN_OPTION =
+      Pattern.compile(
+          "(?is)[?&][\\w.-]++=[^&]*+\\z|^\\s*(?:jdbc:)?(?:sqlserver|mssql):.*;[\\w. -]++=[^;]*+\\z");
 
   private final List<String> hidden = new ArrayList<>();
 
   private UrlTemplate() {}
 
-  static SourceUrl parse(List<VariableExpander.Piece> pieces) {
-    SourceUrlParser.checkLength(Math.max(pieces.size(), VariableExpander.join(pieces).length()));
+  static DatabaseUrl parse(List<VariableExpander.Piece> pieces) {
+    UrlText.checkLength(Math.max(pieces.size(), VariableExpander.join(pieces).length()));
     int lastWithAt = -1;
     for (int at = 0; at < pieces.size(); at++) {
       if (!pieces.get(at).fromVariable() && pieces.get(at).text().contains("@")) {
@@ -41,7 +44,7 @@ final class UrlTemplate {
               ? template.hide(piece.text())
               : PLACEHOLDER.matcher(piece.text()).replaceAll(own -> template.hide(own.group())));
     }
-    return new SourceUrlParser(template::reveal).parse(text.toString());
+    return ConnectorUrlParser.parseAny(text.toString(), template::reveal);
   }
 
   private String hide(String value) {

@@ -16,19 +16,23 @@ class PluginFolderTest {
     Settings settings = parse("name: shop\nsource: {plugin: ./x/../p, connector: a.B}\n" + REST);
 
     assertThat(settings.source().location())
-        .isEqualTo(new PluginFolder(Samples.FOLDER.resolve("p"), Optional.of("a.B")));
+        .isEqualTo(
+            new PluginFolder(Samples.FOLDER.resolve("p"), Optional.of("a.B"), Optional.empty()));
     assertThat(settings.table("crm", "t").namespace()).containsExactly("crm");
   }
 
   @Test
   void aTildeIsTheHomeFolderAsInTheWarehouse() {
     assertThat(parse("name: shop\nsource: {plugin: '~'}\n" + REST).source().location())
-        .isEqualTo(new PluginFolder(Path.of("/home/me"), Optional.empty()));
+        .isEqualTo(new PluginFolder(Path.of("/home/me"), Optional.empty(), Optional.empty()));
   }
 
   @Test
   void eachFaultOfAPluginNamesItsFix() {
-    assertThat(String.join("\n", faults("source: {plugin: p, url: x, connector: a b}\n" + REST)))
+    assertThat(
+            String.join(
+                "\n",
+                faults("source: {plugin: p, url: 'mysql://db/shop', connector: a b}\n" + REST)))
         .contains("cannot go with source.url", "is not a class", "name is required");
     assertThat(faults("source: {url: 'postgresql://db/shop', connector: a.B}\n" + REST))
         .singleElement()

@@ -56,7 +56,7 @@ class SourceUrlTest {
       textBlock =
           """
       host=db password=hunter2                     | scheme
-      oracle://cdc:hunter2@db/shop                 | scheme is unknown
+      sybase://cdc:hunter2@db/shop                 | scheme is unknown
       postgres://cdc:hunter2@db                    | no database
       postgres://cdc:hunter2@/shop                 | no valid host
       postgres://cdc:hunter2@a:1,b:2/shop          | several hosts

@@ -5,8 +5,11 @@ import static io.icewake.text.YamlQuoting.literal;
 import static io.icewake.text.YamlQuoting.printable;
 import static io.icewake.text.YamlQuoting.quoted;
 
+import io.icewake.config.ConnectorUrl;
+import io.icewake.config.DatabaseUrl;
+import io.icewake.config.DebeziumConnector;
 import io.icewake.config.Secret;
-import io.icewake.config.SourceUrl;
+import io.icewake.config.SourceReader;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.TableName;
@@ -29,18 +32,21 @@ import java.util.regex.Pattern;
 final class StarterFile {
   private static final String PASSWORD = "DB_PASSWORD";
   private static final Pattern VARIABLE = Pattern.compile("\\$\\{([A-Za-z_]\\w*)}");
-  private static final Pattern SECRET_OPTION =
-      Pattern.compile("(?i).*(pass|pwd|secret|token|credential).*");
   private static final int MAX_LISTED = 8;
 
   private final Map<String, String> environment;
   private final Map<String, String> secrets = new LinkedHashMap<>();
+  private final DatabaseUrl source;
+  private final SourceReader reader;
   private final String url;
   private final String warehouse;
 
-  StarterFile(SourceUrl source, String warehouse, Map<String, String> environment) {
+  StarterFile(
+      DatabaseUrl source, SourceReader reader, String warehouse, Map<String, String> environment) {
+    this.source = source;
+    this.reader = reader;
     this.environment = environment;
-    this.url = template(source);
+    this.url = template();
     this.warehouse = warehouse;
   }
 
@@ -60,8 +66,8 @@ final class StarterFile {
 
   /** Enough to connect with. */
   String draft() {
-    return "source:\n  url: %s\ntarget:\n  warehouse: %s\n"
-        .formatted(quoted(url), quoted(literal(warehouse)));
+    return "source:\n  url: %s\n%starget:\n  warehouse: %s\n"
+        .formatted(quoted(url), readerLine(), quoted(literal(warehouse)));
   }
 
   /** The whole file. It excludes the tables that would keep the pipeline from starting. */
@@ -85,14 +91,14 @@ final class StarterFile {
         discovered.tables().stream()
             .findFirst()
             .map(table -> YamlQuoting.exactGlob(table.name().toString()))
-            .orElse("public.orders");
+            .orElse(exampleSchema() + ".orders");
     return """
         # Test these settings with `icewake check`, and start with `icewake run`.
-        name: %s  # Names the pipeline's state and what it makes at the source.
+        name: %s  # Names the pipeline's state%s.
 
         source:
         %s  url: %s
-          # Globs over schema.table. Found %s to mirror; later ones are picked up.
+        %s  # Globs over %s. Found %s to mirror; later ones are picked up.
           include: ["*"]
         %s  exclude: [%s]
 
@@ -108,37 +114,68 @@ final class StarterFile {
         """
         .formatted(
             quoted(name),
+            source.scheme().equals("postgresql") ? " and what it makes at the source" : "",
             secrets.isEmpty()
                 ? ""
                 : "  # Set %s in the environment.\n"
                     .formatted(String.join(" and ", secrets.keySet())),
             quoted(url),
-            Units.count(discovered.tables().size(), "table"),
+            readerLine(),
+            switch (source.scheme()) {
+              case "mysql", "mariadb" -> "database.table";
+              case "mongodb", "mongodb+srv" -> "database.collection";
+              default -> "schema.table";
+            },
+            count(discovered),
             notes,
             String.join(", ", excluded),
             quoted(literal(warehouse)),
             example);
   }
 
-  private String template(SourceUrl source) {
-    String password = source.password().map(Secret::reveal).orElse(environment.get(PASSWORD));
+  /** How many tables there are to mirror, in the source's own word. */
+  String count(DiscoveredTables discovered) {
+    boolean documents =
+        source instanceof ConnectorUrl other && other.connector() == DebeziumConnector.MONGODB;
+    return Units.count(discovered.tables().size(), documents ? "collection" : "table");
+  }
+
+  private String readerLine() {
+    return reader == SourceReader.DEBEZIUM
+        ? "  reader: debezium  # Debezium's embedded engine reads the log.\n"
+        : "";
+  }
+
+  private String exampleSchema() {
+    return switch (source.scheme()) {
+      case "postgresql" -> "public";
+      case "sqlserver" -> "dbo";
+      case "oracle" -> "SHOP";
+      default -> source.database().matches("\\w+") ? source.database() : "shop";
+    };
+  }
+
+  private String template() {
+    // Only the drivers of PostgreSQL and MySQL have a user to fall back on.
+    boolean anonymous = source instanceof ConnectorUrl && source.user().isEmpty();
+    String password =
+        source.password().map(Secret::reveal).orElse(anonymous ? null : environment.get(PASSWORD));
     String login =
-        source.user().map(StarterFile::encoded).orElse("")
+        source.user().map(user -> encoded(user).replace("%23", "#")).orElse("")
             + (password == null ? "" : ":" + variable(PASSWORD, password));
     List<String> options = new ArrayList<>();
     new TreeMap<>(source.options()).forEach((name, value) -> options.add(option(name, value)));
-    return "%s://%s%s:%s/%s%s"
+    return "%s://%s%s/%s%s"
         .formatted(
-            source.kind().name().toLowerCase(Locale.ROOT),
+            source.scheme(),
             login.isEmpty() ? "" : login + "@",
-            source.host(),
-            source.port(),
-            encoded(source.database()),
+            source.address(),
+            encoded(source.path()),
             options.isEmpty() ? "" : "?" + String.join("&", options));
   }
 
   private String option(String name, String value) {
-    if (SECRET_OPTION.matcher(name).matches()) {
+    if (DatabaseUrl.isSecretOption(name)) {
       String variable = "DB_" + name.toUpperCase(Locale.ROOT).replaceAll("\\W", "_");
       return name + "=" + variable(variable, value);
     }

@@ -5,6 +5,7 @@ import static io.icewake.failure.StandardErrorCode.PIPELINE_BUSY;
 
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
+import io.icewake.config.SourceUrl;
 import io.icewake.failure.SetupException;
 import io.icewake.launch.PipelineFactory;
 import io.icewake.source.Source;
@@ -74,10 +75,16 @@ final class TeardownCommand extends SettingsCommand {
   }
 
   private static void ask(Settings settings) throws IOException {
+    boolean postgres =
+        settings.source().location() instanceof SourceUrl url
+            && url.kind() == SourceUrl.Kind.POSTGRESQL;
 
     Terminal.println(
-        "This drops what icewake made for the pipeline %s in %s, such as a slot and a publication."
-            .formatted(settings.name(), settings.source().location()));
+        "This drops what icewake made for the pipeline %s in %s%s."
+            .formatted(
+                settings.name(),
+                settings.source().location(),
+                postgres ? ", such as a slot and a publication" : ""));
     System.out.println("The Iceberg tables stay, but may then need a new copy to catch up.");
     System.out.print("Go on? [y/N] ");
     System.out.flush();

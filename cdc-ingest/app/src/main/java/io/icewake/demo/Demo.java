@@ -5,6 +5,7 @@ import static io.icewake.failure.StandardErrorCode.TABLE_BUSY;
 
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
+import io.icewake.config.SourceReader;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.http.WebServer;
@@ -34,7 +35,7 @@ public final class Demo {
       """
       source:
         url: %s
-      target:
+      %starget:
         warehouse: ./warehouse
       commit:
         interval: 1s
@@ -49,6 +50,7 @@ public final class Demo {
   private static final Duration CALM_PAUSE = Duration.ofMillis(200);
 
   private final DemoOutput output;
+  private final SourceReader reader;
   private final boolean keep;
   private final CountDownLatch stopping = new CountDownLatch(1);
 
@@ -57,8 +59,9 @@ public final class Demo {
    *
    * @param keep goes on after the check, until {@link #stop}
    */
-  public Demo(PrintWriter out, boolean keep) {
+  public Demo(PrintWriter out, SourceReader reader, boolean keep) {
     this.output = new DemoOutput(out);
+    this.reader = reader;
     this.keep = keep;
   }
 
@@ -110,11 +113,18 @@ public final class Demo {
         DemoShop shop = DemoShop.open(server)) {
       output.serverStarted(server);
       Path file = folder.path().resolve("icewake.yaml");
-      String text = SETTINGS.formatted(server.url(DemoShop.DATABASE), LocalPostgres.freePort());
+      String text =
+          SETTINGS.formatted(
+              server.url(DemoShop.DATABASE),
+              reader == SourceReader.DEBEZIUM ? "  reader: debezium\n" : "",
+              LocalPostgres.freePort());
       Files.writeString(file, text);
       output.settings(text.replace(server.password(), "..."));
       Settings settings =
           SettingsFile.read(file, System.getenv(), Runtime.getRuntime().maxMemory());
+      if (settings.source().reader() == SourceReader.DEBEZIUM) {
+        output.say("Debezium's embedded engine reads the log, in place of icewake's own reader.");
+      }
       try (DemoPipeline mirror = new DemoPipeline(settings)) {
         copy(mirror);
         output.shopOpens();

@@ -3,6 +3,7 @@ package io.icewake.demo;
 import io.icewake.postgres.local.LocalPostgres;
 import io.icewake.state.PipelineState;
 import io.icewake.state.TableCheckpoint;
+import io.icewake.text.ShellQuoting;
 import io.icewake.text.Units;
 import io.icewake.writer.WriterStats;
 import java.io.PrintWriter;
@@ -80,18 +81,21 @@ final class DemoOutput {
   }
 
   void explainKept(LocalPostgres server, Path settings, String url) {
-    String launcher = quoted(Path.of(System.getProperty("icewake.launcher", "icewake")));
+    String launcher = ShellQuoting.word(Path.of(System.getProperty("icewake.launcher", "icewake")));
     say("%nWatch it on the status page:%n%n  %s/", url);
     say("%nQuery the mirror with Spark 4.1:%n");
     say(SPARK, IcebergBuild.version(), url);
     say("%nOr get the settings for trino, spark or pyiceberg:%n");
-    say("  %s reader-config trino --config %s", launcher, quoted(settings));
+    say("  %s reader-config trino --config %s", launcher, ShellQuoting.word(settings));
     say("%nChange the source:%n");
     say(
         "  psql -h %s -p %d -U %s %s",
-        quoted(server.folder()), server.port(), LocalPostgres.SUPERUSER, DemoShop.DATABASE);
+        ShellQuoting.word(server.folder()),
+        server.port(),
+        LocalPostgres.SUPERUSER,
+        DemoShop.DATABASE);
     say("%nSee how the pipeline is doing:%n");
-    say("  %s status --config %s", launcher, quoted(settings));
+    say("  %s status --config %s", launcher, ShellQuoting.word(settings));
     say("%nThe shop stays open. Ctrl-C stops it and removes everything.%n");
     heading("transactions");
   }
@@ -112,11 +116,5 @@ final class DemoOutput {
 
   private static long total(PipelineState state, ToLongFunction<WriterStats> figure) {
     return state.tables().stream().map(table -> table.figures().writer()).mapToLong(figure).sum();
-  }
-
-  /** The path as one word of a shell command. */
-  private static String quoted(Path path) {
-    String text = path.toString();
-    return text.matches("[\\w/.-]+") ? text : "'" + text.replace("'", "'\\''") + "'";
   }
 }

@@ -3,13 +3,11 @@ package io.icewake.plugin.loader;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.icewake.config.PluginFolder;
-import io.icewake.embedded.ConnectorErrorCode;
 import io.icewake.embedded.ConnectorFailures;
 import io.icewake.embedded.ConnectorOffset;
 import io.icewake.embedded.ConnectorSchemaHistory;
 import io.icewake.embedded.EmbeddedConnector;
 import io.icewake.embedded.EngineSettings;
-import io.icewake.failure.SetupException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -40,6 +38,7 @@ public final class ConnectorPlugin {
   private static final int DEPTH = 4;
 
   private final PluginFolder settings;
+  private final InstallAdvice advice;
   private final ConnectorFailures failures;
   private @Nullable Loaded loaded;
 
@@ -48,6 +47,7 @@ public final class ConnectorPlugin {
   /** Takes the way to remove the settings' secrets from a message. */
   public ConnectorPlugin(PluginFolder settings, UnaryOperator<String> mask) {
     this.settings = settings;
+    advice = new InstallAdvice(settings);
     failures = new ConnectorFailures(mask);
   }
 
@@ -115,11 +115,13 @@ public final class ConnectorPlugin {
         PluginClassLoader loader = new PluginClassLoader(jars());
         String connector = choose(loader);
         if (loader.findResource(EXTENSION) == null) {
-          throw fault("has no Debezium 3", "Unpack the connector's whole plug-in archive into it");
+          throw advice.incomplete(
+              "has no Debezium 3", "Unpack the connector's whole plug-in archive into it");
         }
+        loadDriver(loader, connector);
         loaded = new Loaded(loader, connector);
       } catch (IOException | UncheckedIOException e) {
-        throw fault("cannot be read (" + e.getMessage() + ")", "Let icewake's user read it");
+        throw advice.fault("cannot be read (" + e.getMessage() + ")", "Let icewake's user read it");
       }
     }
     return loaded;
@@ -127,7 +129,7 @@ public final class ConnectorPlugin {
 
   private URL[] jars() throws IOException {
     if (!Files.isDirectory(settings.folder())) {
-      throw fault("is not a folder", "Unpack the connector's plug-in archive there");
+      throw advice.incomplete("is not a folder", "Unpack the connector's plug-in archive there");
     }
     List<URL> jars = new ArrayList<>();
     try (Stream<Path> files = Files.walk(settings.folder(), DEPTH, FileVisitOption.FOLLOW_LINKS)) {
@@ -142,7 +144,7 @@ public final class ConnectorPlugin {
     String named = settings.connector().orElse(null);
     if (named != null) {
       if (loader.findResource(named.replace('.', '/') + ".class") == null) {
-        throw fault("has no class " + named, "Correct source.connector");
+        throw advice.incomplete("has no class " + named, "Correct source.connector");
       }
       return named;
     }
@@ -155,20 +157,33 @@ public final class ConnectorPlugin {
     }
     found.removeIf(name -> name.isEmpty() || name.startsWith("org.apache.kafka."));
     if (found.isEmpty()) {
-      throw fault(
+      throw advice.incomplete(
           "declares no source connector",
           "Unpack a Debezium plug-in there, or set source.connector");
     }
     if (found.size() > 1) {
-      throw fault(
+      throw advice.fault(
           "has several connectors: " + String.join(", ", found),
           "Give each a folder of its own, or set source.connector");
     }
     return found.get(0);
   }
 
-  private SetupException fault(String what, String fix) {
-    String cause = "source.plugin " + settings.folder() + " " + what + ".";
-    return new SetupException(ConnectorErrorCode.PLUGIN_UNUSABLE, cause, fix + ".");
+  /**
+   * Oracle's connector asks {@link java.sql.DriverManager}, which looks for drivers only once, and
+   * not in a plug-in. A driver registers there as its class is initialized.
+   */
+  private void loadDriver(PluginClassLoader loader, String connector) {
+    InstallAdvice.JdbcDriver driver = InstallAdvice.DRIVERS.get(connector);
+    if (driver == null) {
+      return;
+    }
+    try {
+      Class.forName(driver.className(), true, loader);
+    } catch (ClassNotFoundException e) {
+      throw advice.missing(driver);
+    } catch (LinkageError e) {
+      throw failures.classify(e, false);
+    }
   }
 }
