@@ -3,6 +3,7 @@ package io.icewake.postgres;
 import static io.icewake.failure.StandardErrorCode.PIPELINE_BUSY;
 
 import io.icewake.config.Settings;
+import io.icewake.config.SourceReader;
 import io.icewake.config.SourceSettings;
 import io.icewake.failure.SetupException;
 import io.icewake.jdbc.SharedConnection;
@@ -15,6 +16,7 @@ import io.icewake.postgres.connection.SlotWaitReporter;
 import io.icewake.postgres.connection.SynchronousStandbys;
 import io.icewake.postgres.connection.TimelineHistory;
 import io.icewake.postgres.connection.WalPosition;
+import io.icewake.postgres.debezium.PostgresEngineReader;
 import io.icewake.postgres.decode.LiveCatalog;
 import io.icewake.postgres.decode.PostgresTableDecoder;
 import io.icewake.postgres.replication.PipelineSlot;
@@ -24,6 +26,7 @@ import io.icewake.postgres.snapshot.PostgresSnapshot;
 import io.icewake.postgres.wal.PgOutputSettings;
 import io.icewake.postgres.wal.ReplicationStart;
 import io.icewake.postgres.wal.WalReader;
+import io.icewake.postgres.wal.WalStream;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
@@ -85,6 +88,9 @@ public final class PostgresSource implements Source {
         "check the database",
         connection -> {
           List<Finding> findings = new ArrayList<>(debezium.findings());
+          if (settings.reader() == SourceReader.DEBEZIUM) {
+            findings.add(Finding.ok(PostgresEngineReader.description()));
+          }
           findings.addAll(PostgresServerChecks.run(connection, settings.slot()));
           if (!PostgresServerChecks.isSupported(connection)) {
             return new DiscoveredTables(List.of(), Map.of(), findings, Map.of());
@@ -279,11 +285,14 @@ public final class PostgresSource implements Source {
     return known;
   }
 
-  /** Reads the pipeline's slot, or a temporary copy of it. */
+  /**
+   * Reads the pipeline's slot, or a temporary copy of it. The tuned reader takes the copy, so that
+   * {@code verify} does not rest on Debezium's connector.
+   */
   private ChangeStream read(Connection replication, String slotName, WalPosition after) {
     boolean isCopy = !slotName.equals(settings.slot());
-    WalReader.Confirmations confirmations =
-        new WalReader.Confirmations(
+    WalStream.Confirmations confirmations =
+        new WalStream.Confirmations(
             this::requireNoStandbyConflict, isCopy ? lsn -> {} : this::awaitConfirmed);
     return connections.abortOnFailure(
         replication,
@@ -297,7 +306,10 @@ public final class PostgresSource implements Source {
                   : slot.confirmedUpTo(connection, after);
           publications.check(connection);
           ReplicationStart start = new ReplicationStart(slotName, confirmed, server, after);
-          return new WalReader(connections, connection, debezium, start, confirmations).begin();
+          WalStream wal = new WalStream(connections, connection, debezium, start, confirmations);
+          return isCopy || settings.reader() == SourceReader.NATIVE
+              ? WalReader.start(wal)
+              : PostgresEngineReader.start(wal, connections, settings);
         });
   }
 

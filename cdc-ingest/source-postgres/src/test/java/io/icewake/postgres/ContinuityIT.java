@@ -9,6 +9,7 @@ import static io.icewake.postgres.Follower.readOn;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.icewake.config.SourceReader;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.source.ChangeStream;
@@ -22,6 +23,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class ContinuityIT {
   private static Follower withTable(PostgresServer server) {
@@ -41,10 +44,11 @@ class ContinuityIT {
         .hasMessageContainingAll("slot icewake_", reason, "icewake resync --all");
   }
 
-  @Test
-  void aReaderDoesNotHoldUpAShutdownAndCarriesOnAfterARestartAndACrash() {
+  @ParameterizedTest
+  @EnumSource
+  void aReaderDoesNotHoldUpAShutdownAndCarriesOnAfterARestartAndACrash(SourceReader reader) {
     try (PostgresServer server = PostgresServer.start();
-        Follower follower = withTable(server)) {
+        Follower follower = withTable(server).readingWith(reader)) {
       Source first = follower.source();
       ChangeStream log = follower.open(first, establish(first));
       LogPosition position = end(drain(first, log));
@@ -110,7 +114,9 @@ class ContinuityIT {
 
       assertGap(follower.source(), position, "restored to an earlier state");
       follower.asOwner("insert into t select generate_series(1, 9000)");
-      assertGap(follower.source(), position, "no such transaction");
+      for (SourceReader reader : SourceReader.values()) {
+        assertGap(follower.readingWith(reader).source(), position, "no such transaction");
+      }
 
       try (PostgresServer another = PostgresServer.start();
           Follower stranger = withTable(another)) {

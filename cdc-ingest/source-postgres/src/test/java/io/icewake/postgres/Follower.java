@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
+import io.icewake.config.SourceReader;
 import io.icewake.postgres.wal.PgOutputRow;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.DiscoveredTables;
@@ -20,6 +21,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 
@@ -32,6 +34,7 @@ final class Follower implements AutoCloseable {
   final String user;
   final String slot;
   private final Deque<Runnable> closers = new ArrayDeque<>();
+  private SourceReader reader = SourceReader.NATIVE;
 
   Follower(PostgresServer server) {
     database = server.newDatabase();
@@ -42,6 +45,12 @@ final class Follower implements AutoCloseable {
         "create role owner_%s role %s".formatted(user, user),
         "grant create on database %s to %s".formatted(database.name(), user),
         "grant all on schema public to owner_" + user);
+  }
+
+  /** Chooses the reader of later sources. */
+  Follower readingWith(SourceReader chosen) {
+    reader = chosen;
+    return this;
   }
 
   /** Runs transactions as the application's role, of which icewake's is a member. */
@@ -66,7 +75,9 @@ final class Follower implements AutoCloseable {
   }
 
   Source sourceAt(String url, String... settings) {
-    Source source = new PostgresSource(settings(url, settings));
+    List<String> lines = new ArrayList<>(List.of(settings));
+    lines.add("reader: " + reader.name().toLowerCase(Locale.ROOT));
+    Source source = new PostgresSource(settings(url, lines.toArray(String[]::new)));
     closers.push(source::close);
     return source;
   }

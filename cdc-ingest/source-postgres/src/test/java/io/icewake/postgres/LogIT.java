@@ -26,13 +26,14 @@ import io.icewake.writer.Unchanged;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 @ExtendWith(Followers.class)
 class LogIT {
-  private final Follower follower;
+  final Follower follower;
 
   LogIT(Follower follower) {
     this.follower = follower;
@@ -234,11 +235,18 @@ class LogIT {
         .isEqualTo("t");
 
     log.acknowledge(early);
+    List<LogEvent> events = new ArrayList<>(readUntilAcknowledgementsPass(log));
 
     await(
         follower.database,
         "select bool_or(confirmed_flush_lsn = '%s') from pg_replication_slots".formatted(early));
-    assertThat(rows(readTo(log, end))).hasSize(40000);
+    events.addAll(readTo(log, end));
+    assertThat(rows(events)).hasSize(40000);
+  }
+
+  /** The tuned reader needs no poll. */
+  List<LogEvent> readUntilAcknowledgementsPass(ChangeStream log) {
+    return List.of();
   }
 
   @Test

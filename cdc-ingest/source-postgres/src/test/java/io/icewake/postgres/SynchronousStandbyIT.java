@@ -9,6 +9,7 @@ import static io.icewake.postgres.Follower.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.icewake.config.SourceReader;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.source.ChangeStream;
@@ -18,17 +19,19 @@ import io.icewake.source.Source;
 import io.icewake.testing.PostgresServer;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class SynchronousStandbyIT {
   private static final String SETTING = "synchronous_standby_names";
   private static final String WAITING =
       "select count(*) = 1 from pg_stat_activity where wait_event = 'SyncRep'";
 
-  @Test
-  void aCommitThatWaitsForAStandbyIsNotReleasedWhenTheSettingComesToMatch() {
+  @ParameterizedTest
+  @EnumSource
+  void aCommitThatWaitsForAStandbyIsNotReleasedWhenTheSettingComesToMatch(SourceReader reader) {
     try (PostgresServer server = PostgresServer.start();
-        Follower follower = new Follower(server)) {
+        Follower follower = new Follower(server).readingWith(reader)) {
       follower.asOwner("create table t (id int primary key)");
       Source source = follower.source();
       LogPosition start = establish(source);

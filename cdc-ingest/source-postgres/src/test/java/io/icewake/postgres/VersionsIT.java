@@ -10,6 +10,7 @@ import static io.icewake.postgres.Follower.tables;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.icewake.config.SourceReader;
 import io.icewake.failure.SetupException;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.DiscoveredTables;
@@ -24,14 +25,15 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class VersionsIT {
   @ParameterizedTest
-  @ValueSource(ints = {14, 15, 18})
-  void aViewAndTheLogAfterItHoldEveryChangeOnce(int version) {
+  @CsvSource({"14, NATIVE", "15, NATIVE", "18, NATIVE", "14, DEBEZIUM", "18, DEBEZIUM"})
+  void aViewAndTheLogAfterItHoldEveryChangeOnce(int version, SourceReader reader) {
     try (PostgresServer server = PostgresServer.start(version);
-        Follower follower = new Follower(server)) {
+        Follower follower = new Follower(server).readingWith(reader)) {
       follower.asOwner(
           "create table t (id int primary key, v text)", "insert into t values (1, 'copied')");
       Source source = follower.source();
@@ -90,9 +92,14 @@ class VersionsIT {
       follower.database.execute(
           "drop publication " + follower.slot, "insert into t values (1)", create);
 
-      assertThatThrownBy(() -> drain(source, follower.open(source, start)))
-          .isInstanceOf(SetupException.class)
-          .hasMessageContainingAll("publication did not exist", "icewake resync --all");
+      for (SourceReader reader : SourceReader.values()) {
+        Source reading = follower.readingWith(reader).source();
+        try (ChangeStream log = reading.openLog(start)) {
+          assertThatThrownBy(() -> drain(reading, log))
+              .isInstanceOf(SetupException.class)
+              .hasMessageContainingAll("publication did not exist", "icewake resync --all");
+        }
+      }
     }
   }
 }

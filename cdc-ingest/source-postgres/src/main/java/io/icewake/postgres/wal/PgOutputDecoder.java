@@ -1,17 +1,13 @@
 package io.icewake.postgres.wal;
 
-import static io.icewake.postgres.wal.PgOutputRow.EVENT_BYTES;
-
 import io.debezium.connector.postgresql.PostgresConnectorConfig;
 import io.debezium.connector.postgresql.TypeRegistry;
 import io.debezium.connector.postgresql.connection.MessageDecoder;
 import io.debezium.connector.postgresql.connection.MessageDecoderContext;
 import io.debezium.connector.postgresql.connection.ReplicationMessage;
-import io.debezium.connector.postgresql.connection.ReplicationStream.ReplicationMessageProcessor;
 import io.debezium.connector.postgresql.connection.pgoutput.PgOutputMessageDecoder;
 import io.icewake.postgres.connection.ServerEncoding;
 import io.icewake.postgres.connection.WalPosition;
-import io.icewake.source.EventQueue;
 import io.icewake.source.LogEvent;
 import io.icewake.writer.Unchanged;
 import java.nio.ByteBuffer;
@@ -21,8 +17,11 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.replication.fluent.logical.ChainedLogicalStreamBuilder;
 
-/** Turns pgoutput's messages into events, through Debezium's decoder. */
-final class PgOutputDecoder {
+/**
+ * Passes pgoutput's messages through Debezium's decoder, and keeps what that one would lose. Its
+ * other methods tell of the message that a {@link Handler} is being given.
+ */
+public final class PgOutputDecoder {
   /** Where a Commit message has the end of its record: after kind, flags and the record's start. */
   private static final int END_OF_COMMIT = 10;
 
@@ -35,9 +34,7 @@ final class PgOutputDecoder {
   private final MessageDecoder debezium;
   private final TypeRegistry types;
   private final ReplicationStart start;
-  private final EventQueue queue;
   private final ServerEncoding encoding;
-  private final ReplicationMessageProcessor processor = this::accept;
 
   private boolean replaying;
   private long commitMicros;
@@ -47,19 +44,27 @@ final class PgOutputDecoder {
   private ByteBuffer current = NO_MESSAGE;
   private int offset;
 
+  /** Takes the transactions after the start. */
+  public interface Handler {
+    /** An insert, update or delete, or the truncate of one table. */
+    void onChange(ReplicationMessage message) throws SQLException, InterruptedException;
+
+    void onOversized(OversizedChange change) throws SQLException, InterruptedException;
+
+    void onCommit(ReplicationMessage message) throws SQLException, InterruptedException;
+  }
+
   @SuppressWarnings("NullAway") // The decoder needs a connection only for Relation messages.
   PgOutputDecoder(
       PostgresConnectorConfig config,
       TypeRegistry types,
       ReplicationStart start,
-      EventQueue queue,
       ServerEncoding encoding) {
     this.encoding = encoding;
     this.relations = new RelationCache(config, encoding);
     this.debezium = new PgOutputMessageDecoder(new MessageDecoderContext(config, relations), null);
     this.types = types;
     this.start = start;
-    this.queue = queue;
     this.replaying = start.lsn() < start.after().lsn();
   }
 
@@ -72,7 +77,8 @@ final class PgOutputDecoder {
     return message.get(message.position()) == 'C';
   }
 
-  void decode(ByteBuffer message) throws SQLException, InterruptedException {
+  public void decode(ByteBuffer message, Handler handler)
+      throws SQLException, InterruptedException {
     current = message;
     offset = message.position();
     relations.observe(message);
@@ -86,53 +92,86 @@ final class PgOutputDecoder {
             commitEnd = message.getLong(offset + END_OF_COMMIT);
             yield true;
           }
-          case 'I', 'U', 'D' -> !replaying && admit();
+          case 'I', 'U', 'D' -> !replaying && admit(handler);
           case 'T' -> !replaying;
           // Types, origins and applications' own messages change no row.
           case 'Y', 'O', 'M' -> false;
           default -> true;
         };
     if (wanted) {
-      debezium.processMessage(message, processor, types);
+      debezium.processMessage(message, decoded -> accept(decoded, handler), types);
     }
     // A message may be huge, and the next may be long in coming.
     current = NO_MESSAGE;
   }
 
-  private boolean admit() {
-    if (messageBytes() <= OversizedChange.LIMIT_BYTES) {
-      return true;
-    }
-    queue.add(new OversizedChange(relation().id(), commitMicros, messageBytes()), EVENT_BYTES);
-    return false;
+  /** The table that a change belongs to. */
+  public LoggedRelation relation(ReplicationMessage change) {
+    return change.getOperation() == ReplicationMessage.Operation.TRUNCATE
+        ? relations.named(change.getTable())
+        : relation();
   }
 
-  private int messageBytes() {
+  /** The schema of a row of that table. */
+  public RelationMessage schema(LoggedRelation relation) {
+    return relations.schema(relation);
+  }
+
+  public int messageBytes() {
     return current.limit() - offset;
   }
 
+  /** Whether Debezium may have a value of a row wrong, as it takes all text for UTF-8. */
+  public boolean hasMisreadValue(ReplicationMessage row) {
+    return isMisread(values(row.getOldTupleList())) || isMisread(values(row.getNewTupleList()));
+  }
+
+  /** A change as an event, with any misread value corrected. */
+  public LogEvent event(ReplicationMessage change) throws SQLException {
+    return switch (change.getOperation()) {
+      case INSERT -> row(change, LogEvent.Operation.INSERT);
+      case UPDATE -> row(change, LogEvent.Operation.UPDATE);
+      case DELETE -> row(change, LogEvent.Operation.DELETE);
+      default -> new LogEvent.Truncate(relation(change).id(), commitMicros);
+    };
+  }
+
+  LogEvent.Commit commit() {
+    return new LogEvent.Commit(start.timelines().commit(commitEnd, commitMicros), commitMicros);
+  }
+
+  private boolean admit(Handler handler) throws SQLException, InterruptedException {
+    if (messageBytes() <= OversizedChange.LIMIT_BYTES) {
+      return true;
+    }
+    handler.onOversized(new OversizedChange(relation().id(), commitMicros, messageBytes()));
+    return false;
+  }
+
   /** An Insert, Update or Delete message has its table's OID right after its kind. */
-  private RelationCache.Relation relation() {
+  private LoggedRelation relation() {
     return relations.withOid(current.getInt(offset + 1));
   }
 
-  private void accept(ReplicationMessage message) throws SQLException {
+  private void accept(ReplicationMessage message, Handler handler)
+      throws SQLException, InterruptedException {
     switch (message.getOperation()) {
       case BEGIN -> commitMicros = micros(message.getCommitTime());
-      case INSERT -> row(message, LogEvent.Operation.INSERT);
-      case UPDATE -> row(message, LogEvent.Operation.UPDATE);
-      case DELETE -> row(message, LogEvent.Operation.DELETE);
-      case TRUNCATE ->
-          queue.add(
-              new LogEvent.Truncate(RelationCache.tableId(message.getTable()), commitMicros),
-              EVENT_BYTES);
-      case COMMIT -> commit();
+      case INSERT, UPDATE, DELETE, TRUNCATE -> handler.onChange(message);
+      case COMMIT -> {
+        if (replaying) {
+          checkReplayedCommit();
+        } else {
+          handler.onCommit(message);
+        }
+      }
       default -> throw new IllegalStateException("Unexpected message " + message.getOperation());
     }
   }
 
-  private void row(ReplicationMessage message, LogEvent.Operation operation) throws SQLException {
-    RelationCache.Relation relation = relation();
+  private PgOutputRow row(ReplicationMessage message, LogEvent.Operation operation)
+      throws SQLException {
+    LoggedRelation relation = relation();
     RelationMessage schema = relations.schema(relation);
     @Nullable Object[] before = values(message.getOldTupleList());
     @Nullable Object[] after = values(message.getNewTupleList());
@@ -142,7 +181,7 @@ final class PgOutputDecoder {
     if (isMisread(before) || isMisread(after)) {
       readAgain(row);
     }
-    queue.add(row, row.sizeBytes());
+    return row;
   }
 
   private boolean isMisread(@Nullable Object @Nullable [] row) {
@@ -192,12 +231,9 @@ final class PgOutputDecoder {
     return values;
   }
 
-  private void commit() {
+  private void checkReplayedCommit() {
     WalPosition after = start.after();
-    if (!replaying) {
-      WalPosition end = start.timelines().commit(commitEnd, commitMicros);
-      queue.add(new LogEvent.Commit(end, commitMicros), EVENT_BYTES);
-    } else if (commitEnd == after.lsn() && commitMicros == after.commitMicros()) {
+    if (commitEnd == after.lsn() && commitMicros == after.commitMicros()) {
       replaying = false;
     } else if (commitEnd >= after.lsn()) {
       throw after.gap(

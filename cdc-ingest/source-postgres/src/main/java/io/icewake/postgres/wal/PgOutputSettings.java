@@ -111,7 +111,7 @@ public final class PgOutputSettings {
     }
     return unless(
         CONNECTION.matcher(key).lookingAt() && DriverOptions.isAllowed(driverOption(key)),
-        "can have no effect, since icewake uses only Debezium's log decoder");
+        "can have no effect, since icewake itself copies the tables and converts their values");
   }
 
   private static String driverOption(String key) {

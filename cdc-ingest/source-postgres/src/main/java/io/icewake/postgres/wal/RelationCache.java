@@ -13,11 +13,13 @@ import io.icewake.postgres.connection.ServerEncoding;
 import io.icewake.source.TableName;
 import java.nio.ByteBuffer;
 import java.sql.SQLException;
+import java.sql.Types;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.postgresql.core.Oid;
 
 /**
  * The tables as the WAL has described them, for Debezium's decoder to look up.
@@ -30,13 +32,11 @@ final class RelationCache extends PostgresSchema {
   /** Where a Begin message has the transaction's id: after kind, final LSN and commit time. */
   private static final int XID_OF_BEGIN = 17;
 
-  private final Map<Integer, Relation> byOid = new HashMap<>();
+  private final Map<Integer, LoggedRelation> byOid = new HashMap<>();
   private final ServerEncoding encoding;
   private long justDescribed;
   private long describedBefore;
   private long xid;
-
-  record Relation(String id, RelationMessage message, Table table) {}
 
   @SuppressWarnings("NullAway") // The converters and topic names serve only Connect records.
   RelationCache(PostgresConnectorConfig config, ServerEncoding encoding) {
@@ -60,10 +60,10 @@ final class RelationCache extends PostgresSchema {
   }
 
   /** The schema of the row just observed. A partition is described right before its first row. */
-  RelationMessage schema(Relation relation) {
-    return describedBefore == 0 || relation.id.equals(Long.toString(describedBefore))
-        ? relation.message
-        : relation.message.withPartition(new RelationMessage.Partition(describedBefore, xid));
+  RelationMessage schema(LoggedRelation relation) {
+    return describedBefore == 0 || relation.id().equals(Long.toString(describedBefore))
+        ? relation.message()
+        : relation.message().withPartition(new RelationMessage.Partition(describedBefore, xid));
   }
 
   /** Takes a Relation message. */
@@ -82,25 +82,35 @@ final class RelationCache extends PostgresSchema {
       columns.add(
           new RelationMessage.Column(
               string(message), Integer.toUnsignedLong(message.getInt()), message.getInt(), key));
-      table.addColumn(Column.editor().name("c" + i).type("text", "text").optional(true).create());
+      table.addColumn(textColumn("c" + i));
     }
     RelationMessage relation = new RelationMessage(name, identity, columns, null);
-    byOid.put(oid, new Relation(id, relation, table.create()));
+    byOid.put(oid, new LoggedRelation(id, relation, table.create()));
   }
 
   /** Never null, which would make the decoder drop the row in silence. */
   @Override
   public Table tableFor(int oid) {
-    return withOid(oid).table;
+    return withOid(oid).table();
   }
 
-  Relation withOid(int oid) {
+  LoggedRelation withOid(int oid) {
     return Objects.requireNonNull(byOid.get(oid), "The log has a row of an undescribed table");
   }
 
-  /** The {@link Relation#id} of the table that Debezium's message names. */
-  static String tableId(String quotedName) {
-    return quotedName.replace("\"", "");
+  /** The table that Debezium's message names. */
+  LoggedRelation named(String quotedName) {
+    return withOid(Integer.parseUnsignedInt(quotedName.replace("\"", "")));
+  }
+
+  private static Column textColumn(String name) {
+    return Column.editor()
+        .name(name)
+        .type("text", "text")
+        .jdbcType(Types.VARCHAR)
+        .nativeType(Oid.TEXT)
+        .optional(true)
+        .create();
   }
 
   private String string(ByteBuffer message) throws SQLException {

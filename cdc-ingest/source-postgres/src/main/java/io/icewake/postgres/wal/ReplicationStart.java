@@ -16,7 +16,7 @@ public record ReplicationStart(
    * timeline and slot, and may have written past the position since. Only reading up to the
    * position's own commit shows that the WAL is the same.
    */
-  long lsn() {
+  public long lsn() {
     return after.commitMicros() == 0 ? after.lsn() : confirmed;
   }
 }

@@ -1,4 +1,4 @@
-/** Reads PostgreSQL's WAL with Debezium's pgoutput decoder, leaving values as text. */
+/** A slot's stream and its messages, with values left as text, and the tuned reader of them. */
 @NullMarked
 package io.icewake.postgres.wal;
 

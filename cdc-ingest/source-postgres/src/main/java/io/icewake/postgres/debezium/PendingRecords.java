@@ -1,0 +1,83 @@
+package io.icewake.postgres.debezium;
+
+import io.icewake.postgres.wal.PgOutputRow;
+import io.icewake.postgres.wal.RelationMessage;
+import io.icewake.source.LogEvent;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * One entry for each record between the connector and the pipeline, with what a record has no place
+ * for. A record that the connector dropped or added would put the two out of step before the
+ * transaction's end, and so cannot pass in silence.
+ *
+ * <p>The entries also bound those records in bytes. The connector's own limit covers only its
+ * queue, and blocks the thread that must report to the server. As in {@link
+ * io.icewake.source.EventQueue}, a batch counts until the pipeline asks for the next.
+ */
+final class PendingRecords {
+  /** A record's offset, partition, envelope and headers on the heap. */
+  static final int RECORD_BYTES = 1024;
+
+  private static final int VALUE_BYTES = 64;
+
+  private final long limit;
+  private final Queue<Entry> entries = new ConcurrentLinkedQueue<>();
+  private final AtomicLong bytes = new AtomicLong();
+  private long lentBytes;
+
+  /** What a record stands for. */
+  sealed interface Entry {
+    default long bytes() {
+      return RECORD_BYTES;
+    }
+  }
+
+  /** A change record, whose table had this schema at that point of the WAL. */
+  record TableChange(String tableId, RelationMessage schema, int messageBytes) implements Entry {
+    @Override
+    public long bytes() {
+      return (long) RECORD_BYTES + messageBytes + (long) VALUE_BYTES * schema.columns().size();
+    }
+  }
+
+  /** A message that keeps the place of an event which the connector cannot carry. */
+  record Placeholder(LogEvent event) implements Entry {
+    @Override
+    public long bytes() {
+      return RECORD_BYTES + (event instanceof PgOutputRow row ? row.sizeBytes() : 0);
+    }
+  }
+
+  /** A message with the connector's offset just after a commit. */
+  record TransactionEnd() implements Entry {}
+
+  PendingRecords(long limit) {
+    this.limit = limit;
+  }
+
+  /** For the connector's thread, before it makes the record. */
+  void add(Entry entry) {
+    bytes.addAndGet(entry.bytes());
+    entries.add(entry);
+  }
+
+  boolean isFull() {
+    return bytes.get() >= limit;
+  }
+
+  /** For the pipeline's thread: the entry of the next record. */
+  Entry take() {
+    Entry entry = Objects.requireNonNull(entries.poll(), "The connector made a record of its own");
+    lentBytes += entry.bytes();
+    return entry;
+  }
+
+  /** For the pipeline's thread, once it is done with the records that it has taken. */
+  void release() {
+    bytes.addAndGet(-lentBytes);
+    lentBytes = 0;
+  }
+}

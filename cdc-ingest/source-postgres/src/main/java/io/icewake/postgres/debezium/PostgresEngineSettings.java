@@ -1,0 +1,50 @@
+package io.icewake.postgres.debezium;
+
+import io.debezium.config.CommonConnectorConfig;
+import io.debezium.connector.postgresql.PostgresConnectorConfig;
+import io.icewake.postgres.wal.WalStream;
+import java.util.HashMap;
+import java.util.Map;
+
+/** The connector's settings. */
+final class PostgresEngineSettings {
+  /** Stands for an untouched TOAST value. No text of PostgreSQL's has this character. */
+  static final String UNCHANGED = "\0";
+
+  /** The connector allocates its queue at once, and wants it larger than a batch. */
+  private static final int LARGEST_BATCH = 1 << 16;
+
+  private PostgresEngineSettings() {}
+
+  /** Takes a name that no other engine of this process has, since JMX wants one. */
+  static Map<String, String> of(String name, WalStream wal, String database) {
+    PostgresConnectorConfig tuned = wal.config();
+    Map<String, String> all = new HashMap<>(tuned.getConfig().asMap());
+    all.put("name", name);
+    all.put("topic.prefix", name);
+    all.put("connector.class", SlotConnector.class.getName());
+    all.put("database.connection.factory.class", SlotConnector.SourceConnections.class.getName());
+    // Required, although that factory needs neither.
+    all.put("database.hostname", "unused.invalid");
+    all.put("database.user", "unused");
+    all.put("database.dbname", database);
+    all.put("slot.name", wal.start().slot());
+    // The source has checked more: the server, the timeline and how far the slot is confirmed.
+    all.put(CommonConnectorConfig.LOG_POSITION_CHECK_ENABLED.name(), "false");
+
+    all.put("table.include.list", ChangeForwarder.SCHEMA + "\\..*");
+    all.put("unavailable.value.placeholder", "hex:00");
+    all.put("event.converting.failure.handling.mode", "fail");
+    all.put("event.processing.failure.handling.mode", "fail");
+    all.put("sourceinfo.struct.maker", SlotConnector.EmptySourceBlock.class.getName());
+    all.put("tombstones.on.delete", "false");
+    all.put("extended.headers.enabled", "false");
+
+    // PendingRecords is full before the connector's queue is.
+    long records = tuned.getMaxQueueSizeInBytes() / PendingRecords.RECORD_BYTES;
+    all.put("max.queue.size.in.bytes", "0");
+    all.put("max.queue.size", Long.toString(records + LARGEST_BATCH + 1));
+    all.put("max.batch.size", Integer.toString(Math.min(tuned.getMaxBatchSize(), LARGEST_BATCH)));
+    return all;
+  }
+}
