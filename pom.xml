@@ -171,6 +171,12 @@
         <version>${debezium.version}</version>
       </dependency>
       <dependency>
+        <!-- Reads MySQL too. The MySQL connector cannot be loaded without the GPL driver. -->
+        <groupId>io.debezium</groupId>
+        <artifactId>debezium-connector-mariadb</artifactId>
+        <version>${debezium.version}</version>
+      </dependency>
+      <dependency>
         <groupId>io.debezium</groupId>
         <artifactId>debezium-embedded</artifactId>
         <version>${debezium.version}</version>

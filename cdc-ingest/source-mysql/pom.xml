@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>source-mysql</artifactId>
-  <description>The tuned reader for MySQL and MariaDB.</description>
+  <description>MySQL and MariaDB, with the tuned reader or through Debezium's engine.</description>
 
   <dependencies>
     <dependency>
@@ -31,6 +31,10 @@
     <dependency>
       <groupId>io.debezium</groupId>
       <artifactId>mysql-binlog-connector-java</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-connector-mariadb</artifactId>
     </dependency>
     <dependency>
       <groupId>org.mariadb.jdbc</groupId>

@@ -4,6 +4,7 @@ import static io.icewake.failure.StandardErrorCode.PIPELINE_BUSY;
 import static io.icewake.failure.StandardErrorCode.SOURCE_CHANGED;
 
 import io.icewake.config.Settings;
+import io.icewake.config.SourceReader;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.jdbc.SharedConnection;
@@ -11,10 +12,13 @@ import io.icewake.mysql.binlog.BinlogClient;
 import io.icewake.mysql.binlog.BinlogContinuity;
 import io.icewake.mysql.binlog.BinlogSettings;
 import io.icewake.mysql.binlog.MergeTables;
+import io.icewake.mysql.binlog.RowValueSource;
 import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.mysql.catalog.MysqlCatalog;
 import io.icewake.mysql.catalog.MysqlTableDetails;
 import io.icewake.mysql.connection.MysqlConnections;
+import io.icewake.mysql.debezium.BinlogConnectorRows;
+import io.icewake.mysql.debezium.BinlogConnectorSettings;
 import io.icewake.mysql.decode.BinlogRowDecoder;
 import io.icewake.mysql.decode.DecoderContext;
 import io.icewake.mysql.position.BinlogPosition;
@@ -105,6 +109,10 @@ public final class MysqlSource implements Source {
         connection -> {
           List<Finding> findings = new ArrayList<>(readerSettings.findings());
           findings.addAll(checks(connection).all(continuity));
+          if (usesDebezium()
+              && findings.stream().noneMatch(one -> one.severity() == Finding.Severity.ERROR)) {
+            findings.add(connectorSettings().check());
+          }
           DiscoveredTables tables = catalog.discover(connection, "");
           findings.addAll(tables.findings());
           return new DiscoveredTables(
@@ -171,7 +179,11 @@ public final class MysqlSource implements Source {
     opened = start;
     captured.watchFromStart(metadata.call("read the foreign keys", catalog::ancestors));
     log.merges().load(start, this::end);
-    return log.open(start, end(), readerSettings);
+    RowValueSource values =
+        usesDebezium()
+            ? new BinlogConnectorRows(connectorSettings(), captured)
+            : RowValueSource.DRIVER;
+    return log.open(start, end(), readerSettings, values);
   }
 
   @Override
@@ -255,6 +267,14 @@ public final class MysqlSource implements Source {
   public void close() {
     claim.close();
     connections.close();
+  }
+
+  private boolean usesDebezium() {
+    return settings.source().reader() == SourceReader.DEBEZIUM;
+  }
+
+  private BinlogConnectorSettings connectorSettings() {
+    return new BinlogConnectorSettings(settings.source().url(), connections, readerSettings);
   }
 
   private MysqlServerChecks checks(Connection connection) throws SQLException {

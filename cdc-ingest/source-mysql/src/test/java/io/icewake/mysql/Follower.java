@@ -3,6 +3,8 @@ package io.icewake.mysql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.config.SettingsFile;
+import io.icewake.config.SourceReader;
+import io.icewake.mysql.types.DeserializedRow;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
@@ -15,6 +17,12 @@ import io.icewake.source.TableDecoder;
 import io.icewake.source.TableName;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.writer.RowChange;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -22,27 +30,47 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Follows one table through a source as the pipeline does, but into memory. */
 final class Follower implements AutoCloseable {
+  /** {@code -Dreader=DEBEZIUM} runs every test of the log with that reader. */
+  private static final SourceReader READER =
+      SourceReader.valueOf(System.getProperty("reader", "NATIVE"));
+
   private final Source source;
   private final TableName name;
   private final List<Map<Integer, Object>> rows = new ArrayList<>();
+  private final StringBuilder readers = new StringBuilder();
   private TableDecoder decoder;
   private LogPosition position;
   private ChangeStream log;
 
   Follower(MysqlDatabase database, String table) {
-    source = source(database.url());
-    name = new TableName(database.name(), table);
+    this(database, table, READER);
+  }
+
+  Follower(MysqlDatabase database, String table, SourceReader reader) {
+    this(database.url(), database.name(), table, reader);
+  }
+
+  Follower(String url, String database, String table, SourceReader reader) {
+    source = source(url, reader);
+    name = new TableName(database, table);
     copy();
   }
 
   static Source source(String url) {
-    String yaml = "{source: {url: '%s'}, target: {warehouse: .}}".formatted(url);
+    return source(url, READER);
+  }
+
+  static Source source(String url, SourceReader reader) {
+    String yaml =
+        "{source: {url: '%s', reader: %s}, target: {warehouse: .}}"
+            .formatted(url, reader.name().toLowerCase(Locale.ROOT));
     return new MysqlSource(SettingsFile.parse(yaml, Path.of("."), Map.of(), 1L << 30));
   }
 
@@ -83,6 +111,13 @@ final class Follower implements AutoCloseable {
       }
     }
     return Optional.empty();
+  }
+
+  /** For each row since the last call: D if its values were Debezium's, or else a dash. */
+  String takeReaders() {
+    String taken = readers.toString();
+    readers.setLength(0);
+    return taken;
   }
 
   LogPosition position() {
@@ -129,7 +164,9 @@ final class Follower implements AutoCloseable {
         && List.of(table().id(), SchemaChangeEvent.EVERY_TABLE).contains(change.tableId())) {
       if (event instanceof SchemaChangeEvent ddl) {
         return decoder.apply(ddl);
-      } else if (event instanceof DataChangeEvent row) {
+      } else if (event instanceof DataChangeEvent logged) {
+        DataChangeEvent row = readers.length() % 3 == 0 ? writtenAndRead(logged) : logged;
+        readers.append(row instanceof DeserializedRow ? 'D' : '-');
         Optional<String> reason = decoder.follow(row.schema()).or(() -> decoder.inspect(row));
         if (reason.isPresent()) {
           return reason;
@@ -142,6 +179,18 @@ final class Follower implements AutoCloseable {
       }
     }
     return Optional.empty();
+  }
+
+  /** As a row that has waited on disk. */
+  private static DataChangeEvent writtenAndRead(DataChangeEvent row) {
+    try {
+      ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+      row.write(new DataOutputStream(bytes));
+      DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes.toByteArray()));
+      return row.schema().read(row.tableId(), row.timeMicros(), in);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   private void apply(RowChange change) {

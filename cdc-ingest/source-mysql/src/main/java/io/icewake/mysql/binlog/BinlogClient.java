@@ -54,16 +54,20 @@ public record BinlogClient(
    *
    * @param after from {@link BinlogContinuity#require}
    * @param end the end of the binlog by then
+   * @param values is closed with the stream
    */
-  public ChangeStream open(BinlogPosition after, BinlogPosition end, BinlogSettings settings) {
+  public ChangeStream open(
+      BinlogPosition after, BinlogPosition end, BinlogSettings settings, RowValueSource values) {
     long adoptAfter =
         end.gtids() instanceof MysqlGtids ? BinlogPosition.number(end.file()) : Long.MAX_VALUE;
     BinlogDump dump = dump(requireNonNullElse(after.prepared(), after));
     return BinlogStream.start(
         settings.newQueue(),
         dump,
+        values,
         sink -> {
-          TransactionAssembler assembler = assembler(after, adoptAfter, tables::isCaptured, sink);
+          TransactionAssembler assembler =
+              assembler(after, adoptAfter, tables::isCaptured, values, sink);
           // A quiet binlog would never show a reader that it has got as far as it wanted to.
           assembler.emitCommit(TimeUnit.MILLISECONDS.toMicros(System.currentTimeMillis()));
           read(dump, assembler, event -> noteDomains(event, assembler), () -> false);
@@ -120,7 +124,12 @@ public record BinlogClient(
     if (start.isBefore(end)) {
       Predicate<TableName> wanted = name -> rowsOf.contains(tables.id(name));
       TransactionAssembler assembler =
-          assembler(start, Long.MAX_VALUE, wanted, (event, bytes) -> events.accept(event));
+          assembler(
+              start,
+              Long.MAX_VALUE,
+              wanted,
+              RowValueSource.DRIVER,
+              (event, bytes) -> events.accept(event));
       try (BinlogDump dump = dump(start)) {
         read(dump, assembler, raw, () -> !assembler.position().isBefore(end));
       }
@@ -143,9 +152,13 @@ public record BinlogClient(
   }
 
   TransactionAssembler assembler(
-      BinlogPosition start, long adoptAfter, Predicate<TableName> wanted, EventSink sink) {
+      BinlogPosition start,
+      long adoptAfter,
+      Predicate<TableName> wanted,
+      RowValueSource values,
+      EventSink sink) {
     PositionTracker tracker = new PositionTracker(tables.server().id(), start, adoptAfter);
-    return new TransactionAssembler(this, tracker, wanted, sink);
+    return new TransactionAssembler(this, tracker, wanted, values, sink);
   }
 
   /** One that has seen no table map. */

@@ -28,8 +28,16 @@ public final class BinlogSettings {
     return List.copyOf(findings);
   }
 
+  public int batchEvents() {
+    return requireNonNull(numbers.get(BATCH));
+  }
+
+  public int queueBytes() {
+    return requireNonNull(numbers.get(QUEUE));
+  }
+
   EventQueue newQueue() {
-    return new EventQueue(requireNonNull(numbers.get(BATCH)), requireNonNull(numbers.get(QUEUE)));
+    return new EventQueue(batchEvents(), queueBytes());
   }
 
   private void take(String key, String value) {

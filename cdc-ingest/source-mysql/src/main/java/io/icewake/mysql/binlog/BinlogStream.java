@@ -20,20 +20,23 @@ final class BinlogStream implements ChangeStream {
 
   private final EventQueue batches;
   private final BinlogDump dump;
+  private final RowValueSource values;
 
   /** Guards the batch that is being filled. */
   private final Object filling = new Object();
 
   private volatile boolean closed;
 
-  private BinlogStream(EventQueue batches, BinlogDump dump) {
+  private BinlogStream(EventQueue batches, BinlogDump dump, RowValueSource values) {
     this.batches = batches;
     this.dump = dump;
+    this.values = values;
   }
 
   /** Starts the reading, which ends only by throwing. */
-  static ChangeStream start(EventQueue batches, BinlogDump dump, Consumer<EventSink> reading) {
-    BinlogStream reader = new BinlogStream(batches, dump);
+  static ChangeStream start(
+      EventQueue batches, BinlogDump dump, RowValueSource values, Consumer<EventSink> reading) {
+    BinlogStream reader = new BinlogStream(batches, dump, values);
     Thread thread = new Thread(() -> reader.run(reading), "icewake-binlog");
     thread.setDaemon(true);
     thread.start();
@@ -70,6 +73,7 @@ final class BinlogStream implements ChangeStream {
   public void close() {
     closed = true;
     dump.close();
+    values.close();
   }
 
   private void run(Consumer<EventSink> reading) {

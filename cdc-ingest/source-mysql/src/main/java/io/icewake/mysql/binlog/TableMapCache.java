@@ -76,7 +76,12 @@ final class TableMapCache {
   /** The table of a rows event, if the binlog has described it. */
   @Nullable Entry of(ByteBuffer rows) {
     endMaps();
-    return byNumber.get(rows.getLong(0) & 0xFFFF_FFFF_FFFFL);
+    return byNumber.get(number(rows));
+  }
+
+  /** The number of a rows event's table. */
+  static long number(ByteBuffer rows) {
+    return rows.getLong(0) & 0xFFFF_FFFF_FFFFL;
   }
 
   /** The tables that the present statement has locked for writing, in the binlog's order. */

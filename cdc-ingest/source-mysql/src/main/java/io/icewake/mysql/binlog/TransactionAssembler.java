@@ -30,6 +30,7 @@ final class TransactionAssembler {
   private final PositionTracker tracker;
   private final RowsEventRouter router;
   private final TransactionRereader rereader;
+  private final RowValueSource values;
   private final EventSink sink;
   private final Map<String, Prepared> prepared = new LinkedHashMap<>();
   private TransactionBuffer changes;
@@ -41,9 +42,14 @@ final class TransactionAssembler {
 
   /** It connects only for a large transaction, or where a statement raises a question. */
   TransactionAssembler(
-      BinlogClient client, PositionTracker tracker, Predicate<TableName> wanted, EventSink sink) {
+      BinlogClient client,
+      PositionTracker tracker,
+      Predicate<TableName> wanted,
+      RowValueSource values,
+      EventSink sink) {
     this.client = client;
     this.tracker = tracker;
+    this.values = values;
     this.sink = sink;
     router = client.router(wanted);
     rereader = new TransactionRereader(client.connections(), () -> client.router(wanted));
@@ -164,7 +170,7 @@ final class TransactionAssembler {
             ? TimeUnit.SECONDS.toMicros(last.seconds())
             : gtidEvent.micros();
     if (tracker.advanceTransaction(gtidEvent == null ? null : gtidEvent.gtid())) {
-      changes.publish(position(), micros, sink, rereader);
+      changes.publish(position(), micros, sink, rereader, values);
       emitCommit(micros);
     }
     reset();

@@ -96,16 +96,21 @@ final class TransactionBuffer implements RowsEventRouter.Target {
   }
 
   /** Hands over the changes, as of a commit. */
-  void publish(BinlogPosition end, long micros, EventSink sink, TransactionRereader rereader) {
+  void publish(
+      BinlogPosition end,
+      long micros,
+      EventSink sink,
+      TransactionRereader rereader,
+      RowValueSource values) {
     TransactionPublisher publisher =
-        new TransactionPublisher(effects, end, micros, sink, new LoggedCascades());
+        new TransactionPublisher(effects, end, micros, sink, new LoggedCascades(), start, values);
     ordered.forEach(publisher::publish);
     if (!isHeld()) {
-      rereader.read(start, count, undone, publisher);
+      rereader.read(start, count, undone, publisher::target);
     }
     for (Rows rows : held) {
       if (!undone.get(rows.number)) {
-        publisher.add(rows.table, rows.event);
+        publisher.target(rows.number).add(rows.table, rows.event);
       }
     }
   }

@@ -5,6 +5,7 @@ import io.icewake.mysql.connection.WireFormat;
 import io.icewake.mysql.ddl.TableEffect;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.mysql.types.BinlogRow;
+import io.icewake.mysql.types.ChangedRow;
 import io.icewake.mysql.types.TableMap;
 import io.icewake.source.LogEvent;
 import java.nio.ByteBuffer;
@@ -18,14 +19,16 @@ import java.util.Set;
  *
  * @param published the effects that are not to be handed over again
  * @param position the end of the transaction
+ * @param transaction the file and offset after its GTID event
  */
 record TransactionPublisher(
     Set<TableEffect> published,
     BinlogPosition position,
     long micros,
     EventSink sink,
-    LoggedCascades cascades)
-    implements RowsEventRouter.Target {
+    LoggedCascades cascades,
+    BinlogPosition transaction,
+    RowValueSource values) {
   private static final int EFFECT_BYTES = 200;
 
   private static final int END_OF_STATEMENT = 1;
@@ -36,14 +39,19 @@ record TransactionPublisher(
   /** The server acted on foreign keys above the engine, and logged what they changed. */
   private static final int USE_SQL_FOREIGN_KEY = 1 << 4;
 
-  @Override
-  public void add(List<TableEffect> effects) {
-    effects.stream().filter(published::add).forEach(this::publish);
-  }
+  /** What takes the transaction's rows event of a certain number. */
+  RowsEventRouter.Target target(int number) {
+    return new RowsEventRouter.Target() {
+      @Override
+      public void add(List<TableEffect> effects) {
+        effects.stream().filter(published::add).forEach(TransactionPublisher.this::publish);
+      }
 
-  @Override
-  public void add(MappedTable table, BinlogEvent rows) {
-    read(table, rows).ifPresent(reason -> rewrite(table.id(), reason));
+      @Override
+      public void add(MappedTable table, BinlogEvent rows) {
+        read(table, rows, number).ifPresent(reason -> rewrite(table.id(), reason));
+      }
+    };
   }
 
   void publish(TableEffect effect) {
@@ -56,7 +64,7 @@ record TransactionPublisher(
   }
 
   /** Hands over the rows, or else gives the reason why they cannot be used. */
-  private Optional<String> read(MappedTable table, BinlogEvent event) {
+  private Optional<String> read(MappedTable table, BinlogEvent event, int number) {
     int type = event.type();
     ByteBuffer in = event.body();
     TableMap map = table.map();
@@ -87,11 +95,17 @@ record TransactionPublisher(
     String id = table.id();
     int base = rows.arrayOffset();
     byte[] bytes = rows.array();
+    RowsEventLocation.Stamp stamp =
+        new RowsEventLocation.Stamp(event.seconds(), event.server(), TableMapCache.number(in));
+    RowValueSource.EventRows valued =
+        values.rowsOf(id, new RowsEventLocation(transaction, number, stamp));
     for (boolean first = true; rows.hasRemaining(); first = false) {
       int start = base + rows.position();
       int split = inserts ? start : map.end(bytes, start);
       int end = inserts || updates ? map.end(bytes, split) : split;
       WireFormat.skip(rows, end - start);
+      BinlogRow found = new BinlogRow(id, micros, map, bytes, start, split, end, mayCascade);
+      ChangedRow row = valued.next(found, !rows.hasRemaining());
       if (cascaded) {
         cascades.add(id, ByteBuffer.wrap(bytes, start, end - start));
       } else if (deletes
@@ -99,7 +113,6 @@ record TransactionPublisher(
           && cascades.isRepeated(id, ByteBuffer.wrap(bytes, start, end - start))) {
         continue;
       }
-      BinlogRow row = new BinlogRow(id, micros, map, bytes, start, split, end, mayCascade);
       sink.add(row, row.sizeBytes());
     }
     cascades.endEvent(id, deletes, cascaded, (flags & END_OF_STATEMENT) != 0);

@@ -9,6 +9,7 @@ import java.sql.SQLException;
 import java.util.BitSet;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import java.util.function.IntFunction;
 import java.util.function.Supplier;
 
 /**
@@ -23,8 +24,10 @@ record TransactionRereader(MysqlConnections connections, Supplier<RowsEventRoute
    * @param start the file and offset after its GTID event
    * @param count how many it has
    * @param undone the numbers of those that were rolled back
+   * @param targets what takes the event of each number
    */
-  void read(BinlogPosition start, int count, BitSet undone, RowsEventRouter.Target target) {
+  void read(
+      BinlogPosition start, int count, BitSet undone, IntFunction<RowsEventRouter.Target> targets) {
     RowsEventRouter router = routers.get();
     AtomicInteger number = new AtomicInteger();
     Consumer<BinlogEvent> route =
@@ -36,10 +39,11 @@ record TransactionRereader(MysqlConnections connections, Supplier<RowsEventRoute
           } else if (event.type() == BinlogEvent.TABLE_MAP) {
             router.tables().add(event.body());
           } else if (event.holdsRows()) {
-            if (undone.get(number.getAndIncrement())) {
+            int at = number.getAndIncrement();
+            if (undone.get(at)) {
               router.tables().endMaps();
             } else {
-              router.route(event, target);
+              router.route(event, targets.apply(at));
             }
           }
         };

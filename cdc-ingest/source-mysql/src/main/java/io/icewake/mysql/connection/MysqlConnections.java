@@ -14,6 +14,7 @@ import java.sql.SQLException;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Properties;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.mariadb.jdbc.Driver;
@@ -91,6 +92,12 @@ public final class MysqlConnections implements AutoCloseable {
     }
     abort(open());
     return server();
+  }
+
+  /** What the driver connects with, secrets included. It connects if nothing has yet. */
+  public Properties driverProperties() {
+    server();
+    return options.properties(plain);
   }
 
   /**

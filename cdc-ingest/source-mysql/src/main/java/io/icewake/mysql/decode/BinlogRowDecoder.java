@@ -19,7 +19,7 @@ import io.icewake.mysql.ddl.TableEffect.Redefined;
 import io.icewake.mysql.ddl.TableEffect.Removed;
 import io.icewake.mysql.ddl.TableEffect.Replaced;
 import io.icewake.mysql.ddl.TableEffect.Rewritten;
-import io.icewake.mysql.types.BinlogRow;
+import io.icewake.mysql.types.ChangedRow;
 import io.icewake.mysql.types.MysqlConverter;
 import io.icewake.mysql.types.RowImageReader;
 import io.icewake.mysql.types.TableMap;
@@ -132,7 +132,7 @@ public final class BinlogRowDecoder implements TableDecoder {
   /** Only a table that keeps its past gets here with a lost definition. */
   @Override
   public Optional<String> inspect(DataChangeEvent event) {
-    BinlogRow row = (BinlogRow) event;
+    ChangedRow row = (ChangedRow) event;
     if (details.state() == State.LOST) {
       Optional<MysqlTableDetails> current =
           describe().filter(now -> fits(row.schema(), now.definition()) && isInForce(now));
@@ -157,13 +157,13 @@ public final class BinlogRowDecoder implements TableDecoder {
 
   @Override
   public boolean skips(DataChangeEvent event) {
-    return !hadCurrent((BinlogRow) event) && !hasCurrent((BinlogRow) event);
+    return !hadCurrent((ChangedRow) event) && !hasCurrent((ChangedRow) event);
   }
 
   /** A system-versioned row is deleted by an update that ends its period. */
   @Override
   public RowChange decode(DataChangeEvent event) {
-    BinlogRow row = (BinlogRow) event;
+    ChangedRow row = (ChangedRow) event;
     if (!hadCurrent(row)) {
       return new RowChange.Insert(images.after(row, null));
     }
@@ -173,18 +173,17 @@ public final class BinlogRowDecoder implements TableDecoder {
         : new RowChange.Delete(before);
   }
 
-  private boolean hadCurrent(BinlogRow row) {
-    return row.hasBefore() && isCurrent(row, row.start());
+  private boolean hadCurrent(ChangedRow row) {
+    return row.hasBefore() && isCurrent(row, false);
   }
 
-  private boolean hasCurrent(BinlogRow row) {
-    return row.hasAfter() && isCurrent(row, row.split());
+  private boolean hasCurrent(ChangedRow row) {
+    return row.hasAfter() && isCurrent(row, true);
   }
 
   /** Whether an image is not of a row in a system-versioned table's history. */
-  private boolean isCurrent(BinlogRow row, int image) {
-    return !details.definition().versioned()
-        || row.schema().isCurrent(row.bytes(), image, rowEndOrdinal);
+  private boolean isCurrent(ChangedRow row, boolean inAfter) {
+    return !details.definition().versioned() || row.isCurrent(inAfter, rowEndOrdinal);
   }
 
   private static boolean fits(TableMap rows, TableDefinition definition) {

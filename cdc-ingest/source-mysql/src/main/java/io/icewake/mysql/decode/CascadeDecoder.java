@@ -8,7 +8,7 @@ import io.icewake.mysql.ddl.GenerationKind;
 import io.icewake.mysql.ddl.TableDefinition;
 import io.icewake.mysql.ddl.TableEffect.Altered;
 import io.icewake.mysql.position.BinlogPosition;
-import io.icewake.mysql.types.BinlogRow;
+import io.icewake.mysql.types.ChangedRow;
 import io.icewake.mysql.types.MysqlType;
 import io.icewake.mysql.types.TypeKind;
 import io.icewake.source.DataChangeEvent;
@@ -111,7 +111,7 @@ final class CascadeDecoder implements ForeignKeyDecoder {
 
   @Override
   public List<ParentChange> parentChanges(DataChangeEvent event) {
-    BinlogRow row = (BinlogRow) event;
+    ChangedRow row = (ChangedRow) event;
     List<ParentChange> changes = new ArrayList<>(0);
     parents.getOrDefault(row.tableId(), List.of()).forEach(parent -> parent.decode(row, changes));
     return changes;

@@ -1,7 +1,7 @@
 package io.icewake.mysql.decode;
 
 import io.icewake.mysql.catalog.ForeignKeyGraph;
-import io.icewake.mysql.types.BinlogRow;
+import io.icewake.mysql.types.ChangedRow;
 import io.icewake.mysql.types.MysqlCharsets;
 import io.icewake.mysql.types.MysqlConverter;
 import io.icewake.mysql.types.RowImageReader;
@@ -29,7 +29,7 @@ final class ParentKeyReader {
   }
 
   /** Adds the row's change, if the key acts on it. */
-  void decode(BinlogRow row, List<ParentChange> changes) {
+  void decode(ChangedRow row, List<ParentChange> changes) {
     ForeignKey key = link.key();
     boolean deleted = !row.hasAfter();
     if (link.types().isEmpty()) {

@@ -162,7 +162,7 @@ public final class MysqlConverter {
     return new RejectedValue(Long.toUnsignedString(number), "a number that has no label");
   }
 
-  private String bits(long value) {
+  String bits(long value) {
     String digits = Long.toBinaryString(value);
     return "0".repeat(Math.max(0, (int) type.size() - digits.length())) + digits;
   }

@@ -22,8 +22,10 @@ public final class RowImageReader {
     afterOffsets = beforeOffsets.clone();
   }
 
-  public @Nullable Object[] before(BinlogRow row) {
-    return read(row, row.start(), beforeOffsets, null);
+  public @Nullable Object[] before(ChangedRow row) {
+    return row instanceof BinlogRow stored
+        ? read(stored, stored.start(), beforeOffsets, null)
+        : convert(row.schema(), ((DeserializedRow) row).before());
   }
 
   /**
@@ -32,8 +34,21 @@ public final class RowImageReader {
    * @param before if not null, what {@link #before} has just given for this row. An update leaves
    *     most values as they were, and those are then not decoded again.
    */
-  public @Nullable Object[] after(BinlogRow row, @Nullable Object @Nullable [] before) {
-    return read(row, row.split(), afterOffsets, before);
+  public @Nullable Object[] after(ChangedRow row, @Nullable Object @Nullable [] before) {
+    return row instanceof BinlogRow stored
+        ? read(stored, stored.split(), afterOffsets, before)
+        : convert(row.schema(), ((DeserializedRow) row).after());
+  }
+
+  private @Nullable Object[] convert(TableMap map, @Nullable Object[] image) {
+    @Nullable Object[] values = new Object[ordinals.length];
+    for (int i = 0; i < values.length; i++) {
+      Object value = image[ordinals[i]];
+      if (value != null) {
+        values[i] = DeserializedValues.read(value, map.columns().get(ordinals[i]), converters[i]);
+      }
+    }
+    return values;
   }
 
   private @Nullable Object[] read(

@@ -16,7 +16,6 @@ import java.util.stream.IntStream;
  */
 public record TableMap(List<BinlogColumn> columns) implements RowSchema {
   private static final MysqlType ROW_END = MysqlType.of(TypeKind.TIMESTAMP, 0, 6);
-  private static final long LAST_MICROSECOND = 999_999;
 
   /** Reads the columns of a TABLE_MAP event. It is empty if one has a type that is not known. */
   public static Optional<TableMap> parse(ByteBuffer in) {
@@ -34,8 +33,12 @@ public record TableMap(List<BinlogColumn> columns) implements RowSchema {
   }
 
   @Override
-  public BinlogRow read(String tableId, long timeMicros, DataInputStream in) throws IOException {
-    byte[] bytes = new byte[in.readInt()];
+  public ChangedRow read(String tableId, long timeMicros, DataInputStream in) throws IOException {
+    int length = in.readInt();
+    if (length == DeserializedRow.MARK) {
+      return DeserializedRow.read(tableId, timeMicros, this, in);
+    }
+    byte[] bytes = new byte[length];
     in.readFully(bytes);
     int split = in.readInt();
     return new BinlogRow(
@@ -56,13 +59,6 @@ public record TableMap(List<BinlogColumn> columns) implements RowSchema {
     return matches(ordinal, ROW_END);
   }
 
-  /** Whether a row's end is the greatest TIMESTAMP: that of 2038, or of 2106 since MariaDB 11.5. */
-  public boolean isCurrent(byte[] bytes, int image, int rowEndOrdinal) {
-    int at = offset(bytes, image, rowEndOrdinal);
-    return (WireFormat.big(bytes, at, 4) & Integer.MAX_VALUE) == Integer.MAX_VALUE
-        && WireFormat.big(bytes, at + 4, 3) == LAST_MICROSECOND;
-  }
-
   /** The offset after the row image that begins at another. */
   public int end(byte[] bytes, int image) {
     return offset(bytes, image, columns.size());
@@ -79,7 +75,10 @@ public record TableMap(List<BinlogColumn> columns) implements RowSchema {
 
   /** The offset after a column's value. Only a null takes no bytes. */
   int skip(byte[] bytes, int image, int ordinal, int at) {
-    boolean isNull = (bytes[image + (ordinal >> 3)] & (1 << (ordinal & 7))) != 0;
-    return isNull ? at : columns.get(ordinal).end(bytes, at);
+    return isNull(bytes, image, ordinal) ? at : columns.get(ordinal).end(bytes, at);
+  }
+
+  static boolean isNull(byte[] bytes, int image, int ordinal) {
+    return (bytes[image + (ordinal >> 3)] & (1 << (ordinal & 7))) != 0;
   }
 }

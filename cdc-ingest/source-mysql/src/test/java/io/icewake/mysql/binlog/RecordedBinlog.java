@@ -96,7 +96,12 @@ final class RecordedBinlog {
     BinlogClient client =
         BinlogClient.of(connections, none, charsets, tables, new DeletedDomains());
     assembler =
-        client.assembler(start, Long.MAX_VALUE, tables::isCaptured, (event, bytes) -> take(event));
+        client.assembler(
+            start,
+            Long.MAX_VALUE,
+            tables::isCaptured,
+            RowValueSource.DRIVER,
+            (event, bytes) -> take(event));
     context =
         new DecoderContext(
             client, none, new MysqlCollations(none), () -> start, table -> Optional.empty());

@@ -48,7 +48,7 @@ class BinlogRowTest {
     row.write(new DataOutputStream(bytes));
     DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes.toByteArray()));
 
-    BinlogRow back = row.schema().read("t", 5, in);
+    BinlogRow back = (BinlogRow) row.schema().read("t", 5, in);
 
     assertThat(in.available()).isZero();
     assertThat(back)
