@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 
 /** Turns a URL into its connector's properties, and adds those of {@code source.debezium}. */
 final class ConnectorProperties {
@@ -18,6 +19,11 @@ final class ConnectorProperties {
   /** What says where a JDBC connection goes, also if the URL gives it no value. */
   private static final String JDBC_ADDRESS =
       "database\\.(url|server(name)?|port(number)?|instance(name)?|database(name)?|dbname)";
+
+  private static final Pattern OWN_TABLE_LIST =
+      Pattern.compile(
+          "(?is)table\\.(in|ex)clude\\.list=.*|log\\.mining\\.query\\.filter\\.mode=(?!none$).*"
+              + "|log\\.mining\\.buffer\\.(deferred|memory\\.legacy)\\.transaction\\.start=true");
 
   private ConnectorProperties() {}
 
@@ -167,12 +173,15 @@ final class ConnectorProperties {
     };
   }
 
-  /** LogMiner's filter mode puts the list into SQL, which has other patterns than Java. */
+  /**
+   * Whether the connector's table list is left to the user. LogMiner's filter mode puts it into
+   * SQL, which has other patterns than Java. With deferred starts, a transaction that is open while
+   * the list grows would not be mined again from its start.
+   */
   private static boolean choosesTables(Map<String, String> own) {
-    return own.keySet().stream().anyMatch(key -> key.matches("table\\.(in|ex)clude\\.list"))
-        || !own.getOrDefault("log.mining.query.filter.mode", "none")
-            .strip()
-            .equalsIgnoreCase("none");
+    return own.entrySet().stream()
+        .map(property -> property.getKey() + "=" + property.getValue().strip())
+        .anyMatch(OWN_TABLE_LIST.asMatchPredicate());
   }
 
   /** Has the connector read exactly the tables that are mirrored. */

@@ -24,6 +24,13 @@ final class SourceLocationSection {
     }
     DatabaseUrl url = url(source.at("url")).orElse(null);
     if (url instanceof ConnectorUrl other) {
+      if (lacksMongoDbPassword(other)) {
+        source
+            .at("url")
+            .fault(
+                "has a user but no password.",
+                "Write user:${DB_PASSWORD}@ and export that, or name an authMechanism that needs none.");
+      }
       DebeziumConnector wanted = other.connector();
       if (plugin.isWritten() && name.isPresent() && !name.get().equals(wanted.className())) {
         connector.fault("contradicts source.url.", "Remove it: the URL chooses the connector.");
@@ -70,6 +77,14 @@ final class SourceLocationSection {
       setting.fault("is not valid. " + malformed.complaint(), malformed.fix());
       return Optional.empty();
     }
+  }
+
+  /** The connector would only say that its connection string is invalid. */
+  private static boolean lacksMongoDbPassword(ConnectorUrl url) {
+    return url.connector() == DebeziumConnector.MONGODB
+        && url.user().isPresent()
+        && url.password().isEmpty()
+        && url.options().keySet().stream().noneMatch("authMechanism"::equalsIgnoreCase);
   }
 
   private static Path path(String text, Path folder, Path home) {

@@ -165,6 +165,22 @@ class ConnectorUrlTest {
   }
 
   @Test
+  void aUserOfMongoDbNeedsAPasswordOrAnotherWayToLogIn() {
+    assertThat(faults(withUrl("mongodb://u@db")))
+        .singleElement()
+        .asString()
+        .contains("no password");
+    assertThat(
+            parse(withUrl("mongodb://CN=u@db/$external?authMechanism=MONGODB-X509"))
+                .source()
+                .debezium())
+        .isEqualTo(
+            Map.of(
+                "mongodb.connection.string",
+                "mongodb://CN%3Du@db:27017/%24external?authMechanism=MONGODB-X509"));
+  }
+
+  @Test
   void theConnectorsListMatchesExactlyTheMirroredTables() {
     SourceSettings source =
         parse(

@@ -40,7 +40,19 @@ class DemoIT {
     assertThat(demo.out())
         .containsPattern("\n +orders +[\\d,]+ +[1-9][\\d,]* +[1-9][\\d,]* +0 +[\\d,]+\n")
         .contains("4 tables: 4 equal.", "The mirror equals the source.", "spark-sql");
+    assertThat(demo.out()).doesNotContain("Debezium");
     assertThat(demo.err()).isEmpty();
+    assertGone(demo);
+  }
+
+  @Test
+  void theDemoRunsThroughDebeziumsEngineAndSaysSo() {
+    Command demo =
+        demo(Map.of("ICEWAKE_LIBRARY_LOG", "info"), "--reader", "debezium").assertExit(0);
+
+    assertThat(demo.out())
+        .contains("    reader: debezium\n", "Debezium's embedded engine", "4 tables: 4 equal.");
+    assertThat(demo.err()).contains("Engine state has changed");
     assertGone(demo);
   }
 
@@ -88,10 +100,15 @@ class DemoIT {
   }
 
   private Command demo(String... options) {
+    return demo(Map.of(), options);
+  }
+
+  private Command demo(Map<String, String> environment, String... options) {
     ProcessBuilder builder =
         new ProcessBuilder(
             Stream.concat(Stream.of(TestHarness.launcher().toString(), "demo"), Stream.of(options))
                 .toList());
+    builder.environment().putAll(environment);
     builder.environment().put("TMPDIR", temporary.toString());
     return harness.start(builder.directory(temporary.toFile()));
   }

@@ -175,6 +175,10 @@ final class ConnectorSettings {
   private Map<String, String> common(String name) {
     Map<String, String> properties = new HashMap<>(DEFAULTS);
     CHOICES.forEach((key, values) -> properties.put(key, values.get(0)));
+    if (!isMongoDb()) {
+      // Oracle's connector has a key of this name too, with other values.
+      properties.remove("capture.mode");
+    }
     properties.put("slot.name", settings.source().slot());
     properties.put("publication.name", settings.source().publication());
     properties.putAll(settings.source().debezium());

@@ -70,6 +70,9 @@ public final class ConnectorPlugin {
             .flatMap(
                 value -> value.errorMessages().stream().map(fault -> value.name() + ": " + fault))
             .toList();
+    if (faults.stream().anyMatch(OracleLogin::hidesItsCause)) {
+      OracleLogin.attempt(this, properties);
+    }
     if (!faults.isEmpty()) {
       throw failures.classifyValidation(faults);
     }

@@ -29,8 +29,7 @@ final class InstallAdvice {
               "mssql-jdbc",
               "12.4.2.jre8"),
           DebeziumConnector.ORACLE.className(),
-          new JdbcDriver(
-              "oracle.jdbc.OracleDriver", "com.oracle.database.jdbc", "ojdbc11", "23.26.1.0.0"));
+          new JdbcDriver(OracleLogin.DRIVER, "com.oracle.database.jdbc", "ojdbc11", "23.26.1.0.0"));
 
   /** The release that the tests run. */
   private static final String VERSION = "3.6.1.Final";
