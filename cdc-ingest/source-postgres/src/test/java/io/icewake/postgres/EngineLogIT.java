@@ -8,11 +8,13 @@ import static io.icewake.postgres.Follower.establish;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.config.SourceReader;
+import io.icewake.postgres.connection.ServerEncoding;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.Finding;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
+import io.icewake.testing.Database;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.List;
@@ -85,6 +87,31 @@ class EngineLogIT extends LogIT {
         "select confirmed_flush_lsn = '%s' from pg_replication_slots where slot_name = '%s'"
             .formatted(end, follower.slot));
     assertThat(follower.slotColumn("active")).isEqualTo("t");
+  }
+
+  @Test
+  void noTypeOrNameInTheCatalogStopsTheConnectorAndTextKeepsItsEncoding() {
+    Database database = follower.database;
+    database
+        .server()
+        .database("postgres")
+        .execute(
+            "drop database " + database.name(),
+            "create database "
+                + database.name()
+                + " encoding WIN1252 locale 'C' template template0");
+    database.execute(
+        "create table t (id int primary key, v text)",
+        "create type mood as enum (E'a\\x9d'); create type nothing as enum (); create domain d as mood",
+        "do $$ begin execute format('create table %I ()', E'b\\x9d'); end $$");
+    Source source = follower.sourceAt(database.url(), "include: [public.t]");
+    ChangeStream log = follower.open(source, establish(source));
+
+    database.execute("insert into t values (1, 'a'), (2, E'\\x80'), (3, E'\\x9d')");
+
+    assertThat(Follower.rows(drain(source, log)))
+        .map(row -> ServerEncoding.printable(row.after()[1]))
+        .containsExactly("a", "€", "\\x9d");
   }
 
   private static Object connectorMetric(String name) throws JMException {

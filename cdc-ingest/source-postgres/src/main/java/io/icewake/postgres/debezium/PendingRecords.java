@@ -22,6 +22,7 @@ final class PendingRecords {
   static final int RECORD_BYTES = 1024;
 
   private static final int VALUE_BYTES = 64;
+  private static final long WAIT_MILLIS = 20;
 
   private final long limit;
   private final Queue<Entry> entries = new ConcurrentLinkedQueue<>();
@@ -64,8 +65,18 @@ final class PendingRecords {
     entries.add(entry);
   }
 
-  boolean isFull() {
-    return bytes.get() >= limit;
+  /** For the connector's thread: whether it may read on. If not, this has waited a moment. */
+  @SuppressWarnings("WaitNotInLoop") // The connector's loop asks again, between its reports.
+  boolean awaitRoom() throws InterruptedException {
+    if (bytes.get() < limit) {
+      return true;
+    }
+    synchronized (this) {
+      if (bytes.get() >= limit) {
+        wait(WAIT_MILLIS);
+      }
+    }
+    return false;
   }
 
   /** For the pipeline's thread: the entry of the next record. */
@@ -76,8 +87,9 @@ final class PendingRecords {
   }
 
   /** For the pipeline's thread, once it is done with the records that it has taken. */
-  void release() {
+  synchronized void release() {
     bytes.addAndGet(-lentBytes);
     lentBytes = 0;
+    notifyAll();
   }
 }

@@ -11,8 +11,11 @@ final class PostgresEngineSettings {
   /** Stands for an untouched TOAST value. No text of PostgreSQL's has this character. */
   static final String UNCHANGED = "\0";
 
-  /** The connector allocates its queue at once, and wants it larger than a batch. */
-  private static final int LARGEST_BATCH = 1 << 16;
+  /** One TRUNCATE gives a record for each of its tables, whatever is pending. */
+  private static final int SPARE_RECORDS = 1 << 16;
+
+  /** The connector waits out this interval for a batch to fill, and before it stops. */
+  private static final long LONGEST_POLL_MILLIS = 50;
 
   private PostgresEngineSettings() {}
 
@@ -43,8 +46,10 @@ final class PostgresEngineSettings {
     // PendingRecords is full before the connector's queue is.
     long records = tuned.getMaxQueueSizeInBytes() / PendingRecords.RECORD_BYTES;
     all.put("max.queue.size.in.bytes", "0");
-    all.put("max.queue.size", Long.toString(records + LARGEST_BATCH + 1));
-    all.put("max.batch.size", Integer.toString(Math.min(tuned.getMaxBatchSize(), LARGEST_BATCH)));
+    all.put("max.queue.size", Long.toString(records + SPARE_RECORDS));
+    all.put("max.batch.size", Long.toString(Math.min(tuned.getMaxBatchSize(), records / 8 + 1)));
+    long pollMillis = Math.min(tuned.getPollInterval().toMillis(), LONGEST_POLL_MILLIS);
+    all.put("poll.interval.ms", Long.toString(pollMillis));
     return all;
   }
 }

@@ -58,11 +58,14 @@ public final class SlotConnector extends PostgresConnector {
     }
   }
 
-  /** Gives the connector's queries the URL's options, and keeps the password from its settings. */
+  /**
+   * Gives the connector's queries the URL's options, and keeps the password from its settings. It
+   * lists every type and table as it starts, and no name among them may stop it.
+   */
   public static final class SourceConnections implements JdbcConnection.ConnectionFactory {
     @Override
     public Connection connect(JdbcConfiguration config) {
-      return lookup(config, PostgresConnections.class).openWatched();
+      return lookup(config, PostgresConnections.class).openUnconverted();
     }
   }
 

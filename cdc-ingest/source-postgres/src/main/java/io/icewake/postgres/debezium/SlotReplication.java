@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
  * alter nothing in the source.
  *
  * <p>Once the connector streams, only its streaming thread uses the socket. That thread never waits
- * for the pipeline, since nothing is read while too much is pending. So it can send every report.
+ * long for the pipeline, since nothing is read while too much is pending. So it can send every
+ * report.
  */
 final class SlotReplication implements ReplicationConnection, ReplicationStream {
   private final WalStream wal;
@@ -67,7 +68,11 @@ final class SlotReplication implements ReplicationConnection, ReplicationStream 
   public boolean readPending(ReplicationMessageProcessor connector)
       throws SQLException, InterruptedException {
     wal.reportIfDue(System.nanoTime());
-    ByteBuffer message = pending.isFull() ? null : wal.readPending();
+    if (!pending.awaitRoom()) {
+      // Otherwise the connector would take the log for quiet, and pause.
+      return true;
+    }
+    ByteBuffer message = wal.readPending();
     if (message != null) {
       wal.decoder().decode(message, requireNonNull(forwarder).to(connector));
     }
