@@ -35,6 +35,7 @@ public record ConnectorFailures(UnaryOperator<String> mask) implements FailureCl
   private static final Pattern UNREACHABLE =
       Pattern.compile(
           "(?i)refused|timed out|communications link|starting up|shutting down|is active for PID"
+              + "|connection to the host .* failed|connection reset"
               + "|Mongo(Socket|Timeout|NotPrimary|NodeIsRecovering)");
 
   /** The rest of this message, and its cause, may quote the value. */

@@ -4,11 +4,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.failure.OutageException;
 import java.io.IOException;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class ConnectorFailuresTest {
   private final ConnectorFailures failures =
       new ConnectorFailures(text -> text.replace("s3cret", "***"));
+
+  @Test
+  void aSqlServerThatCannotBeFoundIsAnOutage() {
+    String unknownHost = "The TCP/IP connection to the host db, port 1433 has failed. Error: db";
+
+    assertThat(failures.classifyValidation(List.of("database.hostname: " + unknownHost)))
+        .isInstanceOf(OutageException.class);
+  }
 
   @Test
   void aFailureIsAnOutageOnlyIfItMayPassAndCarriesNoSecretOrValue() {
