@@ -18,6 +18,9 @@ public sealed interface EnvelopeDecoder permits RelationalDecoder, DocumentDecod
   /** What Debezium sends for a value that it does not have, unless it is told otherwise. */
   String DEFAULT_PLACEHOLDER = "__debezium_unavailable_value";
 
+  /** A parameter of an optional field's schema whose column is NOT NULL all the same. */
+  String REQUIRED = "icewake.required";
+
   /**
    * The decoder for envelopes like this one. A truncate has no key, so its decoder's shape has none
    * either: decode it with the decoder at hand.

@@ -11,7 +11,7 @@ import java.util.StringJoiner;
 import java.util.regex.Pattern;
 
 /** MongoDB's Extended JSON. Rows are stored under {@link #id}, so its text must never change. */
-final class ExtendedJson {
+public final class ExtendedJson {
   private static final ObjectMapper JSON = new ObjectMapper();
   private static final List<String> NOT_FINITE = List.of("NaN", "Infinity", "-Infinity");
   private static final Pattern STRING_OR_NOT_FINITE =
@@ -25,7 +25,7 @@ final class ExtendedJson {
    * A text that two ids share exactly if MongoDB takes them for the same. It compares numbers by
    * value, so 1, 1.0 and the decimal 1.00 are one id, while the double and the decimal 0.1 are two.
    */
-  static String id(String json) {
+  public static String id(String json) {
     try {
       return canonical(JSON.readTree(document(json)));
     } catch (JsonProcessingException | NumberFormatException e) {

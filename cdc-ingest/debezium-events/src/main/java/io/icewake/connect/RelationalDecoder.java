@@ -83,8 +83,7 @@ final class RelationalDecoder implements EnvelopeDecoder {
   @Override
   public Set<String> filledColumns() {
     return fields.stream()
-        .filter(
-            field -> !field.schema().isOptional() || ConnectTypes.mayHaveDefault(field.schema()))
+        .filter(field -> isRequired(field.schema()) || ConnectTypes.mayHaveDefault(field.schema()))
         .map(Field::name)
         .collect(Collectors.toUnmodifiableSet());
   }
@@ -115,6 +114,11 @@ final class RelationalDecoder implements EnvelopeDecoder {
   @Override
   public RowChange decodeKeyChange(ChangeEnvelope create) {
     return new RowChange.Update(keyOnly(create.oldKey()), newRow(create, Unchanged.VALUE));
+  }
+
+  private static boolean isRequired(Schema schema) {
+    return !schema.isOptional()
+        || (schema.parameters() != null && schema.parameters().containsKey(REQUIRED));
   }
 
   private @Nullable Object[] newRow(ChangeEnvelope envelope, @Nullable Object unavailable) {

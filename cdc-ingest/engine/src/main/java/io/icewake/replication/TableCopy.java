@@ -52,6 +52,10 @@ public final class TableCopy implements AutoCloseable {
   private final boolean resync;
   private final AtomicBoolean claimed = new AtomicBoolean();
   private volatile @Nullable LogPosition position;
+
+  /** For a snapshot that is not exact, how far the log must be applied to make its rows true. */
+  private volatile @Nullable LogPosition scanEnd;
+
   private @Nullable BiConsumer<ChangeApplier, LogPosition> interim;
 
   /** The end of a transaction in the log, with none of this table's between it and the snapshot. */
@@ -195,7 +199,7 @@ public final class TableCopy implements AutoCloseable {
       return Optional.empty();
     }
     ChangeApplier applier = Workers.result(loaded);
-    if (!trim(log)) {
+    if (!trim(log) || (scanEnd != null && log.isBefore(scanEnd))) {
       return Optional.empty();
     }
     lendForInterim(applier);
@@ -314,6 +318,7 @@ public final class TableCopy implements AutoCloseable {
           scan,
           new ChunkReader.Target(metadata, load, mappers, rejected, time),
           bufferBytes);
+      scanEnd = snapshot.isExact() ? null : session.source().heartbeat();
       load.finish();
       return new ChangeApplier(session, rules, writer, metadata, rejected);
     }

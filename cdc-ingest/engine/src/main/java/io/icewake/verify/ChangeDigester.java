@@ -19,6 +19,7 @@ final class ChangeDigester {
   private long movedBytes;
   private long changes;
   private boolean truncated;
+  private boolean unsettled;
 
   /** Starts with an empty sorter, which a truncate empties again. */
   ChangeDigester(RowDigester digester, ByteSorter sorter, long memoryBytes) {
@@ -46,6 +47,11 @@ final class ChangeDigester {
     }
   }
 
+  /** From now on, a change only takes its keys out of the comparison. */
+  void unsettle() {
+    unsettled = true;
+  }
+
   long changes() {
     return changes;
   }
@@ -66,7 +72,9 @@ final class ChangeDigester {
     byte[] oldKey = before == null ? key : digester.key(before);
     if (!Arrays.equals(oldKey, key)) {
       add(oldKey, RowDigest.NO_CELLS);
-      referToMovedRow(key, cells);
+      if (!unsettled) {
+        referToMovedRow(key, cells);
+      }
       add(key, cells);
     } else if (digester.isKeyed()) {
       add(key, cells);
@@ -90,6 +98,10 @@ final class ChangeDigester {
   }
 
   private void add(byte[] key, long[] cells) {
-    sorter.add(new RowDigest(key, RowDigest.Origin.LOG, changes, cells).bytes());
+    RowDigest digest =
+        unsettled
+            ? new RowDigest(key, RowDigest.Origin.UNSETTLED, changes, RowDigest.NO_CELLS)
+            : new RowDigest(key, RowDigest.Origin.LOG, changes, cells);
+    sorter.add(digest.bytes());
   }
 }

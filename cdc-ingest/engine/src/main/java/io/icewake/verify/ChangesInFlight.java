@@ -7,13 +7,13 @@ import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.Source;
+import io.icewake.source.SourceSnapshot;
 import io.icewake.source.TableDecoder;
 import io.icewake.source.TableName;
 import io.icewake.spool.EventSpool;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -25,48 +25,50 @@ final class ChangesInFlight implements AutoCloseable {
   private static final Duration POLL = Duration.ofSeconds(1);
 
   private final Source source;
+  private final Source.RetainedLog held;
   private final Map<String, EventSpool> spools = new HashMap<>();
   private final Map<String, Set<Child>> childrenByTableId = new HashMap<>();
   private final Set<TableName> cascadedTo = new HashSet<>();
+  private LogPosition at;
+  private LogPosition settled;
 
   /** A mirror that the foreign keys of its ancestors can change with no event. */
   private record Child(MirrorBaseline baseline, TableDecoder table, ForeignKeyDecoder keys) {}
 
-  ChangesInFlight(Source source) {
+  /** Reads nothing yet. The start is no later than any baseline. */
+  ChangesInFlight(Source source, Source.RetainedLog held, LogPosition start) {
     this.source = source;
+    this.held = held;
+    at = start;
+    settled = start;
   }
 
-  /** Reads from the earliest baseline until the log has passed a position. */
-  void read(Source.RetainedLog held, List<MirrorBaseline> baselines, LogPosition end) {
+  /** Reads until the log has passed a snapshot. */
+  void read(List<MirrorBaseline> baselines, SourceSnapshot snapshot) {
     baselines.forEach(this::of);
-    LogPosition at = Collections.min(baselines.stream().map(MirrorBaseline::position).toList());
     // A quiet log would never show that it has nothing more before the end.
     source.heartbeat();
-    Set<EventSpool> touched = new HashSet<>();
     try (ChangeStream log = held.open(at)) {
       for (MirrorBaseline baseline : baselines) {
         TableDecoder table = source.decoder(baseline.metadata().source().table(source));
         table.foreignKeys().ifPresent(keys -> watch(new Child(baseline, table, keys)));
       }
-      while (true) {
-        for (LogEvent event : log.poll(POLL)) {
-          if (event instanceof LogEvent.TableEvent change) {
-            followCascades(change, at);
-            for (EventSpool spool : spoolsOf(change.tableId())) {
-              spool.add(change);
-              touched.add(spool);
-            }
-          } else if (event instanceof LogEvent.Commit commit) {
-            touched.forEach(spool -> spool.add(commit));
-            touched.clear();
-            at = commit.position();
-            if (!at.isBefore(end)) {
-              return;
-            }
-          }
-        }
-      }
+      LogPosition before = read(log, snapshot.position());
+      settled = snapshot.isExact() ? snapshot.position() : before;
     }
+  }
+
+  /** Reads on past all that a scan which is not exact may have seen, once that has ended. */
+  void readToPresent() {
+    LogPosition end = source.heartbeat();
+    try (ChangeStream log = held.open(at)) {
+      read(log, end);
+    }
+  }
+
+  /** The position up to which the snapshot is sure to have every transaction. */
+  LogPosition settled() {
+    return settled;
   }
 
   /** Whether a foreign key may have changed the table since its last commit. */
@@ -84,6 +86,30 @@ final class ChangesInFlight implements AutoCloseable {
     spools.values().forEach(EventSpool::close);
   }
 
+  /** Gives the last position before the one that reaches the end. */
+  private LogPosition read(ChangeStream log, LogPosition end) {
+    Set<EventSpool> touched = new HashSet<>();
+    while (true) {
+      for (LogEvent event : log.poll(POLL)) {
+        if (event instanceof LogEvent.TableEvent change) {
+          followCascades(change);
+          for (EventSpool spool : spoolsOf(change.tableId())) {
+            spool.add(change);
+            touched.add(spool);
+          }
+        } else if (event instanceof LogEvent.Commit commit) {
+          touched.forEach(spool -> spool.add(commit));
+          touched.clear();
+          LogPosition before = at;
+          at = commit.position();
+          if (!at.isBefore(end)) {
+            return before;
+          }
+        }
+      }
+    }
+  }
+
   private Collection<EventSpool> spoolsOf(String tableId) {
     if (tableId.equals(SchemaChangeEvent.EVERY_TABLE)) {
       return spools.values();
@@ -91,7 +117,7 @@ final class ChangesInFlight implements AutoCloseable {
     return spools.containsKey(tableId) ? List.of(spools.get(tableId)) : List.of();
   }
 
-  private void followCascades(LogEvent.TableEvent event, LogPosition at) {
+  private void followCascades(LogEvent.TableEvent event) {
     for (Child child : List.copyOf(childrenByTableId.getOrDefault(event.tableId(), Set.of()))) {
       if (!at.isBefore(child.baseline.position()) && follow(child, event)) {
         cascadedTo.add(child.baseline.name());

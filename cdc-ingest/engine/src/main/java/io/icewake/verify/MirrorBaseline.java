@@ -63,7 +63,7 @@ record MirrorBaseline(
     // An idle table gets no snapshot, so only the checkpoint knows how long its rows stayed true.
     LogPosition position =
         Collections.max(
-            List.of(source.position(record.position()), source.position(published.through())));
+            List.of(source.position(published.through()), source.position(record.position())));
     Table table =
         new BaseTable(
             new StaticTableOperations(ops.metadata(), ops.io(), null),

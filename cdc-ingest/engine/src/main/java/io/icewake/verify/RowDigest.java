@@ -29,6 +29,8 @@ record RowDigest(byte[] key, Origin origin, long order, long[] cells) {
     HISTORY,
     /** A change in flight, which is a removal if it has no cells. The order counts changes. */
     LOG,
+    /** A change that the source's scan may or may not have seen. It has no cells. */
+    UNSETTLED,
     /** A row of the source. */
     SOURCE
   }

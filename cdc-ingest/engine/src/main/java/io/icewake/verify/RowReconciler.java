@@ -32,9 +32,12 @@ final class RowReconciler {
   private final TreeMap<Long, long[]> movedRows = new TreeMap<>();
   private final List<Runnable> deferred = new ArrayList<>();
 
+  private long unsettledKeys;
+
   // The key at hand.
   private final BitSet deletedBy = new BitSet();
   private byte @Nullable [] key;
+  private boolean unsettled;
   private long mirrorRows;
   private long sourceRows;
   private long duplicates;
@@ -78,6 +81,7 @@ final class RowReconciler {
         }
         apply(digest);
       }
+      case UNSETTLED -> unsettled = true;
       case SOURCE -> {
         sourceRows++;
         source = digest.cells();
@@ -96,6 +100,11 @@ final class RowReconciler {
         totals.getOrDefault(Kind.EXTRA, 0L),
         totals.getOrDefault(Kind.DIFFERENT, 0L),
         totals.getOrDefault(Kind.DUPLICATE, 0L));
+  }
+
+  /** How many keys were left out, since they changed while the source was read. */
+  long unsettledKeys() {
+    return unsettledKeys;
   }
 
   List<RowDifference> differences() {
@@ -138,7 +147,9 @@ final class RowReconciler {
     if (duplicates > 0) {
       report(Kind.DUPLICATE, key, List.of(), duplicates);
     }
-    if (mirrorRows != sourceRows) {
+    if (unsettled) {
+      unsettledKeys++;
+    } else if (mirrorRows != sourceRows) {
       Kind kind = mirrorRows < sourceRows ? Kind.MISSING : Kind.EXTRA;
       report(kind, key, List.of(), Math.abs(mirrorRows - sourceRows));
     } else if (digester.isKeyed() && duplicates == 0 && !Arrays.equals(mirror, source)) {
@@ -149,6 +160,7 @@ final class RowReconciler {
       }
     }
     deletedBy.clear();
+    unsettled = false;
     mirrorRows = 0;
     sourceRows = 0;
     duplicates = 0;

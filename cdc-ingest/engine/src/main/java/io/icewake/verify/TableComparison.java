@@ -2,6 +2,7 @@ package io.icewake.verify;
 
 import static java.util.Objects.requireNonNull;
 
+import io.icewake.check.CheckErrorCode;
 import io.icewake.rows.ColumnDecision;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.ColumnTracker;
@@ -12,6 +13,7 @@ import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.source.RowSchema;
+import io.icewake.source.ScanException;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.Source;
 import io.icewake.source.SourceSnapshot;
@@ -60,12 +62,9 @@ final class TableComparison {
     stored = published.table();
   }
 
-  /**
-   * Compares, once.
-   *
-   * @param log the table's events from no later than the baseline to no earlier than the snapshot
-   */
-  TableReport run(SourceSnapshot snapshot, EventSpool log) {
+  /** Compares, once. */
+  TableReport run(SourceSnapshot snapshot, ChangesInFlight changes) {
+    EventSpool log = changes.of(baseline);
     TableShape storedShape = mapper(published).shape();
     MirrorRows mirror = new MirrorRows(baseline.table(), rules.mode(), storedShape);
     List<String> faults = new ArrayList<>(mirror.faultyColumns());
@@ -78,14 +77,18 @@ final class TableComparison {
       ComparedTable target;
       ChangeDigester inFlight;
       try (SourceSnapshot.Scan scan = snapshot.scan(baseline.name())) {
-        DecidedTable found = renumbered(scan.table(), log, snapshot.position());
+        DecidedTable found = renumbered(scan.table(), log, changes.settled());
         ScanTarget asStored = new ScanTarget(stored, pinned(found), true, false);
         target =
             new ComparedTable(scan.chooseTypes(asStored).orElse(found.table()), found.decisions());
         requireSameTypes(stored, target);
         inFlight = new ChangeDigester(target.digester, sorter, limits.memoryBytes() / 2);
-        replay(log, snapshot.position(), target, inFlight);
+        replay(log, changes.settled(), target, inFlight);
         readSource(scan, target, sorter);
+      }
+      if (!snapshot.isExact()) {
+        changes.readToPresent();
+        leaveOutUnsettled(log, target, inFlight);
       }
       List<BitSet> deletesOfFile = List.of();
       if (!inFlight.isTruncated()) {
@@ -99,12 +102,12 @@ final class TableComparison {
       return new TableReport(
           baseline.name().toString(),
           totals.sum() == 0 && faults.isEmpty() ? VerifyOutcome.EQUAL : VerifyOutcome.DIFFERENT,
-          snapshot.position().text(),
+          changes.settled().text(),
           rows,
           inFlight.changes(),
           totals,
           reconciler.differences(),
-          Stream.concat(faults.stream(), remarks().stream()).toList());
+          Stream.concat(faults.stream(), remarks(reconciler.unsettledKeys()).stream()).toList());
     } catch (ScratchException e) {
       throw new NotComparableException(
           "Its keys cannot be sorted in %s: %s. Set TMPDIR to a folder with more room."
@@ -166,6 +169,34 @@ final class TableComparison {
     requireFollowed(decoder.reconcile(target.table));
   }
 
+  /** Takes the events after those of {@link #replay}, which the scan may or may not have seen. */
+  private void leaveOutUnsettled(EventSpool log, ComparedTable target, ChangeDigester inFlight) {
+    inFlight.unsettle();
+    TableDecoder decoder = source.decoder(target.table);
+    Consumer<DataChangeEvent> decode = target.decoding(decoder, target.decisions, inFlight);
+    RowSchema schema = null;
+    while (!log.isEmpty()) {
+      LogEvent event = log.take();
+      boolean altered = event instanceof LogEvent.Truncate;
+      if (event instanceof SchemaChangeEvent change) {
+        altered = decoder.apply(change).isPresent();
+      } else if (event instanceof DataChangeEvent row && !row.schema().equals(schema)) {
+        schema = row.schema();
+        altered = decoder.follow(schema).isPresent();
+      }
+      if (altered || !decoder.table().shape().equals(target.table.shape())) {
+        throw new ScanException(
+            CheckErrorCode.VERIFY_INCONCLUSIVE,
+            "It was truncated or altered while it was read.",
+            "Verify it again.",
+            true);
+      }
+      if (event instanceof DataChangeEvent row) {
+        decode.accept(row);
+      }
+    }
+  }
+
   private Set<Integer> pinned(DecidedTable decided) {
     return decided.table().columnsMissingIn(mapper(decided).shape());
   }
@@ -199,8 +230,13 @@ final class TableComparison {
     }
   }
 
-  private List<String> remarks() {
+  private List<String> remarks(long unsettledKeys) {
     List<String> remarks = new ArrayList<>();
+    if (unsettledKeys > 0) {
+      remarks.add(
+          "Left out %s that changed while the source was read."
+              .formatted(Units.count(unsettledKeys, "key")));
+    }
     if (rules.mode() == TableMode.SOFT_DELETE) {
       remarks.add("Compared the rows that are not marked as deleted.");
     } else if (rules.mode() == TableMode.HISTORY) {

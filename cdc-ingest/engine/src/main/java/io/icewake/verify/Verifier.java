@@ -1,5 +1,7 @@
 package io.icewake.verify;
 
+import static java.util.Objects.requireNonNull;
+
 import io.icewake.check.CheckErrorCode;
 import io.icewake.check.TableApprovals;
 import io.icewake.config.Settings;
@@ -9,6 +11,7 @@ import io.icewake.failure.StandardErrorCode;
 import io.icewake.rows.HeldBackException;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
+import io.icewake.source.LogPosition;
 import io.icewake.source.ScanException;
 import io.icewake.source.Source;
 import io.icewake.source.SourceSnapshot;
@@ -21,6 +24,7 @@ import io.icewake.state.TableCheckpoint.Phase;
 import io.icewake.writer.TableStateException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -227,7 +231,13 @@ public final class Verifier {
           attempt(table, () -> baselines.add(load(latest, table)));
         }
         if (!baselines.isEmpty()) {
-          compare(held, baselines);
+          List<LogPosition> starts = new ArrayList<>();
+          baselines.forEach(baseline -> starts.add(baseline.position()));
+          if (latest.sourceMemory() != null) {
+            // The stored schema history may not reach a table that is ahead of the checkpoint.
+            starts.add(source.position(requireNonNull(latest.position())));
+          }
+          compare(new ChangesInFlight(source, held, Collections.min(starts)), baselines);
         }
       }
       return worthRetrying;
@@ -247,10 +257,10 @@ public final class Verifier {
       return baseline;
     }
 
-    private void compare(Source.RetainedLog held, List<MirrorBaseline> baselines) {
-      try (SourceSnapshot snapshot = openSnapshot();
-          ChangesInFlight changes = new ChangesInFlight(source)) {
-        changes.read(held, baselines, snapshot.position());
+    private void compare(ChangesInFlight changes, List<MirrorBaseline> baselines) {
+      try (changes;
+          SourceSnapshot snapshot = openSnapshot()) {
+        changes.read(baselines, snapshot);
         for (MirrorBaseline baseline : baselines) {
           attempt(baseline.name(), () -> compare(baseline, snapshot, changes));
         }
@@ -259,8 +269,7 @@ public final class Verifier {
 
     private void compare(
         MirrorBaseline baseline, SourceSnapshot snapshot, ChangesInFlight changes) {
-      TableReport report =
-          new TableComparison(baseline, source, limits).run(snapshot, changes.of(baseline));
+      TableReport report = new TableComparison(baseline, source, limits).run(snapshot, changes);
       // What a foreign key has changed is in no event, so until it is committed it would differ.
       if (changes.mayHaveCascadedTo(baseline) && report.outcome() == VerifyOutcome.DIFFERENT) {
         throw new ScanException(

@@ -172,7 +172,7 @@ public interface Source extends AutoCloseable {
 
   /** Log that is held for a second reader. */
   interface RetainedLog extends AutoCloseable {
-    /** As {@link Source#openLog}, once. */
+    /** As {@link Source#openLog}: once, or in turn if snapshots are not exact. */
     ChangeStream open(LogPosition after);
 
     @Override

@@ -12,6 +12,14 @@ public interface SourceSnapshot extends AutoCloseable {
   LogPosition position();
 
   /**
+   * If not, a scan may also see some of the transactions up to a {@link Source#heartbeat} that
+   * follows its end.
+   */
+  default boolean isExact() {
+    return true;
+  }
+
+  /**
    * Prepares to read a table, and keeps it from being rewritten until the scan is closed.
    *
    * @throws ScanException if this snapshot cannot give the table's rows

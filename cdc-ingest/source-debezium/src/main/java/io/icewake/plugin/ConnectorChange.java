@@ -29,7 +29,11 @@ record ConnectorChange(
 
   /** Whether it takes a value that the source did not send, such as a TOAST one, to another key. */
   boolean isPartialKeyChange() {
-    return before != null && after != null && Arrays.asList(after).contains(Unchanged.VALUE);
+    return before != null && isPartial();
+  }
+
+  boolean isPartial() {
+    return after != null && Arrays.asList(after).contains(Unchanged.VALUE);
   }
 
   @Override

@@ -1,8 +1,13 @@
 package io.icewake.plugin;
 
 import io.icewake.connect.ChangeEnvelope;
+import io.icewake.embedded.ConnectorOffset;
+import io.icewake.embedded.ConnectorSchemaHistory;
+import io.icewake.plugin.database.DatabaseQueries;
 import io.icewake.plugin.loader.ConnectorRun;
 import io.icewake.source.Finding;
+import io.icewake.source.SchemaChangeEvent;
+import io.icewake.source.TableDecoder;
 import io.icewake.source.TableName;
 import java.util.List;
 import java.util.Map;
@@ -15,6 +20,9 @@ interface ConnectorDialect extends AutoCloseable {
   interface TransactionFramer {
     /** Tells the log what a record means. */
     void accept(SourceRecord record, @Nullable ChangeEnvelope change, StreamListener log);
+
+    /** The stream has ended. */
+    default void close() {}
   }
 
   /**
@@ -26,6 +34,9 @@ interface ConnectorDialect extends AutoCloseable {
     /** The table's rows may have changed with no event. */
     void rewrite(TableName table);
 
+    /** Passes on an event that no position counts. */
+    void signal(SchemaChangeEvent event);
+
     void resumeAfter(SourceRecord record);
 
     /** Everything up to a time of {@link ConnectorDialect#now} has been passed on. */
@@ -34,11 +45,11 @@ interface ConnectorDialect extends AutoCloseable {
     void commit();
   }
 
-  /** The included tables, with no task at hand. */
+  /** The included tables, with no connector running. */
   List<CapturedTable> tables();
 
-  /** The included tables, as a task that has got going knows them. */
-  default List<CapturedTable> tables(ConnectorRun task) {
+  /** The included tables, as a connector that has got going knows them. */
+  default List<CapturedTable> tables(ConnectorRun run) {
     return tables();
   }
 
@@ -58,10 +69,16 @@ interface ConnectorDialect extends AutoCloseable {
   /** The present, on a clock that the log's records can be held against. */
   ConnectorPosition.Watermark now();
 
-  TransactionFramer newFramer();
+  TransactionFramer newFramer(ConnectorOffset from, ConnectorSchemaHistory history);
 
-  /** Whether a second task can stream beside the daemon's, and tell exactly how far it is. */
-  boolean allowsSecondReader();
+  /** The decoder for a table, given the one that any connector's would have. */
+  default TableDecoder decoder(TableDecoder plain) {
+    return plain;
+  }
+
+  default DatabaseQueries database() {
+    return DatabaseQueries.NONE;
+  }
 
   @Override
   default void close() {}

@@ -9,9 +9,11 @@ import io.icewake.failure.SetupException;
 import io.icewake.failure.StandardErrorCode;
 import io.icewake.plugin.ConnectorDialect.TransactionFramer;
 import io.icewake.plugin.loader.ConnectorRun;
+import io.icewake.plugin.loader.ConnectorTables;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.TableName;
 import java.time.Duration;
 import java.time.Instant;
@@ -19,6 +21,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
@@ -26,41 +29,42 @@ import org.apache.iceberg.util.DateTimeUtil;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
 
-/** A streaming task as the source's log. Debezium's own queue is the one that reads ahead. */
+/** A streaming connector as the source's log. Debezium's own queue is the one that reads ahead. */
 final class ConnectorLog implements ChangeStream {
-  private static final Duration START_POLL = Duration.ofMillis(100);
 
-  private final ConnectorRun task;
+  private final ConnectorRun run;
   private final TransactionFramer framer;
   private final EnvelopeConverter converter;
   private final StreamState state;
-  private final Map<String, Long> partialKeyChanges = new ConcurrentHashMap<>();
+  private final Map<String, Long> partialChanges = new ConcurrentHashMap<>();
   private List<LogEvent> events = new ArrayList<>();
   private boolean streaming;
+  private long received;
   private volatile ConnectorPosition delivered;
   private boolean closed;
 
   /**
-   * Waits until the task streams. One that had no offset is read up to its first, which {@link
+   * Waits until the connector streams. One that had no offset is read up to its first, which {@link
    * #position} then gives.
    *
-   * @param task closed with the log, or at once if it does not get going
+   * @param run closed with the log, or at once if it does not get going
    */
   ConnectorLog(
-      ConnectorRun task,
+      ConnectorRun run,
       TransactionFramer framer,
       EnvelopeConverter converter,
       ConnectorPosition at) {
-    this.task = task;
+    this.run = run;
     this.framer = framer;
     this.converter = converter;
     state = new StreamState(at);
     delivered = at;
     try {
       readUntil(at.offset().values().isEmpty() ? this::skipToFirstOffset : () -> !events.isEmpty());
-      task.engine().markRunning();
+      run.engine().markRunning();
     } catch (RuntimeException e) {
-      task.close();
+      framer.close();
+      run.close();
       throw e;
     }
   }
@@ -72,8 +76,8 @@ final class ConnectorLog implements ChangeStream {
     events.add(0, new ConnectorEvent.FiltersChanged(StreamState.now(), captured));
   }
 
-  ConnectorRun task() {
-    return task;
+  ConnectorRun run() {
+    return run;
   }
 
   /** Waits until another thread's {@link #poll} has given a commit that reaches a watermark. */
@@ -97,15 +101,15 @@ final class ConnectorLog implements ChangeStream {
     return delivered;
   }
 
-  /** By table id, the count of {@link ConnectorChange#isPartialKeyChange}. For any thread. */
-  Map<String, Long> partialKeyChanges() {
-    return Map.copyOf(partialKeyChanges);
+  /** By table id, the count of {@link EnvelopeConverter#needsEarlierValues}. For any thread. */
+  Map<String, Long> partialChanges() {
+    return Map.copyOf(partialChanges);
   }
 
   @Override
   public List<LogEvent> poll(Duration wait) {
     if (events.isEmpty()) {
-      read(wait);
+      accept(run.engine().poll(wait));
     }
     List<LogEvent> batch = events;
     events = new ArrayList<>();
@@ -118,7 +122,7 @@ final class ConnectorLog implements ChangeStream {
 
   @Override
   public void acknowledge(LogPosition position) {
-    task.engine().commit(((ConnectorPosition) position).offset());
+    run.engine().commit(((ConnectorPosition) position).offset());
   }
 
   @Override
@@ -127,7 +131,8 @@ final class ConnectorLog implements ChangeStream {
       closed = true;
       notifyAll();
     }
-    task.close();
+    run.close();
+    framer.close();
   }
 
   private boolean skipToFirstOffset() {
@@ -150,16 +155,21 @@ final class ConnectorLog implements ChangeStream {
                 .formatted(EngineSettings.START_TIMEOUT.toMinutes()),
             "Check that the source's change capture is running.");
       }
-      read(START_POLL);
+      accept(run.poll());
     }
   }
 
-  private void read(Duration wait) {
-    for (SourceRecord record : task.engine().poll(wait)) {
+  private void accept(List<SourceRecord> records) {
+    for (SourceRecord record : records) {
       if (!streaming) {
         SnapshotProgress step = SnapshotProgress.of(record);
         streaming = step == SnapshotProgress.COMPLETED || step == SnapshotProgress.SKIPPED;
         continue;
+      }
+      Queue<ConnectorTables.StatementChange> statements = run.model().statements();
+      while (!statements.isEmpty() && statements.element().after() <= received) {
+        ConnectorTables.StatementChange changed = statements.remove();
+        state.rewrite(new TableName(changed.schema(), changed.name()));
       }
       try {
         framer.accept(record, ChangeEnvelope.of(record).orElse(null), state);
@@ -188,10 +198,11 @@ final class ConnectorLog implements ChangeStream {
     public void change(ChangeEnvelope change) {
       TableName table = change.table();
       count(table, change.operation().name().hashCode());
+      received++;
       changeTime = change.timeMicros();
       LogEvent.TableEvent event = converter.convert(table, change);
-      if (event instanceof ConnectorChange row && row.isPartialKeyChange()) {
-        partialKeyChanges.merge(row.tableId(), 1L, Long::sum);
+      if (event instanceof ConnectorChange row && converter.needsEarlierValues(table, row)) {
+        partialChanges.merge(row.tableId(), 1L, Long::sum);
       }
       if (event != null) {
         events.add(event);
@@ -202,6 +213,11 @@ final class ConnectorLog implements ChangeStream {
     public void rewrite(TableName table) {
       count(table, -1);
       events.add(new ConnectorEvent.Rewritten(EnvelopeConverter.tableId(table), now()));
+    }
+
+    @Override
+    public void signal(SchemaChangeEvent event) {
+      events.add(event);
     }
 
     @Override

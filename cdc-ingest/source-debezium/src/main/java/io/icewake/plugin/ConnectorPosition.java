@@ -21,7 +21,8 @@ record ConnectorPosition(
   private static final Comparator<ConnectorPosition> ORDER =
       Comparator.<ConnectorPosition>comparingLong(position -> position.stream().began())
           .thenComparingLong(ConnectorPosition::changes)
-          .thenComparingInt(ConnectorPosition::trail);
+          .thenComparingInt(ConnectorPosition::trail)
+          .thenComparingLong(ConnectorPosition::commitLsn);
 
   /**
    * What was counted.
@@ -57,5 +58,10 @@ record ConnectorPosition(
       return reached < watermark.time() ? -1 : 0;
     }
     return ORDER.compare(this, (ConnectorPosition) other);
+  }
+
+  /** PostgreSQL's slot moves on with no change, and no position behind it can be resumed. */
+  private long commitLsn() {
+    return offset.values().get("lsn_commit") instanceof Number lsn ? lsn.longValue() : 0;
   }
 }

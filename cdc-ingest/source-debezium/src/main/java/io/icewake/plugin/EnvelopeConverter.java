@@ -1,9 +1,13 @@
 package io.icewake.plugin;
 
+import static java.util.Objects.requireNonNull;
+
 import io.icewake.config.Settings;
 import io.icewake.connect.ChangeEnvelope;
 import io.icewake.connect.EnvelopeDecoder;
+import io.icewake.connect.RecordErrorCode;
 import io.icewake.connect.UnreadableRecordException;
+import io.icewake.failure.Problem;
 import io.icewake.source.CaptureOptions;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogEvent.Operation;
@@ -39,9 +43,19 @@ final class EnvelopeConverter {
     }
   }
 
+  /**
+   * Whether a change takes a value that the source did not send from a row that must be no later
+   * than the change: it moves the value to another key, or a history keeps it.
+   */
+  boolean needsEarlierValues(TableName table, ConnectorChange change) {
+    return change.isPartialKeyChange()
+        || (requireNonNull(tables.get(table)).appendOnly && change.isPartial());
+  }
+
   private final class TableConverter {
     private final String id;
     private final boolean included;
+    private final boolean appendOnly;
     private final List<String> key;
     private @Nullable EnvelopeDecoder decoder;
     private @Nullable ConnectorSchema schema;
@@ -49,13 +63,24 @@ final class EnvelopeConverter {
     TableConverter(TableName table) {
       id = tableId(table);
       included = settings.source().includes(table.schema(), table.table());
-      key = CaptureOptions.of(settings, table).key();
+      CaptureOptions options = CaptureOptions.of(settings, table);
+      key = options.key();
+      appendOnly = options.appendOnly();
     }
 
     LogEvent.@Nullable TableEvent convert(ChangeEnvelope change) {
       long time = change.timeMicros();
       if (change.operation() == ChangeEnvelope.Operation.TRUNCATE) {
         return new LogEvent.Truncate(id, time);
+      }
+      // MySQL's connector sends an XA transaction's rows at PREPARE, outside any transaction.
+      if ("mysql".equals(change.source("connector"))
+          && ChangeEnvelope.field(change.value(), "transaction") == null) {
+        String cause =
+            "An XA transaction changed it, and the connector does not say whether that commits.";
+        String fix = "Wait until it has ended. A mysql:// URL follows XA transactions.";
+        return new ConnectorEvent.Unreadable(
+            id, time, new Problem(RecordErrorCode.RECORD_INCOMPLETE, cause, fix));
       }
       boolean moved = change.isHalfOfKeyChange();
       if ((change.lacksDocument() && !MongoDialect.usesPostImages(settings))

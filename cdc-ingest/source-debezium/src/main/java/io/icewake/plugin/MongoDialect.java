@@ -4,6 +4,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.icewake.config.Settings;
 import io.icewake.connect.EnvelopeDecoder;
 import io.icewake.connect.UnreadableRecordException;
+import io.icewake.embedded.ConnectorOffset;
+import io.icewake.embedded.ConnectorSchemaHistory;
 import io.icewake.failure.SetupException;
 import io.icewake.failure.StandardErrorCode;
 import io.icewake.plugin.ConnectorPosition.Watermark;
@@ -103,13 +105,8 @@ final class MongoDialect implements ConnectorDialect {
   }
 
   @Override
-  public TransactionFramer newFramer() {
+  public TransactionFramer newFramer(ConnectorOffset from, ConnectorSchemaHistory history) {
     return new MongoFramer();
-  }
-
-  @Override
-  public boolean allowsSecondReader() {
-    return true;
   }
 
   @Override

@@ -3,13 +3,17 @@ package io.icewake.plugin;
 import io.icewake.config.Settings;
 import io.icewake.embedded.ConnectorOffset;
 import io.icewake.embedded.ConnectorSchemaHistory;
+import io.icewake.failure.OutageException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.plugin.loader.ConnectorPlugin;
 import io.icewake.plugin.loader.ConnectorRun;
 import io.icewake.source.CaptureOptions;
 import io.icewake.source.TableName;
+import java.util.HashMap;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A plug-in with its settings, which starts the tasks. It loads nothing until it is used. */
+/** A plug-in with its settings, which starts the engines. It loads nothing until it is used. */
 final class PluginConnector implements AutoCloseable {
   private final Settings settings;
   private final ConnectorPlugin plugin;
@@ -46,16 +50,21 @@ final class PluginConnector implements AutoCloseable {
     return new ConnectorPosition.StreamId(plugin.connectorClass(), began, properties.filters());
   }
 
-  ConnectorLog openLog(ConnectorPosition after, ConnectorSchemaHistory history) {
+  ConnectorLog openLog(
+      ConnectorPosition after, ConnectorSchemaHistory history, Map<String, String> overrides) {
+    Map<String, String> all = new HashMap<>(dialect().configure(properties.forLog()));
+    all.putAll(overrides);
+    ConnectorOffset offset = dialect().database().resumeAt(after.offset(), all);
+    ConnectorDialect.TransactionFramer framer = dialect().newFramer(after.offset(), history);
     return new ConnectorLog(
-        plugin.start(dialect().configure(properties.forLog()), after.offset(), history),
-        dialect().newFramer(),
+        plugin.start(all, offset, history),
+        framer,
         new EnvelopeConverter(settings),
         new ConnectorPosition(
             stream(after.stream().began()), after.changes(), after.trail(), after.offset(), 0));
   }
 
-  /** Starts a snapshot task for the table with an identifier, or else for all. */
+  /** Starts a snapshot of the table with an identifier, or else of all. */
   ConnectorRun startSnapshot(@Nullable String identifier) {
     return plugin.start(
         dialect().configure(properties.forSnapshot(identifier)),
@@ -67,8 +76,11 @@ final class PluginConnector implements AutoCloseable {
     return plugin.connectorClass();
   }
 
-  boolean isClosed() {
-    return closed;
+  /** Ends the work of any thread that calls it, once the source is closed. */
+  void requireOpen() {
+    if (closed) {
+      throw new OutageException(StandardErrorCode.INTERRUPTED, "The source was closed.", "");
+    }
   }
 
   @Override

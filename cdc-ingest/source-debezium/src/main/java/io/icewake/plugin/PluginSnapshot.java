@@ -19,8 +19,8 @@ import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableShape;
-import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
@@ -28,7 +28,7 @@ import java.util.function.Consumer;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
 
-/** Reads each table with a snapshot task of its own, which starts after the position. */
+/** Reads each table with a connector of its own, which starts after the position. */
 final class PluginSnapshot implements SourceSnapshot {
   private static final int ATTEMPTS = 3;
 
@@ -40,11 +40,11 @@ final class PluginSnapshot implements SourceSnapshot {
   private volatile boolean ended;
 
   /**
-   * Starts no task yet.
+   * Starts no connector yet.
    *
    * @param tables from before the position, so that one which is replaced after it shows as such
-   * @param catchUp deals with the changes between the position and the end of a table's task, and
-   *     throws a {@link ScanException} if the rows may not be used
+   * @param catchUp deals with the changes between the position and the end of a table's snapshot,
+   *     and throws a {@link ScanException} if the rows may not be used
    * @param failures how many of each table's scans have failed in a row, across snapshots
    */
   PluginSnapshot(
@@ -63,6 +63,11 @@ final class PluginSnapshot implements SourceSnapshot {
   @Override
   public LogPosition position() {
     return position;
+  }
+
+  @Override
+  public boolean isExact() {
+    return false;
   }
 
   @Override
@@ -112,20 +117,25 @@ final class PluginSnapshot implements SourceSnapshot {
   private final class PluginTableScan implements Scan, Chunk {
     private final Deque<SourceRecord> records = new ArrayDeque<>();
     private final String identifier;
-    private final ConnectorRun task;
+    private final ConnectorRun run;
     private final SourceTable table;
 
-    /** Waits until the task knows its schemas, and turns to the rows. */
+    /** It may have columns that the log lacks, and so the table too. */
+    private final TableShape sent;
+
+    /** Waits until the connector knows its schemas, and turns to the rows. */
     PluginTableScan(CapturedTable polled) {
       TableName name = polled.name();
       identifier = polled.identifier();
-      task = connector.startSnapshot(identifier);
+      run = connector.startSnapshot(identifier);
       try {
         awaitRows();
-        TableShape shape = details(find(connector.dialect().tables(task), name)).schema().shape();
+        PluginTableDetails found = details(find(connector.dialect().tables(run), name));
+        sent = found.schema().shape();
+        TableShape shape = found.with(details(polled).catalog()).schema().shape();
         table = new SourceTable(name, EnvelopeConverter.tableId(name), shape, details(polled));
       } catch (RuntimeException e) {
-        task.close();
+        run.close();
         throw e;
       }
     }
@@ -144,7 +154,7 @@ final class PluginSnapshot implements SourceSnapshot {
     public void read(Consumer<@Nullable Object[]> rows) {
       try {
         readRows(rows);
-        task.close();
+        run.close();
         catchUp.accept(table.name());
       } catch (UnreadableRecordException e) {
         throw new ScanException(e.problem(), false);
@@ -156,7 +166,7 @@ final class PluginSnapshot implements SourceSnapshot {
 
     @Override
     public void close() {
-      task.close();
+      run.close();
     }
 
     private void awaitRows() {
@@ -173,6 +183,7 @@ final class PluginSnapshot implements SourceSnapshot {
     private void readRows(Consumer<@Nullable Object[]> rows) {
       List<String> key = connector.options(table.name()).key();
       EnvelopeDecoder decoder = null;
+      int[] kept = table.shape().columns().stream().mapToInt(sent.columns()::indexOf).toArray();
       long count = 0;
       Object scanned = "";
       SourceRecord record = next();
@@ -182,11 +193,15 @@ final class PluginSnapshot implements SourceSnapshot {
         if (row != null && row.table().equals(table.name())) {
           if (decoder == null || !decoder.fits(row)) {
             decoder = EnvelopeDecoder.of(row, ConnectorSettings.PLACEHOLDER, key);
-            if (!decoder.shape().equals(table.shape())) {
+            if (!decoder.shape().equals(sent)) {
               throw new ScanException(TABLE_BUSY, "Its columns changed during its copy.", "", true);
             }
           }
-          rows.accept(((RowChange.Insert) decoder.decode(row)).row());
+          @Nullable Object[] values = ((RowChange.Insert) decoder.decode(row)).row();
+          for (int i = 0; i < kept.length; i++) {
+            values[i] = values[kept[i]];
+          }
+          rows.accept(kept.length == values.length ? values : Arrays.copyOf(values, kept.length));
           count++;
         } else if (SnapshotProgress.of(record) == SnapshotProgress.TABLE_SCAN_COMPLETED) {
           Map<?, ?> data = SnapshotProgress.additionalData(record);
@@ -204,10 +219,11 @@ final class PluginSnapshot implements SourceSnapshot {
 
     private SourceRecord next() {
       while (records.isEmpty()) {
-        if (ended || connector.isClosed()) {
+        connector.requireOpen();
+        if (ended) {
           throw new OutageException(INTERRUPTED, "The copy was ended.", "");
         }
-        records.addAll(task.engine().poll(Duration.ofMillis(100)));
+        records.addAll(run.poll());
       }
       return records.remove();
     }

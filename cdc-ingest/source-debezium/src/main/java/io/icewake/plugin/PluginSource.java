@@ -7,12 +7,12 @@ import io.icewake.config.Settings;
 import io.icewake.connect.RecordErrorCode;
 import io.icewake.embedded.ConnectorOffset;
 import io.icewake.embedded.ConnectorSchemaHistory;
-import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.failure.StandardErrorCode;
 import io.icewake.plugin.ConnectorPosition.StreamId;
+import io.icewake.plugin.database.CatalogEntry;
+import io.icewake.plugin.database.DatabaseQueries;
 import io.icewake.plugin.loader.ConnectorPlugin;
-import io.icewake.plugin.loader.PluginErrorCode;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.ColumnMatch;
 import io.icewake.source.DiscoveredTables;
@@ -26,6 +26,7 @@ import io.icewake.source.TableDecoder;
 import io.icewake.source.TableDetails;
 import io.icewake.source.TableName;
 import io.icewake.text.Json;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -35,22 +36,27 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A Debezium connector from a plug-in folder. */
 public final class PluginSource implements Source {
-  private final Settings settings;
+  private static final Logger LOG = LoggerFactory.getLogger(PluginSource.class);
+  private static final Duration VISIBILITY_POLL = Duration.ofMillis(50);
+  private static final int POLLS_BEFORE_NOTICE = 100;
+
   private final ConnectorPlugin plugin;
   private final PluginConnector connector;
   private final Map<TableName, Integer> failedCopies = new ConcurrentHashMap<>();
   private volatile ConnectorSchemaHistory history = new ConnectorSchemaHistory();
   private volatile @Nullable ConnectorLog log;
   private volatile @Nullable ConnectorPosition start;
-  private volatile @Nullable VerifyLog verifyLog;
 
   private PluginSource(Settings settings, ConnectorPlugin plugin) {
-    this.settings = settings;
     this.plugin = plugin;
     connector = new PluginConnector(settings, plugin);
   }
@@ -90,13 +96,14 @@ public final class PluginSource implements Source {
     history = ConnectorSchemaHistory.of(stored);
   }
 
-  /** Leaves the task running for {@link #openLog}. */
+  /** Leaves the connector running for {@link #openLog}. */
   @Override
   public LogPosition initializeLog() {
+    connector.dialect().database().prepareLog();
     history = new ConnectorSchemaHistory();
     StreamId stream = connector.stream(System.currentTimeMillis());
     ConnectorPosition none = new ConnectorPosition(stream, 0, 0, ConnectorOffset.NONE, 0);
-    ConnectorLog opened = connector.openLog(none, history);
+    ConnectorLog opened = connector.openLog(none, history, Map.of());
     log = opened;
     return opened.position();
   }
@@ -110,7 +117,7 @@ public final class PluginSource implements Source {
       // it, it would pass for unchanged, and would go on with a gap if the filters were put back.
       boolean refiltered = from.stream().filters() != connector.stream(0).filters();
       List<CapturedTable> captured = refiltered ? connector.dialect().tables() : List.of();
-      ConnectorLog resumed = resume(from);
+      ConnectorLog resumed = resume(from, Map.of());
       if (refiltered) {
         resumed.announceFilters(captured);
       }
@@ -121,7 +128,7 @@ public final class PluginSource implements Source {
 
   @Override
   public void checkLog(LogPosition after) {
-    resume((ConnectorPosition) after).close();
+    resume((ConnectorPosition) after, Map.of()).close();
   }
 
   @Override
@@ -129,7 +136,6 @@ public final class PluginSource implements Source {
     return discovered(connector.dialect().pollSchemas(requireNonNull(log)), List.of());
   }
 
-  /** Writes nothing: the connector's own heartbeats bring the log there. */
   @Override
   public LogPosition heartbeat() {
     return connector.dialect().now();
@@ -147,32 +153,36 @@ public final class PluginSource implements Source {
 
   @Override
   public RetainedLog holdLog() {
-    if (!connector.dialect().allowsSecondReader()) {
-      throw new OutageException(
-          PluginErrorCode.VERIFY_UNSUPPORTED,
-          "Could not compare: this connector cannot read its log beside the pipeline, so a difference could not be told from a change in flight.",
-          "`icewake resync` makes a table equal to its source.");
-    }
-    VerifyLog next = new VerifyLog(connector);
-    verifyLog = next;
-    return next;
+    DatabaseQueries.SecondReader reader = connector.dialect().database().holdLog();
+    return new RetainedLog() {
+      @Override
+      public ChangeStream open(LogPosition after) {
+        return resume((ConnectorPosition) after, reader.settings());
+      }
+
+      @Override
+      public void close() {
+        reader.release().run();
+      }
+    };
   }
 
   @Override
   public SourceSnapshot openSnapshot() {
     ConnectorLog stream = log;
     if (stream == null) {
-      VerifyLog verify = requireNonNull(verifyLog);
       List<CapturedTable> tables = connector.dialect().tables();
-      return new PluginSnapshot(
-          connector, tables, verify.mark(), verify::requireUnchanged, new HashMap<>());
+      LogPosition present = heartbeat();
+      awaitVisible();
+      return new PluginSnapshot(connector, tables, present, table -> {}, new HashMap<>());
     }
     // Older changes may be those of a table that has since been dropped and made anew.
     List<CapturedTable> tables = connector.dialect().pollSchemas(stream);
-    Map<String, Long> keyChanges = stream.partialKeyChanges();
+    Map<String, Long> partial = stream.partialChanges();
     LogPosition present = stream.await(heartbeat());
+    awaitVisible();
     return new PluginSnapshot(
-        connector, tables, present, table -> catchUp(stream, table, keyChanges), failedCopies);
+        connector, tables, present, table -> catchUp(stream, table, partial), failedCopies);
   }
 
   @Override
@@ -182,7 +192,8 @@ public final class PluginSource implements Source {
 
   @Override
   public TableDecoder decoder(SourceTable table) {
-    return new PluginTableDecoder(table, connector.options(table.name()).appendOnly());
+    boolean appendOnly = connector.options(table.name()).appendOnly();
+    return connector.dialect().decoder(new PluginTableDecoder(table, appendOnly));
   }
 
   @Override
@@ -219,13 +230,7 @@ public final class PluginSource implements Source {
 
   @Override
   public List<String> teardown() {
-    Map<String, String> own = settings.source().debezium();
-    return List.of(
-        "icewake made nothing at this source.",
-        "If the connector did, as PostgreSQL's makes the slot %s and the publication %s, drop that by hand."
-            .formatted(
-                own.getOrDefault("slot.name", settings.source().slot()),
-                own.getOrDefault("publication.name", settings.source().publication())));
+    return connector.dialect().database().teardown();
   }
 
   @Override
@@ -235,20 +240,35 @@ public final class PluginSource implements Source {
     }
   }
 
-  private ConnectorLog resume(ConnectorPosition position) {
+  private ConnectorLog resume(ConnectorPosition position, Map<String, String> overrides) {
     if (!position.stream().connector().equals(plugin.connectorClass())) {
       throw new SetupException(
           StandardErrorCode.SOURCE_CHANGED,
           "The mirror was made by %s.".formatted(position.stream().connector()),
           "Restore source.plugin, or run `icewake resync --all`.");
     }
-    return connector.openLog(position, history);
+    return connector.openLog(position, history, overrides);
+  }
+
+  private void awaitVisible() {
+    AtomicInteger polls = new AtomicInteger();
+    Runnable pause =
+        () -> {
+          connector.requireOpen();
+          if (polls.incrementAndGet() == POLLS_BEFORE_NOTICE) {
+            LOG.info(
+                "A snapshot waits for transactions that are writing, or that wait for a synchronous replica.");
+          }
+          LockSupport.parkNanos(VISIBILITY_POLL.toNanos());
+        };
+    connector.dialect().database().awaitVisible(pause);
   }
 
   private static DiscoveredTables discovered(List<CapturedTable> tables, List<Finding> findings) {
     Map<TableName, SourceTable> usable = new LinkedHashMap<>();
     Map<TableName, Finding> leftOut = new LinkedHashMap<>();
     Map<TableName, Long> estimates = new HashMap<>();
+    List<Finding> all = new ArrayList<>(findings);
     for (CapturedTable table : tables) {
       TableName name = table.name();
       PluginTableDetails details = table.details();
@@ -261,21 +281,29 @@ public final class PluginSource implements Source {
       } else {
         String id = EnvelopeConverter.tableId(name);
         usable.put(name, new SourceTable(name, id, details.schema().shape(), details));
+        CatalogEntry entry = details.catalog();
+        if (entry != null && !entry.unloggedColumns().isEmpty()) {
+          String cause =
+              "%s is mirrored without these generated columns, which the log does not carry: %s."
+                  .formatted(name, String.join(", ", entry.unloggedColumns()));
+          String fix = "Compute them when reading.";
+          all.add(Finding.warning(StandardErrorCode.COLUMN_UNSUPPORTED, cause, fix).on(name));
+        }
       }
     }
     usable.keySet().removeAll(leftOut.keySet());
-    return new DiscoveredTables(List.copyOf(usable.values()), leftOut, findings, estimates);
+    return new DiscoveredTables(List.copyOf(usable.values()), leftOut, all, estimates);
   }
 
   /** The pipeline applies the changes since the snapshot's position on top of the copy. */
-  private void catchUp(ConnectorLog stream, TableName table, Map<String, Long> keyChangesBefore) {
+  private void catchUp(ConnectorLog stream, TableName table, Map<String, Long> partialBefore) {
     stream.await(heartbeat());
-    // The copy may by now have another row under the old key, whose values it would pass on.
+    // The copy may by now have a later value or another row, which the change would pass on.
     String id = EnvelopeConverter.tableId(table);
-    if (!Objects.equals(stream.partialKeyChanges().get(id), keyChangesBefore.get(id))) {
+    if (!Objects.equals(stream.partialChanges().get(id), partialBefore.get(id))) {
       throw new ScanException(
           RecordErrorCode.RECORD_INCOMPLETE,
-          "A row's key changed during the copy, and the source left out one of its large values.",
+          "A row changed during the copy, and the source left out one of its large values.",
           "Have the source log whole old rows.",
           true);
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.icewake.connect.RecordErrorCode;
 import io.icewake.failure.Problem;
+import io.icewake.plugin.database.CatalogEntry;
 import io.icewake.source.DataChangeEvent;
 import io.icewake.source.RowSchema;
 import io.icewake.source.SchemaChangeEvent;
@@ -58,7 +59,13 @@ final class PluginTableDecoder implements TableDecoder {
     if (!next.identity().equals(known.identity())) {
       return Optional.of("another collection has taken its name");
     }
-    return seen.contains(polled.shape()) ? Optional.empty() : follow(next.schema());
+    Optional<String> reshaped =
+        seen.contains(polled.shape()) ? Optional.empty() : follow(next.schema());
+    CatalogEntry before = known.catalog();
+    CatalogEntry now = next.catalog();
+    return reshaped.isPresent() || before == null || now == null
+        ? reshaped
+        : before.changeTo(now, appendOnly);
   }
 
   @Override

@@ -1,5 +1,7 @@
 package io.icewake.plugin;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
+import io.icewake.plugin.database.CatalogEntry;
 import io.icewake.source.TableDetails;
 import io.icewake.text.Json;
 import io.icewake.writer.Column;
@@ -9,13 +11,19 @@ import java.util.List;
 import java.util.stream.Collectors;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A table as a schema poll found it. The components are the stored form.
  *
  * @param identity changes when another table takes the name; empty if that cannot be known
+ * @param catalog null if the database was not asked, as by earlier releases
  */
-record PluginTableDetails(List<Field> fields, List<Integer> key, String identity)
+record PluginTableDetails(
+    List<Field> fields,
+    List<Integer> key,
+    String identity,
+    @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable CatalogEntry catalog)
     implements TableDetails {
   /**
    * One column.
@@ -30,7 +38,15 @@ record PluginTableDetails(List<Field> fields, List<Integer> key, String identity
       boolean filled = schema.filledColumns().contains(column.name());
       fields.add(new Field(column.id(), column.name(), names(column.type()), filled));
     }
-    return new PluginTableDetails(List.copyOf(fields), schema.shape().key(), identity);
+    return new PluginTableDetails(List.copyOf(fields), schema.shape().key(), identity, null);
+  }
+
+  /** With what the catalog says, and so without the columns that the log lacks. */
+  PluginTableDetails with(@Nullable CatalogEntry entry) {
+    List<Field> logged = new ArrayList<>(fields);
+    logged.removeIf(field -> entry != null && entry.unloggedColumns().contains(field.name));
+    List<Integer> loggedKey = key.stream().map(fields::get).map(logged::indexOf).toList();
+    return new PluginTableDetails(List.copyOf(logged), loggedKey, identity, entry);
   }
 
   @Override

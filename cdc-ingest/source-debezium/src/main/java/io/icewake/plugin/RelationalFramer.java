@@ -6,7 +6,9 @@ import io.icewake.connect.ChangeEnvelope;
 import io.icewake.connect.ControlRecordType;
 import io.icewake.plugin.ConnectorDialect.StreamListener;
 import io.icewake.source.TableName;
+import java.time.Duration;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -17,22 +19,33 @@ import org.jspecify.annotations.Nullable;
 /**
  * Ends a transaction at the connector's own marker, and a change outside any at once.
  *
- * <p>No connector says that it has caught up. The log has reached the time of its last change, or,
- * once only heartbeats that stand still have come for a while, the start of that while.
+ * <p>No connector says that it has caught up, so its offsets are held against the database's marks.
+ * Without those, the log is taken to have reached a {@link #MARGIN} before the time of its last
+ * change, or, once only heartbeats that stand still have come for that long, before the last one.
  */
 final class RelationalFramer implements ConnectorDialect.TransactionFramer {
-  private static final long QUIET_MICROS = 2_000_000;
+  static final Duration MARGIN = Duration.ofSeconds(30);
+  private static final long QUIET_MICROS = MARGIN.toMillis() * 1000;
   private static final int QUIET_BEATS = 3;
 
   /** Statements that can change rows with no event, or put other rows under a table's name. */
   private static final Pattern REWRITES =
       Pattern.compile(
-          "(?i)\\b(rename|partition|modify|change|switch|tablespace|convert|default|generated|auto_increment)\\b");
+          "(?i)\\b(rename|partition|modify|change|switch|tablespace|convert|default|generated|auto_increment"
+              + "|ignore|unused|truncate|cascade|set\\s+null|drop(?!\\s+(index|key|check)\\b))\\b|\\bas\\s*\\(");
+
+  /** The other table of EXCHANGE PARTITION, which the connector does not name. */
+  private static final Pattern EXCHANGED =
+      Pattern.compile(
+          "(?i)\\bwith\\s+table\\s+(?:%1$s\\s*\\.\\s*)?%1$s"
+              .formatted("(`[^`]+`|\"[^\"]+\"|[^\\s.;`\"]+)"));
 
   private static final Pattern LAST_TWO_NAMES =
       Pattern.compile("\"((?:[^\"]|\"\")*)\"\\.\"((?:[^\"]|\"\")*)\"$");
 
   private final boolean endsKnown;
+  private final @Nullable LogMarks marks;
+  private Map<String, ?> lastChange = Map.of();
   private boolean begun;
   private boolean hasChanges;
   private long offsetTime;
@@ -44,8 +57,10 @@ final class RelationalFramer implements ConnectorDialect.TransactionFramer {
    *
    * @param endsKnown false for a connector that may infer a transaction's end from the next one's
    *     first change. Its marker then has the offset of that change, which a restart would skip.
+   * @param marks null if the database cannot say where its log ends
    */
-  RelationalFramer(boolean endsKnown) {
+  RelationalFramer(boolean endsKnown, @Nullable LogMarks marks) {
+    this.marks = marks;
     this.endsKnown = endsKnown;
   }
 
@@ -66,7 +81,14 @@ final class RelationalFramer implements ConnectorDialect.TransactionFramer {
   private void change(SourceRecord record, ChangeEnvelope change, StreamListener log) {
     log.change(change);
     log.resumeAfter(record);
-    log.advanceWatermark(change.timeMicros());
+    lastChange = record.sourceOffset();
+    if (marks == null) {
+      log.advanceWatermark(change.timeMicros() - QUIET_MICROS);
+    }
+    // MariaDB's connector never ends the transaction that it begins for a TRUNCATE.
+    begun &=
+        change.operation() != ChangeEnvelope.Operation.TRUNCATE
+            || !"mariadb".equals(change.source("connector"));
     hasChanges = true;
     quietBeats = 0;
     if (!begun
@@ -79,6 +101,9 @@ final class RelationalFramer implements ConnectorDialect.TransactionFramer {
     begun = "BEGIN".equals(field(value, "status"));
     if (!begun && endsKnown) {
       log.resumeAfter(record);
+    }
+    if (!begun && marks != null) {
+      log.advanceWatermark(marks.reachedAt(endsKnown ? record.sourceOffset() : lastChange));
     }
     if (!begun || hasChanges) {
       commit(log);
@@ -94,6 +119,11 @@ final class RelationalFramer implements ConnectorDialect.TransactionFramer {
     if (!begun && offset.get("transaction_id") == null) {
       log.resumeAfter(record);
     }
+    log.advanceWatermark(marks == null ? presumed(offset, value) : marks.reachedAt(offset));
+    log.commit();
+  }
+
+  private long presumed(Map<String, ?> offset, Struct value) {
     long sent = field(value, "ts_ms") instanceof Long millis ? millis * 1000 : 0;
     long time =
         offset.get("ts_usec") instanceof Long micros
@@ -105,13 +135,8 @@ final class RelationalFramer implements ConnectorDialect.TransactionFramer {
       offsetTime = time;
     }
     quietBeats = Math.min(quietBeats + 1, QUIET_BEATS);
-    if (!begun) {
-      log.advanceWatermark(time);
-    }
-    if (quietBeats == QUIET_BEATS && sent - quietSince >= QUIET_MICROS) {
-      log.advanceWatermark(sent - QUIET_MICROS);
-    }
-    log.commit();
+    boolean quiet = quietBeats == QUIET_BEATS && sent - quietSince >= QUIET_MICROS;
+    return Math.max(quiet ? sent : 0, begun ? 0 : time) - QUIET_MICROS;
   }
 
   /** The next heartbeat commits it, and is the first record whose offset is sure to be past it. */
@@ -125,10 +150,27 @@ final class RelationalFramer implements ConnectorDialect.TransactionFramer {
       String type = ((Struct) table).getString("type");
       Matcher id = LAST_TWO_NAMES.matcher(((Struct) table).getString("id"));
       if ((type.equals("CREATE") || (type.equals("ALTER") && rewrites)) && id.find()) {
+        Matcher other = EXCHANGED.matcher(String.valueOf(field(value, "ddl")));
+        if (other.find()) {
+          boolean upper = field(value, "schemaName") != null;
+          String schema =
+              other.group(1) != null
+                  ? unquoted(other.group(1), upper)
+                  : id.group(1).replace("\"\"", "\"");
+          log.rewrite(new TableName(schema, unquoted(other.group(2), upper)));
+        }
         log.rewrite(
             new TableName(id.group(1).replace("\"\"", "\""), id.group(2).replace("\"\"", "\"")));
       }
     }
+  }
+
+  /** Oracle, which has schemas, folds a bare name to capitals. */
+  private static String unquoted(String name, boolean upper) {
+    if (name.startsWith("`") || name.startsWith("\"")) {
+      return name.substring(1, name.length() - 1);
+    }
+    return upper ? name.toUpperCase(Locale.ROOT) : name;
   }
 
   private void commit(StreamListener log) {

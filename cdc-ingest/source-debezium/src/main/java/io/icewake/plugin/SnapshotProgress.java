@@ -9,7 +9,7 @@ import org.apache.kafka.connect.source.SourceRecord;
 
 /** The steps that Debezium's notifications report of its initial snapshot. */
 enum SnapshotProgress {
-  /** The task knows its schemas, and reads rows. */
+  /** The connector knows its schemas, and reads rows. */
   IN_PROGRESS,
   TABLE_SCAN_COMPLETED,
   COMPLETED,

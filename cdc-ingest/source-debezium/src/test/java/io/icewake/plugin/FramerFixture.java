@@ -1,6 +1,7 @@
 package io.icewake.plugin;
 
 import io.icewake.connect.ChangeEnvelope;
+import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.TableName;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,6 +25,11 @@ abstract class FramerFixture implements ConnectorDialect.StreamListener {
   @Override
   public void rewrite(TableName table) {
     said.add("rewrite");
+  }
+
+  @Override
+  public void signal(SchemaChangeEvent event) {
+    said.add("signal");
   }
 
   @Override

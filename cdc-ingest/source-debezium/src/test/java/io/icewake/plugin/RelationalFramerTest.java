@@ -31,16 +31,32 @@ class RelationalFramerTest extends FramerFixture {
   }
 
   @Test
-  void onlyAnUnbrokenRunOfHeartbeatsShowsThatTheLogHasCaughtUp() {
-    feed(true, beat(1, 10_000), beat(1, 11_000), change(2), beat(2, 12_000), beat(2, 19_000));
-    assertThat(reached).isEqualTo(1000);
+  void withNoMarksOnlyAnUnbrokenRunOfHeartbeatsShowsThatTheLogHasCaughtUp() {
+    feed(true, beat(1, 100_000), beat(1, 110_000), change(2), beat(2, 120_000), beat(2, 190_000));
+    feed(true, beat(2, 200_000), beat(2, 210_000), beat(2, 229_000));
+    assertThat(reached).isZero();
 
-    feed(true, beat(2, 20_000), beat(2, 21_000), beat(2, 22_500));
-    assertThat(reached).isEqualTo(20_500_000);
+    feed(true, beat(2, 200_000), beat(2, 210_000), beat(2, 235_000));
+    assertThat(reached).isEqualTo(205_000_000);
+  }
+
+  @Test
+  void noSilenceReachesAMarkAndAnInferredEndReachesNoneOfTheNextTransaction() {
+    LogMarks marks = new LogMarks();
+    long mark = marks.add(offset -> offset.get("at") instanceof Integer at && at >= 3);
+    RelationalFramer framer = new RelationalFramer(false, marks);
+
+    feed(framer, beat(1, 100_000), beat(1, 200_000), beat(1, 300_000), beat(1, 400_000));
+    feed(framer, marker("BEGIN", 2), change(2), marker("END", 3), marker("BEGIN", 3));
+    feed(framer, change(3), beat(3, 500_000));
+    assertThat(reached).isLessThan(mark);
+
+    feed(framer, marker("END", 3));
+    assertThat(reached).isEqualTo(mark);
   }
 
   private void feed(boolean endsKnown, SourceRecord... records) {
-    feed(new RelationalFramer(endsKnown), records);
+    feed(new RelationalFramer(endsKnown, null), records);
   }
 
   private static SourceRecord marker(String status, int at) {

@@ -10,6 +10,8 @@ import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -25,24 +27,9 @@ class MysqlPluginIT {
         "create table swapped (id int primary key)",
         "insert into t values (18446744073709551615, 'copied')",
         "insert into swapped values (1)");
-    source.urlOfReader();
-    source.execute("grant reload on *.* to " + source.name() + "@'127.0.0.1'");
     String table = source.name() + ".t";
     String swapped = source.name() + ".swapped";
-    Product product =
-        Plugins.use(
-                harness.product(),
-                source.name(),
-                "mysql",
-                Map.of(
-                    "database.hostname", "127.0.0.1",
-                    "database.port", Integer.toString(source.server().port()),
-                    "database.user", source.name(),
-                    "database.password", "secret",
-                    "database.server.id", "5401",
-                    "database.connectionTimeZone", "+05:45",
-                    "database.include.list", source.name()))
-            .setForTable(table, "mode", "history");
+    Product product = product(source).setForTable(table, "mode", "history");
     Command daemon = product.start();
     daemon.await(
         "the copies",
@@ -81,5 +68,96 @@ class MysqlPluginIT {
     assertThat(product.mirror().rows(swapped).column("id")).containsExactly("2");
     assertThat(product.mirror().rows(source.name() + ".added").values()).isEmpty();
     assertThat(once.output()).doesNotContain(table + " is copied again", "INFO: ");
+  }
+
+  @Test
+  void whatTheConnectorWouldGetWrongIsPutRightOrRefused() throws Exception {
+    try (MysqlServer server =
+        MysqlServer.start(
+            MysqlServer.Flavour.MYSQL_8,
+            "--sql-mode=",
+            "--plugin-load=semisync_source.so",
+            "--rpl-semi-sync-source-timeout=600000")) {
+      MysqlDatabase source = server.newDatabase();
+      String zeros = "'0000-00-00', '2020-00-00 00:00:00', '0000-00-00 00:00:00'";
+      source.execute(
+          """
+          create table dates (id int primary key, d date not null default '0000-00-00',
+            dt datetime(6) not null, ts timestamp not null)""",
+          "insert into dates values (1, %s)".formatted(zeros),
+          "create table child (id int primary key, foreign key (id) references dates (id) on delete cascade)",
+          "create table parts (id int primary key, v int) partition by hash (id)");
+      for (String table : List.of("readded", "stated", "exchanged", "xa")) {
+        source.execute(
+            "create table %s (id int primary key, v int)".formatted(table),
+            "insert into %s values (1, 1)".formatted(table));
+      }
+      Product product = product(source);
+      Function<String, List<String>> rows =
+          table ->
+              product.mirror().rows(source.name() + "." + table).values().stream()
+                  .map(List::toString)
+                  .toList();
+      assertThat(product.runOnce().output()).contains(".child is left out", "cascading");
+
+      source.execute(
+          "insert into dates values (2, %s)".formatted(zeros),
+          "insert into dates values (3, '1970-01-01', '1970-01-01', 0)",
+          "alter table readded drop v",
+          "alter table readded add v int",
+          "set binlog_format = statement; update stated set v = 2; set binlog_format = row",
+          "alter table parts exchange partition p0 with table exchanged");
+      product.runOnce();
+
+      assertThat(rows.apply("dates"))
+          .containsExactlyInAnyOrder(
+              "[1, null, null, null]",
+              "[2, null, null, null]",
+              "[3, 1970-01-01, 1970-01-01T00:00, null]");
+      assertThat(rows.apply("readded")).containsExactly("[1, null]");
+      assertThat(rows.apply("stated")).containsExactly("[1, 2]");
+      assertThat(rows.apply("parts")).containsExactly("[1, 1]");
+      assertThat(rows.apply("exchanged")).isEmpty();
+
+      Command daemon = product.start();
+      source.execute("set sql_log_bin = 0; update stated set v = 3; set sql_log_bin = 1");
+      assertThat(product.command("verify").assertExit(1).out())
+          .contains("id=1 in v", "5 equal, 1 different");
+
+      source.execute("set global rpl_semi_sync_source_enabled = 1");
+      CompletableFuture<Void> stalled =
+          CompletableFuture.runAsync(() -> source.execute("insert into stated values (2, 2)"));
+      daemon.await("the row", () -> rows.apply("stated").size() == 2);
+      Command resync = product.command("resync", source.name() + ".stated");
+      daemon.awaitOutput("wait for a synchronous replica");
+      source.execute("set global rpl_semi_sync_source_enabled = 0");
+      stalled.get();
+      resync.assertExit(0);
+      daemon.await("the copy", () -> rows.apply("stated").contains("[1, 3]"));
+      assertThat(rows.apply("stated")).containsExactlyInAnyOrder("[1, 3]", "[2, 2]");
+
+      source.execute(
+          "xa start 'x'; update xa set v = 2; xa end 'x'; xa prepare 'x'; xa rollback 'x'");
+      daemon.awaitOutput("An XA transaction changed it");
+      assertThat(rows.apply("xa")).containsExactly("[1, 1]");
+      assertThat(daemon.output()).doesNotContain("The connector failed");
+    }
+  }
+
+  private Product product(MysqlDatabase source) {
+    source.urlOfReader();
+    source.execute("grant reload on *.* to " + source.name() + "@'127.0.0.1'");
+    return Plugins.use(
+        harness.product(),
+        source.name(),
+        "mysql",
+        Map.of(
+            "database.hostname", "127.0.0.1",
+            "database.port", Integer.toString(source.server().port()),
+            "database.user", source.name(),
+            "database.password", "secret",
+            "database.server.id", "5401",
+            "database.connectionTimeZone", "+05:45",
+            "database.include.list", source.name()));
   }
 }

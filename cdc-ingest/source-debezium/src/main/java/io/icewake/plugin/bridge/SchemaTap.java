@@ -4,14 +4,18 @@ import io.debezium.bean.StandardBeanNames;
 import io.debezium.bean.spi.BeanRegistry;
 import io.debezium.bean.spi.BeanRegistryAware;
 import io.debezium.config.Configuration;
+import io.debezium.jdbc.JdbcConnection;
 import io.debezium.processors.spi.PostProcessor;
 import io.debezium.relational.RelationalDatabaseSchema;
 import io.debezium.relational.TableId;
 import io.debezium.relational.TableSchema;
 import io.icewake.embedded.EngineRegistry;
 import io.icewake.plugin.loader.ConnectorTables;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.connect.data.Struct;
 
 /**
@@ -19,6 +23,8 @@ import org.apache.kafka.connect.data.Struct;
  * a post-processor only because Debezium hands those its schema.
  */
 public final class SchemaTap implements PostProcessor, BeanRegistryAware {
+  private final AtomicLong changes = new AtomicLong();
+
   @Override
   public void configure(Map<String, ?> properties) {}
 
@@ -28,17 +34,50 @@ public final class SchemaTap implements PostProcessor, BeanRegistryAware {
         instanceof RelationalDatabaseSchema schema) {
       Configuration config =
           beans.lookupByName(StandardBeanNames.CONFIGURATION, Configuration.class);
-      EngineRegistry.lookup(config.getString(EngineRegistry.ENGINE_ID), ConnectorTables.class)
-          .register(
-              () -> List.copyOf(schema.tableIds()).stream().map(id -> table(schema, id)).toList());
+      ConnectorTables tables =
+          EngineRegistry.lookup(config.getString(EngineRegistry.ENGINE_ID), ConnectorTables.class);
+      Object jdbc = beans.lookupByName(StandardBeanNames.JDBC_CONNECTION, Object.class);
+      tables.register(
+          () -> List.copyOf(schema.tableIds()).stream().map(id -> table(schema, id)).toList(),
+          () -> connect((JdbcConnection) jdbc));
+      repair(schema, tables, config.getString("unavailable.value.placeholder"));
     }
   }
 
   @Override
-  public void apply(Object key, Struct value) {}
+  public void apply(Object key, Struct value) {
+    changes.incrementAndGet();
+  }
 
   @Override
   public void close() {}
+
+  private void repair(RelationalDatabaseSchema schema, ConnectorTables tables, String placeholder) {
+    String kind = schema.getClass().getSimpleName();
+    try {
+      if (kind.matches("(Postgres|MySql|MariaDb).*")) {
+        ConnectorRepairs.keepValues(schema, placeholder);
+      }
+      if (kind.matches("(MySql|MariaDb).*")) {
+        ConnectorRepairs.watchStatements(
+            schema,
+            id ->
+                tables
+                    .statements()
+                    .add(
+                        new ConnectorTables.StatementChange(
+                            changes.get(), id.catalog(), id.table())));
+      }
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError(e.getMessage(), e);
+    }
+  }
+
+  private static Connection connect(JdbcConnection own)
+      throws ReflectiveOperationException, SQLException {
+    Object factory = ConnectorRepairs.field(own, "factory").get(own);
+    return ((JdbcConnection.ConnectionFactory) factory).connect(own.config());
+  }
 
   private static ConnectorTables.TableSchemas table(RelationalDatabaseSchema schema, TableId id) {
     TableSchema table = schema.schemaFor(id);

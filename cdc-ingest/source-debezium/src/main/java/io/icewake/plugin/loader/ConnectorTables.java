@@ -1,14 +1,32 @@
 package io.icewake.plugin.loader;
 
+import static java.util.Objects.requireNonNull;
+
+import java.sql.Connection;
 import java.util.List;
 import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Supplier;
 import org.apache.kafka.connect.data.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** Where a running relational connector shows its tables. Any thread may call it. */
+/**
+ * Where a running relational connector shows its tables and lends its driver. Any thread may call
+ * it.
+ */
 public final class ConnectorTables {
   private volatile @Nullable Supplier<List<TableSchemas>> tables;
+  private volatile @Nullable Callable<Connection> driver;
+  private final Queue<StatementChange> statements = new ConcurrentLinkedQueue<>();
+
+  /**
+   * A table that a logged statement may have changed.
+   *
+   * @param after how many changes this run of the connector had sent before it
+   */
+  public record StatementChange(long after, String schema, String name) {}
 
   /**
    * A table as the connector knows it.
@@ -24,9 +42,20 @@ public final class ConnectorTables {
       @Nullable Schema envelope,
       @Nullable Schema key) {}
 
-  /** Takes the way to list them. */
-  public void register(Supplier<List<TableSchemas>> supplier) {
+  /** Takes the ways to list them, and to connect as the connector does. */
+  public void register(Supplier<List<TableSchemas>> supplier, Callable<Connection> connect) {
     tables = supplier;
+    driver = connect;
+  }
+
+  /** A new connection, which the caller closes. The connector need no longer run. */
+  public Connection connect() throws Exception {
+    return requireNonNull(driver).call();
+  }
+
+  /** In the order of the log, and ahead of the connector's records. */
+  public Queue<StatementChange> statements() {
+    return statements;
   }
 
   /** The tables as far as the connector has read; empty if it keeps no model of them. */
