@@ -175,6 +175,12 @@
         <groupId>io.debezium</groupId>
         <artifactId>debezium-connector-mariadb</artifactId>
         <version>${debezium.version}</version>
+        <exclusions>
+          <exclusion>
+            <groupId>io.debezium</groupId>
+            <artifactId>debezium-storage-file</artifactId>
+          </exclusion>
+        </exclusions>
       </dependency>
       <dependency>
         <groupId>io.debezium</groupId>

@@ -79,7 +79,9 @@ class LauncherIT {
         .content(StandardCharsets.ISO_8859_1)
         .contains("Apache Iceberg", "AWS SDK");
     String licences = Files.readString(home.resolve("licenses/THIRD-PARTY.txt"));
-    assertThat(licences).contains("org.postgresql:postgresql:").doesNotContain("Unknown license");
+    assertThat(licences)
+        .contains("org.postgresql:postgresql:", "io.debezium:debezium-connector-mariadb:")
+        .doesNotContain("Unknown license", "mysql-connector-j:", "jetty", "jersey");
     try (Stream<Path> files = Files.list(home.resolve("lib"))) {
       List<String> jars =
           files

@@ -120,6 +120,12 @@ class AccessIT {
     for (String options : List.of("", "?sslMode=REQUIRED", "?ssl-mode=VERIFY_CA" + ca)) {
       assertThat(findings(url + options, Severity.ERROR)).as(options).isEmpty();
     }
+    try (Source source = Follower.source(url + "?enabledSslProtocols=TLSv1.1")) {
+      assertThatThrownBy(source::inspect)
+          .as("the server has no such protocol")
+          .isInstanceOf(RuntimeException.class)
+          .hasStackTraceContaining("protocol");
+    }
     for (String options :
         List.of(
             "?useSSL=false",

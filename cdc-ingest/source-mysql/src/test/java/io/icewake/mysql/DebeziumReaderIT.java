@@ -99,6 +99,13 @@ class DebeziumReaderIT {
       assertMirrored(follower);
       assertThat(follower.takeReaders()).as("too large to hold").isEqualTo("DDD");
 
+      database.execute(
+          "create table part like t; insert into part values (1, 'a')",
+          "set binlog_row_image = minimal; update part set v = 'b'; delete from part",
+          "insert into t values (10, 'whole')");
+      assertMirrored(follower);
+      assertThat(follower.takeReaders()).as("after another table's partial rows").isEqualTo("D");
+
       database.execute("set binlog_row_image = minimal", "update t set v = 'part' where id = 1");
       assertThat(follower.catchUp()).get().asString().contains("only some columns");
     }

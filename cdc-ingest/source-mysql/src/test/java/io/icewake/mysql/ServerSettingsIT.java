@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.mysql.position.BinlogPosition;
-import io.icewake.mysql.types.BinlogRow;
+import io.icewake.mysql.types.ChangedRow;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
@@ -73,7 +73,7 @@ class ServerSettingsIT {
                 Stream.generate(() -> log.poll(Duration.ofSeconds(1)))
                     .limit(60)
                     .flatMap(List::stream)
-                    .anyMatch(BinlogRow.class::isInstance))
+                    .anyMatch(ChangedRow.class::isInstance))
             .isTrue();
       }
     }

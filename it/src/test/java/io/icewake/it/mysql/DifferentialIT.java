@@ -109,7 +109,8 @@ class DifferentialIT {
               .collect(
                   joining(
                       ", ",
-                      "(%d, repeat(md5(%1$d), %d), ".formatted(id, id % 8 == 0 ? 10_000 : 1),
+                      "(%d, repeat(left(sha2(%1$d, 256), 32), %d), "
+                          .formatted(id, id % 8 == 0 ? 10_000 : 1),
                       ")")));
     }
     return """

@@ -16,6 +16,7 @@ import java.util.TreeMap;
 final class MysqlDriverOptions {
   static final String SSL_MODE = "sslMode";
   private static final String PREFER = "prefer";
+  private static final String PROTOCOLS = "enabledSslProtocolSuites";
   private static final String CA = "serverSslCert";
   private static final Map<String, String> SSL_MODES =
       Map.of(
@@ -34,7 +35,7 @@ final class MysqlDriverOptions {
           "trustStore",
           "trustStorePassword",
           "trustStoreType",
-          "enabledSslProtocols",
+          PROTOCOLS,
           "enabledSslCipherSuites",
           "serverRsaPublicKeyFile",
           "allowPublicKeyRetrieval",
@@ -97,6 +98,7 @@ final class MysqlDriverOptions {
       case "sslmode" -> properties.setProperty(SSL_MODE, sslMode(name, value));
       case "usessl", "ssl" -> properties.putIfAbsent(SSL_MODE, sslMode(name, value));
       case "sslca", "sslrootcert" -> properties.setProperty(CA, value);
+      case "enabledsslprotocols" -> properties.setProperty(PROTOCOLS, value);
       case "sslcert", "sslkey" ->
           throw refusal(
               name, "Put the certificate and its key in a PKCS #12 file, and name it in keyStore.");

@@ -187,11 +187,15 @@ public final class BinlogClientTap extends BinaryLogClient.AbstractLifecycleList
       payload.getUncompressedEvents().forEach(inner -> see(inner, schema));
       moveTo(next.withNumber(LOST));
     } else if (data instanceof WriteRowsEventData rows) {
-      announce(header, rows.getTableId(), rows.getRows());
+      announce(header, rows.getTableId(), rows.getIncludedColumns().cardinality(), rows.getRows());
     } else if (data instanceof UpdateRowsEventData rows) {
-      announce(header, rows.getTableId(), rows.getRows());
+      int columns =
+          Math.min(
+              rows.getIncludedColumnsBeforeUpdate().cardinality(),
+              rows.getIncludedColumns().cardinality());
+      announce(header, rows.getTableId(), columns, rows.getRows());
     } else if (data instanceof DeleteRowsEventData rows) {
-      announce(header, rows.getTableId(), rows.getRows());
+      announce(header, rows.getTableId(), rows.getIncludedColumns().cardinality(), rows.getRows());
     }
   }
 
@@ -203,8 +207,8 @@ public final class BinlogClientTap extends BinaryLogClient.AbstractLifecycleList
     }
   }
 
-  private void announce(EventHeaderV4 header, long tableNumber, List<?> rows) {
-    if (next.number() == LOST || !schemas.isDefined(tableNumber)) {
+  private void announce(EventHeaderV4 header, long tableNumber, int columns, List<?> rows) {
+    if (next.number() == LOST || !schemas.describes(tableNumber, columns)) {
       rows.clear();
     } else if (!rows.isEmpty()) {
       long seconds = TimeUnit.MILLISECONDS.toSeconds(header.getTimestamp());

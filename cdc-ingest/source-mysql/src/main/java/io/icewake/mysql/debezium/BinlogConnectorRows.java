@@ -4,6 +4,7 @@ import static io.icewake.embedded.ConnectorErrorCode.CONNECTOR_FAILED;
 import static io.icewake.failure.StandardErrorCode.SOURCE_CHANGED;
 
 import io.debezium.data.Envelope;
+import io.icewake.failure.LogGapException;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.mysql.binlog.RowValueSource;
@@ -100,10 +101,12 @@ public final class BinlogConnectorRows implements RowValueSource {
     try {
       return running.recordsOf(event);
     } catch (OutageException | SetupException e) {
-      if (!running.hasConnected() || !stop()) {
+      // Only the driver's reader can tell of a gap: it has this transaction, purged or not.
+      if (!(running.hasConnected() || e instanceof LogGapException) || !stop()) {
         throw e;
       }
-      LOG.warn("{} icewake reads the transaction at {} itself.", e.getMessage(), transaction);
+      String cause = e instanceof LogGapException ? "Debezium came too late." : e.getMessage();
+      LOG.warn("{} icewake reads the transaction at {} itself.", cause, transaction);
       abandoned = transaction;
       return Optional.empty();
     }
@@ -132,6 +135,7 @@ public final class BinlogConnectorRows implements RowValueSource {
     return stopping != null;
   }
 
+  @SuppressWarnings("ByteBufferBackingArray") // The connector wraps the array of each value.
   private static @Nullable Object[] image(@Nullable Struct row) {
     if (row == null) {
       return NO_IMAGE;

@@ -1,5 +1,7 @@
 package io.icewake.mysql.debezium;
 
+import static java.util.Objects.requireNonNull;
+
 import com.github.shyiko.mysql.binlog.event.TableMapEventData;
 import com.github.shyiko.mysql.binlog.event.deserialization.ColumnType;
 import io.debezium.relational.Column;
@@ -60,9 +62,10 @@ final class TableMapSchemas {
     }
   }
 
-  /** Whether the connector makes records of the rows events that have this table number. */
-  boolean isDefined(long tableNumber) {
-    return byNumber.containsKey(tableNumber);
+  /** Whether the connector makes records of such rows. It would fail at a partial image. */
+  boolean describes(long tableNumber, int columns) {
+    TableName name = byNumber.get(tableNumber);
+    return name != null && requireNonNull(byName.get(name)).getColumnTypes().length == columns;
   }
 
   private static ColumnEditor column(int code, int metadata) {
