@@ -42,7 +42,7 @@ public final class BinlogLongConverter implements CustomConverter<SchemaBuilder,
     } else if (value instanceof LocalDateTime at) {
       return dateTime(at.toLocalDate(), at.toLocalTime());
     } else if (value instanceof ZonedDateTime at) {
-      return micros(at.toInstant().getEpochSecond(), at.toInstant().getNano());
+      return micros(at.toEpochSecond(), at.getNano());
     } else if (value instanceof LocalDate date) {
       return dateTime(date, LocalTime.MIDNIGHT);
     } else if (value instanceof Duration time) {
