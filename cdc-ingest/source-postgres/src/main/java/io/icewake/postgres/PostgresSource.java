@@ -89,7 +89,7 @@ public final class PostgresSource implements Source {
         connection -> {
           List<Finding> findings = new ArrayList<>(debezium.findings());
           if (settings.reader() == SourceReader.DEBEZIUM) {
-            findings.add(Finding.ok(PostgresEngineReader.description()));
+            findings.add(PostgresEngineReader.check(connection));
           }
           findings.addAll(PostgresServerChecks.run(connection, settings.slot()));
           if (!PostgresServerChecks.isSupported(connection)) {
@@ -306,11 +306,24 @@ public final class PostgresSource implements Source {
                   : slot.confirmedUpTo(connection, after);
           publications.check(connection);
           ReplicationStart start = new ReplicationStart(slotName, confirmed, server, after);
-          WalStream wal = new WalStream(connections, connection, debezium, start, confirmations);
+          WalStream wal = new WalStream(connections, connection, start, confirmations);
           return isCopy || settings.reader() == SourceReader.NATIVE
-              ? WalReader.start(wal)
-              : PostgresEngineReader.start(wal, connections, settings);
+              ? new WalReader(connections, wal, debezium).begin()
+              : readThroughEngine(wal, after);
         });
+  }
+
+  private ChangeStream readThroughEngine(WalStream wal, WalPosition after) throws SQLException {
+    ChangeStream log = PostgresEngineReader.start(connections, wal, debezium, settings);
+    try {
+      // The slot was free while the connector started, and the server would skip in silence.
+      control.call(
+          "look at the slot", with -> slot.copyConfirmedUpTo(with, settings.slot(), after));
+      return log;
+    } catch (RuntimeException e) {
+      log.close();
+      throw e;
+    }
   }
 
   private void requireNoGap(TimelineHistory server, WalPosition after, long flushLsn) {

@@ -6,9 +6,10 @@ import static io.icewake.postgres.Follower.drain;
 import static io.icewake.postgres.Follower.end;
 import static io.icewake.postgres.Follower.establish;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.config.SourceReader;
-import io.icewake.postgres.connection.ServerEncoding;
+import io.icewake.failure.SetupException;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.Finding;
 import io.icewake.source.LogEvent;
@@ -16,8 +17,11 @@ import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
 import io.icewake.testing.Database;
 import java.lang.management.ManagementFactory;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import javax.management.JMException;
 import javax.management.MBeanServer;
 import javax.management.ObjectName;
@@ -48,7 +52,8 @@ class EngineLogIT extends LogIT {
         "create table bare ()",
         "insert into t values (1, 'a'); insert into bare default values; insert into t values (2, '')",
         "alter table t drop v; insert into t values (3); alter table t add w int, add x int",
-        "update t set id = 4, x = 5 where id = 3");
+        "update t set id = 4, x = 5 where id = 3",
+        "select pg_logical_emit_message(false, E'a\\nb', 'x'), pg_logical_emit_message(true, '', '')");
     List<LogEvent> events;
     try (ChangeStream log = source.openLog(start)) {
       events = drain(source, log);
@@ -90,28 +95,56 @@ class EngineLogIT extends LogIT {
   }
 
   @Test
-  void noTypeOrNameInTheCatalogStopsTheConnectorAndTextKeepsItsEncoding() {
+  void anEncodingThatCouldStopTheConnectorIsRefusedAndLatin1IsRead() {
+    Source refused = sourceInEncoding("WIN1252");
+    assertThat(refused.inspect().findings())
+        .filteredOn(finding -> finding.severity() == Finding.Severity.ERROR)
+        .singleElement()
+        .satisfies(error -> assertThat(error.advice()).contains("WIN1252", "reader: native"));
+    assertThatThrownBy(() -> refused.openLog(establish(refused)))
+        .isInstanceOf(SetupException.class)
+        .hasMessageContaining("reader: native");
+
+    Source source = sourceInEncoding("LATIN1");
+    ChangeStream log = follower.open(source, establish(source));
+    follower.database.execute("insert into t values (1, 'é')");
+    assertThat(changes(drain(source, log))).containsExactly("INSERT null [1, é]");
+  }
+
+  @Test
+  void theConnectorDoesNotCreateASlotThatIsDroppedAsItStarts() throws SQLException {
+    Source source = follower.source();
+    LogPosition start = establish(source);
+    CompletableFuture<ChangeStream> opening;
+    try (Connection blocker = follower.database.connect()) {
+      // This catalog is read after the source has checked the slot, and before the stream starts.
+      blocker.createStatement().execute("begin; lock pg_description");
+      opening = CompletableFuture.supplyAsync(() -> follower.open(source, start));
+      await(follower.database, "select count(*) > 0 from pg_locks where not granted");
+      follower.slotColumn("pg_drop_replication_slot(slot_name)");
+    }
+
+    assertThatThrownBy(opening::join).cause().hasMessageContaining("the slot does not exist");
+    assertThat(
+            follower.database.query(
+                "select from pg_replication_slots where database = current_database()"))
+        .isEmpty();
+  }
+
+  private Source sourceInEncoding(String encoding) {
     Database database = follower.database;
+    follower.close();
+    database.drop();
     database
         .server()
         .database("postgres")
         .execute(
-            "drop database " + database.name(),
-            "create database "
-                + database.name()
-                + " encoding WIN1252 locale 'C' template template0");
+            "create database %s encoding %s locale 'C' template template0"
+                .formatted(database.name(), encoding));
     database.execute(
         "create table t (id int primary key, v text)",
-        "create type mood as enum (E'a\\x9d'); create type nothing as enum (); create domain d as mood",
-        "do $$ begin execute format('create table %I ()', E'b\\x9d'); end $$");
-    Source source = follower.sourceAt(database.url(), "include: [public.t]");
-    ChangeStream log = follower.open(source, establish(source));
-
-    database.execute("insert into t values (1, 'a'), (2, E'\\x80'), (3, E'\\x9d')");
-
-    assertThat(Follower.rows(drain(source, log)))
-        .map(row -> ServerEncoding.printable(row.after()[1]))
-        .containsExactly("a", "€", "\\x9d");
+        "create type nothing as enum (); create domain d as nothing");
+    return follower.sourceAt(database.url());
   }
 
   private static Object connectorMetric(String name) throws JMException {

@@ -77,20 +77,6 @@ public final class PostgresConnections implements AutoCloseable {
     return connect(false, true);
   }
 
-  /**
-   * As {@link #openWatched}, for queries whose text is not needed. Any that is not ASCII is
-   * garbled, so none can fail a query by having no form in UTF-8.
-   */
-  public Connection openUnconverted() {
-    return abortOnFailure(
-        connect(false, true, true),
-        "connect",
-        connection -> {
-          Queries.execute(connection, "SET client_encoding = SQL_ASCII");
-          return connection;
-        });
-  }
-
   /** As {@link #openReplication}, for reading the WAL: it fails if the server falls silent. */
   public Connection openWatchedReplication() {
     return connect(true, true);
@@ -133,21 +119,15 @@ public final class PostgresConnections implements AutoCloseable {
   }
 
   private Connection connect(boolean replication, boolean watched) {
-    return connect(replication, watched, replication);
-  }
-
-  private Connection connect(boolean replication, boolean watched, boolean anyEncoding) {
     requireOpen();
     Properties properties = DriverOptions.of(url, options);
     properties.setProperty("socketFactory", KeepAliveSocketFactory.class.getName());
     properties.setProperty(
         "socketFactoryArg", watched ? properties.getProperty("socketTimeout") : "0");
-    if (anyEncoding) {
-      properties.setProperty("allowEncodingChanges", "true");
-    }
     if (replication) {
       properties.setProperty("replication", "database");
       properties.setProperty("preferQueryMode", "simple");
+      properties.setProperty("allowEncodingChanges", "true");
       properties.setProperty("assumeMinServerVersion", "10");
     }
     String address =

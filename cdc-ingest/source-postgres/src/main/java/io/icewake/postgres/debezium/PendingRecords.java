@@ -1,21 +1,21 @@
 package io.icewake.postgres.debezium;
 
-import io.icewake.postgres.wal.PgOutputRow;
 import io.icewake.postgres.wal.RelationMessage;
 import io.icewake.source.LogEvent;
+import java.nio.ByteBuffer;
 import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * One entry for each record between the connector and the pipeline, with what a record has no place
- * for. A record that the connector dropped or added would put the two out of step before the
+ * One entry for each change and commit on its way through the connector, with what a record has no
+ * place for. A record that the connector dropped or added would put the two out of step before the
  * transaction's end, and so cannot pass in silence.
  *
  * <p>The entries also bound those records in bytes. The connector's own limit covers only its
- * queue, and blocks the thread that must report to the server. As in {@link
- * io.icewake.source.EventQueue}, a batch counts until the pipeline asks for the next.
+ * queue, and measures each record anew. As in {@link io.icewake.source.EventQueue}, a batch counts
+ * until the pipeline asks for the next.
  */
 final class PendingRecords {
   /** A record's offset, partition, envelope and headers on the heap. */
@@ -36,24 +36,24 @@ final class PendingRecords {
     }
   }
 
-  /** A change record, whose table had this schema at that point of the WAL. */
-  record TableChange(String tableId, RelationMessage schema, int messageBytes) implements Entry {
+  /** A change record, with its table's schema at that point of the WAL, and pgoutput's message. */
+  record TableChange(String tableId, RelationMessage schema, ByteBuffer message) implements Entry {
     @Override
     public long bytes() {
-      return (long) RECORD_BYTES + messageBytes + (long) VALUE_BYTES * schema.columns().size();
+      return RECORD_BYTES + 2L * message.remaining() + (long) VALUE_BYTES * schema.columns().size();
     }
   }
 
-  /** A message that keeps the place of an event which the connector cannot carry. */
-  record Placeholder(LogEvent event) implements Entry {
+  /** An event of which the connector makes no record. */
+  record Unrecorded(LogEvent event) implements Entry {}
+
+  /** The record that ends a transaction. It is counted with the one that began it. */
+  record TransactionEnd() implements Entry {
     @Override
     public long bytes() {
-      return RECORD_BYTES + (event instanceof PgOutputRow row ? row.sizeBytes() : 0);
+      return 2L * RECORD_BYTES;
     }
   }
-
-  /** A message with the connector's offset just after a commit. */
-  record TransactionEnd() implements Entry {}
 
   PendingRecords(long limit) {
     this.limit = limit;
@@ -65,7 +65,7 @@ final class PendingRecords {
     entries.add(entry);
   }
 
-  /** For the connector's thread: whether it may read on. If not, this has waited a moment. */
+  /** For the connector's thread: whether it may read on, after a short wait if need be. */
   @SuppressWarnings("WaitNotInLoop") // The connector's loop asks again, between its reports.
   boolean awaitRoom() throws InterruptedException {
     if (bytes.get() < limit) {
@@ -76,7 +76,7 @@ final class PendingRecords {
         wait(WAIT_MILLIS);
       }
     }
-    return false;
+    return bytes.get() < limit;
   }
 
   /** For the pipeline's thread: the entry of the next record. */

@@ -2,7 +2,6 @@ package io.icewake.postgres.debezium;
 
 import io.debezium.config.CommonConnectorConfig;
 import io.debezium.connector.postgresql.PostgresConnectorConfig;
-import io.icewake.postgres.wal.WalStream;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -20,8 +19,8 @@ final class PostgresEngineSettings {
   private PostgresEngineSettings() {}
 
   /** Takes a name that no other engine of this process has, since JMX wants one. */
-  static Map<String, String> of(String name, WalStream wal, String database) {
-    PostgresConnectorConfig tuned = wal.config();
+  static Map<String, String> of(
+      String name, PostgresConnectorConfig tuned, String slot, String database) {
     Map<String, String> all = new HashMap<>(tuned.getConfig().asMap());
     all.put("name", name);
     all.put("topic.prefix", name);
@@ -31,15 +30,20 @@ final class PostgresEngineSettings {
     all.put("database.hostname", "unused.invalid");
     all.put("database.user", "unused");
     all.put("database.dbname", database);
-    all.put("slot.name", wal.start().slot());
-    // The source has checked more: the server, the timeline and how far the slot is confirmed.
+    all.put("slot.name", slot);
+    all.put("slot.max.retries", "0");
+    // Here it only times a probe of the connector's idle connection, whose failure would leave the
+    // replication connection open. The stream has the user's interval.
+    all.put("status.update.interval.ms", Integer.toString(Integer.MAX_VALUE));
     all.put(CommonConnectorConfig.LOG_POSITION_CHECK_ENABLED.name(), "false");
 
-    all.put("table.include.list", ChangeForwarder.SCHEMA + "\\..*");
+    all.put("table.include.list", TextTables.SCHEMA + "\\..*");
     all.put("unavailable.value.placeholder", "hex:00");
     all.put("event.converting.failure.handling.mode", "fail");
     all.put("event.processing.failure.handling.mode", "fail");
-    all.put("sourceinfo.struct.maker", SlotConnector.EmptySourceBlock.class.getName());
+    all.put("sourceinfo.struct.maker", SlotConnector.SmallSourceBlock.class.getName());
+    all.put("provide.transaction.metadata", "true");
+    all.put("message.prefix.include.list", "(?!)");
     all.put("tombstones.on.delete", "false");
     all.put("extended.headers.enabled", "false");
 

@@ -12,16 +12,22 @@ import io.debezium.connector.postgresql.connection.PostgresConnection;
 import io.debezium.connector.postgresql.connection.ReplicationConnection;
 import io.debezium.jdbc.JdbcConfiguration;
 import io.debezium.jdbc.JdbcConnection;
+import io.icewake.config.SourceSettings;
 import io.icewake.embedded.EngineRegistry;
 import io.icewake.postgres.connection.PostgresConnections;
+import io.icewake.postgres.wal.TextTypeRegistry;
 import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import org.apache.kafka.common.config.ConfigValue;
 import org.apache.kafka.connect.connector.Task;
 import org.apache.kafka.connect.data.Schema;
 import org.apache.kafka.connect.data.SchemaBuilder;
 import org.apache.kafka.connect.data.Struct;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Debezium's connector, on icewake's connections. It and its nested classes are public because
@@ -41,7 +47,7 @@ public final class SlotConnector extends PostgresConnector {
     super.start(all);
   }
 
-  /** The source has checked the server, and is streaming from it already. */
+  /** The source has checked the server, and has a connection to it already. */
   @Override
   protected void validateConnection(Map<String, ConfigValue> values, Configuration config) {}
 
@@ -49,51 +55,71 @@ public final class SlotConnector extends PostgresConnector {
     return EngineRegistry.lookup(config.getString(EngineRegistry.ENGINE_ID), type);
   }
 
-  /** Streams from a {@link SlotReplication}. */
+  /** Builds Debezium's own replication connection, with nothing that asks today's catalog. */
   public static final class SlotTask extends PostgresConnectorTask {
     @Override
     protected ReplicationConnection buildReplicationConnection(
-        PostgresConnection metadata, PostgresSchema schema, PostgresConnectorConfig config) {
-      return lookup(config.getConfig(), SlotReplication.class).describingTablesIn(schema);
+        PostgresConnection metadata, PostgresSchema schema, PostgresConnectorConfig config)
+        throws SQLException {
+      Configuration all = config.getConfig();
+      Configuration tuned = lookup(all, PostgresConnectorConfig.class).getConfig();
+      WalListener listener = lookup(all, WalListener.class);
+      return ReplicationConnection.builder(config)
+          .withSlot(config.slotName())
+          // Debezium puts this between single quotes, to see that the publication exists.
+          .withPublication(lookup(all, SourceSettings.class).publication().replace("'", "''"))
+          .withPublicationAutocreateMode(PostgresConnectorConfig.AutoCreateMode.DISABLED)
+          .withTableFilter(config.getTableFilters())
+          .withPlugin(config.plugin())
+          .dropSlotOnClose(false)
+          .statusUpdateInterval(
+              Duration.ofMillis(tuned.getLong(PostgresConnectorConfig.STATUS_UPDATE_INTERVAL_MS)))
+          .withTypeRegistry(new TextTypeRegistry(metadata.connection()))
+          .withSchema(new TextTables(config, listener.relations(), schema))
+          .jdbcMetadataConnection(new TextTables.NoCatalog(metadata.connection()))
+          .build();
     }
   }
 
-  /**
-   * Gives the connector's queries the URL's options, and keeps the password from its settings. It
-   * lists every type and table as it starts, and no name among them may stop it.
-   */
+  /** Gives every connection the URL's options, and keeps the password from the settings. */
   public static final class SourceConnections implements JdbcConnection.ConnectionFactory {
     @Override
     public Connection connect(JdbcConfiguration config) {
-      return lookup(config, PostgresConnections.class).openUnconverted();
+      return config.hasKey("replication")
+          ? lookup(config, GuardedReplication.class).lend()
+          : lookup(config, PostgresConnections.class).openWatched();
     }
   }
 
   /**
-   * Leaves each record's {@code source} block empty, since the offset says the same at less cost.
-   * The fields are those that the connector's metrics ask for.
+   * Gives each record's {@code source} block only the transaction's id, since the offset has the
+   * rest at less cost. The other fields are those that the connector's metrics ask for.
    */
-  public static final class EmptySourceBlock implements SourceInfoStructMaker<SourceInfo> {
-    private final Struct empty =
-        new Struct(
-            SchemaBuilder.struct()
-                .field(SourceInfo.TIMESTAMP_KEY, Schema.OPTIONAL_INT64_SCHEMA)
-                .field(SourceInfo.TXID_KEY, Schema.OPTIONAL_INT64_SCHEMA)
-                .field(SourceInfo.LSN_KEY, Schema.OPTIONAL_INT64_SCHEMA)
-                .field(SourceInfo.XMIN_KEY, Schema.OPTIONAL_INT64_SCHEMA)
-                .build());
+  public static final class SmallSourceBlock implements SourceInfoStructMaker<SourceInfo> {
+    private static final Schema SCHEMA =
+        SchemaBuilder.struct()
+            .field(SourceInfo.TIMESTAMP_KEY, Schema.OPTIONAL_INT64_SCHEMA)
+            .field(SourceInfo.TXID_KEY, Schema.OPTIONAL_INT64_SCHEMA)
+            .field(SourceInfo.LSN_KEY, Schema.OPTIONAL_INT64_SCHEMA)
+            .field(SourceInfo.XMIN_KEY, Schema.OPTIONAL_INT64_SCHEMA)
+            .build();
+
+    private @Nullable WalListener listener;
 
     @Override
-    public void init(String connector, String version, CommonConnectorConfig config) {}
+    public void init(String connector, String version, CommonConnectorConfig config) {
+      listener = lookup(config.getConfig(), WalListener.class);
+    }
 
     @Override
     public Schema schema() {
-      return empty.schema();
+      return SCHEMA;
     }
 
     @Override
     public Struct struct(SourceInfo source) {
-      return empty;
+      return new Struct(SCHEMA)
+          .put(SourceInfo.TXID_KEY, Objects.requireNonNull(listener).relations().xid());
     }
   }
 }

@@ -1,10 +1,9 @@
 /**
  * Reads the slot through Debezium's PostgreSQL connector, in the embedded engine.
  *
- * <p>The connector's streaming source drives the stream, makes a record of each change, keeps the
- * offsets and confirms them. It does so over icewake's replication connection, since its own
- * discards what a Relation message says of types and keys, asks today's catalog instead, stops at
- * columns that differ only by case, and creates a slot that is missing.
+ * <p>The connector starts replication, decodes the log, marks transactions and confirms offsets.
+ * icewake gives it its connections, has it treat every value as text, and listens to the driver's
+ * stream for what it discards.
  */
 @NullMarked
 package io.icewake.postgres.debezium;

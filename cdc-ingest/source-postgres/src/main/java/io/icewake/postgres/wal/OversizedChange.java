@@ -6,7 +6,7 @@ import io.icewake.source.SchemaChangeEvent;
 public record OversizedChange(String tableId, long timeMicros, int messageBytes)
     implements SchemaChangeEvent {
   /** Room for an update of a 64 MiB value that is sent twice, in hexadecimal. */
-  static final int LIMIT_BYTES = 300 << 20;
+  public static final int LIMIT_BYTES = 300 << 20;
 
   public String cause() {
     return "a change to one row takes %s MiB in the log, and the limit is %s MiB"

@@ -1,13 +1,17 @@
 package io.icewake.postgres.wal;
 
+import static io.icewake.postgres.wal.PgOutputRow.EVENT_BYTES;
+
 import io.debezium.connector.postgresql.PostgresConnectorConfig;
 import io.debezium.connector.postgresql.TypeRegistry;
 import io.debezium.connector.postgresql.connection.MessageDecoder;
 import io.debezium.connector.postgresql.connection.MessageDecoderContext;
 import io.debezium.connector.postgresql.connection.ReplicationMessage;
+import io.debezium.connector.postgresql.connection.ReplicationStream.ReplicationMessageProcessor;
 import io.debezium.connector.postgresql.connection.pgoutput.PgOutputMessageDecoder;
 import io.icewake.postgres.connection.ServerEncoding;
 import io.icewake.postgres.connection.WalPosition;
+import io.icewake.source.EventQueue;
 import io.icewake.source.LogEvent;
 import io.icewake.writer.Unchanged;
 import java.nio.ByteBuffer;
@@ -17,16 +21,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.replication.fluent.logical.ChainedLogicalStreamBuilder;
 
-/**
- * Passes pgoutput's messages through Debezium's decoder, and keeps what that one would lose. Its
- * other methods tell of the message that a {@link Handler} is being given.
- */
-public final class PgOutputDecoder {
+/** Turns pgoutput's messages into events, through Debezium's decoder. */
+final class PgOutputDecoder {
   /** Where a Commit message has the end of its record: after kind, flags and the record's start. */
   private static final int END_OF_COMMIT = 10;
-
-  /** After the kind of message and the table's OID. */
-  private static final int FIRST_TUPLE = 5;
 
   private static final ByteBuffer NO_MESSAGE = ByteBuffer.allocate(0);
 
@@ -34,7 +32,9 @@ public final class PgOutputDecoder {
   private final MessageDecoder debezium;
   private final TypeRegistry types;
   private final ReplicationStart start;
+  private final EventQueue queue;
   private final ServerEncoding encoding;
+  private final ReplicationMessageProcessor processor = this::accept;
 
   private boolean replaying;
   private long commitMicros;
@@ -44,28 +44,20 @@ public final class PgOutputDecoder {
   private ByteBuffer current = NO_MESSAGE;
   private int offset;
 
-  /** Takes the transactions after the start. */
-  public interface Handler {
-    /** An insert, update or delete, or the truncate of one table. */
-    void onChange(ReplicationMessage message) throws SQLException, InterruptedException;
-
-    void onOversized(OversizedChange change) throws SQLException, InterruptedException;
-
-    void onCommit(ReplicationMessage message) throws SQLException, InterruptedException;
-  }
-
   @SuppressWarnings("NullAway") // The decoder needs a connection only for Relation messages.
   PgOutputDecoder(
       PostgresConnectorConfig config,
       TypeRegistry types,
       ReplicationStart start,
+      EventQueue queue,
       ServerEncoding encoding) {
     this.encoding = encoding;
     this.relations = new RelationCache(config, encoding);
     this.debezium = new PgOutputMessageDecoder(new MessageDecoderContext(config, relations), null);
     this.types = types;
     this.start = start;
-    this.replaying = start.lsn() < start.after().lsn();
+    this.queue = queue;
+    this.replaying = start.replays();
   }
 
   /** Asks the server for what the decoder understands. */
@@ -77,8 +69,7 @@ public final class PgOutputDecoder {
     return message.get(message.position()) == 'C';
   }
 
-  public void decode(ByteBuffer message, Handler handler)
-      throws SQLException, InterruptedException {
+  void decode(ByteBuffer message) throws SQLException, InterruptedException {
     current = message;
     offset = message.position();
     relations.observe(message);
@@ -92,129 +83,61 @@ public final class PgOutputDecoder {
             commitEnd = message.getLong(offset + END_OF_COMMIT);
             yield true;
           }
-          case 'I', 'U', 'D' -> !replaying && admit(handler);
+          case 'I', 'U', 'D' -> !replaying && admit();
           case 'T' -> !replaying;
           // Types, origins and applications' own messages change no row.
           case 'Y', 'O', 'M' -> false;
           default -> true;
         };
     if (wanted) {
-      debezium.processMessage(message, decoded -> accept(decoded, handler), types);
+      debezium.processMessage(message, processor, types);
     }
     // A message may be huge, and the next may be long in coming.
     current = NO_MESSAGE;
   }
 
-  /** The table that a change belongs to. */
-  public LoggedRelation relation(ReplicationMessage change) {
-    return change.getOperation() == ReplicationMessage.Operation.TRUNCATE
-        ? relations.named(change.getTable())
-        : relation();
-  }
-
-  /** The schema of a row of that table. */
-  public RelationMessage schema(LoggedRelation relation) {
-    return relations.schema(relation);
-  }
-
-  public int messageBytes() {
-    return current.limit() - offset;
-  }
-
-  /** Whether Debezium may have a value of a row wrong, as it takes all text for UTF-8. */
-  public boolean hasMisreadValue(ReplicationMessage row) {
-    return isMisread(values(row.getOldTupleList())) || isMisread(values(row.getNewTupleList()));
-  }
-
-  /** A change as an event, with any misread value corrected. */
-  public LogEvent event(ReplicationMessage change) throws SQLException {
-    return switch (change.getOperation()) {
-      case INSERT -> row(change, LogEvent.Operation.INSERT);
-      case UPDATE -> row(change, LogEvent.Operation.UPDATE);
-      case DELETE -> row(change, LogEvent.Operation.DELETE);
-      default -> new LogEvent.Truncate(relation(change).id(), commitMicros);
-    };
-  }
-
-  LogEvent.Commit commit() {
-    return new LogEvent.Commit(start.timelines().commit(commitEnd, commitMicros), commitMicros);
-  }
-
-  private boolean admit(Handler handler) throws SQLException, InterruptedException {
+  private boolean admit() {
     if (messageBytes() <= OversizedChange.LIMIT_BYTES) {
       return true;
     }
-    handler.onOversized(new OversizedChange(relation().id(), commitMicros, messageBytes()));
+    queue.add(new OversizedChange(relation().id(), commitMicros, messageBytes()), EVENT_BYTES);
     return false;
   }
 
+  private int messageBytes() {
+    return current.limit() - offset;
+  }
+
   /** An Insert, Update or Delete message has its table's OID right after its kind. */
-  private LoggedRelation relation() {
+  private RelationCache.Relation relation() {
     return relations.withOid(current.getInt(offset + 1));
   }
 
-  private void accept(ReplicationMessage message, Handler handler)
-      throws SQLException, InterruptedException {
+  private void accept(ReplicationMessage message) throws SQLException {
     switch (message.getOperation()) {
       case BEGIN -> commitMicros = micros(message.getCommitTime());
-      case INSERT, UPDATE, DELETE, TRUNCATE -> handler.onChange(message);
-      case COMMIT -> {
-        if (replaying) {
-          checkReplayedCommit();
-        } else {
-          handler.onCommit(message);
-        }
-      }
+      case INSERT -> row(message, LogEvent.Operation.INSERT);
+      case UPDATE -> row(message, LogEvent.Operation.UPDATE);
+      case DELETE -> row(message, LogEvent.Operation.DELETE);
+      case TRUNCATE ->
+          queue.add(
+              new LogEvent.Truncate(RelationCache.tableId(message.getTable()), commitMicros),
+              EVENT_BYTES);
+      case COMMIT -> commit();
       default -> throw new IllegalStateException("Unexpected message " + message.getOperation());
     }
   }
 
-  private PgOutputRow row(ReplicationMessage message, LogEvent.Operation operation)
-      throws SQLException {
-    LoggedRelation relation = relation();
+  private void row(ReplicationMessage message, LogEvent.Operation operation) throws SQLException {
+    RelationCache.Relation relation = relation();
     RelationMessage schema = relations.schema(relation);
     @Nullable Object[] before = values(message.getOldTupleList());
     @Nullable Object[] after = values(message.getNewTupleList());
     PgOutputRow row =
         new PgOutputRow(
             relation.id(), commitMicros, schema, operation, before, after, messageBytes());
-    if (isMisread(before) || isMisread(after)) {
-      readAgain(row);
-    }
-    return row;
-  }
-
-  private boolean isMisread(@Nullable Object @Nullable [] row) {
-    for (int i = 0; row != null && i < row.length; i++) {
-      if (row[i] instanceof String read && !encoding.agreesWith(read)) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  /**
-   * Corrects the values that Debezium took for UTF-8, and that are in another encoding or in none.
-   *
-   * @see <a
-   *     href="https://www.postgresql.org/docs/current/protocol-logicalrep-message-formats.html">
-   *     TupleData</a>
-   */
-  private void readAgain(PgOutputRow change) throws SQLException {
-    ByteBuffer tuples = current.duplicate().position(offset + FIRST_TUPLE);
-    while (tuples.hasRemaining()) {
-      @Nullable Object[] row = tuples.get() == 'N' ? change.after() : change.before();
-      int count = tuples.getShort();
-      for (int i = 0; i < count; i++) {
-        if (tuples.get() == 't') {
-          byte[] value = new byte[tuples.getInt()];
-          tuples.get(value);
-          if (row != null && row[i] instanceof String read && !encoding.agreesWith(read)) {
-            row[i] = encoding.decode(value, 0, value.length);
-          }
-        }
-      }
-    }
+    MisreadText.correct(row, current, offset, encoding);
+    queue.add(row, row.sizeBytes());
   }
 
   @SuppressWarnings("NullAway") // Only arrays need a connection, and every column is text.
@@ -231,15 +154,12 @@ public final class PgOutputDecoder {
     return values;
   }
 
-  private void checkReplayedCommit() {
-    WalPosition after = start.after();
-    if (commitEnd == after.lsn() && commitMicros == after.commitMicros()) {
-      replaying = false;
-    } else if (commitEnd >= after.lsn()) {
-      throw after.gap(
-          start.slot(),
-          "the log has no such transaction, so the server was restored or the publication is"
-              + " another");
+  private void commit() {
+    if (!replaying) {
+      WalPosition end = start.timelines().commit(commitEnd, commitMicros);
+      queue.add(new LogEvent.Commit(end, commitMicros), EVENT_BYTES);
+    } else {
+      replaying = !start.endsReplay(commitEnd, commitMicros);
     }
   }
 

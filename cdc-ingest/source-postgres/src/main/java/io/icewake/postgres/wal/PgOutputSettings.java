@@ -68,7 +68,8 @@ public final class PgOutputSettings {
     return !"false".equalsIgnoreCase(accepted.get(FAILOVER));
   }
 
-  PostgresConnectorConfig connectorConfig() {
+  /** What both readers take from the settings. */
+  public PostgresConnectorConfig connectorConfig() {
     Map<String, String> all = new HashMap<>(TUNABLE);
     all.putAll(accepted);
     all.putAll(FIXED);

@@ -28,18 +28,21 @@ import org.postgresql.core.Oid;
  * flags, query today's catalog, and fail on column names that differ only by case. It sees each
  * table under its OID with numbered text columns, so no user's name can upset it.
  */
-final class RelationCache extends PostgresSchema {
+public final class RelationCache extends PostgresSchema {
   /** Where a Begin message has the transaction's id: after kind, final LSN and commit time. */
   private static final int XID_OF_BEGIN = 17;
 
-  private final Map<Integer, LoggedRelation> byOid = new HashMap<>();
+  private final Map<Integer, Relation> byOid = new HashMap<>();
   private final ServerEncoding encoding;
   private long justDescribed;
   private long describedBefore;
   private long xid;
 
+  /** A table under its OID, and what Debezium is told of it. */
+  public record Relation(String id, RelationMessage message, Table table) {}
+
   @SuppressWarnings("NullAway") // The converters and topic names serve only Connect records.
-  RelationCache(PostgresConnectorConfig config, ServerEncoding encoding) {
+  public RelationCache(PostgresConnectorConfig config, ServerEncoding encoding) {
     super(
         new CdcSourceTaskContext<>(config.getConfig(), config, Map.of()),
         null,
@@ -50,7 +53,7 @@ final class RelationCache extends PostgresSchema {
   }
 
   /** Takes each message first, to know which of them directly follow a Relation message. */
-  void observe(ByteBuffer message) {
+  public void observe(ByteBuffer message) {
     int at = message.position();
     if (message.get(at) == 'B') {
       xid = Integer.toUnsignedLong(message.getInt(at + XID_OF_BEGIN));
@@ -59,15 +62,20 @@ final class RelationCache extends PostgresSchema {
     justDescribed = message.get(at) == 'R' ? Integer.toUnsignedLong(message.getInt(at + 1)) : 0;
   }
 
+  /** The id of the transaction under way. */
+  public long xid() {
+    return xid;
+  }
+
   /** The schema of the row just observed. A partition is described right before its first row. */
-  RelationMessage schema(LoggedRelation relation) {
-    return describedBefore == 0 || relation.id().equals(Long.toString(describedBefore))
-        ? relation.message()
-        : relation.message().withPartition(new RelationMessage.Partition(describedBefore, xid));
+  public RelationMessage schema(Relation relation) {
+    return describedBefore == 0 || relation.id.equals(Long.toString(describedBefore))
+        ? relation.message
+        : relation.message.withPartition(new RelationMessage.Partition(describedBefore, xid));
   }
 
   /** Takes a Relation message. */
-  void describe(ByteBuffer message) throws SQLException {
+  public void describe(ByteBuffer message) throws SQLException {
     message.get();
     int oid = message.getInt();
     String id = Integer.toUnsignedString(oid);
@@ -82,35 +90,32 @@ final class RelationCache extends PostgresSchema {
       columns.add(
           new RelationMessage.Column(
               string(message), Integer.toUnsignedLong(message.getInt()), message.getInt(), key));
-      table.addColumn(textColumn("c" + i));
+      table.addColumn(
+          Column.editor()
+              .name("c" + i)
+              .type("text", "text")
+              .jdbcType(Types.VARCHAR)
+              .nativeType(Oid.TEXT)
+              .optional(true)
+              .create());
     }
     RelationMessage relation = new RelationMessage(name, identity, columns, null);
-    byOid.put(oid, new LoggedRelation(id, relation, table.create()));
+    byOid.put(oid, new Relation(id, relation, table.create()));
   }
 
   /** Never null, which would make the decoder drop the row in silence. */
   @Override
   public Table tableFor(int oid) {
-    return withOid(oid).table();
+    return withOid(oid).table;
   }
 
-  LoggedRelation withOid(int oid) {
+  public Relation withOid(int oid) {
     return Objects.requireNonNull(byOid.get(oid), "The log has a row of an undescribed table");
   }
 
-  /** The table that Debezium's message names. */
-  LoggedRelation named(String quotedName) {
-    return withOid(Integer.parseUnsignedInt(quotedName.replace("\"", "")));
-  }
-
-  private static Column textColumn(String name) {
-    return Column.editor()
-        .name(name)
-        .type("text", "text")
-        .jdbcType(Types.VARCHAR)
-        .nativeType(Oid.TEXT)
-        .optional(true)
-        .create();
+  /** The {@link Relation#id} of the table that Debezium's message names. */
+  static String tableId(String quotedName) {
+    return quotedName.replace("\"", "");
   }
 
   private String string(ByteBuffer message) throws SQLException {

@@ -19,4 +19,23 @@ public record ReplicationStart(
   public long lsn() {
     return after.commitMicros() == 0 ? after.lsn() : confirmed;
   }
+
+  /** Whether the stream begins with transactions that the mirror has already. */
+  public boolean replays() {
+    return lsn() < after.lsn();
+  }
+
+  /** Whether a replayed commit is the position's own. Throws if the WAL has passed it by. */
+  public boolean endsReplay(long commitEnd, long commitMicros) {
+    if (commitEnd == after.lsn() && commitMicros == after.commitMicros()) {
+      return true;
+    }
+    if (commitEnd >= after.lsn()) {
+      throw after.gap(
+          slot,
+          "the log has no such transaction, so the server was restored or the publication is"
+              + " another");
+    }
+    return false;
+  }
 }

@@ -12,11 +12,11 @@ import org.postgresql.core.Oid;
  * Tells Debezium that every column is text, so that values reach icewake as the server printed
  * them, and no type is looked up in a catalog that may be ahead of the WAL.
  */
-final class TextTypeRegistry extends TypeRegistry {
+public final class TextTypeRegistry extends TypeRegistry {
   private final PostgresType text;
 
   /** Debezium's registry reads the built-in types once, here. The connection is not kept in use. */
-  TextTypeRegistry(Connection connection) {
+  public TextTypeRegistry(Connection connection) {
     super(new Borrowed(connection), Set.of("pg_catalog"));
     this.text = super.get(Oid.TEXT);
   }
@@ -24,6 +24,12 @@ final class TextTypeRegistry extends TypeRegistry {
   @Override
   public PostgresType get(String schema, String name) {
     return text;
+  }
+
+  /** The registry's own constructor asks too, before there is a {@link #text}. */
+  @Override
+  public PostgresType get(int oid) {
+    return text == null ? super.get(oid) : text;
   }
 
   private static final class Borrowed extends PostgresConnection {

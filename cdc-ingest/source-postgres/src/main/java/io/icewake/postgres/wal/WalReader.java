@@ -2,50 +2,82 @@ package io.icewake.postgres.wal;
 
 import static io.icewake.failure.StandardErrorCode.INTERRUPTED;
 import static io.icewake.failure.StandardErrorCode.OUT_OF_MEMORY;
-import static io.icewake.postgres.wal.PgOutputRow.EVENT_BYTES;
 
 import io.debezium.connector.postgresql.PostgresConnectorConfig;
-import io.debezium.connector.postgresql.connection.ReplicationMessage;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
+import io.icewake.jdbc.Queries;
+import io.icewake.postgres.connection.PgSql;
+import io.icewake.postgres.connection.PostgresConnections;
+import io.icewake.postgres.connection.ServerEncoding;
 import io.icewake.postgres.connection.WalPosition;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.EventQueue;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import org.postgresql.PGConnection;
+import org.postgresql.replication.LogSequenceNumber;
+import org.postgresql.replication.fluent.logical.ChainedLogicalStreamBuilder;
 
-/** The tuned reader: a thread of its own turns a slot's stream into events. */
+/**
+ * The tuned reader: a slot's stream, read by a thread of its own.
+ *
+ * <p>That thread alone uses the connection. It never blocks in a read between messages, since the
+ * driver cannot send an acknowledgement meanwhile. Its regular status reports keep the server from
+ * giving up while the queue is full.
+ */
 public final class WalReader implements ChangeStream {
   private static final long CLOSE_MILLIS = 5_000;
 
   private final WalStream wal;
-  private final PgOutputDecoder decoder;
   private final EventQueue queue;
   private final ReadAheadBuffer ahead;
+  private final PgOutputDecoder decoder;
+  private final long statusNanos;
   private final long pauseNanos;
   private final Thread reader = new Thread(this::run, "icewake-log");
   private volatile boolean closing;
+  private long reportedAt = System.nanoTime();
 
-  private WalReader(WalStream wal) {
-    PostgresConnectorConfig config = wal.config();
+  /** Starts replication, which {@link #begin} then reads. */
+  public WalReader(PostgresConnections connections, WalStream wal, PgOutputSettings settings)
+      throws SQLException {
+    PostgresConnectorConfig config = settings.connectorConfig();
+    Connection connection = wal.connection();
+    ReplicationStart start = wal.start();
     this.wal = wal;
-    this.decoder = wal.decoder();
     this.queue = new EventQueue(config.getMaxBatchSize(), config.getMaxQueueSizeInBytes());
     this.ahead = new ReadAheadBuffer(config.getMaxQueueSizeInBytes());
+    TextTypeRegistry types = new TextTypeRegistry(connection);
+    ServerEncoding text = askForStoredBytes(connections, config.publicationName());
+    this.decoder = new PgOutputDecoder(config, types, start, queue, text);
+    this.statusNanos =
+        TimeUnit.MILLISECONDS.toNanos(
+            config.getConfig().getLong(PostgresConnectorConfig.STATUS_UPDATE_INTERVAL_MS));
     this.pauseNanos = config.getPollInterval().toNanos();
+    ChainedLogicalStreamBuilder stream =
+        connection
+            .unwrap(PGConnection.class)
+            .getReplicationAPI()
+            .replicationStream()
+            .logical()
+            .withSlotName(PgSql.identifier(start.slot()))
+            .withStartPosition(LogSequenceNumber.valueOf(start.lsn()));
+    wal.attach(WalStream.prepare(decoder.withOptions(stream)).start());
   }
 
-  /** Begins to read a stream, and closes it in the end. */
-  public static ChangeStream start(WalStream wal) {
-    WalReader started = new WalReader(wal);
-    started.reader.setDaemon(true);
-    started.reader.start();
-    return started;
+  public ChangeStream begin() {
+    reader.setDaemon(true);
+    reader.start();
+    return this;
   }
 
   @Override
@@ -76,6 +108,18 @@ public final class WalReader implements ChangeStream {
     wal.abort();
   }
 
+  /** The driver would garble a publication's name that is not ASCII in any other encoding. */
+  private ServerEncoding askForStoredBytes(PostgresConnections connections, String publication)
+      throws SQLException {
+    Connection connection = wal.connection();
+    if (!StandardCharsets.US_ASCII.newEncoder().canEncode(publication)) {
+      return ServerEncoding.UNICODE;
+    }
+    ServerEncoding text = ServerEncoding.of(connection, connections);
+    Queries.execute(connection, "SET client_encoding = " + PgSql.literal(text.name()));
+    return text;
+  }
+
   private void run() {
     try (wal) {
       read();
@@ -96,18 +140,20 @@ public final class WalReader implements ChangeStream {
   }
 
   private void read() throws SQLException, InterruptedException {
-    PgOutputDecoder.Handler enqueuer = new Enqueuer();
     long lastMessageAt = System.nanoTime();
     while (!closing) {
       long now = System.nanoTime();
-      wal.reportIfDue(now);
+      if (wal.hasUnreported() || now - reportedAt >= statusNanos) {
+        wal.report();
+        reportedAt = System.nanoTime();
+      }
       boolean full = queue.isFull();
       if (!full && !ahead.isEmpty()) {
-        decoder.decode(ahead.take(), enqueuer);
+        decoder.decode(ahead.take());
         continue;
       }
       if (full && !ahead.hasRoom()) {
-        LockSupport.parkNanos(wal.statusNanos());
+        LockSupport.parkNanos(statusNanos);
         continue;
       }
       ByteBuffer message = wal.readPending();
@@ -118,24 +164,6 @@ public final class WalReader implements ChangeStream {
         queue.handOver();
         LockSupport.parkNanos(Math.min(pauseNanos, now - lastMessageAt));
       }
-    }
-  }
-
-  private final class Enqueuer implements PgOutputDecoder.Handler {
-    @Override
-    public void onChange(ReplicationMessage message) throws SQLException {
-      LogEvent event = decoder.event(message);
-      queue.add(event, event instanceof PgOutputRow row ? row.sizeBytes() : EVENT_BYTES);
-    }
-
-    @Override
-    public void onOversized(OversizedChange change) {
-      queue.add(change, EVENT_BYTES);
-    }
-
-    @Override
-    public void onCommit(ReplicationMessage message) {
-      queue.add(decoder.commit(), EVENT_BYTES);
     }
   }
 }

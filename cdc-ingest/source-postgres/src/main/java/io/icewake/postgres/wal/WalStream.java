@@ -2,33 +2,27 @@ package io.icewake.postgres.wal;
 
 import static io.icewake.failure.StandardErrorCode.SOURCE_UNAVAILABLE;
 
-import io.debezium.connector.postgresql.PostgresConnectorConfig;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.jdbc.Queries;
-import io.icewake.postgres.connection.PgSql;
 import io.icewake.postgres.connection.PostgresConnections;
-import io.icewake.postgres.connection.ServerEncoding;
 import java.nio.ByteBuffer;
-import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.PGConnection;
 import org.postgresql.replication.LogSequenceNumber;
 import org.postgresql.replication.PGReplicationStream;
+import org.postgresql.replication.fluent.logical.ChainedLogicalStreamBuilder;
 
 /**
- * The replication protocol for one slot, under either reader. One thread uses it at a time, but any
- * may call {@link #acknowledge} and {@link #abort}.
- *
- * <p>It never blocks in a read between messages, since the driver cannot send an acknowledgement
- * meanwhile. Regular status reports keep the server from giving up while nothing is read, and each
- * asks for a reply, so that silence means trouble.
+ * Guards the driver's stream of one slot, under either reader: what is confirmed and when, and what
+ * shows that changes are missing. One thread uses it at a time, but any may call {@link
+ * #acknowledge} and {@link #abort}.
  */
 public final class WalStream implements AutoCloseable {
   private static final String UNDEFINED_OBJECT = "42704";
@@ -36,15 +30,11 @@ public final class WalStream implements AutoCloseable {
 
   private final PostgresConnections connections;
   private final Connection connection;
-  private final PostgresConnectorConfig config;
   private final ReplicationStart start;
   private final Confirmations confirmations;
-  private final PgOutputDecoder decoder;
-  private final PGReplicationStream stream;
-  private final long statusNanos;
   private final AtomicLong acknowledged = new AtomicLong();
+  private @Nullable PGReplicationStream stream;
   private long reported;
-  private long reportedAt = System.nanoTime();
 
   /**
    * What the stream must ask on another connection, since its own is busy.
@@ -54,67 +44,49 @@ public final class WalStream implements AutoCloseable {
    */
   public record Confirmations(Runnable before, LongConsumer await) {}
 
-  /**
-   * Starts replication, and so takes the slot.
-   *
-   * @param connection from {@link PostgresConnections#openWatchedReplication}; the stream closes it
-   */
+  /** Takes a connection from {@link PostgresConnections#openWatchedReplication}, to close it. */
   public WalStream(
       PostgresConnections connections,
       Connection connection,
-      PgOutputSettings settings,
       ReplicationStart start,
       Confirmations confirmations)
       throws SQLException {
     this.connections = connections;
     this.connection = connection;
-    this.config = settings.connectorConfig();
     this.start = start;
     this.confirmations = confirmations;
-    TextTypeRegistry types = new TextTypeRegistry(connection);
-    ServerEncoding text = askForStoredBytes(config.publicationName());
-    this.decoder = new PgOutputDecoder(config, types, start, text);
-    this.statusNanos =
-        TimeUnit.MILLISECONDS.toNanos(
-            config.getConfig().getLong(PostgresConnectorConfig.STATUS_UPDATE_INTERVAL_MS));
     // A busy sender answers only once in half this time, and never if it is 0.
     Queries.execute(connection, "SET wal_sender_timeout = '60s'");
     Queries.execute(connection, "SET client_min_messages = warning");
     connection.clearWarnings();
-    this.stream =
-        decoder
-            .withOptions(
-                connection
-                    .unwrap(PGConnection.class)
-                    .getReplicationAPI()
-                    .replicationStream()
-                    .logical()
-                    .withSlotName(PgSql.identifier(start.slot()))
-                    .withStartPosition(LogSequenceNumber.valueOf(start.lsn()))
-                    .withAutomaticFlush(false)
-                    // This is the driver's read timeout. With 0, it is slow to see TLS data.
-                    .withStatusInterval(Integer.MAX_VALUE, TimeUnit.MILLISECONDS))
-            .start();
   }
 
-  /** The settings of {@code source.debezium}, with those that icewake fixes. */
-  public PostgresConnectorConfig config() {
-    return config;
+  /** The connection on which a reader is to start replication. */
+  public Connection connection() {
+    return connection;
   }
 
   public ReplicationStart start() {
     return start;
   }
 
-  /** For this stream's messages, in their order. */
-  public PgOutputDecoder decoder() {
-    return decoder;
+  /** Sets what the guards depend on, before a stream is started. */
+  public static ChainedLogicalStreamBuilder prepare(ChainedLogicalStreamBuilder builder) {
+    return builder
+        .withAutomaticFlush(false)
+        // This is the driver's read timeout. With 0, it is slow to see TLS data.
+        .withStatusInterval(Integer.MAX_VALUE, TimeUnit.MILLISECONDS);
+  }
+
+  /** Takes the stream that a reader has started. */
+  public void attach(PGReplicationStream started) {
+    stream = started;
   }
 
   /** The next message, if one has arrived. */
   public @Nullable ByteBuffer readPending() throws SQLException {
-    ByteBuffer message = stream.readPending();
-    if (message == null && stream.isClosed()) {
+    ByteBuffer message = stream().readPending();
+    if (message == null && stream().isClosed()) {
       throw new OutageException(
           SOURCE_UNAVAILABLE, "The server ended the log's stream. It may be shutting down.", "");
     }
@@ -124,11 +96,6 @@ public final class WalStream implements AutoCloseable {
     return message;
   }
 
-  /** The LSN that the server gave the message just read. For a commit, the end of its record. */
-  public long lastReceivedLsn() {
-    return stream.getLastReceiveLSN().asLong();
-  }
-
   /** Has the next report confirm an LSN, unless the slot is there already. */
   public void acknowledge(long lsn) {
     if (lsn > start.confirmed()) {
@@ -136,11 +103,8 @@ public final class WalStream implements AutoCloseable {
     }
   }
 
-  /** Call it at least once in {@code status.update.interval.ms}, even while reading nothing. */
-  public void reportIfDue(long nowNanos) throws SQLException {
-    if (acknowledged.get() != reported || nowNanos - reportedAt >= statusNanos) {
-      report();
-    }
+  boolean hasUnreported() {
+    return acknowledged.get() != reported;
   }
 
   /** Sends the last acknowledgement. */
@@ -169,39 +133,28 @@ public final class WalStream implements AutoCloseable {
     connection.close();
   }
 
-  long statusNanos() {
-    return statusNanos;
-  }
-
-  /** The driver would garble a publication's name that is not ASCII in any other encoding. */
-  private ServerEncoding askForStoredBytes(String publication) throws SQLException {
-    if (!StandardCharsets.US_ASCII.newEncoder().canEncode(publication)) {
-      return ServerEncoding.UNICODE;
-    }
-    ServerEncoding text = ServerEncoding.of(connection, connections);
-    Queries.execute(connection, "SET client_encoding = " + PgSql.literal(text.name()));
-    return text;
-  }
-
   /**
    * Confirms each position once, and then reports none. A server that is shutting down waits until
    * a reader's confirmed position reaches the end of the WAL, unless the reader reports none.
    *
    * <p>Only a report with a position can release commits that wait for a synchronous standby.
    * Nothing is read between the check and the report, so the report covers no commit that began to
-   * wait after the check.
+   * wait after the check. Each report asks for a reply, so that silence means trouble.
    */
-  private void report() throws SQLException {
+  public void report() throws SQLException {
     long lsn = acknowledged.get();
     if (lsn != reported) {
       confirmations.before.run();
-      stream.setFlushedLSN(LogSequenceNumber.valueOf(lsn));
-      stream.forceUpdateStatus();
-      stream.setFlushedLSN(LogSequenceNumber.INVALID_LSN);
+      stream().setFlushedLSN(LogSequenceNumber.valueOf(lsn));
+      stream().forceUpdateStatus();
+      stream().setFlushedLSN(LogSequenceNumber.INVALID_LSN);
       reported = lsn;
     }
-    stream.forceUpdateStatus();
-    reportedAt = System.nanoTime();
+    stream().forceUpdateStatus();
+  }
+
+  private PGReplicationStream stream() {
+    return Objects.requireNonNull(stream, "Replication has not started");
   }
 
   /** From version 18, the server only warns when it drops changes for want of the publication. */

@@ -1,4 +1,4 @@
-/** A slot's stream and its messages, with values left as text, and the tuned reader of them. */
+/** Reads PostgreSQL's WAL with Debezium's pgoutput decoder, leaving values as text. */
 @NullMarked
 package io.icewake.postgres.wal;
 
