@@ -1,6 +1,7 @@
 package io.icewake.plugin.loader;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import io.icewake.config.PluginFolder;
 import io.icewake.embedded.ConnectorFailures;
@@ -15,12 +16,14 @@ import java.net.URL;
 import java.nio.file.FileVisitOption;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Driver;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.ServiceConfigurationError;
+import java.util.ServiceLoader;
 import java.util.concurrent.Callable;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -173,19 +176,19 @@ public final class ConnectorPlugin {
   }
 
   /**
-   * Oracle's connector asks {@link java.sql.DriverManager}, which looks for drivers only once, and
-   * not in a plug-in. A driver registers there as its class is initialized.
+   * The connectors of Oracle and MariaDB ask {@link java.sql.DriverManager}, which looks for
+   * drivers only once, and not in a plug-in. A driver registers there as its class is initialized.
    */
   private void loadDriver(PluginClassLoader loader, String connector) {
     InstallAdvice.JdbcDriver driver = InstallAdvice.DRIVERS.get(connector);
-    if (driver == null) {
-      return;
-    }
     try {
-      Class.forName(driver.className(), true, loader);
+      if (driver != null) {
+        Class.forName(driver.className(), true, loader);
+      }
+      ServiceLoader.load(Driver.class, loader).forEach(registered -> {});
     } catch (ClassNotFoundException e) {
-      throw advice.missing(driver);
-    } catch (LinkageError e) {
+      throw advice.missing(requireNonNull(driver));
+    } catch (LinkageError | ServiceConfigurationError e) {
       throw failures.classify(e, false);
     }
   }
