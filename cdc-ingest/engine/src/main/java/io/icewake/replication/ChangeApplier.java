@@ -186,7 +186,7 @@ final class ChangeApplier implements AutoCloseable {
   }
 
   boolean isWaiting() {
-    return child != null && child.isWaiting();
+    return (child != null && child.isWaiting()) || decoder.isAheadOfLog();
   }
 
   RejectedValues rejected() {

@@ -82,6 +82,14 @@ public interface TableDecoder {
     public static final Guess NONE = new Guess(Set.of(), Set.of());
   }
 
+  /**
+   * Whether some rows so far were read from the table, and may be newer than the log. The table
+   * then commits nothing, and holds the checkpoint, until the log has passed them.
+   */
+  default boolean isAheadOfLog() {
+    return false;
+  }
+
   /** Why the table should be copied again, although the decoder misses no change. */
   default Optional<String> copyWanted() {
     return Optional.empty();

@@ -21,7 +21,6 @@ final class ConnectorSettings {
   /** Not Debezium's own, which a row that quotes Debezium's manual might hold. */
   static final String PLACEHOLDER = "__icewake_unavailable_5c1f9e7b24d8";
 
-  static final String MONGODB_URL = "mongodb.connection.string";
   private static final String MONGODB_FILTER = "snapshot.collection.filter.overrides";
 
   /** The values that each key may have. The first is its default. A connector ignores others'. */
@@ -54,6 +53,7 @@ final class ConnectorSettings {
           entry("tombstones.on.delete", List.of("false", "true")),
           entry("decimal.handling.mode", List.of("precise", "string")),
           entry("hstore.handling.mode", List.of("map", "json")),
+          entry("json.serialization.mode", List.of("legacy", "strict")),
           entry("cursor.oversize.handling.mode", List.of("split", "fail")),
           entry(
               "capture.mode",
@@ -132,10 +132,8 @@ final class ConnectorSettings {
   Map<String, String> forLog() {
     Map<String, String> properties = common("icewake_" + settings.name());
     properties.put("snapshot.mode", "no_data");
-    properties.put("provide.transaction.metadata", Boolean.toString(!isMongoDb()));
-    // MongoDB refuses a lost token itself. The connector's test of it also fails on any other
-    // error, and on the token of an event that was split.
-    properties.put("internal.log.position.check.enable", Boolean.toString(!isMongoDb()));
+    properties.put("provide.transaction.metadata", "true");
+    properties.put("internal.log.position.check.enable", "true");
     return properties;
   }
 
@@ -187,19 +185,7 @@ final class ConnectorSettings {
     properties.put("topic.prefix", name);
     properties.put("notification.enabled.channels", "sink");
     properties.put("notification.sink.topic.name", "notifications");
-    properties.computeIfPresent(MONGODB_URL, (key, url) -> readingMajority(url.strip()));
     return properties;
-  }
-
-  /** A copy must hold nothing that a failover can take back, since no event would tell of that. */
-  private static String readingMajority(String url) {
-    if (url.toLowerCase(Locale.ROOT).contains("readconcernlevel=")) {
-      return url;
-    }
-    String joint = url.contains("?") ? "&" : url.matches("[^/]*//[^/]*") ? "/?" : "?";
-    return url.replaceFirst("&$", "")
-        + (url.endsWith("?") ? "" : joint)
-        + "readConcernLevel=majority";
   }
 
   private static void check(String key, String value, List<Problem> faults) {

@@ -31,7 +31,7 @@ final class PluginConnector implements AutoCloseable {
     if (dialect == null) {
       dialect =
           properties.isMongoDb()
-              ? new MongoDialect(settings, () -> new PluginMongoClient(plugin, properties.forLog()))
+              ? new MongoDialect(settings, plugin, properties.forLog())
               : new RelationalDialect(settings, this);
     }
     return dialect;

@@ -70,9 +70,10 @@ class ConnectorSettingsTest {
             "mongodb://db/?readConcernLevel=majority", "mongodb://db/?readConcernLevel=majority");
 
     for (Map.Entry<String, String> url : urls.entrySet()) {
-      Settings settings = settings(Map.of(ConnectorSettings.MONGODB_URL, url.getKey()));
-      assertThat(new ConnectorSettings(settings, () -> "C").forSnapshot(null))
-          .containsEntry(ConnectorSettings.MONGODB_URL, url.getValue());
+      Settings settings = settings(Map.of(MongoSettings.URL, url.getKey()));
+      Map<String, String> common = new ConnectorSettings(settings, () -> "C").forSnapshot(null);
+      assertThat(new MongoSettings(settings).configure(common))
+          .containsEntry(MongoSettings.URL, url.getValue());
     }
   }
 

@@ -2,18 +2,53 @@ package io.icewake.plugin;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.icewake.config.SettingsFile;
+import io.icewake.failure.LogGapException;
+import io.icewake.source.SchemaChangeEvent;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import org.apache.kafka.connect.data.Schema;
+import org.apache.kafka.connect.data.SchemaBuilder;
 import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.source.SourceRecord;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class MongoFramerTest extends FramerFixture {
   private static final long NO_TRANSACTION = 0;
 
-  private final MongoFramer boundaries = new MongoFramer();
+  private final FakeMongoServer server = new FakeMongoServer();
+  private final List<Map<String, ?>> offsets = new ArrayList<>();
+  private MongoSettings mongo;
+  private MongoFramer boundaries;
+
+  @BeforeEach
+  void openAtThePresent(@TempDir Path folder) throws IOException {
+    String file = "{name: shop, source: {plugin: plugin}, target: {warehouse: lake}}";
+    Path written = Files.writeString(folder.resolve("icewake.yaml"), file);
+    mongo = new MongoSettings(SettingsFile.read(written, Map.of(), 1L << 32));
+    boundaries = resume(Map.of());
+  }
+
+  @Override
+  public void signal(SchemaChangeEvent event) {
+    said.add(event.getClass().getSimpleName());
+  }
+
+  @Override
+  public void resumeAfter(SourceRecord record) {
+    offsets.add(record.sourceOffset());
+    super.resumeAfter(record);
+  }
 
   @Test
   void oneChangeOfABatchDoesNotReachTheTimeThatAllOfThemShare() {
@@ -37,6 +72,110 @@ class MongoFramerTest extends FramerFixture {
     feed(boundaries, change(5, 1), filtered(5, 1), change(5, 1), change(6, 2), idle(7));
 
     assertThat(said).containsExactly("change", "change", "commit 5", "change", "commit 7");
+  }
+
+  @Test
+  void aNameThatIsTakenEndsATransactionOfItsOwnWhereverAReplayStarts() {
+    server.log(6, "drop");
+    server.log(7, "create");
+    server.log(9, "rename");
+    feed(boundaries, idle(4), change(5, 1), change(8, NO_TRANSACTION), idle(9));
+    assertThat(String.join(", ", said))
+        .isEqualTo(
+            "commit 4, change, commit 5, commit 5, rewrite, commit 5, change, commit 8, rewrite, commit 8, commit 9");
+
+    said.clear();
+    // The offset after the create still has the token of the change before it.
+    feed(resume(offsets.get(3)), change(8, NO_TRANSACTION), idle(20));
+    assertThat(said).containsExactly("change", "commit 8", "rewrite", "commit 8", "commit 20");
+  }
+
+  @Test
+  void oneReadServesAllUpdatesUntilADocumentChangesAgain() {
+    SourceRecord[] updates = {
+      update(5, "1"), update(6, "2"), update(7, "3"), update(7, "1.0"), update(8, "4")
+    };
+    feed(boundaries, updates);
+    assertThat(said).isEmpty();
+
+    feed(boundaries, idle(9));
+    assertThat(server.reads).containsExactly("[1, 2] at 6", "[3, 1.0, 4] at 8");
+    assertThat(updates)
+        .extracting(record -> ((Struct) record.value()).get("after"))
+        .containsExactly("6", "6", "8", "8", "8");
+  }
+
+  @Test
+  void noDocumentIsReadAtALaterTimeWhoseChangesMayNotAllHaveCome() {
+    feed(boundaries, update(5, "1"), update(6, "2"), filtered(6, NO_TRANSACTION));
+
+    assertThat(server.reads).containsExactly("[1] at 5", "[2] at 6");
+  }
+
+  @Test
+  void aTableWithDocumentsFromThePresentWaitsUntilTheLogHasPassedThem() {
+    server.oldestSnapshot = 50;
+    feed(boundaries, idle(4), update(5, "1"), update(6, "1"), idle(99));
+    assertThat(server.reads).containsExactly("[1] at 100");
+    assertThat(said).contains("LookedAhead").doesNotContain("LookupsPassed");
+    assertThat(reached).isEqualTo(MongoDialect.time(4, 1));
+
+    feed(boundaries, idle(100));
+    assertThat(said).endsWith("LookupsPassed", "commit 100");
+    assertThat(reached).isEqualTo(server.now());
+  }
+
+  @Test
+  void aCollectionThatIsGoneBeforeItsDocumentsAreReadIsNotCommittedWithoutThem() {
+    server.oldestSnapshot = 50;
+    server.log(6, "drop");
+    feed(boundaries, update(5, "1"), idle(100));
+
+    assertThat(said).containsSubsequence("LookedAhead", "LookupsLost", "LookupsPassed");
+  }
+
+  @Test
+  void anOffsetOfAnEarlierReleaseOpensAndAllTablesWaitForItsLookups() {
+    feed(resume(idle(4).sourceOffset()), idle(5), idle(100));
+    assertThat(said).containsExactly("LookedAhead", "commit 5", "LookupsPassed", "commit 100");
+
+    said.clear();
+    feed(resume(offsets.get(1)), idle(100));
+    assertThat(said).containsExactly("commit 100");
+  }
+
+  @Test
+  void aServerThatLacksTheLastEventIsRefusedAlsoIfThatCameBeforeTheStart() {
+    server.log(20, "insert");
+    server.log(30, "insert");
+    feed(boundaries, idle(90), idle(91));
+    feed(resume(offsets.get(1)), idle(92));
+
+    server.restoreTo(25);
+    server.now = 200;
+    assertThatThrownBy(() -> feed(resume(offsets.get(1)), idle(200)))
+        .isInstanceOf(LogGapException.class);
+    assertThatThrownBy(() -> feed(boundaries, idle(200))).isInstanceOf(LogGapException.class);
+  }
+
+  private MongoFramer resume(Map<String, ?> offset) {
+    return new MongoFramer(mongo, server, new MongoFieldRules(mongo), offset);
+  }
+
+  /** An update of shop.orders with no post-image. */
+  private static SourceRecord update(int at, String id) {
+    Struct source = struct("Source", Map.of("db", "shop", "collection", "orders"));
+    Schema schema =
+        SchemaBuilder.struct()
+            .field("op", Schema.STRING_SCHEMA)
+            .field("source", source.schema())
+            .field("after", Schema.OPTIONAL_STRING_SCHEMA)
+            .field("updateDescription", Schema.OPTIONAL_STRING_SCHEMA)
+            .build();
+    Struct value = new Struct(schema).put("op", "u").put("source", source);
+    Struct key = struct("Key", Map.of("id", id));
+    Map<String, ?> offset = change(at, NO_TRANSACTION).sourceOffset();
+    return new SourceRecord(Map.of(), offset, "", key.schema(), key, schema, value);
   }
 
   private static SourceRecord change(int at, long transaction) {

@@ -1,21 +1,16 @@
 package io.icewake.it.plugin;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.icewake.it.harness.Command;
 import io.icewake.it.harness.Product;
-import io.icewake.it.harness.Rows;
-import io.icewake.it.harness.TestHarness;
 import io.icewake.it.harness.WarehouseReader;
 import io.icewake.state.PipelineState;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -27,13 +22,10 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
+import org.apache.iceberg.catalog.TableIdentifier;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.RegisterExtension;
-import org.junit.jupiter.api.io.TempDir;
 
-class MongoIT {
+class MongoIT extends MongoFixture {
   private static final List<String> IDS =
       List.of(
           "1",
@@ -68,21 +60,7 @@ class MongoIT {
       b: {$binary: {base64: '/w==', subType: '80'}}, re: {$regularExpression: {pattern: 'a/', options: 'i'}},
       js: {$code: 'f()'}, deep: {'a.b': [[], {}]}""";
 
-  private static MongoServer server;
-
-  @RegisterExtension final TestHarness harness = new TestHarness();
-
-  @BeforeAll
-  static void startServer(@TempDir Path folder) throws Exception {
-    server = new MongoServer(folder);
-  }
-
-  @AfterAll
-  static void stopServer() throws Exception {
-    if (server != null) {
-      server.close();
-    }
-  }
+  private static final String UPDATES = "capture.mode.full.update.type";
 
   @Test
   void documentsWithIdsOfEveryTypeAreMirroredWithoutLoss() throws IOException {
@@ -96,7 +74,7 @@ class MongoIT {
 
     assertThat(product.command("check").assertExit(0).out())
         .contains("MongoDbConnector 3.6.1.Final", "5 of 6", "shop.seen is a view")
-        .contains("a true state only once it has caught up");
+        .contains("Every snapshot is a true state");
     Command daemon = product.environment("ICEWAKE_LIBRARY_LOG", "info").start();
     awaitEqual(daemon, product, "shop", "copied", "streamed", "again", "gone");
     assertThat(WarehouseReader.history(product.mirror().table("shop.copied"))).hasSize(1);
@@ -109,6 +87,7 @@ class MongoIT {
     for (int i = 0; i < IDS.size(); i++) {
       String change = i % 2 == 0 ? "{$set: {i: 2}, $unset: {n: 1}}" : "{replaced: true}";
       update("shop", "copied", IDS.get(i), change);
+      update("shop", "streamed", IDS.get(i), "{$set: {i: 3}}");
     }
     awaitEqual(daemon, product, "shop", "copied", "streamed");
     IDS.stream().skip(1).forEach(id -> delete("shop", "copied", id));
@@ -127,10 +106,10 @@ class MongoIT {
     daemon.terminate().assertExit(0);
     product.environment("ICEWAKE_LIBRARY_LOG", "off");
 
-    // A change in flight is no difference, but a field that the connector now leaves out is.
+    // A change in flight is no difference, but a row that the mirror has twice is.
     update("shop", "copied", "1", "{$set: {late: true}}");
     product.command("verify", "shop.copied", "shop.soft").assertExit(0);
-    product.set("source.debezium.field.exclude.list", "shop.moved.x");
+    appendItsFileAgain(product, TableIdentifier.of("shop", "moved"));
     assertThat(product.command("verify", "shop.moved").assertExit(1).out()).contains("7");
     assertThat(product.command("status").assertExit(0).out()).doesNotContain("keeps no log");
     assertThat(daemon.output())
@@ -147,7 +126,7 @@ class MongoIT {
   void aKilledCopyLeavesNoStaleRowAndOnlyALostStreamIsRefused() {
     insert("big", "a", IntStream.range(0, 3000).mapToObj(i -> "{_id: " + i + "}"));
     insert("big", "b", Stream.of("{_id: 1}"));
-    Product product = product("big", Map.of("snapshot.fetch.size", "1000"));
+    Product product = product("big", Map.of("snapshot.fetch.size", "1000", UPDATES, "lookup"));
     startAndHoldTheCopy(product, Command::kill);
     assertThat(product.mirror().find("big.a")).isEmpty();
 
@@ -196,15 +175,19 @@ class MongoIT {
           "bank",
           "{create: '%s', changeStreamPreAndPostImages: {enabled: true}}".formatted(collection));
     }
-    insert("bank", "accounts", IntStream.range(0, 5).mapToObj(i -> "{_id: " + i + ", sum: 0}"));
+    // One has post-images, and the other's documents are read as of each update.
+    List<String> balanced = List.of("accounts", "plain");
+    for (String collection : balanced) {
+      insert("bank", collection, IntStream.range(0, 5).mapToObj(i -> "{_id: " + i + ", sum: 0}"));
+    }
     insert("bank", "journal", Stream.of("{_id: 1, n: 0}"));
     Product product =
-        product("bank", Map.of("capture.mode.full.update.type", "post_image"))
+        product("bank", Map.of())
             .set("commit.interval", "200ms")
             .set("maintenance.enabled", false)
             .setForTable("bank.journal", "mode", "history");
     Command daemon = product.start();
-    awaitEqual(daemon, product, "bank", "accounts", "journal");
+    awaitEqual(daemon, product, "bank", "accounts", "plain", "journal");
     AtomicBoolean enough = new AtomicBoolean();
     AtomicInteger transfers = new AtomicInteger();
     CompletableFuture<Void> load =
@@ -215,7 +198,9 @@ class MongoIT {
                 server.transaction(
                     "bank",
                     updating("accounts", "" + n % 5, "{$inc: {sum: %d}}".formatted(n)),
+                    updating("plain", "" + n % 5, "{$inc: {sum: %d}}".formatted(n)),
                     updating("journal", "1", "{$inc: {n: 1}}"),
+                    updating("plain", "" + (n + 1) % 5, "{$inc: {sum: %d}}".formatted(-n)),
                     updating("accounts", "" + (n + 2) % 5, "{$inc: {sum: %d}}".formatted(-n)));
                 LockSupport.parkNanos(20_000_000);
               }
@@ -225,20 +210,99 @@ class MongoIT {
       PipelineState earlier = Plugins.state(product);
       killAfterCommits(product.start(), product);
       Plugins.rewind(product, earlier);
-      killAfterCommits(product.start(), product);
+      // The server now forgets its past at once, so bank.plain must wait while the others commit.
+      keepSnapshots(0);
+      Command late = product.start();
+      late.awaitOutput("bank.plain commits once it has caught up");
+      killAfterCommits(late, product);
     } finally {
       enough.set(true);
+      keepSnapshots(300);
     }
     load.join();
-    product.runOnce();
+    assertThat(product.runOnce().output()).doesNotContain("copied again");
 
-    assertThat(difference(product, "bank", "accounts")).isEmpty();
     assertThat(numbers(product.mirror().rows("bank.journal"), "n").sorted())
         .containsExactlyElementsOf(IntStream.rangeClosed(0, transfers.get()).boxed().toList());
-    Table accounts = product.mirror().table("bank.accounts");
-    for (Snapshot snapshot : WarehouseReader.history(accounts)) {
-      assertThat(numbers(WarehouseReader.rows(accounts, snapshot), "sum").sum()).isZero();
+    for (String collection : balanced) {
+      assertThat(difference(product, "bank", collection)).isEmpty();
+      Table table = product.mirror().table("bank." + collection);
+      for (Snapshot snapshot : WarehouseReader.history(table)) {
+        assertThat(numbers(WarehouseReader.rows(table, snapshot), "sum").sum()).isZero();
+      }
     }
+    product.set("source.debezium." + UPDATES, "post_image");
+    Command check = product.command("check");
+    check.exitCode();
+    assertThat(check.output()).contains("bank.plain keeps no post-images");
+  }
+
+  @Test
+  void whatTheConnectorDoesNotReportIsMadeRightOrStopsItsTable() throws Exception {
+    String images = "{collMod: '%s', changeStreamPreAndPostImages: {enabled: %s}}";
+    server.run("crm", "{create: 'cased', collation: {locale: 'en', strength: 2}}");
+    insert("crm", "cased", Stream.of("{_id: 'a'}", "{_id: 'b'}", "{_id: 'c'}"));
+    for (String name : List.of("away", "again", "last", "on", "off", "log", "people", "notes")) {
+      insert("crm", name, Stream.of("{_id: 1, ssn: 'of %s'}".formatted(name)));
+    }
+    Stream.of("off", "log").forEach(name -> server.run("crm", images.formatted(name, true)));
+    String excluded = "source.debezium.field.exclude.list";
+    Product product =
+        product("crm", Map.of())
+            .set(excluded, "crm.people.ssn")
+            .setForTable("crm.log", "mode", "history");
+    product.runOnce();
+
+    server.run("admin", "{renameCollection: 'crm.away', to: 'crm.elsewhere'}");
+    update("crm", "elsewhere", "1", "{$set: {unseen: true}}");
+    server.run("admin", "{renameCollection: 'crm.elsewhere', to: 'crm.away'}");
+    server.run("crm", "{drop: 'again'}");
+    insert("crm", "again", Stream.of("{_id: 2}"));
+    update("crm", "last", "1", "{$set: {last: true}}");
+    server.run("crm", "{drop: 'last'}");
+    for (String name : List.of("on", "off", "log")) {
+      update("crm", name, "1", "{$set: {before: true}}");
+      server.run("crm", images.formatted(name, name.equals("on")));
+      update("crm", name, "1", "{$set: {after: true}}");
+    }
+    server.run("crm", images.formatted("log", true));
+    update("crm", "cased", "'A'", "{$set: {found: true}}");
+    delete("crm", "cased", "'B'");
+    insert("crm", "cased", Stream.of("{_id: 'B'}"));
+    delete("crm", "cased", "'C'");
+    update("crm", "people", "1", "{$set: {looked: 'up'}}");
+    server.run("admin", "{renameCollection: 'crm.people', to: 'crm.moving'}");
+    server.run("admin", "{renameCollection: 'crm.moving', to: 'crm.clients'}");
+    // The same mirror goes on under a URL.
+    String plugin = Plugins.folder("mongodb").toString();
+    product.set("source", Map.of("url", server.url("crm"), "plugin", plugin));
+    Command daemon = product.set(excluded, "crm.people.ssn").start();
+    awaitEqual(daemon, product, "crm", "away", "again", "on", "off", "cased");
+    daemon.awaitOutput("crm.log is suspended");
+    daemon.awaitOutput("crm.last is ended");
+    daemon.awaitOutput("crm.people is ended");
+    daemon.awaitOutput("Add crm.clients.ssn to source.debezium.field.exclude.list");
+    daemon.terminate().exitCode();
+    assertThat(daemon.output()).doesNotContain("crm.on is copied", "crm.off is copied");
+    assertThat(WarehouseReader.history(product.mirror().table("crm.again"))).hasSize(2);
+    assertThat(documents(product, "crm.last")).singleElement().asString().contains("true");
+    assertThat(documents(product, "crm.people")).containsExactly("{\"_id\": 1,\"looked\": \"up\"}");
+    assertThat(documents(product, "crm.log")).noneMatch(json -> json.contains("after"));
+
+    // The stream is quiet at the end, so its token is one that the restored server accepts.
+    server.backUp();
+    insert("crm", "on", Stream.of("{_id: 'lost'}"));
+    insert("other", "noise", Stream.of("{}"));
+    product.set(excluded, "crm.people.ssn,crm.notes.ssn").command("run", "--once").exitCode();
+    assertThat(documents(product, "crm.notes")).containsExactly("{\"_id\": 1}");
+    assertThat(difference(product, "crm", "on")).isEmpty();
+    assertThat(product.mirror().find("crm.clients")).isEmpty();
+    server.restore();
+    assertThat(product.command("run").assertExit(2).err()).contains("restored from a backup");
+    product.set(excluded, "crm.people.ssn,crm.clients.ssn");
+    product.command("resync", "--all").assertExit(0);
+    assertThat(difference(product, "crm", "on")).isEmpty();
+    assertThat(documents(product, "crm.clients")).isEqualTo(documents(product, "crm.people"));
   }
 
   @Test
@@ -300,76 +364,5 @@ class MongoIT {
         () -> WarehouseReader.history(product.mirror().table("bank.journal")).size() > seen + 1);
     daemon.kill();
     assertThat(daemon.output()).doesNotContain("copied again");
-  }
-
-  private Product product(String database, Map<String, String> more) {
-    Map<String, String> settings = new HashMap<>(more);
-    settings.put("mongodb.connection.string", server.reader(database));
-    settings.put("capture.scope", "database");
-    settings.put("capture.target", database);
-    return Plugins.use(harness.product(), database, "mongodb", settings);
-  }
-
-  private static void awaitEqual(
-      Command daemon, Product product, String database, String... collections) {
-    for (String collection : collections) {
-      try {
-        daemon.await(collection, () -> difference(product, database, collection).isEmpty());
-      } catch (AssertionError e) {
-        throw new AssertionError(difference(product, database, collection), e);
-      }
-    }
-  }
-
-  /** By the text of each document, so that types and the order of fields count. */
-  private static String difference(Product product, String database, String collection) {
-    List<String> wanted =
-        server.documents(database, collection).stream().map(JsonNode::toString).sorted().toList();
-    List<String> found =
-        product
-            .mirror()
-            .find(database + "." + collection)
-            .map(
-                table ->
-                    WarehouseReader.rows(table).column("document").stream()
-                        .map(json -> server.parse(json).toString())
-                        .sorted()
-                        .toList())
-            .orElse(null);
-    return wanted.equals(found) ? "" : "The source has " + wanted + "\nThe mirror has " + found;
-  }
-
-  private static IntStream numbers(Rows rows, String field) {
-    return rows.column("document").stream()
-        .mapToInt(json -> server.parse(json).path(field).path("$numberInt").asInt());
-  }
-
-  private static long failPoint(String name, String mode, String data) {
-    return server
-        .run("admin", "{configureFailPoint: '%s', mode: %s, data: %s}".formatted(name, mode, data))
-        .path("count")
-        .elements()
-        .next()
-        .asLong();
-  }
-
-  private static void insert(String database, String collection, Stream<String> documents) {
-    server.run(
-        database,
-        "{insert: '%s', documents: [%s]}".formatted(collection, documents.collect(joining(","))));
-  }
-
-  private static void update(String database, String collection, String id, String change) {
-    assertThat(server.run(database, updating(collection, id, change)).at("/n/$numberInt").asInt())
-        .isOne();
-  }
-
-  private static String updating(String collection, String id, String change) {
-    return "{update: '%s', updates: [{q: {_id: %s}, u: %s}]}".formatted(collection, id, change);
-  }
-
-  private static void delete(String database, String collection, String id) {
-    server.run(
-        database, "{delete: '%s', deletes: [{q: {_id: %s}, limit: 1}]}".formatted(collection, id));
   }
 }

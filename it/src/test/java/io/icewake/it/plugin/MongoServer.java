@@ -28,14 +28,15 @@ final class MongoServer implements AutoCloseable {
   private static final String UNTIL_INPUT_ENDS = "\"$0\" \"$@\" & read -r; kill -9 $!; wait";
 
   private final String password = "pw" + UUID.randomUUID().toString().replace("-", "");
-  private final Process process;
+  private final Path folder;
   private final URLClassLoader driver;
   private final int port;
+  private Process process;
   private Object client;
 
   MongoServer(Path folder) throws Exception {
-    Path program = Tools.folder("mongodb").resolve("bin/mongod");
-    if (!Files.isExecutable(program)) {
+    this.folder = folder;
+    if (!Files.isExecutable(program())) {
       throw Tools.missing("MongoDB");
     }
     driver = new URLClassLoader(jars(), getClass().getClassLoader());
@@ -44,24 +45,7 @@ final class MongoServer implements AutoCloseable {
     }
     Path key = Files.writeString(folder.resolve("key"), password);
     Files.setPosixFilePermissions(key, PosixFilePermissions.fromString("rw-------"));
-    process =
-        new ProcessBuilder(
-                "bash",
-                "-c",
-                UNTIL_INPUT_ENDS,
-                program.toString(),
-                "--replSet=rs0",
-                "--bind_ip=127.0.0.1",
-                "--port=" + port,
-                "--nounixsocket",
-                "--keyFile=" + key,
-                "--wiredTigerCacheSizeGB=0.25",
-                "--setParameter=enableTestCommands=1",
-                "--setParameter=diagnosticDataCollectionEnabled=false",
-                "--dbpath=" + Files.createDirectory(folder.resolve("data")))
-            .redirectErrorStream(true)
-            .redirectOutput(folder.resolve("log").toFile())
-            .start();
+    start(Files.createDirectory(folder.resolve("data")));
     try {
       initiate();
     } catch (Exception e) {
@@ -77,6 +61,11 @@ final class MongoServer implements AutoCloseable {
   /** The address of a new user who may do nothing but read one database. */
   String reader(String database) {
     run(database, "{createUser: 'cdc', pwd: '%s', roles: ['read']}".formatted(password));
+    return url(database);
+  }
+
+  /** The address that {@link #reader} gave. */
+  String url(String database) {
     return "mongodb://cdc:%s@127.0.0.1:%d/%s?replicaSet=rs0".formatted(password, port, database);
   }
 
@@ -112,6 +101,29 @@ final class MongoServer implements AutoCloseable {
     }
   }
 
+  /** Copies the server's files, once. */
+  void backUp() throws IOException {
+    run("admin", "{fsync: 1, lock: true}");
+    Path data = folder.resolve("data");
+    try (Stream<Path> files = Files.walk(data)) {
+      for (Path file : files.toList()) {
+        Files.copy(file, folder.resolve("backup").resolve(data.relativize(file)));
+      }
+    } finally {
+      run("admin", "{fsyncUnlock: 1}");
+    }
+  }
+
+  /** Kills the server, and starts it on the files of {@link #backUp}. */
+  void restore() throws Exception {
+    ((AutoCloseable) client).close();
+    process.getOutputStream().close();
+    process.waitFor();
+    start(folder.resolve("backup"));
+    connect("root:" + password + "@");
+    awaitPrimary();
+  }
+
   @Override
   public void close() throws Exception {
     try (driver) {
@@ -122,15 +134,46 @@ final class MongoServer implements AutoCloseable {
     }
   }
 
+  private static Path program() {
+    return Tools.folder("mongodb").resolve("bin/mongod");
+  }
+
+  private void start(Path data) throws IOException {
+    process =
+        new ProcessBuilder(
+                "bash",
+                "-c",
+                UNTIL_INPUT_ENDS,
+                program().toString(),
+                "--replSet=rs0",
+                "--bind_ip=127.0.0.1",
+                "--port=" + port,
+                "--nounixsocket",
+                "--keyFile=" + folder.resolve("key"),
+                "--wiredTigerCacheSizeGB=0.25",
+                "--setParameter=enableTestCommands=1",
+                // Test commands would shorten it to 5.
+                "--setParameter=minSnapshotHistoryWindowInSeconds=300",
+                "--setParameter=diagnosticDataCollectionEnabled=false",
+                "--dbpath=" + data)
+            .redirectErrorStream(true)
+            .redirectOutput(folder.resolve("log").toFile())
+            .start();
+  }
+
+  private void awaitPrimary() throws InterruptedException {
+    while (!run("admin", "{hello: 1}").path("isWritablePrimary").asBoolean()) {
+      Thread.sleep(100);
+    }
+  }
+
   private void initiate() throws Exception {
     connect("");
     run(
         "admin",
         "{replSetInitiate: {_id: 'rs0', members: [{_id: 0, host: '127.0.0.1:%d'}]}}"
             .formatted(port));
-    while (!run("admin", "{hello: 1}").path("isWritablePrimary").asBoolean()) {
-      Thread.sleep(100);
-    }
+    awaitPrimary();
     run("admin", "{createUser: 'root', pwd: '%s', roles: ['root']}".formatted(password));
     ((AutoCloseable) client).close();
     connect("root:" + password + "@");
