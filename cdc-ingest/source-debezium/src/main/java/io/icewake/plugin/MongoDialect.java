@@ -74,6 +74,7 @@ final class MongoDialect implements ConnectorDialect {
       for (JsonNode collection : client().collections(database)) {
         TableName name = new TableName(database, collection.path("name").asText());
         if (!name.table().startsWith("system.")
+            && !MongoFieldRules.isTemporary(name)
             && mongo.collection().orElse(name).equals(name)
             && settings.source().includes(database, name.table())) {
           tables.add(describe(name, collection, sharded));

@@ -1,5 +1,6 @@
 package io.icewake.plugin;
 
+import io.icewake.config.ColumnRule;
 import io.icewake.config.Settings;
 import io.icewake.embedded.ConnectorSchemaHistory;
 import io.icewake.failure.Problem;
@@ -26,6 +27,9 @@ final class MongoFieldRules {
   private static final String EXCLUDED = "field.exclude.list";
   private static final String DOCUMENT = "document";
 
+  private static final Pattern TEMPORARY =
+      Pattern.compile("tmp\\.agg_out\\..*|tmp.{5}\\.(renameCollection|convertToCapped\\..*)");
+
   private final MongoSettings mongo;
   private final Set<FormerName> formerNames = new LinkedHashSet<>();
   private @Nullable ConnectorSchemaHistory history;
@@ -35,6 +39,14 @@ final class MongoFieldRules {
 
   MongoFieldRules(MongoSettings mongo) {
     this.mongo = mongo;
+  }
+
+  /**
+   * Whether the server fills this collection in order to rename it, as for {@code $out} or a rename
+   * into another database. Nothing tells where its documents are from.
+   */
+  static boolean isTemporary(TableName name) {
+    return TEMPORARY.matcher(name.table()).matches();
   }
 
   /** Takes over the renames in a history, and keeps all there from now on. */
@@ -73,18 +85,31 @@ final class MongoFieldRules {
   private Optional<Problem> exposure(FormerName former, TableName name) {
     TableName old = new TableName(former.database, former.collection);
     Settings settings = mongo.settings();
-    if (CaptureOptions.of(settings, old).confidential().test(DOCUMENT)
+    boolean unknown = isTemporary(old);
+    String origin = unknown ? "filled by MongoDB from another collection" : old.toString();
+    if ((unknown ? hidesAnyDocument() : hidesDocument(old))
         && settings.table(name.schema(), name.table()).rule(DOCUMENT) == null) {
       return Optional.of(
           new Problem(
               PluginErrorCode.MONGODB_FIELD_EXPOSED,
-              "%s was %s, whose column document is hidden.".formatted(name, old),
+              "%s was %s, and would uncover a hidden column document.".formatted(name, origin),
               "Name document under `columns` of %s, and restart.".formatted(name)));
     }
     return unexcluded(
         name,
-        paths(EXCLUDED, old),
-        "%s was %s, and %s does not follow a rename.".formatted(name, old, EXCLUDED));
+        paths(EXCLUDED, old).distinct(),
+        "%s was %s, and %s goes by the name.".formatted(name, origin, EXCLUDED));
+  }
+
+  private boolean hidesDocument(TableName name) {
+    return CaptureOptions.of(mongo.settings(), name).confidential().test(DOCUMENT);
+  }
+
+  private boolean hidesAnyDocument() {
+    return mongo.settings().tables().stream()
+        .map(
+            table -> table.columns().getOrDefault(DOCUMENT, table.columns().get(ColumnRule.OTHERS)))
+        .anyMatch(rule -> rule == ColumnRule.DROP || rule == ColumnRule.HASH);
   }
 
   /** The connector ends a collection's name at its first dot, and takes the rest for a field. */
@@ -107,8 +132,7 @@ final class MongoFieldRules {
             .filter(path -> excluded.stream().noneMatch(top -> (path + ".").startsWith(top + ".")))
             .map(path -> name.schema() + "." + name.table().replace('.', '*') + "." + path)
             .toList();
-    if (missing.isEmpty()
-        || CaptureOptions.of(mongo.settings(), name).confidential().test(DOCUMENT)) {
+    if (missing.isEmpty() || hidesDocument(name)) {
       return Optional.empty();
     }
     String fix = "Add %s to source.debezium.%s, and restart.";
@@ -119,7 +143,7 @@ final class MongoFieldRules {
             fix.formatted(String.join(",", missing), EXCLUDED)));
   }
 
-  /** What follows the collection in each entry that the connector applies to it. */
+  /** What follows the collection in each entry that applies to it, or may to its documents. */
   private Stream<String> paths(String key, TableName name) {
     return entries(key)
         .map(entry -> entry.split("\\.", 3))
@@ -132,6 +156,6 @@ final class MongoFieldRules {
   }
 
   private static boolean matches(String namespace, TableName name) {
-    return name.toString().matches("(?i)" + namespace.replace("*", ".*"));
+    return isTemporary(name) || name.toString().matches("(?i)" + namespace.replace("*", ".*"));
   }
 }

@@ -2,6 +2,7 @@ package io.icewake.plugin;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import io.icewake.config.ReplicationMode;
 import io.icewake.connect.ChangeEnvelope;
 import io.icewake.connect.ControlRecordType;
 import io.icewake.failure.Problem;
@@ -10,7 +11,6 @@ import io.icewake.failure.StandardErrorCode;
 import io.icewake.plugin.ConnectorDialect.StreamListener;
 import io.icewake.plugin.MongoDdlStream.NameChange;
 import io.icewake.plugin.loader.PluginErrorCode;
-import io.icewake.source.CaptureOptions;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.TableName;
 import java.util.ArrayList;
@@ -92,6 +92,7 @@ final class MongoFramer implements ConnectorDialect.TransactionFramer {
     for (List<NameChange> due = names.next(time); !due.isEmpty(); due = names.next(time)) {
       flush(log);
       endTransaction(log);
+      passed(due.get(0).time() - 1, log);
       due.forEach(event -> apply(event, log));
       resumeAt(record, log);
       log.commit();
@@ -164,7 +165,7 @@ final class MongoFramer implements ConnectorDialect.TransactionFramer {
     for (Waiting next : waiting) {
       ChangeEnvelope change = next.change;
       if (change != null && needsLookup(change) && !isHistory(change.table())) {
-        lookups.computeIfAbsent(change.table(), table -> new MongoLookups(server, table));
+        lookups.computeIfAbsent(change.table(), this::newLookups);
       }
       MongoLookups own = change == null || lookups.isEmpty() ? null : lookups.get(change.table());
       if (change != null && own != null) {
@@ -174,6 +175,12 @@ final class MongoFramer implements ConnectorDialect.TransactionFramer {
     lookups.values().forEach(own -> own.finish(waiting.get(waiting.size() - 1).time));
     waiting.forEach(next -> frame(next, lookups, log));
     waiting.clear();
+  }
+
+  /** A soft-delete table needs the last version of a document that is gone by the horizon. */
+  private MongoLookups newLookups(TableName table) {
+    long horizon = readAhead.getOrDefault(EnvelopeConverter.tableId(table), 0L);
+    return new MongoLookups(server, table, mode(table) == ReplicationMode.MIRROR ? horizon : 0);
   }
 
   private void frame(Waiting next, Map<TableName, MongoLookups> lookups, StreamListener log) {
@@ -189,7 +196,7 @@ final class MongoFramer implements ConnectorDialect.TransactionFramer {
     if (change != null) {
       lastEvent = next.time;
       MongoLookups read = lookups.isEmpty() ? null : lookups.get(change.table());
-      if (read != null && read.readAhead() != 0) {
+      if (read != null && next.time <= read.readAhead()) {
         lookedAhead(change.table(), read.readAhead(), log);
       } else if (needsLookup(change) && isHistory(change.table())) {
         refuse(
@@ -258,7 +265,11 @@ final class MongoFramer implements ConnectorDialect.TransactionFramer {
   }
 
   private boolean isHistory(TableName table) {
-    return CaptureOptions.of(mongo.settings(), table).appendOnly();
+    return mode(table) == ReplicationMode.HISTORY;
+  }
+
+  private ReplicationMode mode(TableName table) {
+    return mongo.settings().table(table.schema(), table.table()).mode();
   }
 
   /**

@@ -8,8 +8,11 @@ import io.icewake.plugin.MongoQueries.FoundDocuments;
 import io.icewake.source.TableName;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import org.apache.kafka.connect.data.Struct;
 
 /**
@@ -19,18 +22,26 @@ import org.apache.kafka.connect.data.Struct;
  * next change. So a run of changes is read at its last update's time, and ends where a document
  * changes again. The server keeps its past for some minutes only. Older updates get the present
  * document, and are {@linkplain #readAhead ahead} of the log.
+ *
+ * <p>All updates up to such a read, the horizon, are then read as of it too. A read for each change
+ * of a busy document might be too slow to leave the edge of the server's past, and each new read of
+ * the present would put the end of the wait off again.
  */
 final class MongoLookups {
   private final MongoQueries server;
   private final TableName collection;
+  private final long horizon;
+  private final Set<String> deleted = new HashSet<>();
   private final List<Update> run = new ArrayList<>();
   private final Map<String, Long> firstUpdates = new HashMap<>();
-  private final List<Update> tooOld = new ArrayList<>();
+  private final List<Update> ahead = new ArrayList<>();
   private long readAhead;
 
   private record Update(ChangeEnvelope change, String id, long time) {}
 
-  MongoLookups(MongoQueries server, TableName collection) {
+  /** Takes the {@link #readAhead} of an earlier batch that the log has yet to pass, or 0. */
+  MongoLookups(MongoQueries server, TableName collection, long horizon) {
+    this.horizon = horizon;
     this.server = server;
     this.collection = collection;
   }
@@ -41,7 +52,11 @@ final class MongoLookups {
     if (!run.isEmpty() && firstUpdates.getOrDefault(ExtendedJson.id(id), time) < time) {
       readBefore(time);
     }
-    if (change.lacksDocument()) {
+    if (change.operation() == ChangeEnvelope.Operation.DELETE) {
+      deleted.add(ExtendedJson.id(id));
+    } else if (change.lacksDocument() && time <= horizon) {
+      ahead.add(new Update(change, id, time));
+    } else if (change.lacksDocument()) {
       enter(new Update(change, id, time));
     }
   }
@@ -54,9 +69,13 @@ final class MongoLookups {
   void finish(long end) {
     readBefore(end);
     readBefore(Long.MAX_VALUE);
-    if (!tooOld.isEmpty()) {
-      FoundDocuments found = server.findAfter(collection, ids(tooOld), lastTime(tooOld));
-      complete(tooOld, found);
+    if (!ahead.isEmpty()) {
+      List<String> ids = ids(ahead);
+      Optional<FoundDocuments> atHorizon =
+          isPastHorizon() ? Optional.empty() : server.findAt(collection, ids, horizon);
+      FoundDocuments found =
+          atHorizon.orElseGet(() -> server.findAfter(collection, ids, lastTime(ahead)));
+      complete(ahead, found);
       readAhead = found.time();
     }
   }
@@ -80,13 +99,21 @@ final class MongoLookups {
     run.clear();
     firstUpdates.clear();
     rest.forEach(this::enter);
-    if (tooOld.isEmpty()) {
-      server
-          .findAt(collection, ids(due), lastTime(due))
-          .ifPresentOrElse(found -> complete(due, found), () -> tooOld.addAll(due));
-    } else {
-      tooOld.addAll(due);
-    }
+    Optional<FoundDocuments> exact =
+        isPastHorizon() ? Optional.empty() : server.findAt(collection, ids(due), lastTime(due));
+    exact
+        .filter(found -> due.stream().allMatch(update -> accountsFor(found, update)))
+        .ifPresentOrElse(found -> complete(due, found), () -> ahead.addAll(due));
+  }
+
+  /** Whether an update could be read neither at its own time nor at the horizon. */
+  private boolean isPastHorizon() {
+    return !ahead.isEmpty() && lastTime(ahead) > horizon;
+  }
+
+  /** A server may take a collection that has since been dropped for one that was always empty. */
+  private boolean accountsFor(FoundDocuments found, Update update) {
+    return found.byId().containsKey(update.id) || deleted.contains(ExtendedJson.id(update.id));
   }
 
   private static void complete(List<Update> updates, FoundDocuments found) {

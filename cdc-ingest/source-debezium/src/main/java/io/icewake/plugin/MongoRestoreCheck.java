@@ -15,6 +15,9 @@ final class MongoRestoreCheck {
   /** A little over an hour, so that a quiet database does not cost a read of the whole oplog. */
   private static final long SEARCH_SECONDS = 4096;
 
+  /** A router learns the cluster's time only now and then, so it may not yet know an event's. */
+  private static final long CLOCK_LAG = MongoDialect.time(60, 0);
+
   private MongoRestoreCheck() {}
 
   /** The time of the last event up to a time, for a stream that has given none. 0 if not found. */
@@ -46,7 +49,7 @@ final class MongoRestoreCheck {
   }
 
   private static boolean hasEvent(MongoQueries server, long time) {
-    if (server.now() < time) {
+    if (server.now() + CLOCK_LAG < time) {
       return false;
     }
     try (EventCursor cursor = server.watch(time, TIMES_ONLY)) {

@@ -102,7 +102,7 @@ final class PluginMongoClient implements MongoQueries, AutoCloseable {
         () -> {
           try {
             String concern = "level: 'snapshot', atClusterTime: " + timestamp(time);
-            return Optional.of(find(collection, ids, concern));
+            return Optional.of(new FoundDocuments(find(collection, ids, concern).byId(), time));
           } catch (InvocationTargetException e) {
             // Servers refuse with several codes. Any other trouble also fails the read that
             // follows.

@@ -20,6 +20,7 @@ final class FakeMongoServer implements MongoQueries {
   int now = 100;
   int oldestSnapshot;
   long cursorId = 1;
+  boolean findsNothing;
 
   /** Logs an event of shop.orders, or a rename to it. */
   void log(int second, String type) {
@@ -86,6 +87,6 @@ final class FakeMongoServer implements MongoQueries {
     String second = Long.toString(time >>> 32);
     reads.add(ids + " at " + second);
     Map<String, String> documents = ids.stream().collect(Collectors.toMap(id -> id, id -> second));
-    return new FoundDocuments(documents, time);
+    return new FoundDocuments(findsNothing ? Map.of() : documents, time);
   }
 }

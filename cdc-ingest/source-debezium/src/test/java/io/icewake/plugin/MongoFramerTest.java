@@ -126,6 +126,38 @@ class MongoFramerTest extends FramerFixture {
   }
 
   @Test
+  void aWaitEndsAlthoughTheLogStaysAtTheEdgeOfTheSnapshotWindow() {
+    server.oldestSnapshot = 50;
+    feed(boundaries, update(5, "1"), idle(6));
+    server.now = 150;
+    server.oldestSnapshot = 100;
+    feed(boundaries, update(98, "1"), update(99, "1"), update(101, "1"), idle(102));
+
+    assertThat(server.reads).containsExactly("[1] at 100", "[1] at 101", "[1] at 100");
+    assertThat(said).endsWith("commit 99", "LookupsPassed", "change", "commit 101", "commit 102");
+  }
+
+  @Test
+  void aDroppedCollectionWhosePastIsEmptyIsNotCommittedWithoutItsUpdates() {
+    server.findsNothing = true;
+    server.log(6, "drop");
+    feed(boundaries, update(5, "1"), idle(100));
+
+    assertThat(said).containsSubsequence("LookedAhead", "LookupsLost");
+  }
+
+  @Test
+  void aDropAfterTheReadLosesNoDocument() {
+    server.oldestSnapshot = 50;
+    server.log(101, "drop");
+    feed(boundaries, update(5, "1"), idle(6));
+    server.now = 102;
+    feed(boundaries, idle(102));
+
+    assertThat(said).contains("LookupsPassed").doesNotContain("LookupsLost");
+  }
+
+  @Test
   void aCollectionThatIsGoneBeforeItsDocumentsAreReadIsNotCommittedWithoutThem() {
     server.oldestSnapshot = 50;
     server.log(6, "drop");

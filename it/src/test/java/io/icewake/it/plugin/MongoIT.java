@@ -271,6 +271,16 @@ class MongoIT extends MongoFixture {
     insert("crm", "cased", Stream.of("{_id: 'B'}"));
     delete("crm", "cased", "'C'");
     update("crm", "people", "1", "{$set: {looked: 'up'}}");
+    server.transaction(
+        "crm",
+        "{insert: 'off', documents: [{_id: 2}]}",
+        updating("off", "1", "{$inc: {twice: 1}}"),
+        updating("off", "2", "{$set: {brief: true}}"),
+        updating("off", "1", "{$inc: {twice: 1}}"),
+        "{delete: 'off', deletes: [{q: {_id: 2}, limit: 1}]}");
+    server.run("crm", "{aggregate: 'people', pipeline: [{$out: 'report'}], cursor: {}}");
+    insert("other", "people", Stream.of("{_id: 1, ssn: 'of other'}"));
+    server.run("admin", "{renameCollection: 'other.people', to: 'crm.guests'}");
     server.run("admin", "{renameCollection: 'crm.people', to: 'crm.moving'}");
     server.run("admin", "{renameCollection: 'crm.moving', to: 'crm.clients'}");
     // The same mirror goes on under a URL.
@@ -281,7 +291,10 @@ class MongoIT extends MongoFixture {
     daemon.awaitOutput("crm.log is suspended");
     daemon.awaitOutput("crm.last is ended");
     daemon.awaitOutput("crm.people is ended");
-    daemon.awaitOutput("Add crm.clients.ssn to source.debezium.field.exclude.list");
+    List<String> exposed = List.of("crm.clients", "crm.report", "crm.guests");
+    for (String name : exposed) {
+      daemon.awaitOutput("Add " + name + ".ssn to source.debezium.field.exclude.list");
+    }
     daemon.terminate().exitCode();
     assertThat(daemon.output()).doesNotContain("crm.on is copied", "crm.off is copied");
     assertThat(WarehouseReader.history(product.mirror().table("crm.again"))).hasSize(2);
@@ -296,7 +309,7 @@ class MongoIT extends MongoFixture {
     product.set(excluded, "crm.people.ssn,crm.notes.ssn").command("run", "--once").exitCode();
     assertThat(documents(product, "crm.notes")).containsExactly("{\"_id\": 1}");
     assertThat(difference(product, "crm", "on")).isEmpty();
-    assertThat(product.mirror().find("crm.clients")).isEmpty();
+    assertThat(exposed).allMatch(name -> product.mirror().find(name).isEmpty());
     server.restore();
     assertThat(product.command("run").assertExit(2).err()).contains("restored from a backup");
     product.set(excluded, "crm.people.ssn,crm.clients.ssn");
