@@ -28,7 +28,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Work far larger than the heap, with the default settings for 512 MiB. */
 @Timeout(value = 20, unit = TimeUnit.MINUTES)
@@ -104,9 +104,10 @@ class MemoryIT {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"text", "bytea"})
-  void rowsOf64MebibytesComeByCopyAndByLogAndSurviveAnUpdateThatLeavesThemOut(String type)
-      throws IOException, NoSuchAlgorithmException {
+  @CsvSource({"text, native", "bytea, native", "bytea, debezium"})
+  void rowsOf64MebibytesComeByCopyAndByLogAndSurviveAnUpdateThatLeavesThemOut(
+      String type, String reader) throws IOException, NoSuchAlgorithmException {
+    product.set("source.reader", reader);
     String insert =
         "insert into t select id, 0, repeat(md5(id::text), 2 << 20)::%s from generate_series(%d, %d) id";
     source.execute(

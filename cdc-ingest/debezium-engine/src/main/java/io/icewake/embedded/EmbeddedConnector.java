@@ -43,7 +43,10 @@ public final class EmbeddedConnector implements AutoCloseable {
   private boolean running;
   private boolean closed;
 
-  /** The engine takes an offset only with one of its records, whose partition it is. */
+  /**
+   * The engine takes an offset only with one of its records, whose partition it is. The run's first
+   * serves throughout: keeping the latest would hold each huge row while the next is read.
+   */
   private record Committer(
       RecordCommitter<RecordChangeEvent<SourceRecord>> engine,
       RecordChangeEvent<SourceRecord> record) {
@@ -189,7 +192,9 @@ public final class EmbeddedConnector implements AutoCloseable {
       RecordCommitter<RecordChangeEvent<SourceRecord>> engineCommitter)
       throws InterruptedException {
     batch = events.stream().map(RecordChangeEvent::record).toList();
-    committer = new Committer(engineCommitter, events.get(events.size() - 1));
+    if (committer == null) {
+      committer = new Committer(engineCommitter, events.get(0));
+    }
     notifyAll();
     while (!batch.isEmpty() && !closed) {
       wait();

@@ -5,10 +5,13 @@ import static io.icewake.postgres.Follower.changes;
 import static io.icewake.postgres.Follower.drain;
 import static io.icewake.postgres.Follower.end;
 import static io.icewake.postgres.Follower.establish;
+import static io.icewake.postgres.Follower.readOn;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.sun.management.ThreadMXBean;
 import io.icewake.config.SourceReader;
+import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.Finding;
@@ -21,7 +24,10 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import javax.management.JMException;
 import javax.management.MBeanServer;
 import javax.management.ObjectName;
@@ -129,6 +135,73 @@ class EngineLogIT extends LogIT {
             follower.database.query(
                 "select from pg_replication_slots where database = current_database()"))
         .isEmpty();
+  }
+
+  @Test
+  void aRowTakesNoMoreMemoryForTheOtherTablesOfItsTransaction() {
+    follower.database.execute(
+        "create publication everything for all tables", forEachTable("create table t# (id int)"));
+    Source source = follower.source("publication: everything");
+    ChangeStream log = follower.open(source, source.initializeLog());
+    String rows = "insert into t1 select generate_series(1, 5000)";
+
+    long alone = bytesAllocatedToRead(source, log, rows);
+    long amongMany =
+        bytesAllocatedToRead(source, log, forEachTable("insert into t# values (0)") + rows);
+
+    assertThat(amongMany).isLessThan(2 * alone);
+  }
+
+  @Test
+  void noThreadConnectionOrMBeanOutlivesAStreamThatFailsOrIsClosed() throws JMException {
+    Source source = follower.source();
+    LogPosition start = establish(source);
+    source.heartbeat();
+    String sessions =
+        "select count(*) from pg_stat_activity where usename = '%s'".formatted(follower.user);
+    Set<Thread> threads = Thread.getAllStackTraces().keySet();
+
+    try (ChangeStream log = source.openLog(start)) {
+      drain(source, log);
+      assertThat(follower.database.value(sessions + " and state like 'idle in%'")).isEqualTo("0");
+      follower.slotColumn("pg_terminate_backend(active_pid)");
+      assertThatThrownBy(() -> readOn(log)).isInstanceOf(OutageException.class);
+    }
+    source.openLog(start).close();
+
+    // The source's own two stay.
+    await(follower.database, "(" + sessions + ") = 2");
+    ObjectName beans = new ObjectName("debezium.*:*");
+    assertThat(ManagementFactory.getPlatformMBeanServer().queryNames(beans, null)).isEmpty();
+    assertThat(Thread.getAllStackTraces().keySet())
+        .filteredOn(thread -> !threads.contains(thread))
+        .filteredOn(thread -> !thread.getName().matches("PostgreSQL-JDBC.*|process reaper.*"))
+        .allSatisfy(
+            thread -> {
+              thread.join(10_000);
+              assertThat(thread.isAlive()).as(thread.getName()).isFalse();
+            });
+  }
+
+  private static String forEachTable(String sql) {
+    return IntStream.rangeClosed(1, 300)
+        .mapToObj(number -> sql.replace("#", Integer.toString(number)) + ";")
+        .collect(Collectors.joining());
+  }
+
+  /** By the connector's thread, which makes the records. */
+  private long bytesAllocatedToRead(Source source, ChangeStream log, String transaction) {
+    long thread =
+        Thread.getAllStackTraces().keySet().stream()
+            .filter(one -> one.getName().endsWith("change-event-source-coordinator"))
+            .findFirst()
+            .orElseThrow()
+            .getId();
+    ThreadMXBean threads = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
+    long before = threads.getThreadAllocatedBytes(thread);
+    follower.database.execute(transaction);
+    drain(source, log);
+    return threads.getThreadAllocatedBytes(thread) - before;
   }
 
   private Source sourceInEncoding(String encoding) {

@@ -172,6 +172,29 @@ class LogIT {
   }
 
   @Test
+  void aTransactionWithAnOriginOrWithOnlyRowsOfNoColumnsIsReadLikeAnyOther() {
+    follower.database.execute("create publication everything for all tables");
+    Source source =
+        follower.source("publication: everything", "debezium: {max.queue.size.in.bytes: 65536}");
+    ChangeStream log = follower.open(source, establish(source));
+
+    follower.database.execute(
+        "create table bare ()",
+        "create table quotes (\"\"\"\" int, \"'\" int, \"``\" int, \"\"\"a\"\"\" int, a int)",
+        "select pg_replication_origin_create('%s')".formatted(follower.slot),
+        "select pg_replication_origin_session_setup('%s')".formatted(follower.slot),
+        "select pg_replication_origin_xact_setup('1/1', now());"
+            + " insert into quotes values (1, 2, 3, 4, 5)",
+        "insert into bare select from generate_series(1, 200)",
+        "select pg_replication_origin_session_reset()",
+        "select pg_replication_origin_drop('%s')".formatted(follower.slot));
+
+    List<String> changes = changes(drain(source, log));
+    assertThat(changes.get(0)).isEqualTo("INSERT null [1, 2, 3, 4, 5]");
+    assertThat(changes.subList(1, changes.size())).hasSize(200).containsOnly("INSERT null []");
+  }
+
+  @Test
   void aReplayFromAnyCommitHasTheSameLaterCommitsAtTheSamePositions() throws SQLException {
     Source source = follower.source();
     LogPosition start = establish(source);

@@ -3,6 +3,8 @@ package io.icewake.postgres.debezium;
 import io.icewake.postgres.wal.RelationMessage;
 import io.icewake.source.LogEvent;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -84,6 +86,19 @@ final class PendingRecords {
     Entry entry = Objects.requireNonNull(entries.poll(), "The connector made a record of its own");
     lentBytes += entry.bytes();
     return entry;
+  }
+
+  /**
+   * For the pipeline's thread: the events that come before any further record. They do not wait for
+   * one, since they may be what keeps the connector from reading on.
+   */
+  List<LogEvent> takeUnrecorded() {
+    List<LogEvent> events = new ArrayList<>();
+    while (entries.peek() instanceof Unrecorded unrecorded) {
+      take();
+      events.add(unrecorded.event());
+    }
+    return events;
   }
 
   /** For the pipeline's thread, once it is done with the records that it has taken. */

@@ -141,6 +141,7 @@ public final class PostgresEngineReader implements ChangeStream {
     } catch (SQLException e) {
       throw wal.failure(e);
     }
+    readUnrecorded(events);
     return events;
   }
 
@@ -170,15 +171,11 @@ public final class PostgresEngineReader implements ChangeStream {
     if (isBoundary && "BEGIN".equals(value.get("status"))) {
       return;
     }
+    readUnrecorded(events);
     PendingRecords.Entry entry = pending.take();
-    for (; entry instanceof PendingRecords.Unrecorded unrecorded; entry = pending.take()) {
-      if (!replaying) {
-        events.add(unrecorded.event());
-      }
-    }
     long time = fromOffset(record, SourceInfo.TIMESTAMP_USEC_KEY);
     if (entry instanceof PendingRecords.TableChange change) {
-      requireInStep(record.topic().endsWith(change.tableId()));
+      requireInStep(record.topic().endsWith("." + change.tableId()));
       if (!replaying) {
         events.add(event(change, time, value));
       }
@@ -190,6 +187,13 @@ public final class PostgresEngineReader implements ChangeStream {
       replaying = !wal.start().endsReplay(end, time);
     } else {
       events.add(new LogEvent.Commit(wal.start().timelines().commit(end, time), time));
+    }
+  }
+
+  private void readUnrecorded(List<LogEvent> events) {
+    List<LogEvent> unrecorded = pending.takeUnrecorded();
+    if (!replaying) {
+      events.addAll(unrecorded);
     }
   }
 
@@ -258,7 +262,7 @@ public final class PostgresEngineReader implements ChangeStream {
       if (cause instanceof OutOfMemoryError) {
         return new SetupException(
             OUT_OF_MEMORY,
-            "Memory ran out while reading the log. A row needs about five times its size as text.",
+            "Memory ran out while reading the log. A row needs about three times its size as text.",
             "Give icewake a larger heap.",
             cause);
       }

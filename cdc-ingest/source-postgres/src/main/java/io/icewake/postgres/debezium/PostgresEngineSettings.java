@@ -43,6 +43,7 @@ final class PostgresEngineSettings {
     all.put("event.processing.failure.handling.mode", "fail");
     all.put("sourceinfo.struct.maker", SlotConnector.SmallSourceBlock.class.getName());
     all.put("provide.transaction.metadata", "true");
+    all.put("transaction.metadata.factory", SlotConnector.UncountedTransactions.class.getName());
     all.put("message.prefix.include.list", "(?!)");
     all.put("tombstones.on.delete", "false");
     all.put("extended.headers.enabled", "false");

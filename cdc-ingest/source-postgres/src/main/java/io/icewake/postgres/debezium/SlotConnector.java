@@ -12,6 +12,12 @@ import io.debezium.connector.postgresql.connection.PostgresConnection;
 import io.debezium.connector.postgresql.connection.ReplicationConnection;
 import io.debezium.jdbc.JdbcConfiguration;
 import io.debezium.jdbc.JdbcConnection;
+import io.debezium.pipeline.spi.OffsetContext;
+import io.debezium.pipeline.txmetadata.DefaultTransactionInfo;
+import io.debezium.pipeline.txmetadata.DefaultTransactionMetadataFactory;
+import io.debezium.pipeline.txmetadata.DefaultTransactionStructMaker;
+import io.debezium.pipeline.txmetadata.TransactionContext;
+import io.debezium.pipeline.txmetadata.TransactionStructMaker;
 import io.icewake.config.SourceSettings;
 import io.icewake.embedded.EngineRegistry;
 import io.icewake.postgres.connection.PostgresConnections;
@@ -120,6 +126,31 @@ public final class SlotConnector extends PostgresConnector {
     public Struct struct(SourceInfo source) {
       return new Struct(SCHEMA)
           .put(SourceInfo.TXID_KEY, Objects.requireNonNull(listener).relations().xid());
+    }
+  }
+
+  /**
+   * Forgets a transaction's counts of changes. The connector would copy the count of each table so
+   * far into every record's offset, so that a transaction over many tables would fill the heap.
+   */
+  public static final class UncountedTransactions extends DefaultTransactionMetadataFactory {
+    private final Configuration config;
+
+    public UncountedTransactions(Configuration config) {
+      super(config);
+      this.config = config;
+    }
+
+    @Override
+    public TransactionStructMaker getTransactionStructMaker() {
+      return new DefaultTransactionStructMaker(config) {
+        @Override
+        public Struct addTransactionBlock(OffsetContext offset, long order, Struct value) {
+          TransactionContext transaction = offset.getTransactionContext();
+          transaction.beginTransaction(new DefaultTransactionInfo(transaction.getTransactionId()));
+          return super.addTransactionBlock(offset, order, value);
+        }
+      };
     }
   }
 }
