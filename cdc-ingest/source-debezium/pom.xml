@@ -32,5 +32,10 @@
       <groupId>io.icewake</groupId>
       <artifactId>debezium-engine</artifactId>
     </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>mysql-binlog-connector-java</artifactId>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 </project>

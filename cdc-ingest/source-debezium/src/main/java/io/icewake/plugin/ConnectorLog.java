@@ -18,6 +18,7 @@ import io.icewake.source.TableName;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -166,17 +167,34 @@ final class ConnectorLog implements ChangeStream {
         streaming = step == SnapshotProgress.COMPLETED || step == SnapshotProgress.SKIPPED;
         continue;
       }
-      Queue<ConnectorTables.StatementChange> statements = run.model().statements();
-      while (!statements.isEmpty() && statements.element().after() <= received) {
-        ConnectorTables.StatementChange changed = statements.remove();
-        state.rewrite(new TableName(changed.schema(), changed.name()));
-      }
+      rewriteForUnsentChanges();
       try {
         framer.accept(record, ChangeEnvelope.of(record).orElse(null), state);
       } catch (UnreadableRecordException e) {
         throw new SetupException(e.problem().prefixed("The connector sent a record of no table. "));
       }
     }
+  }
+
+  private void rewriteForUnsentChanges() {
+    Queue<ConnectorTables.UnsentChange> unsent = run.model().unsent();
+    if (unsent.isEmpty() || unsent.element().after() > received) {
+      return;
+    }
+    List<TableName> included =
+        run.tables().stream()
+            .filter(table -> table.envelope() != null)
+            .map(table -> new TableName(table.schema(), table.name()))
+            .filter(converter::includes)
+            .toList();
+    Set<TableName> changed = new HashSet<>();
+    while (!unsent.isEmpty() && unsent.element().after() <= received) {
+      ConnectorTables.UnsentChange change = unsent.remove();
+      List<TableName> direct =
+          included.stream().filter(one -> change.tables().test(one.schema(), one.table())).toList();
+      changed.addAll(change.spreads() && !direct.isEmpty() ? included : direct);
+    }
+    changed.stream().sorted(Comparator.comparing(TableName::toString)).forEach(state::rewrite);
   }
 
   private final class StreamState implements ConnectorDialect.StreamListener {

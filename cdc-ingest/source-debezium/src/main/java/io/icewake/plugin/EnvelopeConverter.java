@@ -33,6 +33,10 @@ final class EnvelopeConverter {
     return Json.write(List.of(table.schema(), table.table()));
   }
 
+  boolean includes(TableName table) {
+    return tables.computeIfAbsent(table, TableConverter::new).included;
+  }
+
   /** Null for a change that no table needs. */
   LogEvent.@Nullable TableEvent convert(TableName table, ChangeEnvelope change) {
     TableConverter converter = tables.computeIfAbsent(table, TableConverter::new);

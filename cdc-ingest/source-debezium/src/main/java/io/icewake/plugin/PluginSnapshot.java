@@ -127,6 +127,7 @@ final class PluginSnapshot implements SourceSnapshot {
     PluginTableScan(CapturedTable polled) {
       TableName name = polled.name();
       identifier = polled.identifier();
+      connector.dialect().database().requireCopyable();
       run = connector.startSnapshot(identifier);
       try {
         awaitRows();

@@ -127,7 +127,7 @@ final class RelationalDialect implements ConnectorDialect {
   @Override
   public TransactionFramer newFramer(ConnectorOffset from, ConnectorSchemaHistory history) {
     return new RelationalFramer(
-        connector.connectorClass().matches(".*\\.(Postgres|MySql|MariaDb|Oracle)Connector"),
+        connector.connectorClass().matches(".*\\.(Postgres|MySql|Oracle)Connector"),
         database.knowsLogEnd() ? marks : null);
   }
 

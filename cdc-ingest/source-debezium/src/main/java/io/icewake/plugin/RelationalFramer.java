@@ -85,10 +85,6 @@ final class RelationalFramer implements ConnectorDialect.TransactionFramer {
     if (marks == null) {
       log.advanceWatermark(change.timeMicros() - QUIET_MICROS);
     }
-    // MariaDB's connector never ends the transaction that it begins for a TRUNCATE.
-    begun &=
-        change.operation() != ChangeEnvelope.Operation.TRUNCATE
-            || !"mariadb".equals(change.source("connector"));
     hasChanges = true;
     quietBeats = 0;
     if (!begun

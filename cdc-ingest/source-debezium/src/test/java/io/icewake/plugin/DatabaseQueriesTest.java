@@ -41,8 +41,7 @@ class DatabaseQueriesTest {
   @Test
   void sqlServerReachesAMarkOnlyAfterTheCaptureJobAndThenTheConnector() {
     answers.put("sys.tables", column("s_t", 1));
-    answers.put("snapshot_isolation_state", List.of(true));
-    answers.put("GETDATE", List.of(NOW));
+    answers.put("SELECT GETDATE", List.of(NOW));
     answers.put("cdc.[s_t_CT]", List.of("0000002A000000100003"));
     answers.put("lsn_time_mapping", List.of(NOW.minusSeconds(1)));
     answers.put("dm_cdc_log_scan_sessions", List.of(NOW.plusSeconds(1)));
@@ -58,7 +57,6 @@ class DatabaseQueriesTest {
 
   @Test
   void sqlServerRefusesAColumnThatIsNotCapturedAndNoticesANewCaptureInstance() {
-    answers.put("snapshot_isolation_state", List.of(false));
     answers.put("sys.tables", column("s_t", 0));
     assertThat(review("SqlServerConnector").refusal().message())
         .contains("does not record column id");
@@ -71,6 +69,24 @@ class DatabaseQueriesTest {
     assertThat(before.changeTo(before, false)).isEmpty();
     assertThat(before.changeTo(review("SqlServerConnector").entry(), false))
         .contains("the source's catalog shows a change to capture instance s_t");
+  }
+
+  @Test
+  void sqlServerCopiesOnlyFromRowVersions() {
+    DatabaseQueries queries = queries("SqlServerConnector");
+    answers.put("sys.databases", List.of(""));
+    assertThat(queries.findings()).hasSize(1);
+    assertThatThrownBy(queries::requireCopyable).hasMessageContaining("ALLOW_SNAPSHOT_ISOLATION");
+    assertThat(queries.defaults()).containsEntry("snapshot.isolation.mode", "read_committed");
+
+    answers.put("sys.databases", List.of("snapshot"));
+    queries.requireCopyable();
+    assertThat(queries.defaults()).containsEntry("snapshot.isolation.mode", "snapshot");
+  }
+
+  @Test
+  void mariadbIsSentToItsUrl() {
+    assertThatThrownBy(() -> queries("MariaDbConnector")).hasMessageContaining("mariadb:// URL");
   }
 
   @Test

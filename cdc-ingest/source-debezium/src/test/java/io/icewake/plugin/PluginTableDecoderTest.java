@@ -5,15 +5,19 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.icewake.connect.RecordErrorCode;
 import io.icewake.failure.Problem;
+import io.icewake.plugin.database.CatalogEntry;
 import io.icewake.source.LogEvent.Operation;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
+import io.icewake.text.Json;
 import io.icewake.writer.Column;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.TableStateException;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.Test;
@@ -64,6 +68,31 @@ class PluginTableDecoderTest {
     assertThat(decoder.reconcile(table("id"))).isEmpty();
     assertThat(decoder.reconcile(table("id", "a"))).isEmpty();
     assertThat(decoder.table().shape().columns()).hasSize(3);
+  }
+
+  @Test
+  void aStoredDescriptionWithNoCatalogEntryAdoptsTheFirstWithNoCopy() {
+    String stored =
+        """
+        {"fields":[{"id":3355,"name":"id","type":["int"],"filled":false}],"key":[0],"identity":""}\
+        """;
+    PluginTableDetails details = Json.read(stored, PluginTableDetails.class, "it");
+    Function<String, SourceTable> withOid =
+        oid ->
+            new SourceTable(
+                NAME,
+                "id",
+                schema("id").shape(),
+                details.with(
+                    new CatalogEntry(Map.of("its OID", oid), Map.of(), 0, "", "", List.of())));
+    PluginTableDecoder decoder =
+        new PluginTableDecoder(
+            new SourceTable(NAME, "id", details.schema().shape(), details), false);
+
+    assertThat(decoder.reconcile(withOid.apply("1"))).isEmpty();
+    assertThat(decoder.table()).isEqualTo(withOid.apply("1"));
+    assertThat(decoder.reconcile(withOid.apply("2")))
+        .contains("the source's catalog shows a change to its OID");
   }
 
   @Test

@@ -76,6 +76,9 @@ class MysqlPluginIT {
         MysqlServer.start(
             MysqlServer.Flavour.MYSQL_8,
             "--sql-mode=",
+            "--gtid-mode=ON",
+            "--enforce-gtid-consistency=ON",
+            "--secure-file-priv=",
             "--plugin-load=semisync_source.so",
             "--rpl-semi-sync-source-timeout=600000")) {
       MysqlDatabase source = server.newDatabase();
@@ -86,13 +89,15 @@ class MysqlPluginIT {
             dt datetime(6) not null, ts timestamp not null)""",
           "insert into dates values (1, %s)".formatted(zeros),
           "create table child (id int primary key, foreign key (id) references dates (id) on delete cascade)",
+          "create table docs (id int primary key, j json)",
+          "insert into docs values (1, json_object('a', 1, 'b', repeat('x', 200)))",
           "create table parts (id int primary key, v int) partition by hash (id)");
-      for (String table : List.of("readded", "stated", "exchanged", "xa")) {
+      for (String table : List.of("readded", "stated", "exchanged", "xa", "remade", "emptied")) {
         source.execute(
             "create table %s (id int primary key, v int)".formatted(table),
             "insert into %s values (1, 1)".formatted(table));
       }
-      Product product = product(source);
+      Product product = product(source).setForTable(source.name() + ".emptied", "mode", "history");
       Function<String, List<String>> rows =
           table ->
               product.mirror().rows(source.name() + "." + table).values().stream()
@@ -105,8 +110,10 @@ class MysqlPluginIT {
           "insert into dates values (3, '1970-01-01', '1970-01-01', 0)",
           "alter table readded drop v",
           "alter table readded add v int",
-          "set binlog_format = statement; update stated set v = 2; set binlog_format = row",
-          "alter table parts exchange partition p0 with table exchanged");
+          "set binlog_row_value_options = partial_json; update docs set j = json_set(j, '$.a', 2)",
+          "drop table remade; create table remade (id int primary key) select 5 as id",
+          "alter table parts exchange partition p0 with table exchanged",
+          "truncate emptied");
       product.runOnce();
 
       assertThat(rows.apply("dates"))
@@ -115,14 +122,32 @@ class MysqlPluginIT {
               "[2, null, null, null]",
               "[3, 1970-01-01, 1970-01-01T00:00, null]");
       assertThat(rows.apply("readded")).containsExactly("[1, null]");
-      assertThat(rows.apply("stated")).containsExactly("[1, 2]");
+      assertThat(rows.apply("docs")).singleElement().asString().containsPattern("\"a\": ?2");
+      assertThat(rows.apply("remade")).containsExactly("[5]");
       assertThat(rows.apply("parts")).containsExactly("[1, 1]");
       assertThat(rows.apply("exchanged")).isEmpty();
 
+      source.execute("alter table remade add w int");
+      product.runOnce();
+      assertThat(product.mirror().rows(source.name() + ".emptied").column("_op"))
+          .containsExactlyInAnyOrder("copy", "truncate");
+
       Command daemon = product.start();
+      source.execute(
+          "insert into remade values (6, 6); create view seen as select * from stated",
+          "set binlog_format = statement; replace into seen values (1, 2)");
+      daemon.await("the view's row", () -> rows.apply("stated").contains("[1, 2]"));
+      source.execute(
+          "select 7, 7 into outfile 'rows'",
+          "set binlog_format = statement; load data infile 'rows' into table remade");
+      daemon.await("the loaded row", () -> rows.apply("remade").contains("[7, 7]"));
+      daemon.terminate().assertExit(0);
+      product.runOnce();
+
+      daemon = product.start();
       source.execute("set sql_log_bin = 0; update stated set v = 3; set sql_log_bin = 1");
       assertThat(product.command("verify").assertExit(1).out())
-          .contains("id=1 in v", "5 equal, 1 different");
+          .contains("id=1 in v", "8 equal, 1 different");
 
       source.execute("set global rpl_semi_sync_source_enabled = 1");
       CompletableFuture<Void> stalled =

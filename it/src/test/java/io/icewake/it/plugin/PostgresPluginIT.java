@@ -97,7 +97,7 @@ class PostgresPluginIT {
           "create table %s (id int primary key, a int, b int)".formatted(table),
           "insert into %s values (1, 2, 3)".formatted(table));
     }
-    for (String table : List.of("detached", "attached", "emptied")) {
+    for (String table : List.of("detached", "attached", "emptied", "visited")) {
       source.execute(
           "create table %s (id int primary key) partition by list (id)".formatted(table),
           "create table %1$s_1 partition of %1$s for values in (1)".formatted(table),
@@ -131,6 +131,8 @@ class PostgresPluginIT {
         "create table attached_2 (id int primary key); insert into attached_2 values (2)",
         "alter table attached attach partition attached_2 for values in (2)",
         "truncate emptied_1",
+        "create table visited_2 partition of visited for values in (2)",
+        "insert into visited values (2); drop table visited_2",
         "alter type mood rename value 'sad' to 'glad'",
         "insert into computed (id) values (2)",
         "insert into required values (1, null); update required set v = 7",
@@ -141,6 +143,7 @@ class PostgresPluginIT {
 
     plain.forEach(table -> product.assertMirrored("public." + table));
     product.assertMirrored("public.detached", "public.attached", "public.emptied", "public.moods");
+    product.assertMirrored("public.visited");
     assertThat(product.mirror().rows("public.computed").values())
         .containsExactlyInAnyOrder(List.of("1"), List.of("2"));
     assertThat(product.mirror().rows("public.required").column("v"))

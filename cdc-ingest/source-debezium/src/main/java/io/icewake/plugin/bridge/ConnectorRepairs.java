@@ -10,9 +10,6 @@ import io.debezium.relational.ValueConverterProvider;
 import io.icewake.connect.EnvelopeDecoder;
 import java.lang.reflect.Field;
 import java.util.List;
-import java.util.function.Consumer;
-import java.util.function.Predicate;
-import java.util.regex.Pattern;
 import org.apache.kafka.connect.data.SchemaBuilder;
 import org.jspecify.annotations.Nullable;
 
@@ -21,11 +18,6 @@ import org.jspecify.annotations.Nullable;
  * fails as it starts.
  */
 final class ConnectorRepairs {
-  private static final Pattern DML =
-      Pattern.compile(
-          "(?is)(?:\\s++|/\\*.*?\\*/|(?:--|#)[^\\n]*+)*+(set\\s+statement\\b.*?\\bfor\\s+)?"
-              + "(insert|update|delete|replace|with)\\b");
-
   private ConnectorRepairs() {}
 
   /**
@@ -46,27 +38,6 @@ final class ConnectorRepairs {
     }
   }
 
-  /**
-   * Names each table that occurs in DML which was logged as a statement. The connector passes over
-   * those, once it has shown them to its filter of DDL.
-   */
-  @SuppressWarnings("unchecked") // The field's declared type.
-  static void watchStatements(RelationalDatabaseSchema schema, Consumer<TableId> changed)
-      throws ReflectiveOperationException {
-    Object config = field(schema, "historizedConnectorConfig").get(schema);
-    Field field = field(config, "ddlFilter");
-    Predicate<String> filter = (Predicate<String>) field.get(config);
-    Predicate<String> watched =
-        sql -> {
-          boolean filtered = filter.test(sql);
-          if (!filtered && DML.matcher(sql).lookingAt()) {
-            schema.tableIds().stream().filter(id -> names(sql, id)).sorted().forEach(changed);
-          }
-          return filtered;
-        };
-    field.set(config, watched);
-  }
-
   static Field field(Object owner, String name) throws NoSuchFieldException {
     Field found = null;
     for (Class<?> type = owner.getClass(); type != null; type = type.getSuperclass()) {
@@ -80,11 +51,6 @@ final class ConnectorRepairs {
     }
     found.setAccessible(true);
     return found;
-  }
-
-  private static boolean names(String sql, TableId table) {
-    String name = Pattern.quote(table.table().replace("`", "``"));
-    return Pattern.compile("(?iu)(?<![\\w$])" + name + "(?![\\w$])").matcher(sql).find();
   }
 
   private record ExactValues(ValueConverterProvider own, String placeholder)

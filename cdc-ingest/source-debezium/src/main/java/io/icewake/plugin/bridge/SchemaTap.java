@@ -15,7 +15,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.connect.data.Struct;
 
 /**
@@ -23,7 +22,7 @@ import org.apache.kafka.connect.data.Struct;
  * a post-processor only because Debezium hands those its schema.
  */
 public final class SchemaTap implements PostProcessor, BeanRegistryAware {
-  private final AtomicLong changes = new AtomicLong();
+  private Runnable onChange = () -> {};
 
   @Override
   public void configure(Map<String, ?> properties) {}
@@ -40,33 +39,24 @@ public final class SchemaTap implements PostProcessor, BeanRegistryAware {
       tables.register(
           () -> List.copyOf(schema.tableIds()).stream().map(id -> table(schema, id)).toList(),
           () -> connect((JdbcConnection) jdbc));
-      repair(schema, tables, config.getString("unavailable.value.placeholder"));
+      onChange = tables::countChange;
+      repair(schema, config.getString("unavailable.value.placeholder"));
     }
   }
 
   @Override
   public void apply(Object key, Struct value) {
-    changes.incrementAndGet();
+    onChange.run();
   }
 
   @Override
   public void close() {}
 
-  private void repair(RelationalDatabaseSchema schema, ConnectorTables tables, String placeholder) {
+  private void repair(RelationalDatabaseSchema schema, String placeholder) {
     String kind = schema.getClass().getSimpleName();
     try {
-      if (kind.matches("(Postgres|MySql|MariaDb).*")) {
+      if (kind.matches("(Postgres|MySql).*")) {
         ConnectorRepairs.keepValues(schema, placeholder);
-      }
-      if (kind.matches("(MySql|MariaDb).*")) {
-        ConnectorRepairs.watchStatements(
-            schema,
-            id ->
-                tables
-                    .statements()
-                    .add(
-                        new ConnectorTables.StatementChange(
-                            changes.get(), id.catalog(), id.table())));
       }
     } catch (ReflectiveOperationException e) {
       throw new LinkageError(e.getMessage(), e);

@@ -12,8 +12,10 @@ import java.util.TreeMap;
  * @param parts by name, the things that must stay as they are; more may come
  * @param columns by name, an id that no other column ever gets
  * @param droppedColumns how many it has lost, where that is known
- * @param storage changes when it is rewritten, but also when it is only truncated or compacted
- * @param definition changes when a column is added or altered
+ * @param storage changes when it is rewritten, but also when it is only truncated or compacted. For
+ *     a partitioned table, when any table loses a partition.
+ * @param definition changes when a column is added or altered. For a partitioned table, when any
+ *     table gets a partition.
  * @param unloggedColumns those that a snapshot has and the log lacks
  */
 public record CatalogEntry(
@@ -51,6 +53,6 @@ public record CatalogEntry(
     }
     return storage.equals(next.storage) || definition.equals(next.definition)
         ? Optional.empty()
-        : Optional.of("it was altered and rewritten");
+        : Optional.of("it was altered and rewritten, or a partition may have come and gone");
   }
 }

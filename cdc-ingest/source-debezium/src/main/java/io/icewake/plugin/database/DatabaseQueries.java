@@ -4,6 +4,8 @@ import io.icewake.config.Settings;
 import io.icewake.embedded.ConnectorOffset;
 import io.icewake.failure.ErrorCode;
 import io.icewake.failure.OutageException;
+import io.icewake.failure.SetupException;
+import io.icewake.failure.StandardErrorCode;
 import io.icewake.plugin.loader.PluginErrorCode;
 import io.icewake.source.Finding;
 import io.icewake.source.TableName;
@@ -49,8 +51,12 @@ public interface DatabaseQueries {
     Map<String, String> given = settings.source().debezium();
     return switch (connector.substring(connector.lastIndexOf('.') + 1)) {
       case "PostgresConnector" -> new PostgresQueries(settings, connections);
-      case "MySqlConnector" -> new MysqlQueries(connections, false);
-      case "MariaDbConnector" -> new MysqlQueries(connections, true);
+      case "MySqlConnector" -> new MysqlQueries(connections);
+      case "MariaDbConnector" ->
+          throw new SetupException(
+              StandardErrorCode.SOURCE_UNSUPPORTED,
+              "MariaDB's connector cannot be a plug-in: it sends the rows of an XA transaction that is then rolled back, and repeats a TRUNCATE at each start.",
+              "Use a mariadb:// URL. With `reader: debezium`, the same connector reads it.");
       case "SqlServerConnector" -> new SqlServerQueries(given, connections);
       case "OracleConnector" -> new OracleQueries(given, connections);
       default ->
@@ -122,6 +128,13 @@ public interface DatabaseQueries {
   default Map<String, String> defaults() {
     return Map.of();
   }
+
+  /**
+   * Comes before a table is read.
+   *
+   * @throws io.icewake.source.ScanException if that would make the application wait
+   */
+  default void requireCopyable() {}
 
   /** Comes before a connector starts with no offset. */
   default void prepareLog() {}

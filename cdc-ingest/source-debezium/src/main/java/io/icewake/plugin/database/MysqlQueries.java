@@ -19,7 +19,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** MySQL and MariaDB, whose connectors report DDL. */
+/** MySQL, whose connector reports DDL. */
 final class MysqlQueries implements DatabaseQueries {
   /** A commit passes through three queues, each of which may hold a group that is in the binlog. */
   private static final int COMMIT_STAGES = 3;
@@ -47,14 +47,11 @@ final class MysqlQueries implements DatabaseQueries {
   private final SharedConnection catalog;
 
   private final SharedConnection status;
-  private final boolean mariadb;
   private String statusStatement = "SHOW BINARY LOG STATUS";
-  private long lastPosition;
 
   private record BinlogEnd(String file, long position, List<String> only, List<String> ignored) {}
 
-  MysqlQueries(PluginConnections connections, boolean mariadb) {
-    this.mariadb = mariadb;
+  MysqlQueries(PluginConnections connections) {
     catalog = connections.shared();
     status = connections.shared();
   }
@@ -72,10 +69,7 @@ final class MysqlQueries implements DatabaseQueries {
         return false;
       }
       int order = Long.compare(number(file), number(end.file));
-      return order > 0
-          || (order == 0
-              && (pos.longValue() >= end.position
-                  || (mariadb && endOfStatement(file, pos.longValue(), offset) >= end.position)));
+      return order > 0 || (order == 0 && pos.longValue() >= end.position);
     };
   }
 
@@ -146,25 +140,6 @@ final class MysqlQueries implements DatabaseQueries {
     return new SecondReader(Map.of("database.server.id", Integer.toString(id)), () -> {});
   }
 
-  /**
-   * MariaDB's connector takes a DDL statement for a transaction that never ends, so its offset
-   * stays at the GTID event. Once that stands still, the server says where the statement after it
-   * ends.
-   */
-  private long endOfStatement(String file, long position, Map<String, ?> offset) {
-    boolean still = lastPosition == position;
-    lastPosition = position;
-    if (!(still && offset.get("event") instanceof Number events && events.longValue() >= 2)) {
-      return 0;
-    }
-    String sql =
-        "SHOW BINLOG EVENTS IN '%s' FROM %d LIMIT 2".formatted(file.replace("'", "''"), position);
-    List<Long> ends =
-        status.call(
-            "read the binlog", with -> Queries.list(with, sql, row -> row.getLong("End_log_pos")));
-    return ends.stream().max(Long::compare).orElse(0L);
-  }
-
   private BinlogEnd end() {
     return status
         .call(
@@ -214,7 +189,7 @@ final class MysqlQueries implements DatabaseQueries {
             : new TableReview(null, null, row.getLong(2)));
   }
 
-  /** MariaDB's catalog hides the actions from a user who may only read. */
+  /** The catalog may hide the actions from a user who may only read. */
   private static boolean hasAction(Connection connection, TableName table) throws SQLException {
     String sql =
         "SHOW CREATE TABLE `%s`.`%s`"

@@ -55,7 +55,9 @@ public final class PluginConnections implements AutoCloseable {
   RuntimeException failure(String doing, SQLException cause) {
     String state = String.valueOf(cause.getSQLState());
     String text = "icewake could not %s over its driver: %s".formatted(doing, cause.getMessage());
-    return failures.classify(new SQLException(text, state), !state.startsWith("42"));
+    // SQL Server's driver has no standard state for a missing permission.
+    boolean refused = state.startsWith("42") || text.contains("permission was denied");
+    return failures.classify(new SQLException(text, state), !refused);
   }
 
   /** Ends one, and fails any statement under way on it. */

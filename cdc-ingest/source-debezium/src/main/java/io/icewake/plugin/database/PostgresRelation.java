@@ -21,6 +21,8 @@ import java.util.stream.IntStream;
  * A table or one of its descendants, as PostgreSQL's catalog has it. Reading it locks no table.
  *
  * @param link changes when it is attached anew
+ * @param links how many rows the server has added to pg_inherits, for any table
+ * @param unlinks how many it has deleted
  * @param bornEmpty whether it was created as a partition, and never truncated
  * @param identity the columns of an old row that the WAL has
  * @param filled the columns that were added with a default
@@ -40,6 +42,8 @@ record PostgresRelation(
     String file,
     String toast,
     String link,
+    String links,
+    String unlinks,
     boolean bornEmpty,
     long estimatedRows,
     List<String> identity,
@@ -62,6 +66,8 @@ record PostgresRelation(
         FROM tree t JOIN pg_inherits i ON i.inhparent = t.oid)
       SELECT t.schema, t.name, n.nspname, c.relname, c.oid, c.relkind, c.relispartition, t.link,
         c.relfilenode, c.reltoastrelid, c.relpersistence = 'p' AS logged, a.*,
+        pg_stat_get_tuples_inserted('pg_inherits'::regclass) AS links,
+        pg_stat_get_tuples_deleted('pg_inherits'::regclass) AS unlinks,
         greatest(c.reltuples, 0)::int8 AS estimate, pg_has_role(c.relowner, 'USAGE') AS owned,
         has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
           AND NOT (c.relrowsecurity AND row_security_active(c.oid)) AS readable,
@@ -167,8 +173,15 @@ record PostgresRelation(
       parts.put("the defaults in partition " + one.oid, one.filled);
     }
     parts.put("its attached partitions", attached.toString());
+    // A partition that comes and goes between two polls leaves no trace but in the statistics.
+    boolean partitioned = table.kind.equals("p");
     return new CatalogEntry(
-        parts, table.columns, table.droppedColumns, table.file, table.definition, unlogged);
+        parts,
+        table.columns,
+        table.droppedColumns,
+        partitioned ? table.unlinks : table.file,
+        partitioned ? table.links : table.definition,
+        unlogged);
   }
 
   Optional<Finding> leftOut(ErrorCode code, String reason, String fix) {
@@ -192,6 +205,8 @@ record PostgresRelation(
         row.getString("relfilenode"),
         row.getString("reltoastrelid"),
         row.getString("link"),
+        row.getString("links"),
+        row.getString("unlinks"),
         row.getBoolean("born"),
         row.getLong("estimate"),
         texts(row, "identity"),

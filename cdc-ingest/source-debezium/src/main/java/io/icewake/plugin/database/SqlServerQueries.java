@@ -2,10 +2,12 @@ package io.icewake.plugin.database;
 
 import static java.util.Objects.requireNonNull;
 
+import io.icewake.failure.Problem;
 import io.icewake.failure.StandardErrorCode;
 import io.icewake.jdbc.Queries;
 import io.icewake.jdbc.SharedConnection;
 import io.icewake.source.Finding;
+import io.icewake.source.ScanException;
 import io.icewake.source.TableName;
 import io.icewake.writer.TableShape;
 import java.sql.Connection;
@@ -13,6 +15,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDateTime;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -43,15 +46,17 @@ final class SqlServerQueries implements DatabaseQueries {
 
   /** While no table changes, the job still adds a row here every five minutes. */
   private static final String LAST_COMMIT =
-      "SELECT TOP 1 tran_end_time FROM cdc.lsn_time_mapping ORDER BY start_lsn DESC";
+      "SELECT TOP 1 tran_end_time FROM cdc.lsn_time_mapping"
+          + " WHERE tran_end_time <= GETDATE() ORDER BY start_lsn DESC";
 
   private static final String LAST_CHANGE =
       "SELECT COALESCE(CONVERT(varchar(20), MAX(__$start_lsn), 2), '') FROM cdc.";
 
   private static final String LAST_EMPTY_SCAN =
       """
-      SELECT MAX(end_time) FROM sys.dm_cdc_log_scan_sessions
-      WHERE session_id > 0 AND empty_scan_count > 0 AND error_count = 0
+      SELECT TOP 1 end_time FROM sys.dm_cdc_log_scan_sessions
+      WHERE session_id > 0 AND empty_scan_count > 0 AND error_count = 0 AND end_time <= GETDATE()
+      ORDER BY session_id DESC
       """;
 
   /** Each column of each table, with the table's newest capture instance. */
@@ -81,13 +86,29 @@ final class SqlServerQueries implements DatabaseQueries {
       WHERE p.index_id <= 1
       """;
 
+  private static final String ISOLATION_MODE = "snapshot.isolation.mode";
+  private static final String ROW_VERSIONS =
+      """
+      SELECT CASE WHEN snapshot_isolation_state = 1 THEN 'snapshot'
+        WHEN is_read_committed_snapshot_on = 1 THEN 'read_committed' ELSE '' END
+      FROM sys.databases WHERE name = DB_NAME()
+      """;
+  private static final Problem NO_ROW_VERSIONS =
+      new Problem(
+          StandardErrorCode.SOURCE_MISCONFIGURED,
+          "No table is copied, since the database keeps no row versions: writes would wait until the copy ends.",
+          "Set ALLOW_SNAPSHOT_ISOLATION ON for the database. To let writes wait, set source.debezium.snapshot.isolation.mode to repeatable_read.");
+
+  private final boolean userChoseIsolation;
   private final SharedConnection catalog;
   private final SharedConnection job;
 
   /** By a time up to which the job had read, the last LSN that the change tables then had. */
   private final NavigableMap<LocalDateTime, String> captured = new TreeMap<>();
 
-  private volatile boolean allowsSnapshots;
+  /** The mode that reads row versions; empty if there is none, or it is not yet known. */
+  private volatile String isolation = "";
+
   private volatile Set<String> instances = Set.of();
   private Instant polled = Instant.EPOCH;
   private LocalDateTime lastEmptyScan = LocalDateTime.MIN;
@@ -104,6 +125,11 @@ final class SqlServerQueries implements DatabaseQueries {
 
   SqlServerQueries(Map<String, String> settings, PluginConnections connections) {
     String use = "USE " + quoted(settings.getOrDefault("database.names", "").strip());
+    // The connector reads row versions on a read-only replica.
+    userChoseIsolation =
+        settings.containsKey(ISOLATION_MODE)
+            || settings.entrySet().stream()
+                .anyMatch(one -> one.toString().matches("(?i).*applicationIntent=ReadOnly"));
     catalog = connections.shared(use);
     job = connections.shared(use);
   }
@@ -117,6 +143,7 @@ final class SqlServerQueries implements DatabaseQueries {
   @Override
   public Predicate<Map<String, ?>> mark() {
     LocalDateTime now = job.call("read the time", with -> time(with, "SELECT GETDATE()"));
+    forgetAfter(now);
     lastLsnAfter(now);
     return offset -> {
       String lsn = lastLsnAfter(now);
@@ -160,27 +187,42 @@ final class SqlServerQueries implements DatabaseQueries {
           }
         });
     instances = used;
-    String sql =
-        "SELECT COUNT(*) FROM sys.databases WHERE database_id = DB_ID() AND snapshot_isolation_state = 1";
-    allowsSnapshots = catalog.call("check the database", with -> Queries.isTrue(with, sql));
     return reviews;
   }
 
-  /** The connector's own default locks each row that it copies, until the copy ends. */
+  /** The connector's own default locks each row that it reads, until its snapshot ends. */
   @Override
   public Map<String, String> defaults() {
-    return allowsSnapshots ? Map.of("snapshot.isolation.mode", "snapshot") : Map.of();
+    return Map.of(ISOLATION_MODE, isolation.isEmpty() ? "read_committed" : isolation);
+  }
+
+  @Override
+  public void requireCopyable() {
+    if (!isCopyable()) {
+      throw new ScanException(NO_ROW_VERSIONS, false);
+    }
   }
 
   @Override
   public List<Finding> findings() {
-    return job.call("look at the capture job", SqlServerQueries::emptyScan).isPresent()
-        ? List.of()
-        : List.of(
-            Finding.warning(
-                StandardErrorCode.SOURCE_PRIVILEGE_MISSING,
-                "The user may not see the capture job's scans, so on a quiet database commits, copies and `run --once` wait for the next transaction.",
-                "Grant it VIEW DATABASE STATE."));
+    List<Finding> findings = new ArrayList<>();
+    if (!isCopyable()) {
+      findings.add(Finding.of(Finding.Severity.WARNING, NO_ROW_VERSIONS));
+    }
+    if (job.call("look at the capture job", SqlServerQueries::emptyScan).isEmpty()) {
+      findings.add(
+          Finding.warning(
+              StandardErrorCode.SOURCE_PRIVILEGE_MISSING,
+              "The user may not see the capture job's scans, so on a quiet database commits, copies and `run --once` wait for the next transaction.",
+              "Grant it VIEW DATABASE STATE."));
+    }
+    return findings;
+  }
+
+  /** With neither row versions nor locks, a copy could meet a row twice. */
+  private boolean isCopyable() {
+    isolation = catalog.call("check the database", with -> Queries.text(with, ROW_VERSIONS));
+    return userChoseIsolation || !isolation.isEmpty();
   }
 
   private static TableReview review(
@@ -223,6 +265,15 @@ final class SqlServerQueries implements DatabaseQueries {
                 row.getString(8));
     return catalog.call("list the tables", with -> Queries.list(with, COLUMNS, reader)).stream()
         .collect(Collectors.groupingBy(SourceColumn::table));
+  }
+
+  /** The server's times are local, so they go back when summer time ends. */
+  private synchronized void forgetAfter(LocalDateTime now) {
+    captured.tailMap(now, false).clear();
+    if (lastEmptyScan.isAfter(now)) {
+      lastEmptyScan = LocalDateTime.MIN;
+      beforeEmptyScan = LocalDateTime.MIN;
+    }
   }
 
   /** Null until the job has read all that was committed by then. */

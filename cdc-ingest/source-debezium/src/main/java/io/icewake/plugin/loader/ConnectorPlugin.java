@@ -176,8 +176,8 @@ public final class ConnectorPlugin {
   }
 
   /**
-   * The connectors of Oracle and MariaDB ask {@link java.sql.DriverManager}, which looks for
-   * drivers only once, and not in a plug-in. A driver registers there as its class is initialized.
+   * Some connectors, such as Oracle's, ask {@link java.sql.DriverManager}, which looks for drivers
+   * only once, and not in a plug-in. A driver registers there as its class is initialized.
    */
   private void loadDriver(PluginClassLoader loader, String connector) {
     InstallAdvice.JdbcDriver driver = InstallAdvice.DRIVERS.get(connector);

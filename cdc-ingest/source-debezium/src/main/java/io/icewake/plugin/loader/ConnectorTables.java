@@ -8,6 +8,8 @@ import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiPredicate;
 import java.util.function.Supplier;
 import org.apache.kafka.connect.data.Schema;
 import org.jspecify.annotations.Nullable;
@@ -19,14 +21,17 @@ import org.jspecify.annotations.Nullable;
 public final class ConnectorTables {
   private volatile @Nullable Supplier<List<TableSchemas>> tables;
   private volatile @Nullable Callable<Connection> driver;
-  private final Queue<StatementChange> statements = new ConcurrentLinkedQueue<>();
+  private final Queue<UnsentChange> unsent = new ConcurrentLinkedQueue<>();
+  private final AtomicLong changes = new AtomicLong();
 
   /**
-   * A table that a logged statement may have changed.
+   * A change in the log for which the connector sends no record.
    *
    * @param after how many changes this run of the connector had sent before it
+   * @param tables whether it may have changed a table, given the schema and the name
+   * @param spreads whether triggers, views or routines may have taken it from those to any other
    */
-  public record StatementChange(long after, String schema, String name) {}
+  public record UnsentChange(long after, BiPredicate<String, String> tables, boolean spreads) {}
 
   /**
    * A table as the connector knows it.
@@ -53,9 +58,19 @@ public final class ConnectorTables {
     return requireNonNull(driver).call();
   }
 
+  /** Comes before the connector sends a change. */
+  public void countChange() {
+    changes.incrementAndGet();
+  }
+
+  /** Takes an {@link UnsentChange}, at the connector's present place in the log. */
+  public void addUnsent(BiPredicate<String, String> changed, boolean spreads) {
+    unsent.add(new UnsentChange(changes.get(), changed, spreads));
+  }
+
   /** In the order of the log, and ahead of the connector's records. */
-  public Queue<StatementChange> statements() {
-    return statements;
+  public Queue<UnsentChange> unsent() {
+    return unsent;
   }
 
   /** The tables as far as the connector has read; empty if it keeps no model of them. */

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.util.Collections;
 import java.util.Enumeration;
 import java.util.List;
 
@@ -20,6 +21,10 @@ final class PluginClassLoader extends URLClassLoader {
   /** The engine is icewake's, but looks for its offset store through the connector's loader. */
   private static final String OFFSET_STORES =
       "META-INF/services/io.debezium.spi.storage.OffsetStoreProvider";
+
+  /** A plug-in's list of these gets one more, which icewake's own Debezium must not find. */
+  private static final String SIGNAL_ACTIONS =
+      "META-INF/services/io.debezium.pipeline.signal.actions.SignalActionProvider";
 
   /** Objects of these cross the border, so both sides must have the same classes. */
   private static final List<String> SHARED =
@@ -45,6 +50,11 @@ final class PluginClassLoader extends URLClassLoader {
 
   @Override
   public Enumeration<URL> findResources(String name) throws IOException {
+    if (name.equals(SIGNAL_ACTIONS)) {
+      List<URL> all = Collections.list(super.findResources(name));
+      all.add(requireNonNull(own.getResource("io/icewake/plugin/bridge/signal-actions")));
+      return Collections.enumeration(all);
+    }
     return name.equals(OFFSET_STORES) ? own.getResources(name) : super.findResources(name);
   }
 
