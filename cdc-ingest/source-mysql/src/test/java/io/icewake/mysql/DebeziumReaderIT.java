@@ -1,20 +1,33 @@
 package io.icewake.mysql;
 
 import static io.icewake.config.SourceReader.DEBEZIUM;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.github.shyiko.mysql.binlog.BinaryLogClient;
+import io.icewake.config.SourceUrl;
+import io.icewake.failure.SetupException;
+import io.icewake.mysql.binlog.BinlogSettings;
+import io.icewake.mysql.binlog.RowValueSource;
+import io.icewake.mysql.binlog.RowsEventLocation;
+import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.mysql.connection.BinlogClientTls;
+import io.icewake.mysql.connection.MysqlConnections;
+import io.icewake.mysql.debezium.BinlogConnectorRows;
+import io.icewake.mysql.debezium.BinlogConnectorSettings;
+import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.source.Finding;
 import io.icewake.source.Source;
 import io.icewake.testing.MysqlDatabase;
 import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
 import java.io.IOException;
+import java.security.cert.CertificateException;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -127,6 +140,21 @@ class DebeziumReaderIT {
   }
 
   @Test
+  void vectorsWideSetsAndTaggedTransactionsGoThroughTheConnector() {
+    MysqlDatabase database = MysqlServer.shared(Flavour.MYSQL).newDatabase();
+    String members = IntStream.range(0, 64).mapToObj(n -> "'m" + n + "'").collect(joining(","));
+    database.execute("create table t (id int primary key, v vector(2), s set(" + members + "))");
+    try (Follower follower = new Follower(database, "t", DEBEZIUM)) {
+      database.execute(
+          "insert into t values (1, string_to_vector('[1.5, -2]'), 'm0,m63')",
+          "flush tables t; set gtid_next = 'automatic:tag'",
+          "update t set s = 'm31'");
+      assertMirrored(follower);
+      assertThat(follower.takeReaders()).isEqualTo("DD");
+    }
+  }
+
+  @Test
   void whatTheConnectorCannotReadOfMariadbCostsOnlyTheRestOfItsTransaction() {
     MysqlDatabase database = MysqlServer.shared(Flavour.MARIADB).newDatabase();
     database.execute(
@@ -156,12 +184,24 @@ class DebeziumReaderIT {
       }
       assertMirrored(follower);
       assertThat(follower.takeReaders()).isEqualTo("--D");
+
+      MysqlDatabase other = database.server().newDatabase();
+      try {
+        other.execute(
+            "set global mysql56_temporal_format = off", "create table old (at datetime(1))");
+      } finally {
+        other.execute("set global mysql56_temporal_format = on");
+      }
+      other.execute("insert into old values (now())");
+      database.execute(insert.formatted(6, "'f'"));
+      assertMirrored(follower);
+      assertThat(follower.takeReaders()).as("after a time in the old format").isEqualTo("D");
     }
   }
 
   @ParameterizedTest
   @EnumSource(names = {"MYSQL", "MARIADB"})
-  void aConnectorThatLosesItsConnectionIsStartedAgain(Flavour flavour) {
+  void aConnectorThatLosesItsConnectionIsStartedAgain(Flavour flavour) throws InterruptedException {
     MysqlDatabase database = database(flavour);
     String url = database.urlOfReader("lock tables");
     try (Follower follower = new Follower(url, database.name(), "t", DEBEZIUM)) {
@@ -180,6 +220,43 @@ class DebeziumReaderIT {
       assertMirrored(follower);
       assertThat(follower.takeReaders()).isEqualTo("D-D");
     }
+    String open = "select count(*) from information_schema.processlist where user = '%s'";
+    while (!database.value(open.formatted(database.name())).equals("0")
+        || Thread.getAllStackTraces().keySet().stream()
+            .anyMatch(thread -> thread.getName().matches("blc-.*|.*debezium.*"))) {
+      // The server finds that a reader has left when it has something to send.
+      database.execute("replace into t values (4, uuid())");
+      Thread.sleep(50);
+    }
+  }
+
+  @Test
+  void aConnectorThatKeepsFailingIsNotHidden() {
+    MysqlDatabase database = database(Flavour.MARIADB);
+    SourceUrl url = SourceUrl.parse(database.url());
+    try (MysqlConnections connections = new MysqlConnections(url);
+        RowValueSource rows =
+            new BinlogConnectorRows(
+                new BinlogConnectorSettings(url, connections, new BinlogSettings(Map.of())),
+                new CapturedTables(connections::server, database.name(), table -> true))) {
+      // A file that is gone is one failure, however many transactions it had.
+      IntStream.range(100, 105).forEach(offset -> rows.rowsOf("t", at("binlog.000000", offset)));
+
+      // No event begins at this offset, which the server finds after it has begun to send.
+      database.execute("flush binary logs");
+      rows.rowsOf("t", at(database.value("show master status"), 5));
+      database.execute("flush binary logs");
+      assertThatThrownBy(() -> rows.rowsOf("t", at(database.value("show master status"), 5)))
+          .isInstanceOf(SetupException.class)
+          .hasMessageContaining("3 times in a row");
+    }
+  }
+
+  @Test
+  void checkRefusesAUrlThatTheConnectorWould() {
+    MysqlDatabase database = database(Flavour.MARIADB);
+    assertThat(findings(database.url().replace("127.0.0.1", "[::ffff:127.0.0.1]")))
+        .anyMatch(line -> line.matches("ERROR.*Debezium refuses.*"));
   }
 
   @Test
@@ -192,7 +269,10 @@ class DebeziumReaderIT {
         .anyMatch(line -> line.matches("OK.*debezium.*MariaDB connector 3\\.\\d+\\.\\d+.*"));
     assertThat(findings(url + "?ssl-mode=DISABLED&allowPublicKeyRetrieval=false"))
         .anyMatch(line -> line.matches("ERROR.*public key.*"));
-    database.execute("alter user " + database.name() + "@'127.0.0.1' require ssl");
+    database.execute(
+        "alter user %s@'127.0.0.1' identified by ' ${port} ' require ssl"
+            .formatted(database.name()));
+    url = url.replace("secret", "%20%24%7Bport%7D%20");
     try (Follower follower = new Follower(url + "?ssl-ca=" + ca, database.name(), "t", DEBEZIUM)) {
       database.execute("insert into t values (1, 'a')");
       assertMirrored(follower);
@@ -214,6 +294,7 @@ class DebeziumReaderIT {
       assertThatThrownBy(client::connect)
           .as(options.toString())
           .isInstanceOf(IOException.class)
+          .hasCauseInstanceOf(CertificateException.class)
           .hasStackTraceContaining("SSLHandshakeException");
     }
   }
@@ -221,6 +302,11 @@ class DebeziumReaderIT {
   private static void assertMirrored(Follower follower) {
     assertThat(follower.catchUp()).isEmpty();
     assertThat(follower.rows()).containsExactlyInAnyOrderElementsOf(follower.present());
+  }
+
+  private static RowsEventLocation at(String file, long offset) {
+    BinlogPosition transaction = new BinlogPosition("", file, 0, offset, null, null);
+    return new RowsEventLocation(transaction, 0, new RowsEventLocation.Stamp(0, 0, 0));
   }
 
   private static List<String> findings(String url) {

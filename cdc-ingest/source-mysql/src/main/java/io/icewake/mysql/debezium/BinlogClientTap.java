@@ -15,6 +15,7 @@ import com.github.shyiko.mysql.binlog.event.deserialization.EventDeserializer;
 import io.debezium.annotation.ConnectorSpecific;
 import io.debezium.bean.StandardBeanNames;
 import io.debezium.config.CommonConnectorConfig;
+import io.debezium.connector.binlog.BinlogDatabaseSchema;
 import io.debezium.connector.binlog.BinlogStreamingChangeEventSource;
 import io.debezium.connector.mariadb.MariaDbConnector;
 import io.debezium.pipeline.ChangeEventSourceCoordinator;
@@ -22,7 +23,6 @@ import io.debezium.pipeline.EventDispatcher;
 import io.debezium.pipeline.signal.actions.SignalAction;
 import io.debezium.pipeline.signal.actions.SignalActionProvider;
 import io.debezium.pipeline.spi.Partition;
-import io.debezium.relational.RelationalDatabaseSchema;
 import io.debezium.spi.schema.DataCollectionId;
 import io.icewake.embedded.EngineRegistry;
 import io.icewake.mysql.binlog.RowsEventLocation;
@@ -46,7 +46,7 @@ public final class BinlogClientTap extends BinaryLogClient.AbstractLifecycleList
   private static final int LOST = Integer.MAX_VALUE;
 
   private final BinlogClientTls tls;
-  private final TableMapSchemas schemas;
+  private final CapturedTables tables;
   private final RowsEventQueue events;
 
   private Place next;
@@ -72,10 +72,10 @@ public final class BinlogClientTap extends BinaryLogClient.AbstractLifecycleList
       String engine = config.getConfig().getString(EngineRegistry.ENGINE_ID);
       BinlogStreamingChangeEventSource<?, ?> source =
           (BinlogStreamingChangeEventSource<?, ?>) coordinator.getStreamingSource().orElseThrow();
-      RelationalDatabaseSchema schema =
+      BinlogDatabaseSchema<?, ?, ?, ?> schema =
           config
               .getBeanRegistry()
-              .lookupByName(StandardBeanNames.DATABASE_SCHEMA, RelationalDatabaseSchema.class);
+              .lookupByName(StandardBeanNames.DATABASE_SCHEMA, BinlogDatabaseSchema.class);
       EngineRegistry.lookup(engine, BinlogClientTap.class)
           .install(source.getBinaryLogClient(), schema);
       return Map.of();
@@ -85,8 +85,8 @@ public final class BinlogClientTap extends BinaryLogClient.AbstractLifecycleList
   BinlogClientTap(
       BinlogClientTls tls, CapturedTables tables, BinlogPosition start, RowsEventQueue events) {
     this.tls = tls;
+    this.tables = tables;
     this.events = events;
-    schemas = new TableMapSchemas(tables);
     next = Place.of(start, 0);
   }
 
@@ -141,15 +141,18 @@ public final class BinlogClientTap extends BinaryLogClient.AbstractLifecycleList
     fail(new EOFException("the server stopped sending the binary log"));
   }
 
-  private void install(BinaryLogClient client, RelationalDatabaseSchema schema) {
+  private void install(BinaryLogClient client, BinlogDatabaseSchema<?, ?, ?, ?> schema) {
     tls.applyTo(client);
-    BoundedPayloadDeserializer.install(client);
+    EventDeserializer deserializer = BinlogClientFields.deserializer(client);
+    BoundedPayloadDeserializer.install(deserializer);
+    TableMapSchemas schemas =
+        new TableMapSchemas(tables, schema, BinlogClientFields.tableMaps(deserializer));
     client.registerLifecycleListener(this);
     client.registerEventListener(
         event -> {
           try {
             if (failure == null) {
-              see(event, schema);
+              see(event, schemas);
             }
           } catch (RuntimeException e) {
             // The client would only log it.
@@ -158,7 +161,7 @@ public final class BinlogClientTap extends BinaryLogClient.AbstractLifecycleList
         });
   }
 
-  private void see(Event event, RelationalDatabaseSchema schema) {
+  private void see(Event event, TableMapSchemas schemas) {
     EventHeaderV4 header = event.getHeader();
     EventData data = event.getData();
     switch (header.getEventType()) {
@@ -166,36 +169,37 @@ public final class BinlogClientTap extends BinaryLogClient.AbstractLifecycleList
         return;
       }
       case FORMAT_DESCRIPTION -> connected = true;
-      case GTID, ANONYMOUS_GTID, GTID_TAGGED, MARIADB_GTID ->
-          moveTo(new Place(next.file(), Math.max(offset, header.getNextPosition()), 0));
+      case GTID, ANONYMOUS_GTID, GTID_TAGGED, MARIADB_GTID -> {
+        schemas.forgetNumbers();
+        moveTo(new Place(next.file(), Math.max(offset, header.getNextPosition()), 0));
+      }
       case UNKNOWN, INCIDENT, PARTIAL_UPDATE_ROWS_EVENT -> moveTo(next.withNumber(LOST));
       default -> {}
     }
     lastEventNanos = System.nanoTime();
     offset = Math.max(offset, header.getNextPosition());
-    if (data instanceof EventDeserializer.EventDataWrapper wrapper) {
-      data = wrapper.getInternal();
-    }
     if (data instanceof RotateEventData rotation) {
       rotate(rotation);
     } else if (data instanceof QueryEventData statement) {
       // Tables are described by their table maps, so the connector has no use for DDL.
       statement.setSql("");
     } else if (data instanceof TableMapEventData map) {
-      schemas.define(map, schema);
+      schemas.define(map);
     } else if (data instanceof TransactionPayloadEventData payload) {
-      payload.getUncompressedEvents().forEach(inner -> see(inner, schema));
+      payload.getUncompressedEvents().forEach(inner -> see(inner, schemas));
       moveTo(next.withNumber(LOST));
     } else if (data instanceof WriteRowsEventData rows) {
-      announce(header, rows.getTableId(), rows.getIncludedColumns().cardinality(), rows.getRows());
+      int columns = rows.getIncludedColumns().cardinality();
+      announce(schemas, header, rows.getTableId(), columns, rows.getRows());
     } else if (data instanceof UpdateRowsEventData rows) {
       int columns =
           Math.min(
               rows.getIncludedColumnsBeforeUpdate().cardinality(),
               rows.getIncludedColumns().cardinality());
-      announce(header, rows.getTableId(), columns, rows.getRows());
+      announce(schemas, header, rows.getTableId(), columns, rows.getRows());
     } else if (data instanceof DeleteRowsEventData rows) {
-      announce(header, rows.getTableId(), rows.getIncludedColumns().cardinality(), rows.getRows());
+      int columns = rows.getIncludedColumns().cardinality();
+      announce(schemas, header, rows.getTableId(), columns, rows.getRows());
     }
   }
 
@@ -207,7 +211,8 @@ public final class BinlogClientTap extends BinaryLogClient.AbstractLifecycleList
     }
   }
 
-  private void announce(EventHeaderV4 header, long tableNumber, int columns, List<?> rows) {
+  private void announce(
+      TableMapSchemas schemas, EventHeaderV4 header, long tableNumber, int columns, List<?> rows) {
     if (next.number() == LOST || !schemas.describes(tableNumber, columns)) {
       rows.clear();
     } else if (!rows.isEmpty()) {

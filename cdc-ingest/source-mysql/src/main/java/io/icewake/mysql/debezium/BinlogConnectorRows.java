@@ -10,6 +10,7 @@ import io.icewake.failure.SetupException;
 import io.icewake.mysql.binlog.RowValueSource;
 import io.icewake.mysql.binlog.RowsEventLocation;
 import io.icewake.mysql.capture.CapturedTables;
+import io.icewake.mysql.debezium.RowsEventQueue.Place;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.mysql.types.BinlogRow;
 import io.icewake.mysql.types.DeserializedRow;
@@ -36,14 +37,18 @@ import org.slf4j.LoggerFactory;
 public final class BinlogConnectorRows implements RowValueSource {
   private static final Logger LOG = LoggerFactory.getLogger(BinlogConnectorRows.class);
   private static final long LAST_START_OFFSET = 0xFFFF_FFFFL;
+  private static final int MOST_FAILURES = 3;
   private static final Object[] NO_IMAGE = {};
 
   private final BinlogConnectorSettings settings;
   private final CapturedTables tables;
   private final Set<String> reported = new HashSet<>();
 
-  /** The last transaction in which the connector failed. */
-  private @Nullable BinlogPosition abandoned;
+  /** The end of the last transaction, or purged file, in which the connector failed. */
+  private Place abandoned = new Place(0, 0, 0);
+
+  /** How often it has failed since it last gave a record. */
+  private int failures;
 
   private @Nullable BinlogConnectorRun run;
   private boolean closed;
@@ -67,6 +72,7 @@ public final class BinlogConnectorRows implements RowValueSource {
       }
       return DRIVER.rowsOf(tableId, event);
     }
+    failures = 0;
     if (!found.get().stamp().equals(event.stamp())) {
       String cause = "Debezium has read another binary log at " + event.transaction() + ".";
       throw new OutageException(SOURCE_CHANGED, cause, "Let source.url lead to one server.");
@@ -94,7 +100,8 @@ public final class BinlogConnectorRows implements RowValueSource {
   /** A connector that could connect is started again after the transaction that it failed in. */
   private Optional<BinlogConnectorRun.EventRecords> find(RowsEventLocation event) {
     BinlogPosition transaction = event.transaction();
-    if (transaction.offset() > LAST_START_OFFSET || transaction.equals(abandoned)) {
+    Place place = Place.of(transaction, 0);
+    if (transaction.offset() > LAST_START_OFFSET || place.compareTo(abandoned) <= 0) {
       return Optional.empty();
     }
     BinlogConnectorRun running = runningFrom(transaction);
@@ -102,12 +109,24 @@ public final class BinlogConnectorRows implements RowValueSource {
       return running.recordsOf(event);
     } catch (OutageException | SetupException e) {
       // Only the driver's reader can tell of a gap: it has this transaction, purged or not.
-      if (!(running.hasConnected() || e instanceof LogGapException) || !stop()) {
+      boolean purged = e instanceof LogGapException;
+      if (!(running.hasConnected() || purged) || !stop()) {
         throw e;
       }
-      String cause = e instanceof LogGapException ? "Debezium came too late." : e.getMessage();
-      LOG.warn("{} icewake reads the transaction at {} itself.", cause, transaction);
-      abandoned = transaction;
+      String cause = purged ? "The server has no " + transaction.file() + "." : e.getMessage();
+      if (++failures == MOST_FAILURES) {
+        throw new SetupException(
+            CONNECTOR_FAILED,
+            "Debezium has failed %d times in a row, last at %s. %s"
+                .formatted(failures, transaction, cause),
+            "Set source.reader to native.");
+      }
+      LOG.warn(
+          "{} icewake reads the rest of the {} at {} without Debezium.",
+          cause,
+          purged ? "file" : "transaction",
+          transaction);
+      abandoned = purged ? new Place(place.file(), Long.MAX_VALUE, 0) : place;
       return Optional.empty();
     }
   }

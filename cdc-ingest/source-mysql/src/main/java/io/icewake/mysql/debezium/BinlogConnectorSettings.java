@@ -18,6 +18,7 @@ import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.source.Finding;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.security.cert.CertificateException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Properties;
@@ -73,6 +74,12 @@ public final class BinlogConnectorSettings {
   /** Logs in as the connector's binlog client would, which knows fewer ways than the driver. */
   public Finding check() {
     Properties driver = connections.driverProperties();
+    if (url.host().startsWith("[") || url.user().isEmpty()) {
+      return Finding.error(
+          SOURCE_URL_INVALID,
+          "Debezium refuses a URL that has an IPv6 address, or no user.",
+          "Put the host's name and the user in source.url, or set source.reader to native.");
+    }
     if (!tls().isOn()
         && (driver.containsKey("serverRsaPublicKeyFile")
             || !Boolean.parseBoolean(driver.getProperty("allowPublicKeyRetrieval")))) {
@@ -89,6 +96,14 @@ public final class BinlogConnectorSettings {
           "Debezium's binlog client cannot log in: %s.".formatted(mask("" + e.getMessage())),
           "Give the user mysql_native_password or caching_sha2_password, or set source.reader to native.");
     } catch (IOException | UncheckedIOException e) {
+      // The driver also trusts a certificate that MariaDB proves with the password.
+      if (e.getCause() instanceof CertificateException) {
+        return Finding.error(
+            CONNECTOR_FAILED,
+            "Debezium's binlog client does not trust the server's certificate: %s."
+                .formatted(e.getMessage()),
+            "Name the server's authority in ssl-ca, or set source.reader to native.");
+      }
       throw failures().classify(e, false);
     }
     String aside = connections.server().isMariadb() ? "" : ", which reads MySQL's rows too";

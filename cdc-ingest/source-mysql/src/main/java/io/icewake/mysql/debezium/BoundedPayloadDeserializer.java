@@ -1,6 +1,5 @@
 package io.icewake.mysql.debezium;
 
-import com.github.shyiko.mysql.binlog.BinaryLogClient;
 import com.github.shyiko.mysql.binlog.event.EventType;
 import com.github.shyiko.mysql.binlog.event.TransactionPayloadEventData;
 import com.github.shyiko.mysql.binlog.event.deserialization.EventDataDeserializer;
@@ -9,7 +8,6 @@ import com.github.shyiko.mysql.binlog.event.deserialization.TransactionPayloadEv
 import com.github.shyiko.mysql.binlog.io.ByteArrayInputStream;
 import io.icewake.mysql.connection.WireFormat;
 import java.io.IOException;
-import java.lang.reflect.Field;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 
@@ -21,18 +19,10 @@ record BoundedPayloadDeserializer(EventDataDeserializer<?> unbounded)
     implements EventDataDeserializer<TransactionPayloadEventData> {
   private static final int MOST_BYTES = 4 << 20;
 
-  /** The client has a setter for its deserializer, and no getter. */
-  static void install(BinaryLogClient client) {
-    try {
-      Field field = BinaryLogClient.class.getDeclaredField("eventDeserializer");
-      field.setAccessible(true);
-      EventDeserializer events = (EventDeserializer) field.get(client);
-      EventType type = EventType.TRANSACTION_PAYLOAD;
-      events.setEventDataDeserializer(
-          type, new BoundedPayloadDeserializer(events.getEventDataDeserializer(type)));
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("The binlog client has no deserializer", e);
-    }
+  static void install(EventDeserializer events) {
+    EventType type = EventType.TRANSACTION_PAYLOAD;
+    events.setEventDataDeserializer(
+        type, new BoundedPayloadDeserializer(events.getEventDataDeserializer(type)));
   }
 
   @Override

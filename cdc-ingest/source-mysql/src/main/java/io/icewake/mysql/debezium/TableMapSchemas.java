@@ -1,12 +1,10 @@
 package io.icewake.mysql.debezium;
 
-import static java.util.Objects.requireNonNull;
-
 import com.github.shyiko.mysql.binlog.event.TableMapEventData;
 import com.github.shyiko.mysql.binlog.event.deserialization.ColumnType;
+import io.debezium.connector.binlog.BinlogDatabaseSchema;
 import io.debezium.relational.Column;
 import io.debezium.relational.ColumnEditor;
-import io.debezium.relational.RelationalDatabaseSchema;
 import io.debezium.relational.Table;
 import io.debezium.relational.TableEditor;
 import io.debezium.relational.TableId;
@@ -14,8 +12,10 @@ import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.source.TableName;
 import java.sql.Types;
 import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * Describes the captured tables to the connector from the binlog's table maps, which are true at
@@ -26,19 +26,47 @@ import java.util.Map;
  * defaults, so a null stays a null.
  */
 final class TableMapSchemas {
-  private final CapturedTables tables;
-  private final Map<TableName, TableMapEventData> byName = new HashMap<>();
-  private final Map<Long, TableName> byNumber = new HashMap<>();
+  /** Their table maps lack the length of MariaDB's old fractions. */
+  private static final Set<ColumnType> OLD_TIMES =
+      EnumSet.of(ColumnType.TIME, ColumnType.DATETIME, ColumnType.TIMESTAMP);
 
-  TableMapSchemas(CapturedTables tables) {
+  private final CapturedTables tables;
+  private final BinlogDatabaseSchema<?, ?, ?, ?> schema;
+  private final Map<?, ?> clientMaps;
+  private final Map<TableName, TableMapEventData> byName = new HashMap<>();
+
+  /** The number of columns, for the described tables of the present transaction. */
+  private final Map<Long, Integer> widths = new HashMap<>();
+
+  /** Takes {@link BinlogClientFields#tableMaps}. */
+  TableMapSchemas(
+      CapturedTables tables, BinlogDatabaseSchema<?, ?, ?, ?> schema, Map<?, ?> clientMaps) {
     this.tables = tables;
+    this.schema = schema;
+    this.clientMaps = clientMaps;
+  }
+
+  /**
+   * Call it between transactions. A table gets a new number each time the server opens it, and the
+   * connector would keep them all until the file ends.
+   */
+  void forgetNumbers() {
+    widths.clear();
+    clientMaps.clear();
+    schema.clearTableMappings();
   }
 
   /** Each statement repeats the table maps that it needs, mostly unchanged. */
-  void define(TableMapEventData map, RelationalDatabaseSchema schema) {
+  void define(TableMapEventData map) {
+    for (byte code : map.getColumnTypes()) {
+      if (OLD_TIMES.contains(ColumnType.byCode(code & 0xFF))) {
+        // The client would read past the event's end, and take that for a lost connection.
+        clientMaps.remove(map.getTableId());
+        return;
+      }
+    }
     TableName name = tables.server().fold(new TableName(map.getDatabase(), map.getTable()));
     if (!tables.isCaptured(name)) {
-      byNumber.remove(map.getTableId());
       return;
     }
     TableId id = new TableId(map.getDatabase(), null, map.getTable());
@@ -54,18 +82,14 @@ final class TableMapSchemas {
       }
       schema.refresh(table.create());
     }
-    if (known != null) {
-      byNumber.remove(known.getTableId(), name);
-    }
     if (schema.schemaFor(id) != null) {
-      byNumber.put(map.getTableId(), name);
+      widths.put(map.getTableId(), map.getColumnTypes().length);
     }
   }
 
   /** Whether the connector makes records of such rows. It would fail at a partial image. */
   boolean describes(long tableNumber, int columns) {
-    TableName name = byNumber.get(tableNumber);
-    return name != null && requireNonNull(byName.get(name)).getColumnTypes().length == columns;
+    return widths.getOrDefault(tableNumber, -1) == columns;
   }
 
   private static ColumnEditor column(int code, int metadata) {
@@ -75,7 +99,7 @@ final class TableMapSchemas {
       case DOUBLE -> column("DOUBLE", Types.DOUBLE);
       case NEWDECIMAL ->
           column("DECIMAL", Types.DECIMAL).length(metadata & 0xFF).scale(metadata >> 8);
-      case BIT, YEAR, DATE, TIME, TIME_V2, DATETIME, DATETIME_V2, TIMESTAMP, TIMESTAMP_V2 ->
+      case BIT, YEAR, DATE, TIME_V2, DATETIME_V2, TIMESTAMP_V2 ->
           column(BinlogLongConverter.TYPE, Types.OTHER);
       case STRING ->
           metadata >> 8 == ColumnType.ENUM.getCode() || metadata >> 8 == ColumnType.SET.getCode()
