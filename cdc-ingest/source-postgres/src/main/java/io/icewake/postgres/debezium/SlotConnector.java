@@ -21,6 +21,7 @@ import io.debezium.pipeline.txmetadata.TransactionStructMaker;
 import io.icewake.config.SourceSettings;
 import io.icewake.embedded.EngineRegistry;
 import io.icewake.postgres.connection.PostgresConnections;
+import io.icewake.postgres.wal.BorrowedConnection;
 import io.icewake.postgres.wal.TextTypeRegistry;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -82,7 +83,7 @@ public final class SlotConnector extends PostgresConnector {
               Duration.ofMillis(tuned.getLong(PostgresConnectorConfig.STATUS_UPDATE_INTERVAL_MS)))
           .withTypeRegistry(new TextTypeRegistry(metadata.connection()))
           .withSchema(new TextTables(config, listener.relations(), schema))
-          .jdbcMetadataConnection(new TextTables.NoCatalog(metadata.connection()))
+          .jdbcMetadataConnection(new BorrowedConnection(metadata.connection()))
           .build();
     }
   }

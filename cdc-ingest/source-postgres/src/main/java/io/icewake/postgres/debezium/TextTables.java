@@ -3,17 +3,10 @@ package io.icewake.postgres.debezium;
 import io.debezium.connector.common.CdcSourceTaskContext;
 import io.debezium.connector.postgresql.PostgresConnectorConfig;
 import io.debezium.connector.postgresql.PostgresSchema;
-import io.debezium.connector.postgresql.connection.PostgresConnection;
-import io.debezium.jdbc.JdbcConfiguration;
-import io.debezium.relational.Column;
 import io.debezium.relational.CustomConverterRegistry;
 import io.debezium.relational.Table;
 import io.debezium.relational.TableId;
-import io.debezium.relational.Tables;
 import io.icewake.postgres.wal.RelationCache;
-import java.sql.Connection;
-import java.sql.DatabaseMetaData;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -61,31 +54,5 @@ final class TextTables extends PostgresSchema {
   @Override
   public Table tableFor(int oid) {
     return Objects.requireNonNull(byOid.get(oid), "The log has a row of an undescribed table");
-  }
-
-  /** Answers the decoder's questions without the catalog, which may be ahead of the WAL. */
-  static final class NoCatalog extends PostgresConnection {
-    private final Connection connection;
-
-    NoCatalog(Connection connection) {
-      super(JdbcConfiguration.empty(), CONNECTION_GENERAL);
-      this.connection = connection;
-    }
-
-    @Override
-    public synchronized Connection connection(boolean executeOnConnect) {
-      return connection;
-    }
-
-    @Override
-    public List<Column> getTableColumnsForDecoder(TableId table, Tables.ColumnNameFilter filter) {
-      return List.of();
-    }
-
-    /** No column has this name. With no name at all, the decoder would look for an index. */
-    @Override
-    public List<String> readPrimaryKeyNames(DatabaseMetaData metadata, TableId table) {
-      return new ArrayList<>(List.of(""));
-    }
   }
 }

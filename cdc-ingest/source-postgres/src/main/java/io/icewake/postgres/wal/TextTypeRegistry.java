@@ -2,8 +2,6 @@ package io.icewake.postgres.wal;
 
 import io.debezium.connector.postgresql.PostgresType;
 import io.debezium.connector.postgresql.TypeRegistry;
-import io.debezium.connector.postgresql.connection.PostgresConnection;
-import io.debezium.jdbc.JdbcConfiguration;
 import java.sql.Connection;
 import java.util.Set;
 import org.postgresql.core.Oid;
@@ -17,7 +15,7 @@ public final class TextTypeRegistry extends TypeRegistry {
 
   /** Debezium's registry reads the built-in types once, here. The connection is not kept in use. */
   public TextTypeRegistry(Connection connection) {
-    super(new Borrowed(connection), Set.of("pg_catalog"));
+    super(new BorrowedConnection(connection), Set.of("pg_catalog"));
     this.text = super.get(Oid.TEXT);
   }
 
@@ -30,19 +28,5 @@ public final class TextTypeRegistry extends TypeRegistry {
   @Override
   public PostgresType get(int oid) {
     return text == null ? super.get(oid) : text;
-  }
-
-  private static final class Borrowed extends PostgresConnection {
-    private final Connection connection;
-
-    Borrowed(Connection connection) {
-      super(JdbcConfiguration.empty(), CONNECTION_GENERAL);
-      this.connection = connection;
-    }
-
-    @Override
-    public synchronized Connection connection(boolean executeOnConnect) {
-      return connection;
-    }
   }
 }
