@@ -175,12 +175,16 @@ public final class MysqlSource implements Source {
 
   @Override
   public ChangeStream openLog(LogPosition after) {
+    return openLog(after, usesDebezium());
+  }
+
+  private ChangeStream openLog(LogPosition after, boolean throughDebezium) {
     BinlogPosition start = require(after);
     opened = start;
     captured.watchFromStart(metadata.call("read the foreign keys", catalog::ancestors));
     log.merges().load(start, this::end);
     RowValueSource values =
-        usesDebezium()
+        throughDebezium
             ? new BinlogConnectorRows(connectorSettings(), captured)
             : RowValueSource.DRIVER;
     return log.open(start, end(), readerSettings, values);
@@ -191,10 +195,10 @@ public final class MysqlSource implements Source {
     require(after);
   }
 
-  /** There is nothing to hold: no reader frees the binlog. */
+  /** There is nothing to hold: no reader frees the binlog. The tuned reader checks either one. */
   @Override
   public RetainedLog holdLog() {
-    return this::openLog;
+    return after -> openLog(after, false);
   }
 
   @Override
