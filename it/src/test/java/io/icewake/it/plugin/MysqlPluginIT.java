@@ -17,6 +17,9 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** A connector that cannot read its log without its schema history. */
 class MysqlPluginIT {
+  private static final String ZERO_DATES =
+      "'0000-00-00', '2020-00-00 00:00:00', '0000-00-00 00:00:00'";
+
   @RegisterExtension final TestHarness harness = new TestHarness();
 
   @Test
@@ -82,21 +85,7 @@ class MysqlPluginIT {
             "--plugin-load=semisync_source.so",
             "--rpl-semi-sync-source-timeout=600000")) {
       MysqlDatabase source = server.newDatabase();
-      String zeros = "'0000-00-00', '2020-00-00 00:00:00', '0000-00-00 00:00:00'";
-      source.execute(
-          """
-          create table dates (id int primary key, d date not null default '0000-00-00',
-            dt datetime(6) not null, ts timestamp not null)""",
-          "insert into dates values (1, %s)".formatted(zeros),
-          "create table child (id int primary key, foreign key (id) references dates (id) on delete cascade)",
-          "create table docs (id int primary key, j json)",
-          "insert into docs values (1, json_object('a', 1, 'b', repeat('x', 200)))",
-          "create table parts (id int primary key, v int) partition by hash (id)");
-      for (String table : List.of("readded", "stated", "exchanged", "xa", "remade", "emptied")) {
-        source.execute(
-            "create table %s (id int primary key, v int)".formatted(table),
-            "insert into %s values (1, 1)".formatted(table));
-      }
+      createAwkwardTables(source);
       Product product = product(source).setForTable(source.name() + ".emptied", "mode", "history");
       Function<String, List<String>> rows =
           table ->
@@ -106,7 +95,7 @@ class MysqlPluginIT {
       assertThat(product.runOnce().output()).contains(".child is left out", "cascading");
 
       source.execute(
-          "insert into dates values (2, %s)".formatted(zeros),
+          "insert into dates values (2, %s)".formatted(ZERO_DATES),
           "insert into dates values (3, '1970-01-01', '1970-01-01', 0)",
           "alter table readded drop v",
           "alter table readded add v int",
@@ -149,17 +138,7 @@ class MysqlPluginIT {
       assertThat(product.command("verify").assertExit(1).out())
           .contains("id=1 in v", "8 equal, 1 different");
 
-      source.execute("set global rpl_semi_sync_source_enabled = 1");
-      CompletableFuture<Void> stalled =
-          CompletableFuture.runAsync(() -> source.execute("insert into stated values (2, 2)"));
-      daemon.await("the row", () -> rows.apply("stated").size() == 2);
-      Command resync = product.command("resync", source.name() + ".stated");
-      daemon.awaitOutput("wait for a synchronous replica");
-      source.execute("set global rpl_semi_sync_source_enabled = 0");
-      stalled.get();
-      resync.assertExit(0);
-      daemon.await("the copy", () -> rows.apply("stated").contains("[1, 3]"));
-      assertThat(rows.apply("stated")).containsExactlyInAnyOrder("[1, 3]", "[2, 2]");
+      aCopyWaitsForAStalledReplica(source, product, daemon, rows);
 
       source.execute(
           "xa start 'x'; update xa set v = 2; xa end 'x'; xa prepare 'x'; xa rollback 'x'");
@@ -167,6 +146,39 @@ class MysqlPluginIT {
       assertThat(rows.apply("xa")).containsExactly("[1, 1]");
       assertThat(daemon.output()).doesNotContain("The connector failed");
     }
+  }
+
+  private static void createAwkwardTables(MysqlDatabase source) {
+    source.execute(
+        """
+          create table dates (id int primary key, d date not null default '0000-00-00',
+            dt datetime(6) not null, ts timestamp not null)""",
+        "insert into dates values (1, %s)".formatted(ZERO_DATES),
+        "create table child (id int primary key, foreign key (id) references dates (id) on delete cascade)",
+        "create table docs (id int primary key, j json)",
+        "insert into docs values (1, json_object('a', 1, 'b', repeat('x', 200)))",
+        "create table parts (id int primary key, v int) partition by hash (id)");
+    for (String table : List.of("readded", "stated", "exchanged", "xa", "remade", "emptied")) {
+      source.execute(
+          "create table %s (id int primary key, v int)".formatted(table),
+          "insert into %s values (1, 1)".formatted(table));
+    }
+  }
+
+  private static void aCopyWaitsForAStalledReplica(
+      MysqlDatabase source, Product product, Command daemon, Function<String, List<String>> rows)
+      throws Exception {
+    source.execute("set global rpl_semi_sync_source_enabled = 1");
+    CompletableFuture<Void> stalled =
+        CompletableFuture.runAsync(() -> source.execute("insert into stated values (2, 2)"));
+    daemon.await("the row", () -> rows.apply("stated").size() == 2);
+    Command resync = product.command("resync", source.name() + ".stated");
+    daemon.awaitOutput("wait for a synchronous replica");
+    source.execute("set global rpl_semi_sync_source_enabled = 0");
+    stalled.get();
+    resync.assertExit(0);
+    daemon.await("the copy", () -> rows.apply("stated").contains("[1, 3]"));
+    assertThat(rows.apply("stated")).containsExactlyInAnyOrder("[1, 3]", "[2, 2]");
   }
 
   private Product product(MysqlDatabase source) {
