@@ -43,6 +43,10 @@ class MysqlPluginIT {
     PipelineState earlier = Plugins.state(product);
     source.execute("alter table t add b int first", "insert into t values (7, 2, 'between')");
     daemon.await("the row", () -> product.mirror().rows(table).values().size() == 3);
+    // The table's commit comes before the checkpoint that has the new history.
+    daemon.await(
+        "the checkpoint",
+        () -> !earlier.sourceMemory().equals(Plugins.state(product).sourceMemory()));
     daemon.kill();
     PipelineState later = Plugins.state(product);
     assertThat(later.sourceMemory()).isNotEqualTo(earlier.sourceMemory());
