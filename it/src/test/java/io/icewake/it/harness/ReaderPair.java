@@ -68,9 +68,11 @@ public final class ReaderPair {
 
   /** Shows that a table's changes came through the log, where a new copy would hide a fault. */
   public void assertNeverCopiedAgain(String table) {
-    assertThat(past)
-        .extracting(Command::output)
-        .noneMatch(out -> out.contains(table + " is copied again"));
+    assertNeverLogged(table + " is copied again");
+  }
+
+  public void assertNeverLogged(String text) {
+    assertThat(past).extracting(Command::output).noneMatch(output -> output.contains(text));
   }
 
   /** Compares the types, the key and the rows of both mirrors, but for some columns. */

@@ -82,6 +82,7 @@ class DifferentialIT {
     pipelines.start("run", "--once").assertExit(0);
     awaitEqual(source, pipelines);
     pipelines.assertNeverCopiedAgain(source.name() + "." + EVERY_TYPE);
+    pipelines.assertNeverLogged("no records for some rows of " + source.name() + "." + EVERY_TYPE);
   }
 
   private static void awaitEqual(MysqlDatabase source, ReaderPair pipelines) {
@@ -91,9 +92,14 @@ class DifferentialIT {
     tables.forEach(table -> pipelines.assertSame(source.name() + "." + table, List.of()));
   }
 
+  /** One compressed column would leave the whole table to the tuned reader's decoding. */
+  private List<String> everyType() {
+    return samples.keySet().stream().filter(type -> !type.contains("compressed")).toList();
+  }
+
   private String createEveryType() {
     List<String> definitions = new ArrayList<>();
-    samples.keySet().forEach(type -> definitions.add("e" + definitions.size() + " " + type));
+    everyType().forEach(type -> definitions.add("e" + definitions.size() + " " + type));
     return "create table %s (id int primary key, large longtext, %s)"
         .formatted(EVERY_TYPE, String.join(", ", definitions));
   }
@@ -104,7 +110,8 @@ class DifferentialIT {
     while (rows.size() < 8) {
       int id = ++ids;
       rows.add(
-          samples.values().stream()
+          everyType().stream()
+              .map(samples::get)
               .map(values -> values.get(id % values.size()))
               .collect(
                   joining(
