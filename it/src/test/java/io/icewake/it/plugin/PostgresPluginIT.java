@@ -156,6 +156,18 @@ class PostgresPluginIT {
   }
 
   @Test
+  void aPartitionedTableIsLeftOutWhereNoStatisticsWouldShowAPassingPartition() {
+    Database source = harness.database();
+    source.execute(
+        "create table plain (id int primary key)",
+        "create table parted (id int primary key) partition by list (id)",
+        "alter database %s set track_counts = off".formatted(source.name()));
+
+    assertThat(product(source).command("check").assertExit(0).out())
+        .contains("1 of 2", "public.parted is left out", "track_counts");
+  }
+
+  @Test
   void aCopyWaitsForAStalledStandbyAndVerifyLeavesOutOnlyWhatChanges() throws Exception {
     try (PostgresServer server =
         PostgresServer.start("synchronous_standby_names=absent", "synchronous_commit=local")) {

@@ -23,6 +23,7 @@ import java.util.stream.IntStream;
  * @param link changes when it is attached anew
  * @param links how many rows the server has added to pg_inherits, for any table
  * @param unlinks how many it has deleted
+ * @param counted whether the server keeps those two counts
  * @param bornEmpty whether it was created as a partition, and never truncated
  * @param identity the columns of an old row that the WAL has
  * @param filled the columns that were added with a default
@@ -44,6 +45,7 @@ record PostgresRelation(
     String link,
     String links,
     String unlinks,
+    boolean counted,
     boolean bornEmpty,
     long estimatedRows,
     List<String> identity,
@@ -68,6 +70,7 @@ record PostgresRelation(
         c.relfilenode, c.reltoastrelid, c.relpersistence = 'p' AS logged, a.*,
         pg_stat_get_tuples_inserted('pg_inherits'::regclass) AS links,
         pg_stat_get_tuples_deleted('pg_inherits'::regclass) AS unlinks,
+        current_setting('track_counts')::boolean AND NOT pg_is_in_recovery() AS counted,
         greatest(c.reltuples, 0)::int8 AS estimate, pg_has_role(c.relowner, 'USAGE') AS owned,
         has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
           AND NOT (c.relrowsecurity AND row_security_active(c.oid)) AS readable,
@@ -119,6 +122,12 @@ record PostgresRelation(
           StandardErrorCode.SOURCE_PRIVILEGE_MISSING,
           "the user may not read all of its rows",
           "Grant SELECT on it, and BYPASSRLS if it has row security.");
+    }
+    if (table.kind.equals("p") && !table.counted) {
+      return table.leftOut(
+          StandardErrorCode.TABLE_UNSUPPORTED,
+          "a partition that comes and goes would leave no trace on a standby or with track_counts off",
+          "Read from the primary with track_counts on, or exclude it.");
     }
     for (PostgresRelation one : tree) {
       String subject = one.oid.equals(table.oid) ? "it" : one.name.toString();
@@ -207,6 +216,7 @@ record PostgresRelation(
         row.getString("link"),
         row.getString("links"),
         row.getString("unlinks"),
+        row.getBoolean("counted"),
         row.getBoolean("born"),
         row.getLong("estimate"),
         texts(row, "identity"),
