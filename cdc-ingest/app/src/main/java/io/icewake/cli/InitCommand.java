@@ -18,6 +18,7 @@ import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.Source;
 import io.icewake.text.ShellQuoting;
+import io.icewake.writer.files.LocalFileIO;
 import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
@@ -74,7 +75,7 @@ final class InitCommand extends SettingsCommand {
     if (!force && Files.exists(file, LinkOption.NOFOLLOW_LINKS)) {
       throw exists(file);
     }
-    if (warehouse.contains("://") && !warehouse.startsWith("file:")) {
+    if (!LocalFileIO.isLocal(warehouse)) {
       throw invalidArgument(
           "--warehouse takes a folder.",
           "For an object store, leave it out, and then set target.warehouse and target.catalog in the file.");

@@ -72,7 +72,6 @@ public final class CascadeGroup {
       workers.inParallel(commits, COMMIT_THREADS);
     }
     idle.stream().filter(this::mayAdvance).forEach(table -> table.passUnchanged(barrier, asOf));
-    tables.stream().filter(TableReplicator::isFollowing).forEach(one -> one.interims().forget());
     children()
         .forEach(
             (child, table) -> {

@@ -230,7 +230,13 @@ public final class ReplicatorHandle implements MaintainedTable {
 
   @Override
   public CompletableFuture<?> withWriter(Consumer<TableWriter> work) {
-    return submitToAll(List.of(this), () -> true, group -> replicator.withWriter(work));
+    wake();
+    flush();
+    return inbox.submitRemote(
+        () -> {
+          replicator.withWriter(work);
+          afterTask();
+        });
   }
 
   @Override

@@ -340,6 +340,7 @@ public final class TableReplicator implements AutoCloseable {
   }
 
   private void reachedBarrier(Instant asOf) {
+    interims.forget();
     metrics.currentAsOf(asOf);
     if (wantedCopy == null || !inSource) {
       retry.succeeded();

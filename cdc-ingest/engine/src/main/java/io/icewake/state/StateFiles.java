@@ -1,6 +1,7 @@
 package io.icewake.state;
 
 import io.icewake.catalog.InternalTables;
+import io.icewake.writer.retention.BatchDeleter;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -29,7 +30,6 @@ import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.FileIO;
-import org.apache.iceberg.io.SupportsBulkOperations;
 import org.apache.iceberg.io.SupportsPrefixOperations;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -141,11 +141,7 @@ final class StateFiles {
         known.stream().filter(file -> generation(file) < generation(landed) - 1).toList();
     old.forEach(known::remove);
     try {
-      if (!old.isEmpty() && access.io() instanceof SupportsBulkOperations store) {
-        store.deleteFiles(old);
-      } else {
-        old.forEach(this::delete);
-      }
+      BatchDeleter.deleteAll(access.io(), old);
     } catch (RuntimeException e) {
       listed = false;
       LOG.debug("The state's old bases are deleted at the next fold", e);

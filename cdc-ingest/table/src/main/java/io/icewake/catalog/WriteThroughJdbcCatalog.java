@@ -1,5 +1,7 @@
 package io.icewake.catalog;
 
+import io.icewake.writer.files.LocalFileIO;
+import io.icewake.writer.retention.BatchDeleter;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -92,11 +94,7 @@ final class WriteThroughJdbcCatalog extends JdbcCatalog {
 
   private void delete(List<String> files) {
     try {
-      if (files.size() > 1 && io instanceof SupportsBulkOperations bulk) {
-        bulk.deleteFiles(files);
-      } else {
-        files.forEach(io::deleteFile);
-      }
+      BatchDeleter.deleteAll(io, files);
     } catch (RuntimeException e) {
       LOG.debug("Old metadata files are left to orphan removal", e);
     }
@@ -159,7 +157,7 @@ final class WriteThroughJdbcCatalog extends JdbcCatalog {
         List<MetadataLogEntry> dropped = new ArrayList<>(base.previousFiles());
         dropped.removeAll(stored.previousFiles());
         List<String> files = dropped.stream().map(MetadataLogEntry::file).toList();
-        if (location.startsWith("file:")
+        if (LocalFileIO.isLocal(location)
             || InternalTables.isReserved(table)
             || !(io instanceof SupportsBulkOperations)) {
           delete(files);

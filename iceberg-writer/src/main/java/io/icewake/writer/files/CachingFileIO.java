@@ -73,8 +73,7 @@ public final class CachingFileIO implements FileIO {
   }
 
   private static boolean isCacheable(String location) {
-    return !location.startsWith("file:")
-        && !location.startsWith("/")
+    return !LocalFileIO.isLocal(location)
         && (location.endsWith(".parquet")
             || location.endsWith(".avro")
             || location.endsWith(".puffin"));

@@ -55,7 +55,7 @@ final class FileRanges implements AutoCloseable {
     this.io = io;
     this.location = location;
     this.length = length;
-    this.remote = location.contains("://") && !location.startsWith("file:");
+    this.remote = !LocalFileIO.isLocal(location);
   }
 
   /** Holds at least so many of the file's last bytes from now on, and all of a small file. */

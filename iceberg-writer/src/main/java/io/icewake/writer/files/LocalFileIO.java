@@ -33,6 +33,11 @@ public final class LocalFileIO implements DelegateFileIO {
 
   private final HashMap<String, String> properties = new HashMap<>();
 
+  /** Whether a location is on this machine's disk, where a request costs next to nothing. */
+  public static boolean isLocal(String location) {
+    return location.startsWith("file:") || !location.contains("://");
+  }
+
   /** The path that a location names. */
   public static Path path(String location) {
     if (location.startsWith("file:/") && !location.startsWith("file://")) {

@@ -9,7 +9,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Deletes files in batches where the store can. */
-final class BatchDeleter {
+public final class BatchDeleter {
   private static final Logger LOG = LoggerFactory.getLogger(BatchDeleter.class);
   private static final int BATCH = 250;
 
@@ -21,6 +21,13 @@ final class BatchDeleter {
   BatchDeleter(FileIO io, Runnable pause) {
     this.io = io;
     this.pause = pause;
+  }
+
+  /** Deletes files that may be gone already. */
+  public static void deleteAll(FileIO io, List<String> locations) {
+    BatchDeleter deleter = new BatchDeleter(io, () -> {});
+    locations.forEach(deleter::delete);
+    deleter.flush();
   }
 
   void delete(String location) {
