@@ -34,6 +34,7 @@ public abstract sealed class ChangeBuffer permits KeyedBuffer, KeylessBuffer, Hi
   /** How many rows have come that need values from the files. */
   private int incomplete;
 
+  private RowBlocks blocks = new RowBlocks();
   private KeySlots slots = new KeySlots();
 
   /** The last entry of each key, by its slot. */
@@ -137,9 +138,10 @@ public abstract sealed class ChangeBuffer permits KeyedBuffer, KeylessBuffer, Hi
   /** Gives an entry a row, with those of its unchanged values that the buffer has. */
   void hold(BufferEntry entry, PackedRow row, @Nullable OldValues old) {
     bytes -= entry.bytes();
-    entry.setRow(old == null || old.buffered == null ? row : row.filledFrom(old.buffered));
+    PackedRow filled = old == null || old.buffered == null ? row : row.filledFrom(old.buffered);
+    bytes += entry.storeRow(filled, blocks);
     entry.source =
-        old != null && (old.buffered == null || entry.row().hasUnchanged()) ? old.source : null;
+        old != null && (old.buffered == null || filled.hasUnchanged()) ? old.source : null;
     incomplete += entry.source == null ? 0 : 1;
     bytes += entry.bytes();
   }
@@ -148,6 +150,7 @@ public abstract sealed class ChangeBuffer permits KeyedBuffer, KeylessBuffer, Hi
   List<BufferEntry> drain() {
     newKeys.requireAbsent();
     List<BufferEntry> all = latest;
+    blocks = new RowBlocks();
     slots = new KeySlots();
     latest = new ArrayList<>();
     bytes = 0;

@@ -76,7 +76,7 @@ final class KeyedBuffer extends ChangeBuffer {
       index.label(high, low, keys.label(row));
     }
     BufferEntry entry = entryOf(high, low);
-    if (entry.row().size() > 0) {
+    if (entry.hasRow()) {
       commit.counters().deletesAvoided++;
     }
     entry.count = deleted && mode == TableMode.MIRROR ? 0 : 1;
@@ -107,6 +107,8 @@ final class KeyedBuffer extends ChangeBuffer {
         || (entry.source != null && !hasKey(entry.source, entry))) {
       return false;
     }
+    // Its block would keep the flushed rows on the heap.
+    entry.setRow(entry.row());
     setLatest(entry.high, entry.low, entry);
     bytes += entry.bytes();
     return true;

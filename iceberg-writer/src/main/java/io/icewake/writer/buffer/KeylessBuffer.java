@@ -35,7 +35,7 @@ final class KeylessBuffer extends ChangeBuffer {
     PackedRow row = pack(UnchangedValues.whole(values), deleted);
     keys.read(row);
     BufferEntry entry = entryOf(keys.high(), keys.low());
-    if (entry.row().size() == 0) {
+    if (!entry.hasRow()) {
       hold(entry, row, null);
     }
     if (difference < 0 && entry.count > 0) {
