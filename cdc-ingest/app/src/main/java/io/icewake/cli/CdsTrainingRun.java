@@ -1,5 +1,7 @@
 package io.icewake.cli;
 
+import io.debezium.config.CommonConnectorConfig;
+import io.debezium.connector.postgresql.PostgresConnectorConfig;
 import io.icewake.apply.Inbox;
 import io.icewake.apply.WriterSettings;
 import io.icewake.catalog.Catalogs;
@@ -8,6 +10,7 @@ import io.icewake.config.SettingsFile;
 import io.icewake.index.TableIndex;
 import io.icewake.launch.PipelineFactory;
 import io.icewake.pipeline.PipelineRunner;
+import io.icewake.postgres.wal.PgOutputSettings;
 import io.icewake.rows.TableRules;
 import io.icewake.source.Source;
 import io.icewake.source.TableName;
@@ -57,6 +60,7 @@ public final class CdsTrainingRun {
     Settings settings = SettingsFile.parse(SETTINGS, Path.of(arguments[0]), Map.of(), 1L << 30);
     Source source = PipelineFactory.source(settings);
     source.close();
+    new PgOutputSettings(settings.source()).connectorConfig();
     Catalog catalog = Catalogs.open(settings.target());
     new StateTable(catalog, settings.name()).update(state -> state);
     new StateTable(catalog, settings.name()).read();
@@ -69,7 +73,9 @@ public final class CdsTrainingRun {
             Source.class,
             source.getClass(),
             TableWriter.class,
-            TableIndex.class);
+            TableIndex.class,
+            PostgresConnectorConfig.class,
+            CommonConnectorConfig.class);
     for (Class<?> member : modules) {
       loadJarOf(member);
     }

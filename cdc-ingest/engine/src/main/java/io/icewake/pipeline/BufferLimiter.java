@@ -14,7 +14,7 @@ final class BufferLimiter {
    * Events that wait long outlive garbage collections, which costs more than reading them. So a
    * table that is merely busy gets only this much, and the rest of the room is for one that stalls.
    */
-  private static final long READ_AHEAD_BYTES = 4 << 20;
+  private static final long READ_AHEAD_BYTES = 1 << 20;
 
   private static final Duration STALL = Duration.ofMillis(200);
 

@@ -41,7 +41,7 @@ public final class WalReader implements ChangeStream {
   private static final long QUIET_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   /** Each garbage collection copies the events that wait, so most of the log waits as bytes. */
-  private static final int PARTS_OF_QUEUE = 4;
+  private static final int PARTS_OF_QUEUE = 8;
 
   private final WalStream wal;
   private final EventQueue queue;
