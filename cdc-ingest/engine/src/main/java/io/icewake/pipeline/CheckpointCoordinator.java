@@ -33,7 +33,6 @@ final class CheckpointCoordinator {
   private final PipelineSession session;
   private final Inbox inbox;
   private final IntervalTimer renewal;
-  private final IntervalTimer lateRenewal;
   private final IntervalTimer requestPoll;
   private final AtomicReference<@Nullable LogPosition> durable = new AtomicReference<>();
   private volatile PipelineState stored;
@@ -55,7 +54,6 @@ final class CheckpointCoordinator {
     inbox = new Inbox(session.workers());
     Duration period = session.settings().commit().schemaPollInterval();
     renewal = new IntervalTimer(session.clock(), period);
-    lateRenewal = new IntervalTimer(session.clock(), period.plus(BARRIER_WAIT));
     requestPoll = new IntervalTimer(session.clock(), REQUEST_POLL);
     builder.requests().read(stored);
   }
@@ -70,7 +68,7 @@ final class CheckpointCoordinator {
   void advance() {
     boolean idle = inbox.isDrained();
     acknowledge();
-    boolean renews = (builder.barriers().isUnderWay() ? lateRenewal : renewal).isDue();
+    boolean renews = renewal.isOverdueBy(builder.barriers().isUnderWay() ? BARRIER_WAIT : Duration.ZERO);
     if (storing.isDone() && (wanted || renews)) {
       store();
     } else if (idle && requestPoll.isDue()) {
@@ -92,7 +90,6 @@ final class CheckpointCoordinator {
     UnaryOperator<PipelineState> change = builder.build();
     wanted = false;
     renewal.restart();
-    lateRenewal.restart();
     requestPoll.restart();
     storing =
         inbox.submit(

@@ -18,9 +18,14 @@ public final class IntervalTimer {
   }
 
   public boolean isDue() {
+    return isOverdueBy(Duration.ZERO);
+  }
+
+  /** Whether it has been due for at least this long. */
+  public boolean isOverdueBy(Duration delay) {
     Instant now = clock.instant();
     // The second case is a clock that was set back.
-    return !now.isBefore(due) || now.plus(period).isBefore(due);
+    return !now.isBefore(due.plus(delay)) || now.plus(period).isBefore(due);
   }
 
   public void restart() {
