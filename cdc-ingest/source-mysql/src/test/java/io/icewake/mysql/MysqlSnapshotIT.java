@@ -126,6 +126,21 @@ class MysqlSnapshotIT {
 
   @ParameterizedTest
   @EnumSource(names = {"MYSQL", "MARIADB"})
+  void aChunkWhoseConnectionIsAbortedMeanwhileIsNeverTakenForWhole(Flavour flavour) {
+    MysqlDatabase database = MysqlServer.shared(flavour).newDatabase();
+    database.execute("create table t (id int primary key); insert into t values (1)");
+    try (Source source = Follower.source(database.url())) {
+      SourceSnapshot snapshot = source.openSnapshot();
+      try (SourceSnapshot.Scan scan = snapshot.scan(table(database, "t"))) {
+        assertThatThrownBy(() -> scan.chunks().get(0).read(row -> snapshot.close()))
+            .isInstanceOfSatisfying(
+                ScanException.class, failure -> assertThat(failure.isTemporary()).isTrue());
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"MYSQL", "MARIADB"})
   void aTableWithoutTransactionsThatChangedIsLockedFromTheStartOfTheNextView(Flavour flavour) {
     MysqlDatabase database = MysqlServer.shared(flavour).newDatabase();
     database.execute("create table t (id int) engine MyISAM; create table other (id int)");

@@ -256,6 +256,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
             readers,
             context.log().charsets(),
             error -> failure(name, error),
+            this::isClosed,
             reusable -> release(name, given, reusable)));
   }
 

@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +34,7 @@ final class MysqlTableScan implements SourceSnapshot.Scan {
   private final MysqlConverter[] converters;
   private final BlockingQueue<Connection> free;
   private final Function<SQLException, RuntimeException> failures;
+  private final BooleanSupplier aborted;
   private final Consumer<Boolean> onClose;
 
   /** The first failure. It may have left a connection in the middle of a result. */
@@ -42,6 +44,7 @@ final class MysqlTableScan implements SourceSnapshot.Scan {
    * Reads nothing yet.
    *
    * @param conditions one for each chunk
+   * @param aborted whether the connections have been aborted
    * @param onClose is told whether the connections can be used again
    */
   MysqlTableScan(
@@ -51,10 +54,12 @@ final class MysqlTableScan implements SourceSnapshot.Scan {
       List<Connection> readers,
       MysqlCharsets charsets,
       Function<SQLException, RuntimeException> failures,
+      BooleanSupplier aborted,
       Consumer<Boolean> onClose) {
     this.table = table;
     this.bytes = bytes;
     this.failures = failures;
+    this.aborted = aborted;
     this.onClose = onClose;
     TableDefinition definition = MysqlTableDetails.of(table).definition();
     converters = definition.converters(charsets);
@@ -106,10 +111,14 @@ final class MysqlTableScan implements SourceSnapshot.Scan {
         TextProtocolValues.addRow(row, converters, rows);
         stopIfFailed();
       }
+      // An abort reads from the socket too. What it leaves of a row may pass for the result's end.
+      if (aborted.getAsBoolean()) {
+        throw new SQLException("The connection was aborted");
+      }
     } catch (SQLException e) {
       failed.compareAndSet(null, failures.apply(e));
     } catch (RuntimeException e) {
-      failed.compareAndSet(null, e);
+      failed.compareAndSet(null, aborted.getAsBoolean() ? failures.apply(new SQLException(e)) : e);
     } finally {
       free.add(reader);
     }
