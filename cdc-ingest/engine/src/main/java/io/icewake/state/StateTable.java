@@ -102,7 +102,10 @@ public final class StateTable {
       hotKeys.takeOver();
     }
     StoredState next =
-        present.stored.next(changed, patch -> open.files.writeBase(open.operations, base, patch));
+        present.stored.next(
+            changed,
+            System.currentTimeMillis(),
+            patch -> open.files.writeBase(open.operations, base, patch));
     Snapshot snapshot = successor(base, open.operations.newSnapshotId(), next);
     open.operations.commit(
         base,

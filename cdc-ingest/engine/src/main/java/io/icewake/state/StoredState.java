@@ -5,6 +5,7 @@ import static io.icewake.failure.StandardErrorCode.STATE_FORMAT_UNSUPPORTED;
 
 import io.icewake.failure.SetupException;
 import io.icewake.text.Json;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
@@ -30,6 +31,7 @@ record StoredState(PipelineState state, Map<String, String> summary, @Nullable B
   private static final String VERSION = "icewake.state-version";
   private static final String DELTA = "icewake.state-delta";
   private static final String SPENT = "icewake.state-spent";
+  private static final String FOLDED = "icewake.state-folded-ms";
 
   /** Marks the empty snapshot with which formats 1 and 2 began. */
   private static final String SEED = "icewake.state-seed";
@@ -43,8 +45,8 @@ record StoredState(PipelineState state, Map<String, String> summary, @Nullable B
   /** What writing and deleting a base's files costs, whatever their size. */
   private static final int FILE_COST = 200;
 
-  /** Under a day's checkpoints, so that a base's copy is never old enough to pass for an orphan. */
-  private static final int MAX_REPEATS = 4000;
+  /** Under a day, so that a base's copy is never old enough to pass for an orphan. */
+  private static final Duration MAX_AGE = Duration.ofHours(12);
 
   record Base(String location, StatePatch patch, long cost) {}
 
@@ -53,26 +55,28 @@ record StoredState(PipelineState state, Map<String, String> summary, @Nullable B
    *
    * @param writer stores a new base and gives its location
    */
-  StoredState next(PipelineState changed, UnaryOperator<String> writer) {
+  StoredState next(PipelineState changed, long nowMillis, UnaryOperator<String> writer) {
     if (base != null) {
       StatePatch delta = base.patch.to(changed);
       if (delta.entries() <= MAX_DELTA_CHARS / ENTRY_CHARS) {
         String text = delta.encode();
         long spent = Long.parseLong(summary.getOrDefault(SPENT, "0"));
-        long budget = base.cost + FILE_COST;
+        long foldedMillis = Long.parseLong(summary.getOrDefault(FOLDED, "0"));
+        boolean old = false;
         // A change of the head alone, such as the lease's in an outage, must not need the store.
         if (!text.equals(summary.get(DELTA))) {
-          spent += Math.max(cost(delta, text), 1 + budget / MAX_REPEATS);
+          spent += Math.max(cost(delta, text), 1);
+          old = nowMillis - foldedMillis > MAX_AGE.toMillis();
         }
-        if (text.length() <= MAX_DELTA_CHARS && spent <= budget) {
-          return of(changed, text, spent, base);
+        if (text.length() <= MAX_DELTA_CHARS && spent <= base.cost + FILE_COST && !old) {
+          return of(changed, text, spent, foldedMillis, base);
         }
       }
     }
     StatePatch whole = StatePatch.EMPTY.to(changed);
     String text = whole.encode();
     Base folded = new Base(writer.apply(text), whole, cost(whole, text));
-    return of(changed, whole.to(changed).encode(), 0, folded);
+    return of(changed, whole.to(changed).encode(), 0, nowMillis, folded);
   }
 
   /**
@@ -93,6 +97,7 @@ record StoredState(PipelineState state, Map<String, String> summary, @Nullable B
     StatePatch delta;
     try {
       Long.parseLong(stored.getOrDefault(SPENT, ""));
+      Long.parseLong(stored.getOrDefault(FOLDED, "0"));
       delta = StatePatch.decode(stored.getOrDefault(DELTA, ""), what);
     } catch (IllegalArgumentException e) {
       throw damaged("The summary of the snapshot of %s is damaged.".formatted(table));
@@ -144,13 +149,15 @@ record StoredState(PipelineState state, Map<String, String> summary, @Nullable B
     return Integer.toString(PipelineState.FORMAT_VERSION).equals(summary.get(VERSION));
   }
 
-  private static StoredState of(PipelineState state, String delta, long spent, Base base) {
+  private static StoredState of(
+      PipelineState state, String delta, long spent, long foldedMillis, Base base) {
     Map<String, String> summary =
         Map.ofEntries(
             Map.entry(VERSION, Integer.toString(PipelineState.FORMAT_VERSION)),
             Map.entry(HEAD, Json.write(StatePatch.head(state))),
             Map.entry(DELTA, delta),
-            Map.entry(SPENT, Long.toString(spent)));
+            Map.entry(SPENT, Long.toString(spent)),
+            Map.entry(FOLDED, Long.toString(foldedMillis)));
     return new StoredState(state, summary, base);
   }
 
