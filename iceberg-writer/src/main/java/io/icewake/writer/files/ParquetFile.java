@@ -1,13 +1,13 @@
 package io.icewake.writer.files;
 
 import static io.icewake.writer.WriterErrorCode.FOREIGN_FILE_UNSUPPORTED;
-import static io.icewake.writer.WriterErrorCode.RESYNC_REQUIRED;
 
 import com.github.luben.zstd.ZstdDecompressCtx;
 import com.github.luben.zstd.ZstdException;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.files.FileRanges.Range;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -180,12 +180,12 @@ final class ParquetFile implements AutoCloseable {
     }
   }
 
-  TableStateException damaged(String sign, @Nullable Throwable cause) {
-    return new TableStateException(
-        RESYNC_REQUIRED,
-        "The file " + ranges.location + " is damaged: " + sign + ".",
-        "Restore the file, or run resync.",
-        cause);
+  /** Fails as any read may, so that the table keeps its log and goes on if the file is restored. */
+  UncheckedIOException damaged(String sign, @Nullable Throwable cause) {
+    String message =
+        "The file %s is damaged: %s. Restore the file, or run resync."
+            .formatted(ranges.location, sign);
+    return new UncheckedIOException(message, new IOException(message, cause));
   }
 
   @Override

@@ -10,6 +10,7 @@ import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
@@ -203,7 +204,7 @@ class RowReaderTest {
       assertThatThrownBy(
               () ->
                   RowReader.forEach(store, file, schema, RoaringBitmap.bitmapOf(0), (r, at) -> {}))
-          .isInstanceOf(TableStateException.class)
+          .isInstanceOf(UncheckedIOException.class)
           .hasMessageContainingAll(file.location(), "is damaged", "resync");
     }
   }
