@@ -44,6 +44,11 @@ final class IndexEntries {
 
   /** See {@link HashSegment#find}. */
   long find(long hash, long high, long low, long place, boolean remove) {
+    if (place != HashSegment.ANY_PLACE) {
+      // A rewrite asks for each of its rows, most of which are in runs, and the table waits for it.
+      long inRun = runs.find(low, place, remove);
+      return inRun >= 0 ? inRun : table.find(hash, high, low, place, remove);
+    }
     long found = table.find(hash, high, low, place, remove);
     return found >= 0 ? found : runs.find(low, place, remove);
   }

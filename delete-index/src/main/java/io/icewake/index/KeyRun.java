@@ -58,23 +58,25 @@ final class KeyRun {
     }
   }
 
-  /** See {@link HashSegment#find}. The key must lie between the first and the last. */
+  /**
+   * See {@link HashSegment#find}. The key must lie between the first and the last. A given place
+   * spares the search, since it is that of the key's own row.
+   */
   long find(long key, long place, boolean remove) {
-    int block = Arrays.binarySearch(firstKeys, key);
-    block = block < 0 ? -block - 2 : block;
-    int rank = rankInBlock(block, key);
-    if (rank < 0 || (liveRows[block] >>> rank & 1) == 0) {
+    long row = place == HashSegment.ANY_PLACE ? rowOf(key) : place - firstPlace;
+    if (row < 0 || row >= (long) liveRows.length * BLOCK) {
       return HashSegment.NONE;
     }
-    long found = firstPlace + (long) block * BLOCK + rank;
-    if (place != HashSegment.ANY_PLACE && place != found) {
+    int block = (int) row / BLOCK;
+    long bit = 1L << (row % BLOCK);
+    if ((liveRows[block] & bit) == 0) {
       return HashSegment.NONE;
     }
     if (remove) {
-      liveRows[block] &= ~(1L << rank);
+      liveRows[block] &= ~bit;
       live--;
     }
-    return found;
+    return firstPlace + row;
   }
 
   void forEachLive(EntryConsumer sink) {
@@ -99,6 +101,13 @@ final class KeyRun {
 
   double bytesPerKey() {
     return (double) bytes() / live;
+  }
+
+  private int rowOf(long key) {
+    int block = Arrays.binarySearch(firstKeys, key);
+    block = block < 0 ? -block - 2 : block;
+    int rank = rankInBlock(block, key);
+    return rank < 0 ? -1 : block * BLOCK + rank;
   }
 
   private int rankInBlock(int block, long key) {
