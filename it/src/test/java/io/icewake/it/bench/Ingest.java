@@ -114,9 +114,12 @@ final class Ingest {
     return plan.peers() && !scenario.isVariant();
   }
 
-  /** A limit is the best that the source can do, so the quickest pass counts. */
+  /**
+   * A limit is the best that the source can do, so the quickest pass counts. It takes several,
+   * since the server often sends the log at half its best rate for a whole pass.
+   */
   private void limit(Map<String, Run> runs, Callable<Run> once) {
-    for (int pass = 0; pass <= runs(); pass++) {
+    for (int pass = 0; pass < (scenario.isVariant() ? 2 : 5); pass++) {
       report.attempt(
           LIMIT,
           () ->

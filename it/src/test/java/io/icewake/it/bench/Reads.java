@@ -21,12 +21,16 @@ record Reads(Plan plan, Report report) {
         Target.atMost(150));
   }
 
-  /** The first commits do not count, since they build the index and load classes. */
+  /**
+   * The first commits do not count, since they build the index and load classes. Nor does the pause
+   * after them, in which the copy's files are merged.
+   */
   private double bytesOfCommit(PostgresWorkload source, String settings) throws Exception {
     Daemon daemon = new Daemon(plan, report, source, new LocalLake(plan));
     try (ChildProcess child = daemon.startAnew("commit: {interval: 200ms}\n" + settings)) {
       daemon.awaitCopy(child);
       commit(daemon, child, plan.sized(12, 1));
+      child.pause(plan.period(15));
       int commits = plan.sized(30, 2);
       double before = child.bytesRead();
       commit(daemon, child, commits);
