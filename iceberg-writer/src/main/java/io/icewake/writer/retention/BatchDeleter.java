@@ -39,7 +39,7 @@ public final class BatchDeleter {
 
   /** Deletes what is waiting, and returns the number of files deleted so far. */
   long flush() {
-    if (io instanceof SupportsBulkOperations bulk && !batch.isEmpty()) {
+    if (io instanceof SupportsBulkOperations bulk && batch.size() > 1) {
       pause.run();
       bulk.deleteFiles(batch);
     } else {
