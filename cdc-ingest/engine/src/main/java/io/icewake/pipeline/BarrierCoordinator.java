@@ -161,10 +161,11 @@ final class BarrierCoordinator {
   @Nullable Published withSnapshotAtCheckpoint(TableCheckpoint table) {
     Published latest = table.published();
     Published then = passed.commits.get(table.source());
+    if (latest == null || then == null || latest.equals(then)) {
+      return latest;
+    }
     String position = position().text();
-    if (latest == null
-        || then == null
-        || latest.through() == null
+    if (latest.through() == null
         || position.equals(latest.through())
         || !position.equals(then.through())
         || (isUnderWay() && underWay.element().overdue.isDue())) {
