@@ -68,7 +68,8 @@ final class CheckpointCoordinator {
   void advance() {
     boolean idle = inbox.isDrained();
     acknowledge();
-    boolean renews = renewal.isOverdueBy(builder.barriers().isUnderWay() ? BARRIER_WAIT : Duration.ZERO);
+    boolean renews =
+        renewal.isOverdueBy(builder.barriers().isUnderWay() ? BARRIER_WAIT : Duration.ZERO);
     if (storing.isDone() && (wanted || renews)) {
       store();
     } else if (idle && requestPoll.isDue()) {

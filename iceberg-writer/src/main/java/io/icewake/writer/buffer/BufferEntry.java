@@ -34,7 +34,7 @@ final class BufferEntry {
     this.low = low;
   }
 
-  /** A stored row. Of a deleted key, only the key counts. */
+  /** A stored row, copied anew if it is in a block. Of a deleted key, only the key counts. */
   PackedRow row() {
     return PackedRow.fromCompact(
         room == 0 ? row : Arrays.copyOfRange((byte[]) row, offset, offset + length));

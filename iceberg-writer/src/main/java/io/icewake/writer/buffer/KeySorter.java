@@ -1,6 +1,7 @@
 package io.icewake.writer.buffer;
 
 import io.icewake.index.KeyKind;
+import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.schema.RowKeys;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -13,12 +14,16 @@ import java.util.List;
 final class KeySorter {
   private final boolean integerKey;
   private final int firstColumn;
-  private final Comparator<BufferEntry> byKey;
+  private final RowKeys keys;
+  private final Comparator<Keyed> byKey;
+
+  private record Keyed(PackedRow key, BufferEntry entry) {}
 
   KeySorter(RowKeys keys) {
     this.integerKey = keys.kind() == KeyKind.INTEGER;
     this.firstColumn = keys.positions()[0];
-    this.byKey = Comparator.comparing(entry -> entry.row(), keys.order());
+    this.keys = keys;
+    this.byKey = Comparator.comparing(Keyed::key, keys.keyRowOrder());
   }
 
   void sort(List<BufferEntry> entries) {
@@ -43,10 +48,19 @@ final class KeySorter {
       entries.set(at, unsorted[(int) (ranks[at] & ((1L << indexBits) - 1))]);
       if (at + 1 == ranks.length || ranks[at + 1] >>> indexBits != ranks[at] >>> indexBits) {
         if (at > tiedFrom) {
-          entries.subList(tiedFrom, at + 1).sort(byKey);
+          sortByWholeKey(entries.subList(tiedFrom, at + 1));
         }
         tiedFrom = at + 1;
       }
+    }
+  }
+
+  private void sortByWholeKey(List<BufferEntry> tied) {
+    Keyed[] keyed = new Keyed[tied.size()];
+    Arrays.setAll(keyed, at -> new Keyed(keys.keyRow(tied.get(at).row()), tied.get(at)));
+    Arrays.sort(keyed, byKey);
+    for (int at = 0; at < keyed.length; at++) {
+      tied.set(at, keyed[at].entry);
     }
   }
 }

@@ -40,8 +40,8 @@ final class RowAppender {
   }
 
   /**
-   * Keeps the order within each file. Each row is let go once it is written, since the open row
-   * group may come to hold as many bytes as the buffer did.
+   * Keeps the order within each file. Each row is let go once it is written, which makes room for
+   * the open row group, unless it shares a block with rows that are still to come.
    */
   void write(List<BufferEntry> entries) {
     if (spec.fields().isEmpty()) {

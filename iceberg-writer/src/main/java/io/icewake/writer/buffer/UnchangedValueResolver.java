@@ -35,14 +35,11 @@ final class UnchangedValueResolver {
    */
   private static final long BATCH_BYTES = 16 << 20;
 
-  /** A batch that ends in a larger row than this has the heap to itself. */
+  /** A batch with a larger row than this has the heap to itself. */
   private static final long LARGE_ROW_BYTES = 1 << 20;
 
   /** An entry, and the place of the row that has its unchanged values. */
   private record Incomplete(BufferEntry entry, long place, DataFile file) {}
-
-  /** Filled entries, and by how much they grew. */
-  private record Batch(List<BufferEntry> entries, long bytes) {}
 
   private final OpenCommit commit;
   private final TableLayout layout;
@@ -88,17 +85,17 @@ final class UnchangedValueResolver {
     }
     int[] wanted = wantedPositions();
     Deque<Incomplete> waiting = new ArrayDeque<>(incomplete);
-    Batch batch = fill(waiting, wanted);
-    batch.entries().addAll(0, entries.stream().filter(entry -> entry.source == null).toList());
+    List<BufferEntry> batch = fill(waiting, wanted);
+    batch.addAll(0, entries.stream().filter(entry -> entry.source == null).toList());
     while (!waiting.isEmpty()) {
-      FutureTask<Batch> next = new FutureTask<>(() -> fill(waiting, wanted));
+      FutureTask<List<BufferEntry>> next = new FutureTask<>(() -> fill(waiting, wanted));
       try {
-        if (batch.bytes() < BATCH_BYTES + LARGE_ROW_BYTES) {
+        if (batch.stream().allMatch(entry -> entry.bytes() <= LARGE_ROW_BYTES)) {
           Thread reader = new Thread(next, "icewake-unchanged-values");
           reader.setDaemon(true);
           reader.start();
         }
-        write(batch.entries(), order);
+        write(batch, order);
         // It does nothing if the other thread has begun.
         next.run();
         batch = next.get();
@@ -111,17 +108,17 @@ final class UnchangedValueResolver {
         next.cancel(true);
       }
     }
-    write(batch.entries(), order);
+    write(batch, order);
   }
 
   /** Touches nothing that writing does. */
-  private Batch fill(Deque<Incomplete> waiting, int[] wanted) {
+  private List<BufferEntry> fill(Deque<Incomplete> waiting, int[] wanted) {
     List<BufferEntry> ready = new ArrayList<>();
     long bytes = 0;
     while (bytes < BATCH_BYTES && !waiting.isEmpty()) {
       bytes += fillFromOneFile(waiting, ready, wanted, BATCH_BYTES - bytes);
     }
-    return new Batch(ready, bytes);
+    return ready;
   }
 
   /**
@@ -197,8 +194,9 @@ final class UnchangedValueResolver {
   private int[] wantedPositions() {
     BitSet wanted = new BitSet();
     for (Incomplete each : incomplete) {
+      PackedRow row = each.entry().row();
       for (int position = 0; position < layout.width(); position++) {
-        if (each.entry().row().isUnchanged(position) && !wanted.get(position)) {
+        if (row.isUnchanged(position) && !wanted.get(position)) {
           wanted.set(position);
           Arrays.stream(predecessors(position)).forEach(wanted::set);
         }
