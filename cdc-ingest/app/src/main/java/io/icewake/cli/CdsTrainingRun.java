@@ -1,7 +1,5 @@
 package io.icewake.cli;
 
-import io.debezium.config.CommonConnectorConfig;
-import io.debezium.connector.postgresql.PostgresConnectorConfig;
 import io.icewake.apply.Inbox;
 import io.icewake.apply.WriterSettings;
 import io.icewake.catalog.Catalogs;
@@ -10,7 +8,6 @@ import io.icewake.config.SettingsFile;
 import io.icewake.index.TableIndex;
 import io.icewake.launch.PipelineFactory;
 import io.icewake.pipeline.PipelineRunner;
-import io.icewake.postgres.wal.PgOutputSettings;
 import io.icewake.rows.TableRules;
 import io.icewake.source.Source;
 import io.icewake.source.TableName;
@@ -60,7 +57,6 @@ public final class CdsTrainingRun {
     Settings settings = SettingsFile.parse(SETTINGS, Path.of(arguments[0]), Map.of(), 1L << 30);
     Source source = PipelineFactory.source(settings);
     source.close();
-    new PgOutputSettings(settings.source()).connectorConfig();
     Catalog catalog = Catalogs.open(settings.target());
     new StateTable(catalog, settings.name()).update(state -> state);
     new StateTable(catalog, settings.name()).read();
@@ -73,9 +69,7 @@ public final class CdsTrainingRun {
             Source.class,
             source.getClass(),
             TableWriter.class,
-            TableIndex.class,
-            PostgresConnectorConfig.class,
-            CommonConnectorConfig.class);
+            TableIndex.class);
     for (Class<?> member : modules) {
       loadJarOf(member);
     }
