@@ -107,6 +107,23 @@ class MaintenanceIT {
     product.assertMirrored(ITEMS);
   }
 
+  @Test
+  void compactWithNoDaemonNamesADamagedFileAndSucceedsOnceItIsRestored() throws IOException {
+    product.set("maintenance.enabled", false).runOnce();
+    Path file = files(items(), "data").get(0);
+    update();
+    product.runOnce();
+    byte[] whole = Files.readAllBytes(file);
+    Files.write(file, new byte[whole.length]);
+
+    assertThat(product.command("compact").assertExit(2).output())
+        .contains(ITEMS + " cannot be compacted", file.getFileName() + " is damaged");
+
+    Files.write(file, whole);
+    product.command("compact").assertExit(0);
+    product.assertMirrored(ITEMS);
+  }
+
   private void update() {
     source.execute(
         "update items set note = 'round %1$d' where id %% 17 = %1$d %% 17".formatted(++round));

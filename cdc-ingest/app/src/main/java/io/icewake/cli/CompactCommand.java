@@ -14,6 +14,7 @@ import io.icewake.writer.Stamp;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.TableWriter;
 import io.icewake.writer.table.TableWriters;
+import java.io.UncheckedIOException;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -67,7 +68,7 @@ final class CompactCommand extends SettingsCommand {
           writer.refresh();
           MaintenanceScheduler.runToEnd(writer, settings, true);
           writer.stamp().ifPresent(stamp -> stamps.put(stamp.tableUuid(), stamp));
-        } catch (TableStateException e) {
+        } catch (TableStateException | UncheckedIOException e) {
           failures.add(table.source() + " cannot be compacted: " + e.getMessage());
         }
       }

@@ -66,7 +66,7 @@ record StoredState(PipelineState state, Map<String, String> summary, @Nullable B
         // A change of the head alone, such as the lease's in an outage, must not need the store.
         if (!text.equals(summary.get(DELTA))) {
           spent += Math.max(cost(delta, text), 1);
-          old = nowMillis - foldedMillis > MAX_AGE.toMillis();
+          old = Math.abs(nowMillis - foldedMillis) > MAX_AGE.toMillis();
         }
         if (text.length() <= MAX_DELTA_CHARS && spent <= base.cost + FILE_COST && !old) {
           return of(changed, text, spent, foldedMillis, base);

@@ -14,7 +14,7 @@ public final class FileCache {
   private static final int ENTRY_BYTES = 300;
 
   /**
-   * @param scope a range of the file, or a mere token of its reader, so that the cache holds on to
+   * @param scope a mere token of the reader, and perhaps of a range, so that the cache holds on to
    *     no table's credentials
    */
   record CacheKey(Object scope, String location) {}

@@ -61,7 +61,7 @@ final class FileRanges implements AutoCloseable {
   /** Holds at least so many of the file's last bytes from now on, and all of a small file. */
   void holdTail(long count) {
     if (tail.length == 0) {
-      byte[] known = CACHE.get(new CacheKey(new Range(length, length), location));
+      byte[] known = CACHE.get(key(new Range(length, length)));
       tail = known == null ? tail : known;
     }
     if (tail.length < count) {
@@ -85,10 +85,10 @@ final class FileRanges implements AutoCloseable {
     if (tail.length == length) {
       return;
     }
-    CACHE.put(new CacheKey(new Range(length, length), location), tail);
+    CACHE.put(key(new Range(length, length)), tail);
     List<Range> missing = new ArrayList<>();
     for (Range range : ranges) {
-      byte[] known = CACHE.get(new CacheKey(range, location));
+      byte[] known = CACHE.get(key(range));
       if (known != null) {
         held.put(range.start, known);
       } else if (range.start < length - tail.length) {
@@ -98,7 +98,7 @@ final class FileRanges implements AutoCloseable {
     fetchTogether(missing);
     for (Range range : missing) {
       ByteBuffer bytes = read(range.start, (int) (range.end - range.start));
-      CACHE.put(new CacheKey(range, location), ByteBuffers.toByteArray(bytes));
+      CACHE.put(key(range), ByteBuffers.toByteArray(bytes));
     }
   }
 
@@ -135,6 +135,11 @@ final class FileRanges implements AutoCloseable {
 
   UncheckedIOException failure(IOException cause) {
     return new UncheckedIOException("Cannot read " + location, cause);
+  }
+
+  /** A writer that is opened again has a new FileIO, and so finds a file that was restored. */
+  private CacheKey key(Range range) {
+    return new CacheKey(List.of(System.identityHashCode(io), range), location);
   }
 
   private @Nullable ByteBuffer heldFrom(long start) {
