@@ -1,3 +1,4 @@
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -63,6 +64,8 @@ public final class Peer {
                 "parallelism.default", "1",
                 "pipeline.object-reuse", "true",
                 "execution.checkpointing.interval", "10s",
+                // In memory, the state of many tables would pass the limit of 5 MiB.
+                "execution.checkpointing.dir", Path.of("checkpoints").toUri().toString(),
                 "restart-strategy.type", "none",
                 "rest.bind-address", "127.0.0.1",
                 "rest.bind-port", "0",

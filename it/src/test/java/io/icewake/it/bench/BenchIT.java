@@ -41,6 +41,7 @@ class BenchIT {
             "busy-tables",
             "remote-store",
             "idle-tables",
+            "sink",
             "--scale=0.001",
             "--runs=1",
             "--no-peers",
@@ -68,6 +69,7 @@ class BenchIT {
         .forEach(row -> assertThat(targets).containsPattern(row));
     assertThat(targets)
         .contains("drain, to Flink |  | at least 2 | not measured |", "checked and right");
+    assertThat(folder.resolve("sink.md")).content().contains("| UUID, 4 |");
     assertThat(folder.resolve("ingest.svg")).content().contains(">icewake</text>");
   }
 

@@ -8,8 +8,11 @@ import io.icewake.it.harness.Kafka;
 import io.icewake.it.harness.Kafka.Worker;
 import io.icewake.it.harness.TestHarness;
 import io.icewake.it.harness.WarehouseReader;
+import io.icewake.sink.IcewakeSinkConnector;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.URI;
+import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -32,10 +35,12 @@ record SinkTasks(Plan plan, Report report) {
     int keys = plan.sized(200_000, 2000);
     SinkTopic text = new SinkTopic("text", true, keys, keys / 2);
     SinkTopic integer = new SinkTopic("integer", false, keys, keys / 2);
-    // The product's libraries are those of the archive and a few more, and need no full build.
+    // The daemon's libraries include those of the sink's archive, and need no full build.
     Path plugins = plan.newFolder("plugins");
     Folders.copy(
         TestHarness.CHECKOUT.resolve("cdc-ingest/target/icewake/lib"), plugins.resolve("icewake"));
+    URL sink = IcewakeSinkConnector.class.getProtectionDomain().getCodeSource().getLocation();
+    Files.copy(Path.of(URI.create(sink.toString())), plugins.resolve("icewake/sink.jar"));
     try (Kafka kafka = new Kafka(plan.newFolder("kafka"))) {
       Worker worker = kafka.worker(plugins, WORKER);
       long textSum = text.fill(kafka);
