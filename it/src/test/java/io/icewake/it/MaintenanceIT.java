@@ -124,6 +124,19 @@ class MaintenanceIT {
     product.assertMirrored(ITEMS);
   }
 
+  @Test
+  void compactWithNoDaemonReportsAFailedReadAsAnOutage() throws IOException {
+    product.set("maintenance.enabled", false).runOnce();
+    Path file = files(items(), "data").get(0);
+    update();
+    product.runOnce();
+    Files.delete(file);
+    // A folder opens as a file does, and then fails every read.
+    Files.createDirectory(file);
+
+    product.command("compact").assertExit(3);
+  }
+
   private void update() {
     source.execute(
         "update items set note = 'round %1$d' where id %% 17 = %1$d %% 17".formatted(++round));

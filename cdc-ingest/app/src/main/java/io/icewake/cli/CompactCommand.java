@@ -10,11 +10,11 @@ import io.icewake.state.AdminRequest;
 import io.icewake.state.PipelineState;
 import io.icewake.state.StateTable;
 import io.icewake.state.TableCheckpoint;
+import io.icewake.writer.DamagedFileException;
 import io.icewake.writer.Stamp;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.TableWriter;
 import io.icewake.writer.table.TableWriters;
-import java.io.UncheckedIOException;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -68,7 +68,7 @@ final class CompactCommand extends SettingsCommand {
           writer.refresh();
           MaintenanceScheduler.runToEnd(writer, settings, true);
           writer.stamp().ifPresent(stamp -> stamps.put(stamp.tableUuid(), stamp));
-        } catch (TableStateException | UncheckedIOException e) {
+        } catch (TableStateException | DamagedFileException e) {
           failures.add(table.source() + " cannot be compacted: " + e.getMessage());
         }
       }

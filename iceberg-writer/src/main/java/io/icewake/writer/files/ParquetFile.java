@@ -4,10 +4,10 @@ import static io.icewake.writer.WriterErrorCode.FOREIGN_FILE_UNSUPPORTED;
 
 import com.github.luben.zstd.ZstdDecompressCtx;
 import com.github.luben.zstd.ZstdException;
+import io.icewake.writer.DamagedFileException;
 import io.icewake.writer.TableStateException;
 import io.icewake.writer.files.FileRanges.Range;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -180,12 +180,11 @@ final class ParquetFile implements AutoCloseable {
     }
   }
 
-  /** Fails as any read may, so that the table keeps its log and goes on if the file is restored. */
-  UncheckedIOException damaged(String sign, @Nullable Throwable cause) {
+  DamagedFileException damaged(String sign, @Nullable Throwable cause) {
     String message =
         "The file %s is damaged: %s. Restore the file, or run resync."
             .formatted(ranges.location, sign);
-    return new UncheckedIOException(message, new IOException(message, cause));
+    return new DamagedFileException(message, cause);
   }
 
   @Override
