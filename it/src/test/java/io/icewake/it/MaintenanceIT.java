@@ -75,9 +75,7 @@ class MaintenanceIT {
 
   @Test
   void compactWithNoDaemonLeavesOneFileAndRemovesOnlyOldOrphansOfItsOwn() throws IOException {
-    product.set("maintenance.enabled", false).runOnce();
-    update();
-    product.runOnce();
+    copyAndUpdate();
     assertThat(summary()).containsEntry("total-delete-files", "1");
     Path old = stray(UUID.randomUUID() + "-1.parquet", Duration.ofDays(2));
     Path young = stray(UUID.randomUUID() + "-1.parquet", Duration.ofHours(1));
@@ -109,10 +107,7 @@ class MaintenanceIT {
 
   @Test
   void compactWithNoDaemonNamesADamagedFileAndSucceedsOnceItIsRestored() throws IOException {
-    product.set("maintenance.enabled", false).runOnce();
-    Path file = files(items(), "data").get(0);
-    update();
-    product.runOnce();
+    Path file = copyAndUpdate();
     byte[] whole = Files.readAllBytes(file);
     Files.write(file, new byte[whole.length]);
 
@@ -126,15 +121,21 @@ class MaintenanceIT {
 
   @Test
   void compactWithNoDaemonReportsAFailedReadAsAnOutage() throws IOException {
-    product.set("maintenance.enabled", false).runOnce();
-    Path file = files(items(), "data").get(0);
-    update();
-    product.runOnce();
+    Path file = copyAndUpdate();
     Files.delete(file);
     // A folder opens as a file does, and then fails every read.
     Files.createDirectory(file);
 
     product.command("compact").assertExit(3);
+  }
+
+  /** Returns the data file of the first copy, which now has deletes and waits for compaction. */
+  private Path copyAndUpdate() throws IOException {
+    product.set("maintenance.enabled", false).runOnce();
+    Path file = files(items(), "data").get(0);
+    update();
+    product.runOnce();
+    return file;
   }
 
   private void update() {
