@@ -139,11 +139,11 @@ class LogIT {
         "alter table p attach partition leaf default");
     Source source = follower.source();
     ChangeStream log = follower.open(source, establish(source));
-    follower.asOwner(
-        "insert into p values (1, 'a'), (2, 'b'), (3, 'c')",
-        "alter table p add w int; insert into p values (4)");
-
-    List<PgOutputRow> rows = rows(drain(source, log));
+    follower.asOwner("insert into p values (1, 'a'), (2, 'b'), (3, 'c')");
+    // DDL that commits while the server sends earlier rows can make it describe their table again.
+    List<PgOutputRow> rows = new ArrayList<>(rows(drain(source, log)));
+    follower.asOwner("alter table p add w int; insert into p values (4)");
+    rows.addAll(rows(drain(source, log)));
 
     assertThat(rows)
         .extracting(PgOutputRow::tableId)
