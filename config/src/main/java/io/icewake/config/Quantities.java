@@ -5,6 +5,8 @@ import java.time.Duration;
 import java.time.format.DateTimeParseException;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -16,6 +18,8 @@ final class Quantities {
   private static final Pattern SIZE =
       Pattern.compile("(?i)" + NUMBER + "\\h*+(?:b|bytes?|([kmgt])i?b?)");
   private static final List<String> SIZE_UNITS = List.of("B", "KiB", "MiB", "GiB", "TiB");
+  private static final Pattern PERCENTAGE = Pattern.compile(NUMBER + "\\h*+%");
+  private static final long LEAST_RATE = 16 << 10;
   private static final long MAX_SIZE = 64L << 40;
 
   private Quantities() {}
@@ -29,6 +33,40 @@ final class Quantities {
       }
       return Duration.ofMillis(millis.longValue());
     };
+  }
+
+  static Function<String, Optional<Duration>> durationOrOff(String least, String most) {
+    // A tool that rewrites YAML may turn off into false.
+    return text ->
+        text.matches("(?i)off|false|no|never")
+            ? Optional.empty()
+            : Optional.of(duration(least, most).apply(text));
+  }
+
+  /** Bytes for each second, or none for no limit. */
+  static OptionalLong rate(String text) {
+    if (text.equalsIgnoreCase("unlimited")) {
+      return OptionalLong.empty();
+    }
+    String size = text.replaceFirst("(?i)\\h*+/\\h*+s(ec(ond)?)?$", "");
+    if (!SIZE.matcher(size).matches()) {
+      throw new InvalidValueException(
+          "is not a rate.", "Write the size to read in each second, such as 50MiB, or unlimited.");
+    }
+    return OptionalLong.of(size(LEAST_RATE).apply(size));
+  }
+
+  /** As a fraction. */
+  static double percentage(String text) {
+    Matcher percent = PERCENTAGE.matcher(text);
+    if (!percent.matches()) {
+      throw new InvalidValueException("is not a percentage.", "Write a number and %, such as 2%.");
+    }
+    double fraction = new BigDecimal(percent.group(1)).movePointLeft(2).doubleValue();
+    if (fraction < 0.0001 || fraction > 1) {
+      throw outOfRange("0.01%", "100%");
+    }
+    return fraction;
   }
 
   static Function<String, Long> size(long least) {

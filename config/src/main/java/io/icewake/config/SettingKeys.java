@@ -16,6 +16,7 @@ final class SettingKeys {
           "maintenance",
           "http",
           "retry",
+          "audit",
           "tables",
           "hash-secret");
 
@@ -33,7 +34,8 @@ final class SettingKeys {
               "slot",
               "debezium",
               "on-bad-value",
-              "copy-threads"),
+              "copy-threads",
+              "copy-rate"),
           "target",
           List.of("warehouse", "catalog", "namespace", "format-version"),
           "commit",
@@ -45,10 +47,12 @@ final class SettingKeys {
           "http",
           List.of("listen", "hosts", "token"),
           "retry",
-          List.of("give-up-after", "hold-log-for", "hold-log-size"));
+          List.of("give-up-after", "hold-log-for", "hold-log-size"),
+          "audit",
+          List.of("every", "duty"));
 
   static final List<String> TABLE =
-      List.of("name", "mode", "key", "partition-by", "columns", "properties");
+      List.of("name", "mode", "key", "partition-by", "columns", "properties", "on-partition-drop");
 
   private SettingKeys() {}
 

@@ -19,6 +19,7 @@ public record Settings(
     MaintenanceSettings maintenance,
     HttpSettings http,
     RetrySettings retry,
+    AuditSettings audit,
     List<TableRule> tables,
     Optional<Secret> hashSecret) {
   public Settings {
@@ -57,7 +58,8 @@ public record Settings(
         rule.key().orElse(List.of()),
         rule.partitionBy().orElse(List.of()),
         rule.columns(),
-        rule.properties());
+        rule.properties(),
+        rule.onPartitionDrop().orElse(OnPartitionDrop.DELETE));
   }
 
   /** Whether any rule names the column, {@code keep} included. */

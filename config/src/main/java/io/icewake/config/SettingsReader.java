@@ -8,6 +8,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.Function;
 
 /** Gives each setting its meaning and its default. */
@@ -52,6 +53,7 @@ final class SettingsReader {
     MaintenanceSettings maintenance = maintenance(section("maintenance"));
     HttpSettings http = HttpSection.read(section("http"));
     RetrySettings retry = retry(section("retry"));
+    AuditSettings audit = audit(section("audit"));
     TablesSection tables = new TablesSection(top.at("tables"));
     Optional<Secret> hashSecret = hashSecret(top.at("hash-secret"), tables.hashesAColumn());
     errors.throwIfAny();
@@ -64,6 +66,7 @@ final class SettingsReader {
         maintenance,
         http,
         retry,
+        audit,
         tables.rules(),
         hashSecret);
   }
@@ -125,6 +128,7 @@ final class SettingsReader {
             "copy-threads",
             Quantities.count(1, 64),
             Math.min(Runtime.getRuntime().availableProcessors(), 4));
+    OptionalLong copyRate = source.value("copy-rate", Quantities::rate, OptionalLong.empty());
     return location.map(
         valid ->
             new SourceSettings(
@@ -136,7 +140,8 @@ final class SettingsReader {
                 slot,
                 debezium,
                 onBadValue,
-                copyThreads));
+                copyThreads,
+                copyRate));
   }
 
   private static Glob glob(String pattern) {
@@ -191,6 +196,13 @@ final class SettingsReader {
         retry.value("give-up-after", ANY_DURATION, Duration.ofMinutes(10)),
         retry.value("hold-log-for", ANY_DURATION, Duration.ofHours(6)),
         retry.value("hold-log-size", Quantities.size(0), 4L << 30));
+  }
+
+  private static AuditSettings audit(Setting audit) {
+    return new AuditSettings(
+        audit.value(
+            "every", Quantities.durationOrOff("1s", "3650d"), Optional.of(Duration.ofDays(1))),
+        audit.value("duty", Quantities::percentage, 0.02));
   }
 
   private static Optional<Secret> hashSecret(Setting setting, boolean required) {

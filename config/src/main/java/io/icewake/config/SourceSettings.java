@@ -3,12 +3,14 @@ package io.icewake.config;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 
 /**
  * The {@code source} section.
  *
  * @param debezium connector properties, which may hold secrets. They include those that a {@link
  *     ConnectorUrl} stands for.
+ * @param copyRate bytes for each second, over all connections; empty for no limit
  */
 public record SourceSettings(
     SourceLocation location,
@@ -19,7 +21,8 @@ public record SourceSettings(
     String slot,
     Map<String, String> debezium,
     OnBadValue onBadValue,
-    int copyThreads) {
+    int copyThreads,
+    OptionalLong copyRate) {
   public SourceSettings {
     include = List.copyOf(include);
     exclude = List.copyOf(exclude);
@@ -51,7 +54,7 @@ public record SourceSettings(
   @Override
   public String toString() {
     return ("SourceSettings[location=%s, reader=%s, include=%s, exclude=%s, publication=%s, slot=%s, debezium=%s,"
-            + " onBadValue=%s, copyThreads=%d]")
+            + " onBadValue=%s, copyThreads=%d, copyRate=%s]")
         .formatted(
             location,
             reader,
@@ -61,6 +64,7 @@ public record SourceSettings(
             slot,
             debezium.keySet(),
             onBadValue,
-            copyThreads);
+            copyThreads,
+            copyRate);
   }
 }

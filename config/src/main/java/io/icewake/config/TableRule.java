@@ -19,7 +19,8 @@ public record TableRule(
     Optional<List<String>> partitionBy,
     boolean givesColumns,
     Map<String, ColumnRule> columns,
-    Map<String, String> properties) {
+    Map<String, String> properties,
+    Optional<OnPartitionDrop> onPartitionDrop) {
   static final TableRule NONE =
       new TableRule(
           new Glob("*"),
@@ -29,7 +30,8 @@ public record TableRule(
           Optional.empty(),
           false,
           Map.of(),
-          Map.of());
+          Map.of(),
+          Optional.empty());
 
   public TableRule {
     key = key.map(List::copyOf);
@@ -48,7 +50,8 @@ public record TableRule(
         later.partitionBy.or(() -> partitionBy),
         givesColumns || later.givesColumns,
         union(columns, later.columns),
-        union(properties, later.properties));
+        union(properties, later.properties),
+        later.onPartitionDrop.or(() -> onPartitionDrop));
   }
 
   private static <V> Map<String, V> union(Map<String, V> earlier, Map<String, V> later) {

@@ -20,7 +20,8 @@ public record TableSettings(
     List<String> key,
     List<String> partitionBy,
     Map<String, ColumnRule> columns,
-    Map<String, String> properties) {
+    Map<String, String> properties,
+    OnPartitionDrop onPartitionDrop) {
   public TableSettings {
     namespace = List.copyOf(namespace);
     key = List.copyOf(key);

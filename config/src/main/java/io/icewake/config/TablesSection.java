@@ -52,7 +52,8 @@ final class TablesSection {
             partitionBy(entry.at("partition-by")),
             entry.at("columns").isWritten(),
             columns(entry.at("columns")),
-            entry.at("properties").properties()));
+            entry.at("properties").properties(),
+            entry.at("on-partition-drop").value(Choices.of(OnPartitionDrop.class))));
   }
 
   private static Optional<List<String>> key(Setting setting) {

@@ -104,6 +104,9 @@ class SettingsErrorsTest {
       include: []        | nothing would be mirrored
       exclude: orders    | no schema
       copy-threads: 0    | 1 to 64
+      copy-rate: fast    | such as 50MiB
+      copy-rate: 50      | such as 50MiB
+      copy-rate: 1KiB    | out of range
       """)
   void aFaultInTheSourceNamesItsCause(String line, String cause) {
     assertThat(faults(withUrl("postgres://db/shop\n  " + line)))

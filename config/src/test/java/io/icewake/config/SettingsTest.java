@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -31,6 +32,7 @@ class SettingsTest {
         debezium: {database.ssl.keystore.password: hunter2}
         on-bad-value: stop
         copy-threads: 7
+        copy-rate: 50MiB/s
       target:
         warehouse: s3://lake/shop/
         catalog: {type: REST, token: hunter2, s3: {path-style-access: true}}
@@ -40,12 +42,14 @@ class SettingsTest {
       index: {deletes: position, memory: 64KiB}
       maintenance: {enabled: false, keep-snapshots: 2h, max-snapshots: 9, keep-for-consumers: 5d}
       http: {listen: "0.0.0.0:80", token: hunter2, hosts: Lake.example}
+      audit: {every: off, duty: 0.5%}
       retry: {give-up-after: 1h}
       hash-secret: hunter2
       tables:
         shop.orders:
           name: sales.all
           mode: history
+          on-partition-drop: keep
           key: id
           partition-by: day(at)
           columns: {ssn: drop, email: hash}
@@ -76,7 +80,8 @@ class SettingsTest {
                     "icewake_shop",
                     Map.of(),
                     OnBadValue.RECORD,
-                    Math.min(Runtime.getRuntime().availableProcessors(), 4)),
+                    Math.min(Runtime.getRuntime().availableProcessors(), 4),
+                    OptionalLong.empty()),
                 new TargetSettings("file:/etc/icewake/lake", Map.of(), "{schema}", 2),
                 new CommitSettings(Duration.ofSeconds(10), 256L << 20),
                 new IndexSettings(DeleteMode.ADAPTIVE, 1L << 30),
@@ -86,6 +91,7 @@ class SettingsTest {
                     Optional.empty(),
                     List.of()),
                 new RetrySettings(Duration.ofMinutes(10), Duration.ofHours(6), 4L << 30),
+                new AuditSettings(Optional.of(Duration.ofDays(1)), 0.02),
                 List.of(),
                 Optional.empty()));
     assertThat(settings.table("public", "t"))
@@ -97,7 +103,8 @@ class SettingsTest {
                 List.of(),
                 List.of(),
                 Map.of(),
-                Map.of()));
+                Map.of(),
+                OnPartitionDrop.DELETE));
   }
 
   @Test
@@ -124,7 +131,8 @@ class SettingsTest {
                     "theirs",
                     Map.of("database.ssl.keystore.password", "hunter2"),
                     OnBadValue.STOP,
-                    7),
+                    7,
+                    OptionalLong.of(50L << 20)),
                 new TargetSettings(
                     "s3://lake/shop",
                     Map.of("type", "rest", "token", "hunter2", "s3.path-style-access", "true"),
@@ -138,6 +146,7 @@ class SettingsTest {
                     secret,
                     List.of("lake.example")),
                 new RetrySettings(Duration.ofHours(1), Duration.ofHours(6), 4L << 30),
+                new AuditSettings(Optional.empty(), 0.005),
                 List.of(
                     new TableRule(
                         new Glob("shop.orders"),
@@ -147,7 +156,8 @@ class SettingsTest {
                         Optional.of(List.of("day(at)")),
                         true,
                         Map.of("ssn", ColumnRule.DROP, "email", ColumnRule.HASH),
-                        Map.of("write.parquet.compression-level", "03"))),
+                        Map.of("write.parquet.compression-level", "03"),
+                        Optional.of(OnPartitionDrop.KEEP))),
                 secret));
   }
 

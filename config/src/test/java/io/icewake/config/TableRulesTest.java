@@ -36,7 +36,8 @@ class TableRulesTest {
                 List.of("b"),
                 List.of(),
                 Map.of("ssn", ColumnRule.DROP, "email", ColumnRule.HASH),
-                Map.of("x", "1")));
+                Map.of("x", "1"),
+                OnPartitionDrop.DELETE));
     assertThat(settings.table("public", "offers").mode()).isEqualTo(ReplicationMode.SOFT_DELETE);
     assertThat(settings.table("public", "users").mode()).isEqualTo(ReplicationMode.HISTORY);
   }

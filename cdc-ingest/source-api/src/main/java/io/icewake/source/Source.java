@@ -3,6 +3,7 @@ package io.icewake.source;
 import io.icewake.failure.LogGapException;
 import io.icewake.failure.StandardErrorCode;
 import io.icewake.writer.Conversion;
+import io.icewake.writer.Slice;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -105,6 +106,35 @@ public interface Source extends AutoCloseable {
   SourceSnapshot openSnapshot();
 
   TableDecoder decoder(SourceTable table);
+
+  /** For a table as a decoder has it, if the source can read slices. It does not connect yet. */
+  default Optional<SliceReader> sliceReader(SourceTable table) {
+    return Optional.empty();
+  }
+
+  /**
+   * The rows of the partitions that one description has and a later one lacks, where no decoder has
+   * followed the table from the one to the other. In doubt it holds more. Needs no connection.
+   */
+  default Slice droppedPartitions(SourceTable stored, SourceTable later) {
+    return Slice.none();
+  }
+
+  /**
+   * The name that a table has now, if it has been renamed or moved since a position and is still
+   * the same table. If so, and once the {@link #schemaHistory} from after this call is restored,
+   * the log from that position gives all its events the id of the {@link #renamed} table.
+   *
+   * @param id the table's {@link SourceTable#id} at that position
+   */
+  default Optional<TableName> renamedTo(TableName name, String id, LogPosition since) {
+    return Optional.empty();
+  }
+
+  /** A stored description under the name that {@link #renamedTo} gave. */
+  default SourceTable renamed(SourceTable stored, TableName name) {
+    return new SourceTable(name, stored.id(), stored.shape(), stored.details());
+  }
 
   /** The ids of the tables whose changes can reach a polled one by unlogged foreign key actions. */
   default Set<String> ancestors(SourceTable table) {

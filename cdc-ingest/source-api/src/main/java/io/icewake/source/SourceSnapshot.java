@@ -1,9 +1,11 @@
 package io.icewake.source;
 
 import io.icewake.writer.RowBuilder;
+import io.icewake.writer.Slice;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -48,9 +50,20 @@ public interface SourceSnapshot extends AutoCloseable {
    * @param pinned see {@link TableDecoder#pinTypes}
    * @param keepsRows whether it keeps rows that the scan lacks
    * @param resync whether the user asked for the copy, so that a column may get a better type
+   * @param measured whether {@code stored} is this table as the log has it at the snapshot, with
+   *     types that hold all its values, so that none need be read to choose them
    */
   record ScanTarget(
-      @Nullable SourceTable stored, Set<Integer> pinned, boolean keepsRows, boolean resync) {}
+      @Nullable SourceTable stored,
+      Set<Integer> pinned,
+      boolean keepsRows,
+      boolean resync,
+      boolean measured) {
+    public ScanTarget(
+        @Nullable SourceTable stored, Set<Integer> pinned, boolean keepsRows, boolean resync) {
+      this(stored, pinned, keepsRows, resync, false);
+    }
+  }
 
   /** One table in a snapshot. */
   interface Scan extends AutoCloseable {
@@ -71,20 +84,43 @@ public interface SourceSnapshot extends AutoCloseable {
       return Optional.empty();
     }
 
+    /**
+     * Whether a statement at the source is waiting for the scan's lock. Unless the scan is closed
+     * within about a second, its reads then fail.
+     */
+    default boolean isAwaited() {
+      return false;
+    }
+
     /** Parts that together hold each row once, and that different threads may read at once. */
     List<Chunk> chunks();
 
-    /** What a later snapshot needs to {@link #resume} this scan, if the source can do that. */
-    default Optional<String> resumeToken() {
+    /**
+     * Chunks that hold at least the rows of a slice, and as few others as the source can manage:
+     * only the partitions that it touches, or only the keys that it lists.
+     *
+     * @return empty if it could only read the whole table
+     */
+    default Optional<List<Chunk>> chunks(Slice slice) {
       return Optional.empty();
     }
 
     /**
-     * Cuts the table into the chunks of an earlier scan, which saw an equal {@link #table} in this
-     * server's past.
+     * What an earlier scan of this table left unread, in this server's past. Together with what
+     * that scan read, the chunks hold each row that no logged change has touched between the two
+     * snapshots, once. The table may have been altered since.
      *
-     * @return false, with nothing changed, if it cannot
+     * @param bookmarks from {@link Chunk#bookmark}
+     * @return empty if they no longer tell, as after a rewrite that has moved the rows
      */
+    default Optional<List<Chunk>> resume(List<String> bookmarks) {
+      return Optional.empty();
+    }
+
+    default Optional<String> resumeToken() {
+      return Optional.empty();
+    }
+
     default boolean resume(String resumeToken) {
       return false;
     }
@@ -107,13 +143,25 @@ public interface SourceSnapshot extends AutoCloseable {
       readInto(new ArrayRowBuilder(rows));
     }
 
-    /**
-     * Whether it is certain to hold the very rows that it held in the scan that was resumed.
-     *
-     * @param rows how many those were
-     */
     default boolean isUnchanged(long rows) {
       return false;
+    }
+
+    /** Names the chunk for {@link Scan#resume}, if the source can do that. It holds no SQL. */
+    default Optional<String> bookmark() {
+      return Optional.empty();
+    }
+
+    /**
+     * As {@link #readInto}, but a chunk with a {@link #bookmark} reads in short statements, at
+     * least one, and stops after the first at whose end it is told to pause or its scan {@link
+     * Scan#isAwaited}. Call it once.
+     *
+     * @return the rest of the chunk, if any, which has a bookmark too
+     */
+    default Optional<Chunk> readUntil(RowBuilder rows, BooleanSupplier pause) {
+      readInto(rows);
+      return Optional.empty();
     }
   }
 }

@@ -2,8 +2,10 @@ package io.icewake.source;
 
 import io.icewake.failure.Problem;
 import io.icewake.writer.RowChange;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Follows one table through the log, from a description that was true at some position. One thread
@@ -102,6 +104,20 @@ public interface TableDecoder {
    */
   default Optional<Problem> collision(RowChange change) {
     return Optional.empty();
+  }
+
+  /**
+   * The value that the rows from before a column was added have in it, as {@link #decode} would
+   * give it. Ask it when {@link #table} has just gained the column, with no reason given for a
+   * copy.
+   */
+  default @Nullable Object initialDefault(int column) {
+    return null;
+  }
+
+  /** What it has noticed of the table's partitions since the last call, in that order. */
+  default List<PartitionChange> takePartitionChanges() {
+    return List.of();
   }
 
   /** The change in the shape of {@link #table}. Any value may be {@link RejectedValue}. */

@@ -34,6 +34,7 @@ import io.icewake.source.ColumnMatch;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.LogPosition;
+import io.icewake.source.SliceReader;
 import io.icewake.source.Source;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
@@ -227,6 +228,11 @@ public final class MysqlSource implements Source {
   @Override
   public TableDecoder decoder(SourceTable table) {
     return new BinlogRowDecoder(table, decoding);
+  }
+
+  @Override
+  public Optional<SliceReader> sliceReader(SourceTable table) {
+    return copying.sliceReader(table);
   }
 
   @Override

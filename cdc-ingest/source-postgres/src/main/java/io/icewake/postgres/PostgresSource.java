@@ -38,6 +38,7 @@ import io.icewake.source.TableDecoder;
 import io.icewake.source.TableDetails;
 import io.icewake.source.TableName;
 import io.icewake.writer.Conversion;
+import io.icewake.writer.Slice;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -236,6 +237,20 @@ public final class PostgresSource implements Source {
   @Override
   public List<Conversion> conversions(SourceTable stored, SourceTable next) {
     return new TypeChanges(stored, next).conversions();
+  }
+
+  @Override
+  public Slice droppedPartitions(SourceTable stored, SourceTable later) {
+    return PostgresDetails.of(stored).partitionsDroppedBy(PostgresDetails.of(later));
+  }
+
+  /** The WAL knows a table by its OID, which no rename changes. */
+  @Override
+  public Optional<TableName> renamedTo(TableName name, String id, LogPosition since) {
+    return catalogQueries
+        .call("describe " + name, with -> catalog.describe(with, Long.parseLong(id)))
+        .map(SourceTable::name)
+        .filter(now -> !now.equals(name));
   }
 
   @Override

@@ -22,6 +22,7 @@ import io.icewake.mysql.connection.PacketReader;
 import io.icewake.mysql.snapshot.SnapshotCoordinator.ConsistentRead;
 import io.icewake.source.LogPosition;
 import io.icewake.source.ScanException;
+import io.icewake.source.SliceReader;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
@@ -80,7 +81,11 @@ public final class MysqlSnapshot implements SourceSnapshot {
    *     next snapshot therefore locks from its start
    */
   public record Context(
-      BinlogClient log, MysqlCatalog catalog, SourceSettings settings, Set<TableName> lockFirst) {}
+      BinlogClient log, MysqlCatalog catalog, SourceSettings settings, Set<TableName> lockFirst) {
+    public Optional<SliceReader> sliceReader(SourceTable table) {
+      return Optional.empty();
+    }
+  }
 
   private record Held(
       ConsistentRead read, Map<TableName, Boolean> transactional, ChangesSinceSnapshot later) {}

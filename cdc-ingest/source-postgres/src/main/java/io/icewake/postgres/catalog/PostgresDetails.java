@@ -16,9 +16,11 @@ import io.icewake.source.TableDetails;
 import io.icewake.source.TableName;
 import io.icewake.text.Json;
 import io.icewake.writer.Column;
+import io.icewake.writer.Slice;
 import io.icewake.writer.TableShape;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -92,6 +94,17 @@ public record PostgresDetails(
   /** See {@link io.icewake.source.TableDecoder#pinTypes}. */
   public PostgresDetails pin(Set<Integer> pinned) {
     return with(stored.pin(columns(), catalog, pinned));
+  }
+
+  /** See {@link io.icewake.source.Source#droppedPartitions}. */
+  public Slice partitionsDroppedBy(PostgresDetails later) {
+    Set<Long> left =
+        later.catalog.partitions().stream()
+            .map(RelationDefinition.Partition::oid)
+            .collect(Collectors.toSet());
+    return catalog.partitions().stream().allMatch(one -> left.contains(one.oid()))
+        ? Slice.none()
+        : Slice.all();
   }
 
   public PostgresDetails with(StoredTypes types) {
