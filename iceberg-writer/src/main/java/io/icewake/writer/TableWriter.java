@@ -4,6 +4,8 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,14 +27,61 @@ public interface TableWriter extends AutoCloseable {
    * from a table that another writer has changed, and takes any change of columns, key or mode.
    *
    * @param time when the source had these rows
+   * @param slice the rows that the copy replaces; its rows outside the slice are ignored
+   * @param archived present rows that stay although the copy lacks them
    */
-  Load load(TableShape shape, Instant time);
+  Load load(TableShape shape, Instant time, Slice slice, Slice archived);
+
+  /** Starts a copy of the whole table. */
+  default Load load(TableShape shape, Instant time) {
+    return load(shape, time, Slice.all(), Slice.none());
+  }
 
   /**
    * As {@link #load}, for a source table that has taken the last one's place. Its column ids say
-   * nothing of the stored rows, so columns are matched by name.
+   * nothing of the stored rows, so columns are matched by name. The slices name the new ids.
    */
-  Load loadReplacement(TableShape shape, Instant time);
+  Load loadReplacement(TableShape shape, Instant time, Slice slice, Slice archived);
+
+  /** Starts a copy of the whole of such a table. */
+  default Load loadReplacement(TableShape shape, Instant time) {
+    return loadReplacement(shape, time, Slice.all(), Slice.none());
+  }
+
+  /**
+   * Makes the present rows in a slice equal to these rows. Only what differs is written, as
+   * ordinary changes that wait for the next commit. Values are compared by their bits. Memory is
+   * bounded, and the cost follows the size of the slice.
+   *
+   * @param archived present rows that stay although {@code rows} lacks them
+   * @param rows in the writer's shape, and read more than once; those outside the slice are ignored
+   * @param time when the source had these rows
+   * @return how many rows were inserted, changed or removed; empty, with nothing changed, for a
+   *     history that cannot tell its present rows and for a table that has a key twice
+   */
+  OptionalLong replace(
+      Slice slice, Slice archived, Iterable<@Nullable Object[]> rows, Instant time);
+
+  /**
+   * Gives each present row in a slice, with every change so far, in the writer's shape. A key that
+   * is stored twice is given twice.
+   *
+   * @return false for a history that cannot tell its present rows
+   */
+  boolean scan(Slice slice, Consumer<@Nullable Object[]> rows);
+
+  /** As {@link Load#markGap}, outside a copy. */
+  void markGap(Instant time);
+
+  /**
+   * Gives every stored row, a table's past included, a value in columns that the last {@link
+   * #reshape} added. It writes the table's files again, and may be called in the middle of a
+   * transaction. A history's {@code truncate} and {@code gap} rows stay null, and so do its {@code
+   * delete} rows if the table has a key.
+   *
+   * @param values by {@link Column#id}
+   */
+  void fill(Map<Integer, Object> values);
 
   /**
    * Sets the shape of the rows that follow; needed before the first change unless a copy came

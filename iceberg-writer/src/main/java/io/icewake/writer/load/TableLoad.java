@@ -95,7 +95,29 @@ public final class TableLoad implements Load {
   }
 
   @Override
-  public boolean reuse(String part) {
+  public Patch patch(long bufferBytes) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public void suspend() {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public long differences() {
+    return -1;
+  }
+
+  @Override
+  public synchronized Optional<String> keep() {
+    return files.isEmpty() || layout.mode() == TableMode.HISTORY
+        ? Optional.empty()
+        : Optional.of(kept.write(files));
+  }
+
+  @Override
+  public boolean reuse(String part, java.util.Map<Integer, Object> initialDefaults) {
     List<DataFile> found = kept.read(part);
     synchronized (this) {
       files.addAll(found);
@@ -165,13 +187,6 @@ public final class TableLoad implements Load {
       written = writer.finish();
       open = false;
       partEnded(written);
-    }
-
-    @Override
-    public Optional<String> keep() {
-      return written.isEmpty() || layout.mode() == TableMode.HISTORY
-          ? Optional.empty()
-          : Optional.of(kept.write(written));
     }
 
     @Override

@@ -10,6 +10,7 @@ import io.icewake.writer.MaintenanceOptions;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.RowSearch;
 import io.icewake.writer.Shard;
+import io.icewake.writer.Slice;
 import io.icewake.writer.Stamp;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableOptions;
@@ -79,12 +80,32 @@ final class IcebergTableWriter implements TableWriter {
   }
 
   @Override
-  public Load load(TableShape next, Instant time) {
+  public Load load(TableShape next, Instant time, Slice slice, Slice archived) {
     return load(next, time, old -> old);
   }
 
   @Override
-  public Load loadReplacement(TableShape next, Instant time) {
+  public java.util.OptionalLong replace(Slice s, Slice a, Iterable<@Nullable Object[]> r, Instant t) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public boolean scan(Slice s, java.util.function.Consumer<@Nullable Object[]> r) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public void markGap(Instant t) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public void fill(Map<Integer, Object> v) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public Load loadReplacement(TableShape next, Instant time, Slice slice, Slice archived) {
     return load(next, time, old -> old.matchedByName(next));
   }
 

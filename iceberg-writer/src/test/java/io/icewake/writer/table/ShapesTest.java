@@ -106,15 +106,16 @@ class ShapesTest {
     TableShape shape = keyed(ID, new Column(2, "p", type));
     bench.partitionBy = List.of(term);
     String kept;
-    try (Load.Part part = bench.reopen().load(shape, Instant.EPOCH).part(1 << 20)) {
+    Load first = bench.reopen().load(shape, Instant.EPOCH);
+    try (Load.Part part = first.part(1 << 20)) {
       List.of(row(1, one), row(2, other), row(3, null)).forEach(part::add);
       part.finish();
-      kept = part.keep().orElseThrow();
+      kept = first.keep().orElseThrow();
     }
 
     Load load = bench.reopen().load(shape, Instant.EPOCH);
     boolean reusable = !one.equals(Double.NaN);
-    assertThat(load.reuse(kept)).isEqualTo(reusable);
+    assertThat(load.reuse(kept, java.util.Map.of())).isEqualTo(reusable);
     load.finish();
     bench.commit();
     assertThat(bench.internalRows())
