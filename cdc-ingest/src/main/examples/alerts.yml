@@ -71,6 +71,19 @@ groups:
         annotations:
           summary: "{{ $labels.table }} has values that Iceberg cannot hold, and they are null."
           description: The originals are in icewake.rejected_values. Correct them at the source.
+      - alert: IcewakeRowsRepaired
+        expr: time() - icewake_table_repaired_timestamp_seconds < 24 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: The audit has repaired rows of {{ $labels.table }} that differed from the source.
+          description: Find what writes to the source past its log. If nothing does, report a bug.
+      - alert: IcewakeAuditOverdue
+        expr: icewake_table_audit_overdue == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.table }} is not being compared with its source."
+          description: "`icewake status` says why. `icewake verify` compares it at once."
       - alert: IcewakeEqualityDeletes
         expr: increase(icewake_table_deletes_total{kind="equality"}[1h]) > 0
         labels: {severity: info}

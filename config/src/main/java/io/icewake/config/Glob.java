@@ -3,20 +3,40 @@ package io.icewake.config;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * A pattern over {@code schema.table}. {@code *} is any run of characters, dots included, and
  * {@code ?} is one character. A backslash makes the next character literal. Case matters.
+ *
+ * @param renamed the present names of tables that it matched before the source renamed them
  */
-public record Glob(String pattern) {
+public record Glob(String pattern, Set<String> renamed) {
   static final String LACKS_SCHEMA = "matches no table, since it has no schema.";
   static final String ADD_SCHEMA = "Write schema.table, such as public.orders.";
 
   private static final int ANY_RUN = -1;
   private static final int ANY_ONE = -2;
 
+  public Glob(String pattern) {
+    this(pattern, Set.of());
+  }
+
   public boolean matches(String schema, String table) {
-    return matchesText((schema + "." + table).codePoints().toArray());
+    String name = schema + "." + table;
+    return renamed.contains(name) || spells(name);
+  }
+
+  /** Whether the pattern itself matches a {@code schema.table}. */
+  boolean spells(String name) {
+    return matchesText(name.codePoints().toArray());
+  }
+
+  Glob alsoMatching(String name) {
+    return new Glob(
+        pattern, Stream.concat(renamed.stream(), Stream.of(name)).collect(Collectors.toSet()));
   }
 
   /** Whether this matches the one table that an exact pattern names. */

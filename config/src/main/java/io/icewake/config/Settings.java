@@ -26,6 +26,11 @@ public record Settings(
     tables = List.copyOf(tables);
   }
 
+  public Settings withTables(List<TableRule> rules) {
+    return new Settings(
+        name, source, target, commit, index, maintenance, http, retry, audit, rules, hashSecret);
+  }
+
   /**
    * The settings of one source table. Matching globs apply in the order of the file, and the entry
    * with the table's exact name last. Columns and properties add up; other settings replace.

@@ -11,6 +11,7 @@ import io.icewake.state.PartialCopy;
 import io.icewake.state.TableCheckpoint;
 import io.icewake.testing.Database;
 import io.icewake.testing.TcpProxy;
+import io.icewake.text.Units;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -70,7 +71,7 @@ class ResyncIT {
   }
 
   @Test
-  void aKilledFirstCopyKeepsItsFinishedTablesAndChunks() throws IOException {
+  void aKilledFirstCopyKeepsItsFinishedTablesAndRows() throws IOException {
     Database source = harness.database();
     source.execute(
         TWO_TABLES,
@@ -84,22 +85,22 @@ class ResyncIT {
       Command daemon = product.start();
       daemon.awaitOutput("public.early: copy published");
       daemon.await(
-          "two finished chunks",
+          "some kept rows",
           () -> {
             PartialCopy partial = line(product, "late").partialCopy();
-            return partial != null && partial.parts().size() == 2;
+            return partial != null && partial.kept() != null;
           });
       daemon.kill();
     }
     long first = product.mirror().table("public.early").currentSnapshot().snapshotId();
-    PartialCopy.Part untouched = line(product, "late").partialCopy().parts().get(1);
+    long kept = line(product, "late").partialCopy().kept().rows();
     assertThat(product.mirror().find("public.late")).isEmpty();
 
     source.execute(
         "update late set v = -1 where id = 200; delete from late where id = 119000",
         "update early set v = 1 where id = 1");
     assertThat(product.set("source.url", source.url()).runOnce().err())
-        .contains("public.late: " + untouched.rows() + " copied rows are unchanged")
+        .contains("public.late: " + "the copy goes on after " + Units.count(kept, "row"))
         .doesNotContain("public.early: copy published");
     source.execute("update late set v = -2 where id % 1000 = 0");
     product.runOnce();

@@ -3,6 +3,7 @@ package io.icewake.changes;
 import static io.icewake.app.AppErrorCode.RANGE_HAS_HIDDEN_VALUES;
 
 import io.icewake.config.FeedSettings;
+import io.icewake.config.TableRule;
 import io.icewake.failure.SetupException;
 import io.icewake.replication.CommitMetadata;
 import io.icewake.rows.ColumnDecision;
@@ -10,7 +11,9 @@ import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.ColumnPolicy;
 import io.icewake.rows.TableApproval;
 import io.icewake.source.TableName;
+import io.icewake.state.PipelineState;
 import io.icewake.state.StateTable;
+import io.icewake.state.TableRenames;
 import io.icewake.writer.Shard;
 import io.icewake.writer.commit.CommitRecord;
 import io.icewake.writer.feed.ChangeSet;
@@ -36,18 +39,20 @@ import org.apache.iceberg.types.Types.NestedField;
  * pipeline's state count too.
  */
 public final class RangePolicy implements Consumer<List<ChangeSet>> {
-  private final FeedSettings settings;
+  private final List<TableRule> rules;
   private final Table table;
   private final List<TableApproval> approvals;
 
   public RangePolicy(FeedSettings settings, Catalog catalog, Table table) {
-    this.settings = settings;
+
     this.table = table;
     String pipeline = table.properties().get(CommitRecord.PIPELINE);
-    approvals =
+    PipelineState state =
         pipeline == null || isTheSinks()
-            ? List.of()
-            : new StateTable(catalog, pipeline).read().approvals().tables();
+            ? PipelineState.EMPTY
+            : new StateTable(catalog, pipeline).read();
+    approvals = state.approvals().tables();
+    rules = TableRenames.rules(settings.tables(), state.tables());
   }
 
   @Override
@@ -59,7 +64,7 @@ public final class RangePolicy implements Consumer<List<ChangeSet>> {
     Optional<CommitMetadata> metadata = CommitMetadata.find(record.notes());
     TableName source =
         metadata.map(found -> found.source().name()).orElseGet(this::sourceInProperties);
-    ColumnPolicy policy = new ColumnPolicy(settings.tables(), source);
+    ColumnPolicy policy = new ColumnPolicy(rules, source);
     Set<String> hidden = metadata.map(found -> hiddenNames(policy, found)).orElse(Set.of());
     Map<Integer, Integer> columnOfField = new HashMap<>();
     record.columns().fields().forEach((column, field) -> columnOfField.put(field, column));

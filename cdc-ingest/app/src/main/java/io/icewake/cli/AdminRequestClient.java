@@ -6,6 +6,8 @@ import static io.icewake.failure.StandardErrorCode.INTERRUPTED;
 import io.icewake.config.Settings;
 import io.icewake.failure.Problem;
 import io.icewake.failure.SetupException;
+import io.icewake.launch.PipelineFactory;
+import io.icewake.pipeline.PipelineRunner;
 import io.icewake.rows.TableRules;
 import io.icewake.source.TableName;
 import io.icewake.state.AdminRequest;
@@ -21,15 +23,18 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.iceberg.catalog.Catalog;
+import org.jspecify.annotations.Nullable;
 
 /** Stores an {@link AdminRequest} and waits for it, or does the work itself if no daemon runs. */
 final class AdminRequestClient {
   private static final Duration POLL = Duration.ofMillis(300);
 
   private final Settings settings;
+  private final Catalog catalog;
   private final StateTable table;
   private final Clock clock = Clock.systemUTC();
   private final PipelineOwner self = PipelineOwner.thisProcess(clock);
@@ -37,6 +42,7 @@ final class AdminRequestClient {
 
   AdminRequestClient(Settings settings, Catalog catalog) {
     this.settings = settings;
+    this.catalog = catalog;
     table = new StateTable(catalog, settings.name());
   }
 
@@ -50,8 +56,25 @@ final class AdminRequestClient {
     return names.stream().map(name -> TableArguments.resolve(name, known)).toList();
   }
 
-  void interrupt() {
-    interrupted.countDown();
+  /**
+   * As {@link #perform}. If the pipeline has no owner, this process runs it until it has caught up.
+   */
+  void performOrRun(AdminRequest.Kind kind, List<TableName> tables) {
+    AtomicReference<@Nullable PipelineRunner> running = new AtomicReference<>();
+    SignalHandler.onSignal(
+        () -> {
+          interrupted.countDown();
+          Optional.ofNullable(running.get()).ifPresent(PipelineRunner::stop);
+        });
+    perform(
+        kind,
+        tables,
+        () -> {
+          PipelineRunner runner = PipelineFactory.runner(settings, catalog);
+          running.set(runner);
+          CopyProgress.during(runner, true);
+          return Optional.empty();
+        });
   }
 
   /**

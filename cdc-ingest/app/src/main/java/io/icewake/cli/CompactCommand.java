@@ -10,6 +10,7 @@ import io.icewake.state.AdminRequest;
 import io.icewake.state.PipelineState;
 import io.icewake.state.StateTable;
 import io.icewake.state.TableCheckpoint;
+import io.icewake.state.TableRenames;
 import io.icewake.writer.DamagedFileException;
 import io.icewake.writer.Stamp;
 import io.icewake.writer.TableStateException;
@@ -59,12 +60,13 @@ final class CompactCommand extends SettingsCommand {
       Settings settings, Catalog catalog, PipelineState state, List<TableName> names) {
     TableWriters writers =
         WriterSettings.writers(settings, catalog, state.epoch(), Clock.systemUTC());
+    Settings current = TableRenames.settings(settings, state.tables());
     List<String> failures = new ArrayList<>();
     Map<UUID, Stamp> stamps = new HashMap<>();
     for (TableCheckpoint table : state.tables()) {
       if (table.published() != null && (names.isEmpty() || names.contains(table.source()))) {
         try (TableWriter writer =
-            writers.open(table.identifier(), new TableRules(settings, table.source()).options())) {
+            writers.open(table.identifier(), new TableRules(current, table.source()).options())) {
           writer.refresh();
           MaintenanceScheduler.runToEnd(writer, settings, true);
           writer.stamp().ifPresent(stamp -> stamps.put(stamp.tableUuid(), stamp));

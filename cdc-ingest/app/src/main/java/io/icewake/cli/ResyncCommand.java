@@ -4,15 +4,9 @@ import static io.icewake.app.AppErrorCode.invalidArgument;
 
 import io.icewake.catalog.Catalogs;
 import io.icewake.config.Settings;
-import io.icewake.launch.PipelineFactory;
-import io.icewake.pipeline.PipelineRunner;
-import io.icewake.source.TableName;
 import io.icewake.state.AdminRequest;
 import java.util.List;
-import java.util.Optional;
-import java.util.concurrent.atomic.AtomicReference;
 import org.apache.iceberg.catalog.Catalog;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -38,22 +32,7 @@ final class ResyncCommand extends SettingsCommand {
     Settings settings = config.read();
     Catalog catalog = Catalogs.open(settings.target());
     AdminRequestClient requests = new AdminRequestClient(settings, catalog);
-    List<TableName> names = requests.resolve(tables);
-    AtomicReference<@Nullable PipelineRunner> running = new AtomicReference<>();
-    SignalHandler.onSignal(
-        () -> {
-          requests.interrupt();
-          Optional.ofNullable(running.get()).ifPresent(PipelineRunner::stop);
-        });
-    requests.perform(
-        AdminRequest.Kind.RESYNC,
-        names,
-        () -> {
-          PipelineRunner runner = PipelineFactory.runner(settings, catalog);
-          running.set(runner);
-          CopyProgress.during(runner, true);
-          return Optional.empty();
-        });
+    requests.performOrRun(AdminRequest.Kind.RESYNC, requests.resolve(tables));
     Terminal.println("Copied " + (all ? "all tables" : String.join(", ", tables)) + " again.");
     return ExitCode.DONE;
   }

@@ -1,5 +1,6 @@
 package io.icewake.cli;
 
+import io.icewake.status.AuditStatus;
 import io.icewake.status.ConsumerStatus;
 import io.icewake.status.GroupStatus;
 import io.icewake.status.IcebergTableStatus;
@@ -52,6 +53,15 @@ final class StatusText {
         List.of("HOT KEYS", "KEY", "RECENT CHANGES"),
         2,
         tables.stream().flatMap(StatusText::hotKeys).toList());
+    grid(
+        lines,
+        List.of("AUDIT", "LAST COMPLETE", "REPAIRED ROWS", "LAST REPAIR"),
+        1,
+        tables.stream()
+            .filter(
+                table -> table.audit().lastComplete() != null || table.audit().lastRepair() != null)
+            .map(table -> audit(table, report.time()))
+            .toList());
     icebergTables(lines, report);
     groups(lines, report);
     consumers(lines, report.consumers());
@@ -173,6 +183,15 @@ final class StatusText {
     String total =
         copy.estimatedRows() > copy.rows() ? " of about " + Units.number(copy.estimatedRows()) : "";
     return "%s (%s%s)".formatted(table.phase(), Units.number(copy.rows()), total);
+  }
+
+  private static List<String> audit(TableStatus table, Instant now) {
+    AuditStatus audit = table.audit();
+    return List.of(
+        table.table(),
+        ago(audit.lastComplete(), now),
+        Units.number(audit.repairedRows()),
+        ago(audit.lastRepair(), now));
   }
 
   private static List<String> deletes(TableStatus table) {

@@ -7,7 +7,11 @@ import io.icewake.config.Settings;
 import io.icewake.launch.PipelineFactory;
 import io.icewake.source.Source;
 import io.icewake.source.TableName;
+import io.icewake.state.AdminRequest;
+import io.icewake.state.TableRenames;
+import io.icewake.verify.TableReport;
 import io.icewake.verify.Verifier;
+import io.icewake.verify.VerifyOutcome;
 import io.icewake.verify.VerifyReport;
 import java.time.Duration;
 import java.util.List;
@@ -34,6 +38,11 @@ final class VerifyCommand extends SettingsCommand {
   private boolean json;
 
   @Option(
+      names = "--repair",
+      description = "Write the rows that differ, and compare those tables again.")
+  private boolean repair;
+
+  @Option(
       names = "--keys",
       paramLabel = "N",
       description = "The most keys to print for a table (default: ${DEFAULT-VALUE}).")
@@ -54,7 +63,7 @@ final class VerifyCommand extends SettingsCommand {
     if (waitSeconds < 1) {
       throw invalidArgument("--wait must be at least 1.", "");
     }
-    VerifyReport report = verify(config.read());
+    VerifyReport report = verifyAndRepair(config.read());
     if (json) {
       System.out.println(JsonLine.of(report));
     } else {
@@ -67,8 +76,28 @@ final class VerifyCommand extends SettingsCommand {
     };
   }
 
-  private VerifyReport verify(Settings settings) {
-    Catalog catalog = Catalogs.openExisting(settings.target()).orElseThrow(Verifier::neverRan);
+  private VerifyReport verifyAndRepair(Settings written) {
+    Catalog catalog = Catalogs.openExisting(written.target()).orElseThrow(Verifier::neverRan);
+    try {
+      AdminRequestClient requests = new AdminRequestClient(written, catalog);
+      Settings settings = TableRenames.settings(written, requests.state().tables());
+      VerifyReport found = verify(settings, catalog, tables);
+      List<String> different =
+          found.tables().stream()
+              .filter(table -> table.outcome() == VerifyOutcome.DIFFERENT)
+              .map(TableReport::table)
+              .toList();
+      if (!repair || different.isEmpty()) {
+        return found;
+      }
+      requests.performOrRun(AdminRequest.Kind.REPAIR, requests.resolve(different));
+      return found.afterRepair(verify(settings, catalog, different));
+    } finally {
+      Catalogs.close(catalog);
+    }
+  }
+
+  private VerifyReport verify(Settings settings, Catalog catalog, List<String> names) {
     try (Source source = PipelineFactory.source(settings)) {
       Verifier verifier =
           new Verifier(
@@ -78,9 +107,7 @@ final class VerifyCommand extends SettingsCommand {
               Verifier.Limits.of(settings, keys, Duration.ofSeconds(waitSeconds)));
       List<TableName> known = verifier.tables();
       return verifier.verify(
-          tables.stream().map(name -> TableArguments.resolve(name, known)).toList());
-    } finally {
-      Catalogs.close(catalog);
+          names.stream().map(name -> TableArguments.resolve(name, known)).toList());
     }
   }
 }

@@ -10,7 +10,7 @@ import io.icewake.plugin.PluginSource;
 import io.icewake.postgres.PostgresSource;
 import io.icewake.source.Source;
 import java.time.Clock;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import org.apache.iceberg.catalog.Catalog;
 
 /** The one place that knows which sources there are. */
@@ -19,13 +19,13 @@ public final class PipelineFactory {
 
   /** The source that the settings name, not yet connected. */
   public static Source source(Settings settings) {
-    return sources(settings).get();
+    return sources(settings).apply(settings);
   }
 
-  private static Supplier<Source> sources(Settings settings) {
+  private static Function<Settings, Source> sources(Settings settings) {
     return settings.source().location() instanceof PluginFolder folder
         ? PluginSource.sources(settings, folder)
-        : () -> database(settings);
+        : PipelineFactory::database;
   }
 
   private static Source database(Settings settings) {

@@ -12,6 +12,7 @@ import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.jvm.JvmMemoryMetrics;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -112,6 +113,10 @@ public final class PrometheusMetrics {
     return value == null ? Double.NaN : value.doubleValue();
   }
 
+  private static double seconds(@Nullable Instant time) {
+    return time == null ? Double.NaN : (double) time.getEpochSecond();
+  }
+
   private final class TableMeters {
     private final List<Meter> meters = new ArrayList<>();
     private final Tags table;
@@ -153,6 +158,23 @@ public final class PrometheusMetrics {
           "Values that Iceberg could not hold",
           table,
           TableStatus::rejectedValues);
+      level(
+          "audit.completed.timestamp.seconds",
+          "When the audit last finished comparing the table",
+          now -> seconds(now.audit().lastComplete()));
+      level(
+          "audit.overdue",
+          "1 while the audit is held up, or has not finished within twice audit.every",
+          now -> now.audit().overdue() || now.audit().obstacle() != null ? 1 : 0);
+      level(
+          "repaired.timestamp.seconds",
+          "When the audit last repaired a row",
+          now -> seconds(now.audit().lastRepair()));
+      count(
+          "repaired.rows",
+          "Rows that differed from the source, and that the audit repaired",
+          table,
+          now -> now.audit().repairedRows());
       String deletes = "Changes by how the old row was removed";
       count("deletes", deletes, table.and("kind", "position"), now -> now.deletes().position());
       count("deletes", deletes, table.and("kind", "equality"), now -> now.deletes().equality());

@@ -9,6 +9,7 @@ import io.icewake.source.TableName;
 import io.icewake.state.PipelineOwner;
 import io.icewake.state.PipelineState;
 import io.icewake.state.TableCheckpoint;
+import io.icewake.state.TableRenames;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -106,9 +107,10 @@ public record StatusReport(
     Map<TableName, TableApproval> approvals = new HashMap<>();
     state.approvals().tables().forEach(approval -> approvals.put(approval.name(), approval));
     List<TableStatus> tables = new ArrayList<>();
+    Settings current = TableRenames.settings(settings, state.tables());
     for (TableCheckpoint table : state.tables()) {
       Optional<TableApproval> approval = Optional.ofNullable(approvals.get(table.source()));
-      tables.add(TableStatus.of(settings, table, approval, activity == Activity.RUNNING, now));
+      tables.add(TableStatus.of(current, table, approval, activity == Activity.RUNNING, now));
     }
     tables.sort(Comparator.comparing(TableStatus::table));
     return new StatusReport(

@@ -18,6 +18,7 @@ import io.icewake.rows.TableRules;
 import io.icewake.state.TableCheckpoint;
 import io.icewake.state.TableCheckpoint.Phase;
 import io.icewake.state.TableCounters;
+import io.icewake.state.TableRename;
 import io.icewake.text.Units;
 import io.icewake.writer.WriterStats;
 import java.time.Duration;
@@ -70,6 +71,7 @@ public record TableStatus(
     List<WriterStats.HotKey> hotKeys,
     long rejectedValues,
     @Nullable HeldBackStatus heldBack,
+    AuditStatus audit,
     List<String> warnings) {
 
   /**
@@ -192,6 +194,14 @@ public record TableStatus(
                   Units.count(counters.rejectedValues(), "value"),
                   InternalTables.REJECTED_VALUES));
     }
+    AuditStatus audit = AuditStatus.of(settings.audit(), checkpoint, streaming, now);
+    warnings.addAll(audit.warnings(checkpoint.source(), now));
+    TableRename rename = checkpoint.rename();
+    if (rename != null && checkpoint.isActive()) {
+      warnings.add(
+          "%s was renamed from %s, and keeps that table's settings and its Iceberg table %s."
+              .formatted(checkpoint.source(), rename.earlier().get(0), checkpoint.identifier()));
+    }
     return new TableStatus(
         checkpoint.source().toString(),
         checkpoint.identifier().toString(),
@@ -227,6 +237,7 @@ public record TableStatus(
             .filter(unused -> checkpoint.phase() != Phase.ENDED)
             .flatMap(stored -> HeldBackStatus.of(rules.get().policy(), stored))
             .orElse(null),
+        audit,
         warnings);
   }
 

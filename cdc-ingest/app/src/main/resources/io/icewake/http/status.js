@@ -180,7 +180,8 @@ function phase(table) {
     share === null ? [] : [bar([["busy", share]], 1, "copy progress"), ` ${percent(share)} · `], `${number(copy.rows)} rows`)];
 }
 
-const age = table => (table.lastCommit ? (Date.parse(view.data.report.time) - Date.parse(table.lastCommit)) / 1000 : null);
+const age = time => (time ? (Date.parse(view.data.report.time) - Date.parse(time)) / 1000 : null);
+const ago = value => `${seconds(value)} ago`;
 const measure = (title, key, text) => ({ title, key, style: "number", cell: table => (key(table) === null ? NONE : text(key(table))) });
 const COLUMNS = [
   { title: "Table", key: table => table.table,
@@ -189,10 +190,12 @@ const COLUMNS = [
   measure("Rows", table => (table.snapshotId === null ? null : table.rows), number),
   measure("Lag", table => table.lag?.seconds ?? null, seconds),
   measure("Changes/s", table => (table.lag ? table.changesPerSecond : null), decimal),
-  measure("Last commit", age, value => `${seconds(value)} ago`),
+  measure("Last commit", table => age(table.lastCommit), ago),
   { title: "Delete mix", style: "mix", key: table => -table.deletes.equality, cell: table => deleteBar(table.deletes) },
   measure("Index", table => table.index.bytes, bytes),
   measure("Hit rate", table => table.index.hitRate, percent),
+  measure("Audited", table => age(table.audit.lastComplete), ago),
+  measure("Repaired", table => table.audit.repairedRows, number),
 ];
 
 function showTables(tables) {

@@ -55,7 +55,10 @@ class StatusTextTest {
           List.of(),
           null,
           false,
-          NO_KEY);
+          NO_KEY,
+          null,
+          null,
+          null);
 
   @Test
   void theJsonHasTheCodeCauseAndFixOfATableAndOfAnOutage() throws Exception {
@@ -273,6 +276,9 @@ class StatusTextTest {
         List.of(),
         null,
         false,
+        null,
+        null,
+        null,
         null);
   }
 }

@@ -118,7 +118,7 @@ final class MysqlSimulation {
             new PipelineContext(
                 parsed,
                 metastore.catalog(this::pass),
-                () -> source = afterEachPoll(PipelineFactory.source(parsed), tick),
+                unused -> source = afterEachPoll(PipelineFactory.source(parsed), tick),
                 () -> workers = new SimulatedWorkers(random),
                 clock),
             new PipelineOwner("d", "d", 1, clock.instant(), clock.instant(), null),

@@ -18,6 +18,9 @@ public interface CascadeTarget {
 
   TableWriter writer();
 
+  /** Gives the writer a mapped change. */
+  void write(RowChange change, long timeMicros);
+
   /** Decodes an event and applies it to the writer. */
   void applyNow(LogEvent.TableEvent event);
 

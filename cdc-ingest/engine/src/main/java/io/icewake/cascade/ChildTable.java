@@ -257,7 +257,7 @@ public final class ChildTable implements AutoCloseable {
 
   void write(RowChange change, long timeMicros, boolean cascaded) {
     if ((!needsResync() || target.keepsOldRows()) && !isRepeated(change, timeMicros, cascaded)) {
-      target.writer().apply(change, timeMicros);
+      target.write(change, timeMicros);
       if (target.writer().bufferedBytes() > memoryBytes) {
         target.writer().spill();
       }

@@ -30,6 +30,7 @@ import io.icewake.state.PipelineOwner;
 import io.icewake.state.PipelineState;
 import io.icewake.state.StateTable;
 import io.icewake.state.TableCheckpoint;
+import io.icewake.state.TableRenames;
 import io.icewake.text.Units;
 import java.time.Clock;
 import java.util.ArrayList;
@@ -48,14 +49,16 @@ public final class SetupValidator {
   private static final List<Item> SKIPPED =
       List.of(new Item(Result.SKIPPED, "", null, "Not checked without the source.", "", List.of()));
 
-  private final Settings settings;
-  private final Source source;
+  private final Function<Settings, Source> sources;
+  private Settings settings;
+  private Source source;
   private Optional<Catalog> catalog = Optional.empty();
   private PipelineState state = PipelineState.EMPTY;
   private Optional<DiscoveredTables> inspected = Optional.empty();
   private Optional<DiscoveredTables> reviewed = Optional.empty();
 
-  private SetupValidator(Settings settings, Source source) {
+  private SetupValidator(Settings settings, Source source, Function<Settings, Source> sources) {
+    this.sources = sources;
     this.settings = settings;
     this.source = source;
   }
@@ -74,10 +77,11 @@ public final class SetupValidator {
               .toList();
       return CheckReport.of(List.of(Stage.of("settings", faults)), null);
     }
-    SetupValidator validator = new SetupValidator(settings, source);
-    try (source) {
+    SetupValidator validator = new SetupValidator(settings, source, sources);
+    try {
       return validator.stages();
     } finally {
+      validator.source.close();
       validator.catalog.ifPresent(Catalogs::close);
     }
   }
@@ -120,6 +124,12 @@ public final class SetupValidator {
       throw e;
     }
     catalog = opened;
+    Settings current = TableRenames.settings(settings, state.tables());
+    if (!current.equals(settings)) {
+      source.close();
+      settings = current;
+      source = sources.apply(current);
+    }
     return List.of(
         Item.ok(
             state.position() == null

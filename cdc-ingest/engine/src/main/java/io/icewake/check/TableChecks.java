@@ -57,7 +57,9 @@ public final class TableChecks {
       Settings settings, DiscoveredTables discovered, Set<TableName> mirrored) {
     TableChecks checks = new TableChecks(settings, discovered, mirrored);
     checks.checkNames(discovered.tables());
-    settings.tables().forEach(rule -> checks.checkRule(rule, discovered));
+    settings.tables().stream()
+        .filter(TableRule::isWritten)
+        .forEach(rule -> checks.checkRule(rule, discovered));
     discovered.tables().forEach(checks::checkColumns);
     return new DiscoveredTables(
         discovered.tables().stream()

@@ -1,6 +1,7 @@
 package io.icewake.pipeline;
 
 import io.icewake.apply.Inbox;
+import io.icewake.audit.AuditScheduler;
 import io.icewake.concurrent.Workers;
 import io.icewake.maintenance.MaintenanceScheduler;
 import io.icewake.replication.PipelineSession;
@@ -28,7 +29,7 @@ import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 
-/** The owner's side of {@code resync} and {@code compact}. */
+/** The owner's side of {@code resync}, {@code compact} and {@code verify --repair}. */
 final class AdminRequestHandler {
   /** A command removes its request when it has read the outcome, unless it was interrupted. */
   private static final Duration KEEP_OUTCOME = Duration.ofDays(7);
@@ -37,6 +38,7 @@ final class AdminRequestHandler {
   private final TableRouter router;
   private final MaintenanceScheduler maintenance;
   private final SchemaPoller poller;
+  private final AuditScheduler audit;
   private final Map<String, AdminRequest> known = new LinkedHashMap<>();
 
   /**
@@ -49,7 +51,9 @@ final class AdminRequestHandler {
       PipelineSession session,
       TableRouter router,
       MaintenanceScheduler maintenance,
-      SchemaPoller poller) {
+      SchemaPoller poller,
+      AuditScheduler audit) {
+    this.audit = audit;
     this.session = session;
     this.router = router;
     this.maintenance = maintenance;
@@ -61,8 +65,8 @@ final class AdminRequestHandler {
     known.keySet().retainAll(state.requests().stream().map(AdminRequest::id).toList());
     starting.keySet().retainAll(known.keySet());
     for (AdminRequest request : state.requests()) {
-      // A copy under way is in the checkpoint, but an earlier owner's compaction died with it.
-      boolean lost = request.kind() == Kind.COMPACT && request.progress() == Progress.STARTED;
+      // A copy under way is in the checkpoint, but an earlier owner's other work died with it.
+      boolean lost = request.kind() != Kind.RESYNC && request.progress() == Progress.STARTED;
       known.putIfAbsent(request.id(), lost ? request.with(Progress.WAITING, List.of()) : request);
     }
   }
@@ -126,7 +130,9 @@ final class AdminRequestHandler {
       return request.with(
           Progress.DONE,
           List.of(
-              "The running icewake has other table settings than this file. Stop it, and run `resync` again."));
+              "The running icewake has other table settings than this file. Stop it, and run the command again."));
+    } else if (request.kind() == Kind.REPAIR) {
+      covered(request).forEach(audit::repair);
     } else {
       CompletableFuture<?> begun =
           starting.computeIfAbsent(
@@ -147,7 +153,8 @@ final class AdminRequestHandler {
     List<ReplicatorHandle> tables = covered(request);
     return request.kind() == Kind.COMPACT
         ? tables.stream().anyMatch(maintenance::isCompacting)
-        : !tables.isEmpty() && !poller.hasCaughtUp(tables);
+        : tables.stream().anyMatch(audit::isRepairing)
+            || (!tables.isEmpty() && !poller.hasCaughtUp(tables));
   }
 
   private List<String> failures(AdminRequest request) {

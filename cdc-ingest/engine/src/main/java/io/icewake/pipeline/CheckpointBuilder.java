@@ -1,5 +1,6 @@
 package io.icewake.pipeline;
 
+import io.icewake.audit.AuditScheduler;
 import io.icewake.maintenance.MaintenanceScheduler;
 import io.icewake.replication.PipelineSession;
 import io.icewake.replication.ReplicatorHandle;
@@ -25,7 +26,8 @@ record CheckpointBuilder(
     BarrierCoordinator barriers,
     SchemaPoller poller,
     MaintenanceScheduler maintenance,
-    AdminRequestHandler requests) {
+    AdminRequestHandler requests,
+    AuditScheduler audit) {
 
   /** Captures the pipeline as it is now, in a change that any thread may apply. */
   UnaryOperator<PipelineState> build() {
@@ -41,7 +43,8 @@ record CheckpointBuilder(
         tables.add(
             status
                 .checkpoint()
-                .with(barriers.withSnapshotAtCheckpoint(status.checkpoint()), advice));
+                .with(barriers.withSnapshotAtCheckpoint(status.checkpoint()), advice)
+                .withAudit(audit.progress(table.name())));
       }
     }
     // A table that fails, or keeps its past and is copied again, needs the log before the barrier.

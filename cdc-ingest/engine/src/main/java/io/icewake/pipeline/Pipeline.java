@@ -1,6 +1,7 @@
 package io.icewake.pipeline;
 
 import io.icewake.apply.Inbox;
+import io.icewake.audit.AuditScheduler;
 import io.icewake.catalog.CatalogSecrets;
 import io.icewake.concurrent.IntervalTimer;
 import io.icewake.config.Settings;
@@ -14,7 +15,6 @@ import io.icewake.replication.ReplicatorHandle;
 import io.icewake.replication.ReplicatorStatus;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.LogEvent;
-import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
 import io.icewake.state.AdminRequest;
 import io.icewake.state.PipelineLease;
@@ -22,7 +22,6 @@ import io.icewake.state.PipelineState;
 import io.icewake.state.TableCheckpoint;
 import java.time.Clock;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -70,19 +69,13 @@ public final class Pipeline implements AutoCloseable {
   private final IntervalTimer restartWait;
   private final ChangeStream log;
   private final Duration idlePoll;
-  private LogPosition position;
-
-  /** For pacing: the time of the last commit, or the present if the log has nothing waiting. */
-  private Instant logTime;
-
-  /** When the source committed the last change that was read, by its own clock. */
-  private Instant commitTime = Instant.EPOCH;
-
-  private boolean inTransaction;
+  private final LogCursor cursor;
+  private final AuditScheduler audit;
   private boolean lastBarrierWanted;
 
   private Pipeline(
       PipelineSession session,
+      Settings written,
       PipelineLease lease,
       PipelineState state,
       StreamStart start,
@@ -92,17 +85,18 @@ public final class Pipeline implements AutoCloseable {
     Settings settings = session.settings();
     log = start.log();
     idlePoll = once || settings.commit().interval().toSeconds() < 5 ? POLL : POLL.multipliedBy(8);
-    position = start.position();
-    logTime = clock.instant();
+
     groups = new TransactionGroups(clock, state.groups());
     router = new TableRouter(session, groups);
+    cursor = new LogCursor(router, start.position(), clock.instant());
+    audit = new AuditScheduler(session, state.tables(), !once, router::cascadeGroups);
     registry = new TableRegistry(session, router, state);
-    poller = new SchemaPoller(session, router, registry);
+    poller = new SchemaPoller(session, written, router, registry);
     maintenance =
         new MaintenanceScheduler(
             settings, session.workers(), clock, settings.maintenance().enabled() && !once);
-    requests = new AdminRequestHandler(session, router, maintenance, poller);
-    barriers = new BarrierCoordinator(router, maintenance, position, clock);
+    requests = new AdminRequestHandler(session, router, maintenance, poller, audit);
+    barriers = new BarrierCoordinator(router, maintenance, start.position(), clock);
     checkpoints =
         new CheckpointCoordinator(
             session,
@@ -110,7 +104,7 @@ public final class Pipeline implements AutoCloseable {
             state,
             log,
             new CheckpointBuilder(
-                session, router, registry, groups, barriers, poller, maintenance, requests));
+                session, router, registry, groups, barriers, poller, maintenance, requests, audit));
     copies = new CopyScheduler(session, checkpoints::store);
     buffers = new BufferLimiter(router, settings.commit().bufferBytes());
     commits = new CommitScheduler(clock, settings.commit().interval());
@@ -124,17 +118,26 @@ public final class Pipeline implements AutoCloseable {
   /**
    * Takes the lease and picks up at the checkpoint.
    *
+   * @param settings those that the source was made with
    * @param source closed with the pipeline, or at once if it cannot start
    * @param once leaves maintenance to {@link #maintain}
    */
   public static Pipeline start(
-      PipelineContext context, Source source, PipelineLease lease, boolean once) {
+      PipelineContext context,
+      Settings settings,
+      Source source,
+      PipelineLease lease,
+      boolean once) {
     Pipeline pipeline = null;
     try {
       PipelineState state =
           source.isClaimable() ? lease.acquire(source.claim()) : lease.acquireUnclaimed();
+      if (!settings.equals(context.settings(state))) {
+        throw new TablesRenamedException();
+      }
       StreamStart start = StreamStart.open(source, state);
-      pipeline = new Pipeline(context.open(source, lease.epoch()), lease, state, start, once);
+      pipeline =
+          new Pipeline(context.open(source, state), context.settings(), lease, state, start, once);
       pipeline.restore(state.tables(), start.continues());
       return pipeline;
     } catch (RuntimeException e) {
@@ -154,7 +157,7 @@ public final class Pipeline implements AutoCloseable {
     while (end > 0 && !(events.get(end - 1) instanceof LogEvent.Commit)) {
       end--;
     }
-    route(events.subList(0, end));
+    cursor.route(events.subList(0, end));
     if (barriers.advance()) {
       checkpoints.storeSoon();
     }
@@ -164,14 +167,15 @@ public final class Pipeline implements AutoCloseable {
       if (tick && table.inbox().isDrained()) {
         table.flush();
       }
-      table.giveTurn(inTransaction ? null : position, tick);
+      table.giveTurn(cursor.inTransaction() ? null : cursor.position(), tick);
     }
-    if (!inTransaction) {
+    if (!cursor.inTransaction()) {
       betweenTransactions();
     }
-    route(events.subList(end, events.size()));
+    cursor.route(events.subList(end, events.size()));
     poller.advance();
-    boolean behind = !events.isEmpty() && logTime.plus(SOON).isBefore(session.clock().instant());
+    boolean behind =
+        !events.isEmpty() && cursor.logTime().plus(SOON).isBefore(session.clock().instant());
     maintenance.advance(router.all(), behind || copies.isBusy());
     copies.advance(router.active());
     checkpoints.advance();
@@ -267,6 +271,7 @@ public final class Pipeline implements AutoCloseable {
         List.of(
             maintenance::close,
             copies::close,
+            audit::close,
             this::closeInboxes,
             log::close,
             session.source()::close,
@@ -283,7 +288,10 @@ public final class Pipeline implements AutoCloseable {
   }
 
   private void restore(List<TableCheckpoint> tables, boolean logContinues) {
-    registry.restore(tables, logContinues ? position : null);
+    if (logContinues) {
+      poller.requireSameNames(tables);
+    }
+    registry.restore(tables, logContinues ? cursor.position() : null);
     requests.resume(tables);
     poller.start();
     requests.advance(this::resync);
@@ -317,9 +325,11 @@ public final class Pipeline implements AutoCloseable {
       return List.of();
     }
     try {
-      boolean catchingUp = !inTransaction && router.any(ReplicatorStatus::isCatchingUp);
+      boolean catchingUp = !cursor.inTransaction() && router.any(ReplicatorStatus::isCatchingUp);
       List<LogEvent> events = log.poll(catchingUp ? SHORT_POLL : awaitsWorkers() ? POLL : idlePoll);
-      logTime = events.isEmpty() && !inTransaction ? session.clock().instant() : logTime;
+      if (events.isEmpty()) {
+        cursor.idle(session.clock().instant());
+      }
       return events;
     } catch (SetupException e) {
       // Some gaps show only in the reading, such as a time in which there was no publication.
@@ -338,42 +348,28 @@ public final class Pipeline implements AutoCloseable {
     return barriers.isUnderWay()
         || checkpoints.isStoring()
         || requests.anyOpen()
+        || audit.isBusy()
         || router.any(ReplicatorStatus::awaitsCopy);
-  }
-
-  private void route(List<LogEvent> events) {
-    for (LogEvent event : events) {
-      if (event instanceof LogEvent.TableEvent change) {
-        inTransaction = true;
-        router.route(change);
-      } else if (event instanceof LogEvent.Commit commit) {
-        position = commit.position();
-        logTime = Instant.EPOCH.plusMillis(commit.timeMicros() / 1000);
-        // With no change, it may only say where the log stands, and have the time of its reading.
-        commitTime = inTransaction ? logTime : commitTime;
-        inTransaction = false;
-        router.endTransaction(commit);
-      }
-    }
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // The inboxes keep a failure for the next step.
   private void betweenTransactions() {
-    poller.logReached(position, this::sendBarrier);
+    poller.logReached(cursor.position(), this::sendBarrier);
     boolean copyWaits =
         router.active().stream()
             .anyMatch(table -> !table.isCommitting() && table.status().hasCopyToPublish());
     boolean moreCopies = copies.isBusy() || barriers.isUnderWay();
     commits.busyUntil(barriers.lastCommit());
     if (lastBarrierWanted
-        || commits.isDue(logTime)
+        || commits.isDue(cursor.logTime())
         || (copyWaits && (!moreCopies || earlyBarriers.isDue()))) {
       sendBarrier(lastBarrierWanted);
       lastBarrierWanted = false;
     }
     // A table keeps the changes so far when it is copied again.
     Consumer<AdminRequest> barrier = request -> sendBarrier(true);
-    if (requests.advance(barrier.andThen(this::resync))) {
+    boolean repaired = audit.advance(router.all(), cursor.position(), () -> sendBarrier(true));
+    if (requests.advance(barrier.andThen(this::resync)) || repaired) {
       checkpoints.storeSoon();
     }
   }
@@ -384,8 +380,8 @@ public final class Pipeline implements AutoCloseable {
     // Storing checks the owner too, and saves a copy's last chunks in case its commit fails.
     boolean publishesCopy = router.any(ReplicatorStatus::hasCopyToPublish);
     return barriers.send(
-        position,
-        poller.readThrough(commitTime),
+        cursor.position(),
+        poller.readThrough(cursor.commitTime()),
         toAll,
         publishesCopy ? checkpoints::store : checkpoints::checkOwner);
   }

@@ -7,6 +7,7 @@ import io.icewake.catalog.CatalogSecrets;
 import io.icewake.check.StartupChecks;
 import io.icewake.concurrent.IntervalTimer;
 import io.icewake.concurrent.Workers;
+import io.icewake.config.Settings;
 import io.icewake.failure.Failures;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.Problem;
@@ -46,6 +47,7 @@ public final class PipelineRunner {
   private final CountDownLatch stopping = new CountDownLatch(1);
   private final AtomicLong steps = new AtomicLong();
   private volatile Inbox.@Nullable RunningTask oldestTask;
+  private Settings settings;
   private boolean checked;
   private volatile PipelineState state = PipelineState.EMPTY;
   private volatile @Nullable Problem trouble;
@@ -63,6 +65,7 @@ public final class PipelineRunner {
   public PipelineRunner(PipelineContext context, PipelineOwner self, Wait wait) {
     this.context = context;
     this.wait = wait;
+    settings = context.settings();
     lease =
         new PipelineLease(
             new StateTable(context.catalog(), context.settings().name()), self, context.clock());
@@ -81,7 +84,7 @@ public final class PipelineRunner {
     try {
       while (!isStopping()) {
         try {
-          if (attempt(once)) {
+          if (attemptWithRenames(once)) {
             break;
           }
         } catch (RuntimeException e) {
@@ -129,9 +132,18 @@ public final class PipelineRunner {
     return Optional.ofNullable(oldestTask).map(Inbox.RunningTask::thread);
   }
 
+  private boolean attemptWithRenames(boolean once) {
+    try {
+      return attempt(once);
+    } catch (TablesRenamedException e) {
+      settings = context.settings(e.store(context.catalog(), lease));
+      return false;
+    }
+  }
+
   /** Returns false if the pipeline must start again, to read a failing table's events anew. */
   private boolean attempt(boolean once) {
-    try (Pipeline pipeline = Pipeline.start(context, checkedSource(), lease, once)) {
+    try (Pipeline pipeline = Pipeline.start(context, settings, checkedSource(), lease, once)) {
       retries.started();
       state = pipeline.state();
       LOG.info(
@@ -181,7 +193,7 @@ public final class PipelineRunner {
   }
 
   private Source checkedSource() {
-    Source source = context.sources().get();
+    Source source = context.sources().apply(settings);
     try {
       if (!checked) {
         List<Finding> findings;
@@ -191,9 +203,12 @@ public final class PipelineRunner {
           List<Runnable> readings =
               List.of(() -> tables.set(source.inspect()), () -> stored.set(lease.read()));
           workers.inParallel(readings, readings.size());
+          if (!settings.equals(context.settings(requireNonNull(stored.get())))) {
+            throw new TablesRenamedException();
+          }
           findings =
               StartupChecks.findings(
-                  context.settings(),
+                  settings,
                   context.catalog(),
                   workers,
                   requireNonNull(tables.get()),

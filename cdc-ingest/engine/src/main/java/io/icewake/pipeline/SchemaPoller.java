@@ -2,13 +2,16 @@ package io.icewake.pipeline;
 
 import io.icewake.concurrent.IntervalTimer;
 import io.icewake.concurrent.Workers;
+import io.icewake.config.Settings;
 import io.icewake.replication.PipelineSession;
 import io.icewake.replication.ReplicatorHandle;
+import io.icewake.replication.ReplicatorStatus;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.LogPosition;
 import io.icewake.source.Source;
 import io.icewake.source.TableName;
+import io.icewake.state.TableCheckpoint;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.Collections;
@@ -30,6 +33,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class SchemaPoller {
   private final PipelineSession session;
+  private final Settings written;
   private final TableRouter router;
   private final TableRegistry registry;
   private final IntervalTimer timer;
@@ -66,11 +70,22 @@ final class SchemaPoller {
       OptionalLong logCapBytes,
       Instant ended) {}
 
-  SchemaPoller(PipelineSession session, TableRouter router, TableRegistry registry) {
+  /** Takes the settings as they are written, whatever the source has renamed. */
+  SchemaPoller(
+      PipelineSession session, Settings written, TableRouter router, TableRegistry registry) {
     this.session = session;
+    this.written = written;
     this.router = router;
     this.registry = registry;
     timer = new IntervalTimer(session.clock(), session.settings().commit().schemaPollInterval());
+  }
+
+  /** Looks for renames, before the tables of a checkpoint are opened under their stored names. */
+  void requireSameNames(List<TableCheckpoint> tables) {
+    if (!tables.isEmpty()) {
+      TablesRenamedException.throwIfAny(
+          written, session, tables, session.source().discoverTables());
+    }
   }
 
   /** Makes the first poll, without which no table can start. */
@@ -172,16 +187,21 @@ final class SchemaPoller {
     Map<TableName, TableProgress> following = registry.following();
     lastBegan = began;
     Source source = session.source();
-    return () ->
-        new Poll(
-            number,
-            began,
-            source.discoverTables(),
-            source.heartbeat(),
-            following,
-            source.retainedLogBytes(),
-            source.logCapBytes(),
-            session.clock().instant());
+    List<TableCheckpoint> entries =
+        router.statuses().stream().map(ReplicatorStatus::checkpoint).toList();
+    return () -> {
+      DiscoveredTables tables = source.discoverTables();
+      TablesRenamedException.throwIfAny(written, session, entries, tables);
+      return new Poll(
+          number,
+          began,
+          tables,
+          source.heartbeat(),
+          following,
+          source.retainedLogBytes(),
+          source.logCapBytes(),
+          session.clock().instant());
+    };
   }
 
   private void admit(Poll poll) {

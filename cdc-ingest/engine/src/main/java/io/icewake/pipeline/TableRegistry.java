@@ -221,11 +221,7 @@ final class TableRegistry {
       if (request.covers(table.name())) {
         ReplicatorHandle handle = router.table(table.name(), null);
         listen(handle, table);
-        handle.command(
-            replicator -> {
-              replicator.expectResync();
-              replicator.copyAgain(table.id(), null);
-            });
+        handle.command(replicator -> replicator.resync(table.id()));
       }
     }
   }

@@ -93,7 +93,7 @@ public final class CascadeGroup {
   /**
    * Gives the writers all that the tables hold, and copies again the tables that cannot take it.
    */
-  private void resolve() {
+  void resolve() {
     Map<ChildTable, TableReplicator> children = children();
     children.forEach((child, table) -> table.events().addAncestors(child.ancestors()));
     keepJournals();
@@ -180,6 +180,7 @@ public final class CascadeGroup {
     if (reason != null && table.phase() == Phase.COPYING) {
       table.interims().overtaken();
       table.handle(TableCopy.restart(reason));
+      table.route().dropKept();
     } else if (reason != null) {
       table.handle(new CopyNeededException(reason));
     }

@@ -12,15 +12,21 @@ import io.icewake.rows.TableRules;
 import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
+import io.icewake.source.PartitionChange;
 import io.icewake.source.RowSchema;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.spool.EventSpool;
+import io.icewake.writer.Conversion;
 import io.icewake.writer.RowChange;
+import io.icewake.writer.Slice;
 import io.icewake.writer.Stamp;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableWriter;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +41,8 @@ final class ChangeApplier implements AutoCloseable {
 
   private final TableApplier target;
   private final TableDecoder decoder;
-  private final TypeConverter types;
+  private final PipelineSession session;
+  private final PartitionTracker partitions;
   private final String copy;
   private final AppliedColumns columns;
   private final @Nullable ChildTable child;
@@ -44,6 +51,7 @@ final class ChangeApplier implements AutoCloseable {
   private SourceTable mapped;
   private @Nullable RowSchema rowSchema;
   private @Nullable String missed;
+  private @Nullable SliceWindow window;
   private boolean metadataChanged;
   private boolean beforeCopy;
 
@@ -57,7 +65,9 @@ final class ChangeApplier implements AutoCloseable {
       CommitMetadata metadata,
       RejectedValues rejected) {
 
+    this.session = session;
     this.rules = rules;
+    partitions = new PartitionTracker(rules, metadata.archived(rules));
     target = new TableApplier(rules, writer, rejected);
     copy = metadata.copy();
 
@@ -72,8 +82,8 @@ final class ChangeApplier implements AutoCloseable {
             || !columns.decisions().equals(stored.decisions());
     pinTypes(mapped, columns.decisions());
     reshapeWriter();
-    types = new TypeConverter(session.source(), rules.mode(), writer);
-    Supplier<EventSpool> spools = () -> new EventSpool(sourceId(), session.source()::position);
+
+    Supplier<EventSpool> spools = () -> new EventSpool(session.source()::position);
     long buffer = session.settings().commit().bufferBytes();
     child =
         decoder
@@ -86,10 +96,7 @@ final class ChangeApplier implements AutoCloseable {
   static ChangeApplier resume(
       PipelineSession session, TableRules rules, TableWriter writer, CommitMetadata metadata) {
     RejectedValues rejected = session.rejectedValues(rules, metadata.rejectedValues());
-    ChangeApplier applier = new ChangeApplier(session, rules, writer, metadata, rejected);
-
-    applier.types.published();
-    return applier;
+    return new ChangeApplier(session, rules, writer, metadata, rejected);
   }
 
   /**
@@ -124,12 +131,24 @@ final class ChangeApplier implements AutoCloseable {
     }
   }
 
+  /** What is outdated as of an open scan, once the table has had all events before its snapshot. */
+  PartitionTracker partitionsAt(SourceTable scanned) {
+    beforeCopy(() -> reconcile(scanned));
+    if (hasGap() || copyWanted() != null) {
+      partitions.outdateAll();
+    }
+    return partitions;
+  }
+
   private void beforeCopy(Runnable work) {
     if (!beforeCopy) {
       beforeCopy = true;
       // A schema poll may have moved the decoder on before it asked for the copy.
       rowSchema = null;
-      target.recordBadValues();
+      closeWindow();
+      if (partitions.reason() == null) {
+        target.recordBadValues();
+      }
     }
     try {
       if (!stuck) {
@@ -165,14 +184,23 @@ final class ChangeApplier implements AutoCloseable {
 
   Stamp commit(LogPosition position, String copyName) {
     columns.requireSameRowTypes(decoder);
+    // After a restart, only a copy of the whole table can make up for an outdated slice.
+    String gap = missed != null ? missed : partitions.reason();
     Stamp stamp =
         target.commit(
             position.text(),
             (count, files) ->
-                CommitMetadata.of(copyName, rules, columns.applied(), count, files, missed)
+                CommitMetadata.of(
+                        copyName,
+                        rules,
+                        columns.applied(),
+                        count,
+                        files,
+                        gap,
+                        partitions.archived())
                     .stored());
     metadataChanged = false;
-    types.published();
+
     return stamp;
   }
 
@@ -186,7 +214,20 @@ final class ChangeApplier implements AutoCloseable {
   }
 
   boolean isWaiting() {
-    return (child != null && child.isWaiting()) || decoder.isAheadOfLog();
+    return (child != null && child.isWaiting())
+        || decoder.isAheadOfLog()
+        || (partitions.reason() != null && rules.mode() != TableMode.HISTORY);
+  }
+
+  PartitionTracker partitions() {
+    return partitions;
+  }
+
+  /** A window on the table as it is now. Any earlier one lapses. */
+  SliceWindow openWindow() {
+    closeWindow();
+    window = new SliceWindow(rules, columns.applied(), partitions.archived(), target);
+    return window;
   }
 
   RejectedValues rejected() {
@@ -227,6 +268,7 @@ final class ChangeApplier implements AutoCloseable {
 
   @Override
   public void close() {
+    closeWindow();
     target.close();
     child().ifPresent(ChildTable::close);
   }
@@ -237,13 +279,21 @@ final class ChangeApplier implements AutoCloseable {
         write(decoder.decode(row), row.timeMicros());
       }
     } else if (event instanceof SchemaChangeEvent change) {
+      closeWindow();
       follow(decoder.apply(change));
       rowSchema = null;
     } else if (event instanceof LogEvent.ParentEvent parent) {
       decoder.foreignKeys().orElseThrow().applyToAncestor((SchemaChangeEvent) parent.event());
       follow(Optional.empty());
     } else {
-      writer().apply(TRUNCATE, event.timeMicros());
+      closeWindow();
+      boolean spares =
+          !partitions.archived().equals(Slice.none()) && rules.mode() != TableMode.HISTORY;
+      if (!spares) {
+        writer().apply(TRUNCATE, event.timeMicros());
+      } else if (!remove(Slice.all())) {
+        diverge("it was truncated");
+      }
     }
   }
 
@@ -261,23 +311,34 @@ final class ChangeApplier implements AutoCloseable {
   private void write(RowChange decoded, long timeMicros) {
     Optional<Problem> collision = beforeCopy ? Optional.empty() : decoder.collision(decoded);
     RowChange change = target.map(decoded, timeMicros);
+    if (partitions.absorbs(change, target.mapper().shape())) {
+      return;
+    }
     if (collision.isPresent()) {
       target.requireAbsent(change, collision.get());
     }
     if (child == null || !child.isRepeated(change, timeMicros)) {
+      noteChange(change);
       target.write(change, timeMicros);
     }
   }
 
   @SuppressWarnings("ReferenceEquality") // It spares each row a comparison of all columns.
   private void follow(Optional<String> divergence) {
-    if (divergence.isPresent()) {
-      diverge(divergence.get());
-    }
+    divergence.ifPresent(this::diverge);
     SourceTable table = decoder.table();
-    if (table == mapped || table.equals(mapped)) {
-      return;
+    if (table != mapped && !table.equals(mapped)) {
+      reshape(table);
     }
+    for (PartitionChange change : decoder.takePartitionChanges()) {
+      closeWindow();
+      metadataChanged = true;
+      partitions.take(change, target.mapper().shape(), this::remove);
+    }
+  }
+
+  private void reshape(SourceTable table) {
+    closeWindow();
     child().ifPresent(ChildTable::beforeReshape);
     ColumnDecisions next = columns.decide(decoder);
     columns
@@ -286,11 +347,54 @@ final class ChangeApplier implements AutoCloseable {
             column ->
                 diverge("column " + column.name() + " is to be excluded, hashed or held back"));
     pinTypes(table, next);
-    types.follow(mapped, decoder.table());
-    mapped = decoder.table();
+    SourceTable before = mapped;
+    DecidedTable after = new DecidedTable(decoder.table(), next);
+    Optional<Map<Integer, Object>> defaults =
+        InitialDefaults.stored(InitialDefaults.of(decoder, before.shape()), rules, after);
+    if (defaults.isEmpty()) {
+      diverge("a column was added with a default that Iceberg cannot hold");
+    }
+    List<Conversion> conversions = session.source().conversions(before, after.table());
+    if (!conversions.isEmpty()) {
+      session.rewrites().during(rules.name(), () -> writer().convert(conversions, false));
+    }
+    mapped = after.table();
     columns.apply(mapped, next);
     metadataChanged = true;
     reshapeWriter();
+    partitions.reshaped(before.shape(), target.mapper().shape());
+    defaults
+        .filter(values -> !values.isEmpty())
+        .ifPresent(values -> session.rewrites().during(rules.name(), () -> writer().fill(values)));
+  }
+
+  /** Deletes the rows of a slice that are not archived, if the writer can find them. */
+  private boolean remove(Slice rows) {
+    boolean[] removed = {false};
+    Instant now = session.clock().instant();
+    session
+        .rewrites()
+        .during(
+            rules.name(),
+            () ->
+                removed[0] =
+                    writer().replace(rows, partitions.archived(), List.of(), now).isPresent());
+    return removed[0];
+  }
+
+  private void noteChange(RowChange change) {
+    if (window != null && window.isOpen()) {
+      window.changed(change);
+    } else {
+      window = null;
+    }
+  }
+
+  private void closeWindow() {
+    if (window != null) {
+      window.close();
+    }
+    window = null;
   }
 
   /** A column that is not stored as it is must keep its type, so that a value keeps its hash. */
@@ -307,6 +411,8 @@ final class ChangeApplier implements AutoCloseable {
   }
 
   private void diverge(String reason) {
+    closeWindow();
+    partitions.outdateAll();
     if (rules.mode() == TableMode.HISTORY) {
       if (!reason.equals(missed)) {
         missed = reason;
@@ -357,7 +463,13 @@ final class ChangeApplier implements AutoCloseable {
 
     @Override
     public boolean keepsOldRows() {
-      return rules.mode() != TableMode.MIRROR;
+      return rules.keepsPast();
+    }
+
+    @Override
+    public void write(RowChange change, long timeMicros) {
+      noteChange(change);
+      writer().apply(change, timeMicros);
     }
   }
 }

@@ -1,169 +1,166 @@
 package io.icewake.replication;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
-
-import io.icewake.rows.RejectedValues;
 import io.icewake.rows.RowMapper;
-import io.icewake.source.LogPosition;
-import io.icewake.source.Source;
 import io.icewake.source.SourceSnapshot;
-import io.icewake.source.TableName;
-import io.icewake.state.PartialCopy;
-import io.icewake.text.Json;
 import io.icewake.writer.Load;
+import io.icewake.writer.RowBuilder;
+import java.time.Clock;
+import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Deque;
+import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
-import java.util.UUID;
-import java.util.concurrent.CancellationException;
-import java.util.concurrent.atomic.LongAdder;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.apache.iceberg.util.DateTimeUtil;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/**
- * Reads a scan's chunks side by side, and lists each as it is finished. A chunk that an earlier
- * attempt finished is not read again, if the source vouches that its rows are still the same.
- */
+/** Reads one leg's chunks side by side, and now and then has what is read so far kept. */
 final class ChunkReader {
-  private static final Logger LOG = LoggerFactory.getLogger(ChunkReader.class);
+  private static final Duration SHORTEST_PART = Duration.ofSeconds(2);
+
+  /** A kill loses the open parts, which take about this share of the time that the copy has run. */
+  private static final int PARTS_PER_COPY = 8;
 
   private final PipelineSession session;
-  private final TableName table;
-  private final int threads;
-  private final BooleanSupplier cancelled;
-  private final LongAdder rows = new LongAdder();
-  private @Nullable PartialCopy partial;
+  private final Target target;
+  private final Deque<SourceSnapshot.Chunk> waiting = new ConcurrentLinkedDeque<>();
+  private final Set<SourceSnapshot.Chunk> unread =
+      Collections.synchronizedSet(new LinkedHashSet<>());
 
-  /** Where the rows go, and how they get there. */
+  /** A part ends together with its chunk's bookmark, or a later leg would read its rows twice. */
+  private final ReadWriteLock ending = new ReentrantReadWriteLock();
+
+  private final AtomicLong finishedRows = new AtomicLong();
+
+  /**
+   * Where the rows go, and how they get there.
+   *
+   * @param onRow may throw, to end the reading
+   */
   record Target(
-      CommitMetadata metadata,
-      Load load,
-      Supplier<RowMapper> mappers,
-      RejectedValues rejected,
-      Instant time) {}
+      Load load, Supplier<RowMapper> mappers, Instant time, Runnable onRow, long bufferBytes) {}
 
-  ChunkReader(
-      PipelineSession session,
-      TableName table,
-      @Nullable PartialCopy earlier,
-      BooleanSupplier cancelled) {
+  /** Stores the finished parts' place. No part ends meanwhile. */
+  interface Keeper {
+    void keep(List<String> bookmarks, long rows);
+  }
+
+  ChunkReader(PipelineSession session, Target target, List<SourceSnapshot.Chunk> chunks) {
     this.session = session;
-    this.table = table;
-    this.threads = session.settings().source().copyThreads();
-    this.cancelled = cancelled;
-    this.partial = earlier;
+    this.target = target;
+    waiting.addAll(chunks);
+    unread.addAll(chunks);
   }
 
-  long rows() {
-    return rows.sum();
+  boolean hasBookmarks() {
+    return waiting.stream().allMatch(chunk -> chunk.bookmark().isPresent());
   }
 
-  /** What the next attempt could start from. */
-  synchronized @Nullable PartialCopy partial() {
-    return partial;
+  void readAll() {
+    inParallel(
+        () -> {
+          for (SourceSnapshot.Chunk chunk; (chunk = waiting.poll()) != null; ) {
+            read(chunk, null);
+          }
+        });
   }
 
-  void read(LogPosition snapshot, SourceSnapshot.Scan scan, Target target, long bufferBytes) {
-    Map<Integer, PartialCopy.Part> reused = reuse(scan, target);
-    List<SourceSnapshot.Chunk> chunks = scan.chunks();
-    // Chunks that all run at once also end at once, and leave nothing to resume.
-    Optional<String> resumeToken = scan.resumeToken().filter(unused -> chunks.size() > threads);
-    synchronized (this) {
-      partial =
-          resumeToken
-              .map(
-                  text ->
-                      new PartialCopy(
-                          snapshot.text(),
-                          digest(target.metadata()),
-                          text,
-                          List.copyOf(reused.values())))
-              .orElse(null);
-    }
-    if (!reused.isEmpty()) {
-      LOG.info("{}: {} copied rows are unchanged, and are not read again", table, rows());
-    }
-    List<Runnable> readings = new ArrayList<>();
-    for (int i = 0; i < chunks.size(); i++) {
-      int index = i;
-      if (!reused.containsKey(index)) {
-        readings.add(() -> read(index, chunks.get(index), target, bufferBytes / threads));
-      }
-    }
-    session.workers().inParallel(readings, threads);
-  }
-
-  private Map<Integer, PartialCopy.Part> reuse(SourceSnapshot.Scan scan, Target target) {
-    PartialCopy earlier = partial();
-    Source source = session.source();
-    if (earlier == null
-        || earlier.parts().isEmpty()
-        || !earlier.digest().equals(digest(target.metadata()))
-        || !source.continues(source.position(earlier.position()))
-        || !scan.resume(earlier.bookmark())) {
-      return Map.of();
-    }
-    List<SourceSnapshot.Chunk> chunks = scan.chunks();
-    Map<Integer, PartialCopy.Part> reused = Collections.synchronizedMap(new TreeMap<>());
-    List<Runnable> checks = new ArrayList<>();
-    for (PartialCopy.Part part : earlier.parts()) {
-      checks.add(
-          () -> {
-            stopIfCancelled();
-            if (chunks.get(part.chunk()).isUnchanged(part.rows())
-                && target.load().reuse(part.files())) {
-              reused.put(part.chunk(), part);
-              rows.add(part.rows());
+  /**
+   * Reads chunks that have bookmarks, and some rows however soon it is told to pause.
+   *
+   * @param began when the copy's first leg did
+   * @return whether all are read
+   */
+  boolean readUntil(BooleanSupplier pause, Instant began, Keeper keeper) {
+    Clock clock = session.clock();
+    AtomicLong keptAt = new AtomicLong(clock.millis());
+    inParallel(
+        () -> {
+          for (SourceSnapshot.Chunk chunk; (chunk = waiting.poll()) != null; ) {
+            long start = clock.millis();
+            long due =
+                start
+                    + Math.max(
+                        SHORTEST_PART.toMillis(), (start - began.toEpochMilli()) / PARTS_PER_COPY);
+            read(chunk, () -> pause.getAsBoolean() || clock.millis() >= due);
+            if (pause.getAsBoolean()) {
+              return;
             }
-          });
-    }
-    session.workers().inParallel(checks, threads);
-    return reused;
+            if (!unread.isEmpty()
+                && clock.millis() - keptAt.get() >= SHORTEST_PART.toMillis() / 2) {
+              keptAt.set(clock.millis());
+              keep(keeper);
+            }
+          }
+        });
+    return unread.isEmpty();
   }
 
-  private void read(int index, SourceSnapshot.Chunk chunk, Target target, long bufferBytes) {
-    RowMapper mapper = target.mappers().get();
-    long micros = DateTimeUtil.microsFromInstant(target.time());
-    long rejectedBefore = target.rejected().count();
-    long[] count = {0};
-    try (Load.Part part = target.load().part(bufferBytes)) {
+  void keep(Keeper keeper) {
+    ending.writeLock().lock();
+    try {
+      keeper.keep(
+          unread.stream().map(chunk -> chunk.bookmark().orElseThrow()).toList(),
+          finishedRows.get());
+    } finally {
+      ending.writeLock().unlock();
+    }
+  }
+
+  private void inParallel(Runnable reading) {
+    int threads = Math.min(waiting.size(), threads());
+    Runnable stopping =
+        () -> {
+          try {
+            reading.run();
+          } catch (RuntimeException e) {
+            waiting.clear();
+            throw e;
+          }
+        };
+    session.workers().inParallel(Collections.nCopies(threads, stopping), threads);
+  }
+
+  private void read(SourceSnapshot.Chunk chunk, @Nullable BooleanSupplier pause) {
+    long[] rows = {0};
+    try (Load.Part part = target.load.part(target.bufferBytes / threads())) {
       Runnable onRow =
           () -> {
-            stopIfCancelled();
-            count[0]++;
-            rows.increment();
+            target.onRow.run();
+            rows[0]++;
           };
-      chunk.readInto(mapper.into(part::builder, micros, onRow));
-      part.finish();
-      // The originals of rejected values die with the attempt, so their chunk is read again.
-      if (partial() != null && target.rejected().count() == rejectedBefore) {
-        part.keep().ifPresent(files -> finished(new PartialCopy.Part(index, count[0], files)));
+      RowBuilder builder =
+          target
+              .mappers
+              .get()
+              .into(part::builder, DateTimeUtil.microsFromInstant(target.time), onRow);
+      Optional<SourceSnapshot.Chunk> rest =
+          chunk.readUntil(builder, pause == null ? () -> false : pause);
+      if (pause == null && rest.isPresent()) {
+        throw TableCopy.restart("it gave way to a statement that waited for its lock");
       }
+      ending.readLock().lock();
+      try {
+        part.finish();
+        finishedRows.addAndGet(rows[0]);
+        rest.ifPresent(unread::add);
+        unread.remove(chunk);
+      } finally {
+        ending.readLock().unlock();
+      }
+      rest.ifPresent(waiting::addFirst);
     }
   }
 
-  private synchronized void finished(PartialCopy.Part part) {
-    partial = requireNonNull(partial).with(part);
-  }
-
-  private void stopIfCancelled() {
-    if (cancelled.getAsBoolean()) {
-      throw new CancellationException();
-    }
-  }
-
-  private static String digest(CommitMetadata metadata) {
-    String json =
-        Json.write(List.of(metadata.source(), metadata.rules(), metadata.decisions(Map.of())));
-    return UUID.nameUUIDFromBytes(json.getBytes(UTF_8)).toString();
+  private int threads() {
+    return session.settings().source().copyThreads();
   }
 }

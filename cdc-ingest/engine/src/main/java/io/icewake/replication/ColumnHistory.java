@@ -131,13 +131,17 @@ final class ColumnHistory {
         LogPosition snapshot,
         @Nullable ChangeApplier earlier,
         @Nullable CommitMetadata last) {
+      if (earlier != null) {
+        return decide(scanned, earlier.followed());
+      }
       if (last == null) {
         return new DecidedTable(scanned, tracker.first(approvedAt(snapshot), scanned));
       }
-      DecidedTable known =
-          earlier != null
-              ? earlier.followed()
-              : left != null ? at(snapshot, left) : last.decided(source, rules);
+      return decide(scanned, left != null ? at(snapshot, left) : last.decided(source, rules));
+    }
+
+    /** The same, for a table that is known up to the snapshot, or as far as the log tells. */
+    DecidedTable decide(SourceTable scanned, DecidedTable known) {
       SourceTable table = source.renumber(scanned, known.table()).orElse(scanned);
       return new DecidedTable(table, tracker.afterSnapshot(known, approved, table));
     }

@@ -11,8 +11,10 @@ import io.icewake.rows.TableRules;
 import io.icewake.source.Source;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
+import io.icewake.spool.SliceCodec;
 import io.icewake.text.Json;
 import io.icewake.writer.Column;
+import io.icewake.writer.Slice;
 import io.icewake.writer.Stamp;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.TableStateException;
@@ -36,6 +38,7 @@ import org.jspecify.annotations.Nullable;
  * @param columnRules only in format 1: by column id, the entry that excludes or hashes it
  * @param rejectedFiles the commit's own rejected values, for {@link RejectedValues#publish}
  * @param missed for a history, the last change that the log did not carry
+ * @param archive the rows of dropped partitions that stay, in {@link SliceCodec}'s form
  */
 public record CommitMetadata(
     String copy,
@@ -45,16 +48,13 @@ public record CommitMetadata(
     @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Map<Integer, String> columnRules,
     long rejectedValues,
     List<String> rejectedFiles,
-    @Nullable String missed) {
-
+    @Nullable String missed,
+    @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String archive) {
   private static final String KEY = "pipeline";
 
   public static CommitMetadata of(Stamp stamp) {
     try {
-      return Json.read(
-          stamp.notes().getOrDefault(KEY, ""),
-          CommitMetadata.class,
-          "a table's icewake properties");
+      return parse(stamp.notes().getOrDefault(KEY, ""));
     } catch (SetupException e) {
       throw new TableStateException(
           WriterErrorCode.TABLE_PROPERTIES_DAMAGED,
@@ -65,13 +65,11 @@ public record CommitMetadata(
 
   /** Among a table's stored notes, if a daemon wrote those. */
   public static Optional<CommitMetadata> find(Map<String, String> metadata) {
-    return Optional.ofNullable(metadata.get(KEY))
-        .map(json -> Json.read(json, CommitMetadata.class, "a table's icewake properties"));
+    return Optional.ofNullable(metadata.get(KEY)).map(CommitMetadata::parse);
   }
 
-  /** For a copy's first commit. */
-  static CommitMetadata first(String copy, TableRules rules, DecidedTable table) {
-    return of(copy, rules, table, 0, List.of(), null);
+  static CommitMetadata parse(String json) {
+    return Json.read(json, CommitMetadata.class, "a table's icewake properties");
   }
 
   static CommitMetadata of(
@@ -80,7 +78,8 @@ public record CommitMetadata(
       DecidedTable table,
       long rejectedValues,
       List<String> rejectedFiles,
-      @Nullable String missed) {
+      @Nullable String missed,
+      Slice archived) {
     boolean ruled = rules.policy().hasRules() || table.decisions().hidesAny();
     return new CommitMetadata(
         copy,
@@ -90,11 +89,25 @@ public record CommitMetadata(
         null,
         rejectedValues,
         rejectedFiles,
-        missed);
+        missed,
+        archived.equals(Slice.none()) ? null : SliceCodec.encode(archived));
   }
 
   public DecidedTable decided(Source reader, TableRules settings) {
-    return new DecidedTable(source.table(reader), decisions(settings.hiding()));
+    return new DecidedTable(table(reader, settings), decisions(settings.hiding()));
+  }
+
+  /** The source's table, under the name that it has now. */
+  public SourceTable table(Source reader, TableRules settings) {
+    SourceTable stored = source.table(reader);
+    return stored.name().equals(settings.name()) ? stored : reader.renamed(stored, settings.name());
+  }
+
+  /** The rows that stay although the source lacks them, as long as the settings ask for that. */
+  public Slice archived(TableRules settings) {
+    return archive != null && settings.keepsDroppedPartitions()
+        ? SliceCodec.decode(archive)
+        : Slice.none();
   }
 
   /**

@@ -2,20 +2,28 @@ package io.icewake.replication;
 
 import io.icewake.concurrent.IntervalTimer;
 import io.icewake.concurrent.Workers;
+import io.icewake.config.SourceSettings;
 import io.icewake.source.SourceSnapshot;
+import io.icewake.state.PartialCopy;
 import io.icewake.state.TableCheckpoint.Phase;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /**
  * Gathers the tables that wait for a copy, and copies each such batch from one snapshot: first the
- * small tables side by side, and then each other table on all connections.
+ * small tables side by side, and then each other table on all connections. Tables that are not
+ * finished within a leg's time wait for the next batch.
  */
 public final class CopyScheduler implements AutoCloseable {
   /** Two, so that a small table need not wait for a huge one. */
@@ -27,10 +35,20 @@ public final class CopyScheduler implements AutoCloseable {
   /** How long a batch waits for tables that may be about to join it. */
   private static final Duration GATHERING = Duration.ofMillis(500);
 
+  /** How long a snapshot is read from. A slow copy loses less by a new one, and a long copy too. */
+  private static final Duration SHORTEST_LEG = Duration.ofSeconds(20);
+
+  private static final Duration SHORTEST_THROTTLED_LEG = Duration.ofSeconds(8);
+  private static final Duration LONGEST_LEG = Duration.ofMinutes(1);
+
+  /** Under {@code source.copy-rate}, a table that takes longer than this is not read in one go. */
+  private static final int SMALL_TABLE_SECONDS = 2;
+
   private final PipelineSession session;
   private final Supplier<CompletableFuture<?>> checkpoint;
   private final List<CopyBatch> batches = new ArrayList<>();
   private final IntervalTimer gathering;
+  private Set<String> keptFiles = Set.of();
 
   /** Takes a way to store the checkpoint, which must name a copy before that is published. */
   public CopyScheduler(PipelineSession session, Supplier<CompletableFuture<?>> checkpoint) {
@@ -49,15 +67,24 @@ public final class CopyScheduler implements AutoCloseable {
   }
 
   /** Starts what can be started. */
+  @SuppressWarnings("FutureReturnValueIgnored") // The checkpoint's inbox keeps a failure.
   public void advance(Collection<ReplicatorHandle> tables) {
     batches.removeIf(CopyBatch::advance);
     List<TableCopy> waiting = new ArrayList<>();
+    Set<String> kept = new HashSet<>();
     for (ReplicatorHandle table : tables) {
+      Optional.ofNullable(table.status().checkpoint().partialCopy())
+          .map(PartialCopy::kept)
+          .ifPresent(rows -> kept.add(rows.files()));
       TableCopy copy = table.status().copy();
       if (copy != null && isWaiting(copy)) {
         waiting.add(copy);
       }
     }
+    if (!keptFiles.containsAll(kept)) {
+      checkpoint.get();
+    }
+    keptFiles = kept;
     if (waiting.isEmpty()) {
       gathering.restart();
     } else if (batches.size() < MAX_BATCHES
@@ -90,6 +117,16 @@ public final class CopyScheduler implements AutoCloseable {
 
   private boolean isWaiting(TableCopy copy) {
     return copy.needsSnapshot() && batches.stream().noneMatch(batch -> batch.copies.contains(copy));
+  }
+
+  private IntervalTimer legTimer(List<TableCopy> copies) {
+    Instant began = Collections.min(copies.stream().map(copy -> copy.plan().began()).toList());
+    Duration shortest =
+        session.settings().source().copyRate().isPresent() ? SHORTEST_THROTTLED_LEG : SHORTEST_LEG;
+    Duration share = Duration.between(began, session.clock().instant()).dividedBy(20);
+    return new IntervalTimer(
+        session.clock(),
+        Collections.min(List.of(LONGEST_LEG, Collections.max(List.of(shortest, share)))));
   }
 
   private long batchBytes() {
@@ -143,17 +180,22 @@ public final class CopyScheduler implements AutoCloseable {
     }
 
     private boolean read(List<TableCopy> ready, SourceSnapshot opened, boolean last) {
+      BooleanSupplier isOver = legTimer(ready)::isDue;
       if (ready.size() > 1) {
-        int connections = session.settings().source().copyThreads();
-        SmallScans scans = new SmallScans(opened, connections, batchBytes(), session.clock());
+        SourceSettings source = session.settings().source();
+        long bytes =
+            Math.min(
+                batchBytes(), source.copyRate().orElse(batchBytes()) * 2 * SMALL_TABLE_SECONDS);
+        SmallScans scans = new SmallScans(opened, source.copyThreads(), bytes, session.clock());
         List<Runnable> readings =
-            ready.stream().<Runnable>map(copy -> () -> copy.readIfSmall(scans)).toList();
+            ready.stream().<Runnable>map(copy -> () -> copy.readIfSmall(scans, isOver)).toList();
         session.workers().inParallel(readings, SMALL_TABLES_AT_ONCE);
       }
-      ready.forEach(copy -> copy.read(opened, batchBytes()));
+      ready.forEach(copy -> copy.read(opened, batchBytes(), isOver));
       if (last) {
         opened.close();
       }
+      ready.forEach(TableCopy::finish);
       return true;
     }
   }

@@ -1,5 +1,7 @@
 package io.icewake.replication;
 
+import static java.util.Objects.requireNonNull;
+
 import io.icewake.cascade.ChildTable;
 import io.icewake.rows.DecidedTable;
 import io.icewake.rows.TableApproval;
@@ -7,13 +9,15 @@ import io.icewake.rows.TableRules;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.source.SourceTable;
-import io.icewake.state.PartialCopy;
 import io.icewake.state.TableCheckpoint;
+import io.icewake.text.Units;
 import io.icewake.writer.scratch.ScratchException;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Where one table's events go: to its writer, to the spool of its copy, to a backlog after a
@@ -21,6 +25,8 @@ import org.jspecify.annotations.Nullable;
  * which, and hears of every failure.
  */
 final class EventRoute {
+  private static final Logger LOG = LoggerFactory.getLogger(EventRoute.class);
+
   /** A turn applies this many spooled events, and more than have arrived since the last. */
   private static final int TURN_EVENTS = 10_000;
 
@@ -36,8 +42,8 @@ final class EventRoute {
   private @Nullable TableCopy copy;
   private boolean copyOffered;
 
-  /** What earlier attempts left for the next {@link #copy}. */
-  private @Nullable PartialCopy partial;
+  /** What the legs of a copy have read. It outlasts a failed {@link #copy}. */
+  private @Nullable KeptRows kept;
 
   private final ColumnHistory columnHistory;
 
@@ -71,6 +77,7 @@ final class EventRoute {
   }
 
   void accept(LogEvent.TableEvent event) {
+    withKept(rows -> rows.add(event));
     if (ahead != null) {
       return;
     }
@@ -79,7 +86,7 @@ final class EventRoute {
     columnHistory.add(event);
     try {
       if (backlog != null) {
-        backlog.add(sourceId, event);
+        backlog.add(event);
       }
     } catch (ScratchException e) {
       loseBacklog(e);
@@ -104,6 +111,7 @@ final class EventRoute {
 
   /** Hears of the commit of its events, or of the one that ends {@link #isAhead}. */
   void endTransaction(LogEvent.Commit commit) {
+    withKept(rows -> rows.endTransaction(commit));
     if (ahead != null && !commit.position().isBefore(ahead)) {
       boolean skippedTooMuch = ahead.isBefore(commit.position());
       ahead = null;
@@ -174,12 +182,24 @@ final class EventRoute {
     ahead = lastCommit;
   }
 
-  void reuse(@Nullable PartialCopy chunks) {
-    partial = chunks;
+  /** Takes up an interrupted copy's rows, before the first event. */
+  void restore(KeptRows rows) {
+    kept = rows;
+    LOG.info(
+        "{}: the copy goes on after {}",
+        rules.name(),
+        Units.count(requireNonNull(rows.kept()).rows(), "row"));
+    sourceId = CommitMetadata.parse(requireNonNull(rows.kept()).table()).source().id();
   }
 
-  @Nullable PartialCopy partialCopy() {
-    return copy == null ? partial : copy.partial();
+  Optional<KeptRows> kept() {
+    return Optional.ofNullable(kept);
+  }
+
+  /** The next leg begins with no rows, and the log is not held for those. */
+  void dropKept() {
+    kept().ifPresent(KeptRows::close);
+    kept = null;
   }
 
   @Nullable TableCopy copy() {
@@ -216,7 +236,16 @@ final class EventRoute {
   }
 
   boolean hasChangesBeforeCopy() {
-    return applier == null && copy != null && copy.hasEarlierApplier();
+    return applier == null && copy != null && copy.plan().earlier() != null;
+  }
+
+  boolean copiesSlices() {
+    return copy != null && !CopyPlan.isWhole(copy.plan().name());
+  }
+
+  /** Why the applier lacks some partitions' changes, once it has had every event so far. */
+  @Nullable String outdatedSlices() {
+    return isBehind() || applier == null ? null : applier.partitions().reason();
   }
 
   void withApplier(Consumer<ChangeApplier> work) {
@@ -225,27 +254,37 @@ final class EventRoute {
 
   /** Begins a copy that replaces all events so far. The route must be closed. */
   void copyAnew(String id) {
+    if (!id.equals(sourceId)) {
+      dropKept();
+    }
     sourceId = id;
-    beginCopy(null);
+    beginCopy(null, false);
   }
 
   /** Begins a copy that follows the events before its snapshot. */
-  void copyAfterChanges() {
+  void copyAfterChanges(boolean slicesOnly) {
     ChangeApplier earlier = applier;
     handOverColumns();
     applier = null;
-    beginCopy(earlier);
+    beginCopy(earlier, slicesOnly);
     startBacklog();
   }
 
   /** The copy, if it is new and may have a snapshot. After a failure, this begins the next one. */
-  Optional<TableCopy> offerCopy() {
+  Optional<TableCopy> offerCopy(LogPosition log, TableRetry retry) {
     if (isIdle()) {
-      beginCopy(null);
+      beginCopy(null, false);
+    } else if (copy != null && copy.isPaused()) {
+      copy = copy.nextLeg();
+      copyOffered = false;
+      retry.progressed();
     }
     if (copy == null || copyOffered || isBehind()) {
       return Optional.empty();
     }
+    kept = kept == null ? new KeptRows(session) : kept;
+    copy.offer(
+        copy.plan().isSequel() ? kept.onlyLeg(log) : kept.beginLeg(log), retry.openTimeout());
     copyOffered = true;
     return Optional.of(copy);
   }
@@ -283,10 +322,10 @@ final class EventRoute {
   /** The table holds every event so far, and any copy. */
   void reachedBarrier(boolean keepBacklog) {
     child().ifPresent(ChildTable::reachedBarrier);
-    resync &= copy == null;
+    resync &= copy == null || copiesSlices();
     columnHistory.clear();
     copy = null;
-    partial = null;
+    dropKept();
     hadEventsSinceBarrier = false;
     dropBacklog();
     backlog = keepBacklog ? new RetryBacklog(session, rules) : null;
@@ -335,8 +374,20 @@ final class EventRoute {
     }
   }
 
-  private void beginCopy(@Nullable ChangeApplier earlier) {
-    copy = new TableCopy(session, rules, sourceId, earlier, partial, columnHistory.start(), resync);
+  private void beginCopy(@Nullable ChangeApplier earlier, boolean slicesOnly) {
+    String name = slicesOnly && copy != null ? copy.plan().name() : CopyPlan.newName(slicesOnly);
+    copy =
+        new TableCopy(
+            session,
+            new CopyPlan(
+                rules,
+                name,
+                sourceId,
+                earlier,
+                columnHistory.start(),
+                slicesOnly,
+                resync,
+                session.clock().instant()));
     copyOffered = false;
   }
 
@@ -348,7 +399,7 @@ final class EventRoute {
   }
 
   private void closeWriter() {
-    partial = partialCopy();
+
     handOverColumns();
     if (applier != null) {
       applier.close();
@@ -368,6 +419,16 @@ final class EventRoute {
     dropBacklog();
     if (needed) {
       failures.accept(cause);
+    }
+  }
+
+  /** Rows that have missed an event are of no use, and the leg that builds on them fails. */
+  private void withKept(Consumer<KeptRows> work) {
+    try {
+      kept().ifPresent(work);
+    } catch (ScratchException e) {
+      dropKept();
+      failures.accept(e);
     }
   }
 

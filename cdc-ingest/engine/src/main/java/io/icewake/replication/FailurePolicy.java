@@ -34,7 +34,9 @@ final class FailurePolicy {
     } else if (failure instanceof DuplicateKeyException) {
       // The two rows may have shared their key only for a moment. If not, the copy is refused.
       table.startCopy(table.sourceId(), "two of its rows may have the same key", false);
-    } else if (misfit && mode == TableMode.SOFT_DELETE && table.route().hasChangesBeforeCopy()) {
+    } else if (misfit && table.route().copiesSlices()) {
+      table.copyWholeInstead();
+    } else if (misfit && mode != TableMode.HISTORY && table.route().hasChangesBeforeCopy()) {
       table.startCopy(table.sourceId(), "its last changes do not fit its rows", false);
     } else if (misfit && table.isWaitingToCopy()) {
       // The table that the log was held for cannot be opened, and the copy may not need it.

@@ -31,7 +31,8 @@ public record PipelineSession(
     Source source,
     TableWriters writers,
     Workers workers,
-    Clock clock) {
+    Clock clock,
+    RewriteWatch rewrites) {
 
   /**
    * Opens a table. Each later reading of its metadata gets as long, and at least the usual time.

@@ -11,6 +11,7 @@ import io.icewake.state.TableCheckpoint;
 import io.icewake.state.TableCheckpoint.Phase;
 import io.icewake.state.TableCheckpoint.Published;
 import io.icewake.state.TableCounters;
+import io.icewake.state.TableRename;
 import io.icewake.writer.Stamp;
 import java.util.List;
 import java.util.Optional;
@@ -23,6 +24,7 @@ final class ReplicationState {
   private static final Logger LOG = LoggerFactory.getLogger(ReplicationState.class);
 
   private final TableRules rules;
+  private final @Nullable TableRename rename;
   private Phase phase = Phase.LEFT_OUT;
   private @Nullable String reason;
   private @Nullable Problem problem;
@@ -34,6 +36,7 @@ final class ReplicationState {
   /** Takes from a stored entry what holds even if the table cannot be resumed. */
   ReplicationState(TableRules rules, @Nullable TableCheckpoint stored) {
     this.rules = rules;
+    rename = stored == null ? null : stored.rename();
     if (stored != null) {
       published = stored.published();
       releaseLog();
@@ -102,6 +105,13 @@ final class ReplicationState {
     enter(Phase.COPYING, why, false);
   }
 
+  void copyingSlices(@Nullable String why) {
+    if (why != null) {
+      LOG.info("{}: some of its rows are replaced, since {}", rules.name(), why);
+    }
+    enter(Phase.COPYING, why, false);
+  }
+
   /** Its copy has failed, and another follows. */
   void copyingStill() {
     enter(Phase.COPYING, phase == Phase.COPYING ? reason : null, false);
@@ -144,6 +154,7 @@ final class ReplicationState {
   }
 
   TableCheckpoint checkpoint(
+      String sourceId,
       @Nullable String nextCopy,
       @Nullable PartialCopy partial,
       TableRetry retry,
@@ -158,12 +169,15 @@ final class ReplicationState {
         needsResync && published != null && unapproved == null,
         published,
         nextCopy,
-        phase == Phase.COPYING ? partial : null,
+        partial,
         figures,
         List.of(),
         retry.streak(),
         awaitsAccess,
-        stalled.orElse(problem));
+        stalled.orElse(problem),
+        sourceId.isEmpty() ? null : sourceId,
+        rename,
+        null);
   }
 
   private void enter(Phase next, @Nullable String why, boolean untilResync) {

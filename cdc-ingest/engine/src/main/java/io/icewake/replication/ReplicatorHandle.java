@@ -1,5 +1,7 @@
 package io.icewake.replication;
 
+import static java.util.Objects.requireNonNull;
+
 import io.icewake.apply.Inbox;
 import io.icewake.maintenance.MaintainedTable;
 import io.icewake.rows.TableRules;
@@ -7,6 +9,7 @@ import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.source.TableName;
+import io.icewake.spool.EventOverflow;
 import io.icewake.state.TableCheckpoint;
 import io.icewake.state.TableCheckpoint.Phase;
 import io.icewake.writer.TableWriter;
@@ -14,11 +17,14 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,6 +45,7 @@ public final class ReplicatorHandle implements MaintainedTable {
   private final CascadeRouter cascades;
   private final Consumer<ReplicatorHandle> onWake;
   private final Inbox inbox;
+  private final EventOverflow overflow;
   private List<LogEvent> batch = new ArrayList<>();
   private long batchBytes;
   private boolean inTransaction;
@@ -63,6 +70,7 @@ public final class ReplicatorHandle implements MaintainedTable {
     this.onWake = onWake;
     this.cascades = cascades;
     inbox = new Inbox(session.workers());
+    overflow = new EventOverflow(session.source()::position);
     replicator =
         new TableReplicator(session, rules, stored, id -> cascades.subscribe(rules.name(), id));
     status = ReplicatorStatus.of(replicator);
@@ -112,7 +120,13 @@ public final class ReplicatorHandle implements MaintainedTable {
       long bytes = batchBytes;
       batch = new ArrayList<>(taken.size());
       batchBytes = 0;
-      enqueue(bytes, table -> table.events().apply(taken));
+      if (overflow.isEmpty() && !session.rewrites().isRewriting(name())) {
+        enqueue(bytes, table -> table.events().apply(taken));
+      } else {
+        int count = taken.size();
+        overflow.add(taken);
+        enqueue(0, table -> table.events().apply(overflow.take(count)));
+      }
     }
   }
 
@@ -261,7 +275,27 @@ public final class ReplicatorHandle implements MaintainedTable {
 
   /** Drops whatever is not committed, once the running task has ended. */
   public CompletableFuture<?> close() {
-    return inbox.close(replicator::close);
+    return inbox.close(
+        () -> {
+          replicator.close();
+          overflow.close();
+        });
+  }
+
+  /** Adds a task that sees the effect of every event so far, a foreign key's actions included. */
+  public <T> CompletableFuture<T> ask(
+      Function<TableReplicator, T> task, Collection<List<ReplicatorHandle>> groups) {
+    List<ReplicatorHandle> group =
+        groups.stream().filter(tables -> tables.contains(this)).findAny().orElse(List.of(this));
+    AtomicReference<@Nullable T> answer = new AtomicReference<>();
+    return submitToAll(
+            group,
+            () -> false,
+            tables -> {
+              tables.resolve();
+              answer.set(task.apply(replicator));
+            })
+        .thenApply(done -> requireNonNull(answer.get()));
   }
 
   static CompletableFuture<?> submitToAll(

@@ -36,9 +36,9 @@ final class RetryBacklog implements AutoCloseable {
     this.rules = rules;
   }
 
-  void add(String sourceId, LogEvent.TableEvent event) {
+  void add(LogEvent.TableEvent event) {
     if (spool == null) {
-      spool = new EventSpool(sourceId, session.source()::position);
+      spool = new EventSpool(session.source()::position);
     }
     spool.add(event);
     inTransaction = true;

@@ -1,57 +1,49 @@
 package io.icewake.replication;
 
+import static java.util.Objects.requireNonNull;
+
 import io.icewake.concurrent.Workers;
 import io.icewake.failure.StandardErrorCode;
-import io.icewake.rows.ColumnDecisions;
-import io.icewake.rows.DecidedTable;
-import io.icewake.rows.PartitionColumnGuard;
-import io.icewake.rows.RejectedValues;
-import io.icewake.rows.RowMapper;
-import io.icewake.rows.TableRules;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.source.ScanException;
 import io.icewake.source.SourceSnapshot;
-import io.icewake.source.SourceTable;
 import io.icewake.spool.EventSpool;
 import io.icewake.state.PartialCopy;
 import io.icewake.state.TableCounters;
-import io.icewake.writer.Load;
-import io.icewake.writer.TableMode;
-import io.icewake.writer.TableShape;
 import io.icewake.writer.TableWriter;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Optional;
-import java.util.Set;
-import java.util.UUID;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BiConsumer;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One attempt to copy a table, and the table's changes meanwhile.
+ * One {@linkplain CopyLeg leg} of a table's copy, and the table's changes meanwhile.
  *
  * <p>The log does not wait for a copy. The table's events go to a spool from before the snapshot is
- * opened; those of transactions that the snapshot holds are dropped, and the rest are applied on
- * top of the copied rows. The table's applier owns it, but the {@link CopyScheduler} gives it its
- * snapshot and has a worker {@link #read} it.
+ * opened; those of transactions that the last leg's snapshot holds are dropped, and the rest are
+ * applied on top of the copied rows. The table's applier owns it, but the {@link CopyScheduler}
+ * gives it its snapshot and has a worker {@link #read} it.
  */
 public final class TableCopy implements AutoCloseable {
   private final PipelineSession session;
-  private final TableRules rules;
-  private final String name = UUID.randomUUID().toString();
-  private final String sourceId;
-  private final CompletableFuture<ChangeApplier> loaded = new CompletableFuture<>();
-  private final ChunkReader chunks;
-  private EventSpool spool;
+  private final CopyPlan plan;
   private final @Nullable ChangeApplier earlier;
-  private final ColumnHistory.Start columnHistory;
-  private final boolean resync;
+
+  /** Empty if another leg must follow. */
+  private final CompletableFuture<Optional<ChangeApplier>> loaded = new CompletableFuture<>();
+
   private final AtomicBoolean claimed = new AtomicBoolean();
+  private final LongAdder rows = new LongAdder();
+  private EventSpool spool;
+  private KeptRows.@Nullable Leg leg;
+  private CopyLeg.@Nullable Resumed resumed;
   private volatile @Nullable LogPosition position;
 
   /** For a snapshot that is not exact, how far the log must be applied to make its rows true. */
@@ -62,38 +54,27 @@ public final class TableCopy implements AutoCloseable {
   /** The end of a transaction in the log, with none of this table's between it and the snapshot. */
   private @Nullable LogPosition logged;
 
-  /** The writer, between {@link #readIfSmall} and {@link #read}. */
+  /** The writer, between {@link #readIfSmall}, {@link #read} and {@link #finish}. */
   private @Nullable TableWriter opened;
 
+  private @Nullable CopyLeg unfinished;
+  private volatile boolean large;
+  private volatile boolean resumes;
   private boolean inTransaction;
   private boolean trimmed;
   private volatile boolean prepared;
   private Duration openTimeout = Duration.ZERO;
 
-  /**
-   * Starts to spool.
-   *
-   * @param earlier for a table that keeps its past: takes the events before the snapshot, and gives
-   *     its writer to the copy
-   * @param partial what an earlier attempt finished
-   * @param resync whether the user asked for it
-   */
-  TableCopy(
-      PipelineSession session,
-      TableRules rules,
-      String sourceId,
-      @Nullable ChangeApplier earlier,
-      @Nullable PartialCopy partial,
-      ColumnHistory.Start columnHistory,
-      boolean resync) {
-    this.resync = resync;
-    this.columnHistory = columnHistory;
+  /** Starts to spool. */
+  TableCopy(PipelineSession session, CopyPlan plan) {
+    this(session, plan, new EventSpool(session.source()::position));
+  }
+
+  private TableCopy(PipelineSession session, CopyPlan plan, EventSpool spool) {
     this.session = session;
-    this.rules = rules;
-    this.sourceId = sourceId;
-    this.earlier = earlier;
-    chunks = new ChunkReader(session, rules.name(), partial, loaded::isCancelled);
-    spool = newSpool();
+    this.plan = plan;
+    this.spool = spool;
+    earlier = plan.earlier();
   }
 
   /** A reason why a copy must start again from a later snapshot. */
@@ -101,19 +82,15 @@ public final class TableCopy implements AutoCloseable {
     return new ScanException(StandardErrorCode.TABLE_BUSY, reason, "", true);
   }
 
-  String name() {
-    return name;
+  CopyPlan plan() {
+    return plan;
   }
 
   /** The meter's figures with this copy's, whose total is an estimate until all rows are read. */
   TableCounters figures(TableMetrics metrics, long estimate) {
-    boolean read = loaded.isDone();
-    long rows = chunks.rows();
-    return metrics.figures(rows, read ? rows : estimate);
-  }
-
-  @Nullable PartialCopy partial() {
-    return chunks.partial();
+    boolean read = loaded.isDone() && !isPaused();
+    long count = rows.sum();
+    return metrics.figures(count, read ? count : estimate);
   }
 
   void add(LogEvent.TableEvent event) {
@@ -126,18 +103,20 @@ public final class TableCopy implements AutoCloseable {
       return;
     }
     inTransaction = false;
-
     LogPosition snapshot = position;
     if (earlier == null && snapshot != null && !snapshot.isBefore(commit.position())) {
       spool.close();
-      spool = newSpool();
+      spool = new EventSpool(session.source()::position);
     } else {
       spool.add(commit);
     }
   }
 
-  void openWithin(Duration timeout) {
+  /** Lets it have a snapshot. */
+  void offer(KeptRows.Leg next, Duration timeout) {
+    leg = next;
     openTimeout = timeout;
+    resumes = next.earlier() != null;
   }
 
   /**
@@ -150,7 +129,7 @@ public final class TableCopy implements AutoCloseable {
 
   void snapshotOpened(LogPosition snapshot) {
     position = snapshot;
-    if (earlier == null && !columnHistory.needsLog()) {
+    if (earlier == null && !resumes && !plan.columnHistory().needsLog()) {
       prepared = true;
     }
   }
@@ -174,56 +153,67 @@ public final class TableCopy implements AutoCloseable {
     return position == null || (prepared && !loaded.isDone());
   }
 
+  /** Whether this leg is over, and has left rows for the {@link #nextLeg}. */
+  boolean isPaused() {
+    return loaded.isDone() && !loaded.isCompletedExceptionally() && loaded.join().isEmpty();
+  }
+
+  /** Takes this one's place, between transactions. */
+  TableCopy nextLeg() {
+    TableCopy next = new TableCopy(session, plan, spool);
+    next.large = large;
+    next.rows.add(rows.sum());
+    return next;
+  }
+
   /**
    * Opens the writer, and copies the rows if they are few. {@link #read} must follow in any case. A
-   * table that has a past to keep, or chunks to reuse, is left to that.
+   * table that has a past to keep, or rows from an earlier leg, is left to that.
    */
-  void readIfSmall(SmallScans scans) {
-    if (earlier == null && partial() == null) {
+  void readIfSmall(SmallScans scans, BooleanSupplier isOver) {
+    if (earlier == null && !resumes && !large && !isOver.getAsBoolean()) {
       attempt(
-          writer ->
-              rules.mode() == TableMode.MIRROR || writer.stamp().isEmpty()
-                  ? scans
-                      .scan(rules.name())
-                      .map(scan -> load(scans.snapshot(), scan, writer, scans.bufferBytes()))
-                  : Optional.empty());
-    }
-  }
-
-  /** Copies the rows, unless that is done. The outcome shows in {@link #catchUp}. */
-  void read(SourceSnapshot snapshot, long bufferBytes) {
-    attempt(
-        writer -> Optional.of(load(snapshot, snapshot.scan(rules.name()), writer, bufferBytes)));
-  }
-
-  /** Work that gives no applier leaves the writer open for the next attempt. */
-  private void attempt(Function<TableWriter, Optional<ChangeApplier>> work) {
-    TableWriter writer = opened;
-    opened = null;
-    if (writer == null && claimed.getAndSet(true)) {
-      return;
-    }
-    try {
-      if (writer == null) {
-        writer = earlier != null ? earlier.writer() : session.openWriter(rules, openTimeout);
-      }
-      if (!isAbandoned()) {
-        Optional<ChangeApplier> applier = work.apply(writer);
-        opened = applier.isEmpty() ? writer : null;
-        if (applier.map(loaded::complete).orElse(true)) {
-          return;
-        }
-      }
-    } catch (RuntimeException e) {
-      loaded.completeExceptionally(e);
-    }
-    if (writer != null) {
-      writer.close();
+          writer -> {
+            Optional<SourceSnapshot.Scan> scan =
+                !plan.rules().keepsPast() || writer.stamp().isEmpty()
+                    ? scans.scan(plan.rules().name())
+                    : Optional.empty();
+            large = scan.isEmpty();
+            opened = large ? writer : null;
+            return scan.flatMap(
+                small -> load(scans.snapshot(), small, writer, scans.bufferBytes(), isOver));
+          });
     }
   }
 
   /**
-   * Prepares the copy once its snapshot is open. Applies some of the spooled changes once the rows
+   * Reads the leg, unless that is done or its time is over. The outcome shows in {@link #catchUp}.
+   */
+  void read(SourceSnapshot snapshot, long bufferBytes, BooleanSupplier isOver) {
+    if (opened == null && isOver.getAsBoolean() && !claimed.getAndSet(true)) {
+      end(Optional.empty(), earlier == null ? null : earlier.writer());
+      return;
+    }
+    attempt(
+        writer -> {
+          large = true;
+          return isOver.getAsBoolean()
+              ? Optional.empty()
+              : load(snapshot, snapshot.scan(plan.rules().name()), writer, bufferBytes, isOver);
+        });
+  }
+
+  /** Compares the copy with the stored rows, which must not keep the source's snapshot open. */
+  void finish() {
+    CopyLeg reading = unfinished;
+    unfinished = null;
+    if (reading != null) {
+      attempt(writer -> Optional.of(reading.finish()));
+    }
+  }
+
+  /**
+   * Prepares the leg once its snapshot is open. Applies some of the spooled changes once all rows
    * are copied and the log has passed that snapshot.
    *
    * @return the table's applier once nothing is left to apply; the caller then owns it
@@ -234,11 +224,8 @@ public final class TableCopy implements AutoCloseable {
     if (!prepared && trim(log)) {
       prepared = true;
     }
-    if (!loaded.isDone()) {
-      return Optional.empty();
-    }
-    ChangeApplier applier = Workers.result(loaded);
-    if (!trim(log) || (scanEnd != null && log.isBefore(scanEnd))) {
+    ChangeApplier applier = loaded.isDone() ? Workers.result(loaded).orElse(null) : null;
+    if (applier == null || !trim(log) || (scanEnd != null && log.isBefore(scanEnd))) {
       return Optional.empty();
     }
     lendForInterim(applier);
@@ -255,10 +242,6 @@ public final class TableCopy implements AutoCloseable {
     return trimmed && loaded.isDone();
   }
 
-  boolean hasEarlierApplier() {
-    return earlier != null;
-  }
-
   /**
    * The earlier applier until it has taken its last events, after which it is for {@link #read}.
    */
@@ -273,19 +256,92 @@ public final class TableCopy implements AutoCloseable {
   @Override
   public void close() {
     spool.close();
-    if (!loaded.cancel(false) && !loaded.isCompletedExceptionally()) {
-      loaded.join().close();
+    boolean unread = !claimed.getAndSet(true);
+    if (unread && resumed != null) {
+      resumed.changes().close();
     }
-    // Once read has begun, the earlier applier's writer is its to close.
-    if (!claimed.getAndSet(true) && earlier != null) {
+    if (!loaded.cancel(false) && !loaded.isCompletedExceptionally()) {
+      loaded.join().ifPresent(ChangeApplier::close);
+    }
+    // While a leg is read, the earlier applier's writer is the worker's to close.
+    if ((unread || isPaused()) && earlier != null) {
       earlier.close();
+    }
+  }
+
+  /** Work that sets {@link #opened} leaves the writer for the next attempt. */
+  private void attempt(Function<TableWriter, Optional<ChangeApplier>> work) {
+    TableWriter writer = opened;
+    opened = null;
+    if (writer == null && claimed.getAndSet(true)) {
+      return;
+    }
+    Optional<ChangeApplier> applier = Optional.empty();
+    try {
+      if (writer == null) {
+        writer = earlier != null ? earlier.writer() : session.openWriter(plan.rules(), openTimeout);
+      }
+      applier = isAbandoned() ? applier : work.apply(writer);
+    } catch (RuntimeException e) {
+      loaded.completeExceptionally(e);
+    }
+    if (opened == null) {
+      end(applier, writer);
+    }
+  }
+
+  /** The writer stays open only for an applier that someone will take. */
+  private void end(Optional<ChangeApplier> applier, @Nullable TableWriter writer) {
+    if (resumed != null) {
+      resumed.changes().close();
+    }
+    if (writer != null && applier.isEmpty() && earlier == null) {
+      writer.close();
+      loaded.complete(applier);
+    } else if (!loaded.complete(applier) && writer != null) {
+      writer.close();
+    }
+  }
+
+  private Optional<ChangeApplier> load(
+      SourceSnapshot snapshot,
+      SourceSnapshot.Scan scan,
+      TableWriter writer,
+      long bufferBytes,
+      BooleanSupplier isOver) {
+    try (scan) {
+      Runnable onRow =
+          () -> {
+            if (isAbandoned()) {
+              throw new CancellationException();
+            }
+            rows.increment();
+          };
+      rows.reset();
+      CopyLeg reading = new CopyLeg(session, plan, requireNonNull(leg), scan, writer);
+      if (!reading.read(
+          snapshot, resumed, new CopyLeg.Limits(bufferBytes, isOver, rows::add, onRow))) {
+        return Optional.empty();
+      }
+      scanEnd = snapshot.isExact() ? null : session.source().heartbeat();
+      if (large && reading.finishesAlone()) {
+        unfinished = reading;
+        opened = writer;
+        return Optional.empty();
+      }
+      return Optional.of(reading.finish());
     }
   }
 
   /** Removes the events that the snapshot holds, which is possible once the log has passed it. */
   private boolean trim(LogPosition log) {
-    if (!trimmed && position != null && !log.isBefore(position)) {
-      replay(spool.countThrough(position), earlier, ChangeApplier::applyBeforeCopy);
+    LogPosition snapshot = position;
+    if (!trimmed && snapshot != null && !log.isBefore(snapshot)) {
+      PartialCopy.Kept kept = resumes ? requireNonNull(leg).earlier() : null;
+      if (kept != null) {
+        resumed = new CopyLeg.Resumed(kept, requireNonNull(leg).changesBefore(snapshot, kept));
+      }
+      replay(spool.countThrough(snapshot) - spool.taken(), earlier, ChangeApplier::applyBeforeCopy);
       if (earlier != null) {
         earlier.finishBeforeCopy();
         // It may wait long for its turn, and nothing counts its buffer meanwhile.
@@ -323,69 +379,5 @@ public final class TableCopy implements AutoCloseable {
         }
       }
     }
-  }
-
-  private ChangeApplier load(
-      SourceSnapshot snapshot, SourceSnapshot.Scan scan, TableWriter writer, long bufferBytes) {
-    try (scan) {
-      if (!scan.table().id().equals(sourceId)) {
-        throw restart("it was replaced as its copy began");
-      }
-      CommitMetadata last = writer.stamp().map(CommitMetadata::of).orElse(null);
-      DecidedTable decided = columnHistory.decide(scan.table(), snapshot.position(), earlier, last);
-      SourceTable found = decided.table();
-      ColumnDecisions columns = decided.decisions();
-      if (last != null) {
-        PartitionColumnGuard.requireNone(session.catalog(), rules, columns);
-      }
-      RejectedValues rejected =
-          earlier != null ? earlier.rejected() : session.rejectedValues(rules, 0);
-      TableShape stored = new RowMapper(rules, found.shape(), columns, rejected).shape();
-      SourceTable table = fit(scan, found.columnsMissingIn(stored), last, writer).orElse(found);
-      CommitMetadata metadata = CommitMetadata.first(name, rules, new DecidedTable(table, columns));
-      Supplier<RowMapper> mappers = () -> new RowMapper(rules, table.shape(), columns, rejected);
-      Instant time = session.clock().instant();
-      boolean replaced = last != null && !last.source().id().equals(sourceId);
-      Load load =
-          replaced
-              ? writer.loadReplacement(mappers.get().shape(), time)
-              : writer.load(mappers.get().shape(), time);
-      if (last != null && (earlier == null || earlier.hasGap())) {
-        load.markGap();
-      }
-      chunks.read(
-          snapshot.position(),
-          scan,
-          new ChunkReader.Target(metadata, load, mappers, rejected, time),
-          bufferBytes);
-      scanEnd = snapshot.isExact() ? null : session.source().heartbeat();
-      load.finish();
-      return new ChangeApplier(session, rules, writer, metadata, rejected);
-    }
-  }
-
-  /** Lets the source choose its types, and brings the rows that the table keeps to those. */
-  private Optional<SourceTable> fit(
-      SourceSnapshot.Scan scan,
-      Set<Integer> hidden,
-      @Nullable CommitMetadata last,
-      TableWriter writer) {
-    SourceTable written =
-        earlier != null
-            ? earlier.written()
-            : last == null ? null : last.source().table(session.source());
-    boolean keepsRows = written != null && rules.mode() != TableMode.MIRROR;
-    DecidedTable logged = earlier != null ? earlier.followed() : columnHistory.followed();
-    SourceTable known = logged != null ? logged.table() : written;
-    Optional<SourceTable> fitted =
-        scan.chooseTypes(new SourceSnapshot.ScanTarget(known, hidden, keepsRows, resync));
-    if (written != null && keepsRows && fitted.isPresent()) {
-      writer.convert(session.source().conversions(written, fitted.get()), true);
-    }
-    return fitted;
-  }
-
-  private EventSpool newSpool() {
-    return new EventSpool(sourceId, session.source()::position);
   }
 }

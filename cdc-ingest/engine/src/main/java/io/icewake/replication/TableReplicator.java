@@ -17,10 +17,12 @@ import io.icewake.state.TableCounters;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableWriter;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.UUID;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.jspecify.annotations.Nullable;
@@ -69,7 +71,7 @@ public final class TableReplicator implements AutoCloseable {
 
   /** Takes the table up where a checkpoint left it. If it cannot be, it waits for a new copy. */
   void resume(TableCheckpoint stored, LogPosition log) {
-    route.reuse(stored.partialCopy());
+    KeptRows.restore(session, stored.partialCopy(), log).ifPresent(route::restore);
     String through = stored.published() == null ? null : stored.published().through();
     if (through != null && session.source().position(through).isBefore(log)) {
       LOG.warn("The source no longer has the log held for {}, which is copied again.", name());
@@ -154,6 +156,18 @@ public final class TableReplicator implements AutoCloseable {
 
   /** Frees the log that is held for a failing table, once that is more than the settings allow. */
   public void limitHeldLog(OptionalLong logBytes, OptionalLong cap) {
+    boolean nearCap = logBytes.orElse(0) > cap.orElse(Long.MAX_VALUE) / 2;
+    if (route.offeredCopy() == null
+        && route
+            .kept()
+            .filter(
+                rows ->
+                    nearCap
+                        || isStalled()
+                        || rows.isOlderThan(session.settings().retry().holdLogFor()))
+            .isPresent()) {
+      route.dropKept();
+    }
     boolean exceeded = retry.exceedsLimit(logBytes, cap, route.hasLostEvents());
     if (exceeded && phase() == Phase.STREAMING && route.isIdle()) {
       LOG.warn("The source's log is held no longer for {}, which will be copied again.", name());
@@ -164,13 +178,25 @@ public final class TableReplicator implements AutoCloseable {
 
   /** Starts a new copy. A table that keeps its past keeps its place in the log meanwhile. */
   public void copyAgain(String id, @Nullable String why) {
-    boolean keepsPast = id.equals(route.sourceId()) && rules.mode() != TableMode.MIRROR;
+    boolean keepsPast = id.equals(route.sourceId()) && rules.keepsPast();
     if (!keepsPast || heldLogPosition().isEmpty() || isFollowing()) {
       startCopy(id, why, keepsPast);
-    } else if (phase() == Phase.STREAMING && wantedCopy == null) {
-      wantedCopy = UUID.randomUUID().toString();
+    } else if ((phase() == Phase.STREAMING || route.copiesSlices())
+        && !CopyPlan.isWhole(wantedCopy)) {
+      wantedCopy = CopyPlan.newName(false);
     }
     retry.hurry();
+  }
+
+  /**
+   * Begins a copy that the user has just asked for, with none of the rows that are read already.
+   */
+  public void resync(String id) {
+    expectResync();
+    copyAgain(id, null);
+    if (route.offeredCopy() == null) {
+      route.dropKept();
+    }
   }
 
   /** Makes the next copy one that the user asked for, which chooses the columns' types afresh. */
@@ -184,13 +210,7 @@ public final class TableReplicator implements AutoCloseable {
     try {
       route.reopen(retry, this::checkpoint, log).ifPresent(this::take);
       if (phase() == Phase.COPYING && retry.isDue()) {
-        route
-            .offerCopy()
-            .ifPresent(
-                copy -> {
-                  copy.openWithin(retry.openTimeout());
-                  interims.watch(copy);
-                });
+        route.offerCopy(log, retry).ifPresent(interims::watch);
       }
       TableCopy offered = route.offeredCopy();
       if (offered != null && !offered.isPrepared()) {
@@ -268,6 +288,7 @@ public final class TableReplicator implements AutoCloseable {
       stop(Phase.ENDED, new Problem(StandardErrorCode.TABLE_DROPPED, cause, ""), false);
     } else {
       releaseLog();
+      route.dropKept();
       retry.forget();
       state.forget();
     }
@@ -287,6 +308,7 @@ public final class TableReplicator implements AutoCloseable {
   @Override
   public void close() {
     route.close();
+    route.dropKept();
   }
 
   InterimCopies interims() {
@@ -316,7 +338,7 @@ public final class TableReplicator implements AutoCloseable {
 
   /** Starts a copy of the same source table, which follows the changes so far if it can. */
   void copyAfterChanges(@Nullable String why) {
-    startCopy(sourceId(), why, rules.mode() != TableMode.MIRROR && inSource);
+    startCopy(sourceId(), why, rules.keepsPast() && inSource);
   }
 
   EventRoute route() {
@@ -326,8 +348,9 @@ public final class TableReplicator implements AutoCloseable {
   TableCheckpoint checkpoint() {
     TableCopy copy = route.copy();
     return state.checkpoint(
-        copy != null ? copy.name() : wantedCopy,
-        route.partialCopy(),
+        route.sourceId(),
+        nextCopy(),
+        route.kept().map(KeptRows::partial).orElse(null),
         retry,
         copy == null ? metrics.figures(0, 0) : copy.figures(metrics, estimatedRows));
   }
@@ -348,13 +371,52 @@ public final class TableReplicator implements AutoCloseable {
     route.reachedBarrier(retry.isRecent());
   }
 
-  /** A history carries on past a change that the log lacks, until a copy can make up for it. */
+  /**
+   * A history carries on past a change that the log lacks, until a copy can make up for it. Any
+   * table does so past a change of its partitions, but only a history commits meanwhile.
+   */
   void startWantedCopy() {
     ChangeApplier applier = route.currentApplier();
     String why = applier == null ? null : applier.copyWanted();
-    if (inSource && isFollowing() && (wantedCopy != null || why != null)) {
+    String outdated = route.outdatedSlices();
+    boolean ready = inSource && isFollowing();
+    boolean stands = outdated != null && rules.mode() != TableMode.HISTORY;
+    if ((ready && (CopyPlan.isWhole(wantedCopy) || why != null))
+        || (stands && (!inSource || CopyPlan.isWhole(wantedCopy)))) {
       copyAfterChanges(why);
+    } else if (stands || (ready && (wantedCopy != null || outdated != null))) {
+      route.copyAfterChanges(true);
+      wantedCopy = null;
+      state.copyingSlices(outdated);
     }
+  }
+
+  /** Gives up a copy of some slices for one of the whole table. */
+  void copyWholeInstead() {
+    wantedCopy = CopyPlan.newName(false);
+    startOver();
+  }
+
+  /** A window for the audit, if the table follows the log. */
+  public Optional<SliceWindow> openWindow() {
+    ChangeApplier applier = isFollowing() && !route.isAhead() ? route.currentApplier() : null;
+    return Optional.ofNullable(applier)
+        .filter(live -> !live.hasGap())
+        .map(ChangeApplier::openWindow);
+  }
+
+  /** Does work with an open window. Empty if that has lapsed, or the table has failed. */
+  public <T> Optional<T> through(SliceWindow window, Supplier<T> work) {
+    List<T> result = new ArrayList<>();
+    if (window.isOpen() && isFollowing()) {
+      route.withApplier(live -> session.rewrites().during(name(), () -> result.add(work.get())));
+    }
+    return result.stream().findFirst();
+  }
+
+  private @Nullable String nextCopy() {
+    TableCopy copy = route.copy();
+    return copy == null || CopyPlan.isWhole(wantedCopy) ? wantedCopy : copy.plan().name();
   }
 
   private boolean isHoldingLog() {
@@ -364,7 +426,7 @@ public final class TableReplicator implements AutoCloseable {
   /** With {@code keepChanges}, a streaming table takes all changes before the snapshot first. */
   void startCopy(String id, @Nullable String why, boolean keepChanges) {
     if (keepChanges && phase() == Phase.STREAMING && route.hasApplier()) {
-      route.copyAfterChanges();
+      route.copyAfterChanges(false);
     } else {
       releaseLog();
       route.copyAnew(id);
@@ -376,6 +438,7 @@ public final class TableReplicator implements AutoCloseable {
   void stop(Phase next, Problem why, boolean untilResync) {
     state.stopped(next, why, untilResync);
     releaseLog();
+    route.dropKept();
     retry.forget();
   }
 
@@ -388,8 +451,7 @@ public final class TableReplicator implements AutoCloseable {
   /** Drops all that is not committed. The next attempt starts from the last commit or a copy. */
   void startOver() {
     if (heldLogPosition().isPresent()) {
-      TableCopy copy = route.copy();
-      wantedCopy = copy == null ? wantedCopy : copy.name();
+      wantedCopy = nextCopy();
       state.streaming(state.published().orElseThrow());
       route.rewind();
     } else {

@@ -10,7 +10,6 @@ import io.icewake.failure.StandardErrorCode;
 import io.icewake.rows.TableRules;
 import io.icewake.state.FailureStreak;
 import io.icewake.text.Units;
-import io.icewake.writer.TableMode;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -103,6 +102,11 @@ final class TableRetry {
     recentUntil = due.plus(RECENT);
   }
 
+  /** A leg of its copy has ended well. */
+  void progressed() {
+    waits = streak == null ? 0 : waits;
+  }
+
   /** The table is level with a barrier. */
   void succeeded() {
     recoveries += streak == null ? 0 : 1;
@@ -185,7 +189,7 @@ final class TableRetry {
             || logBytes.orElse(0) > cap.orElse(Long.MAX_VALUE) / 2
             || clock.instant().isAfter(streak.since().plus(holdLogFor()));
     wasWithinLimit |= !exceeded;
-    boolean mayTry = rules.mode() != TableMode.MIRROR && (wasWithinLimit || !needsRestart);
+    boolean mayTry = rules.keepsPast() && (wasWithinLimit || !needsRestart);
     if (exceeded && isStalled() && mayTry && !hadLastAttempt) {
       hadLastAttempt = true;
       hurry();
@@ -206,7 +210,7 @@ final class TableRetry {
                     Units.bytes(settings.holdLogBytes()))
             : "";
     String damage =
-        rules.mode() == TableMode.MIRROR
+        !rules.keepsPast()
             ? " If a data file is damaged, run `icewake resync %s`.".formatted(rules.name())
             : "";
     return Optional.of(
@@ -221,7 +225,7 @@ final class TableRetry {
 
   /** A new copy makes a mirror whole, so it need not burden the source for long. */
   private Duration holdLogFor() {
-    return rules.mode() == TableMode.MIRROR
+    return !rules.keepsPast()
         ? Collections.min(List.of(settings.holdLogFor(), settings.giveUpAfter()))
         : settings.holdLogFor();
   }

@@ -29,10 +29,12 @@ final class EventCodec {
 
   private final Function<String, LogPosition> positions;
   private final List<SchemaChangeEvent> schemaChanges = new ArrayList<>();
-  private final List<RowSchema> schemas = new ArrayList<>();
-  private final Map<RowSchema, Integer> schemaNumbers = new HashMap<>();
-  private @Nullable RowSchema lastSchema;
+  private final List<TableSchema> schemas = new ArrayList<>();
+  private final Map<TableSchema, Integer> schemaNumbers = new HashMap<>();
+  private @Nullable TableSchema last;
   private int lastNumber;
+
+  private record TableSchema(String tableId, RowSchema schema) {}
 
   EventCodec(Function<String, LogPosition> positions) {
     this.positions = positions;
@@ -41,11 +43,12 @@ final class EventCodec {
   void write(LogEvent event, DataOutputStream out) throws IOException {
     if (event instanceof DataChangeEvent row) {
       out.writeByte(ROW);
-      out.writeInt(number(row.schema()));
+      out.writeInt(number(row));
       out.writeLong(row.timeMicros());
       row.write(out);
     } else if (event instanceof LogEvent.Truncate truncate) {
       out.writeByte(TRUNCATE);
+      ValueCodec.write(truncate.tableId(), out);
       out.writeLong(truncate.timeMicros());
     } else if (event instanceof SchemaChangeEvent change) {
       out.writeByte(SCHEMA_CHANGE);
@@ -54,7 +57,7 @@ final class EventCodec {
     } else if (event instanceof LogEvent.ParentEvent parent) {
       out.writeByte(PARENT);
       out.writeLong(parent.serial());
-      ValueCodec.write(parent.event().tableId(), out);
+
       write(parent.event(), out);
     } else if (event instanceof LogEvent.Commit commit) {
       out.writeByte(COMMIT);
@@ -63,25 +66,26 @@ final class EventCodec {
     }
   }
 
-  LogEvent read(DataInputStream in, String tableId) throws IOException {
+  LogEvent read(DataInputStream in) throws IOException {
     return switch (in.readByte()) {
       case COMMIT -> new LogEvent.Commit(positions.apply(ValueCodec.readText(in)), in.readLong());
-      case TRUNCATE -> new LogEvent.Truncate(tableId, in.readLong());
+      case TRUNCATE -> new LogEvent.Truncate(ValueCodec.readText(in), in.readLong());
       case SCHEMA_CHANGE -> schemaChanges.get(in.readInt());
-      case PARENT ->
-          new LogEvent.ParentEvent(
-              in.readLong(), (LogEvent.TableEvent) read(in, ValueCodec.readText(in)));
-      default -> schemas.get(in.readInt()).read(tableId, in.readLong(), in);
+      case PARENT -> new LogEvent.ParentEvent(in.readLong(), (LogEvent.TableEvent) read(in));
+      default -> {
+        TableSchema of = schemas.get(in.readInt());
+        yield of.schema.read(of.tableId, in.readLong(), in);
+      }
     };
   }
 
   @SuppressWarnings("ReferenceEquality") // It spares most rows the hashing of their schema.
-  private int number(RowSchema schema) {
-    if (schema != lastSchema) {
-      lastSchema = schema;
-      lastNumber = schemaNumbers.computeIfAbsent(schema, first -> schemas.size());
+  private int number(DataChangeEvent row) {
+    if (last == null || row.schema() != last.schema || !row.tableId().equals(last.tableId)) {
+      last = new TableSchema(row.tableId(), row.schema());
+      lastNumber = schemaNumbers.computeIfAbsent(last, first -> schemas.size());
       if (lastNumber == schemas.size()) {
-        schemas.add(schema);
+        schemas.add(last);
       }
     }
     return lastNumber;

@@ -12,7 +12,7 @@ import java.util.function.Function;
 
 /** A queue of one table's events and the commits that end them, as long as the disk allows. */
 public final class EventSpool implements AutoCloseable {
-  private final String tableId;
+
   private final Function<String, LogPosition> positions;
   private final RecordFile file =
       new RecordFile("Changes that wait for their table cannot be kept");
@@ -20,8 +20,7 @@ public final class EventSpool implements AutoCloseable {
   private final Map<Long, SchemaChangeEvent> schemaChanges = new LinkedHashMap<>();
   private RecordFile.Reader reader = file.reader();
 
-  public EventSpool(String tableId, Function<String, LogPosition> positions) {
-    this.tableId = tableId;
+  public EventSpool(Function<String, LogPosition> positions) {
     this.positions = positions;
     codec = new EventCodec(positions);
   }
@@ -57,17 +56,27 @@ public final class EventSpool implements AutoCloseable {
     if (skipped == 0 || skipped < file.size() - skipped) {
       return this;
     }
-    EventSpool rest = new EventSpool(tableId, positions);
-    try {
-      while (!isEmpty()) {
-        rest.add(take());
-      }
-    } catch (ScratchException e) {
-      rest.close();
-      throw e;
-    }
+    EventSpool rest = copy(reader, file.size());
     close();
     return rest;
+  }
+
+  /** The events that are not yet taken, up to a position, in a spool of their own. */
+  public EventSpool copyThrough(LogPosition position) {
+    RecordFile.Reader from = file.reader();
+    while (from.position() < taken()) {
+      next(from);
+    }
+    return copy(from, countThrough(position));
+  }
+
+  /** Starts again with the first event ever added. */
+  public void rewind() {
+    reader = file.reader();
+  }
+
+  public long taken() {
+    return reader.position();
   }
 
   /** How many of the events ever added belong to transactions at or before a position. */
@@ -102,7 +111,20 @@ public final class EventSpool implements AutoCloseable {
     file.close();
   }
 
+  private EventSpool copy(RecordFile.Reader from, long end) {
+    EventSpool copy = new EventSpool(positions);
+    try {
+      while (from.position() < end) {
+        copy.add(next(from));
+      }
+      return copy;
+    } catch (ScratchException e) {
+      copy.close();
+      throw e;
+    }
+  }
+
   private LogEvent next(RecordFile.Reader from) {
-    return from.next(in -> codec.read(in, tableId));
+    return from.next(in -> codec.read(in));
   }
 }

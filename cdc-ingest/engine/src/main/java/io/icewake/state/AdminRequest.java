@@ -23,7 +23,9 @@ public record AdminRequest(
   /** The command that asked. */
   public enum Kind {
     RESYNC,
-    COMPACT
+    COMPACT,
+    /** {@code verify --repair}. */
+    REPAIR
   }
 
   /** How far the owner has got; it only moves forward. */
@@ -39,6 +41,10 @@ public record AdminRequest(
 
   public boolean resyncsAll() {
     return kind == Kind.RESYNC && tables.isEmpty() && progress != Progress.DONE;
+  }
+
+  AdminRequest withTables(List<TableName> names) {
+    return new AdminRequest(id, kind, names, settings, made, progress, failures);
   }
 
   public AdminRequest with(Progress progress, List<String> failures) {

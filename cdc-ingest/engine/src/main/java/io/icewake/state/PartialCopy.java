@@ -1,29 +1,35 @@
 package io.icewake.state;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.util.List;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The chunks that an unpublished copy has finished.
+ * What a restart needs to carry on with a copy that is not yet published.
  *
- * @param position of the source snapshot whose rows the chunks hold
- * @param digest of the source's description of the table, and of the rules for its rows
- * @param bookmark the source's serialized chunk boundaries
+ * @param through the copy needs the log after this, so the checkpoint stays there
+ * @param kept null until some of its rows are stored
  */
-public record PartialCopy(String position, String digest, String bookmark, List<Part> parts) {
+@JsonInclude(JsonInclude.Include.NON_NULL)
+public record PartialCopy(@Nullable String through, @Nullable Kept kept) {
   /**
-   * One finished chunk.
+   * The rows that are read. Slices and values are in {@code SliceCodec}'s form.
    *
-   * @param files the writer's serialized list of the chunk's data files
+   * @param position of the source snapshot up to which the files have the log's changes
+   * @param table the source's table at that position, as its commits would describe it
+   * @param files the writer's list of them
+   * @param bookmarks the source's chunks that are still to be read
+   * @param slice the part of the table that is being copied
+   * @param outdated the rows that have come or gone with a partition since the copy began
+   * @param initialDefaults for the columns that were added since then
    */
-  public record Part(int chunk, long rows, String files) {}
-
-  public PartialCopy {
-    parts = List.copyOf(parts);
-  }
-
-  public PartialCopy with(Part part) {
-    return new PartialCopy(
-        position, digest, bookmark, Stream.concat(parts.stream(), Stream.of(part)).toList());
-  }
+  public record Kept(
+      String position,
+      String table,
+      String files,
+      long rows,
+      List<String> bookmarks,
+      String slice,
+      String outdated,
+      String initialDefaults) {}
 }

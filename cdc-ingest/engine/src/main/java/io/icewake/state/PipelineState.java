@@ -94,9 +94,11 @@ public record PipelineState(
   public static Stream<LogPosition> tablePositions(
       List<TableCheckpoint> tables, Function<String, LogPosition> parser) {
     return tables.stream()
-        .map(TableCheckpoint::published)
-        .filter(Objects::nonNull)
-        .map(TableCheckpoint.Published::through)
+        .flatMap(
+            table ->
+                Stream.of(
+                    table.published() == null ? null : table.published().through(),
+                    table.partialCopy() == null ? null : table.partialCopy().through()))
         .filter(Objects::nonNull)
         .distinct()
         .map(parser);

@@ -29,6 +29,7 @@ import org.jspecify.annotations.Nullable;
  * @param failing set while it fails by itself and is tried again
  * @param awaitsAccess whether it is fit to be mirrored, but lacks a grant or is not published
  * @param problem the code, cause and fix behind a stopped table's {@code reason}; optional
+ * @param sourceId what the log calls the table; optional, as are those after it
  */
 public record TableCheckpoint(
     TableName source,
@@ -43,8 +44,10 @@ public record TableCheckpoint(
     List<String> warnings,
     @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable FailureStreak failing,
     @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean awaitsAccess,
-    @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Problem problem) {
-
+    @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Problem problem,
+    @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String sourceId,
+    @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable TableRename rename,
+    @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable AuditProgress audit) {
   /** Where a table is in its replication. */
   public enum Phase {
     /** Its rows are being copied; readers see the old ones until that is done. */
@@ -165,7 +168,53 @@ public record TableCheckpoint(
         advice,
         failing,
         awaitsAccess,
-        problem);
+        problem,
+        sourceId,
+        rename,
+        audit);
+  }
+
+  public TableCheckpoint withAudit(@Nullable AuditProgress progress) {
+    return Objects.equals(progress, audit)
+        ? this
+        : new TableCheckpoint(
+            source,
+            target,
+            phase,
+            reason,
+            needsResync,
+            published,
+            nextCopy,
+            partialCopy,
+            figures,
+            warnings,
+            failing,
+            awaitsAccess,
+            problem,
+            sourceId,
+            rename,
+            progress);
+  }
+
+  /** The same mirror, of a table that the source now has under another name. */
+  public TableCheckpoint renamed(TableName name, @Nullable TableRename how) {
+    return new TableCheckpoint(
+        name,
+        target,
+        phase,
+        reason,
+        needsResync,
+        published,
+        nextCopy,
+        null,
+        figures,
+        warnings,
+        failing,
+        awaitsAccess,
+        problem,
+        null,
+        how,
+        audit);
   }
 
   /** A name as it is stored. */

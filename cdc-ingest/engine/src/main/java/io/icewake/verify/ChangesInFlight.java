@@ -50,7 +50,7 @@ final class ChangesInFlight implements AutoCloseable {
     source.heartbeat();
     try (ChangeStream log = held.open(at)) {
       for (MirrorBaseline baseline : baselines) {
-        TableDecoder table = source.decoder(baseline.metadata().source().table(source));
+        TableDecoder table = source.decoder(baseline.metadata().table(source, baseline.rules()));
         table.foreignKeys().ifPresent(keys -> watch(new Child(baseline, table, keys)));
       }
       LogPosition before = read(log, snapshot.position());
@@ -78,7 +78,8 @@ final class ChangesInFlight implements AutoCloseable {
 
   EventSpool of(MirrorBaseline baseline) {
     return spools.computeIfAbsent(
-        baseline.metadata().source().id(), id -> new EventSpool(id, source::position));
+        baseline.metadata().table(source, baseline.rules()).id(),
+        id -> new EventSpool(source::position));
   }
 
   @Override

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.icewake.verify.RowDigest.Origin;
 import io.icewake.writer.Column;
+import io.icewake.writer.Slice;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.commit.CommitRecord;
@@ -17,6 +18,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
@@ -30,10 +32,12 @@ final class MirrorRows {
   private final Table table;
   private final TableMode mode;
   private final TableShape shape;
+  private final Predicate<@Nullable Object[]> isArchived;
   private final Map<String, String> storedNames;
 
   /** Reads a table that should have this shape and the columns of its mode. */
-  MirrorRows(Table table, TableMode mode, TableShape shape) {
+  MirrorRows(Table table, TableMode mode, TableShape shape, Slice archived) {
+    isArchived = archived.bind(shape);
     this.table = table;
     this.mode = mode;
     this.shape = shape;
@@ -96,7 +100,8 @@ final class MirrorRows {
         schema,
         (stored, file) -> {
           if (mode == TableMode.MIRROR || !Objects.equals(stored.get(width), true)) {
-            digests.accept(digester.digest(Origin.MIRROR, file, projection.apply(values(stored))));
+            @Nullable Object[] row = values(stored);
+            add(digester.digest(Origin.MIRROR, file, projection.apply(row)), row, digests);
           }
         });
     return files.deletesOfFile();
@@ -117,6 +122,9 @@ final class MirrorRows {
             return;
           }
           Object operation = stored.getField(ModeColumns.OPERATION);
+          if ("gap".equals(operation)) {
+            return;
+          }
           if (!digester.isKeyed() && "update".equals(operation)) {
             throw new NotComparableException(
                 "A history with no key does not say which row an update replaced.",
@@ -124,14 +132,21 @@ final class MirrorRows {
           }
           @Nullable Object[] row = projection.apply(values(stored));
           long[] cells = "delete".equals(operation) ? RowDigest.NO_CELLS : digester.cells(row);
-          digests.accept(new RowDigest(digester.key(row), Origin.HISTORY, sequence, cells));
+          add(
+              new RowDigest(digester.key(row), Origin.HISTORY, sequence, cells),
+              values(stored),
+              digests);
         });
   }
 
-  /**
-   * The first sequence after the last truncate or gap, or of the last copy, whose rows share a
-   * time.
-   */
+  private void add(RowDigest digest, @Nullable Object[] stored, Consumer<RowDigest> digests) {
+    digests.accept(digest);
+    if (isArchived.test(stored)) {
+      digests.accept(new RowDigest(digest.key(), Origin.ARCHIVED, 0, RowDigest.NO_CELLS));
+    }
+  }
+
+  /** The first sequence after the last truncate, or of the last copy, whose rows share a time. */
   private long startOfPresentRows(MirrorFiles files) {
     AtomicLong afterTruncate = new AtomicLong();
     Map<Object, Long> startOfCopy = new HashMap<>();
@@ -140,7 +155,7 @@ final class MirrorRows {
         (stored, file) -> {
           Object operation = stored.getField(ModeColumns.OPERATION);
           long sequence = number(stored, ModeColumns.SEQUENCE);
-          if ("truncate".equals(operation) || "gap".equals(operation)) {
+          if ("truncate".equals(operation)) {
             afterTruncate.accumulateAndGet(sequence + 1, Math::max);
           } else if ("copy".equals(operation)) {
             startOfCopy.merge(stored.getField(ModeColumns.SOURCE_TIME), sequence, Math::min);

@@ -31,6 +31,8 @@ record RowDigest(byte[] key, Origin origin, long order, long[] cells) {
     LOG,
     /** A change that the source's scan may or may not have seen. It has no cells. */
     UNSETTLED,
+    /** Marks a row of the mirror that stays although its partition was dropped. It has no cells. */
+    ARCHIVED,
     /** A row of the source. */
     SOURCE
   }

@@ -33,11 +33,13 @@ final class RowReconciler {
   private final List<Runnable> deferred = new ArrayList<>();
 
   private long unsettledKeys;
+  private long archivedRows;
 
   // The key at hand.
   private final BitSet deletedBy = new BitSet();
   private byte @Nullable [] key;
   private boolean unsettled;
+  private boolean archived;
   private long mirrorRows;
   private long sourceRows;
   private long duplicates;
@@ -82,6 +84,7 @@ final class RowReconciler {
         apply(digest);
       }
       case UNSETTLED -> unsettled = true;
+      case ARCHIVED -> archived = true;
       case SOURCE -> {
         sourceRows++;
         source = digest.cells();
@@ -105,6 +108,11 @@ final class RowReconciler {
   /** How many keys were left out, since they changed while the source was read. */
   long unsettledKeys() {
     return unsettledKeys;
+  }
+
+  /** How many rows only the mirror has, by right. */
+  long archivedRows() {
+    return archivedRows;
   }
 
   List<RowDifference> differences() {
@@ -149,6 +157,8 @@ final class RowReconciler {
     }
     if (unsettled) {
       unsettledKeys++;
+    } else if (archived && mirrorRows > sourceRows) {
+      archivedRows += mirrorRows - sourceRows;
     } else if (mirrorRows != sourceRows) {
       Kind kind = mirrorRows < sourceRows ? Kind.MISSING : Kind.EXTRA;
       report(kind, key, List.of(), Math.abs(mirrorRows - sourceRows));
@@ -161,6 +171,7 @@ final class RowReconciler {
     }
     deletedBy.clear();
     unsettled = false;
+    archived = false;
     mirrorRows = 0;
     sourceRows = 0;
     duplicates = 0;

@@ -3,6 +3,7 @@ package io.icewake.verify;
 import static java.util.Objects.requireNonNull;
 
 import io.icewake.check.CheckErrorCode;
+import io.icewake.replication.InitialDefaults;
 import io.icewake.rows.ColumnDecision;
 import io.icewake.rows.ColumnDecisions;
 import io.icewake.rows.ColumnTracker;
@@ -12,6 +13,7 @@ import io.icewake.rows.TableRules;
 import io.icewake.source.DataChangeEvent;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
+import io.icewake.source.PartitionChange;
 import io.icewake.source.RowSchema;
 import io.icewake.source.ScanException;
 import io.icewake.source.SchemaChangeEvent;
@@ -29,7 +31,9 @@ import io.icewake.writer.scratch.ByteSorter;
 import io.icewake.writer.scratch.ScratchException;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -66,7 +70,9 @@ final class TableComparison {
   TableReport run(SourceSnapshot snapshot, ChangesInFlight changes) {
     EventSpool log = changes.of(baseline);
     TableShape storedShape = mapper(published).shape();
-    MirrorRows mirror = new MirrorRows(baseline.table(), rules.mode(), storedShape);
+    MirrorRows mirror =
+        new MirrorRows(
+            baseline.table(), rules.mode(), storedShape, baseline.metadata().archived(rules));
     List<String> faults = new ArrayList<>(mirror.faultyColumns());
     boolean readable = faults.isEmpty();
     faults.addAll(mirror.extraColumns(baseline.retired()));
@@ -82,6 +88,7 @@ final class TableComparison {
         target =
             new ComparedTable(scan.chooseTypes(asStored).orElse(found.table()), found.decisions());
         requireSameTypes(stored, target);
+        target.initialDefaults = initialDefaults(log, changes.settled(), target);
         inFlight = new ChangeDigester(target.digester, sorter, limits.memoryBytes() / 2);
         replay(log, changes.settled(), target, inFlight);
         readSource(scan, target, sorter);
@@ -92,7 +99,8 @@ final class TableComparison {
       }
       List<BitSet> deletesOfFile = List.of();
       if (!inFlight.isTruncated()) {
-        ColumnProjection projection = new ColumnProjection(storedShape, target.mapper.shape());
+        ColumnProjection projection =
+            new ColumnProjection(storedShape, target.mapper.shape(), target.initialDefaults);
         deletesOfFile = mirror.read(projection, target.digester, row -> sorter.add(row.bytes()));
       }
       RowReconciler reconciler =
@@ -107,7 +115,7 @@ final class TableComparison {
           inFlight.changes(),
           totals,
           reconciler.differences(),
-          Stream.concat(faults.stream(), remarks(reconciler.unsettledKeys()).stream()).toList());
+          Stream.concat(faults.stream(), remarks(reconciler).stream()).toList());
     } catch (ScratchException e) {
       throw new NotComparableException(
           "Its keys cannot be sorted in %s: %s. Set TMPDIR to a folder with more room."
@@ -127,6 +135,22 @@ final class TableComparison {
     }
     DecidedTable logged = new DecidedTable(decoder.table(), tracker.carryOver(published, decoder));
     return new DecidedTable(table, tracker.afterSnapshot(logged, null, table));
+  }
+
+  /** What old rows get in the columns that are added in flight. {@link #replay} checks the rest. */
+  private Map<Integer, Object> initialDefaults(
+      EventSpool log, LogPosition end, ComparedTable target) {
+    TableDecoder decoder = source.decoder(stored);
+    Map<Integer, Object> values = new HashMap<>();
+    for (SchemaChangeEvent change : log.schemaChanges(baseline.position(), end)) {
+      TableShape before = decoder.table().shape();
+      decoder.apply(change); values.putAll(InitialDefaults.of(decoder, before));
+    }
+    TableShape before = decoder.table().shape();
+    decoder.reconcile(target.table); values.putAll(InitialDefaults.of(decoder, before));
+    return InitialDefaults.stored(values, rules, new DecidedTable(target.table, target.decisions))
+        .orElseThrow(
+            () -> NotComparableException.untilCopied("a new column's default cannot be stored"));
   }
 
   private void replay(
@@ -167,6 +191,8 @@ final class TableComparison {
       }
     }
     requireFollowed(decoder.reconcile(target.table));
+    requireFollowed(
+        decoder.takePartitionChanges().stream().map(PartitionChange::reason).findFirst());
   }
 
   /** Takes the events after those of {@link #replay}, which the scan may or may not have seen. */
@@ -230,8 +256,14 @@ final class TableComparison {
     }
   }
 
-  private List<String> remarks(long unsettledKeys) {
+  private List<String> remarks(RowReconciler reconciler) {
     List<String> remarks = new ArrayList<>();
+    long unsettledKeys = reconciler.unsettledKeys();
+    if (reconciler.archivedRows() > 0) {
+      remarks.add(
+          "The mirror also keeps %s of dropped partitions."
+              .formatted(Units.count(reconciler.archivedRows(), "row")));
+    }
     if (unsettledKeys > 0) {
       remarks.add(
           "Left out %s that changed while the source was read."
@@ -260,6 +292,7 @@ final class TableComparison {
     private final ColumnDecisions decisions;
     private final RowMapper mapper;
     private final RowDigester digester;
+    private Map<Integer, Object> initialDefaults = Map.of();
 
     ComparedTable(SourceTable table, ColumnDecisions decisions) {
       this.table = table;
@@ -278,7 +311,8 @@ final class TableComparison {
         TableDecoder decoder, ColumnDecisions earlier, ChangeDigester into) {
       requireSameTreatment(earlier);
       RowMapper then = mapper(new DecidedTable(decoder.table(), earlier));
-      ColumnProjection projection = new ColumnProjection(then.shape(), mapper.shape());
+      ColumnProjection projection =
+          new ColumnProjection(then.shape(), mapper.shape(), initialDefaults);
       return row -> into.apply(then.map(decoder.decode(row), 0), projection::apply);
     }
 

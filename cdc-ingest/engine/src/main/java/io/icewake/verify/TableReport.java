@@ -32,6 +32,16 @@ public record TableReport(
   public record Totals(long missing, long extra, long different, long duplicate) {
     static final Totals NONE = new Totals(0, 0, 0, 0);
 
+    String text() {
+      return String.format(
+          Locale.ROOT,
+          "%,d missing, %,d extra, %,d different, %,d duplicate",
+          missing,
+          extra,
+          different,
+          duplicate);
+    }
+
     long sum() {
       return missing + extra + different + duplicate;
     }
@@ -39,6 +49,17 @@ public record TableReport(
 
   static TableReport withoutRows(TableName table, VerifyOutcome outcome, List<String> notes) {
     return new TableReport(table.toString(), outcome, null, 0, 0, Totals.NONE, List.of(), notes);
+  }
+
+  /** Notes what an earlier comparison found, before a repair. */
+  TableReport after(TableReport first) {
+    List<String> all = new ArrayList<>(notes);
+    all.add(
+        "Before the repair: %s."
+            .formatted(first.totals.sum() == 0 ? first.outcome.label() : first.totals.text()));
+    first.differences.forEach(difference -> all.add("  " + difference.line()));
+    return new TableReport(
+        table, outcome, position, rows, changesInFlight, totals, differences, all);
   }
 
   List<String> lines() {
@@ -58,15 +79,6 @@ public record TableReport(
     if (changesInFlight > 0) {
       text += ", with " + Units.count(changesInFlight, "change") + " in flight";
     }
-    return totals.sum() == 0
-        ? text
-        : text
-            + String.format(
-                Locale.ROOT,
-                ": %,d missing, %,d extra, %,d different, %,d duplicate",
-                totals.missing,
-                totals.extra,
-                totals.different,
-                totals.duplicate);
+    return totals.sum() == 0 ? text : text + ": " + totals.text();
   }
 }

@@ -3,6 +3,7 @@ package io.icewake.verify;
 import io.icewake.text.Units;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -24,6 +25,20 @@ public record VerifyReport(VerifyOutcome outcome, List<TableReport> tables) {
     return new VerifyReport(worst, List.copyOf(tables));
   }
 
+  /** With a second comparison of the tables that differed, and have been repaired since. */
+  public VerifyReport afterRepair(VerifyReport second) {
+    Map<String, TableReport> again = new HashMap<>();
+    second.tables.forEach(table -> again.put(table.table(), table));
+    return of(
+        tables.stream()
+            .map(
+                first ->
+                    again.containsKey(first.table())
+                        ? again.get(first.table()).after(first)
+                        : first)
+            .toList());
+  }
+
   /** The report for people. Names and keys may hold any character, control characters too. */
   public List<String> lines() {
     List<String> lines = new ArrayList<>();
@@ -40,7 +55,7 @@ public record VerifyReport(VerifyOutcome outcome, List<TableReport> tables) {
         Units.count(tables.size(), "table")
             + (summary.isEmpty() ? "." : ": " + summary + ".")
             + (outcome == VerifyOutcome.DIFFERENT
-                ? " `icewake resync TABLE` copies a table again."
+                ? " `icewake verify --repair` writes the rows that differ, and `icewake resync TABLE` also mends columns."
                 : ""));
     return lines;
   }

@@ -52,7 +52,8 @@ class TableRetryTest {
     Settings settings = SampleSettings.of("", "tables: {s.t: {mode: " + mode + "}}");
     TableRetry retry =
         new TableRetry(
-            new PipelineSession(settings, null, null, null, null, Clock.fixed(NOW, ZoneOffset.UTC)),
+            new PipelineSession(
+                settings, null, null, null, null, Clock.fixed(NOW, ZoneOffset.UTC), null),
             new TableRules(settings, new TableName("s", "t")),
             new FailureStreak(NOW.minusSeconds(60), 3, true, "full", 0L, null));
     retry.failed(new IllegalStateException("full"));

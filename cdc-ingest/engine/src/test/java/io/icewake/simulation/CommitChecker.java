@@ -73,6 +73,12 @@ final class CommitChecker {
             && state.definition().version() >= timeline.step(index).definition().version());
   }
 
+  /** Whether the rows that were written past the log are right too, while the source is at rest. */
+  boolean hasHealed() {
+    return timeline.planted().isEmpty()
+        || difference(state.atEnd(), contents.lines(TableMode.MIRROR), Set.of()) == null;
+  }
+
   boolean uses(String location) {
     return filesOfSnapshots.values().stream().anyMatch(files -> files.contains(location));
   }
@@ -177,9 +183,12 @@ final class CommitChecker {
     // A soft-delete table also has a gap when it is replaced, or cannot follow a change.
     boolean excused = mayHaveGap || timeline.plan().mode() == TableMode.SOFT_DELETE;
     for (ExpectedTable candidate : state.successors(position, next, gapMarked && excused)) {
-      String difference = difference(candidate, lines);
+      String difference = difference(candidate, lines, timeline.planted());
       if (difference == null) {
         state = candidate;
+        if (lines.stream().anyMatch(line -> line.startsWith(ExpectedTable.REPAIR))) {
+          trace.count(CoverageGoal.HISTORY_REPAIR);
+        }
         return;
       }
       differences.add("against step " + candidate.index() + ", " + difference);
@@ -190,7 +199,7 @@ final class CommitChecker {
   }
 
   /** Null if there is none. */
-  private String difference(ExpectedTable expected, List<String> actual) {
+  private String difference(ExpectedTable expected, List<String> actual, Set<String> excusedIds) {
     if (!expected.columns().equals(contents.columns())) {
       return "columns " + contents.columns() + " for " + expected.columns();
     }
@@ -199,6 +208,7 @@ final class CommitChecker {
     actual.forEach(line -> surplus.merge(line, 1, Integer::sum));
     wanted.forEach(line -> surplus.merge(line, -1, Integer::sum));
     surplus.values().removeIf(count -> count == 0);
+    excusedIds.forEach(id -> surplus.keySet().removeIf(line -> line.startsWith("[" + id + ",")));
     if (surplus.isEmpty()) {
       boolean ordered = timeline.plan().mode() != TableMode.HISTORY || wanted.equals(actual);
       return ordered ? null : "events are out of order";

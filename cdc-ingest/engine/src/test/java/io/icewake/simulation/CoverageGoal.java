@@ -11,8 +11,15 @@ enum CoverageGoal {
   SILENT_CHANGE,
   REPLACED_TABLE,
   NEW_TABLE,
-  /** A copy took over a chunk from an attempt that had failed. */
-  CHUNK_REUSED,
+  /** A copy took over the rows of an earlier leg. */
+  COPY_RESUMED,
+  DEFAULT_FILLED,
+  PARTITION_CHANGE,
+  UNLOGGED_WRITE,
+  AUDIT_COMPLETED,
+  AUDIT_REPAIR,
+  /** A history got the differences from a new copy. */
+  HISTORY_REPAIR,
   RESYNC,
   COMPACT,
   CLEAN_STOP,

@@ -1,5 +1,6 @@
 package io.icewake.simulation;
 
+import io.icewake.source.PartitionChange;
 import io.icewake.source.SourceTable;
 import io.icewake.testing.SampleRow;
 import io.icewake.writer.Column;
@@ -12,8 +13,15 @@ import java.util.Map;
  *
  * @param version its place among all the definitions that the table's name has had
  * @param silentChanges how many of the changes up to here the log did not carry
+ * @param partitionChange the change that led to it, if that was one of a partition
+ * @param initialDefaults of the column that it has added, if that has one
  */
-record Definition(SourceTable table, int version, int silentChanges) {
+record Definition(
+    SourceTable table,
+    int version,
+    int silentChanges,
+    PartitionChange partitionChange,
+    Map<Integer, Object> initialDefaults) {
   List<Column> columns() {
     return table.shape().columns();
   }

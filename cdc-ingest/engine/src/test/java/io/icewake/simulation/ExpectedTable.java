@@ -24,6 +24,7 @@ import java.util.Map;
  * @param kept a soft-delete table's deleted rows, or all of a history
  */
 record ExpectedTable(TableHistory timeline, int index, Definition definition, List<Kept> kept) {
+  static final String REPAIR = "copy, as ";
   private static final String COPY = "copy";
 
   /** A row, and what its mode adds. */
@@ -73,6 +74,11 @@ record ExpectedTable(TableHistory timeline, int index, Definition definition, Li
     return found;
   }
 
+  /** A mirror that has all that the source has done. */
+  ExpectedTable atEnd() {
+    return copy(timeline.indexAt(Long.MAX_VALUE));
+  }
+
   /** Names and types. */
   List<String> columns() {
     List<String> columns = new ArrayList<>();
@@ -103,9 +109,12 @@ record ExpectedTable(TableHistory timeline, int index, Definition definition, Li
     return lines;
   }
 
-  /** A copy's time is the daemon's own. */
+  /** The time of a copy, and of the differences that it finds, is the daemon's own, and even. */
   static String eventLine(String operation, String row, long timeMicros) {
-    return operation + " " + row + (operation.equals(COPY) ? "" : " at " + timeMicros);
+    if (timeMicros % 2 != 0) {
+      return operation + " " + row + " at " + timeMicros;
+    }
+    return (operation.equals(COPY) ? "" : REPAIR) + operation + " " + row;
   }
 
   /** Within a history, a copy's rows come in any order. */
@@ -131,7 +140,7 @@ record ExpectedTable(TableHistory timeline, int index, Definition definition, Li
         state.addWithLaterColumns(found);
       }
       int ahead = state.index + 1;
-      while (ahead < last && timeline.step(ahead).kind().isDdl()) {
+      while (ahead < last && timeline.step(ahead).kind().hasNoEvent()) {
         ahead++;
       }
       if (ahead > state.index + 1 && timeline.step(ahead).kind() == Kind.TRUNCATE) {
@@ -244,7 +253,7 @@ record ExpectedTable(TableHistory timeline, int index, Definition definition, Li
     }
     List<ExpectedTable> states = new ArrayList<>(List.of(state));
     int ahead = state.index + 1;
-    while (ahead < at && timeline.step(ahead).kind().isDdl()) {
+    while (ahead < at && timeline.step(ahead).kind().hasNoEvent()) {
       ahead++;
     }
     if (ahead <= at && timeline.step(ahead).kind() == Kind.TRUNCATE) {
@@ -261,8 +270,13 @@ record ExpectedTable(TableHistory timeline, int index, Definition definition, Li
     Step step = timeline.step(at);
     Definition definition = step.definition();
     List<Kept> next = new ArrayList<>(past);
-    if (mode() == TableMode.HISTORY) {
+    if (mode() == TableMode.HISTORY && index >= 0 && definition.hasKey()) {
+      next.addAll(differences(past, step));
+    } else if (mode() == TableMode.HISTORY) {
       step.rows().forEach(row -> next.add(new Kept(row, COPY, 0)));
+      if (index >= 0 && step.rows().isEmpty()) {
+        next.add(new Kept(Map.of(), "truncate", 0));
+      }
     } else if (mode() == TableMode.SOFT_DELETE && index >= 0) {
       Map<Map<Integer, String>, Integer> present = new HashMap<>();
       step.rows().forEach(row -> present.merge(definition.identity(row), 1, Integer::sum));
@@ -276,5 +290,27 @@ record ExpectedTable(TableHistory timeline, int index, Definition definition, Li
       }
     }
     return new ExpectedTable(timeline, at, definition, next);
+  }
+
+  /** What takes the rows that a history ends in to those of a step. */
+  private static List<Kept> differences(List<Kept> history, Step step) {
+    Definition definition = step.definition();
+    Map<Map<Integer, String>, Map<Integer, String>> present = new HashMap<>();
+    for (Kept event : history) {
+      switch (event.operation) {
+        case "truncate" -> present.clear();
+        case "delete" -> present.remove(definition.identity(event.row));
+        default -> present.put(definition.identity(event.row), event.row);
+      }
+    }
+    List<Kept> events = new ArrayList<>();
+    for (Map<Integer, String> row : step.rows()) {
+      Map<Integer, String> old = present.remove(definition.identity(row));
+      if (old == null || !Arrays.equals(definition.tuple(old), definition.tuple(row))) {
+        events.add(new Kept(row, old == null ? "insert" : "update", 0));
+      }
+    }
+    present.keySet().forEach(key -> events.add(new Kept(key, "delete", 0)));
+    return events;
   }
 }

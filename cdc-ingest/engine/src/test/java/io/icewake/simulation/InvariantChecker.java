@@ -58,6 +58,10 @@ final class InvariantChecker {
         .allMatch(table -> table(table.name()).equalsSourceSince(position));
   }
 
+  boolean hasHealed() {
+    return tables.values().stream().allMatch(CommitChecker::hasHealed);
+  }
+
   /** What {@code run --once} promises, unless it reports a suspended table. */
   void finishedOnce(long startedAt) {
     trace.require(
@@ -117,6 +121,18 @@ final class InvariantChecker {
     if (line.phase() == TableCheckpoint.Phase.SUSPENDED) {
       // No one writes rows to these tables, so only repeated failures are a reason.
       trace.require(line.reason().contains("times in a row"), line::summary);
+    }
+    if (line.audit() != null && line.audit().completed() != null) {
+      trace.count(CoverageGoal.AUDIT_COMPLETED);
+    }
+    if (line.audit() != null && line.audit().repairedRows() > 0) {
+      trace.count(CoverageGoal.AUDIT_REPAIR);
+      trace.require(
+          !database.table(line.source()).planted().isEmpty(),
+          () -> "The audit repaired " + line.source() + ", in which nothing was planted");
+    }
+    if (line.audit() != null && line.audit().obstacle() != null) {
+      trace.require(!line.audit().obstacle().startsWith("Unexpected"), line.audit()::obstacle);
     }
     TableCheckpoint.Published published = line.published();
     if (line.failing() != null) {

@@ -63,7 +63,7 @@ class OldOwnerTest {
         TableWriter successor = open(2, CallInterceptor.OPEN)) {
       String chunk = copyOneRow(old);
       Load load = successor.load(SHAPE, clock.instant());
-      assertThat(load.reuse(chunk)).isTrue();
+      assertThat(load.reuse(chunk, Map.of())).isTrue();
       load.finish();
       successor.commit("1", Map.of());
 
@@ -83,8 +83,9 @@ class OldOwnerTest {
     try (Load.Part part = load.part(1 << 20)) {
       part.add(new Object[] {1});
       part.finish();
+      String kept = load.keep().orElseThrow();
       load.finish();
-      return part.keep().orElseThrow();
+      return kept;
     }
   }
 

@@ -100,6 +100,10 @@ record Scenario(
     return new Table(name, mode, key, partitionBy, large ? LARGE : random.between(0, 24));
   }
 
+  boolean audits() {
+    return seed % 2 == 0;
+  }
+
   /** The settings of a process. A user may raise the format and change the strategy at a start. */
   Settings settings(int format, DeleteMode strategy) {
     StringBuilder text = new StringBuilder();
@@ -111,10 +115,11 @@ record Scenario(
         index: {deletes: %s, memory: 64KiB}
         maintenance: {keep-snapshots: 1m, max-snapshots: 3}
         retry: {give-up-after: 10s}
+        audit: {every: %s, duty: 100%%}
         tables:
           '*': {properties: {write.parquet.compression-codec: uncompressed}}
         """
-            .formatted(format, intervalMillis, bufferKibibytes, strategy));
+            .formatted(format, intervalMillis, bufferKibibytes, strategy, audits() ? "3s" : "off"));
     for (Table table : tables) {
       text.append(
           "  shop.%s: {mode: %s, partition-by: [%s]}\n"

@@ -26,7 +26,7 @@ final class SimulatedDaemon {
             new PipelineContext(
                 settings,
                 world.catalog(interceptor),
-                () -> source = world.source(interceptor),
+                unused -> source = world.source(interceptor),
                 () -> workers = world.workers(),
                 clock),
             new PipelineOwner(name, name, 1, clock.instant(), clock.instant(), null),

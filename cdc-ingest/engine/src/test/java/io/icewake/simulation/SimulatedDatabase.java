@@ -56,8 +56,9 @@ final class SimulatedDatabase {
     return position + STRIDE;
   }
 
+  /** Odd, which tells it from the daemon's own times. */
   long timeMicros() {
-    return clock.millis() * 1000;
+    return clock.millis() * 1000 + 1;
   }
 
   /** Adds an event to the transaction under way, if the table is published. */

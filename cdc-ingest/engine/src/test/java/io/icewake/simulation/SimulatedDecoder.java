@@ -1,16 +1,24 @@
 package io.icewake.simulation;
 
 import io.icewake.source.DataChangeEvent;
+import io.icewake.source.PartitionChange;
 import io.icewake.source.RowSchema;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.testing.SampleRow;
 import io.icewake.writer.RowChange;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import org.apache.iceberg.types.Types;
 
 /** Follows a table from definition to definition. */
 final class SimulatedDecoder implements TableDecoder {
   private final TableHistory timeline;
+  private final Map<Integer, Object> initialDefaults = new HashMap<>();
+  private final List<PartitionChange> partitionChanges = new ArrayList<>();
   private Definition definition;
 
   SimulatedDecoder(TableHistory timeline, SampleRow.Version version) {
@@ -27,9 +35,34 @@ final class SimulatedDecoder implements TableDecoder {
   public Optional<String> follow(RowSchema schema) {
     Definition before = definition;
     definition = timeline.definition((SampleRow.Version) schema);
-    return definition.silentChanges() == before.silentChanges()
+    int explained = before.silentChanges();
+    for (int version = before.version() + 1; version <= definition.version(); version++) {
+      Definition between = timeline.definition(new SampleRow.Version(version));
+      initialDefaults.putAll(between.initialDefaults());
+      if (between.partitionChange() != null) {
+        partitionChanges.add(between.partitionChange());
+        explained++;
+      }
+    }
+    return definition.silentChanges() == explained
         ? Optional.empty()
         : Optional.of("it was rewritten");
+  }
+
+  @Override
+  public Object initialDefault(int column) {
+    // A later rewrite may have given the column another type.
+    boolean isInteger =
+        definition.columns().stream()
+            .anyMatch(one -> one.id() == column && !one.type().equals(Types.StringType.get()));
+    return isInteger ? initialDefaults.get(column) : null;
+  }
+
+  @Override
+  public List<PartitionChange> takePartitionChanges() {
+    List<PartitionChange> taken = List.copyOf(partitionChanges);
+    partitionChanges.clear();
+    return taken;
   }
 
   @Override

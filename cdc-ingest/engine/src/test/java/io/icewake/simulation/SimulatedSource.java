@@ -11,6 +11,7 @@ import io.icewake.source.DiscoveredTables;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.source.ScanException;
+import io.icewake.source.SliceReader;
 import io.icewake.source.Source;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
@@ -117,6 +118,13 @@ final class SimulatedSource implements Source {
   @Override
   public TableDecoder decoder(SourceTable table) {
     return new SimulatedDecoder(database.table(table.name()), (SampleRow.Version) table.details());
+  }
+
+  @Override
+  public Optional<SliceReader> sliceReader(SourceTable table) {
+    return Optional.of(
+        new SimulatedSliceReader(
+            database.table(table.name()), table, () -> query("slice of " + table.name().table())));
   }
 
   @Override
@@ -228,12 +236,7 @@ final class SimulatedSource implements Source {
         throw new ScanException(TABLE_BUSY, "it was rewritten after the view was taken", "", true);
       }
       table.copies().add(position.value());
-      return new SimulatedScan(
-          table,
-          position.value(),
-          random.between(1, 3),
-          () -> pass(ExternalCall.SCAN, name.table()),
-          trace);
+      return new SimulatedScan(step, random, () -> pass(ExternalCall.SCAN, name.table()), trace);
     }
 
     @Override

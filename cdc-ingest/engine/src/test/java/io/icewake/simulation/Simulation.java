@@ -139,6 +139,7 @@ final class Simulation {
     return !isStormy()
         && database.keptAfter() >= calmSince
         && checker.mirrorsSourceSince(calmSince)
+        && checker.hasHealed()
         && operator.isAnswered(state)
         && state.tables().stream()
             .allMatch(line -> line.phase() == TableCheckpoint.Phase.STREAMING);

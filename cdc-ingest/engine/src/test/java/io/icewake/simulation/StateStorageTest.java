@@ -394,6 +394,9 @@ class StateStorageTest {
         List.of(),
         null,
         false,
+        null,
+        null,
+        null,
         null);
   }
 }

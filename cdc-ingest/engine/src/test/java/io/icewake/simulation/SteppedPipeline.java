@@ -19,7 +19,8 @@ final class SteppedPipeline {
       Settings settings, Catalog catalog, Source source, Workers workers, Clock clock) {
     PipelineOwner self = new PipelineOwner("d", "d", 1, clock.instant(), clock.instant(), null);
     return Pipeline.start(
-        new PipelineContext(settings, catalog, () -> source, () -> workers, clock),
+        new PipelineContext(settings, catalog, unused -> source, () -> workers, clock),
+        settings,
         source,
         new PipelineLease(new StateTable(catalog, settings.name()), self, clock),
         false);

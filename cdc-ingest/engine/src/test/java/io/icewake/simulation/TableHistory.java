@@ -3,8 +3,10 @@ package io.icewake.simulation;
 import io.icewake.source.TableName;
 import io.icewake.testing.SampleRow;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeSet;
 
 /** The model of one source table: every state that it has had. */
@@ -15,11 +17,13 @@ final class TableHistory {
     LOGGED_DDL,
     /** Rows or columns change, and the log has no event for it. */
     SILENT,
+    /** Rows change, and neither the log nor the catalog shows it. */
+    UNLOGGED,
     /** The table is created, perhaps under the name of one that is dropped. */
     CREATE;
 
-    boolean isDdl() {
-      return this == LOGGED_DDL || this == SILENT;
+    boolean hasNoEvent() {
+      return this == LOGGED_DDL || this == SILENT || this == UNLOGGED;
     }
   }
 
@@ -38,6 +42,7 @@ final class TableHistory {
   private final Scenario.Table plan;
   private final List<Step> steps = new ArrayList<>();
   private final List<Definition> definitions = new ArrayList<>();
+  private final Set<String> planted = new HashSet<>();
   private final TreeSet<Long> copies = new TreeSet<>();
 
   TableHistory(Scenario.Table plan) {
@@ -96,5 +101,10 @@ final class TableHistory {
   /** The positions of the views in which the table was read. */
   TreeSet<Long> copies() {
     return copies;
+  }
+
+  /** The ids of the rows that were ever written past the log. */
+  Set<String> planted() {
+    return planted;
   }
 }

@@ -3,9 +3,11 @@ package io.icewake.simulation;
 import io.icewake.simulation.TableHistory.Change;
 import io.icewake.simulation.TableHistory.Kind;
 import io.icewake.source.LogEvent;
+import io.icewake.source.PartitionChange;
 import io.icewake.source.SourceTable;
 import io.icewake.testing.SampleRow;
 import io.icewake.writer.Column;
+import io.icewake.writer.Slice;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.Unchanged;
@@ -15,14 +17,16 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 
 /** Changes one source table, a statement at a time, in the model and in the log. */
 final class TableWorkload {
   static final int ID = 1;
-  private static final int REGION = 2;
+  static final int REGION = 2;
   private static final int BODY = 3;
   private static final int AMOUNT = 4;
   private static final List<String> REGIONS = List.of("north", "south");
@@ -75,9 +79,57 @@ final class TableWorkload {
     record(Kind.TRUNCATE, List.of());
   }
 
+  /** Inserts, changes or deletes a row of a mirror with a key, and logs nothing. */
+  void writeUnlogged() {
+    Change change =
+        plan.mode() != TableMode.MIRROR || !definition.hasKey()
+            ? null
+            : rows.isEmpty() || random.chance(0.35) ? insert() : updateOrDelete();
+    if (change != null) {
+      trace.note(CoverageGoal.UNLOGGED_WRITE, plan.name() + " " + change);
+      Stream.of(change.before(), change.after())
+          .filter(Objects::nonNull)
+          .forEach(row -> timeline.planted().add(row.get(ID)));
+      record(Kind.UNLOGGED, List.of());
+    }
+  }
+
+  /** Drops or attaches the partition of a mirror's first region. */
+  void changePartition() {
+    if (plan.mode() != TableMode.MIRROR) {
+      return;
+    }
+    boolean dropped = random.chance(0.5);
+    rows.removeIf(row -> REGIONS.get(0).equals(row.get(REGION)));
+    keys.clear();
+    rows.forEach(row -> keys.add(definition.identity(row)));
+    for (int left = dropped ? 0 : random.between(0, 6); left > 0; left--) {
+      Map<Integer, String> row = with(vary(Map.of(), 1, 1), REGION, REGIONS.get(0));
+      if (!definition.hasKey() || keys.add(definition.identity(row))) {
+        rows.add(row);
+      }
+    }
+    trace.note(CoverageGoal.PARTITION_CHANGE, plan.name() + " " + dropped);
+    define(definition.table().id(), definition.columns(), true);
+    Slice slice = new Slice.Values(List.of(REGION), Set.of(List.of(REGIONS.get(0))));
+    PartitionChange.Remaining remaining =
+        dropped ? PartitionChange.Remaining.LOGGED : PartitionChange.Remaining.UNKNOWN;
+    explain(new PartitionChange(slice, dropped, remaining, "a partition changed"), Map.of());
+    record(Kind.SILENT, List.of());
+  }
+
   /** Adds, drops, renames or widens a column. */
   void alter() {
     List<Column> columns = new ArrayList<>(definition.columns());
+    if (plan.mode() == TableMode.MIRROR && random.chance(0.3)) {
+      columns.add(newColumn());
+      rows.replaceAll(row -> with(row, lastColumn, "7"));
+      trace.note(CoverageGoal.DEFAULT_FILLED, plan.name() + " " + columns);
+      define(definition.table().id(), columns, false);
+      explain(null, Map.of(lastColumn, 7));
+      record(Kind.LOGGED_DDL, List.of());
+      return;
+    }
     int index = random.between(0, columns.size() - 1);
     Column column = columns.get(index);
     if (column.type().equals(Types.IntegerType.get()) && random.chance(0.7)) {
@@ -94,7 +146,7 @@ final class TableWorkload {
     record(Kind.LOGGED_DDL, List.of());
   }
 
-  /** Adds a column with a default, detaches a partition, changes a type or replaces the table. */
+  /** Fills a new column, removes some rows, changes a type or replaces the table. */
   void changeSilently() {
     List<Column> columns = new ArrayList<>(definition.columns());
     Column last = columns.get(columns.size() - 1);
@@ -159,7 +211,17 @@ final class TableWorkload {
     SourceTable table =
         new SourceTable(
             timeline.name(), id, new TableShape(columns, key), new SampleRow.Version(version));
-    definition = new Definition(table, version, silentChanges);
+    definition = new Definition(table, version, silentChanges, null, Map.of());
+  }
+
+  private void explain(PartitionChange change, Map<Integer, Object> initialDefaults) {
+    definition =
+        new Definition(
+            definition.table(),
+            definition.version(),
+            definition.silentChanges(),
+            change,
+            initialDefaults);
   }
 
   private Column newColumn() {
@@ -243,7 +305,12 @@ final class TableWorkload {
       if (definition.hasKey() && sameKey(before, after)) {
         oldTuple = null;
       }
-      if (before.containsKey(BODY)
+      // A row moves to another partition whole, and the mirror may lack one that was planted.
+      boolean whole =
+          timeline.planted().contains(before.get(ID))
+              || (plan.mode() == TableMode.MIRROR && !before.get(REGION).equals(after.get(REGION)));
+      if (!whole
+          && before.containsKey(BODY)
           && before.get(BODY).equals(after.get(BODY))
           && random.chance(0.5)) {
         newTuple[BODY - 1] = Unchanged.VALUE;

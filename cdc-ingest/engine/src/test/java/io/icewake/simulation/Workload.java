@@ -34,6 +34,10 @@ final class Workload {
     if (tables.size() < scenario.tables().size() && random.chance(0.2)) {
       trace.count(CoverageGoal.NEW_TABLE);
       createTable();
+    } else if (scenario.audits() && random.chance(0.06)) {
+      random.pick(tables).writeUnlogged();
+    } else if (random.chance(0.04)) {
+      random.pick(tables).changePartition();
     } else if (random.chance(0.03)) {
       random.pick(tables).changeSilently();
     } else {

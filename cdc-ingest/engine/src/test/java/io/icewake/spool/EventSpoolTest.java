@@ -27,7 +27,7 @@ class EventSpoolTest {
     }
   }
 
-  private final EventSpool spool = new EventSpool("7", text -> new Place(Long.parseLong(text)));
+  private final EventSpool spool = new EventSpool(text -> new Place(Long.parseLong(text)));
 
   private record Statement(String tableId, long timeMicros, String text)
       implements SchemaChangeEvent {}
@@ -42,7 +42,7 @@ class EventSpoolTest {
     LogPosition first = new Place(10);
     LogPosition second = new Place(20);
     LogEvent early = new Statement("t", 1, "early");
-    try (EventSpool spool = new EventSpool("t", text -> new Place(Long.parseLong(text)))) {
+    try (EventSpool spool = new EventSpool(text -> new Place(Long.parseLong(text)))) {
       spool.add(early);
       spool.add(new LogEvent.Commit(first, 1));
       spool.add(new Statement("t", 2, "between"));

@@ -71,7 +71,10 @@ public final class SampleState {
         List.of(),
         null,
         false,
-        problem);
+        problem,
+        null,
+        null,
+        null);
   }
 
   /** Owned by a daemon on another machine, whose lease outlasts any test. */

@@ -117,14 +117,6 @@ public interface SourceSnapshot extends AutoCloseable {
       return Optional.empty();
     }
 
-    default Optional<String> resumeToken() {
-      return Optional.empty();
-    }
-
-    default boolean resume(String resumeToken) {
-      return false;
-    }
-
     @Override
     void close();
   }
@@ -141,10 +133,6 @@ public interface SourceSnapshot extends AutoCloseable {
     /** As {@link #readInto}, with each row in an array of its own. */
     default void read(Consumer<@Nullable Object[]> rows) {
       readInto(new ArrayRowBuilder(rows));
-    }
-
-    default boolean isUnchanged(long rows) {
-      return false;
     }
 
     /** Names the chunk for {@link Scan#resume}, if the source can do that. It holds no SQL. */

@@ -38,7 +38,7 @@ import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -62,9 +62,9 @@ public final class PluginSource implements Source {
   }
 
   /** Gives a new source each time. They all share the plug-in's classes. */
-  public static Supplier<Source> sources(Settings settings, PluginFolder folder) {
+  public static Function<Settings, Source> sources(Settings settings, PluginFolder folder) {
     ConnectorPlugin plugin = new ConnectorPlugin(folder, settings.source()::mask);
-    return () -> new PluginSource(settings, plugin);
+    return current -> new PluginSource(current, plugin);
   }
 
   @Override

@@ -93,7 +93,8 @@ class ConnectorSettingsTest {
   void aFolderWithoutAConnectorIsNamedWithTheFix() throws IOException {
     Settings settings = settings(Map.of());
     try (Source source =
-        PluginSource.sources(settings, (PluginFolder) settings.source().location()).get()) {
+        PluginSource.sources(settings, (PluginFolder) settings.source().location())
+            .apply(settings)) {
       assertThatThrownBy(source::inspect).hasMessageContaining("plugin is not a folder. Unpack");
       Files.createDirectory(folder.resolve("plugin"));
       assertThatThrownBy(source::inspect).hasMessageContaining("declares no source connector");

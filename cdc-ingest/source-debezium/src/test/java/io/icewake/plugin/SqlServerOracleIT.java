@@ -101,7 +101,7 @@ class SqlServerOracleIT {
 
   private static void inspect(String url) {
     Settings settings = settings(url);
-    try (Source source = PluginSource.sources(settings, folder(settings)).get()) {
+    try (Source source = PluginSource.sources(settings, folder(settings)).apply(settings)) {
       source.inspect();
     }
   }

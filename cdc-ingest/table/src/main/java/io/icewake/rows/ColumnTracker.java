@@ -9,7 +9,6 @@ import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.source.TableName;
 import io.icewake.writer.Column;
-import io.icewake.writer.TableMode;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -36,7 +35,7 @@ public final class ColumnTracker {
   public ColumnTracker(Source source, TableRules rules) {
     this.source = source;
     policy = rules.policy();
-    keepsPast = rules.mode() != TableMode.MIRROR;
+    keepsPast = rules.keepsPast();
   }
 
   /** For a table with no mirror, whose approval may be older than this description. */

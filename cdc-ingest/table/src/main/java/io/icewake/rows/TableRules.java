@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.icewake.config.ColumnRule;
 import io.icewake.config.OnBadValue;
+import io.icewake.config.OnPartitionDrop;
 import io.icewake.config.Secret;
 import io.icewake.config.Settings;
 import io.icewake.config.TableRule;
@@ -59,7 +60,7 @@ public final class TableRules {
   /** Equal for two settings files only if they name and copy all tables alike. */
   public static String digest(Settings settings) {
     List<Object> parts = new ArrayList<>(List.of(settings.target().namespace()));
-    for (TableRule rule : settings.tables()) {
+    for (TableRule rule : settings.tables().stream().filter(TableRule::isWritten).toList()) {
       parts.add(
           List.of(
               rule.tables().pattern(),
@@ -133,6 +134,15 @@ public final class TableRules {
 
   public TableMode mode() {
     return TableMode.valueOf(table.mode().name());
+  }
+
+  public boolean keepsDroppedPartitions() {
+    return table.onPartitionDrop() == OnPartitionDrop.KEEP;
+  }
+
+  /** Whether the table has rows that no new copy could bring back. */
+  public boolean keepsPast() {
+    return mode() != TableMode.MIRROR || keepsDroppedPartitions();
   }
 
   public TableOptions options() {

@@ -26,7 +26,7 @@ import picocli.CommandLine.Parameters;
       "Suites and their parts:",
       "  ingest        reference, tables, documents, wide, uuid-keys, large-table",
       "  operation     latency, busy-tables, remote-store, idle-tables,",
-      "                large-values, lookups",
+      "                large-values, lookups, audit",
       "  maintenance   upkeep",
       "  library       writer, allocations, changes",
       "  synopses      evictions, new-keys, parting, index-size",
@@ -58,7 +58,8 @@ public final class Bench implements Callable<Integer> {
                   "remote-store",
                   "idle-tables",
                   "large-values",
-                  "lookups")));
+                  "lookups",
+                  "audit")));
 
   @CommandLine.Spec private CommandLine.Model.CommandSpec command;
 
@@ -130,8 +131,8 @@ public final class Bench implements Callable<Integer> {
       }
       parts.addAll(SUITES.getOrDefault(name, List.of(name)));
     }
-    // Its load is a share of the reference's rate.
-    if (parts.contains("latency")) {
+    // These go on from the reference's rate and its backlog.
+    if (parts.contains("latency") || parts.contains("audit")) {
       parts.add("reference");
     }
     return parts;

@@ -38,6 +38,7 @@ class BenchIT {
             "documents",
             "large-values",
             "lookups",
+            "audit",
             "busy-tables",
             "remote-store",
             "idle-tables",
@@ -64,6 +65,7 @@ class BenchIT {
             "idle-tables: restart, s | at most 8",
             "large-values: read for each update, kB | at most 150",
             "lookups: read for each commit, random keys, MB | at most 2",
+            "audit: drain, to the drain without it | at least 0.9",
             "peak resident memory of any daemon, MB | at most 700")
         .map(row -> "\\| " + row.replace(" | ", " \\| [\\d.,]+ \\| ") + " \\| (met|missed) \\|")
         .forEach(row -> assertThat(targets).containsPattern(row));

@@ -57,6 +57,10 @@ final class Ingest {
     return replay.daemon();
   }
 
+  AuditCost audit() {
+    return new AuditCost(plan, report, source, replay);
+  }
+
   double drainRate() {
     return drain(ICEWAKE).rate();
   }

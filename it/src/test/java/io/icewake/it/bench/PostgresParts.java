@@ -32,6 +32,7 @@ final class PostgresParts {
       for (Scenario scenario : Scenario.values()) {
         report.part(scenario.part, () -> ingest(scenario));
         if (scenario == Scenario.REFERENCE) {
+          report.part("audit", () -> reference.audit().run());
           report.part("latency", () -> new Latency(plan, report).ofOneTable(reference));
         }
         if (loaded.containsKey(scenario)) {
@@ -78,6 +79,7 @@ final class PostgresParts {
               "maintenance_work_mem = 512MB",
               "max_wal_size = 16GB",
               "max_locks_per_transaction = 256",
+              "shared_preload_libraries = pg_stat_statements",
               "autovacuum = off",
               "jit = off");
       // Flink's driver refuses the tests' login, which has fewer rounds than SCRAM's usual.

@@ -36,10 +36,14 @@ final class Replay {
 
   /** Takes in the backlog, timed from when it opens its slot. */
   Run drain(SourceReader reader) throws Exception {
+    return drain(reader, "");
+  }
+
+  Run drain(SourceReader reader, String moreSettings) throws Exception {
     rewind(daemon.name());
     Slots slots = source.slots();
     String sending = "confirmed_flush_lsn < (select max(sent_lsn) from pg_stat_replication)";
-    try (ChildProcess child = daemon.start(reader, "")) {
+    try (ChildProcess child = daemon.start(reader, moreSettings)) {
       ChildProcess.Mark begun = child.await("its slot", () -> slots.has(daemon.name(), "active"));
       ChildProcess.Mark reading = child.await("a change", () -> slots.has(SAVED_SLOT, sending));
       Run run = child.between(begun, daemon.awaitCaughtUp(child), source.changes());

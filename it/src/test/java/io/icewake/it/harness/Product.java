@@ -42,6 +42,9 @@ public final class Product {
     set("target.warehouse", warehouse().toString());
     set("commit.interval", "1s");
     set("http.listen", "off");
+    // Every daemon is audited, and the harness fails a test in which that repairs a row.
+    set("audit.every", "5s");
+    set("audit.duty", "5%");
   }
 
   /** Changes a setting, such as {@code index.deletes}, for the commands that start from now on. */

@@ -1,5 +1,7 @@
 package io.icewake.it.harness;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.icewake.testing.Database;
 import io.icewake.testing.SharedServer;
 import java.io.IOException;
@@ -26,6 +28,7 @@ public final class TestHarness implements BeforeEachCallback, AfterEachCallback 
   private final List<Database> databases = new CopyOnWriteArrayList<>();
   private ExtensionContext test;
   private Path folder;
+  private boolean repairsExpected;
 
   /** The launcher that {@code mvn verify} has laid out; else the checkout's, which builds. */
   public static Path launcher() {
@@ -37,6 +40,11 @@ public final class TestHarness implements BeforeEachCallback, AfterEachCallback 
   public void beforeEach(ExtensionContext context) throws IOException {
     test = context;
     folder = Files.createTempDirectory("icewake-it").toRealPath();
+  }
+
+  /** For a test that writes past the log. In any other, a repair has hidden a bug. */
+  public void expectRepairs() {
+    repairsExpected = true;
   }
 
   /** A new database on a server that all tests share. To restart a server, start your own. */
@@ -75,7 +83,15 @@ public final class TestHarness implements BeforeEachCallback, AfterEachCallback 
 
   @Override
   public void afterEach(ExtensionContext context) throws IOException {
-    boolean failed = context.getExecutionException().isPresent();
+    List<String> repairs =
+        repairsExpected
+            ? List.of()
+            : commands.stream()
+                .flatMap(command -> command.err().lines())
+                .filter(line -> line.matches(".*the audit (repaired|found).*"))
+                .toList();
+    repairsExpected = false;
+    boolean failed = context.getExecutionException().isPresent() || !repairs.isEmpty();
     if (failed) {
       commands.forEach(System.err::println);
       System.err.println("The files of this test are kept in " + folder);
@@ -89,5 +105,6 @@ public final class TestHarness implements BeforeEachCallback, AfterEachCallback 
         }
       }
     }
+    assertThat(repairs).as("repairs of rows that were not planted").isEmpty();
   }
 }
