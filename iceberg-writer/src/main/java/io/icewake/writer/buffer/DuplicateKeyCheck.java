@@ -3,16 +3,11 @@ package io.icewake.writer.buffer;
 import io.icewake.writer.DuplicateKeyException;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.files.PackedRow;
-import io.icewake.writer.files.RowReader;
-import io.icewake.writer.livefiles.StoredFile;
+import io.icewake.writer.lookup.HistoryStart;
 import io.icewake.writer.schema.TableLayout;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import org.apache.iceberg.Schema;
-import org.jspecify.annotations.Nullable;
 
 /** Keys that must have no live row in the files. They are sought together, before a flush. */
 final class DuplicateKeyCheck {
@@ -45,7 +40,7 @@ final class DuplicateKeyCheck {
       throw new DuplicateKeyException(description, fix);
     }
     boolean history = layout.mode() == TableMode.HISTORY;
-    long start = history ? startOfPresentRows() : 0;
+    long start = history ? new HistoryStart().unchecked(commit.files(), layout) : 0;
     LiveRowLookup.read(
         commit,
         places,
@@ -55,28 +50,5 @@ final class DuplicateKeyCheck {
             throw new DuplicateKeyException(description, fix);
           }
         });
-  }
-
-  /** A history's first sequence after its last truncate, or of its last copy. */
-  private long startOfPresentRows() {
-    int width = layout.width();
-    Schema event = layout.projection(width, width + 1, width + 2);
-    long afterTruncate = 0;
-    Map<@Nullable Object, Long> startOfCopy = new HashMap<>();
-    for (StoredFile file : commit.files().all()) {
-      try (RowReader reader = RowReader.open(commit.files().store().io(), file.file(), event)) {
-        while (reader.next()) {
-          @Nullable Object[] row = reader.row();
-          if (row[2] instanceof Long sequence) {
-            if ("truncate".equals(row[0])) {
-              afterTruncate = Math.max(afterTruncate, sequence + 1);
-            } else if ("copy".equals(row[0])) {
-              startOfCopy.merge(row[1], sequence, Math::min);
-            }
-          }
-        }
-      }
-    }
-    return startOfCopy.values().stream().reduce(afterTruncate, Math::max);
   }
 }

@@ -97,6 +97,15 @@ final class RowDeleter {
     return missing[0] == 0;
   }
 
+  /** Removes the live row at a place that the index was not asked for. The entry has its key. */
+  void removeAt(BufferEntry entry, long place) {
+    delete(entry, files.byId(Place.file(place)), Place.row(place));
+    TableIndex index = commit.index().ifLoaded();
+    if (index != null) {
+      index.removed(entry.high, entry.low, place);
+    }
+  }
+
   KeyFileWriter equalityDeletes() {
     return equalityDeletes;
   }

@@ -12,8 +12,12 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.util.JsonUtil;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The table properties that describe the writer's last commit. They outlive the snapshot, which
@@ -49,6 +53,8 @@ public record CommitRecord(
 
   /** In the summary of a snapshot that the writer of one shard has made. */
   public static final String SHARD = "icewake.shard";
+
+  private static final Logger LOG = LoggerFactory.getLogger(FencedTableOps.class);
 
   static final String VERSION = "icewake.state-version";
 
@@ -107,6 +113,17 @@ public record CommitRecord(
           "The icewake properties of %s are damaged.".formatted(table),
           "Drop the table, and it is copied again.",
           e);
+    }
+  }
+
+  /** Logs the columns that are stored under other names, if those differ from the last commit's. */
+  void logStoredNames(@Nullable CommitRecord last, Schema schema, String sourceTable) {
+    if (last == null || !last.columns().sourceNames().equals(columns.sourceNames())) {
+      columns
+          .storedNames(schema)
+          .forEach(
+              (source, stored) ->
+                  LOG.info("{}: column {} is stored as {}", sourceTable, source, stored));
     }
   }
 

@@ -10,7 +10,6 @@ import io.icewake.writer.TableStateException;
 import io.icewake.writer.files.CachingFileIO;
 import io.icewake.writer.files.FileCache;
 import io.icewake.writer.manifests.HeadManifests;
-import io.icewake.writer.schema.ColumnMap;
 import java.time.Clock;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -37,8 +36,6 @@ import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.rest.RESTCatalog;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * One writer's {@link TableOperations}, fenced by epoch and commit id. It knows the last commit
@@ -46,8 +43,6 @@ import org.slf4j.LoggerFactory;
  * shard's.
  */
 public final class FencedTableOps {
-  private static final Logger LOG = LoggerFactory.getLogger(FencedTableOps.class);
-
   /** For one commit that conflicts only with moved tags. */
   private static final int MAX_ATTEMPTS = 20;
 
@@ -180,6 +175,12 @@ public final class FencedTableOps {
     metadata = creation.currentMetadata();
   }
 
+  /** Forgets a staged creation, so that the table can be staged with another first schema. */
+  public void unstage() {
+    operations = null;
+    metadata = null;
+  }
+
   /**
    * Reads the table's current metadata.
    *
@@ -203,6 +204,11 @@ public final class FencedTableOps {
   /** Adds a table property to the next commit, whichever kind that is. */
   public void setOnNextCommit(String property, String value) {
     pendingProperties.put(property, value);
+  }
+
+  /** A table property as the next commit leaves it, or empty text. */
+  public String nextProperty(String property) {
+    return pendingProperties.getOrDefault(property, metadata().property(property, ""));
   }
 
   /** Begins a commit on the metadata of the last {@link #refresh}. */
@@ -235,21 +241,11 @@ public final class FencedTableOps {
       }
     }
     metadata = staged.metadata();
-    logStoredNames(next.columns());
+    next.logStoredNames(record, metadata().schema(), owner.sourceTable());
     record = next;
     pendingProperties.clear();
     committed = true;
     return true;
-  }
-
-  private void logStoredNames(ColumnMap columns) {
-    if (record == null || !record.columns().sourceNames().equals(columns.sourceNames())) {
-      columns
-          .storedNames(metadata().schema())
-          .forEach(
-              (source, stored) ->
-                  LOG.info("{}: column {} is stored as {}", owner.sourceTable(), source, stored));
-    }
   }
 
   private boolean tryCommit(PendingMetadata staged, CommitRecord next) {

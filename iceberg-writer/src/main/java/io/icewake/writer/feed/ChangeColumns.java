@@ -6,6 +6,8 @@ import io.icewake.writer.commit.CommitRecord;
 import io.icewake.writer.schema.ModeColumns;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -36,6 +38,9 @@ final class ChangeColumns {
   private final int[] beforePositions;
   private final int[] key;
 
+  /** The positions of a history's fields whose values may be filled in after an event. */
+  private final BitSet fillable = new BitSet();
+
   ChangeColumns(TableMetadata table, Schema older, Schema newer) {
     List<Integer> oldKey = keyOf(table, older);
     List<NestedField> shown = optional(newer.columns());
@@ -64,6 +69,27 @@ final class ChangeColumns {
     List<Integer> newKey = keyOf(table, newer);
     boolean sameKey = Set.copyOf(newKey).equals(Set.copyOf(oldKey));
     this.key = sameKey ? newKey.stream().mapToInt(ids::indexOf).toArray() : new int[0];
+    if (isHistory()) {
+      Set<Integer> successors = successors(table);
+      for (int position = 0; position < newer.columns().size(); position++) {
+        int id = ids.get(position);
+        fillable.set(position, older.findField(id) == null || successors.contains(id));
+      }
+    }
+  }
+
+  /**
+   * Whether a history's event has only been given values that it lacked: in a new column, or in the
+   * new field of a column whose type has changed. That is no change, or the event would come twice.
+   */
+  boolean isFill(@Nullable Object[] old, @Nullable Object[] now) {
+    return IntStream.range(0, old.length)
+        .allMatch(
+            at -> old[at] == null ? now[at] == null || fillable.get(at) : old[at].equals(now[at]));
+  }
+
+  boolean mayFill() {
+    return !fillable.isEmpty();
   }
 
   boolean hasFormerFields() {
@@ -130,13 +156,26 @@ final class ChangeColumns {
 
   /** A key that Iceberg does not take as identifier fields, such as a float. */
   private static Set<Integer> recordedKey(TableMetadata table) {
+    Set<Integer> key = new HashSet<>();
+    recordedColumns(table).path("key").forEach(id -> key.add(id.asInt()));
+    return key;
+  }
+
+  /** The fields of the columns that also have a retired field. */
+  private static Set<Integer> successors(TableMetadata table) {
+    JsonNode columns = recordedColumns(table);
+    Set<Integer> fields = new HashSet<>();
+    columns
+        .path("retired")
+        .forEach(id -> fields.add(columns.path("fields").path(id.asText()).asInt()));
+    return fields;
+  }
+
+  private static JsonNode recordedColumns(TableMetadata table) {
     try {
-      JsonNode state = JsonUtil.mapper().readTree(table.property(CommitRecord.STATE, "{}"));
-      List<Integer> key = new ArrayList<>();
-      state.path("columns").path("key").forEach(id -> key.add(id.asInt()));
-      return Set.copyOf(key);
+      return JsonUtil.mapper().readTree(table.property(CommitRecord.STATE, "{}")).path("columns");
     } catch (JsonProcessingException damaged) {
-      return Set.of();
+      return JsonUtil.mapper().missingNode();
     }
   }
 }

@@ -99,7 +99,12 @@ final class ChangeMatcher implements AutoCloseable {
   }
 
   private void endKey() {
-    if (removed != null || added != null) {
+    boolean isFill =
+        removed != null
+            && added != null
+            && columns.mayFill()
+            && columns.isFill(decode(removed), decode(added));
+    if ((removed != null || added != null) && !isFill) {
       emit(removed == null ? Op.INSERT : added == null ? Op.DELETE : Op.UPDATE, removed, added);
     }
     removed = null;

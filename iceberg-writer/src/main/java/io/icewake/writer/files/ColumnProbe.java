@@ -11,7 +11,9 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.types.Comparators;
 import org.apache.iceberg.types.Conversions;
@@ -51,8 +53,28 @@ public final class ColumnProbe {
   private final boolean matchesAll;
   private final List<Object> sorted;
 
+  /** Whether {@link #sorted} only stands for the values from {@link #least} to {@link #most}. */
+  private final boolean isRange;
+
+  private final @Nullable Object least;
+  private final @Nullable Object most;
+
+  /** Seeks all values between two, both included. Null is no bound. */
+  public ColumnProbe(NestedField field, @Nullable Object least, @Nullable Object most) {
+    this.field = field;
+    this.isRange = true;
+    this.least = least;
+    this.most = most;
+    this.sorted = Stream.of(least, most).filter(Objects::nonNull).toList();
+    this.matchesAll =
+        sorted.isEmpty() || !hasBounds(field.type()) || field.type().typeId() == Type.TypeID.UUID;
+  }
+
   public ColumnProbe(NestedField field, Collection<? extends @Nullable Object> values) {
     this.field = field;
+    this.isRange = false;
+    this.least = null;
+    this.most = null;
     this.sorted = new ArrayList<>(values.size());
     for (Object value : values) {
       if (value != null) {
@@ -117,7 +139,7 @@ public final class ColumnProbe {
               && greatest.doubleValue() - least.doubleValue() < 2.0 * (group.end() - group.first())
               && chunk.column_index_length > 0;
       if (!values.isEmpty()) {
-        (chunk.meta_data.bloom_filter_offset > 0 && form.isHashable() && !dense
+        (chunk.meta_data.bloom_filter_offset > 0 && form.isHashable() && !dense && !isRange
                 ? filtered
                 : candidates)
             .add(new Candidate(group, chunk, values));
@@ -224,6 +246,12 @@ public final class ColumnProbe {
       return values;
     }
     Comparator<Object> order = order();
+    if (isRange) {
+      boolean overlaps =
+          (least == null || order.compare(least, upper) <= 0)
+              && (most == null || order.compare(most, lower) >= 0);
+      return overlaps ? values : List.of();
+    }
     // Neither search ever finds a match, so each ends where its bound would go.
     int from = ~Collections.binarySearch(values, lower, (a, b) -> order.compare(a, b) < 0 ? -1 : 1);
     int to = ~Collections.binarySearch(values, upper, (a, b) -> order.compare(a, b) > 0 ? 1 : -1);

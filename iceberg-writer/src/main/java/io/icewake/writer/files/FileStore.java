@@ -6,8 +6,11 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.LocationProvider;
 import org.apache.iceberg.io.OutputFile;
@@ -38,6 +41,11 @@ public final class FileStore {
 
   /** In the order of creation, since the names are random and a simulation must replay. */
   private final Set<String> uncommitted = Collections.synchronizedSet(new LinkedHashSet<>());
+
+  /** The names of other stores' files that a copy has taken over. */
+  private final Set<String> adopted = ConcurrentHashMap.newKeySet();
+
+  private final Set<String> retired = Collections.synchronizedSet(new LinkedHashSet<>());
 
   public FileStore(FileIO io, LocationProvider locations) {
     this(io, locations, "");
@@ -82,7 +90,8 @@ public final class FileStore {
   public boolean isFromAnother(String name) {
     return name.startsWith(shardLabel)
         && NAME.matcher(name.substring(shardLabel.length())).matches()
-        && !name.startsWith(prefix);
+        && !name.startsWith(prefix)
+        && !adopted.contains(name);
   }
 
   public OutputFile newFile(String suffix) {
@@ -101,9 +110,33 @@ public final class FileStore {
    * and is left to orphan removal, like one that will not go.
    */
   public void discard(String location) {
-    if (!uncommitted.remove(location)) {
-      return;
+    if (uncommitted.remove(location)) {
+      delete(location);
     }
+  }
+
+  /** Keeps orphan removal from taking a released file that this store's writer will need. */
+  public void adopt(String location) {
+    adopted.add(nameOf(location));
+  }
+
+  /** Names released files that nobody can publish once the next commit has succeeded. */
+  public void retire(Collection<String> released) {
+    retired.addAll(released);
+  }
+
+  /** Deletes the retired files after that commit, apart from those that it has published. */
+  public void deleteRetired(Supplier<Stream<String>> published) {
+    if (!retired.isEmpty()) {
+      published.get().forEach(retired::remove);
+      List.copyOf(retired).forEach(this::delete);
+      retired.clear();
+      adopted.clear();
+    }
+  }
+
+  /** Deletes a released file that nothing needs. One that will not go is left to orphan removal. */
+  public void delete(String location) {
     try {
       io.deleteFile(location);
     } catch (RuntimeException e) {

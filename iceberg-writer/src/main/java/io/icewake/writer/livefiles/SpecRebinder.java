@@ -9,6 +9,7 @@ import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileMetadata;
 import org.apache.iceberg.Metrics;
 import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.StructLike;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
@@ -18,14 +19,19 @@ import org.jspecify.annotations.Nullable;
  * file was written, the spec may have had no id yet, and a partition column may since have been
  * widened.
  */
-final class SpecRebinder {
+public final class SpecRebinder {
   private SpecRebinder() {}
 
   static DataFile of(DataFile file, PartitionSpec spec) {
+    return of(file, spec, file.partition());
+  }
+
+  /** The same with other partition values. */
+  public static DataFile of(DataFile file, PartitionSpec spec, StructLike values) {
     List<NestedField> fields = spec.partitionType().fields();
     @Nullable Object[] partition = new Object[fields.size()];
     for (int i = 0; i < partition.length; i++) {
-      partition[i] = file.partition().get(i, Object.class);
+      partition[i] = values.get(i, Object.class);
       if (partition[i] instanceof Number number) {
         if (fields.get(i).type().typeId() == Type.TypeID.LONG) {
           partition[i] = number.longValue();

@@ -116,6 +116,13 @@ public final class StoredFile {
     return copy;
   }
 
+  /** The same file as if it were committed with this sequence number, and had no deletes. */
+  public StoredFile withSequence(long number) {
+    StoredFile copy = new StoredFile(id, io, spec);
+    copy.committed(file(), number);
+    return copy;
+  }
+
   PartitionSpec spec() {
     return spec;
   }

@@ -12,6 +12,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.PartitionKey;
 import org.jspecify.annotations.Nullable;
@@ -57,6 +58,19 @@ final class BulkWriter implements AutoCloseable {
     RowKeys keys = new RowKeys(layout);
     boolean searched = keys.kind() != KeyKind.MULTISET && writers.hasBloomFilter(keys.probeField());
     this.batches = searched ? new SortedBatches(keys.order(), memoryBytes / 2, output::add) : null;
+  }
+
+  /** Writes the rows that some work gives, and deletes them if it fails. */
+  static List<DataFile> write(
+      TableLayout layout, FileWriters writers, Consumer<Consumer<PackedRow>> rows) {
+    BulkWriter output = new BulkWriter(layout, writers, RemainingRows.BUFFER_BYTES);
+    try {
+      rows.accept(output::add);
+      return output.finish();
+    } catch (RuntimeException e) {
+      output.close();
+      throw e;
+    }
   }
 
   void add(PackedRow row) {

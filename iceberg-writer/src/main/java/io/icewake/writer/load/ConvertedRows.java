@@ -82,7 +82,7 @@ public final class ConvertedRows {
         old.wholeRow(),
         layout,
         writers,
-        row -> {
+        (row, place) -> {
           conversions.forEach(
               (position, conversion) -> {
                 Object value = row[position];

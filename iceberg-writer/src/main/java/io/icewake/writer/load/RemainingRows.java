@@ -1,18 +1,25 @@
 package io.icewake.writer.load;
 
+import io.icewake.index.KeyKind;
+import io.icewake.index.Place;
+import io.icewake.synopsis.KeyHash;
 import io.icewake.writer.files.FileWriters;
 import io.icewake.writer.files.PackedRow;
 import io.icewake.writer.files.RowReader;
+import io.icewake.writer.livefiles.KeyFile;
 import io.icewake.writer.livefiles.StoredFile;
 import io.icewake.writer.livefiles.TableFiles;
 import io.icewake.writer.lookup.KeyJoin;
+import io.icewake.writer.lookup.KeySlots;
 import io.icewake.writer.schema.RowKeys;
 import io.icewake.writer.schema.TableLayout;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiPredicate;
 import java.util.function.Consumer;
-import java.util.function.Predicate;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.io.FileIO;
@@ -47,29 +54,81 @@ record RemainingRows(
     }
   }
 
+  /** Leaves out the rows whose keys are in these files. */
+  void skipKeysOf(RowKeys keys, List<DataFile> others) {
+    new KeyJoin(io, keys, files)
+        .match(others.stream().map(file -> new KeyFile(file, KeyFile.NEWEST)).toList())
+        .forEach(
+            (file, kept) ->
+                skipped.merge(file, kept, (some, more) -> RoaringBitmap.or(some, more)));
+  }
+
+  /**
+   * Rows that were distinct under an old key may share a new one, and a key has one row at most.
+   * The newest file's stays. Each pass takes as many of the keys as fit in memory.
+   *
+   * @return whether any row was left out
+   */
+  boolean skipRepeatedKeys(RowKeys keys) {
+    if (keys.kind() == KeyKind.MULTISET) {
+      return false;
+    }
+    List<StoredFile> newestFirst = new ArrayList<>(files);
+    Collections.reverse(newestFirst);
+    long count = size();
+    long passes = 1 + count * KeySlots.BYTES_PER_KEY / BUFFER_BYTES;
+    for (long pass = 0; pass < passes; pass++) {
+      long share = pass;
+      KeySlots seen = new KeySlots();
+      for (StoredFile file : newestFirst) {
+        RowReader.forEach(
+            io,
+            file.file(),
+            keys.projection(),
+            of(file),
+            (key, position) -> {
+              int known = seen.size();
+              if (keys.readKey(PackedRow.of(key))
+                  && Math.floorMod(KeyHash.of(keys.high(), keys.low()), passes) == share
+                  && seen.add(keys.high(), keys.low()) < known) {
+                skipped.computeIfAbsent(file, none -> new RoaringBitmap()).add(position);
+              }
+            });
+      }
+    }
+    return size() < count;
+  }
+
+  long size() {
+    return files.stream().mapToLong(file -> of(file).getLongCardinality()).sum();
+  }
+
   /**
    * Writes the rows again.
    *
-   * @param change may alter a row, and tells whether to write it
+   * @param change may alter the row at a {@link Place}, and tells whether to write it
    */
   List<DataFile> rewrite(
       Schema projection,
       TableLayout layout,
       FileWriters writers,
-      Predicate<@Nullable Object[]> change) {
-    BulkWriter output = new BulkWriter(layout, writers, BUFFER_BYTES);
-    try {
-      forEach(
-          projection,
-          row -> {
-            if (change.test(row)) {
-              output.add(PackedRow.of(row));
-            }
-          });
-      return output.finish();
-    } catch (RuntimeException e) {
-      output.close();
-      throw e;
-    }
+      BiPredicate<@Nullable Object[], Long> change) {
+    return BulkWriter.write(
+        layout,
+        writers,
+        output -> {
+          for (StoredFile file : files) {
+            RowReader.forEach(
+                io,
+                file.file(),
+                projection,
+                of(file),
+                (row, at) -> {
+                  if (change.test(row, Place.of(file.id(), at))) {
+                    output.accept(PackedRow.of(row));
+                  }
+                });
+          }
+        });
   }
 }

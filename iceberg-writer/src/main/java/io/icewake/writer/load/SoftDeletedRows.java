@@ -1,27 +1,16 @@
 package io.icewake.writer.load;
 
-import io.icewake.index.KeyKind;
-import io.icewake.synopsis.KeyHash;
 import io.icewake.writer.files.FileWriters;
-import io.icewake.writer.files.PackedRow;
-import io.icewake.writer.files.RowReader;
-import io.icewake.writer.livefiles.KeyFile;
-import io.icewake.writer.livefiles.StoredFile;
 import io.icewake.writer.livefiles.TableFiles;
-import io.icewake.writer.lookup.KeyJoin;
-import io.icewake.writer.lookup.KeySlots;
 import io.icewake.writer.schema.RowKeys;
 import io.icewake.writer.schema.TableLayout;
 import io.icewake.writer.schema.TypePromotion;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.apache.iceberg.DataFile;
 import org.jspecify.annotations.Nullable;
-import org.roaringbitmap.RoaringBitmap;
 
 /** Writes a soft-delete table's rows that a new copy lacks, marked as deleted. */
 public final class SoftDeletedRows {
@@ -68,46 +57,11 @@ public final class SoftDeletedRows {
    */
   private List<DataFile> writeAbsent(RemainingRows rows, List<DataFile> live, boolean mayRepeat) {
     RowKeys keys = new RowKeys(layout);
-    List<KeyFile> present = live.stream().map(file -> new KeyFile(file, KeyFile.NEWEST)).toList();
-    new KeyJoin(rows.io(), keys, rows.files())
-        .match(present)
-        .forEach(
-            (file, kept) ->
-                rows.skipped().merge(file, kept, (some, more) -> RoaringBitmap.or(some, more)));
-    if (mayRepeat && keys.kind() != KeyKind.MULTISET) {
-      skipRepeatedKeys(keys, rows);
+    rows.skipKeysOf(keys, live);
+    if (mayRepeat) {
+      rows.skipRepeatedKeys(keys);
     }
     return rewrite(rows, row -> row[layout.width()] = true);
-  }
-
-  /**
-   * Rows that were distinct under the old key may share a new one, and a key has one row at most.
-   * The newest file's stays. Each pass takes as many of the keys as fit in memory.
-   */
-  private static void skipRepeatedKeys(RowKeys keys, RemainingRows rows) {
-    List<StoredFile> newestFirst = new ArrayList<>(rows.files());
-    Collections.reverse(newestFirst);
-    long count = newestFirst.stream().mapToLong(file -> rows.of(file).getLongCardinality()).sum();
-    long passes = 1 + count * KeySlots.BYTES_PER_KEY / RemainingRows.BUFFER_BYTES;
-    for (long pass = 0; pass < passes; pass++) {
-      long share = pass;
-      KeySlots seen = new KeySlots();
-      for (StoredFile file : newestFirst) {
-        RowReader.forEach(
-            rows.io(),
-            file.file(),
-            keys.projection(),
-            rows.of(file),
-            (key, position) -> {
-              int known = seen.size();
-              if (keys.readKey(PackedRow.of(key))
-                  && Math.floorMod(KeyHash.of(keys.high(), keys.low()), passes) == share
-                  && seen.add(keys.high(), keys.low()) < known) {
-                rows.skipped().computeIfAbsent(file, none -> new RoaringBitmap()).add(position);
-              }
-            });
-      }
-    }
   }
 
   private Consumer<@Nullable Object[]> converter(TableLayout old) {
@@ -135,7 +89,7 @@ public final class SoftDeletedRows {
         layout.wholeRow(),
         layout,
         writers,
-        row -> {
+        (row, place) -> {
           change.accept(row);
           return true;
         });

@@ -104,6 +104,12 @@ public final class KeyJoin {
 
   /** The rows that an equality delete removes and no position delete covers. */
   public static Map<StoredFile, RoaringBitmap> equalityDeleted(TableFiles files, RowKeys keys) {
+    checkEqualityDeletes(files, keys);
+    return new KeyJoin(files.store().io(), keys, files.all()).match(files.equalityDeletes());
+  }
+
+  /** Refuses equality deletes by other columns than the key. */
+  static void checkEqualityDeletes(TableFiles files, RowKeys keys) {
     Set<Integer> keyFields =
         keys.projection().columns().stream().map(NestedField::fieldId).collect(Collectors.toSet());
     for (KeyFile deletes : files.equalityDeletes()) {
@@ -114,7 +120,6 @@ public final class KeyJoin {
             "Compact the table with that engine.");
       }
     }
-    return new KeyJoin(files.store().io(), keys, files.all()).match(files.equalityDeletes());
   }
 
   private Map<StoredFile, RoaringBitmap> joinAll(List<KeyFile> listed) {

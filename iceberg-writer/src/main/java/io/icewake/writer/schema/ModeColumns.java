@@ -37,6 +37,21 @@ public final class ModeColumns {
     row.addLong(sequence);
   }
 
+  /** The stored row for a row of a copy. Only a history uses the time and the sequence. */
+  public static PackedRow copied(
+      TableLayout layout, @Nullable Object[] row, long sourceTimeMicros, long sequence) {
+    return switch (layout.mode()) {
+      case MIRROR -> PackedRow.of(row, layout.width());
+      case SOFT_DELETE -> marked(row, layout.width(), false);
+      case HISTORY -> event(row, layout.width(), "copy", sourceTimeMicros, sequence);
+    };
+  }
+
+  /** Whether a history's row of this {@code _op} has no values of the source. */
+  public static boolean isMarker(@Nullable Object operation) {
+    return "truncate".equals(operation) || "gap".equals(operation);
+  }
+
   /** How many columns a mode adds. */
   public static int count(TableMode mode) {
     return of(mode).size();

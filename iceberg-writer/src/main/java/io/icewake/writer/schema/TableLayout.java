@@ -1,5 +1,7 @@
 package io.icewake.writer.schema;
 
+import static java.util.Objects.requireNonNull;
+
 import io.icewake.writer.Column;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableShape;
@@ -16,6 +18,7 @@ import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How a table's rows are stored. A stored row has the source's columns in the source's order, then
@@ -109,6 +112,33 @@ public record TableLayout(
         .sorted(Comparator.reverseOrder())
         .mapToInt(this::position)
         .toArray();
+  }
+
+  /** The source's columns and key. */
+  public TableShape shape() {
+    Map<Integer, Integer> columnOfField = new HashMap<>();
+    columns.fields().forEach((column, field) -> columnOfField.put(field, column));
+    List<Column> source = new ArrayList<>();
+    for (NestedField field : schema.columns().subList(0, width())) {
+      int id = requireNonNull(columnOfField.get(field.fieldId()));
+      source.add(new Column(id, columns.sourceName(field), field.type()));
+    }
+    return new TableShape(source, columns.key().stream().map(this::position).toList());
+  }
+
+  /** Where a stored row has this source column, or -1. */
+  public int positionOfColumn(int columnId) {
+    Integer field = columns.fields().get(columnId);
+    return field == null ? -1 : position(field);
+  }
+
+  /** A new stored row that has the values of a {@link #projection}, and is otherwise null. */
+  public @Nullable Object[] spread(@Nullable Object[] values, int[] positions) {
+    @Nullable Object[] row = new Object[schema.columns().size()];
+    for (int i = 0; i < positions.length; i++) {
+      row[positions[i]] = values[i];
+    }
+    return row;
   }
 
   /** A schema for reading whole stored rows from any of the table's files. */

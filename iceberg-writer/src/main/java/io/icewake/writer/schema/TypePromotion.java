@@ -54,7 +54,7 @@ public final class TypePromotion {
   /**
    * The wanted type with the old one's nested ids, or null if Iceberg cannot read one as the other.
    */
-  static @Nullable Type promote(Type old, Type wanted) {
+  public static @Nullable Type promote(Type old, Type wanted) {
     if (old.isListType() && wanted.isListType()) {
       Type element = promote(old.asListType().elementType(), wanted.asListType().elementType());
       return element == null

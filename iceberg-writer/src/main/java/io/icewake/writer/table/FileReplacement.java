@@ -1,33 +1,40 @@
 package io.icewake.writer.table;
 
 import io.icewake.writer.Conversion;
-import io.icewake.writer.TableMode;
-import io.icewake.writer.livefiles.TableFiles;
 import io.icewake.writer.load.ConvertedRows;
+import io.icewake.writer.load.FilledRows;
 import io.icewake.writer.load.SoftDeletedRows;
 import io.icewake.writer.schema.FieldReplacement;
 import io.icewake.writer.schema.TableLayout;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import org.apache.iceberg.DataFile;
 
 /** Puts other files in the place of a table's, in the open commit. No change may be buffered. */
 final class FileReplacement {
   private FileReplacement() {}
 
-  /** Puts a copy in the place of the table's rows, as far as the mode lets go of those. */
-  static void byCopy(
-      WriterState state, TableLayout layout, List<DataFile> copy, boolean keepsOldRows) {
-    TableFiles files = state.files();
-    List<DataFile> added = new ArrayList<>(copy);
-    if (keepsOldRows && layout.mode() == TableMode.SOFT_DELETE) {
-      state.sync(true);
-      state.openCommit().seal();
-      added.addAll(
-          new SoftDeletedRows(layout, state.writers(layout))
-              .write(files, state.openCommit().layout(), copy));
+  /** Removes the rows of a mirror, or marks those of a soft-delete table. */
+  static void byTruncate(WriterState state, boolean marks) {
+    TableLayout layout = state.openCommit().layout();
+    put(state, layout, marks ? markedRows(state, layout, List.of()) : List.of(), true);
+  }
+
+  /** Writes the rows of a soft-delete table that a copy lacks, marked as deleted. */
+  static List<DataFile> markedRows(WriterState state, TableLayout layout, List<DataFile> copy) {
+    state.sync(true);
+    state.openCommit().seal();
+    return new SoftDeletedRows(layout, state.writers(layout))
+        .write(state.files(), state.openCommit().layout(), copy);
+  }
+
+  static void byFilling(WriterState state, Function<FilledRows, List<DataFile>> write) {
+    state.openCommit().seal();
+    TableLayout layout = state.openCommit().layout();
+    if (!state.files().all().isEmpty()) {
+      FilledRows rows = new FilledRows(state.files(), layout, state.writers(layout));
+      put(state, layout, write.apply(rows), true);
     }
-    put(state, layout, added, !keepsOldRows || layout.mode() != TableMode.HISTORY);
   }
 
   /** Returns whether any value or type has changed. */
@@ -44,8 +51,8 @@ final class FileReplacement {
     return true;
   }
 
-  private static void put(
-      WriterState state, TableLayout layout, List<DataFile> added, boolean alone) {
+  /** Takes a layout and adds files, which are all that the table has if they come alone. */
+  static void put(WriterState state, TableLayout layout, List<DataFile> added, boolean alone) {
     state.useLayout(layout);
     if (alone) {
       state.files().replaceAll();

@@ -50,6 +50,7 @@ final class IcebergShardWriter implements ShardWriter {
   private final int formatVersion;
   private final Clock clock;
   private final IcebergTableWriter rows;
+  private final LayoutCheck layoutCheck;
   private @Nullable TableShape shape;
 
   /** The note that the table had when this writer took its shape. */
@@ -62,7 +63,8 @@ final class IcebergShardWriter implements ShardWriter {
     this.options = options;
     this.formatVersion = formatVersion;
     this.clock = clock;
-    this.rows = new IcebergTableWriter(state, options, formatVersion, clock);
+    this.rows = new IcebergTableWriter(state, options, formatVersion, clock, "");
+    this.layoutCheck = new LayoutCheck(state, options.partitionBy(), formatVersion);
   }
 
   @Override
@@ -149,7 +151,9 @@ final class IcebergShardWriter implements ShardWriter {
             ? SchemaEvolution.forCopy(null, union, options)
             : SchemaEvolution.inPlace(stored, union, options)
                 .orElseThrow(() -> cannotFollow(stored));
-    if (last == null || !rows.isCommitted(layout, last) || !revision.note().equals(columnNote())) {
+    if (last == null
+        || !layoutCheck.isCommitted(layout, last)
+        || !revision.note().equals(columnNote())) {
       if (!publish(layout, last, revision.note())) {
         return false;
       }

@@ -20,8 +20,9 @@ import io.icewake.writer.WriterStats;
 import io.icewake.writer.buffer.ChangeBuffer;
 import io.icewake.writer.commit.CommitRecord;
 import io.icewake.writer.commit.FencedTableOps;
+import io.icewake.writer.load.StagedRows;
 import io.icewake.writer.load.TableLoad;
-import io.icewake.writer.schema.ColumnMap;
+import io.icewake.writer.lookup.IncomingRows;
 import io.icewake.writer.schema.PartitionSpecs;
 import io.icewake.writer.schema.SchemaEvolution;
 import io.icewake.writer.schema.TableLayout;
@@ -30,10 +31,11 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Function;
-import org.apache.iceberg.DataFile;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Routes changes, copies and commits to the parts that do the work, and guards their order. */
@@ -45,15 +47,22 @@ final class IcebergTableWriter implements TableWriter {
   private final int formatVersion;
   private final Clock clock;
   private final AtomicLong nextSequence;
+  private final StoredRows stored;
+  private final LayoutCheck layoutCheck;
+  private final String process;
   private @Nullable TableShape shape;
-  private List<Object> committed = List.of();
   private @Nullable ChangeBuffer buffer;
   private boolean copying;
+
+  /** Whether a copy or a gap waits for its commit, although it may have changed no row. */
+  private boolean marked;
 
   /** Set on entering a method and cleared on leaving it, so an exception leaves it set. */
   private boolean spent;
 
-  IcebergTableWriter(WriterState state, TableOptions options, int formatVersion, Clock clock) {
+  IcebergTableWriter(
+      WriterState state, TableOptions options, int formatVersion, Clock clock, String process) {
+    this.process = process;
     this.state = state;
     this.clock = clock;
     this.ops = state.ops();
@@ -64,6 +73,8 @@ final class IcebergTableWriter implements TableWriter {
     Shard shard = ops.owner().shard();
     long first = shard == null ? 1 : shard.firstSequence();
     this.nextSequence = new AtomicLong(record == null ? first : record.nextSequence());
+    this.stored = new StoredRows(state, nextSequence);
+    this.layoutCheck = new LayoutCheck(state, options.partitionBy(), formatVersion);
   }
 
   @Override
@@ -81,65 +92,80 @@ final class IcebergTableWriter implements TableWriter {
 
   @Override
   public Load load(TableShape next, Instant time, Slice slice, Slice archived) {
-    return load(next, time, old -> old);
-  }
-
-  @Override
-  public java.util.OptionalLong replace(Slice s, Slice a, Iterable<@Nullable Object[]> r, Instant t) {
-    throw new UnsupportedOperationException();
-  }
-
-  @Override
-  public boolean scan(Slice s, java.util.function.Consumer<@Nullable Object[]> r) {
-    throw new UnsupportedOperationException();
-  }
-
-  @Override
-  public void markGap(Instant t) {
-    throw new UnsupportedOperationException();
-  }
-
-  @Override
-  public void fill(Map<Integer, Object> v) {
-    throw new UnsupportedOperationException();
+    return load(new CopyRequest(next, time, slice, archived, false));
   }
 
   @Override
   public Load loadReplacement(TableShape next, Instant time, Slice slice, Slice archived) {
-    return load(next, time, old -> old.matchedByName(next));
+    return load(new CopyRequest(next, time, slice, archived, true));
   }
 
-  private Load load(TableShape next, Instant time, Function<TableLayout, TableLayout> match) {
+  private Load load(CopyRequest request) {
     checkWhole();
     enter();
-    state.beginRepair();
-    TableLayout old = state.layout();
-    TableLayout layout =
-        SchemaEvolution.forCopy(old == null ? null : match.apply(old), next, options);
-    ops.stageCreate(layout.schema(), formatVersion);
-    if (keepsOldRows() && bufferedBytes() > 0) {
-      state.sync(true);
-      flush(false);
+    boolean wasRepairing = state.isRepairing();
+    state.setRepairing(true);
+    if (bufferedBytes() > 0
+        && (state.keepsOldRows(options.mode()) || !request.isWhole() || request.hasArchive())) {
+      flushAll();
     }
-    buffer = null;
+    state.beginRepair();
+    CopyPublisher copy = new CopyPublisher(state, stored, nextSequence, options, request);
+    state.stageCreate(copy.layout().schema(), formatVersion);
     copying = true;
-    Load copy =
-        new TableLoad(
-            layout,
-            state.writers(layout),
-            ops.metadata().location() + " at " + state.headId(),
-            time,
-            nextSequence::getAndIncrement,
-            keepsOldRows() ? () -> ops.setOnNextCommit("icewake.last-gap", time.toString()) : null,
-            files -> {
-              enter();
-              replaceRows(layout, files);
-              shape = next;
-              copying = false;
-              leave();
-            });
+    TableLoad.Target target =
+        new TableLoad.Target() {
+          @Override
+          public long finish(StagedRows rows, boolean afterGap) {
+            long differences = guarded(() -> copy.publish(rows, afterGap, () -> flush(false)));
+            buffer = null;
+            shape = request.shape();
+            copying = false;
+            marked = true;
+            return differences;
+          }
+
+          @Override
+          public void suspend() {
+            state.setRepairing(wasRepairing);
+            copying = false;
+          }
+        };
+    Load load =
+        new TableLoad(copy.layout(), state.writers(copy.layout()), copy.start(process), target);
     leave();
-    return copy;
+    return load;
+  }
+
+  @Override
+  public OptionalLong replace(
+      Slice slice, Slice archived, Iterable<@Nullable Object[]> rows, Instant time) {
+    flushShaped();
+    return guarded(() -> stored.replace(slice, archived, IncomingRows.of(rows), time));
+  }
+
+  @Override
+  public boolean scan(Slice slice, Consumer<@Nullable Object[]> rows) {
+    flushShaped();
+    return guarded(() -> stored.scan(slice, rows));
+  }
+
+  @Override
+  public void markGap(Instant time) {
+    checkNotCopying();
+    if (state.keepsOldRows(options.mode())) {
+      flushed(() -> stored.markGap(time));
+      marked = true;
+    }
+  }
+
+  @Override
+  public void fill(Map<Integer, Object> values) {
+    if (!values.isEmpty()) {
+      flushShaped();
+      buffer = null;
+      flushed(() -> FileReplacement.byFilling(state, rows -> rows.withDefaults(values)));
+    }
   }
 
   @Override
@@ -157,7 +183,7 @@ final class IcebergTableWriter implements TableWriter {
             ? Optional.of(SchemaEvolution.forCopy(null, next, options))
             : SchemaEvolution.inPlace(old, next, options);
     if (layout.isPresent()) {
-      ops.stageCreate(layout.get().schema(), formatVersion);
+      state.stageCreate(layout.get().schema(), formatVersion);
       // Files name their columns by id, so rows on disk need no converting.
       flush(false);
       use(layout.get());
@@ -181,8 +207,7 @@ final class IcebergTableWriter implements TableWriter {
     if (beforeCopy) {
       state.beginRepair();
     }
-    state.sync(true);
-    flush(false);
+    flushAll();
     if (FileReplacement.byConversion(state, conversions, options.partitionBy())) {
       buffer = null;
       shape = null;
@@ -201,17 +226,15 @@ final class IcebergTableWriter implements TableWriter {
   @Override
   public void apply(RowChange change, long sourceTimeMicros) {
     checkNotCopying();
-    if (shape == null) {
-      throw new IllegalStateException("A shape or a copy must come before the first change");
-    }
+    checkShaped();
     enter();
     state.counters().changes++;
     if (change instanceof RowChange.Truncate && options.mode() != TableMode.HISTORY) {
       if (options.mode() == TableMode.SOFT_DELETE) {
-        state.sync(true);
-        flush(false);
+        flushAll();
       }
-      replaceRows(state.openCommit().layout(), List.of());
+      buffer = null;
+      FileReplacement.byTruncate(state, state.keepsOldRows(options.mode()));
     } else {
       buffer().apply(change, sourceTimeMicros);
     }
@@ -222,7 +245,7 @@ final class IcebergTableWriter implements TableWriter {
   public Optional<RowSearch> search(List<Integer> columns, boolean repeated) {
     checkNotCopying();
     flushed(() -> {});
-    return state.search(columns, repeated, nextSequence.get());
+    return stored.search(columns, repeated);
   }
 
   @Override
@@ -250,30 +273,16 @@ final class IcebergTableWriter implements TableWriter {
       return layout != null;
     }
     return bufferedBytes() > 0
+        || marked
         || state.isRepairing()
         || state.hasPendingRows()
-        || (!ops.isSharded() && !isCommitted(layout, record));
-  }
-
-  /** Whether the table has these columns, and the partitioning and properties that are wanted. */
-  boolean isCommitted(TableLayout layout, CommitRecord record) {
-    // Asked after each task of an idle table, where comparing the same objects costs nothing.
-    List<Object> both = List.of(layout, record);
-    if (both.equals(committed)
-        || (layout.columns().equals(record.columns())
-            && hasWantedTerms(layout)
-            && state.wantedProperties(layout).equals(record.applied())
-            && formatVersion <= ops.metadata().formatVersion())) {
-      committed = both;
-      return true;
-    }
-    return false;
+        || (!ops.isSharded() && !layoutCheck.isCommitted(layout, record));
   }
 
   @Override
   public void prepareCommit() {
-    long stored = WriterFigures.storedBytes(state);
-    if (buffer != null && buffer.bytes() > 0 && buffer.isCostlyToFlush(state.rows(), stored)) {
+    long bytes = WriterFigures.storedBytes(state);
+    if (buffer != null && buffer.bytes() > 0 && buffer.isCostlyToFlush(state.rows(), bytes)) {
       flushed(() -> state.openCommit().seal());
     }
   }
@@ -297,6 +306,7 @@ final class IcebergTableWriter implements TableWriter {
     }
     new TableCommitter(state, formatVersion, clock).publish(position, notes, nextSequence.get());
     maintenance.committed();
+    marked = false;
     leave();
     return stamp().orElseThrow();
   }
@@ -311,18 +321,12 @@ final class IcebergTableWriter implements TableWriter {
 
   @Override
   public Optional<MaintenanceJob> planMaintenance(MaintenanceOptions limits, boolean thorough) {
-    enter();
-    Optional<MaintenanceJob> job = maintenance.plan(limits, thorough);
-    leave();
-    return job;
+    return guarded(() -> maintenance.plan(limits, thorough));
   }
 
   @Override
   public Optional<MaintenanceJob> planSmallMaintenance(MaintenanceOptions limits, long limit) {
-    enter();
-    Optional<MaintenanceJob> job = maintenance.planSmall(limits, limit);
-    leave();
-    return job;
+    return guarded(() -> maintenance.planSmall(limits, limit));
   }
 
   @Override
@@ -347,8 +351,7 @@ final class IcebergTableWriter implements TableWriter {
   /** Does work that needs every change so far to be in the open commit's files. */
   void flushed(Runnable work) {
     enter();
-    state.sync(true);
-    flush(false);
+    flushAll();
     work.run();
     leave();
   }
@@ -357,23 +360,6 @@ final class IcebergTableWriter implements TableWriter {
   void adopt(TableLayout layout, TableShape next) {
     use(layout);
     shape = next;
-  }
-
-  private void replaceRows(TableLayout layout, List<DataFile> copy) {
-    buffer = null;
-    FileReplacement.byCopy(state, layout, copy, keepsOldRows());
-  }
-
-  private boolean keepsOldRows() {
-    TableLayout old = state.layout();
-    return old != null && old.mode() == options.mode() && old.mode() != TableMode.MIRROR;
-  }
-
-  private boolean hasWantedTerms(TableLayout layout) {
-    return layout.columns().terms().stream()
-        .map(ColumnMap.Term::text)
-        .toList()
-        .equals(options.partitionBy());
   }
 
   private ChangeBuffer buffer() {
@@ -386,6 +372,18 @@ final class IcebergTableWriter implements TableWriter {
   private void use(TableLayout layout) {
     buffer = null;
     state.useLayout(layout);
+  }
+
+  private void flushShaped() {
+    checkWhole();
+    checkNotCopying();
+    checkShaped();
+    flushed(() -> {});
+  }
+
+  private void flushAll() {
+    state.sync(true);
+    flush(false);
   }
 
   private void flush(boolean keepHot) {
@@ -404,6 +402,19 @@ final class IcebergTableWriter implements TableWriter {
     if (copying) {
       throw new IllegalStateException("The copy of " + ops.name() + " is not finished");
     }
+  }
+
+  private void checkShaped() {
+    if (shape == null) {
+      throw new IllegalStateException("A shape or a copy must come before the first change");
+    }
+  }
+
+  private <T> T guarded(Supplier<T> work) {
+    enter();
+    T result = work.get();
+    leave();
+    return result;
   }
 
   private void enter() {

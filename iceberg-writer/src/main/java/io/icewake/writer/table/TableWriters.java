@@ -15,6 +15,7 @@ import io.icewake.writer.lookup.LazyIndex;
 import io.icewake.writer.schema.WriteProperties;
 import java.time.Clock;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import org.apache.iceberg.TableMetadata;
@@ -32,6 +33,7 @@ public final class TableWriters {
   private final Clock clock;
   private final FileCache cache;
   private final Set<Namespace> namespaces = ConcurrentHashMap.newKeySet();
+  private final String process = UUID.randomUUID().toString();
 
   /** The clock tells the age of snapshots, and when maintenance is due. */
   public TableWriters(Catalog catalog, WriterOptions options, IndexBudget budget, Clock clock) {
@@ -69,7 +71,7 @@ public final class TableWriters {
       TableOptions table,
       Function<TableOperations, @Nullable TableMetadata> refresher) {
     return new IcebergTableWriter(
-        state(name, table, null, refresher), table, options.formatVersion(), clock);
+        state(name, table, null, refresher), table, options.formatVersion(), clock, process);
   }
 
   /**

@@ -3,12 +3,10 @@ package io.icewake.writer.table;
 import static io.icewake.writer.WriterErrorCode.INCOMPATIBLE_TABLE_CHANGE;
 import static java.util.Objects.requireNonNull;
 
-import io.icewake.writer.RowSearch;
 import io.icewake.writer.Shard;
 import io.icewake.writer.StaleWriterException;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableStateException;
-import io.icewake.writer.buffer.ColumnSearch;
 import io.icewake.writer.buffer.OpenCommit;
 import io.icewake.writer.buffer.WriterCounters;
 import io.icewake.writer.commit.CommitRecord;
@@ -18,24 +16,21 @@ import io.icewake.writer.files.FileStore;
 import io.icewake.writer.files.FileWriters;
 import io.icewake.writer.livefiles.StoredFile;
 import io.icewake.writer.livefiles.TableFiles;
-import io.icewake.writer.lookup.HistoryDeletionCheck;
-import io.icewake.writer.lookup.HistoryStart;
 import io.icewake.writer.lookup.LazyIndex;
 import io.icewake.writer.schema.ColumnMap;
 import io.icewake.writer.schema.ModeColumns;
 import io.icewake.writer.schema.RowKeys;
 import io.icewake.writer.schema.TableLayout;
 import io.icewake.writer.schema.WriteProperties;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
-import java.util.stream.IntStream;
 import org.apache.iceberg.LocationProviders;
+import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.TableMetadata;
@@ -48,8 +43,6 @@ import org.jspecify.annotations.Nullable;
  * index and the open commit. It keeps them in step with the catalog.
  */
 final class WriterState implements AutoCloseable {
-  private static final String UNRELIABLE_BELOW = "icewake.doubt-below";
-
   private final FencedTableOps ops;
   private final WriteProperties settings;
   private final LazyIndex index;
@@ -64,8 +57,12 @@ final class WriterState implements AutoCloseable {
   private long listings;
   private BooleanSupplier mayRemoveMixedFiles = () -> false;
   private final Set<Integer> searchedFields = new HashSet<>();
-  private final HistoryStart historyStart = new HistoryStart();
   private boolean repairing;
+
+  /** Whether a repair may have passed over other engines' deletes since the last commit. */
+  private boolean unvalidated;
+
+  private @Nullable Schema stagedSchema;
 
   WriterState(FencedTableOps ops, WriteProperties settings, LazyIndex index) {
     this.ops = ops;
@@ -102,8 +99,7 @@ final class WriterState implements AutoCloseable {
               ops.cachingIo(), LocationProviders.locationsFor(table.location(), properties));
       Shard shard = ops.owner().shard();
       files = new TableFiles(shard == null ? store : store.ofShard(shard.index()), ops.manifests());
-      files.markUnreliableBelow(
-          PropertyUtil.propertyAsLong(table.properties(), UNRELIABLE_BELOW, 0));
+      files.markUnreliableBelow(HistoryDeletions.unreliableBelow(table));
     }
     return files;
   }
@@ -145,8 +141,29 @@ final class WriterState implements AutoCloseable {
     return settings.properties(of);
   }
 
+  /** Whether the table has rows that outlast a copy in this mode. */
+  boolean keepsOldRows(TableMode mode) {
+    return layout != null && layout.mode() == mode && mode != TableMode.MIRROR;
+  }
+
   boolean isRepairing() {
     return repairing;
+  }
+
+  /** Starts or ends the accepting of whatever other engines have done to the table. */
+  void setRepairing(boolean next) {
+    unvalidated |= repairing;
+    repairing = next;
+  }
+
+  /** Stages the creation of a missing table, and again if a suspended copy had another schema. */
+  void stageCreate(Schema schema, int formatVersion) {
+    if (layout == null && stagedSchema != null && !stagedSchema.sameSchema(schema)) {
+      ops.unstage();
+      files = null;
+    }
+    stagedSchema = schema;
+    ops.stageCreate(schema, formatVersion);
   }
 
   /** From now until the next commit, accepts the table whatever other engines have done to it. */
@@ -176,14 +193,18 @@ final class WriterState implements AutoCloseable {
     if (layout == null) {
       layout = TableLayout.of(ops.metadata(), record.columns());
     }
+    boolean moved = headId() != (listed ? listedHead : record.snapshotId());
     if (listed && ops.isSharded() && hasSameFiles(validator)) {
       listedHead = headId();
-    } else if (listed ? headId() != listedHead : needsFiles || headId() != record.snapshotId()) {
-      if (!repairing) {
+    } else {
+      if (!repairing && (moved || unvalidated)) {
         validator.validateCopyOnWriteDeletes(
-            listed ? listedHead : record.snapshotId(), new AddedRowsCheck(ops));
+            listed && !unvalidated ? listedHead : record.snapshotId(), new AddedRowsCheck(ops));
+        unvalidated = false;
       }
-      reloadFiles(record);
+      if (moved || (needsFiles && !listed)) {
+        reloadFiles(record);
+      }
     }
     if (!accounted) {
       TableFiles whole = ops.isSharded() ? wholeTable() : files();
@@ -242,7 +263,7 @@ final class WriterState implements AutoCloseable {
     if (!ops.isSharded()
         && listedRows < rowsBefore
         && record.columns().mode() == TableMode.HISTORY) {
-      checkHistoryDeletions(headBefore, record);
+      HistoryDeletions.check(this, headBefore, record);
     }
     if (first) {
       return;
@@ -266,23 +287,6 @@ final class WriterState implements AutoCloseable {
     }
   }
 
-  private void checkHistoryDeletions(long headBefore, CommitRecord record) {
-    TableLayout current = requireNonNull(layout);
-    TableMetadata table = ops.metadata();
-    if (current.mode() != TableMode.HISTORY
-        || current.columns().key().isEmpty()
-        || table.currentSnapshot() == null) {
-      return;
-    }
-    long below =
-        new HistoryDeletionCheck(files(), table, current)
-            .unreliableBelow(table.snapshot(headBefore), record.nextSequence());
-    if (below > files().unreliableBelow()) {
-      files().markUnreliableBelow(below);
-      ops.setOnNextCommit(UNRELIABLE_BELOW, Long.toString(below));
-    }
-  }
-
   /** Reads the head's manifests under this metadata's specs, and tells whether rows have moved. */
   boolean listFiles(TableMetadata table) {
     files().keepBoundsOf(boundedFields());
@@ -302,6 +306,7 @@ final class WriterState implements AutoCloseable {
     listed = true;
     listedHead = record.snapshotId();
     listedRows = ownRows(record);
+    files().store().deleteRetired(() -> files().all().stream().map(file -> file.file().location()));
     if (openCommit != null) {
       openCommit.committed();
     }
@@ -338,29 +343,14 @@ final class WriterState implements AutoCloseable {
     return head == null ? 0 : head.snapshotId();
   }
 
-  /** Searches the files, which must be listed and hold every change. */
-  Optional<RowSearch> search(List<Integer> columns, boolean repeated, long nextSequence) {
-    TableLayout current = requireNonNull(layout);
-    if (current.mode() == TableMode.HISTORY
-        && (current.columns().key().isEmpty()
-            || IntStream.range(0, current.width())
-                .anyMatch(at -> current.predecessors(at).length > 0))) {
-      return Optional.empty();
-    }
-    if (searchedFields.addAll(columns.stream().map(at -> current.field(at).fieldId()).toList())) {
+  /** Keeps the bounds of these fields too, for ruling out files. */
+  void keepBoundsOf(Collection<Integer> fieldIds) {
+    if (searchedFields.addAll(fieldIds)) {
       files().keepBoundsOf(boundedFields());
       if (listed) {
         listFiles(ops.metadata());
       }
     }
-    openCommit().seal();
-    OptionalLong start =
-        current.mode() == TableMode.HISTORY
-            ? historyStart.of(files(), current, nextSequence)
-            : OptionalLong.of(0);
-    return start.isEmpty()
-        ? Optional.empty()
-        : Optional.of(new ColumnSearch(openCommit(), columns, repeated, start.getAsLong()));
   }
 
   private Set<Integer> boundedFields() {

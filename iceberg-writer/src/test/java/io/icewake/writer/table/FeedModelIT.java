@@ -129,11 +129,12 @@ class FeedModelIT {
     }
 
     private Replica check(Replica before, ChangeSet set) {
-      Replica after = before.after(set);
-      assertThat(after)
+      Replica expected = state(set.to()).in(set.schema());
+      assertThat(before.after(set))
           .as("%s to %s", set.from(), set.to())
-          .isEqualTo(state(set.to()).in(set.schema()));
-      return after;
+          .isEqualTo(
+              bench.mode == TableMode.HISTORY ? expected.unfilled(before, set.schema()) : expected);
+      return expected;
     }
 
     private Replica state(Snapshot snapshot) {

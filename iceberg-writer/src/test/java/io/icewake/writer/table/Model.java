@@ -4,9 +4,12 @@ import io.icewake.writer.Column;
 import io.icewake.writer.TableMode;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.apache.iceberg.types.Type;
@@ -32,6 +35,9 @@ final class Model {
   private final Map<Integer, Values> gone = new HashMap<>();
   private final List<Marked> events = new ArrayList<>();
 
+  /** The first and the end index of each run of events whose order is the writer's choice. */
+  private final List<List<Integer>> unordered = new ArrayList<>();
+
   Model(List<Column> columns) {
     this.columns = new ArrayList<>(columns);
   }
@@ -41,6 +47,7 @@ final class Model {
     copy.live.putAll(live);
     copy.gone.putAll(gone);
     copy.events.addAll(events);
+    copy.unordered.addAll(unordered);
     return copy;
   }
 
@@ -55,6 +62,43 @@ final class Model {
 
   void record(String operation, Values row) {
     events.add(new Marked(row, operation));
+  }
+
+  /** Records events that may come in any order. */
+  void recordUnordered(List<Map.Entry<String, Values>> run) {
+    unordered.add(List.of(events.size(), events.size() + run.size()));
+    run.forEach(event -> record(event.getKey(), event.getValue()));
+  }
+
+  /** A history's rows, with those of each such run in one fixed order. */
+  List<List<Object>> normalised(Collection<List<Object>> rows) {
+    List<List<Object>> all = new ArrayList<>(rows);
+    for (List<Integer> run : unordered) {
+      all.subList(run.get(0), run.get(1)).sort(Comparator.comparing(Object::toString));
+    }
+    return all;
+  }
+
+  /** Whether a history has an update since its last copy or truncate. */
+  boolean hasUpdates() {
+    boolean updated = false;
+    for (Marked event : events) {
+      updated =
+          !Set.of("copy", "truncate").contains(event.mark())
+              && (updated || "update".equals(event.mark()));
+    }
+    return updated;
+  }
+
+  void fill(int column, Object value, boolean keyed) {
+    live.replaceAll((key, row) -> row.with(column, value));
+    gone.replaceAll((key, row) -> row.with(column, value));
+    Set<String> bare = keyed ? Set.of("truncate", "gap", "delete") : Set.of("truncate", "gap");
+    events.replaceAll(
+        event ->
+            bare.contains(event.mark())
+                ? event
+                : new Marked(event.values().with(column, value), event.mark()));
   }
 
   /** In the columns' present types. */

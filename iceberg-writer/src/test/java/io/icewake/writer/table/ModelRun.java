@@ -6,7 +6,6 @@ import io.icewake.index.DeleteStrategy;
 import io.icewake.index.IndexBudget;
 import io.icewake.index.IndexOptions;
 import io.icewake.writer.Column;
-import io.icewake.writer.Load;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableShape;
@@ -14,7 +13,6 @@ import io.icewake.writer.Unchanged;
 import io.icewake.writer.WriterStats;
 import io.icewake.writer.files.FileCache;
 import io.icewake.writer.table.Model.Values;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -56,8 +54,8 @@ final class ModelRun implements AutoCloseable {
       int keys,
       int steps) {}
 
-  private static final int STATUS = 10;
-  private static final int COUNT = 11;
+  static final int STATUS = 10;
+  static final int COUNT = 11;
   private static final int BODY = 12;
 
   final TableFixture bench = new TableFixture();
@@ -71,10 +69,10 @@ final class ModelRun implements AutoCloseable {
   private final Setup setup;
   private final Random random;
   private final List<Column> keyColumns;
-  private Model model;
+  Model model;
   private Model committed;
   private int lastColumn = BODY;
-  private int lastSerial;
+  int lastSerial;
 
   ModelRun(Setup setup) {
     bench.cache = FileCache.OF_PROCESS;
@@ -102,13 +100,14 @@ final class ModelRun implements AutoCloseable {
   }
 
   void run() {
+    ModelRepairs repairs = new ModelRepairs(this, setup, random);
     bench.reopen();
-    load();
+    repairs.load();
     commit();
     ModelMaintenance upkeep = new ModelMaintenance(bench, setup.seed(), this::note);
     for (int step = 0; step < setup.steps(); step++) {
       upkeep.step();
-      int choice = random.nextInt(100);
+      int choice = random.nextInt(118);
       if (choice < 40) {
         changes();
       } else if (choice < 60) {
@@ -122,11 +121,13 @@ final class ModelRun implements AutoCloseable {
       } else if (choice < 90) {
         reshape();
       } else if (choice < 93) {
-        load();
+        repairs.load();
       } else if (choice < 95) {
         truncate();
-      } else {
+      } else if (choice < 100) {
         compactElsewhere();
+      } else {
+        repairs.step();
       }
     }
     commit();
@@ -198,14 +199,14 @@ final class ModelRun implements AutoCloseable {
     return setup.key() == Key.NONE ? model.live.get(key) : keyOf(key);
   }
 
-  private Values keyOf(int key) {
+  Values keyOf(int key) {
     double weight = key == 0 ? Double.NaN : key / 3.0;
     // The index packs serial numbers, and cannot pack scattered ones.
     int id = setup.seed() % 3 == 0 ? key : key * 0x9E3779B1;
     return new Values(Map.of(1, id, 2, "é" + key % 7, 3, weight));
   }
 
-  private Values fresh(int key) {
+  Values fresh(int key) {
     Values row = keyOf(key);
     for (Column column : model.columns.subList(keyColumns.size(), model.columns.size())) {
       int number = random.nextInt(column.id() == STATUS || column.id() > BODY ? 3 : 100);
@@ -216,33 +217,6 @@ final class ModelRun implements AutoCloseable {
     return row;
   }
 
-  private void load() {
-    for (int key : List.copyOf(model.live.keySet())) {
-      if (random.nextInt(10) == 0) {
-        model.remove(key);
-      }
-    }
-    for (int left = setup.keys() / 2; left > 0; left--) {
-      int key = random.nextInt(setup.keys());
-      if (setup.key() != Key.NONE) {
-        model.put(key, fresh(key));
-      } else if (setup.mode() == TableMode.MIRROR || committed == null) {
-        // A new row that equals a removed one would pass for it.
-        model.put(++lastSerial, fresh(key));
-      }
-    }
-    Load load = bench.writer.load(shape(), Instant.EPOCH);
-    try (Load.Part part = load.part(64 << 10)) {
-      for (Values row : model.live.values()) {
-        part.add(model.array(row));
-        model.record("copy", row);
-      }
-      part.finish();
-    }
-    load.finish();
-    note("loads", 1);
-  }
-
   private void truncate() {
     bench.writer.apply(new RowChange.Truncate(), 0);
     List.copyOf(model.live.keySet()).forEach(model::remove);
@@ -251,12 +225,18 @@ final class ModelRun implements AutoCloseable {
   }
 
   private void reshape() {
+    changeColumns();
+    assertThat(bench.writer.reshape(shape())).isTrue();
+    note("reshapes", 1);
+  }
+
+  void changeColumns() {
     List<Column> columns = model.columns;
     int at = random.nextInt(columns.size());
     Column column = columns.get(at);
     Column last = columns.get(columns.size() - 1);
     switch (random.nextInt(4)) {
-      case 0 -> columns.add(new Column(++lastColumn, unusedName(), Types.IntegerType.get()));
+      case 0 -> addColumn();
       case 1 -> columns.removeIf(each -> each.id() > BODY && each.equals(last));
       case 2 -> {
         columns.set(at, new Column(column.id(), last.name(), column.type()));
@@ -269,8 +249,12 @@ final class ModelRun implements AutoCloseable {
                       ? new Column(each.id(), each.name(), Types.LongType.get())
                       : each);
     }
-    assertThat(bench.writer.reshape(shape())).isTrue();
-    note("reshapes", 1);
+  }
+
+  /** Returns the column's id. */
+  int addColumn() {
+    model.columns.add(new Column(++lastColumn, unusedName(), Types.IntegerType.get()));
+    return lastColumn;
   }
 
   private String unusedName() {
@@ -292,7 +276,7 @@ final class ModelRun implements AutoCloseable {
     note("foreign rewrites", 1);
   }
 
-  private void restart() {
+  void restart() {
     WriterStats stats = bench.writer.stats();
     note("position deletes", stats.positionDeletes());
     note("equality deletes", stats.equalityDeletes());
@@ -327,7 +311,7 @@ final class ModelRun implements AutoCloseable {
         .name();
   }
 
-  private void commit() {
+  void commit() {
     bench.commit();
     committed = model.copy();
     List<String> names = new ArrayList<>(model.columns.stream().map(Column::name).toList());
@@ -341,7 +325,7 @@ final class ModelRun implements AutoCloseable {
       List<List<Object>> rows = bench.rows(names);
       rows.forEach(row -> bySequence.put(row.get(row.size() - 1), row.subList(0, row.size() - 1)));
       assertThat(rows).hasSize(expected.size());
-      assertThat(List.copyOf(bySequence.values())).isEqualTo(expected);
+      assertThat(model.normalised(bySequence.values())).isEqualTo(model.normalised(expected));
     } else {
       assertThat(difference(bench.rows(names), expected)).as("surplus and missing rows").isEmpty();
     }
@@ -365,11 +349,11 @@ final class ModelRun implements AutoCloseable {
     return counts;
   }
 
-  private TableShape shape() {
+  TableShape shape() {
     return new TableShape(model.columns, IntStream.range(0, keyColumns.size()).boxed().toList());
   }
 
-  private void note(String event, long times) {
+  void note(String event, long times) {
     seen.merge(event, times, Long::sum);
   }
 

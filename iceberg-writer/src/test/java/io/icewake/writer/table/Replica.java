@@ -43,6 +43,20 @@ record Replica(Map<Map<Integer, Object>, Integer> rows) {
     return new Replica(kept);
   }
 
+  /** A history whose events that an earlier state has too lack the values that were filled in. */
+  Replica unfilled(Replica earlier, Schema schema) {
+    int sequence = schema.findField("_sequence").fieldId();
+    Map<Object, Map<Integer, Object>> known = new HashMap<>();
+    earlier.in(schema).rows.keySet().forEach(row -> known.put(row.get(sequence), row));
+    Map<Map<Integer, Object>, Integer> events = new HashMap<>();
+    rows.forEach(
+        (row, count) -> {
+          Map<Integer, Object> old = known.getOrDefault(row.get(sequence), row);
+          events.put(row.entrySet().containsAll(old.entrySet()) ? old : row, count);
+        });
+    return new Replica(events);
+  }
+
   /** Fails if a row to remove is not there, a key changes twice, or a change changes nothing. */
   Replica after(ChangeSet set) {
     Map<Map<Integer, Object>, Integer> next = new HashMap<>(in(set.schema()).rows);

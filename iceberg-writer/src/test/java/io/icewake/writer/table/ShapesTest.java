@@ -101,8 +101,7 @@ class ShapesTest {
 
   @ParameterizedTest
   @MethodSource("partitions")
-  void aKeptPartIsReusedInItsPartitionsOrElseCopiedAgain(
-      String term, Type type, Object one, Object other) {
+  void aKeptPartIsReusedInItsPartitions(String term, Type type, Object one, Object other) {
     TableShape shape = keyed(ID, new Column(2, "p", type));
     bench.partitionBy = List.of(term);
     String kept;
@@ -114,13 +113,11 @@ class ShapesTest {
     }
 
     Load load = bench.reopen().load(shape, Instant.EPOCH);
-    boolean reusable = !one.equals(Double.NaN);
-    assertThat(load.reuse(kept, java.util.Map.of())).isEqualTo(reusable);
+    assertThat(load.reuse(kept, Map.of())).isTrue();
     load.finish();
     bench.commit();
     assertThat(bench.internalRows())
-        .containsExactlyInAnyOrderElementsOf(
-            reusable ? List.of(values(1, one), values(2, other), values(3, null)) : List.of());
+        .containsExactlyInAnyOrder(values(1, one), values(2, other), values(3, null));
   }
 
   @ParameterizedTest

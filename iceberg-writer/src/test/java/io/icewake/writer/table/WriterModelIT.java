@@ -91,6 +91,9 @@ class WriterModelIT {
     for (String event :
         List.of(
             "spills",
+            "rows replaced",
+            "differential loads",
+            "legs",
             "index hits",
             "index misses",
             "rows looked up",
