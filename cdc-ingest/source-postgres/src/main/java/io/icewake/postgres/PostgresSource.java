@@ -7,6 +7,8 @@ import io.icewake.config.SourceReader;
 import io.icewake.config.SourceSettings;
 import io.icewake.failure.SetupException;
 import io.icewake.jdbc.SharedConnection;
+import io.icewake.postgres.audit.PostgresSliceReader;
+import io.icewake.postgres.audit.SliceTransactions;
 import io.icewake.postgres.catalog.PostgresCatalog;
 import io.icewake.postgres.catalog.PostgresDetails;
 import io.icewake.postgres.catalog.RowTypeQuery;
@@ -22,6 +24,7 @@ import io.icewake.postgres.decode.PostgresTableDecoder;
 import io.icewake.postgres.replication.PipelineSlot;
 import io.icewake.postgres.replication.PostgresServerChecks;
 import io.icewake.postgres.replication.PublicationManager;
+import io.icewake.postgres.snapshot.CopyContext;
 import io.icewake.postgres.snapshot.PostgresSnapshot;
 import io.icewake.postgres.wal.PgOutputSettings;
 import io.icewake.postgres.wal.ReplicationStart;
@@ -31,6 +34,7 @@ import io.icewake.source.ChangeStream;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.LogPosition;
+import io.icewake.source.SliceReader;
 import io.icewake.source.Source;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
@@ -63,6 +67,8 @@ public final class PostgresSource implements Source {
   private final PostgresCatalog catalog;
   private final PublicationManager publications;
   private final PipelineSlot slot;
+  private final CopyContext copies;
+  private final SliceTransactions slices;
 
   /** Holds the claim, and never waits for a table's lock. */
   private final SharedConnection control;
@@ -79,6 +85,8 @@ public final class PostgresSource implements Source {
     this.catalog = new PostgresCatalog(settings);
     this.publications = new PublicationManager(settings.source(), catalog);
     this.slot = new PipelineSlot(settings, debezium.failover());
+    this.copies = new CopyContext(settings, connections, catalog);
+    this.slices = new SliceTransactions(copies);
     this.control = new SharedConnection(connections::openWatched, connections::failure);
     this.catalogQueries = new SharedConnection(connections::openWatched, connections::failure);
   }
@@ -190,7 +198,7 @@ public final class PostgresSource implements Source {
   @Override
   public SourceSnapshot openSnapshot() {
     TimelineHistory server = timelines();
-    PostgresSnapshot snapshot = new PostgresSnapshot(connections, catalog, settings.copyThreads());
+    PostgresSnapshot snapshot = new PostgresSnapshot(copies);
     opening.add(snapshot);
     try {
       snapshot.open(server::at);
@@ -198,6 +206,11 @@ public final class PostgresSource implements Source {
     } finally {
       opening.remove(snapshot);
     }
+  }
+
+  @Override
+  public Optional<SliceReader> sliceReader(SourceTable table) {
+    return Optional.of(new PostgresSliceReader(table, slices));
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.icewake.postgres.snapshot;
 
+import io.icewake.postgres.connection.PgSql;
 import io.icewake.postgres.connection.ServerEncoding;
 import io.icewake.postgres.types.TextConverter;
 import io.icewake.text.Utf8Bytes;
@@ -7,16 +8,26 @@ import io.icewake.writer.RowBuilder;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
+import java.sql.Connection;
 import java.sql.SQLException;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyOut;
 
 /** Parses rows of COPY's text format, in the database's encoding. Any thread may use it. */
-record CopyRowParser(TextConverter[] converters, ServerEncoding encoding) {
+public record CopyRowParser(TextConverter[] converters, ServerEncoding encoding) {
   private static final VarHandle WORDS =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
   private static final long ONES = 0x0101_0101_0101_0101L;
 
+  /** Starts a COPY of a query's rows, in the form that {@link #parse} takes. */
+  public CopyOut copyOut(Connection connection, String query) throws SQLException {
+    String copy =
+        "COPY (%s) TO STDOUT (ENCODING %s)".formatted(query, PgSql.literal(encoding.name()));
+    return connection.unwrap(PGConnection.class).getCopyAPI().copyOut(copy);
+  }
+
   /** Takes one line with its newline, and overwrites it to remove escapes. */
-  void parse(byte[] line, RowBuilder row) throws SQLException {
+  public void parse(byte[] line, RowBuilder row) throws SQLException {
     int last = line.length - 1;
     boolean ascii = Utf8Bytes.isAscii(line, 0, last);
     int at = 0;

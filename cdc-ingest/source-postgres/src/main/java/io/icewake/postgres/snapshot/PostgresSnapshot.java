@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.icewake.jdbc.Queries;
 import io.icewake.postgres.catalog.DescribedTable;
-import io.icewake.postgres.catalog.PostgresCatalog;
 import io.icewake.postgres.connection.PostgresConnections;
 import io.icewake.postgres.connection.SlotWaitReporter;
 import io.icewake.postgres.connection.WalPosition;
@@ -34,11 +33,15 @@ import org.slf4j.LoggerFactory;
  */
 public final class PostgresSnapshot implements SourceSnapshot {
   private static final Logger LOG = LoggerFactory.getLogger(PostgresSnapshot.class);
-  private static final long WATCH_MILLIS = 250;
+  private static final long WATCH_MILLIS = 100;
+  private static final String RECOVERY_CONFLICT = "40001";
+
+  // pg_blocking_pids knows nothing of the process that replays DDL on a standby.
   private static final String BLOCKERS =
       """
-      SELECT DISTINCT unnest(pg_blocking_pids(pid)) FROM pg_locks
-      WHERE NOT granted AND locktype = 'relation' AND mode = 'AccessExclusiveLock'
+      WITH l AS MATERIALIZED (SELECT * FROM pg_locks WHERE locktype = 'relation')
+      SELECT DISTINCT holder.pid FROM l waiter JOIN l holder USING (database, relation)
+      WHERE NOT waiter.granted AND waiter.mode = 'AccessExclusiveLock' AND holder.granted
       """;
 
   /**
@@ -46,46 +49,35 @@ public final class PostgresSnapshot implements SourceSnapshot {
    *
    * @param name under which the snapshot is exported
    * @param tables as the snapshot has them
-   * @param bookmark has no chunks
    */
-  record Opened(
-      LogPosition position,
-      String name,
-      Map<TableName, DescribedTable> tables,
-      ScanBookmark bookmark) {}
+  private record Opened(LogPosition position, String name, Map<TableName, DescribedTable> tables) {}
 
+  private final CopyContext context;
   private final PostgresConnections connections;
   private final CopySessionPool sessions;
-  private final PostgresCatalog catalog;
-  private final int threads;
   private final Set<PostgresTableScan> scans = ConcurrentHashMap.newKeySet();
   private final CountDownLatch closed = new CountDownLatch(1);
   private volatile @Nullable Opened opened;
   private volatile @Nullable SQLException lost;
 
   /** Does not connect, so that another thread can be given it and cancel {@link #open}. */
-  public PostgresSnapshot(
-      PostgresConnections connections, PostgresCatalog catalog, int copyThreads) {
-    this.connections = connections;
+  public PostgresSnapshot(CopyContext context) {
+    this.context = context;
+    this.connections = context.connections();
     this.sessions = new CopySessionPool(connections);
-    this.catalog = catalog;
-    this.threads = copyThreads;
   }
 
   /**
    * Takes the snapshot, once the transactions that are writing now have ended. Closes on failure.
    */
   public void open(LongFunction<LogPosition> positionOfLsn) {
+    // What an earlier scan left unpaid is best waited for while nothing is held.
+    context.pacer().pay(0, () -> closed.getCount() == 0);
     try {
       CopySession holder = sessions.take();
       long lsn = importSlotSnapshot(holder);
       String snapshot = Queries.text(holder.connection(), "SELECT pg_export_snapshot()");
-      opened =
-          new Opened(
-              positionOfLsn.apply(lsn),
-              snapshot,
-              describeTables(holder.connection()),
-              ScanBookmark.take(holder.connection()));
+      opened = new Opened(positionOfLsn.apply(lsn), snapshot, describeTables(holder.connection()));
       Thread watcher = new Thread(() -> watch(holder), "icewake-copy-locks");
       watcher.setDaemon(true);
       watcher.start();
@@ -105,7 +97,7 @@ public final class PostgresSnapshot implements SourceSnapshot {
 
   @Override
   public Scan scan(TableName table) {
-    return scan(table, threads, Long.MAX_VALUE).orElseThrow();
+    return scan(table, context.settings().source().copyThreads(), Long.MAX_VALUE).orElseThrow();
   }
 
   @Override
@@ -116,13 +108,20 @@ public final class PostgresSnapshot implements SourceSnapshot {
   private Optional<Scan> scan(TableName table, int readers, long maxBytes) {
     SQLException failure = lost;
     if (failure != null) {
-      throw connections.failure("keep a snapshot for copying", failure);
+      throw RECOVERY_CONFLICT.equals(failure.getSQLState())
+          ? context.failures(table).translate(failure)
+          : connections.failure("keep a snapshot for copying", failure);
+    }
+    DescribedTable then = opened().tables().get(table);
+    if (then == null) {
+      throw context.failures(table).retryable("it did not exist when the copy began");
     }
     PostgresTableScan scan =
-        new PostgresTableScan(table, connections, sessions, opened(), scans::remove);
+        new PostgresTableScan(table, context, sessions, opened().name(), scans::remove);
     scans.add(scan);
     try {
-      if (scan.prepare(catalog, readers, maxBytes)) {
+      scan.prepare(then, readers);
+      if (scan.bytes() <= maxBytes) {
         return Optional.of(scan);
       }
     } catch (RuntimeException e) {
@@ -169,7 +168,7 @@ public final class PostgresSnapshot implements SourceSnapshot {
    */
   private Map<TableName, DescribedTable> describeTables(Connection holder) throws SQLException {
     Savepoint unlocked = holder.setSavepoint();
-    Map<TableName, DescribedTable> tables = catalog.describeIncluded(holder).described();
+    Map<TableName, DescribedTable> tables = context.catalog().describeIncluded(holder).described();
     holder.rollback(unlocked);
     return tables;
   }

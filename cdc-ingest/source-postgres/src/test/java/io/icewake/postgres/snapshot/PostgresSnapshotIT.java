@@ -7,16 +7,21 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.icewake.failure.OutageException;
 import io.icewake.jdbc.Queries;
 import io.icewake.postgres.connection.WalPosition;
+import io.icewake.source.ArrayRowBuilder;
 import io.icewake.source.ScanException;
 import io.icewake.source.SourceSnapshot;
+import io.icewake.source.SourceSnapshot.ScanTarget;
+import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.testing.Database;
 import io.icewake.testing.PostgresServer;
 import io.icewake.testing.SharedServer;
 import java.sql.Connection;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
@@ -136,7 +141,8 @@ class PostgresSnapshotIT {
       strings = {
         "truncate t",
         "alter table t alter id type bigint",
-        "alter table t add v int",
+        "alter table t add v float8 default random()",
+        "alter table t rename id to key",
         "drop table t",
         "alter table t rename to u; create table t (id int primary key)"
       })
@@ -147,6 +153,66 @@ class PostgresSnapshotIT {
       database.execute(change);
       assertTemporary(() -> snapshot.scan(T));
       assertThat(TestTables.rows(snapshot.scan(new TableName("public", "other")))).isEmpty();
+    }
+  }
+
+  @Test
+  void aMigrationSinceTheSnapshotThatLeavesItsRowsAloneDoesNotStopAScan() {
+    database.execute(
+        "create type mood as enum ('low'); create table t (id int primary key, m mood)",
+        "insert into t values (1, 'low')");
+    try (SourceSnapshot snapshot = tables.openView()) {
+      database.execute(
+          "alter table t add v int default 3, alter m set not null, alter m set default 'low'",
+          "alter type mood add value 'high'; create index on t (v); insert into t values (2)");
+      assertThat(TestTables.rows(snapshot.scan(T))).containsExactly(List.of(1, "low"));
+    }
+  }
+
+  @Test
+  void aScanThatDdlWaitsForKeepsWhatItReadsOnEachThread() throws Exception {
+    database.execute(WIDE.formatted("g"));
+    Queue<Object> ids = new ConcurrentLinkedQueue<>();
+    List<String> left = new ArrayList<>();
+    CompletableFuture<Void> ddl;
+    try (SourceSnapshot snapshot = tables.openView();
+        SourceSnapshot.Scan scan = snapshot.scan(T)) {
+      List<SourceSnapshot.Chunk> chunks = scan.chunks();
+      assertThat(scan.isAwaited()).isFalse();
+      ddl = CompletableFuture.runAsync(() -> database.execute("alter table t add w int"));
+      while (!scan.isAwaited()) {
+        assertThat(ddl).isNotDone();
+        Thread.sleep(5);
+      }
+      chunks.parallelStream()
+          .map(one -> one.readUntil(new ArrayRowBuilder(row -> ids.add(row[0])), () -> false))
+          .forEachOrdered(rest -> left.add(rest.orElseThrow().bookmark().orElseThrow()));
+    }
+    ddl.get(30, TimeUnit.SECONDS);
+    assertThat(ids).isNotEmpty();
+    try (SourceSnapshot snapshot = tables.openView();
+        SourceSnapshot.Scan scan = snapshot.scan(T)) {
+      TestTables.rows(scan.resume(left).orElseThrow()).forEach(row -> ids.add(row.get(0)));
+    }
+    assertThat(ids).hasSize(40000);
+    assertThat(new HashSet<>(ids)).hasSize(40000);
+  }
+
+  @Test
+  void aMeasuredTargetKeepsItsDecimalsWithNoLookAtTheValues() {
+    database.execute(
+        "create table t (id int primary key, n numeric); insert into t values (1, 1e25)");
+    SourceTable stored = chooseTypes(new ScanTarget(null, Set.of(), false, false));
+    database.execute("update t set n = 1e35");
+    assertThat(chooseTypes(new ScanTarget(stored, Set.of(), false, true, true))).isEqualTo(stored);
+    assertThat(chooseTypes(new ScanTarget(stored, Set.of(), false, false)).shape())
+        .isNotEqualTo(stored.shape());
+  }
+
+  private SourceTable chooseTypes(ScanTarget target) {
+    try (SourceSnapshot snapshot = tables.openView();
+        SourceSnapshot.Scan scan = snapshot.scan(T)) {
+      return scan.chooseTypes(target).orElseThrow();
     }
   }
 

@@ -2,12 +2,15 @@ package io.icewake.postgres.snapshot;
 
 import io.icewake.config.Settings;
 import io.icewake.config.SettingsFile;
+import io.icewake.postgres.audit.PostgresSliceReader;
+import io.icewake.postgres.audit.SliceTransactions;
 import io.icewake.postgres.catalog.IncludedTables;
 import io.icewake.postgres.catalog.PostgresCatalog;
 import io.icewake.postgres.connection.PostgresConnections;
 import io.icewake.postgres.connection.WalPosition;
 import io.icewake.postgres.decode.LiveCatalog;
 import io.icewake.source.LogPosition;
+import io.icewake.source.SliceReader;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
@@ -30,6 +33,8 @@ public final class TestTables implements LiveCatalog, AutoCloseable {
   private final PostgresConnections connections;
   private final Connection connection;
   private final PostgresCatalog catalog;
+  private final CopyContext copies;
+  private final SliceTransactions slices;
 
   public TestTables(Database database) {
     this(database.url(), "");
@@ -38,11 +43,14 @@ public final class TestTables implements LiveCatalog, AutoCloseable {
   /** Takes more YAML, which continues the {@code source} section if it is indented. */
   public TestTables(String url, String more) {
     String yaml =
-        "target: {warehouse: w}\nsource:\n  url: '" + url + "'\n  publication: pub\n" + more;
+        "target: {warehouse: w}\nsource:\n  url: '%s'\n  publication: pub\n  copy-threads: %s\n%s"
+            .formatted(url, THREADS, more);
     Settings settings = SettingsFile.parse(yaml, Path.of("."), Map.of(), 1L << 32);
     connections = new PostgresConnections(settings.source().url(), Map.of());
     connection = connections.open();
     catalog = new PostgresCatalog(settings);
+    copies = new CopyContext(settings, connections, catalog);
+    slices = new SliceTransactions(copies);
   }
 
   /** Has the session settings of every connection that the product opens. */
@@ -86,7 +94,16 @@ public final class TestTables implements LiveCatalog, AutoCloseable {
   }
 
   PostgresSnapshot newView() {
-    return new PostgresSnapshot(connections, catalog, THREADS);
+    return new PostgresSnapshot(copies);
+  }
+
+  /** Reads {@link #T} as it is described now. */
+  public SliceReader sliceReader() {
+    return sliceReader(survey().described().get(T).table());
+  }
+
+  public SliceReader sliceReader(SourceTable table) {
+    return new PostgresSliceReader(table, slices);
   }
 
   public SourceSnapshot openView() {
@@ -100,8 +117,12 @@ public final class TestTables implements LiveCatalog, AutoCloseable {
   }
 
   public static List<List<Object>> rows(SourceSnapshot.Scan scan) {
+    return rows(scan.chunks());
+  }
+
+  public static List<List<Object>> rows(List<SourceSnapshot.Chunk> chunks) {
     List<List<Object>> rows = new ArrayList<>();
-    scan.chunks().forEach(chunk -> chunk.read(row -> rows.add(Arrays.asList(row))));
+    chunks.forEach(chunk -> chunk.read(row -> rows.add(Arrays.asList(row))));
     return rows;
   }
 
