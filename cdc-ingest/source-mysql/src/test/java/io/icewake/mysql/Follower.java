@@ -1,4 +1,5 @@
 package io.icewake.mysql;
+import io.icewake.writer.Column;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -163,7 +164,7 @@ final class Follower implements AutoCloseable {
     } else if (event instanceof LogEvent.TableEvent change
         && List.of(table().id(), SchemaChangeEvent.EVERY_TABLE).contains(change.tableId())) {
       if (event instanceof SchemaChangeEvent ddl) {
-        return decoder.apply(ddl);
+        return apply(ddl);
       } else if (event instanceof DataChangeEvent logged) {
         DataChangeEvent row = readers.length() % 3 == 0 ? writtenAndRead(logged) : logged;
         readers.append(row instanceof DeserializedRow ? 'D' : '-');
@@ -179,6 +180,16 @@ final class Follower implements AutoCloseable {
       }
     }
     return Optional.empty();
+  }
+
+  private Optional<String> apply(SchemaChangeEvent ddl) {
+    Optional<String> reason = decoder.apply(ddl);
+    for (Column column : table().shape().columns()) {
+      rows.stream()
+          .filter(row -> !row.containsKey(column.id()))
+          .forEach(row -> row.put(column.id(), decoder.initialDefault(column.id())));
+    }
+    return reason;
   }
 
   /** As a row that has waited on disk. */

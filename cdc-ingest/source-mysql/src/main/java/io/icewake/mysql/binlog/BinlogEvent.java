@@ -120,35 +120,22 @@ record BinlogEvent(
     int statusLength = (int) WireFormat.little(in, 2);
     WireFormat.skip(in, type == LOAD_QUERY ? LOAD_HEADER : 0);
     int statusEnd = in.position() + statusLength;
-    long mode = 0;
-    int collation = 0;
-    String timeZone = "";
-    // Both servers write these first, and the lengths of the later ones differ between releases.
-    while (in.position() < statusEnd) {
-      switch (in.get()) {
-        case 0, 3 -> WireFormat.skip(in, 4);
-        case 1 -> mode = in.getLong();
-        case 4 -> {
-          collation = (int) WireFormat.little(in, 2);
-          WireFormat.skip(in, 4);
-        }
-        case 5 -> timeZone = new String(WireFormat.take(in, in.get() & 0xFF), UTF_8);
-        case 6 -> WireFormat.skip(in, in.get() & 0xFF);
-        default -> in.position(statusEnd);
-      }
-    }
+    QueryStatus status = new QueryStatus(in, statusEnd);
     String database = new String(WireFormat.take(in.position(statusEnd), databaseLength), UTF_8);
     in.get();
     byte[] sql =
         type == COMPRESSED_QUERY
             ? WireFormat.inflate(in, false)
             : WireFormat.take(in, in.remaining());
+    String text = charsets.statement(sql, status.clientCollation);
     return new SqlStatement(
-        charsets.statement(sql, collation),
+        text,
         database,
-        mode,
-        timeZone,
-        failed || (flags & USES_TEMPORARY_TABLE) != 0);
+        status.mode,
+        status.timeZone,
+        failed || (flags & USES_TEMPORARY_TABLE) != 0,
+        charsets.ofStrings(text, status.clientCollation, status.connectionCollation),
+        status.explicitDefaults);
   }
 
   /** Hands over the events of a transaction that MySQL has compressed, or else this one. */

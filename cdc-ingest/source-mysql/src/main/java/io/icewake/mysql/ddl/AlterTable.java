@@ -43,7 +43,8 @@ public final class AlterTable {
   private final List<ColumnClause> placed = new ArrayList<>();
   private final Set<String> redefaulted = new HashSet<>();
   private final List<String> added = new ArrayList<>();
-  private String charset;
+  private final Map<Integer, Object> initialDefaults = new HashMap<>();
+private String charset;
   private int highest;
   private boolean mayCopyRows = true;
   private @Nullable String rewritten;
@@ -55,9 +56,10 @@ public final class AlterTable {
    * @param table empty if even its columns or key are uncertain
    * @param reason why they are, or else why its old rows may have changed, if they may
    * @param added the columns that the statement is sure to have added, in either case
+   * @param initialDefaults by id, the values other than null that new columns have in the old rows
    */
   public record Outcome(
-      Optional<TableDefinition> table, Optional<String> reason, List<String> added) {}
+      Optional<TableDefinition> table, Optional<String> reason, List<String> added, Map<Integer, Object> initialDefaults) {}
 
   private AlterTable(TableDefinition before, SessionSettings session, boolean mariadb) {
     this.before = before;
@@ -83,6 +85,7 @@ public final class AlterTable {
         columnClauses.add(clause);
       } else if (clause.take("ALTER")) {
         clause.take("COLUMN");
+        clause.take("IF", "EXISTS");
         attempt(() -> redefaulted.add(clause.name().toLowerCase(Locale.ROOT)));
       } else {
         attempt(() -> options(clause));
@@ -93,7 +96,7 @@ public final class AlterTable {
     List<ColumnDefinition> fields = new ArrayList<>();
     attempt(() -> arrange(fields));
     if (unsupported != null) {
-      return new Outcome(Optional.empty(), Optional.of(unsupported), added);
+      return new Outcome(Optional.empty(), Optional.of(unsupported), added, Map.of());
     }
     TableDefinition after =
         new TableDefinition(
@@ -102,7 +105,7 @@ public final class AlterTable {
         Optional.ofNullable(rewritten)
             .or(() -> valueChanges.ofDroppedColumns(dropped, after))
             .or(() -> mayCopyRows ? valueChanges.ofRebuild() : Optional.empty());
-    return new Outcome(Optional.of(after), reason, added);
+    return new Outcome(Optional.of(after), reason, added, initialDefaults);
   }
 
   /** The clauses after one that cannot be followed are still read, for the columns they add. */
@@ -213,10 +216,11 @@ public final class AlterTable {
     if (conditional && before.find(field.name()).isPresent()) {
       return;
     }
-    if (!column.startsNull() || redefaulted.contains(field.name().toLowerCase(Locale.ROOT))) {
-      rewritten = "column " + field.name() + " was added with a value for the old rows";
+    if (column.initial().isEmpty() || redefaulted.contains(field.name().toLowerCase(Locale.ROOT))) {
+      rewritten = "column " + field.name() + " was added with a value that the log does not tell";
     }
     placed.add(column.as(++highest));
+    column.initial().map(AddedValue::value).ifPresent(value -> initialDefaults.put(highest, value));
   }
 
   private void drop(ColumnDefinition old, TokenCursor rest) {

@@ -1,4 +1,6 @@
 package io.icewake.mysql.ddl;
+import java.util.Optional;
+import java.util.ArrayList;
 
 import io.icewake.mysql.types.MysqlType;
 import io.icewake.mysql.types.TypeKind;
@@ -11,11 +13,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param field its id is 0, and it is nullable if it may be
  * @param surelyNullable whether it is nullable whatever the session's settings
- * @param startsNull whether it is certain to be null in the rows that a table already has
+ * @param initial what it has in the rows that a table already has, if that is certain
  * @param after the column that it goes after; empty for FIRST, and null for no move
  */
 record ColumnClause(
-    ColumnDefinition field, boolean surelyNullable, boolean startsNull, @Nullable String after) {
+    ColumnDefinition field, boolean surelyNullable, Optional<AddedValue> initial, @Nullable String after) {
   /** The attributes that leave old values alone, and are followed by words of their own. */
   private static final Pattern WITH_OPERAND =
       Pattern.compile(
@@ -30,15 +32,16 @@ record ColumnClause(
     boolean notNull = parser.isSerial();
     boolean counts = parser.isSerial();
     boolean saysNull = false;
-    boolean hasDefault = false;
+    List<TokenCursor> defaults = new ArrayList<>();
     boolean generated = false;
+boolean updates = false;
     boolean inOperand = false;
     String after = null;
     while (!cursor.isAtEnd()) {
       if (parser.takeAttribute(cursor)
           || cursor.take("UNIQUE", "KEY")
           || cursor.take("SET", "NULL")
-          || cursor.take("DEFAULT", "NULL")) {
+          || cursor.take("SET", "DEFAULT")) {
         continue;
       }
       String keyword = cursor.next().keyword();
@@ -46,7 +49,11 @@ record ColumnClause(
       switch (keyword) {
         case "NOT" -> notNull |= cursor.take("NULL");
         case "NULL" -> saysNull = true;
-        case "DEFAULT" -> hasDefault = true;
+        case "DEFAULT" -> {
+          defaults.add(new TokenCursor(cursor.rest()));
+          cursor.take("NULL");
+        }
+        case "UPDATE" -> updates = true;
         case "AUTO_INCREMENT", "SERIAL" -> counts = true;
         case "AS" -> generated = true;
         case "FIRST" -> after = "";
@@ -63,16 +70,29 @@ record ColumnClause(
     MysqlType type = parser.type(mariadb);
     boolean nullable = !notNull && !counts;
     // Unless it says NULL, a timestamp's default and nullability depend on a session's settings.
-    boolean surelyNullable = nullable && (saysNull || type.kind() != TypeKind.TIMESTAMP);
+    boolean plain = type.kind() != TypeKind.TIMESTAMP || session.explicitDefaults();
+    boolean surelyNullable = nullable && (saysNull || plain);
+    Optional<AddedValue> initial = Optional.empty();
+    if (!generated && !counts && !(notNull && saysNull) && defaults.size() <= 1) {
+      if (!defaults.isEmpty()) {
+        initial = AddedValue.take(defaults.get(0), type, surelyNullable, session, mariadb);
+      } else if (surelyNullable) {
+        initial = Optional.of(AddedValue.NULL);
+      } else if (plain && !updates) {
+        // The session may have converted an enum's labels.
+ boolean exact = type.labels().isEmpty() || session.keepsStrings(false);
+ initial = AddedValue.implicit(type).filter(one -> exact);
+      }
+    }
     GenerationKind generation = generated ? GenerationKind.UNCLASSIFIED : GenerationKind.NONE;
     return new ColumnClause(
         new ColumnDefinition(0, name, type, nullable, generation, counts, List.of()),
         surelyNullable,
-        surelyNullable && !hasDefault && !generated,
+        initial,
         after);
   }
 
   ColumnClause as(int id) {
-    return new ColumnClause(field.as(id, field.name()), surelyNullable, startsNull, after);
+    return new ColumnClause(field.as(id, field.name()), surelyNullable, initial, after);
   }
 }

@@ -22,7 +22,6 @@ import java.util.stream.Stream;
 
 /** Works out which captured tables one statement touched, and how. */
 public final class StatementParser {
-  private static final Pattern FIXED_ZONE = Pattern.compile("(?i)|[+-]\\d+:\\d+|(Etc/)?(UTC|GMT)");
   private static final Pattern CHANGES_ROWS =
       Pattern.compile("INSERT|REPLACE|UPDATE|DELETE|LOAD|SELECT|WITH|DO|CALL");
 
@@ -44,11 +43,8 @@ public final class StatementParser {
     this.statement = statement;
     this.tables = tables;
     cursor = new TokenCursor(statement.tokens(tables.server()));
-    boolean fixedZone =
-        FIXED_ZONE.matcher(statement.timeZone()).matches()
-            || (statement.timeZone().equals("SYSTEM") && tables.server().runsInUtc());
-    session = new SessionSettings(statement.mode(), !fixedZone);
-  }
+    session = SessionSettings.of(statement, tables.server());
+}
 
   public static Outcome parse(SqlStatement statement, CapturedTables tables) {
     StatementParser parser = new StatementParser(statement, tables);
@@ -63,8 +59,14 @@ public final class StatementParser {
   }
 
   private void read(List<String> schemas) {
-    while (cursor.take("SET", "STATEMENT") && cursor.skipPast("FOR")) {
-      session = session.withUnknownMode();
+    while (cursor.take("SET", "STATEMENT")) {
+      do {
+        boolean timeout = cursor.keyword().matches("\\w+_TIMEOUT|MAX_STATEMENT_TIME");
+        session = timeout ? session : session.withUnknownMode();
+        while (!cursor.keyword().matches(",|FOR")) {
+          cursor.next();
+        }
+      } while (cursor.next().keyword().equals(","));
     }
     cursor.take("ANALYZE");
     if (CHANGES_ROWS.matcher(cursor.keyword()).matches()) {

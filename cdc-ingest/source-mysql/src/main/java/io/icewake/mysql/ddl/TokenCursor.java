@@ -30,6 +30,10 @@ final class TokenCursor {
     return isAtEnd() ? "" : tokens.get(at).keyword();
   }
 
+  boolean isAt(SqlToken.Form form) {
+    return !isAtEnd() && tokens.get(at).form() == form;
+  }
+
   /** Takes these keywords, if they all come next. */
   boolean take(String... keywords) {
     if (!areAt(at, keywords)) {
@@ -79,8 +83,7 @@ final class TokenCursor {
 
   /** Takes a pair of parentheses, if one comes next, and gives its parts. */
   List<TokenCursor> parentheses() {
-    boolean present = !isAtEnd() && tokens.get(at).form() == SqlToken.Form.PARENTHESES;
-    return present ? new TokenCursor(next().inside()).splitAtCommas() : List.of();
+    return isAt(SqlToken.Form.PARENTHESES) ? new TokenCursor(next().inside()).splitAtCommas() : List.of();
   }
 
   /** The remaining tokens, in the groups that commas separate. */

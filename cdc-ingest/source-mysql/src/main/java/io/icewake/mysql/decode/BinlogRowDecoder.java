@@ -1,4 +1,7 @@
 package io.icewake.mysql.decode;
+import java.util.HashMap;
+import java.nio.ByteBuffer;
+import java.util.Map;
 
 import static io.icewake.mysql.position.BinlogPosition.isBefore;
 import static io.icewake.mysql.position.BinlogPosition.parse;
@@ -51,7 +54,8 @@ public final class BinlogRowDecoder implements TableDecoder {
 
   private final DecoderContext context;
   private final CascadeDecoder cascades;
-  private SourceTable table;
+  private final Map<Integer, Object> initialDefaults = new HashMap<>();
+private SourceTable table;
   private MysqlTableDetails details;
   private RowImageReader images;
   private int rowEndOrdinal;
@@ -156,6 +160,12 @@ public final class BinlogRowDecoder implements TableDecoder {
   }
 
   @Override
+  public @Nullable Object initialDefault(int column) {
+    Object value = initialDefaults.get(column);
+    return value instanceof ByteBuffer bytes ? bytes.duplicate() : value;
+  }
+
+  @Override
   public boolean skips(DataChangeEvent event) {
     return !hadCurrent((ChangedRow) event) && !hasCurrent((ChangedRow) event);
   }
@@ -257,7 +267,8 @@ public final class BinlogRowDecoder implements TableDecoder {
     if (!outcome.table().get().equals(before)) {
       set(MysqlTableDetails.known(outcome.table().get(), position));
     }
-    return outcome.reason();
+    initialDefaults.putAll(outcome.initialDefaults());
+return outcome.reason();
   }
 
   private Optional<String> lose(String reason, String position) {

@@ -1,4 +1,5 @@
 package io.icewake.mysql.types;
+import java.util.Set;
 
 import static java.nio.charset.StandardCharsets.UTF_16BE;
 import static java.nio.charset.StandardCharsets.UTF_16LE;
@@ -26,6 +27,12 @@ public final class MysqlCharsets {
       SELECT CONVERT(CONVERT(UNHEX(CONCAT(?, LPAD(HEX(n), 2, '0'))) USING %s) USING utf8mb4)
       FROM bytes ORDER BY n
       """;
+
+  /** The collations of the one character set that has other letters in place of ASCII's. */
+  private static final Set<Integer> SWE7 = Set.of(10, 82, 1034, 1106);
+
+  /** The high byte in the ids of MariaDB's newer collations of utf8mb4, which it lists without. */
+  private static final int UCA1400_UTF8MB4 = 9;
 
   private final SharedConnection session;
   private final Map<String, Decoder> decoders = new ConcurrentHashMap<>();
@@ -65,15 +72,41 @@ public final class MysqlCharsets {
     if (text.chars().allMatch(letter -> letter < 0x80)) {
       return text;
     }
-    String sql = "SELECT character_set_name FROM information_schema.collations WHERE id = ?";
-    String charset =
-        byCollation.computeIfAbsent(
-            collation,
-            id ->
-                session
-                    .call("look up a collation", connection -> MysqlSql.value(connection, sql, id))
-                    .orElse("utf8mb4"));
-    return requireNonNullElse(decoder(charset).decode(bytes, 0, bytes.length), text);
+    String charset = charsetOf(collation);
+    Decoder decoder = decoder(charset.isEmpty() ? "utf8mb4" : charset);
+    return requireNonNullElse(decoder.decode(bytes, 0, bytes.length), text);
+  }
+
+  /**
+   * A character set that has all the text in a statement's strings, and in which the server read
+   * them just as {@link #statement} gave them; empty if it may have converted them.
+   *
+   * @param client the session's collation for what it sends
+   * @param connection its collation for strings in statements
+   */
+  public String ofStrings(String statement, int client, int connection) {
+    if (client == connection
+        && !SWE7.contains(client)
+        && statement.chars().allMatch(letter -> letter < 0x80)) {
+      return "ascii";
+    }
+    String charset = charsetOf(client);
+    return charset.equals(charsetOf(connection)) ? charset : "";
+  }
+
+  /** Empty if the catalog does not list the collation. */
+  private String charsetOf(int collation) {
+    String charset = byCollation.get(collation);
+    if (charset == null) {
+      String sql = "SELECT character_set_name FROM information_schema.collations WHERE id = ?";
+      charset =
+          session
+              .call("look up a collation", connection -> MysqlSql.value(connection, sql, collation))
+              .map(name -> name.equals("utf8") ? "utf8mb3" : name)
+              .orElse(collation >> 8 == UCA1400_UTF8MB4 ? "utf8mb4" : "");
+      byCollation.put(collation, charset);
+    }
+    return charset;
   }
 
   private static Decoder unicode(Charset charset) {

@@ -32,7 +32,7 @@ public final class MysqlConverter {
   private final boolean utf8Text;
   private final MysqlCharsets.Decoder text;
 
-  private MysqlConverter(MysqlType type, boolean inKey, MysqlCharsets charsets) {
+  private MysqlConverter(MysqlType type, boolean inKey, MysqlCharsets.Decoder text) {
     this.type = type;
     this.target = type.iceberg().typeId();
     this.inKey = inKey;
@@ -41,15 +41,24 @@ public final class MysqlConverter {
         EnumSet.of(TypeKind.CHAR, TypeKind.VARCHAR, TypeKind.TEXT, TypeKind.JSON)
                 .contains(type.kind())
             && (type.charset().isEmpty() || MysqlCharsets.isUtf8(type.charset()));
-    this.text = charsets.decoder(type.charset().isEmpty() ? "utf8mb4" : type.charset());
+    this.text = text;
   }
 
   /** One for each column, given the indexes of the key's. */
   public static MysqlConverter[] of(
       List<MysqlType> types, List<Integer> key, MysqlCharsets charsets) {
     return IntStream.range(0, types.size())
-        .mapToObj(index -> new MysqlConverter(types.get(index), key.contains(index), charsets))
+        .mapToObj(index -> {
+          MysqlType type = types.get(index);
+          String charset = type.charset().isEmpty() ? "utf8mb4" : type.charset();
+          return new MysqlConverter(type, key.contains(index), charsets.decoder(charset));
+        })
         .toArray(MysqlConverter[]::new);
+  }
+
+  /** One for a column outside the key, which rejects all text in a character set. */
+  public static MysqlConverter of(MysqlType type) {
+    return new MysqlConverter(type, false, (bytes, offset, length) -> null);
   }
 
   MysqlType type() {
@@ -62,7 +71,7 @@ public final class MysqlConverter {
   }
 
   /** Takes the 64 bits of an integer, which are unsigned for the widest type. */
-  Object integer(long value) {
+  public Object integer(long value) {
     return switch (target) {
       case INTEGER -> Integer.valueOf((int) value);
       case LONG -> Long.valueOf(value);
@@ -71,13 +80,13 @@ public final class MysqlConverter {
     };
   }
 
-  Object decimal(BigDecimal value) {
+  public Object decimal(BigDecimal value) {
     BigDecimal scaled = value.setScale(type.scale());
     return target == TypeID.STRING ? scaled.toPlainString() : scaled;
   }
 
   /** Takes an enum's number, or a set's bits. */
-  Object labelled(long number) {
+  public Object labelled(long number) {
     List<String> labels = type.labels();
     if (type.kind() == TypeKind.ENUM) {
       return number > labels.size()
@@ -113,7 +122,7 @@ public final class MysqlConverter {
   }
 
   /** Takes the stored bytes of a string of any sort. Those of a fixed length may lack end zeros. */
-  Object bytes(byte[] bytes, int offset, int length) {
+  public Object bytes(byte[] bytes, int offset, int length) {
     if (target == TypeID.BINARY) {
       int size = type.kind() == TypeKind.BINARY ? (int) type.size() : length;
       return ByteBuffer.wrap(padded(bytes, offset, length, size));
@@ -135,7 +144,7 @@ public final class MysqlConverter {
     };
   }
 
-  static long micros(long hours, long minutes, long seconds, long micros) {
+  public static long micros(long hours, long minutes, long seconds, long micros) {
     return ((hours * 60 + minutes) * 60 + seconds) * MICROS + micros;
   }
 
@@ -144,7 +153,7 @@ public final class MysqlConverter {
   }
 
   /** A time of day or a duration, as the server prints it. */
-  static String time(long signedMicros, int digits) {
+  public static String time(long signedMicros, int digits) {
     long micros = Math.abs(signedMicros);
     long seconds = micros / MICROS;
     return (signedMicros < 0 ? "-" : "")
@@ -173,7 +182,7 @@ public final class MysqlConverter {
     return new RejectedValue(Long.toUnsignedString(number), "a number that has no label");
   }
 
-  String bits(long value) {
+  public String bits(long value) {
     String digits = Long.toBinaryString(value);
     return "0".repeat(Math.max(0, (int) type.size() - digits.length())) + digits;
   }
