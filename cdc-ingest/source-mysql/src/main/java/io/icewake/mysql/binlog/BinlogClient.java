@@ -1,4 +1,6 @@
 package io.icewake.mysql.binlog;
+import io.icewake.mysql.ddl.SqlStatement;
+import io.icewake.mysql.binlog.TransactionAssembler.Statements;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -67,7 +69,7 @@ public record BinlogClient(
         values,
         sink -> {
           TransactionAssembler assembler =
-              assembler(after, adoptAfter, tables::isCaptured, values, sink);
+              assembler(after, adoptAfter, tables::isCaptured, values, new OutsideWrites(this), sink);
           // A quiet binlog would never show a reader that it has got as far as it wanted to.
           assembler.emitCommit(TimeUnit.MILLISECONDS.toMicros(System.currentTimeMillis()));
           read(dump, assembler, event -> noteDomains(event, assembler), () -> false);
@@ -77,7 +79,17 @@ public record BinlogClient(
   /** Reads between two offsets in this server's files, with the rows of the tables of some ids. */
   public void read(
       BinlogPosition after, BinlogPosition end, Set<String> rowsOf, Consumer<LogEvent> events) {
-    read(after, end, rowsOf, events, event -> {});
+    read(after, end, rowsOf, this::effects, events, event -> {});
+  }
+
+  /** Hands over the statements between two offsets in this server's files. */
+  void readStatements(BinlogPosition after, BinlogPosition end, Statements reader) {
+    read(after, end, Set.of(), reader, event -> {}, event -> {});
+  }
+
+  /** Takes each write that was logged as a statement for the most that it can have done. */
+  private List<TableEffect> effects(SqlStatement statement, BinlogPosition transaction) {
+    return statements.effects(statement);
   }
 
   /** Whether it is certain that no statement between two positions had a certain kind of effect. */
@@ -110,14 +122,14 @@ public record BinlogClient(
             event.body().rewind();
           }
         };
-    read(after, end, Set.of(), event -> {}, note);
+    read(after, end, Set.of(), this::effects, event -> {}, note);
     return found;
   }
 
   private void read(
       BinlogPosition after,
       BinlogPosition end,
-      Set<String> rowsOf,
+      Set<String> rowsOf, Statements reader,
       Consumer<LogEvent> events,
       Consumer<BinlogEvent> raw) {
     BinlogPosition start = after.withGtids(null);
@@ -128,8 +140,7 @@ public record BinlogClient(
               start,
               Long.MAX_VALUE,
               wanted,
-              RowValueSource.DRIVER,
-              (event, bytes) -> events.accept(event));
+              RowValueSource.DRIVER, reader, (event, bytes) -> events.accept(event));
       try (BinlogDump dump = dump(start)) {
         read(dump, assembler, raw, () -> !assembler.position().isBefore(end));
       }
@@ -155,10 +166,9 @@ public record BinlogClient(
       BinlogPosition start,
       long adoptAfter,
       Predicate<TableName> wanted,
-      RowValueSource values,
-      EventSink sink) {
+      RowValueSource values, Statements reader, EventSink sink) {
     PositionTracker tracker = new PositionTracker(tables.server().id(), start, adoptAfter);
-    return new TransactionAssembler(this, tracker, wanted, values, sink);
+    return new TransactionAssembler(this, tracker, wanted, values, reader, sink);
   }
 
   /** One that has seen no table map. */

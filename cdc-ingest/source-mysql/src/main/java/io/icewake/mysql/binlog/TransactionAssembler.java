@@ -1,4 +1,6 @@
 package io.icewake.mysql.binlog;
+import io.icewake.mysql.ddl.TableEffect;
+import java.util.List;
 
 import static io.icewake.mysql.connection.MysqlErrorCode.BINLOG_EVENT_UNKNOWN;
 import static io.icewake.source.SchemaChangeEvent.EVERY_TABLE;
@@ -31,12 +33,20 @@ final class TransactionAssembler {
   private final RowsEventRouter router;
   private final TransactionRereader rereader;
   private final RowValueSource values;
-  private final EventSink sink;
+  private final Statements statements;
+private final EventSink sink;
   private final Map<String, Prepared> prepared = new LinkedHashMap<>();
   private TransactionBuffer changes;
   private @Nullable GtidEvent gtidEvent;
-  private boolean begun;
+  private BinlogPosition transaction;
+private boolean begun;
   private String xid = "";
+
+  /** Tells what a logged statement did. */
+  interface Statements {
+    /** Takes the file and offset before the statement's transaction too. */
+    List<TableEffect> effects(SqlStatement statement, BinlogPosition transaction);
+  }
 
   private record Prepared(BinlogPosition before, TransactionBuffer changes) {}
 
@@ -46,7 +56,10 @@ final class TransactionAssembler {
       PositionTracker tracker,
       Predicate<TableName> wanted,
       RowValueSource values,
+      Statements statements,
       EventSink sink) {
+      this.statements = statements;
+      transaction = tracker.fileOffset();
     this.client = client;
     this.tracker = tracker;
     this.values = values;
@@ -68,6 +81,9 @@ final class TransactionAssembler {
     if (event.type() == BinlogEvent.FORMAT_DESCRIPTION || event.type() == BinlogEvent.ROTATE) {
       // A file that ends inside a transaction was cut short by a crash.
       reset();
+    }
+    if (event.isGtid()) {
+      transaction = tracker.fileOffset();
     }
     tracker.advance(event, gtidEvent != null);
     event.unpack(this::interpret);
@@ -143,7 +159,7 @@ final class TransactionAssembler {
       end(event);
     } else {
       if (gtidEvent == null || !gtidEvent.isVoid()) {
-        changes.add(client.statements().effects(query));
+        changes.add(statements.effects(query, transaction));
       }
       endUnlessBegun(event);
     }

@@ -99,6 +99,11 @@ public final class CapturedTables {
     return watched.keySet().stream().filter(id -> id.startsWith(prefix)).toList();
   }
 
+  /** The watched tables of all other databases. */
+  public List<TableName> watchedElsewhere() {
+    return watched.keySet().stream().filter(id -> id.indexOf(SEPARATOR) >= 0).map(this::name).toList();
+  }
+
   private boolean isOutside(String id) {
     return id.indexOf(SEPARATOR) >= 0 || !included.test(name(id));
   }

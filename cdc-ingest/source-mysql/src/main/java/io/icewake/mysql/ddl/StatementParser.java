@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 
 /** Works out which captured tables one statement touched, and how. */
 public final class StatementParser {
-  private static final Pattern CHANGES_ROWS =
+  static final Pattern CHANGES_ROWS =
       Pattern.compile("INSERT|REPLACE|UPDATE|DELETE|LOAD|SELECT|WITH|DO|CALL");
 
   private final SqlStatement statement;

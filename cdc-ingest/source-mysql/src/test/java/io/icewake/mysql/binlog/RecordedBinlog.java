@@ -100,7 +100,7 @@ final class RecordedBinlog {
             start,
             Long.MAX_VALUE,
             tables::isCaptured,
-            RowValueSource.DRIVER,
+            RowValueSource.DRIVER, new OutsideWrites(client),
             (event, bytes) -> take(event));
     context =
         new DecoderContext(
