@@ -294,7 +294,7 @@ class MysqlSnapshotIT {
     }
   }
 
-  private static List<CompletableFuture<Void>> repeat(
+  static List<CompletableFuture<Void>> repeat(
       MysqlDatabase database, String sql, int sessions, AtomicBoolean stop) {
     return Stream.generate(
             () ->

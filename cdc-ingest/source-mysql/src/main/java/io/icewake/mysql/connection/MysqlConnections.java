@@ -34,16 +34,17 @@ public final class MysqlConnections implements AutoCloseable {
       """
       SET time_zone = '+00:00', sql_mode = '', autocommit = 1, sql_big_selects = 1,
         sql_select_limit = 18446744073709551615, lock_wait_timeout = 5,
-        net_write_timeout = 86400, wait_timeout = 86400, sql_quote_show_create = 1,
+        net_write_timeout = 86400, wait_timeout = 86400, sql_quote_show_create = 1, sql_auto_is_null = 0,
       """;
   private static final String MARIADB_SESSION =
       """
       max_statement_time = 0, max_recursive_iterations = 65536, system_versioning_asof = DEFAULT,
-        idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0
+        idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0,
+        in_predicate_conversion_threshold = 0
       """;
   private static final String MYSQL_SESSION =
       """
-      max_execution_time = 0, cte_max_recursion_depth = 65536
+      max_execution_time = 0, cte_max_recursion_depth = 65536, range_optimizer_max_mem_size = 67108864
         /*!80030 , show_gipk_in_create_table_and_information_schema = ON */
       """;
 

@@ -27,6 +27,9 @@ import org.slf4j.LoggerFactory;
  * <p>The connection can be used again only once {@link #next} has given null.
  */
 public final class PacketReader {
+  /** What the server sends before each packet. */
+  public static final int HEADER_BYTES = 4;
+
   private static final Logger LOG = LoggerFactory.getLogger(PacketReader.class);
   private static final int QUERY = 3;
   private static final byte ERROR = (byte) 0xFF;

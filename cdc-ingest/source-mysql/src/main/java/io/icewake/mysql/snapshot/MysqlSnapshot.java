@@ -7,6 +7,7 @@ import static io.icewake.mysql.connection.MysqlErrorCode.MYSQL_TABLE_DAMAGED;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.icewake.config.Settings;
 import io.icewake.config.SourceSettings;
 import io.icewake.failure.Backoff;
 import io.icewake.failure.OutageException;
@@ -19,7 +20,11 @@ import io.icewake.mysql.connection.MysqlConnections;
 import io.icewake.mysql.connection.MysqlErrors;
 import io.icewake.mysql.connection.MysqlSql;
 import io.icewake.mysql.connection.PacketReader;
+import io.icewake.mysql.slice.MysqlSliceReader;
+import io.icewake.mysql.slice.SliceSession;
 import io.icewake.mysql.snapshot.SnapshotCoordinator.ConsistentRead;
+import io.icewake.source.CaptureOptions;
+import io.icewake.source.CopyThrottle;
 import io.icewake.source.LogPosition;
 import io.icewake.source.ScanException;
 import io.icewake.source.SliceReader;
@@ -41,6 +46,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -79,11 +85,43 @@ public final class MysqlSnapshot implements SourceSnapshot {
    *
    * @param lockFirst tables without transactions that changed before their turn came, and that the
    *     next snapshot therefore locks from its start
+   * @param confidential tells the columns of each table that no bookmark may hold a value of
    */
   public record Context(
-      BinlogClient log, MysqlCatalog catalog, SourceSettings settings, Set<TableName> lockFirst) {
+      BinlogClient log,
+      MysqlCatalog catalog,
+      SourceSettings settings,
+      Set<TableName> lockFirst,
+      Function<TableName, Predicate<String>> confidential,
+      CopyThrottle throttle,
+      SliceSession slices) {
+    public Context(
+        BinlogClient log, MysqlCatalog catalog, Settings settings, Set<TableName> lockFirst) {
+      this(
+          log,
+          catalog,
+          settings.source(),
+          lockFirst,
+          table -> CaptureOptions.of(settings, table).confidential(),
+          new CopyThrottle(settings.source()),
+          new SliceSession(log.connections()));
+    }
+
+    /** Without the tables' rules any column may be confidential, so no chunk has a bookmark. */
+    public Context(
+        BinlogClient log, MysqlCatalog catalog, SourceSettings settings, Set<TableName> lockFirst) {
+      this(
+          log,
+          catalog,
+          settings,
+          lockFirst,
+          table -> column -> true,
+          new CopyThrottle(settings),
+          new SliceSession(log.connections()));
+    }
+
     public Optional<SliceReader> sliceReader(SourceTable table) {
-      return Optional.empty();
+      return Optional.of(new MysqlSliceReader(log, slices, throttle, table));
     }
   }
 
