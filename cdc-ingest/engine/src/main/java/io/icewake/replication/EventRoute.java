@@ -239,6 +239,11 @@ final class EventRoute {
     return applier == null && copy != null && copy.plan().earlier() != null;
   }
 
+  /** Whether the applier is known to lack rows, which a copy is to bring. */
+  boolean expectsCopy() {
+    return hasChangesBeforeCopy() || (applier != null && applier.partitions().reason() != null);
+  }
+
   boolean copiesSlices() {
     return copy != null && !CopyPlan.isWhole(copy.plan().name());
   }

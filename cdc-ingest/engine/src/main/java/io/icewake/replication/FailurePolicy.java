@@ -36,7 +36,7 @@ final class FailurePolicy {
       table.startCopy(table.sourceId(), "two of its rows may have the same key", false);
     } else if (misfit && table.route().copiesSlices()) {
       table.copyWholeInstead();
-    } else if (misfit && mode != TableMode.HISTORY && table.route().hasChangesBeforeCopy()) {
+    } else if (misfit && mode != TableMode.HISTORY && table.route().expectsCopy()) {
       table.startCopy(table.sourceId(), "its last changes do not fit its rows", false);
     } else if (misfit && table.isWaitingToCopy()) {
       // The table that the log was held for cannot be opened, and the copy may not need it.
