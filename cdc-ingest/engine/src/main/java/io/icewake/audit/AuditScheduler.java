@@ -175,7 +175,7 @@ public final class AuditScheduler implements AutoCloseable {
     ended.table.command(
         table -> {
           if (table.isFollowing()) {
-            table.copyAgain(table.sourceId(), reason);
+            table.copies().copyAgain(table.sourceId(), reason);
           }
         });
   }

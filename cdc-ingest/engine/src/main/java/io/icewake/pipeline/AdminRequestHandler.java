@@ -7,7 +7,6 @@ import io.icewake.maintenance.MaintenanceScheduler;
 import io.icewake.replication.PipelineSession;
 import io.icewake.replication.ReplicatorHandle;
 import io.icewake.replication.ReplicatorStatus;
-import io.icewake.replication.TableReplicator;
 import io.icewake.rows.TableRules;
 import io.icewake.source.TableName;
 import io.icewake.state.AdminRequest;
@@ -82,7 +81,7 @@ final class AdminRequestHandler {
         .filter(request -> request.kind() == Kind.RESYNC && request.progress() == Progress.STARTED)
         .flatMap(request -> covered(request).stream())
         .filter(table -> interrupted.contains(table.name()))
-        .forEach(table -> table.command(TableReplicator::expectResync));
+        .forEach(table -> table.command(replicator -> replicator.copies().expectResync()));
   }
 
   boolean anyOpen() {

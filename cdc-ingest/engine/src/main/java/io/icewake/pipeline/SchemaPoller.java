@@ -208,7 +208,8 @@ final class SchemaPoller {
     OptionalLong retained = poll.retainedLogBytes;
     OptionalLong cap = poll.logCapBytes;
     DiscoveredTables reviewed =
-        registry.admit(poll.tables, this::listens, table -> table.limitHeldLog(retained, cap));
+        registry.admit(
+            poll.tables, this::listens, table -> table.copies().limitHeldLog(retained, cap));
     Map<TableName, Finding> leftOut = poll.tables.leftOut();
     if (pendingSinceStart.keySet().retainAll(leftOut.keySet()) && caughtUp != null) {
       // A table that has joined shows as copying only once it has heard of this poll.

@@ -221,7 +221,7 @@ final class TableRegistry {
       if (request.covers(table.name())) {
         ReplicatorHandle handle = router.table(table.name(), null);
         listen(handle, table);
-        handle.command(replicator -> replicator.resync(table.id()));
+        handle.command(replicator -> replicator.copies().resync(table.id()));
       }
     }
   }
@@ -297,14 +297,14 @@ final class TableRegistry {
     if (table == null) {
       leave(replicator, null, leftOut);
     } else if (replicator.phase() != Phase.COPYING || !table.id().equals(replicator.sourceId())) {
-      replicator.copyAgain(table.id(), null);
+      replicator.copies().copyAgain(table.id(), null);
     }
   }
 
   private static void leave(
       TableReplicator replicator, @Nullable SourceTable successor, @Nullable Finding leftOut) {
     if (successor != null) {
-      replicator.copyAgain(successor.id(), "another table has taken its name");
+      replicator.copies().copyAgain(successor.id(), "another table has taken its name");
     } else if (leftOut == null) {
       replicator.end();
     } else if (!replicator.needsResync()) {

@@ -180,7 +180,7 @@ public final class CascadeGroup {
     if (reason != null && table.phase() == Phase.COPYING) {
       table.interims().overtaken();
       table.handle(TableCopy.restart(reason));
-      table.route().dropKept();
+      table.route().kept().clear();
     } else if (reason != null) {
       table.handle(new CopyNeededException(reason));
     }

@@ -321,7 +321,7 @@ final class CopyLeg {
 
   /** What is archived, and what partitions have outdated of the rows that earlier legs read. */
   private PartitionTracker partitions(SourceTable table, TableShape shape) {
-    SourceTable known = known();
+    SourceTable known = written();
     Slice archived = Slice.none();
     if (known != null && rules.keepsDroppedPartitions()) {
       archived =

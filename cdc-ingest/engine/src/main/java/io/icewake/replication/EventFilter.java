@@ -2,6 +2,7 @@ package io.icewake.replication;
 
 import io.icewake.source.LogEvent;
 import io.icewake.source.SchemaChangeEvent;
+import io.icewake.writer.scratch.ScratchException;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -42,8 +43,10 @@ public final class EventFilter {
     EventRoute route = table.route();
     for (LogEvent event : events) {
       if (event instanceof LogEvent.Commit commit) {
+        keep(commit);
         route.endTransaction(commit);
       } else if (event instanceof LogEvent.TableEvent change && concernsTable(change)) {
+        keep(change);
         route.accept(change);
       }
     }
@@ -64,6 +67,15 @@ public final class EventFilter {
     boolean missed = missedEvents;
     missedEvents = false;
     return missed;
+  }
+
+  /** A copy's kept rows need each event, wherever else it goes. */
+  private void keep(LogEvent event) {
+    try {
+      table.route().kept().add(event);
+    } catch (ScratchException e) {
+      table.handle(e);
+    }
   }
 
   private boolean concernsTable(LogEvent.TableEvent event) {

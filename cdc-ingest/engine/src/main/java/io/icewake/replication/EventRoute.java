@@ -1,23 +1,17 @@
 package io.icewake.replication;
 
-import static java.util.Objects.requireNonNull;
-
 import io.icewake.cascade.ChildTable;
 import io.icewake.rows.DecidedTable;
-import io.icewake.rows.TableApproval;
 import io.icewake.rows.TableRules;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
-import io.icewake.source.SourceTable;
 import io.icewake.state.TableCheckpoint;
-import io.icewake.text.Units;
 import io.icewake.writer.scratch.ScratchException;
+import java.time.Instant;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Where one table's events go: to its writer, to the spool of its copy, to a backlog after a
@@ -25,7 +19,6 @@ import org.slf4j.LoggerFactory;
  * which, and hears of every failure.
  */
 final class EventRoute {
-  private static final Logger LOG = LoggerFactory.getLogger(EventRoute.class);
 
   /** A turn applies this many spooled events, and more than have arrived since the last. */
   private static final int TURN_EVENTS = 10_000;
@@ -40,10 +33,9 @@ final class EventRoute {
   private @Nullable ChangeApplier applier;
 
   private @Nullable TableCopy copy;
-  private boolean copyOffered;
 
   /** What the legs of a copy have read. It outlasts a failed {@link #copy}. */
-  private @Nullable KeptRows kept;
+  private final KeptRows kept;
 
   private final ColumnHistory columnHistory;
 
@@ -68,6 +60,7 @@ final class EventRoute {
     this.rules = rules;
     this.metrics = metrics;
     this.failures = failures;
+    kept = new KeptRows(session);
     columnHistory = new ColumnHistory(session.source(), rules);
   }
 
@@ -77,32 +70,22 @@ final class EventRoute {
   }
 
   void accept(LogEvent.TableEvent event) {
-    withKept(rows -> rows.add(event));
+
     if (ahead != null) {
       return;
     }
     hadEventsSinceBarrier = true;
     eventsSinceTurn++;
     columnHistory.add(event);
-    try {
-      if (backlog != null) {
-        backlog.add(event);
-      }
-    } catch (ScratchException e) {
-      loseBacklog(e);
-    }
-    if (!isBehind()) {
-      deliver(event);
-    }
+    pass(event);
   }
 
   void expectResync() {
     resync = true;
   }
 
-  /** Hears what the next copy may take for approved. */
-  void approve(@Nullable TableApproval latest, @Nullable SourceTable polled) {
-    columnHistory.approve(latest, polled);
+  ColumnHistory columnHistory() {
+    return columnHistory;
   }
 
   boolean isAhead() {
@@ -111,7 +94,7 @@ final class EventRoute {
 
   /** Hears of the commit of its events, or of the one that ends {@link #isAhead}. */
   void endTransaction(LogEvent.Commit commit) {
-    withKept(rows -> rows.endTransaction(commit));
+
     if (ahead != null && !commit.position().isBefore(ahead)) {
       boolean skippedTooMuch = ahead.isBefore(commit.position());
       ahead = null;
@@ -123,16 +106,7 @@ final class EventRoute {
       return;
     }
     columnHistory.endTransaction(commit.position());
-    try {
-      if (backlog != null) {
-        backlog.endTransaction(commit);
-      }
-    } catch (ScratchException e) {
-      loseBacklog(e);
-    }
-    if (!isBehind()) {
-      deliver(commit);
-    }
+    pass(commit);
   }
 
   /** Whether there is work that {@link TableReplicator#catchUp} could do at once. */
@@ -182,32 +156,22 @@ final class EventRoute {
     ahead = lastCommit;
   }
 
-  /** Takes up an interrupted copy's rows, before the first event. */
-  void restore(KeptRows rows) {
-    kept = rows;
-    LOG.info(
-        "{}: the copy goes on after {}",
-        rules.name(),
-        Units.count(requireNonNull(rows.kept()).rows(), "row"));
-    sourceId = CommitMetadata.parse(requireNonNull(rows.kept()).table()).source().id();
-  }
-
-  Optional<KeptRows> kept() {
-    return Optional.ofNullable(kept);
-  }
-
-  /** The next leg begins with no rows, and the log is not held for those. */
-  void dropKept() {
-    kept().ifPresent(KeptRows::close);
-    kept = null;
+  KeptRows kept() {
+    return kept;
   }
 
   @Nullable TableCopy copy() {
     return copy;
   }
 
-  boolean hasApplier() {
-    return applier != null;
+  /** The applier, if events go to one. */
+  @Nullable ChangeApplier applier() {
+    return applier;
+  }
+
+  /** The same, if it has had every event so far. */
+  @Nullable ChangeApplier levelApplier() {
+    return isBehind() ? null : applier;
   }
 
   /** The applier, if it has had every event so far, and waits for no other table. */
@@ -223,7 +187,7 @@ final class EventRoute {
 
   /** The table's part in cascades, if it has had every event so far. */
   Optional<ChildTable> child() {
-    return isBehind() || applier == null ? Optional.empty() : applier.child();
+    return Optional.ofNullable(levelApplier()).flatMap(ChangeApplier::child);
   }
 
   /** Whether neither a writer nor a copy is open. */
@@ -239,20 +203,6 @@ final class EventRoute {
     return applier == null && copy != null && copy.plan().earlier() != null;
   }
 
-  /** Whether the applier is known to lack rows, which a copy is to bring. */
-  boolean expectsCopy() {
-    return hasChangesBeforeCopy() || (applier != null && applier.partitions().reason() != null);
-  }
-
-  boolean copiesSlices() {
-    return copy != null && !CopyPlan.isWhole(copy.plan().name());
-  }
-
-  /** Why the applier lacks some partitions' changes, once it has had every event so far. */
-  @Nullable String outdatedSlices() {
-    return isBehind() || applier == null ? null : applier.partitions().reason();
-  }
-
   void withApplier(Consumer<ChangeApplier> work) {
     with(applier, work);
   }
@@ -260,7 +210,7 @@ final class EventRoute {
   /** Begins a copy that replaces all events so far. The route must be closed. */
   void copyAnew(String id) {
     if (!id.equals(sourceId)) {
-      dropKept();
+      kept.clear();
     }
     sourceId = id;
     beginCopy(null, false);
@@ -281,22 +231,20 @@ final class EventRoute {
       beginCopy(null, false);
     } else if (copy != null && copy.isPaused()) {
       copy = copy.nextLeg();
-      copyOffered = false;
       retry.progressed();
     }
-    if (copy == null || copyOffered || isBehind()) {
+    if (copy == null || copy.isOffered() || isBehind()) {
       return Optional.empty();
     }
-    kept = kept == null ? new KeptRows(session) : kept;
+
     copy.offer(
         copy.plan().isSequel() ? kept.onlyLeg(log) : kept.beginLeg(log), retry.openTimeout());
-    copyOffered = true;
     return Optional.of(copy);
   }
 
   /** The offered copy, until it has taken every spooled event. */
   @Nullable TableCopy offeredCopy() {
-    return copyOffered && applier == null ? copy : null;
+    return copy != null && copy.isOffered() && applier == null ? copy : null;
   }
 
   /** As {@link RetryBacklog#resume}, if the table waits for that. */
@@ -327,10 +275,10 @@ final class EventRoute {
   /** The table holds every event so far, and any copy. */
   void reachedBarrier(boolean keepBacklog) {
     child().ifPresent(ChildTable::reachedBarrier);
-    resync &= copy == null || copiesSlices();
+    resync &= copy == null || !CopyPlan.isWhole(copy.plan().name());
     columnHistory.clear();
     copy = null;
-    dropKept();
+    kept.clear();
     hadEventsSinceBarrier = false;
     dropBacklog();
     backlog = keepBacklog ? new RetryBacklog(session, rules) : null;
@@ -340,9 +288,7 @@ final class EventRoute {
   void rewind() {
     closeWriter();
     startBacklog();
-    if (backlog != null) {
-      backlog.rewind();
-    }
+    Optional.ofNullable(backlog).ifPresent(RetryBacklog::rewind);
   }
 
   /** Drops all that is not committed. */
@@ -353,6 +299,24 @@ final class EventRoute {
 
   private boolean isBehind() {
     return backlog != null && backlog.isBehind();
+  }
+
+  private void pass(LogEvent event) {
+    try {
+      if (backlog != null) {
+        backlog.add(event);
+      }
+    } catch (ScratchException e) {
+      // A table that is level with the log can do without.
+      boolean needed = isBehind();
+      dropBacklog();
+      if (needed) {
+        failures.accept(e);
+      }
+    }
+    if (!isBehind()) {
+      deliver(event);
+    }
   }
 
   private void deliver(LogEvent event) {
@@ -381,19 +345,11 @@ final class EventRoute {
 
   private void beginCopy(@Nullable ChangeApplier earlier, boolean slicesOnly) {
     String name = slicesOnly && copy != null ? copy.plan().name() : CopyPlan.newName(slicesOnly);
-    copy =
-        new TableCopy(
-            session,
-            new CopyPlan(
-                rules,
-                name,
-                sourceId,
-                earlier,
-                columnHistory.start(),
-                slicesOnly,
-                resync,
-                session.clock().instant()));
-    copyOffered = false;
+    Instant now = session.clock().instant();
+    CopyPlan plan =
+        new CopyPlan(
+            rules, name, sourceId, earlier, columnHistory.start(), slicesOnly, resync, now);
+    copy = new TableCopy(session, plan);
   }
 
   /** An applier that is behind has not had the events since the history began. */
@@ -404,37 +360,16 @@ final class EventRoute {
   }
 
   private void closeWriter() {
-
     handOverColumns();
     if (applier != null) {
       applier.close();
     } else if (copy != null) {
-
       copy.close();
     }
     applier = null;
     copy = null;
     ahead = null;
     metrics.writerClosed();
-  }
-
-  /** A table that is level with the log can do without. */
-  private void loseBacklog(ScratchException cause) {
-    boolean needed = isBehind();
-    dropBacklog();
-    if (needed) {
-      failures.accept(cause);
-    }
-  }
-
-  /** Rows that have missed an event are of no use, and the leg that builds on them fails. */
-  private void withKept(Consumer<KeptRows> work) {
-    try {
-      kept().ifPresent(work);
-    } catch (ScratchException e) {
-      dropKept();
-      failures.accept(e);
-    }
   }
 
   private void startBacklog() {
@@ -444,9 +379,7 @@ final class EventRoute {
   }
 
   private void dropBacklog() {
-    if (backlog != null) {
-      backlog.close();
-    }
+    Optional.ofNullable(backlog).ifPresent(RetryBacklog::close);
     backlog = null;
   }
 

@@ -25,7 +25,7 @@ final class FailurePolicy {
   static void handle(TableReplicator table, TableMode mode, RuntimeException failure) {
     boolean misfit = failure instanceof TableStateException;
     if (failure instanceof CopyNeededException) {
-      table.copyAfterChanges(failure.getMessage());
+      table.copies().copyAfterChanges(failure.getMessage());
     } else if (failure instanceof HeldBackException held) {
       table.leaveOut(held.finding());
       table.state().awaitApproval(held.decided());
@@ -33,17 +33,17 @@ final class FailurePolicy {
       suspend(table, failure);
     } else if (failure instanceof DuplicateKeyException) {
       // The two rows may have shared their key only for a moment. If not, the copy is refused.
-      table.startCopy(table.sourceId(), "two of its rows may have the same key", false);
-    } else if (misfit && table.route().copiesSlices()) {
-      table.copyWholeInstead();
-    } else if (misfit && mode != TableMode.HISTORY && table.route().expectsCopy()) {
-      table.startCopy(table.sourceId(), "its last changes do not fit its rows", false);
-    } else if (misfit && table.isWaitingToCopy()) {
+      table.copies().copyAnew("two of its rows may have the same key");
+    } else if (misfit && table.copies().copiesSlices()) {
+      table.copies().copyWholeInstead();
+    } else if (misfit && mode != TableMode.HISTORY && expectsCopy(table.route())) {
+      table.copies().copyAnew("its last changes do not fit its rows");
+    } else if (misfit && table.copies().isWaiting()) {
       // The table that the log was held for cannot be opened, and the copy may not need it.
-      table.startCopy(table.sourceId(), null, false);
+      table.copies().copyAnew(null);
     } else if (failure instanceof ScanException scan && scan.isTemporary()) {
       LOG.info("The copy of {} must start again: {}", table.name(), scan.problem());
-      table.startOver();
+      table.copies().startOver();
       table.retry().postpone();
     } else if (misfit || failure instanceof ScanException) {
       suspend(table, failure);
@@ -52,9 +52,16 @@ final class FailurePolicy {
         || failure instanceof StaleWriterException) {
       throw failure;
     } else {
-      table.startOver();
+      table.copies().startOver();
       table.retry().failed(failure);
     }
+  }
+
+  /** Whether the applier is known to lack rows, which a copy is to bring. */
+  private static boolean expectsCopy(EventRoute route) {
+    ChangeApplier applier = route.applier();
+    return route.hasChangesBeforeCopy()
+        || (applier != null && applier.partitions().reason() != null);
   }
 
   /** Stops a table until {@code resync}, or until the next start if nothing was ever published. */

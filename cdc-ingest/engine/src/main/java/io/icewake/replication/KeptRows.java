@@ -1,13 +1,20 @@
 package io.icewake.replication;
 
+import static java.util.Objects.requireNonNull;
+
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.spool.EventSpool;
 import io.icewake.state.PartialCopy;
+import io.icewake.state.TableCheckpoint;
+import io.icewake.text.Units;
+import io.icewake.writer.scratch.ScratchException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * What a table's copy has read so far, through any number of legs, failures and restarts, and the
@@ -17,14 +24,19 @@ import org.jspecify.annotations.Nullable;
  * just before that, so a restart reads the rest from the log again. The table's applier owns this,
  * and a copy's worker calls only {@link Leg#keep} and {@link Leg#giveUp}.
  */
-final class KeptRows implements AutoCloseable {
+final class KeptRows {
+  private static final Logger LOG = LoggerFactory.getLogger(KeptRows.class);
+
   /**
    * How long the log is held for a leg that has stored nothing, such as one that waits its turn.
    */
   private static final Duration HOLD_FOR_NOTHING = Duration.ofMinutes(1);
 
   private final PipelineSession session;
-  private EventSpool events;
+
+  /** Null until a leg begins. */
+  private @Nullable EventSpool events;
+
   private boolean inTransaction;
   private volatile @Nullable Leg leg;
   private volatile @Nullable Stored stored;
@@ -34,15 +46,15 @@ final class KeptRows implements AutoCloseable {
 
   KeptRows(PipelineSession session) {
     this.session = session;
-    events = new EventSpool(session.source()::position);
   }
 
   /**
    * Takes up what a checkpoint names, if the log from a position has all that has happened since.
+   *
+   * @return the id of the table whose events it then needs
    */
-  static Optional<KeptRows> restore(
-      PipelineSession session, @Nullable PartialCopy partial, LogPosition log) {
-    PartialCopy.Kept kept = partial == null ? null : partial.kept();
+  Optional<String> restore(TableCheckpoint table, LogPosition log) {
+    PartialCopy.Kept kept = table.partialCopy() == null ? null : table.partialCopy().kept();
     if (kept == null) {
       return Optional.empty();
     }
@@ -50,33 +62,38 @@ final class KeptRows implements AutoCloseable {
     if (position.isBefore(log) || !session.source().continues(position)) {
       return Optional.empty();
     }
-    KeptRows rows = new KeptRows(session);
-    rows.beginLeg(log).keep(kept);
-    return Optional.of(rows);
+    LOG.info("{}: the copy goes on after {}", table.source(), Units.count(kept.rows(), "row"));
+    beginLeg(log).keep(kept);
+    return Optional.of(CommitMetadata.parse(kept.table()).source().id());
   }
 
-  void add(LogEvent.TableEvent event) {
-    if (!singleLeg) {
-      events.add(event);
-      inTransaction = true;
+  /** Takes each of the table's events, and the commits that end them. */
+  void add(LogEvent event) {
+    boolean ends = event instanceof LogEvent.Commit;
+    try {
+      if (events != null && !singleLeg && (inTransaction || !ends)) {
+        events.add(event);
+      }
+      inTransaction = !ends;
+    } catch (ScratchException e) {
+      // Rows that have missed an event are of no use.
+      clear();
+      throw e;
     }
   }
 
-  void endTransaction(LogEvent.Commit commit) {
-    if (inTransaction) {
-      events.add(commit);
-    }
-    inTransaction = false;
-  }
-
-  PartialCopy.@Nullable Kept kept() {
+  private PartialCopy.@Nullable Kept kept() {
     Stored last = stored;
     return last == null ? null : last.kept;
   }
 
-  boolean isOlderThan(Duration age) {
+  /** Whether the log has been held for them for as long as it would be for a table that fails. */
+  boolean isOld() {
     Stored last = stored;
-    return last != null && last.time.plus(age).isBefore(session.clock().instant());
+    return last != null
+        && last.time
+            .plus(session.settings().retry().holdLogFor())
+            .isBefore(session.clock().instant());
   }
 
   /** For the checkpoint. A hold that is once let go does not come back for the same leg. */
@@ -94,6 +111,7 @@ final class KeptRows implements AutoCloseable {
 
   /** Takes the log's position from before the leg's snapshot is opened. */
   synchronized Leg beginLeg(LogPosition log) {
+    events = events == null ? new EventSpool(session.source()::position) : events;
     leg = new Leg(log);
     return leg;
   }
@@ -103,11 +121,15 @@ final class KeptRows implements AutoCloseable {
     return new Leg(log);
   }
 
-  @Override
-  public synchronized void close() {
+  /** The next leg begins with no rows, and the log is not held for those. */
+  synchronized void clear() {
     leg = null;
     stored = null;
-    events.close();
+    singleLeg = false;
+    if (events != null) {
+      events.close();
+    }
+    events = null;
   }
 
   /** The reading from one source snapshot. */
@@ -126,7 +148,7 @@ final class KeptRows implements AutoCloseable {
 
     /** The events from the last leg's snapshot to this one's, once the log has passed that. */
     EventSpool changesBefore(LogPosition snapshot, PartialCopy.Kept earlier) {
-      events = events.restartAfter(session.source().position(earlier.position()));
+      events = requireNonNull(events).restartAfter(session.source().position(earlier.position()));
       return events.copyThrough(snapshot);
     }
 

@@ -353,7 +353,7 @@ public final class ReplicatorHandle implements MaintainedTable {
     if (spills) {
       replicator.route().spill();
     }
-    replicator.startWantedCopy();
+    replicator.copies().startWanted();
     status = ReplicatorStatus.of(replicator);
     lastTaskMillis = session.clock().millis();
     if (spills) {

@@ -36,19 +36,14 @@ final class RetryBacklog implements AutoCloseable {
     this.rules = rules;
   }
 
-  void add(LogEvent.TableEvent event) {
-    if (spool == null) {
-      spool = new EventSpool(session.source()::position);
+  /** Takes each of the table's events, and the commits that end them. */
+  void add(LogEvent event) {
+    boolean ends = event instanceof LogEvent.Commit;
+    if (inTransaction || !ends) {
+      spool = spool == null ? new EventSpool(session.source()::position) : spool;
+      spool.add(event);
     }
-    spool.add(event);
-    inTransaction = true;
-  }
-
-  void endTransaction(LogEvent.Commit commit) {
-    if (inTransaction && spool != null) {
-      spool.add(commit);
-    }
-    inTransaction = false;
+    inTransaction = !ends;
   }
 
   /** The table's writer is lost, and with it all that was applied since the last commit. */

@@ -112,6 +112,10 @@ public final class TableCopy implements AutoCloseable {
     }
   }
 
+  boolean isOffered() {
+    return leg != null;
+  }
+
   /** Lets it have a snapshot. */
   void offer(KeptRows.Leg next, Duration timeout) {
     leg = next;

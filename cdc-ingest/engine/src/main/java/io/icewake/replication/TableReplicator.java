@@ -14,13 +14,11 @@ import io.icewake.state.TableCheckpoint;
 import io.icewake.state.TableCheckpoint.Phase;
 import io.icewake.state.TableCheckpoint.Published;
 import io.icewake.state.TableCounters;
-import io.icewake.writer.TableMode;
 import io.icewake.writer.TableWriter;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
@@ -41,14 +39,9 @@ public final class TableReplicator implements AutoCloseable {
   private final EventRoute route;
   private final EventFilter events;
   private final InterimCopies interims;
+  private final CopyController copies;
   private long estimatedRows;
   private boolean inherited;
-
-  /** Whether the last schema poll found the table under the id that its events have. */
-  private boolean inSource;
-
-  /** Names a copy that was interrupted or put off, while the table streams again to reach it. */
-  private @Nullable String wantedCopy;
 
   TableReplicator(
       PipelineSession session,
@@ -67,11 +60,12 @@ public final class TableReplicator implements AutoCloseable {
     interims = new InterimCopies(session.clock(), state, metrics);
     route = new EventRoute(session, rules, metrics, this::handle);
     events = new EventFilter(this, subscribe);
+    copies = new CopyController(this, rules);
   }
 
   /** Takes the table up where a checkpoint left it. If it cannot be, it waits for a new copy. */
   void resume(TableCheckpoint stored, LogPosition log) {
-    KeptRows.restore(session, stored.partialCopy(), log).ifPresent(route::restore);
+    route.kept().restore(stored, log).ifPresent(route::assumeSourceId);
     String through = stored.published() == null ? null : stored.published().through();
     if (through != null && session.source().position(through).isBefore(log)) {
       LOG.warn("The source no longer has the log held for {}, which is copied again.", name());
@@ -90,7 +84,7 @@ public final class TableReplicator implements AutoCloseable {
     } catch (RuntimeException e) {
       if (through != null) {
         state.streaming(requireNonNull(stored.published()));
-        wantedCopy = stored.nextCopy();
+        copies.want(stored.nextCopy());
       }
       handle(e);
     }
@@ -141,68 +135,16 @@ public final class TableReplicator implements AutoCloseable {
    * @param rows the source's estimate
    */
   public void discovered(@Nullable SourceTable table, @Nullable TableApproval approval, long rows) {
-    route.approve(approval, table);
+    route.columnHistory().approve(approval, table);
     estimatedRows = rows;
     if (table != null && phase() == Phase.STREAMING) {
       route.assumeSourceId(table.id());
     }
-    inSource = table != null && table.id().equals(route.sourceId());
-    if (!inSource && isHoldingLog()) {
-      // It streams again, and so takes its last changes before it stops.
-      startOver();
-    }
-    startWantedCopy();
+    copies.discovered(table != null && table.id().equals(route.sourceId()));
   }
 
-  /** Frees the log that is held for a failing table, once that is more than the settings allow. */
-  public void limitHeldLog(OptionalLong logBytes, OptionalLong cap) {
-    boolean nearCap = logBytes.orElse(0) > cap.orElse(Long.MAX_VALUE) / 2;
-    if (route.offeredCopy() == null
-        && route
-            .kept()
-            .filter(
-                rows ->
-                    nearCap
-                        || isStalled()
-                        || rows.isOlderThan(session.settings().retry().holdLogFor()))
-            .isPresent()) {
-      route.dropKept();
-    }
-    boolean exceeded = retry.exceedsLimit(logBytes, cap, route.hasLostEvents());
-    if (exceeded && phase() == Phase.STREAMING && route.isIdle()) {
-      LOG.warn("The source's log is held no longer for {}, which will be copied again.", name());
-      releaseLog();
-      state.copying(null);
-    }
-  }
-
-  /** Starts a new copy. A table that keeps its past keeps its place in the log meanwhile. */
-  public void copyAgain(String id, @Nullable String why) {
-    boolean keepsPast = id.equals(route.sourceId()) && rules.keepsPast();
-    if (!keepsPast || heldLogPosition().isEmpty() || isFollowing()) {
-      startCopy(id, why, keepsPast);
-    } else if ((phase() == Phase.STREAMING || route.copiesSlices())
-        && !CopyPlan.isWhole(wantedCopy)) {
-      wantedCopy = CopyPlan.newName(false);
-    }
-    retry.hurry();
-  }
-
-  /**
-   * Begins a copy that the user has just asked for, with none of the rows that are read already.
-   */
-  public void resync(String id) {
-    expectResync();
-    copyAgain(id, null);
-    if (route.offeredCopy() == null) {
-      route.dropKept();
-    }
-  }
-
-  /** Makes the next copy one that the user asked for, which chooses the columns' types afresh. */
-  public void expectResync() {
-    route.expectResync();
-    interims.expectCopy();
+  public CopyController copies() {
+    return copies;
   }
 
   /** Works off a backlog, or moves a copy on, a part at a time. Call it between transactions. */
@@ -287,8 +229,7 @@ public final class TableReplicator implements AutoCloseable {
       String cause = "The source no longer has this table. Its last rows are kept.";
       stop(Phase.ENDED, new Problem(StandardErrorCode.TABLE_DROPPED, cause, ""), false);
     } else {
-      releaseLog();
-      route.dropKept();
+      copies.abandon();
       retry.forget();
       state.forget();
     }
@@ -308,7 +249,7 @@ public final class TableReplicator implements AutoCloseable {
   @Override
   public void close() {
     route.close();
-    route.dropKept();
+    route.kept().clear();
   }
 
   InterimCopies interims() {
@@ -327,18 +268,8 @@ public final class TableReplicator implements AutoCloseable {
     return state;
   }
 
-  /** Whether the table could not be opened for a copy that it has yet to begin. */
-  boolean isWaitingToCopy() {
-    return wantedCopy != null && route.isIdle();
-  }
-
   void handle(RuntimeException failure) {
     FailurePolicy.handle(this, rules.mode(), failure);
-  }
-
-  /** Starts a copy of the same source table, which follows the changes so far if it can. */
-  void copyAfterChanges(@Nullable String why) {
-    startCopy(sourceId(), why, rules.keepsPast() && inSource);
   }
 
   EventRoute route() {
@@ -349,15 +280,15 @@ public final class TableReplicator implements AutoCloseable {
     TableCopy copy = route.copy();
     return state.checkpoint(
         route.sourceId(),
-        nextCopy(),
-        route.kept().map(KeptRows::partial).orElse(null),
+        copies.next(),
+        route.kept().partial(),
         retry,
         copy == null ? metrics.figures(0, 0) : copy.figures(metrics, estimatedRows));
   }
 
   private void take(ResumePoint found) {
     state.streaming(found.published());
-    wantedCopy = found.wantedCopy();
+    copies.want(found.wantedCopy());
     metrics.read(found.applier());
     route.follow(found.applier(), retry.isRecent());
   }
@@ -365,36 +296,10 @@ public final class TableReplicator implements AutoCloseable {
   private void reachedBarrier(Instant asOf) {
     interims.forget();
     metrics.currentAsOf(asOf);
-    if (wantedCopy == null || !inSource) {
+    if (!copies.isOwed()) {
       retry.succeeded();
     }
     route.reachedBarrier(retry.isRecent());
-  }
-
-  /**
-   * A history carries on past a change that the log lacks, until a copy can make up for it. Any
-   * table does so past a change of its partitions, but only a history commits meanwhile.
-   */
-  void startWantedCopy() {
-    ChangeApplier applier = route.currentApplier();
-    String why = applier == null ? null : applier.copyWanted();
-    String outdated = route.outdatedSlices();
-    boolean ready = inSource && isFollowing();
-    boolean stands = outdated != null && rules.mode() != TableMode.HISTORY;
-    if ((ready && (CopyPlan.isWhole(wantedCopy) || why != null))
-        || (stands && (!inSource || CopyPlan.isWhole(wantedCopy)))) {
-      copyAfterChanges(why);
-    } else if (stands || (ready && (wantedCopy != null || outdated != null))) {
-      route.copyAfterChanges(true);
-      wantedCopy = null;
-      state.copyingSlices(outdated);
-    }
-  }
-
-  /** Gives up a copy of some slices for one of the whole table. */
-  void copyWholeInstead() {
-    wantedCopy = CopyPlan.newName(false);
-    startOver();
   }
 
   /** A window for the audit, if the table follows the log. */
@@ -414,49 +319,9 @@ public final class TableReplicator implements AutoCloseable {
     return result.stream().findFirst();
   }
 
-  private @Nullable String nextCopy() {
-    TableCopy copy = route.copy();
-    return copy == null || CopyPlan.isWhole(wantedCopy) ? wantedCopy : copy.plan().name();
-  }
-
-  private boolean isHoldingLog() {
-    return phase() == Phase.COPYING && heldLogPosition().isPresent();
-  }
-
-  /** With {@code keepChanges}, a streaming table takes all changes before the snapshot first. */
-  void startCopy(String id, @Nullable String why, boolean keepChanges) {
-    if (keepChanges && phase() == Phase.STREAMING && route.hasApplier()) {
-      route.copyAfterChanges(false);
-    } else {
-      releaseLog();
-      route.copyAnew(id);
-    }
-    wantedCopy = null;
-    state.copying(why);
-  }
-
   void stop(Phase next, Problem why, boolean untilResync) {
     state.stopped(next, why, untilResync);
-    releaseLog();
-    route.dropKept();
+    copies.abandon();
     retry.forget();
-  }
-
-  private void releaseLog() {
-    route.close();
-    wantedCopy = null;
-    state.releaseLog();
-  }
-
-  /** Drops all that is not committed. The next attempt starts from the last commit or a copy. */
-  void startOver() {
-    if (heldLogPosition().isPresent()) {
-      wantedCopy = nextCopy();
-      state.streaming(state.published().orElseThrow());
-      route.rewind();
-    } else {
-      route.close();
-      state.copyingStill();
-    }
   }
 }

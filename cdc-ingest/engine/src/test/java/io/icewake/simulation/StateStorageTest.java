@@ -375,28 +375,21 @@ class StateStorageTest {
   private static TableCheckpoint table(int number, int commit, int passed) {
     Random ids = new Random(number);
     Instant asOf = NOW.plusSeconds(passed);
-    return new TableCheckpoint(
-        new TableName("public", "t" + number),
-        List.of("public", "t" + number),
-        STREAMING,
-        null,
-        false,
+    Published published =
         new Published(
             new UUID(ids.nextLong(), ids.nextLong()),
             ids.nextLong() * (commit + 1),
             new UUID(ids.nextLong(), ids.nextLong()).toString(),
             Integer.toString(commit),
             Integer.toString(passed),
-            "rules"),
-        null,
-        null,
-        new TableCounters(TableCounters.NONE.writer(), 0, NOW, commit, 1, asOf, 0, 0, 0, 0, 0, 0),
-        List.of(),
-        null,
-        false,
-        null,
-        null,
-        null,
-        null);
+            "rules");
+    TableCounters figures =
+        new TableCounters(TableCounters.NONE.writer(), 0, NOW, commit, 1, asOf, 0, 0, 0, 0, 0, 0);
+    TableName name = new TableName("public", "t" + number);
+    List<String> target = List.of("public", "t" + number);
+    List<String> none = List.of();
+    return new TableCheckpoint(
+        name, target, STREAMING, null, false, published, null, null, figures, none, null, false,
+        null, null, null, null);
   }
 }
