@@ -31,9 +31,9 @@ public interface Load {
   /**
    * Stores a list of all parts and patches that are finished or reused so far, and lets their files
    * outlive the writer. Unless a copy publishes them, they are orphans. Any thread may call it,
-   * also while parts are open. Only the last few lists stay.
+   * also while parts are open. Only the last eight lists stay.
    *
-   * @return what {@link #reuse} needs, or empty if the list cannot be kept
+   * @return what {@link #reuse} needs, or empty once the copy has ended
    */
   Optional<String> keep();
 
@@ -42,22 +42,23 @@ public interface Load {
    * added again. Call it before any other part. That copy may have had other columns, if its key
    * was the same and its types can be promoted to this copy's.
    *
-   * @param initialDefaults by {@link Column#id}, the values for parts that lack a column; such a
-   *     column is otherwise null
+   * @param initialDefaults by {@link Column#id}, the values for parts that lack a column, however
+   *     many copies ago it was added; such a column is otherwise null
    * @return false, with nothing taken, if the files are gone, are published or do not fit
    */
   boolean reuse(String kept, Map<Integer, Object> initialDefaults);
 
   /**
-   * Ends the copy without publishing it. Kept files stay, and the writer is as it was before the
-   * copy began.
+   * Ends the copy without publishing it, once no part is open. Kept files stay, and the writer is
+   * as it was before the copy began.
    */
   void suspend();
 
   /**
    * Records that a table which keeps its past lacks some changes from before this copy. It gets the
    * property {@code icewake.last-gap}, and a history also a row whose {@code _op} is {@code gap}.
-   * Call it before the first part. A mirror needs no mark, and gets none.
+   * Call it before the first part, and again after a {@link #reuse}, which does not bring it. A
+   * mirror needs no mark, and gets none.
    */
   void markGap();
 

@@ -54,7 +54,8 @@ public interface TableWriter extends AutoCloseable {
    * bounded, and the cost follows the size of the slice.
    *
    * @param archived present rows that stay although {@code rows} lacks them
-   * @param rows in the writer's shape, and read more than once; those outside the slice are ignored
+   * @param rows in the writer's shape, and read more than once in the same order; those outside the
+   *     slice are ignored
    * @param time when the source had these rows
    * @return how many rows were inserted, changed or removed; empty, with nothing changed, for a
    *     history that cannot tell its present rows and for a table that has a key twice
@@ -64,7 +65,7 @@ public interface TableWriter extends AutoCloseable {
 
   /**
    * Gives each present row in a slice, with every change so far, in the writer's shape. A key that
-   * is stored twice is given twice.
+   * is stored twice is given twice. The consumer must not call the writer.
    *
    * @return false for a history that cannot tell its present rows
    */

@@ -11,6 +11,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.LocationProvider;
 import org.apache.iceberg.io.OutputFile;
@@ -92,6 +93,14 @@ public final class FileStore {
         && NAME.matcher(name.substring(shardLabel.length())).matches()
         && !name.startsWith(prefix)
         && !adopted.contains(name);
+  }
+
+  public boolean exists(String location) {
+    try {
+      return io.newInputFile(location).exists();
+    } catch (NotFoundException e) {
+      return false;
+    }
   }
 
   public OutputFile newFile(String suffix) {

@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 import org.apache.iceberg.ContentFileParser;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.PartitionSpec;
-import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.OutputFile;
 import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Types.NestedField;
@@ -112,14 +112,13 @@ final class PartManifests {
 
   /** Empty if the list is gone, or is of another table, mode or key. */
   Optional<Contents> read(String location) {
-    InputFile list = store.io().newInputFile(location);
-    if (!list.exists()) {
+    if (!store.exists(location)) {
       return Optional.empty();
     }
     JsonNode json;
-    try (InputStream in = list.newStream()) {
+    try (InputStream in = store.io().newInputFile(location).newStream()) {
       json = JsonUtil.mapper().readTree(in);
-    } catch (JsonProcessingException damaged) {
+    } catch (JsonProcessingException | NotFoundException unusable) {
       return Optional.empty();
     } catch (IOException e) {
       throw new UncheckedIOException(e);

@@ -183,7 +183,7 @@ public final class TableLoad implements Load {
   private Optional<String> missing(List<PartFile> some) {
     return some.stream()
         .map(file -> file.file().location())
-        .filter(location -> !store.io().newInputFile(location).exists())
+        .filter(location -> !store.exists(location))
         .findFirst();
   }
 

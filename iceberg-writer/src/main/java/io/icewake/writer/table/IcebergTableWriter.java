@@ -35,7 +35,6 @@ import java.util.OptionalLong;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Routes changes, copies and commits to the parts that do the work, and guards their order. */
@@ -52,13 +51,10 @@ final class IcebergTableWriter implements TableWriter {
   private final String process;
   private @Nullable TableShape shape;
   private @Nullable ChangeBuffer buffer;
-  private boolean copying;
+  private final WriterGuard guard;
 
   /** Whether a copy or a gap waits for its commit, although it may have changed no row. */
   private boolean marked;
-
-  /** Set on entering a method and cleared on leaving it, so an exception leaves it set. */
-  private boolean spent;
 
   IcebergTableWriter(
       WriterState state, TableOptions options, int formatVersion, Clock clock, String process) {
@@ -66,6 +62,7 @@ final class IcebergTableWriter implements TableWriter {
     this.state = state;
     this.clock = clock;
     this.ops = state.ops();
+    this.guard = new WriterGuard(ops);
     this.options = options;
     this.maintenance = new TableMaintenance(state, clock);
     this.formatVersion = formatVersion;
@@ -101,8 +98,8 @@ final class IcebergTableWriter implements TableWriter {
   }
 
   private Load load(CopyRequest request) {
-    checkWhole();
-    enter();
+    guard.checkWhole();
+    guard.enter();
     boolean wasRepairing = state.isRepairing();
     state.setRepairing(true);
     if (bufferedBytes() > 0
@@ -112,15 +109,15 @@ final class IcebergTableWriter implements TableWriter {
     state.beginRepair();
     CopyPublisher copy = new CopyPublisher(state, stored, nextSequence, options, request);
     state.stageCreate(copy.layout().schema(), formatVersion);
-    copying = true;
+    guard.setCopying(true);
     TableLoad.Target target =
         new TableLoad.Target() {
           @Override
           public long finish(StagedRows rows, boolean afterGap) {
-            long differences = guarded(() -> copy.publish(rows, afterGap, () -> flush(false)));
+            long differences = guard.call(() -> copy.publish(rows, afterGap, () -> flush(false)));
             buffer = null;
             shape = request.shape();
-            copying = false;
+            guard.setCopying(false);
             marked = true;
             return differences;
           }
@@ -128,12 +125,12 @@ final class IcebergTableWriter implements TableWriter {
           @Override
           public void suspend() {
             state.setRepairing(wasRepairing);
-            copying = false;
+            guard.setCopying(false);
           }
         };
     Load load =
         new TableLoad(copy.layout(), state.writers(copy.layout()), copy.start(process), target);
-    leave();
+    guard.leave();
     return load;
   }
 
@@ -141,18 +138,18 @@ final class IcebergTableWriter implements TableWriter {
   public OptionalLong replace(
       Slice slice, Slice archived, Iterable<@Nullable Object[]> rows, Instant time) {
     flushShaped();
-    return guarded(() -> stored.replace(slice, archived, IncomingRows.of(rows), time));
+    return guard.call(() -> stored.replace(slice, archived, IncomingRows.of(rows), time));
   }
 
   @Override
   public boolean scan(Slice slice, Consumer<@Nullable Object[]> rows) {
     flushShaped();
-    return guarded(() -> stored.scan(slice, rows));
+    return guard.call(() -> stored.scan(slice, rows));
   }
 
   @Override
   public void markGap(Instant time) {
-    checkNotCopying();
+    guard.checkNotCopying();
     if (state.keepsOldRows(options.mode())) {
       flushed(() -> stored.markGap(time));
       marked = true;
@@ -170,12 +167,12 @@ final class IcebergTableWriter implements TableWriter {
 
   @Override
   public boolean reshape(TableShape next) {
-    checkWhole();
-    checkNotCopying();
+    guard.checkWhole();
+    guard.checkNotCopying();
     if (next.equals(shape)) {
       return true;
     }
-    enter();
+    guard.enter();
     state.sync(bufferedBytes() > 0);
     TableLayout old = state.layout();
     Optional<TableLayout> layout =
@@ -192,18 +189,18 @@ final class IcebergTableWriter implements TableWriter {
       }
       shape = next;
     }
-    leave();
+    guard.leave();
     return layout.isPresent();
   }
 
   @Override
   public void convert(List<Conversion> conversions, boolean beforeCopy) {
-    checkWhole();
-    checkNotCopying();
+    guard.checkWhole();
+    guard.checkNotCopying();
     if (conversions.isEmpty() || state.layout() == null) {
       return;
     }
-    enter();
+    guard.enter();
     if (beforeCopy) {
       state.beginRepair();
     }
@@ -212,22 +209,22 @@ final class IcebergTableWriter implements TableWriter {
       buffer = null;
       shape = null;
     }
-    leave();
+    guard.leave();
   }
 
   @Override
   public void requireAbsent(@Nullable Object[] row, String description, String fix) {
-    checkNotCopying();
-    enter();
+    guard.checkNotCopying();
+    guard.enter();
     buffer().requireAbsent(row, description, fix);
-    leave();
+    guard.leave();
   }
 
   @Override
   public void apply(RowChange change, long sourceTimeMicros) {
-    checkNotCopying();
+    guard.checkNotCopying();
     checkShaped();
-    enter();
+    guard.enter();
     state.counters().changes++;
     if (change instanceof RowChange.Truncate && options.mode() != TableMode.HISTORY) {
       if (options.mode() == TableMode.SOFT_DELETE) {
@@ -238,12 +235,12 @@ final class IcebergTableWriter implements TableWriter {
     } else {
       buffer().apply(change, sourceTimeMicros);
     }
-    leave();
+    guard.leave();
   }
 
   @Override
   public Optional<RowSearch> search(List<Integer> columns, boolean repeated) {
-    checkNotCopying();
+    guard.checkNotCopying();
     flushed(() -> {});
     return stored.search(columns, repeated);
   }
@@ -256,12 +253,12 @@ final class IcebergTableWriter implements TableWriter {
   @Override
   public void spill() {
     if (bufferedBytes() > 0) {
-      enter();
+      guard.enter();
       // Files that another engine has rewritten may be gone, and a flush may have to read some.
       state.sync(true);
       flush(true);
       state.openCommit().spill();
-      leave();
+      guard.leave();
     }
   }
 
@@ -289,11 +286,11 @@ final class IcebergTableWriter implements TableWriter {
 
   @Override
   public Stamp commit(String position, Map<String, String> notes) {
-    checkNotCopying();
+    guard.checkNotCopying();
     if (state.layout() == null) {
       throw new IllegalStateException("A shape or a copy must come before the first commit");
     }
-    enter();
+    guard.enter();
     state.sync(true);
     if (shape == null && !ops.isSharded()) {
       use(PartitionSpecs.apply(requireNonNull(state.layout()), options.partitionBy()));
@@ -307,33 +304,33 @@ final class IcebergTableWriter implements TableWriter {
     new TableCommitter(state, formatVersion, clock).publish(position, notes, nextSequence.get());
     maintenance.committed();
     marked = false;
-    leave();
+    guard.leave();
     return stamp().orElseThrow();
   }
 
   @Override
   public void refresh() {
-    enter();
+    guard.enter();
     state.sync(false);
     state.index().ifOpen().ifPresent(TableIndex::rebalance);
-    leave();
+    guard.leave();
   }
 
   @Override
   public Optional<MaintenanceJob> planMaintenance(MaintenanceOptions limits, boolean thorough) {
-    return guarded(() -> maintenance.plan(limits, thorough));
+    return guard.call(() -> maintenance.plan(limits, thorough));
   }
 
   @Override
   public Optional<MaintenanceJob> planSmallMaintenance(MaintenanceOptions limits, long limit) {
-    return guarded(() -> maintenance.planSmall(limits, limit));
+    return guard.call(() -> maintenance.planSmall(limits, limit));
   }
 
   @Override
   public void finishMaintenance(MaintenanceJob job) {
-    enter();
+    guard.enter();
     maintenance.finish(job);
-    leave();
+    guard.leave();
   }
 
   @Override
@@ -343,17 +340,17 @@ final class IcebergTableWriter implements TableWriter {
 
   @Override
   public void close() {
-    spent = true;
+    guard.close();
     buffer = null;
     state.close();
   }
 
   /** Does work that needs every change so far to be in the open commit's files. */
   void flushed(Runnable work) {
-    enter();
+    guard.enter();
     flushAll();
     work.run();
-    leave();
+    guard.leave();
   }
 
   /** Takes a layout that is committed already. Only work that is {@link #flushed} may call it. */
@@ -375,8 +372,8 @@ final class IcebergTableWriter implements TableWriter {
   }
 
   private void flushShaped() {
-    checkWhole();
-    checkNotCopying();
+    guard.checkWhole();
+    guard.checkNotCopying();
     checkShaped();
     flushed(() -> {});
   }
@@ -392,39 +389,9 @@ final class IcebergTableWriter implements TableWriter {
     }
   }
 
-  private void checkWhole() {
-    if (ops.isSharded()) {
-      throw new IllegalStateException("A shard can neither copy its table nor reshape it alone");
-    }
-  }
-
-  private void checkNotCopying() {
-    if (copying) {
-      throw new IllegalStateException("The copy of " + ops.name() + " is not finished");
-    }
-  }
-
   private void checkShaped() {
     if (shape == null) {
       throw new IllegalStateException("A shape or a copy must come before the first change");
     }
-  }
-
-  private <T> T guarded(Supplier<T> work) {
-    enter();
-    T result = work.get();
-    leave();
-    return result;
-  }
-
-  private void enter() {
-    if (spent) {
-      throw new IllegalStateException("The writer of " + ops.name() + " has failed or is closed");
-    }
-    spent = true;
-  }
-
-  private void leave() {
-    spent = false;
   }
 }

@@ -66,6 +66,7 @@ final class ModelRepairs {
     bench.writer.fill(Map.of(column, 7));
     run.model.fill(column, 7, keyed);
     run.note("fills", 1);
+    run.carriesRows = true;
   }
 
   private void scan() {
@@ -167,6 +168,7 @@ final class ModelRepairs {
       run.model.recordUnordered(
           run.model.live.values().stream().map(row -> Map.entry("copy", row)).toList());
     }
+    run.carriesRows |= differences < 0;
     run.note(differences < 0 ? "whole loads" : "differential loads", 1);
   }
 

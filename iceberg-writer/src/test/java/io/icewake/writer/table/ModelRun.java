@@ -74,6 +74,9 @@ final class ModelRun implements AutoCloseable {
   private int lastColumn = BODY;
   int lastSerial;
 
+  /** Whether the open commit has all the old rows in new files. */
+  boolean carriesRows;
+
   ModelRun(Setup setup) {
     bench.cache = FileCache.OF_PROCESS;
     this.setup = setup;
@@ -222,6 +225,7 @@ final class ModelRun implements AutoCloseable {
     List.copyOf(model.live.keySet()).forEach(model::remove);
     model.record("truncate", new Values(Map.of()));
     note("truncates", 1);
+    carriesRows = true;
   }
 
   private void reshape() {
@@ -266,6 +270,11 @@ final class ModelRun implements AutoCloseable {
   }
 
   private void compactElsewhere() {
+    String hidden = bench.table().currentSnapshot().summary().get("total-equality-deletes");
+    if (carriesRows && setup.mode() == TableMode.SOFT_DELETE && !hidden.equals("0")) {
+      // The count of rows would fall, which the writer takes for a delete, and so gives up.
+      commit();
+    }
     OtherEngine engine = new OtherEngine(bench);
     for (int left = 1 + random.nextInt(2); left > 0; left--) {
       engine.compact();
@@ -314,6 +323,7 @@ final class ModelRun implements AutoCloseable {
   void commit() {
     bench.commit();
     committed = model.copy();
+    carriesRows = false;
     List<String> names = new ArrayList<>(model.columns.stream().map(Column::name).toList());
     if (setup.mode() != TableMode.MIRROR) {
       names.add(setup.mode() == TableMode.HISTORY ? "_op" : "_deleted");

@@ -9,11 +9,15 @@ import io.icewake.writer.Load;
 import io.icewake.writer.MaintenanceJob;
 import io.icewake.writer.MaintenanceOptions;
 import io.icewake.writer.RowChange;
+import io.icewake.writer.Slice;
 import io.icewake.writer.Stamp;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableOptions;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.TableWriter;
+import io.icewake.writer.feed.ChangeFeed;
+import io.icewake.writer.feed.ChangeSet;
+import io.icewake.writer.feed.Point;
 import io.icewake.writer.files.FileCache;
 import io.icewake.writer.files.RowReader;
 import io.icewake.writer.retention.ManualClock;
@@ -23,11 +27,15 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Schema;
@@ -106,12 +114,54 @@ final class TableFixture implements AutoCloseable {
   }
 
   void load(TableShape shape, Object[]... rows) {
-    Load load = writer.load(shape, Instant.EPOCH);
+    finish(writer.load(shape, Instant.EPOCH), rows);
+  }
+
+  static void addPart(Load load, Object[]... rows) {
     try (Load.Part part = load.part(1 << 20)) {
       Arrays.stream(rows).forEach(part::add);
       part.finish();
     }
+  }
+
+  /** Ends a copy with one more part, and returns its differences. */
+  static long finish(Load load, Object[]... rows) {
+    addPart(load, rows);
     load.finish();
+    return load.differences();
+  }
+
+  /** The present rows, as the writer finds them. */
+  List<List<Object>> scan(Slice slice) {
+    List<List<Object>> rows = new ArrayList<>();
+    assertThat(writer.scan(slice, row -> rows.add(values(row)))).isTrue();
+    return rows;
+  }
+
+  /** Commits, and returns what the change feed has for that: each change's op and its last row. */
+  List<String> commitAndReadFeed() {
+    Point before = new Point.Id(table().currentSnapshot().snapshotId());
+    commit();
+    List<String> changes = new ArrayList<>();
+    for (ChangeSet set : new ChangeFeed(table(), 8 << 20).commits(before, Point.Edge.LATEST)) {
+      set.forEach(
+          change ->
+              changes.add(
+                  change.op() + " " + Objects.requireNonNullElse(change.after(), change.before())));
+    }
+    return changes;
+  }
+
+  /** A history's rows in order, each with its {@code _op} and then these columns. */
+  List<List<Object>> events(String... columns) {
+    return rows(Stream.concat(Stream.of("_sequence", "_op"), Stream.of(columns)).toList()).stream()
+        .sorted(Comparator.comparing(row -> (Long) row.get(0)))
+        .map(row -> row.subList(1, row.size()))
+        .toList();
+  }
+
+  Set<String> liveDataFiles() {
+    return tasks().stream().map(task -> task.file().location()).collect(Collectors.toSet());
   }
 
   void insert(Object... row) {
