@@ -2,8 +2,13 @@ package io.icewake.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.icewake.jdbc.SharedConnection;
+import io.icewake.postgres.catalog.MissingValue;
+import io.icewake.postgres.catalog.PgAttribute;
+import io.icewake.postgres.catalog.PostgresCatalog;
 import io.icewake.postgres.decode.LiveCatalog;
 import io.icewake.postgres.decode.PostgresTableDecoder;
+import io.icewake.postgres.decode.QueriedCatalog;
 import io.icewake.postgres.snapshot.TestTables;
 import io.icewake.postgres.wal.PgOutputRow;
 import io.icewake.source.ChangeStream;
@@ -37,9 +42,9 @@ class PartitionLogIT {
 
       TableDecoder decoder = source.decoder(table);
       List<PgOutputRow> rows = Follower.rows(Follower.drain(source, follower.open(source, start)));
-      assertThat(rows.stream().map(row -> decoder.follow(row.schema()).isPresent()))
+      assertThat(rows.stream().map(row -> changesPartitions(decoder, row)))
           .containsExactly(false, false, true, false, false);
-      assertThat(source.decoder(table).follow(rows.get(4).schema())).isEmpty();
+      assertThat(changesPartitions(source.decoder(table), rows.get(4))).isFalse();
     }
   }
 
@@ -67,7 +72,7 @@ class PartitionLogIT {
       TableDecoder decoder = source.decoder(source.discoverTables().tables().get(0));
 
       assertThat(Follower.rows(Follower.drain(source, log)))
-          .map(row -> decoder.follow(row.schema()).isPresent())
+          .map(row -> changesPartitions(decoder, row))
           .containsExactly(false, true, false, true);
     }
   }
@@ -84,6 +89,11 @@ class PartitionLogIT {
       Source source = follower.source();
       ChangeStream log = follower.open(source, Follower.establish(source));
       SourceTable table = catalog.survey().discovered().tables().get(0);
+      LiveCatalog queried =
+          new QueriedCatalog(
+              new SharedConnection(catalog::connection, IllegalStateException::new),
+              new PostgresCatalog(Follower.settings(follower.url())),
+              table.name());
       AtomicInteger descriptions = new AtomicInteger();
       TableDecoder decoder =
           new PostgresTableDecoder(
@@ -104,6 +114,22 @@ class PartitionLogIT {
                 public boolean isCreatedSince(long partition, long xid) {
                   return catalog.isCreatedSince(partition, xid);
                 }
+
+                @Override
+                public List<Long> links(long partition) {
+                  return queried.links(partition);
+                }
+
+                @Override
+                public List<Long> invisible(List<Long> xids) {
+                  return queried.invisible(xids);
+                }
+
+                @Override
+                public List<MissingValue> missingValues(
+                    long oid, PgAttribute column, List<Long> leaves) {
+                  return queried.missingValues(oid, column, leaves);
+                }
               });
 
       follower.asOwner("insert into t select generate_series(1, 20)");
@@ -118,5 +144,10 @@ class PartitionLogIT {
           .asString()
           .contains("doubt");
     }
+  }
+
+  private static boolean changesPartitions(TableDecoder decoder, PgOutputRow row) {
+    assertThat(decoder.follow(row.schema())).isEmpty();
+    return !decoder.takePartitionChanges().isEmpty();
   }
 }

@@ -59,6 +59,8 @@ final class CatalogQueries {
   private static final String INDEXES =
       """
       SELECT i.indrelid, i.indexrelid, %s AS relname, i.indisprimary, i.indisreplident,
+        (SELECT min(oid) FROM pg_constraint
+          WHERE conrelid = i.indrelid AND conindid = i.indexrelid AND contype IN ('p', 'u')) AS owner,
         ARRAY(SELECT %s FROM unnest(i.indkey) WITH ORDINALITY k(attnum, place)
           JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = k.attnum
           WHERE k.place <= i.indnkeyatts ORDER BY k.place) AS columns
@@ -74,6 +76,7 @@ final class CatalogQueries {
       """
       SELECT a.attrelid, a.attnum, %s AS attname, a.atttypid, a.atttypmod, a.attndims,
         a.xmin::text::int8 AS version, a.attisdropped, a.attgenerated::text,
+        (SELECT oid FROM pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum) AS attrdef,
         a.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = a.attrelid
           AND conkey[1] = a.attnum AND contype = 'n' AND NOT convalidated) AS required
       FROM pg_attribute a WHERE a.attrelid = ANY (?::int8[]::oid[]) AND a.attnum > 0
@@ -83,7 +86,10 @@ final class CatalogQueries {
 
   private static final String MEMBERS =
       """
-      SELECT c.oid, r.oid IS NOT NULL AS listed, coalesce(r.oid, %s p.oid) AS entry,
+      SELECT c.oid, r.oid IS NOT NULL AS listed, coalesce(r.oid, %1$s p.oid) AS entry,
+        CASE WHEN coalesce(r.oid, %1$s p.oid) <> coalesce(r.oid, p.oid) THEN
+          (SELECT max(xmin::text::int8) FROM pg_depend WHERE classid = 'pg_class'::regclass
+            AND objid = c.oid AND refclassid = 'pg_namespace'::regclass) END AS moved,
         to_jsonb(p) ->> 'pubgencols' AS generated
       FROM pg_publication p CROSS JOIN pg_class c
         LEFT JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = c.oid
@@ -171,7 +177,8 @@ final class CatalogQueries {
             ? grouped(TREE + PARTIAL, row -> row.getString("pubname"), oids, publication)
             : Map.of();
     // With no publication yet, expect the one that icewake would create.
-    List<Published> unpublished = List.of(new Published(new Membership(0, false), version >= 18));
+    List<Published> unpublished =
+        List.of(new Published(new Membership(0, false, 0), version >= 18));
 
     List<PartitionTree> found = new ArrayList<>();
     trees.forEach(
@@ -235,6 +242,7 @@ final class CatalogQueries {
   private static PgClass.Index index(ResultSet row) throws SQLException {
     return new PgClass.Index(
         row.getLong("indexrelid"),
+        row.getLong("owner"),
         CatalogNames.one(row, "relname"),
         row.getBoolean("indisprimary"),
         row.getBoolean("indisreplident"),
@@ -251,12 +259,13 @@ final class CatalogQueries {
         row.getLong("version"),
         row.getBoolean("attisdropped"),
         row.getBoolean("required"),
-        row.getString("attgenerated"));
+        row.getString("attgenerated"),
+        row.getLong("attrdef"));
   }
 
   private static Published published(ResultSet row) throws SQLException {
     return new Published(
-        new Membership(row.getLong("entry"), row.getBoolean("listed")),
+        new Membership(row.getLong("entry"), row.getBoolean("listed"), row.getLong("moved")),
         "s".equals(row.getString("generated")));
   }
 }

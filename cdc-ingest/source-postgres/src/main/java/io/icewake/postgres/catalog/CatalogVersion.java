@@ -52,17 +52,29 @@ record CatalogVersion(String digest, long next, List<Long> running) {
         (SELECT %1$s FROM pg_db_role_setting x)%2$s
         ]::text || ROW(current_user, pg_conf_load_time(),
           has_database_privilege(current_database(), 'CREATE'))::text,
-        pg_snapshot_xmax(pg_current_snapshot())::text::int8 %% (1::int8 << 32),
-        ARRAY(SELECT xid::text::int8 %% (1::int8 << 32) FROM pg_snapshot_xip(pg_current_snapshot()) xid)
       """;
-  private static final String BEFORE_15 = QUERY.formatted(ROWS, "");
+  private static final String SNAPSHOT =
+      """
+        pg_snapshot_xmax(pg_current_snapshot())::text::int8 % (1::int8 << 32),
+        ARRAY(SELECT xid::text::int8 % (1::int8 << 32) FROM pg_snapshot_xip(pg_current_snapshot()) xid)
+      """;
+  private static final String BEFORE_15 = QUERY.formatted(ROWS, "") + SNAPSHOT;
   private static final String SINCE_15 =
-      QUERY.formatted(ROWS, ", (SELECT " + ROWS + " FROM pg_publication_namespace x)");
+      QUERY.formatted(ROWS, ", (SELECT " + ROWS + " FROM pg_publication_namespace x)") + SNAPSHOT;
 
   static CatalogVersion read(Connection connection) throws SQLException {
+    return read(connection, PgSql.version(connection) >= 15 ? SINCE_15 : BEFORE_15);
+  }
+
+  /** Far cheaper, and good only for {@link #sees}. */
+  static CatalogVersion withoutDigest(Connection connection) throws SQLException {
+    return read(connection, "SELECT '', " + SNAPSHOT);
+  }
+
+  private static CatalogVersion read(Connection connection, String query) throws SQLException {
     return Queries.one(
         connection,
-        PgSql.version(connection) >= 15 ? SINCE_15 : BEFORE_15,
+        query,
         row ->
             new CatalogVersion(
                 row.getString(1), row.getLong(2), List.of((Long[]) row.getArray(3).getArray())));

@@ -1,7 +1,9 @@
 package io.icewake.postgres.catalog;
 
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -39,6 +41,13 @@ record PartitionTree(
 
   List<PgClass.Column> unsent() {
     return columns.stream().filter(field -> !field.dropped() && !isSent(field)).toList();
+  }
+
+  /** See {@link RelationDefinition#defaults}. */
+  Map<Integer, Long> defaults() {
+    return columns.stream()
+        .filter(field -> field.defaultOid() != 0 && field.generated().isEmpty())
+        .collect(Collectors.toMap(PgClass.Column::number, PgClass.Column::defaultOid));
   }
 
   /** The sent column of this name. */

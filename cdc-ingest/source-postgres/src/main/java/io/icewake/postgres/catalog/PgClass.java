@@ -32,13 +32,24 @@ public record PgClass(
     List<String> filled,
     List<Index> indexes) {
 
+  /**
+   * A unique index.
+   *
+   * @param constraint the OID of the constraint that it belongs to, or 0
+   */
   public record Index(
-      long oid, String name, boolean primary, boolean identity, List<String> columns) {}
+      long oid,
+      long constraint,
+      String name,
+      boolean primary,
+      boolean identity,
+      List<String> columns) {}
 
   /**
    * A column, dropped or not.
    *
    * @param generated as {@code pg_attribute.attgenerated}
+   * @param defaultOid of its row in {@code pg_attrdef}, or 0
    */
   record Column(
       int number,
@@ -49,7 +60,8 @@ public record PgClass(
       long version,
       boolean dropped,
       boolean required,
-      String generated) {}
+      String generated,
+      long defaultOid) {}
 
   public boolean isPartitioned() {
     return kind == 'p';

@@ -1,5 +1,7 @@
 package io.icewake.postgres.catalog;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.icewake.config.Settings;
 import io.icewake.jdbc.Queries;
 import io.icewake.jdbc.SharedConnection;
@@ -118,7 +120,7 @@ public final class PostgresCatalog {
     List<Finding> findings = new ArrayList<>(selection.findings());
     Map<TableName, Long> estimates = new LinkedHashMap<>();
     Map<TableName, DescribedTable> described = new HashMap<>();
-    for (Entry entry : read(connection, selection.oids())) {
+    for (Entry entry : read(connection, selection.oids(), null)) {
       PartitionTree tree = entry.tree();
       PgClass table = tree.table();
       described.put(table.name(), entry.description());
@@ -148,7 +150,37 @@ public final class PostgresCatalog {
 
   /** The table with this OID, even if it cannot be mirrored; empty if it was dropped. */
   public Optional<SourceTable> describe(Connection connection, long oid) throws SQLException {
-    return consistently(connection, with -> one(with, oid)).map(DescribedTable::table);
+    return describe(connection, oid, null);
+  }
+
+  /** The same by the settings for some name, if one is given, and not those for its present one. */
+  public Optional<SourceTable> describe(
+      Connection connection, long oid, @Nullable TableName settingsOf) throws SQLException {
+    return consistently(connection, with -> one(with, oid, settingsOf)).map(DescribedTable::table);
+  }
+
+  /** The transactions that attached a partition and each one above it, from the bottom up. */
+  public static List<Long> links(Connection connection, long partition) throws SQLException {
+    String query =
+        """
+        WITH RECURSIVE path(oid, link, depth) AS (
+          SELECT ?::int8::oid, 0::int8, 0
+          UNION ALL
+          SELECT i.inhparent, i.xmin::text::int8, p.depth + 1
+          FROM path p JOIN pg_inherits i ON i.inhrelid = p.oid)
+        SELECT link FROM path WHERE depth > 0 ORDER BY depth
+        """;
+    return Queries.list(connection, query, row -> row.getLong(1), partition);
+  }
+
+  /** Those of some transactions in the WAL that a new query would not see yet. */
+  public List<Long> invisible(Connection connection, List<Long> xids) throws SQLException {
+    Survey last = kept;
+    if (last != null && xids.stream().allMatch(last.version::sees)) {
+      return List.of();
+    }
+    CatalogVersion now = CatalogVersion.withoutDigest(connection);
+    return xids.stream().filter(xid -> !now.sees(xid)).toList();
   }
 
   /** The greatest column number that the table has given out; 0 if it was dropped. */
@@ -176,21 +208,24 @@ public final class PostgresCatalog {
         connection,
         with -> {
           Optional<Long> oid = new CatalogQueries(with).find(name);
-          return oid.isPresent() ? one(with, oid.get()) : Optional.empty();
+          return oid.isPresent() ? one(with, oid.get(), null) : Optional.empty();
         });
   }
 
-  private Optional<DescribedTable> one(Connection connection, long oid) throws SQLException {
-    return read(connection, List.of(oid)).stream().findFirst().map(Entry::description);
+  private Optional<DescribedTable> one(
+      Connection connection, long oid, @Nullable TableName settingsOf) throws SQLException {
+    return read(connection, List.of(oid), settingsOf).stream().findFirst().map(Entry::description);
   }
 
-  private List<Entry> read(Connection connection, List<Long> tables) throws SQLException {
+  private List<Entry> read(Connection connection, List<Long> tables, @Nullable TableName settingsOf)
+      throws SQLException {
     long[] oids = tables.stream().mapToLong(Long::longValue).toArray();
     CatalogQueries queries = new CatalogQueries(connection);
     List<PartitionTree> trees = queries.partitionTrees(oids, settings.source().publication());
     TypeCatalog types =
         TypeCatalog.read(
             connection, trees.stream().flatMap(tree -> typeOids(tree).stream()).toList());
+    PartitionCatalog bounds = PartitionCatalog.read(connection, trees);
     int version = PgSql.version(connection);
     String user = connection.getMetaData().getUserName();
     // Releases before 14.6 look at the identity of the table that an update names, too.
@@ -198,39 +233,54 @@ public final class PostgresCatalog {
         version == 14 && connection.getMetaData().getDatabaseMinorVersion() < 6;
     List<Entry> entries = new ArrayList<>();
     for (PartitionTree tree : trees) {
-      KeyChoice key =
-          new KeyChoice(tree, CaptureOptions.of(settings, tree.table().name()), rootNeedsIdentity);
+      CaptureOptions options =
+          CaptureOptions.of(settings, requireNonNullElse(settingsOf, tree.table().name()));
+      KeyChoice key = new KeyChoice(tree, options, rootNeedsIdentity);
       TableEligibility eligibility = new TableEligibility(tree, key, version, user);
       Optional<Finding> undecodable = eligibility.undecodable(queries, types);
       DescribedTable description =
-          description(tree, key, undecodable.or(eligibility::refusal), types);
+          description(
+              tree,
+              definition(tree, key, types, bounds, options),
+              undecodable.or(eligibility::refusal));
       entries.add(new Entry(tree, description, eligibility, undecodable.isEmpty()));
     }
     entries.sort(Comparator.comparing(entry -> entry.tree().table().name().toString()));
     return entries;
   }
 
-  private static DescribedTable description(
-      PartitionTree tree, KeyChoice key, Optional<Finding> refusal, TypeCatalog types) {
+  private static RelationDefinition definition(
+      PartitionTree tree,
+      KeyChoice key,
+      TypeCatalog types,
+      PartitionCatalog bounds,
+      CaptureOptions options) {
     PgClass table = tree.table();
     List<String> filled =
         tree.leaves().stream().flatMap(leaf -> leaf.filled().stream()).distinct().toList();
     Optional<PgClass.Index> keyIndex =
         key.index().filter(index -> !table.identityIndex().equals(Optional.of(index)));
-    RelationDefinition definition =
-        new RelationDefinition(
-            columns(tree, key.columns(), types),
-            tree.unsent().stream().map(PgClass.Column::number).toList(),
-            tree.numbers(filled).stream().sorted().toList(),
-            keyIndex.map(PgClass.Index::oid).orElse(0L),
-            table.file(),
-            table.toast(),
-            tree.membership(),
-            tree.partitions().stream().map(PostgresCatalog::partition).toList(),
-            types.parts(typeOids(tree)),
-            types.labels(typeOids(tree)),
-            types.refined(tree.sent()),
-            key.origin());
+    RelationColumns columns = columns(tree, key.columns(), types);
+    return new RelationDefinition(
+        columns,
+        tree.unsent().stream().map(PgClass.Column::number).toList(),
+        tree.numbers(filled).stream().sorted().toList(),
+        keyIndex.map(PgClass.Index::oid).orElse(0L),
+        keyIndex.map(PgClass.Index::constraint).orElse(0L),
+        table.file(),
+        table.toast(),
+        table.toast() == 0 && !table.isPartitioned() ? tree.defaults() : Map.of(),
+        tree.membership(),
+        bounds.partitions(tree, columns, options.confidential()),
+        types.parts(typeOids(tree)),
+        types.labels(typeOids(tree)),
+        types.refined(tree.sent()),
+        key.origin());
+  }
+
+  private static DescribedTable description(
+      PartitionTree tree, RelationDefinition definition, Optional<Finding> refusal) {
+    PgClass table = tree.table();
     List<Leaf> leaves =
         tree.leaves().stream()
             .map(one -> new Leaf(one.oid(), one.name(), one.readable() && !one.rowSecurity()))
@@ -263,21 +313,11 @@ public final class PostgresCatalog {
         tree.numbers(key).stream().distinct().toList());
   }
 
-  /** A relation's file has its OID for a number until it is first rewritten or truncated. */
-  private static RelationDefinition.Partition partition(PgClass relation) {
-    boolean firstFile = relation.isPartitioned() || relation.file() == relation.oid();
-    return new RelationDefinition.Partition(
-        relation.oid(),
-        relation.file(),
-        relation.attachXid(),
-        relation.createdAsPartition() && firstFile);
-  }
-
   private static List<Long> typeOids(PartitionTree tree) {
     return tree.sent().stream().map(PgClass.Column::typeOid).distinct().toList();
   }
 
-  private static <T> T consistently(Connection connection, SharedConnection.Work<T> reading)
+  static <T> T consistently(Connection connection, SharedConnection.Work<T> reading)
       throws SQLException {
     if (!connection.getAutoCommit()) {
       return reading.with(connection);

@@ -3,6 +3,7 @@ package io.icewake.postgres.catalog;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -20,7 +21,6 @@ import io.icewake.writer.Slice;
 import io.icewake.writer.TableShape;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -30,24 +30,34 @@ import org.jspecify.annotations.Nullable;
  * @param catalog the latest that was seen of the table
  * @param behind the columns at the reader's position in the WAL, if they are not yet the catalog's
  * @param stored how the mirror stores them
+ * @param ahead what else the reader has yet to reach
  */
 @JsonInclude(JsonInclude.Include.NON_NULL)
 public record PostgresDetails(
-    int version, RelationDefinition catalog, @Nullable RelationColumns behind, StoredTypes stored)
+    int version,
+    RelationDefinition catalog,
+    @Nullable RelationColumns behind,
+    StoredTypes stored,
+    AheadOfWal ahead)
     implements TableDetails {
   private static final int VERSION = 1;
 
   /** Fails on a field that it does not know, which a later release may need for a right answer. */
   private static final ObjectMapper STRICT = new ObjectMapper();
 
-  /** Details that were stored with no types are of a mirror that has its attributes' own. */
+  /**
+   * Details that were stored with no types are of a mirror that has its attributes' own. A pinned
+   * column is excluded or hashed, so no bound may show its values.
+   */
   public PostgresDetails {
     stored = requireNonNullElse(stored, StoredTypes.NONE);
+    ahead = requireNonNullElse(ahead, AheadOfWal.NONE);
+    catalog = catalog.withoutBoundsOn(stored.pinned());
   }
 
   /** For a table with no mirror yet. */
   public static PostgresDetails of(RelationDefinition catalog) {
-    return new PostgresDetails(VERSION, catalog, null, StoredTypes.of(catalog));
+    return new PostgresDetails(VERSION, catalog, null, StoredTypes.of(catalog), AheadOfWal.NONE);
   }
 
   public static PostgresDetails of(SourceTable table) {
@@ -77,6 +87,12 @@ public record PostgresDetails(
     return Json.write(this);
   }
 
+  /** It is stored only while there is something to remember. */
+  @JsonProperty("ahead")
+  @Nullable AheadOfWal storedAhead() {
+    return ahead.equals(AheadOfWal.NONE) ? null : ahead;
+  }
+
   /** The columns at the reader's position in the WAL. */
   public RelationColumns columns() {
     return behind == null ? catalog.columns() : behind;
@@ -88,7 +104,8 @@ public record PostgresDetails(
         VERSION,
         later,
         logged.equals(later.columns()) ? null : logged,
-        stored.follow(columns(), logged, later));
+        stored.follow(columns(), logged, later),
+        ahead);
   }
 
   /** See {@link io.icewake.source.TableDecoder#pinTypes}. */
@@ -98,17 +115,21 @@ public record PostgresDetails(
 
   /** See {@link io.icewake.source.Source#droppedPartitions}. */
   public Slice partitionsDroppedBy(PostgresDetails later) {
-    Set<Long> left =
-        later.catalog.partitions().stream()
-            .map(RelationDefinition.Partition::oid)
-            .collect(Collectors.toSet());
-    return catalog.partitions().stream().allMatch(one -> left.contains(one.oid()))
-        ? Slice.none()
-        : Slice.all();
+    PartitionLayout layout = new PartitionLayout(catalog);
+    return Slice.anyOf(
+        layout.leftBy(new PartitionLayout(later.catalog)).stream()
+            .map(partition -> layout.rows(partition, this).rows())
+            .toList());
   }
 
   public PostgresDetails with(StoredTypes types) {
-    return new PostgresDetails(VERSION, catalog, behind, types);
+    return new PostgresDetails(VERSION, catalog, behind, types, ahead);
+  }
+
+  public PostgresDetails with(AheadOfWal other) {
+    return other.equals(ahead)
+        ? this
+        : new PostgresDetails(VERSION, catalog, behind, stored, other);
   }
 
   /** One for each column. A pinned key column does not clamp an infinity, but keeps its text. */

@@ -22,7 +22,9 @@ import java.util.stream.Collectors;
 record TableSelection(List<Long> oids, List<Finding> findings) {
   private static final int NAMES_SHOWN = 5;
 
-  // A table that is published by name stays selected when an extension adopts it.
+  // A table that is published by name stays selected when an extension adopts it. pg_repack's
+  // working
+  // tables are no members of their extension.
   private static final String TABLES =
       """
       SELECT c.oid, %s,
@@ -33,6 +35,8 @@ record TableSelection(List<Long> oids, List<Finding> findings) {
       FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
       WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence <> 't'
         AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+        AND NOT (n.nspname = 'repack' AND c.relname ~ '^(log|table)_[0-9]+$'
+          AND EXISTS (SELECT FROM pg_extension WHERE extname = 'pg_repack'))
       ORDER BY n.nspname, c.relname
       """
           .formatted(CatalogNames.TABLE);

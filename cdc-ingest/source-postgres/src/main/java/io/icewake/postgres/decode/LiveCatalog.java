@@ -1,7 +1,10 @@
 package io.icewake.postgres.decode;
 
+import io.icewake.postgres.catalog.MissingValue;
+import io.icewake.postgres.catalog.PgAttribute;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
+import java.util.List;
 import java.util.Optional;
 
 /** The source's catalog as it is now. */
@@ -19,4 +22,22 @@ public interface LiveCatalog {
 
   /** Whether this transaction, or one that got its id later, created the partition. */
   boolean isCreatedSince(long partition, long xid);
+
+  /**
+   * The transactions that attached a partition and each one above it; empty if it is no partition.
+   * Far cheaper than a description.
+   */
+  default List<Long> links(long partition) {
+    return List.of();
+  }
+
+  /** Those of some committed transactions that a query might not see yet. */
+  default List<Long> invisible(List<Long> xids) {
+    return xids;
+  }
+
+  /** See {@link MissingValue#read}. */
+  default List<MissingValue> missingValues(long table, PgAttribute column, List<Long> leaves) {
+    return List.of();
+  }
 }

@@ -15,13 +15,12 @@ import io.icewake.postgres.wal.PgOutputRow;
 import io.icewake.postgres.wal.RelationMessage;
 import io.icewake.postgres.wal.RelationMessage.Partition;
 import io.icewake.source.DataChangeEvent;
+import io.icewake.source.PartitionChange;
 import io.icewake.source.RowSchema;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
-import io.icewake.source.TableName;
 import io.icewake.writer.RowChange;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -37,6 +36,9 @@ import org.jspecify.annotations.Nullable;
  * it has seen in the catalog. That definition only moves forward, so each silent change is reported
  * once, as soon as the catalog shows it. The WAL may not have reached the change yet, but a new
  * copy is later still.
+ *
+ * <p>The table is known by its OID. It keeps the name that it was given, whatever the WAL and the
+ * catalog call it.
  */
 public final class PostgresTableDecoder implements TableDecoder {
   private static final String IN_DOUBT =
@@ -46,22 +48,29 @@ public final class PostgresTableDecoder implements TableDecoder {
       new Problem(TABLE_KEY_UNUSABLE, "two of its rows have the same key.", KeyOrigin.REPEAT_FIX);
 
   private final LiveCatalog live;
+  private final InitialDefaults defaults;
+  private final PartitionTracker partitions;
   private SourceTable table;
   private PostgresDetails details;
   private TupleConverter converter;
   private TupleInspector inspector;
-  private final Set<Long> partitionsSeen = new HashSet<>();
 
   private @Nullable RelationMessage last;
   private Guess guess = Guess.NONE;
 
-  // What has been reported ahead of the WAL, or apart from the table's name.
+  /** The transaction whose first row in some partition last had the table described. */
+  private long describedFor;
+
+  private boolean dropped;
+
+  // What has been reported ahead of the WAL.
   private @Nullable RelationColumns reportedColumns;
-  private @Nullable TableName reportedName;
   private boolean reportedDoubt;
 
   public PostgresTableDecoder(SourceTable table, LiveCatalog live) {
     this.live = live;
+    defaults = new InitialDefaults(live, Long.parseLong(table.id()));
+    partitions = new PartitionTracker(live, PostgresDetails.of(table));
     adopt(table);
   }
 
@@ -77,46 +86,30 @@ public final class PostgresTableDecoder implements TableDecoder {
   @Override
   public Optional<String> follow(RowSchema schema) {
     RelationMessage relation = (RelationMessage) schema;
+    Partition written = relation.partition();
+    boolean visible = written == null || live.invisible(List.of(written.xid())).isEmpty();
     boolean repeat = isRepeat(relation);
     last = relation;
-    return (repeat ? Optional.<String>empty() : match(relation))
-        .or(() -> unseenTruncate(relation.partition()));
-  }
-
-  /**
-   * The WAL carries no TRUNCATE of a partition. In the transaction that created the partition, it
-   * empties the file in place, and so leaves no trace in the catalog either.
-   */
-  private Optional<String> unseenTruncate(@Nullable Partition written) {
-    boolean asCreated =
-        written != null
-            && details.catalog().partitions().stream()
-                .filter(partition -> partition.oid() == written.oid())
-                // Transaction ids wrap around, so only the server can confirm this.
-                .anyMatch(partition -> (int) (partition.link() - written.xid()) >= 0)
-            && live.isCreatedSince(written.oid(), written.xid());
-    return when(
-        asCreated, "a partition was filled as it was created, and may have been truncated then");
+    Optional<String> cause = repeat ? Optional.empty() : match(relation);
+    if (written != null && !dropped) {
+      keep(partitions.written(written, visible));
+    }
+    return cause;
   }
 
   private Optional<String> match(RelationMessage relation) {
     RelationColumns earlier = details.columns();
     Optional<RelationDefinition> now =
-        isKnownUnchanged(relation)
-            ? Optional.of(details.catalog())
-            : describe().map(found -> PostgresDetails.of(found).catalog());
+        isKnownUnchanged(relation) ? Optional.of(details.catalog()) : describe();
+    dropped = now.isEmpty();
+    describedFor = relation.partition() == null ? 0 : relation.partition().xid();
     RelationDefinition later = now.orElse(details.catalog());
     ColumnMatcher.Match match =
         now.isPresent() ? ColumnMatcher.match(relation, earlier, later) : matchDropped(relation);
     RelationColumns logged =
         ColumnMatcher.columns(relation, match.numbers(), earlier, later.columns());
 
-    Optional<String> renamed = rename(relation.table());
-    Optional<String> changed = advance(table.name(), later, logged);
-    Partition partition = relation.partition();
-    if (partition != null && partitionsSeen.add(partition.oid()) && now.isPresent()) {
-      changed = changed.or(() -> Optional.of("rows were written to a partition that is gone"));
-    }
+    Optional<String> changed = advance(later, logged);
     reportedDoubt = !match.certain();
     Map<Boolean, Set<Integer>> lasting =
         match.guessed().stream()
@@ -125,7 +118,7 @@ public final class PostgresTableDecoder implements TableDecoder {
                 Collectors.partitioningBy(
                     number -> later.columns().find(number).isPresent(), Collectors.toSet()));
     guess = new Guess(lasting.getOrDefault(false, Set.of()), lasting.getOrDefault(true, Set.of()));
-    return first(renamed, changed, match.certain());
+    return changed.or(() -> when(!match.certain(), IN_DOUBT));
   }
 
   /**
@@ -134,26 +127,26 @@ public final class PostgresTableDecoder implements TableDecoder {
    */
   @Override
   public Optional<String> reconcile(SourceTable found) {
-    SourceTable polled = keyedAsMirror(found);
-    if (polled.name().equals(table.name())
-        && details.behind() == null
-        && polled.details().equals(PostgresDetails.of(details.catalog()))) {
+    RelationDefinition then = asMirrored(found);
+    List<Long> invisible = details.ahead().invisible();
+    if (details.behind() == null && invisible.isEmpty() && then.equals(details.catalog())) {
+      keep(partitions.reconcile(then, invisible));
       return Optional.empty();
     }
     last = null;
-    Optional<SourceTable> now = describe();
-    if (now.isEmpty()) {
+    List<Long> stillInvisible = live.invisible(invisible);
+    RelationDefinition later = describe().orElse(null);
+    if (later == null) {
       return Optional.empty();
     }
-    RelationDefinition then = PostgresDetails.of(polled).catalog();
-    RelationDefinition later = PostgresDetails.of(now.get()).catalog();
-    TableName name = now.get().name().equals(polled.name()) ? polled.name() : table.name();
     RelationColumns logged =
         then.columns().equals(later.columns()) ? then.columns() : details.columns();
     boolean certain = reportedDoubt || !isRenumbered(details.columns(), logged);
     reportedDoubt = false;
     guess = Guess.NONE;
-    return first(rename(name), advance(name, later, logged), certain);
+    Optional<String> changed = advance(later, logged);
+    keep(partitions.reconcile(then, stillInvisible));
+    return changed.or(() -> when(!certain, IN_DOUBT));
   }
 
   /** A label that was new, used and renamed since the catalog was last read shows only in rows. */
@@ -164,13 +157,27 @@ public final class PostgresTableDecoder implements TableDecoder {
     if (wider.isPresent()) {
       retype(wider.get());
     }
-    Optional<SourceTable> now = inspector.learnLabels(row) ? describe() : Optional.empty();
-    if (now.isEmpty()) {
-      return Optional.empty();
-    }
+    Optional<RelationDefinition> now = inspector.learnLabels(row) ? describe() : Optional.empty();
     String renamed = "an enum label that it uses was renamed";
-    return advance(table.name(), PostgresDetails.of(now.get()).catalog(), details.columns())
-        .or(() -> when(new TupleInspector(details).learnLabels(row), renamed));
+    Optional<String> cause =
+        now.isEmpty()
+            ? Optional.empty()
+            : advance(now.get(), details.columns())
+                .or(() -> when(new TupleInspector(details).learnLabels(row), renamed));
+    if (details.ahead().strays() && row.after() != null) {
+      keep(partitions.inspect(converter.newRow(row)));
+    }
+    return cause;
+  }
+
+  @Override
+  public @Nullable Object initialDefault(int column) {
+    return defaults.value(column, details);
+  }
+
+  @Override
+  public List<PartitionChange> takePartitionChanges() {
+    return partitions.take();
   }
 
   @Override
@@ -212,13 +219,14 @@ public final class PostgresTableDecoder implements TableDecoder {
 
   private void retype(PostgresDetails next) {
     if (!next.equals(details)) {
-      adopt(next.table(table.name(), table.id()));
+      keep(partitions.follow(next));
     }
   }
 
-  private static Optional<String> first(
-      Optional<String> renamed, Optional<String> changed, boolean certain) {
-    return renamed.or(() -> changed).or(() -> when(!certain, IN_DOUBT));
+  private void keep(PostgresDetails next) {
+    if (!next.equals(details)) {
+      adopt(next.table(table.name(), table.id()));
+    }
   }
 
   /**
@@ -241,7 +249,9 @@ public final class PostgresTableDecoder implements TableDecoder {
    */
   private boolean isRepeat(RelationMessage relation) {
     RelationMessage previous = last;
-    if (previous == null || !previous.description().equals(relation.description())) {
+    if (previous == null
+        || previous.replicaIdentity() != relation.replicaIdentity()
+        || !previous.columns().equals(relation.columns())) {
       return false;
     }
     Partition partition = relation.partition();
@@ -249,9 +259,10 @@ public final class PostgresTableDecoder implements TableDecoder {
       // Any new description of the table would have come with a partition.
       return previous.partition() != null;
     }
-    return partitionsSeen.contains(partition.oid())
-        && details.behind() == null
-        && live.highestColumn(Long.parseLong(table.id())) == details.columns().highest();
+    return details.behind() == null
+        && (partition.xid() == describedFor || !partitions.isDefault(partition.oid()))
+        && live.highestColumn(Long.parseLong(table.id())) == details.columns().highest()
+        && partitions.isInPlace(partition.oid());
   }
 
   /**
@@ -262,24 +273,24 @@ public final class PostgresTableDecoder implements TableDecoder {
     Partition partition = relation.partition();
     return relation.xid() != 0
         && live.describedAfter(table.name(), partition == null ? relation.xid() : partition.xid())
-            .map(this::keyedAsMirror)
             .filter(polled -> polled.id().equals(table.id()))
-            .filter(polled -> PostgresDetails.of(polled).catalog().equals(details.catalog()))
+            .filter(polled -> asMirrored(polled).equals(details.catalog()))
             .isPresent();
   }
 
-  private Optional<SourceTable> describe() {
-    return live.describe(Long.parseLong(table.id())).map(this::keyedAsMirror);
+  private Optional<RelationDefinition> describe() {
+    return live.describe(Long.parseLong(table.id())).map(this::asMirrored);
   }
 
   /** A unique index is not worth a new copy to a table that is mirrored by whole rows. */
-  private SourceTable keyedAsMirror(SourceTable described) {
-    RelationDefinition catalog = PostgresDetails.of(described).catalog();
+  private RelationDefinition asMirrored(SourceTable described) {
+    RelationDefinition catalog =
+        PostgresDetails.of(described).catalog().withoutBoundsOn(details.stored().pinned());
     return table.shape().key().isEmpty()
             && !described.shape().key().isEmpty()
             && catalog.keyOrigin() == KeyOrigin.UNIQUE_INDEX
-        ? PostgresDetails.of(catalog.withoutKey()).table(described.name(), described.id())
-        : described;
+        ? catalog.withoutKey()
+        : catalog;
   }
 
   /** With the table gone from the catalog, only the same names in the same order are trusted. */
@@ -291,27 +302,19 @@ public final class PostgresTableDecoder implements TableDecoder {
     return new ColumnMatcher.Match(numbers, same, same ? List.of() : numbers);
   }
 
-  private Optional<String> rename(TableName name) {
-    if (name.equals(table.name()) || name.equals(reportedName)) {
-      return Optional.empty();
-    }
-    reportedName = name;
-    return Optional.of("it was renamed to " + name);
-  }
-
-  private Optional<String> advance(
-      TableName name, RelationDefinition catalog, RelationColumns logged) {
+  private Optional<String> advance(RelationDefinition catalog, RelationColumns logged) {
     PostgresDetails next = details.follow(catalog, logged);
-    if (next.equals(details) && name.equals(table.name())) {
+    if (next.equals(details)) {
       return Optional.empty();
     }
-    Optional<String> cause = SilentChanges.between(details.catalog(), catalog);
+    InitialDefaults.Outcome added = defaults.follow(details, next);
+    Optional<String> cause = SilentChanges.between(details.catalog(), catalog).or(added::cause);
     if (cause.isPresent()) {
       reportedColumns = catalog.columns();
     } else {
       cause = unreported(details.columns(), logged);
     }
-    adopt(next.table(name, table.id()));
+    retype(added.details());
     return cause;
   }
 
@@ -320,7 +323,6 @@ public final class PostgresTableDecoder implements TableDecoder {
     details = PostgresDetails.of(described);
     converter = new TupleConverter(details);
     inspector = new TupleInspector(details);
-    details.catalog().partitions().forEach(partition -> partitionsSeen.add(partition.oid()));
   }
 
   /** Finds a change that the WAL shows and the catalog did not, as it was undone or built upon. */

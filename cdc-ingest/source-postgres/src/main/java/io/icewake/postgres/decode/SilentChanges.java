@@ -3,17 +3,17 @@ package io.icewake.postgres.decode;
 import io.icewake.postgres.catalog.PgAttribute;
 import io.icewake.postgres.catalog.RelationColumns;
 import io.icewake.postgres.catalog.RelationDefinition;
-import io.icewake.postgres.catalog.RelationDefinition.Partition;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.postgresql.core.Oid;
 
-/** Finds what may have changed a table's rows with no event in the WAL. */
+/**
+ * Finds what may have changed any of a table's rows with no event in the WAL. New columns are for
+ * {@link InitialDefaults}, and partitions for {@link PartitionTracker}.
+ */
 final class SilentChanges {
   static final String KEY_CHANGED = "its key or replica identity changed";
 
@@ -23,15 +23,17 @@ final class SilentChanges {
 
   /** Compares two definitions of a table, the earlier one first. */
   static Optional<String> between(RelationDefinition before, RelationDefinition now) {
-    boolean republished = !before.membership().equals(now.membership());
+    boolean republished = !now.membership().continues(before.membership());
+    // REINDEX CONCURRENTLY hands a constraint on to a new index.
+    boolean replaced =
+        before.keyIndex() != now.keyIndex()
+            && (before.keyConstraint() == 0 || before.keyConstraint() != now.keyConstraint());
     return between(before.columns(), now.columns())
-        .or(() -> defaults(before, now))
         .or(() -> rewrite(before, now))
         .or(() -> lostTrace(before, now))
-        .or(() -> partitions(before, now))
         .or(() -> attachment(before.columns(), now.columns()))
         .or(() -> types(before, now))
-        .or(() -> when(before.keyIndex() != now.keyIndex(), "the index of its key was replaced"))
+        .or(() -> when(replaced, "the index of its key was replaced"))
         .or(() -> when(republished, "it was out of the publication for a time"));
   }
 
@@ -53,39 +55,32 @@ final class SilentChanges {
       return when(
           column.number() <= before.highest(), "the log began to carry column " + column.name());
     }
+    return when(!keepsValues(old, column), "the type of column " + column.name() + " changed");
+  }
+
+  /** Whether the values of a column print and are stored alike in its later type. */
+  static boolean keepsValues(PgAttribute old, PgAttribute column) {
     boolean printsAlike =
         old.baseOid() == column.baseOid()
             || (PLAIN_TEXT.contains(old.baseOid()) && PLAIN_TEXT.contains(column.baseOid()));
-    return when(
-        !printsAlike || !old.type().widensTo(column.type()),
-        "the type of column " + column.name() + " changed");
-  }
-
-  private static Optional<String> defaults(RelationDefinition before, RelationDefinition now) {
-    return added(before, now)
-        .filter(column -> now.filled().contains(column.number()))
-        .findFirst()
-        .map(column -> "column " + column.name() + " was added with a default");
+    return printsAlike && old.type().widensTo(column.type());
   }
 
   /**
-   * TRUNCATE and VACUUM FULL give a table a new file too, and are harmless, except that they erase
-   * the trace of a new column's default. They keep its TOAST table, as ALTER TABLE does not.
+   * TRUNCATE and VACUUM FULL give a table a new file too, and are harmless. They keep its TOAST
+   * table, as ALTER TABLE does not. And ALTER TYPE replaces its column's default.
    */
   private static Optional<String> rewrite(RelationDefinition before, RelationDefinition now) {
     if (before.file() == now.file()) {
       return Optional.empty();
     }
-    Optional<PgAttribute> added = added(before, now).findFirst();
-    if (added.isPresent()) {
-      return Optional.of(
-          "it was rewritten when or after column " + added.get().name() + " was added");
-    }
     if (before.toast() != 0 && before.toast() == now.toast()) {
       return Optional.empty();
     }
     return now.columns().attributes().stream()
+        .filter(column -> column.number() <= before.columns().highest())
         .filter(column -> !before.columns().attributes().contains(column))
+        .filter(column -> !now.hasSameDefault(column.number(), before))
         .findFirst()
         .map(column -> "it was rewritten, and column " + column.name() + " was altered")
         .or(() -> when(!now.membership().listed(), "it was rewritten, and may have been unlogged"));
@@ -106,23 +101,6 @@ final class SilentChanges {
     return when(
         old.key().isEmpty() && (cameAndWent || (dropped && before.file() != now.file())),
         "it has no key, and a column that may have changed was dropped");
-  }
-
-  private static Optional<String> partitions(RelationDefinition before, RelationDefinition now) {
-    Map<Long, Partition> fresh = new HashMap<>();
-    now.partitions().forEach(partition -> fresh.put(partition.oid(), partition));
-    for (Partition old : before.partitions()) {
-      Partition same = fresh.remove(old.oid());
-      if (same == null || same.link() != old.link()) {
-        return Optional.of("a partition was detached or dropped");
-      }
-      if (same.file() != old.file()) {
-        return Optional.of("a partition was truncated or rewritten");
-      }
-    }
-    return when(
-        !fresh.values().stream().allMatch(Partition::bornEmpty),
-        "a partition was attached, or a new one was rewritten");
   }
 
   /**
@@ -149,11 +127,6 @@ final class SilentChanges {
       }
     }
     return Optional.empty();
-  }
-
-  private static Stream<PgAttribute> added(RelationDefinition before, RelationDefinition now) {
-    return now.columns().attributes().stream()
-        .filter(column -> column.number() > before.columns().highest());
   }
 
   static Optional<String> when(boolean condition, String cause) {

@@ -36,6 +36,11 @@ final class TupleConverter {
     };
   }
 
+  /** The row that an insert or an update leaves. */
+  @Nullable Object[] newRow(PgOutputRow row) {
+    return whole(requireNonNull(row.after()), row.before());
+  }
+
   /** The row of a converted change, if the change gives it a key that it did not have. */
   @Nullable Object @Nullable [] withNewKey(RowChange change) {
     if (change instanceof RowChange.Update update) {

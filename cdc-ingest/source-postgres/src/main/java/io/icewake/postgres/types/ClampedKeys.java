@@ -27,6 +27,11 @@ public record ClampedKeys(int[] positions) {
         || type.kind() == Kind.TIMESTAMPTZ;
   }
 
+  /** Whether a stored date or time compares with all others as it does at the source. */
+  public static boolean isBetweenLimits(Object value) {
+    return DateTimeParser.isBetweenLimits(value);
+  }
+
   /** SQL for a column's value as it is stored. */
   public static String clampedSql(String column, PgType type) {
     String time = type.kind() == Kind.DATE ? "" : " 23:59:59.999999";

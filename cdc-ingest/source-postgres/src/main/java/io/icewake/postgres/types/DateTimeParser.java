@@ -26,6 +26,12 @@ final class DateTimeParser {
         : value instanceof Long micros && (micros == FIRST_MICROS || micros == LAST_MICROS);
   }
 
+  static boolean isBetweenLimits(Object value) {
+    return value instanceof Integer day
+        ? day > FIRST_DAY && day < LAST_DAY
+        : value instanceof Long micros && micros > FIRST_MICROS && micros < LAST_MICROS;
+  }
+
   static int days(byte[] text, int from, int to, boolean clamp) {
     if (isInfinite(text, to, clamp)) {
       return text[from] == '-' ? FIRST_DAY : LAST_DAY;

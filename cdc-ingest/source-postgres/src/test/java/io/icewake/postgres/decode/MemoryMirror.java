@@ -5,34 +5,45 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.icewake.config.SettingsFile;
+import io.icewake.jdbc.SharedConnection;
+import io.icewake.postgres.catalog.PostgresCatalog;
 import io.icewake.postgres.catalog.PostgresDetails;
 import io.icewake.postgres.catalog.TypeChanges;
 import io.icewake.postgres.snapshot.TestTables;
 import io.icewake.postgres.wal.PgOutputRow;
 import io.icewake.source.LogEvent;
+import io.icewake.source.PartitionChange;
+import io.icewake.source.RejectedValue;
 import io.icewake.source.RowSchema;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.testing.Database;
+import io.icewake.writer.Column;
 import io.icewake.writer.Conversion;
 import io.icewake.writer.RowChange;
+import io.icewake.writer.Slice;
 import io.icewake.writer.Unchanged;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.sql.SQLException;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Collections;
+import java.util.Deque;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Mirrors the table {@code t} into memory. Like Iceberg, it keeps each value by its column's id.
+ * Mirrors the table {@code t} into memory. Like Iceberg, it keeps each value by its column's id. It
+ * replaces the slices of partitions as the engine does, and counts the rows that this reads.
  */
 final class MemoryMirror implements AutoCloseable {
   private final TestTables tables;
@@ -40,19 +51,46 @@ final class MemoryMirror implements AutoCloseable {
   private final List<Map<Integer, Object>> rows = new ArrayList<>();
   private PostgresTableDecoder decoder;
   private SourceTable stored;
+  private final PostgresCatalog catalog;
+  private final LiveCatalog live;
+  private final Deque<LogEvent.TableEvent> held = new ArrayDeque<>();
+  private RowSchema followed;
+
+  private final List<PartitionChange> reported = new ArrayList<>();
+  private final List<Slice> watched = new ArrayList<>();
+  private final List<Slice> unread = new ArrayList<>();
+  private int rowsRead;
 
   MemoryMirror(Database database) throws SQLException {
-    tables = new TestTables(database);
+    this(database, "");
+  }
+
+  /** Takes more YAML for the settings. */
+  MemoryMirror(Database database, String more) throws SQLException {
+    tables = new TestTables(database.url(), more);
+    String yaml = "target: {warehouse: w}\nsource: {url: '%s', publication: pub}\n%s";
+    catalog =
+        new PostgresCatalog(
+            SettingsFile.parse(
+                yaml.formatted(database.url(), more), Path.of("."), Map.of(), 1L << 32));
+    live =
+        new QueriedCatalog(
+            new SharedConnection(tables::connection, IllegalStateException::new),
+            catalog,
+            TestTables.T);
     log = new PgOutput(tables.connection(), database.name());
     copyAgain();
   }
 
   void copyAgain() throws SQLException {
     log.drain();
+    held.clear();
+    watched.clear();
+    unread.clear();
     try (SourceSnapshot snapshot = tables.openView();
         SourceSnapshot.Scan scan = snapshot.scan(TestTables.T)) {
       scan.chooseTypes(new SourceSnapshot.ScanTarget(null, Set.of(), false, true));
-      decoder = new PostgresTableDecoder(scan.table(), tables);
+      decoder = new PostgresTableDecoder(scan.table(), live);
       stored = scan.table();
       rows.clear();
       TestTables.rows(scan).forEach(row -> add(row.toArray(), Map.of()));
@@ -60,16 +98,25 @@ final class MemoryMirror implements AutoCloseable {
   }
 
   void restart() {
-    decoder = new PostgresTableDecoder(decoder.table(), tables);
+    restart(UnaryOperator.identity());
+  }
+
+  /** Goes on from the stored text of the table's description, after an edit. */
+  void restart(UnaryOperator<String> edit) {
+    stored =
+        PostgresDetails.parse(table().name(), edit.apply(table().details().toJson()))
+            .table(table().name(), table().id());
+    decoder = new PostgresTableDecoder(stored, live);
+    followed = null;
   }
 
   SourceTable table() {
     return decoder.table();
   }
 
-  SourceTable survey() {
-    return tables.survey().discovered().tables().stream()
-        .filter(one -> one.name().equals(table().name()))
+  SourceTable survey() throws SQLException {
+    return catalog.describeIncluded(tables.connection()).discovered().tables().stream()
+        .filter(one -> one.id().equals(table().id()))
         .findFirst()
         .or(() -> tables.describe(Long.parseLong(table().id())))
         .orElseThrow();
@@ -77,15 +124,19 @@ final class MemoryMirror implements AutoCloseable {
 
   /** Applies the log, and returns each cause for a new copy. */
   List<String> follow() throws SQLException {
+    return follow(Integer.MAX_VALUE);
+  }
+
+  /** The same for only so many of the table's events, so that the catalog is ahead of the rest. */
+  List<String> follow(int events) throws SQLException {
+    log.drain().stream().filter(event -> event.tableId().equals(table().id())).forEach(held::add);
     List<String> causes = new ArrayList<>();
-    Set<RowSchema> followed = Collections.newSetFromMap(new IdentityHashMap<>());
-    for (LogEvent.TableEvent event : log.drain()) {
-      if (!event.tableId().equals(table().id())) {
-        continue;
-      }
-      if (event instanceof PgOutputRow row) {
-        if (followed.add(row.schema())) {
+    for (int left = events; left > 0 && !held.isEmpty(); left--) {
+      if (held.remove() instanceof PgOutputRow row) {
+        if (followed != row.schema()) {
+          followed = row.schema();
           decoder.follow(row.schema()).ifPresent(causes::add);
+          convert();
         }
         decoder.inspect(row).ifPresent(causes::add);
         convert();
@@ -95,6 +146,18 @@ final class MemoryMirror implements AutoCloseable {
       }
     }
     return causes;
+  }
+
+  /** The changes of partitions since the last call. */
+  List<PartitionChange> partitionChanges() {
+    List<PartitionChange> all = List.copyOf(reported);
+    reported.clear();
+    return all;
+  }
+
+  /** How many of the source's rows all slices so far have had. */
+  int rowsRead() {
+    return rowsRead;
   }
 
   Optional<String> inspect(PgOutputRow row) {
@@ -112,7 +175,27 @@ final class MemoryMirror implements AutoCloseable {
     SourceTable surveyed = survey();
     List<String> causes = follow();
     reconcile(surveyed).ifPresent(causes::add);
+    if (causes.isEmpty()) {
+      readSlices();
+    }
     return causes;
+  }
+
+  /** Finishes each change of partitions so far. The log must have been followed to its end. */
+  void readSlices() {
+    watched.clear();
+    if (!unread.isEmpty()) {
+      Slice slice = Slice.anyOf(unread);
+      delete(slice);
+      Predicate<Object[]> wanted = bind(slice);
+      for (List<Object> row : tables.copy(table())) {
+        if (wanted.test(row.toArray())) {
+          add(row.toArray(), Map.of());
+          rowsRead++;
+        }
+      }
+    }
+    unread.clear();
   }
 
   List<List<Object>> rows() {
@@ -121,7 +204,7 @@ final class MemoryMirror implements AutoCloseable {
         .toList();
   }
 
-  void assertEqualsSource() {
+  void assertEqualsSource() throws SQLException {
     SourceSnapshot.ScanTarget target =
         new SourceSnapshot.ScanTarget(table(), Set.of(), false, false);
     assertThat(table().shape()).isEqualTo(TypeChanges.forCopy(survey(), target, Map.of()).shape());
@@ -137,7 +220,7 @@ final class MemoryMirror implements AutoCloseable {
     stored =
         PostgresDetails.parse(table().name(), details.toString())
             .table(table().name(), table().id());
-    decoder = new PostgresTableDecoder(stored, tables);
+    decoder = new PostgresTableDecoder(stored, live);
     rows.clear();
     Stream.of(firstRows).forEach(row -> add(row, Map.of()));
   }
@@ -154,8 +237,36 @@ final class MemoryMirror implements AutoCloseable {
                 row.computeIfPresent(
                     conversion.column(), (id, value) -> conversion.values().apply(value)));
       }
+      for (Column column : table().shape().columns()) {
+        if (stored.shape().columns().stream().noneMatch(old -> old.id() == column.id())) {
+          Object value = decoder.initialDefault(column.id());
+          rows.forEach(row -> row.put(column.id(), value));
+        }
+      }
       stored = table();
     }
+    for (PartitionChange change : decoder.takePartitionChanges()) {
+      reported.add(change);
+      if (change.remaining() == PartitionChange.Remaining.LOGGED) {
+        delete(change.rows());
+        watched.add(change.rows());
+      } else {
+        unread.add(change.rows());
+      }
+    }
+  }
+
+  private void delete(Slice slice) {
+    Predicate<Object[]> within = bind(slice);
+    List<Column> columns = table().shape().columns();
+    rows.removeIf(row -> within.test(columns.stream().map(one -> row.get(one.id())).toArray()));
+  }
+
+  /** A real mirror has null in place of a rejected value. */
+  private Predicate<Object[]> bind(Slice slice) {
+    Predicate<Object[]> within = slice.bind(table().shape());
+    return row ->
+        within.test(Stream.of(row).map(one -> one instanceof RejectedValue ? null : one).toArray());
   }
 
   private void apply(RowChange change) {
@@ -173,6 +284,7 @@ final class MemoryMirror implements AutoCloseable {
     for (int i = 0; i < values.length; i++) {
       row.put(id(i), values[i] == Unchanged.VALUE ? old.get(id(i)) : values[i]);
     }
+    watched.stream().filter(slice -> bind(slice).test(values)).forEach(unread::add);
     rows.add(row);
   }
 

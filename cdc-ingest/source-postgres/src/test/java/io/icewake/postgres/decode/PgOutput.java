@@ -23,6 +23,8 @@ final class PgOutput {
   private final Connection connection;
   private final String slot;
   private final Map<Integer, RelationMessage> relations = new HashMap<>();
+  private long xid;
+  private int justDescribed;
 
   PgOutput(Connection connection, String slot) throws SQLException {
     this.connection = connection;
@@ -38,7 +40,9 @@ final class PgOutput {
             + " 'proto_version', '1', 'publication_names', 'pub')";
     for (ByteBuffer message :
         Queries.list(connection, query, row -> ByteBuffer.wrap(row.getBytes(1)), slot)) {
-      switch (message.get()) {
+      byte kind = message.get();
+      switch (kind) {
+        case 'B' -> xid = Integer.toUnsignedLong(message.getInt(17));
         case 'R' -> relations.put(message.getInt(), relation(message));
         case 'I' -> events.add(row(Operation.INSERT, message));
         case 'U' -> events.add(row(Operation.UPDATE, message));
@@ -46,11 +50,12 @@ final class PgOutput {
         case 'T' -> events.add(new LogEvent.Truncate(Integer.toString(message.getInt(6)), 0));
         default -> {}
       }
+      justDescribed = kind == 'R' ? message.getInt(1) : 0;
     }
     return events;
   }
 
-  private static RelationMessage relation(ByteBuffer message) {
+  private RelationMessage relation(ByteBuffer message) {
     String schema = string(message);
     String name = string(message);
     char identity = (char) message.get();
@@ -60,7 +65,7 @@ final class PgOutput {
       columns.add(
           new RelationMessage.Column(string(message), message.getInt(), message.getInt(), key));
     }
-    return new RelationMessage(new TableName(schema, name), identity, columns, null);
+    return new RelationMessage(new TableName(schema, name), identity, columns, null, xid);
   }
 
   private PgOutputRow row(Operation operation, ByteBuffer message) {
@@ -74,8 +79,12 @@ final class PgOutput {
         before = tuple(message);
       }
     }
+    RelationMessage schema = relations.get(oid);
+    if (justDescribed != 0 && justDescribed != oid) {
+      schema = schema.withPartition(new RelationMessage.Partition(justDescribed, xid));
+    }
     return new PgOutputRow(
-        Integer.toString(oid), 0, relations.get(oid), operation, before, after, message.limit());
+        Integer.toString(oid), 0, schema, operation, before, after, message.limit());
   }
 
   private static Object[] tuple(ByteBuffer message) {

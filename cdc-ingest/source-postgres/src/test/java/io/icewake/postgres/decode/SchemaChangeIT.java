@@ -6,18 +6,12 @@ import io.icewake.postgres.wal.PgOutputRow;
 import io.icewake.postgres.wal.RelationMessage;
 import io.icewake.source.LogEvent;
 import io.icewake.source.SourceTable;
-import io.icewake.testing.Database;
-import io.icewake.testing.PostgresServer;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.AfterParameterizedClassInvocation;
-import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
-import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -25,21 +19,13 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 @ParameterizedClass
 @ValueSource(ints = {14, 18})
-class SchemaChangeIT {
+class SchemaChangeIT extends MirroredTable {
   private static final String PLAIN =
       """
       create type mood as enum ('low', 'high'); create type pair as (m mood, n int);
       create table t (id int primary key, a varchar(9), b varchar(9), n numeric(6,2), p pair[]);
       insert into t values (1, 'a', 'b', 1.5, '{"(low,1)"}');
       create publication pub for table t
-      """;
-  private static final String PARTITIONED =
-      """
-      create table t (id int primary key, v text) partition by range (id);
-      create table low partition of t for values from (0) to (10);
-      create table high partition of t for values from (10) to (20);
-      insert into t values (1, 'a'), (11, 'b');
-      create publication pub for table t with (publish_via_partition_root)
       """;
 
   private static final String KEYLESS =
@@ -49,55 +35,6 @@ class SchemaChangeIT {
       insert into t values ('a', 'low');
       create publication pub for table t
       """;
-
-  private static PostgresServer server;
-  @Parameter int major;
-  private Database database;
-  private MemoryMirror mirror;
-
-  @BeforeParameterizedClassInvocation
-  static void start(int major) {
-    server = PostgresServer.start(major);
-  }
-
-  @AfterParameterizedClassInvocation
-  static void stop() {
-    if (server != null) {
-      server.close();
-    }
-  }
-
-  @AfterEach
-  void disconnect() {
-    if (mirror != null) {
-      mirror.close();
-    }
-  }
-
-  private void given(String sql) throws SQLException {
-    database = server.newDatabase();
-    database.execute(sql);
-    mirror = new MemoryMirror(database);
-  }
-
-  /** Runs each statement in a transaction of its own; + stands for a new row. */
-  private void run(String script) {
-    String insert = "insert into t select (select max(id) + 1 from t), 'new'";
-    database.execute(script.replace("+", insert).split(";"));
-  }
-
-  private void assertFollowed() throws SQLException {
-    assertThat(mirror.catchUp()).isEmpty();
-    mirror.assertEqualsSource();
-    assertThat(mirror.table()).isEqualTo(mirror.survey());
-  }
-
-  private void assertReportedOnce(String cause) throws SQLException {
-    assertThat(mirror.catchUp()).singleElement().asString().contains(cause);
-    mirror.restart();
-    assertThat(mirror.catchUp()).isEmpty();
-    assertThat(mirror.table()).isEqualTo(mirror.survey());
-  }
 
   @ParameterizedTest
   @ValueSource(
@@ -119,6 +56,8 @@ class SchemaChangeIT {
         "+; vacuum full t; analyze t; +",
         "alter table t rename a to x; vacuum full t; +",
         "reindex table concurrently t; +",
+        "+; alter table t add c int default 4; +",
+        "alter table t add c int default 4; alter table t alter c drop default",
         "alter publication pub set (publish = 'insert'); +",
         "alter type mood add value 'mid' before 'high'; alter type pair rename attribute n to k; +",
         "alter table t add m mood[]; alter type mood add value 'new'; update t set m = '{new,null}'"
@@ -135,8 +74,6 @@ class SchemaChangeIT {
       quoteCharacter = '"',
       textBlock =
           """
-          default      | +; alter table t add c int default 4; +
-          default      | alter table t add c int default 4; alter table t alter c drop default
           rewritten    | alter table t add c int default 4; vacuum full t
           rewritten    | +; alter table t add c float8 default random(); +
           rewritten    | alter table t alter a type varchar(9) using upper(a)
@@ -150,7 +87,6 @@ class SchemaChangeIT {
           publication  | alter publication pub drop table t; +; alter publication pub add table t
           enum         | alter table t add m mood; alter type mood add value 'new'; update t set m = 'new'; alter type mood rename value 'new' to 'old'
           enum         | create type size as enum ('s'); alter table t add s size[]; update t set s = '{s}'; alter type size rename value 's' to 'm'
-          renamed      | +; alter table t rename to u; insert into u values (9)
           """)
   void reportsASilentChangeOnce(String cause, String script) throws SQLException {
     given(PLAIN);
@@ -159,45 +95,92 @@ class SchemaChangeIT {
   }
 
   @ParameterizedTest
-  @ValueSource(
-      strings = {
-        "create table top partition of t for values from (20) to (30); insert into t values (21)",
-        "create table top partition of t for values from (20) to (30) partition by hash (id);"
-            + " create table sub partition of top for values with (modulus 1, remainder 0);"
-            + " insert into t values (21)",
-        "update t set id = 15 where id = 1; delete from low; alter table t add c int; +"
-      })
-  void followsPartitions(String script) throws SQLException {
-    given(PARTITIONED);
-    run(script);
-    assertFollowed();
+  @ValueSource(strings = {"rename to u", "set schema other"})
+  void keepsItsNameAndItsKeySettingThroughARename(String clause) throws SQLException {
+    given(
+        "create schema other; create table t (id int primary key, v text not null unique);"
+            + " alter table t replica identity full; create publication pub for table t",
+        "tables: {public.t: {key: [v]}}");
+    SourceTable before = mirror.table();
+    String renamed = clause.startsWith("rename") ? "u" : "other.t";
+    run("insert into t values (1, 'a'); alter table t " + clause);
+    run("insert into %1$s values (2, 'b'); update %1$s set id = 3 where id = 1".formatted(renamed));
+    assertThat(mirror.catchUp()).isEmpty();
+    assertThat(mirror.table()).isEqualTo(before);
+    assertThat(mirror.rows()).containsExactlyInAnyOrder(List.of(3, "a"), List.of(2, "b"));
   }
 
   @ParameterizedTest
-  @CsvSource(
-      delimiter = '|',
-      textBlock =
-          """
-          detached  | alter table t detach partition low
-          detached  | alter table t detach partition low concurrently
-          dropped   | drop table low
-          truncated | truncate low
-          default   | alter table t add c int default 4
-          detached  | alter table t detach partition low; delete from low; alter table t attach partition low for values from (0) to (10)
-          """)
-  void reportsAChangeOfPartitions(String cause, String script) throws SQLException {
-    given(PARTITIONED);
-    run(script);
-    assertReportedOnce(cause);
+  @ValueSource(
+      strings = {"", "; insert into other.t values (1); alter table other.t set schema public"})
+  void reportsAMoveOutOfAPublishedSchema(String more) throws SQLException {
+    // PostgreSQL 14 publishes no schemas, so there the table leaves by name.
+    given(
+        "create schema other; create table t (id int primary key); create publication pub for "
+            + (major == 14 ? "table t" : "tables in schema public"));
+    run("alter table t rename to u; alter table u rename to t");
+    assertFollowed();
+    run(
+        (major == 14 ? "alter publication pub drop table t;" : "")
+            + "alter table t set schema other"
+            + more);
+    assertThat(mirror.catchUp()).singleElement().asString().contains("publication");
   }
 
   @Test
-  void reportsAPartitionThatWasCreatedFilledAndAttachedInOneTransaction() throws SQLException {
-    given(PARTITIONED);
-    database.execute(
-        "create table top (like t); insert into top values (21);"
-            + " alter table t attach partition top for values from (20) to (30)");
-    assertReportedOnce("attached");
+  void tellsARebuiltKeyIndexFromAReplacedOne() throws SQLException {
+    given(PLAIN + "; alter table t replica identity full");
+    run("reindex index concurrently t_pkey; +");
+    assertFollowed();
+    run("alter table t drop constraint t_pkey; alter table t add primary key (id)");
+    assertReportedOnce("index of its key");
+  }
+
+  @Test
+  void tellsAVacuumFromAChangeOfTypeByTheColumnsDefault() throws SQLException {
+    given(
+        "create table t (id int primary key); insert into t values (1); create publication pub for table t");
+    run("alter table t add c int default 4");
+    assertFollowed();
+    run("alter table t alter c set not null; vacuum full t");
+    assertFollowed();
+    run("alter table t alter c type int using c + 1; vacuum full t");
+    assertReportedOnce("altered");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void followsAFrameworksMigrations(boolean keepingUp) throws SQLException {
+    given(
+        """
+        create table owners (id bigserial primary key); insert into owners values (1);
+        create table t (id bigserial primary key, name varchar(50) default 'n', owner_id bigint default 1);
+        insert into t default values; create publication pub for table t
+        """);
+    for (String migration :
+        List.of(
+            "alter table t add active boolean default true not null; alter table t alter active drop default; alter table t alter active set default false",
+            "alter table t add created_at timestamptz default now() not null, add meta jsonb default '{}'",
+            "alter table t add note text",
+            "update t set note = ''; alter table t alter note set not null, alter note set default ''",
+            "create index concurrently t_name on t (name)",
+            "alter table t add constraint owned foreign key (owner_id) references owners not valid",
+            "alter table t validate constraint owned",
+            "alter table t rename name to title; alter index t_name rename to t_title",
+            "alter table t alter title type varchar(200)",
+            "alter table t add constraint titled check (title <> '')",
+            "alter table t rename to u; insert into u default values",
+            "alter table u rename to t",
+            "alter table t drop owner_id")) {
+      database.execute(migration);
+      if (!migration.contains("rename to u")) {
+        database.execute("insert into t default values");
+        if (keepingUp) {
+          assertFollowed();
+        }
+      }
+    }
+    assertFollowed();
   }
 
   @Test
@@ -336,7 +319,7 @@ class SchemaChangeIT {
     String fresh = free.get(random.nextInt(free.size()));
     String type = random.nextBoolean() ? " text" : " int";
     if (used.isEmpty() || (free.size() > 1 && random.nextInt(3) == 0)) {
-      return "alter table t add " + fresh + type + (random.nextInt(8) == 0 ? " default 7" : "");
+      return "alter table t add " + fresh + type + (random.nextInt(3) == 0 ? " default 7" : "");
     }
     String column = used.get(random.nextInt(used.size()));
     return switch (random.nextInt(16)) {
