@@ -15,9 +15,7 @@ import io.icewake.postgres.catalog.RowTypeQuery;
 import io.icewake.postgres.catalog.TypeChanges;
 import io.icewake.postgres.connection.PostgresConnections;
 import io.icewake.postgres.connection.SlotWaitReporter;
-import io.icewake.postgres.connection.SynchronousStandbys;
 import io.icewake.postgres.connection.TimelineHistory;
-import io.icewake.postgres.connection.WalPosition;
 import io.icewake.postgres.debezium.PostgresEngineReader;
 import io.icewake.postgres.decode.LiveCatalog;
 import io.icewake.postgres.decode.PostgresTableDecoder;
@@ -27,9 +25,6 @@ import io.icewake.postgres.replication.PublicationManager;
 import io.icewake.postgres.snapshot.CopyContext;
 import io.icewake.postgres.snapshot.PostgresSnapshot;
 import io.icewake.postgres.wal.PgOutputSettings;
-import io.icewake.postgres.wal.ReplicationStart;
-import io.icewake.postgres.wal.WalReader;
-import io.icewake.postgres.wal.WalStream;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
@@ -52,15 +47,9 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** A PostgreSQL database, followed through one publication and one slot. */
 public final class PostgresSource implements Source {
-  private static final Logger LOG = LoggerFactory.getLogger(PostgresSource.class);
-  private static final String READ_STANDBYS = "read synchronous_standby_names";
-
   private final SourceSettings settings;
   private final PgOutputSettings debezium;
   private final PostgresConnections connections;
@@ -69,13 +58,13 @@ public final class PostgresSource implements Source {
   private final PipelineSlot slot;
   private final CopyContext copies;
   private final SliceTransactions slices;
+  private final PostgresLog log;
 
   /** Holds the claim, and never waits for a table's lock. */
   private final SharedConnection control;
 
   private final SharedConnection catalogQueries;
   private final Set<PostgresSnapshot> opening = ConcurrentHashMap.newKeySet();
-  private volatile @Nullable TimelineHistory timelines;
 
   /** Does not connect yet. */
   public PostgresSource(Settings settings) {
@@ -89,6 +78,8 @@ public final class PostgresSource implements Source {
     this.slices = new SliceTransactions(copies);
     this.control = new SharedConnection(connections::openWatched, connections::failure);
     this.catalogQueries = new SharedConnection(connections::openWatched, connections::failure);
+    this.log =
+        new PostgresLog(settings.source(), debezium, connections, control, publications, slot);
   }
 
   @Override
@@ -106,7 +97,7 @@ public final class PostgresSource implements Source {
           }
           if (findings.stream().noneMatch(one -> one.severity() == Finding.Severity.ERROR)) {
             // Only trying shows whether a proxy lets replication through.
-            timelines();
+            log.timelines();
           }
           DiscoveredTables tables = publications.inspect(connection);
           findings.addAll(tables.findings());
@@ -123,10 +114,11 @@ public final class PostgresSource implements Source {
   @Override
   public LogPosition initializeLog() {
     requireClaim();
-    TimelineHistory server = timelines();
+    TimelineHistory server = log.timelines();
     try (Connection connection = connections.open()) {
       publications.establish(connection);
-      return server.at(SlotWaitReporter.during(connections, connection, slot::establish));
+      return log.positionAt(
+          server, SlotWaitReporter.during(connections, connection, slot::establish));
     } catch (SQLException e) {
       throw connections.failure("create the publication and the slot " + settings.slot(), e);
     }
@@ -134,13 +126,19 @@ public final class PostgresSource implements Source {
 
   @Override
   public DiscoveredTables discoverTables() {
-    return catalogQueries.call("list the tables", publications::synchronize);
+    DiscoveredTables found = catalogQueries.call("list the tables", publications::synchronize);
+    Optional<Finding> stall = log.stall();
+    if (stall.isEmpty()) {
+      return found;
+    }
+    List<Finding> findings = new ArrayList<>(found.findings());
+    findings.add(stall.get());
+    return new DiscoveredTables(found.tables(), found.leftOut(), findings, found.estimatedRows());
   }
 
   @Override
   public LogPosition heartbeat() {
-    requireNoStandbyConflict();
-    return timelines().at(control.call("write a heartbeat", PipelineSlot::heartbeat));
+    return log.heartbeat();
   }
 
   @Override
@@ -155,53 +153,26 @@ public final class PostgresSource implements Source {
 
   @Override
   public ChangeStream openLog(LogPosition after) {
-    return read(connections.openWatchedReplication(), settings.slot(), (WalPosition) after);
+    return log.openLog(after);
   }
 
   @Override
   public void checkLog(LogPosition after) {
-    WalPosition position = (WalPosition) after;
-    requireNoGap(
-        timelines(), position, control.call("look at the log", TimelineHistory::currentFlushLsn));
-    control.call(
-        "look at the slot",
-        connection -> {
-          long confirmed = slot.copyConfirmedUpTo(connection, settings.slot(), position);
-          publications.check(connection);
-          return confirmed;
-        });
+    log.checkLog(after);
   }
 
   @Override
   public RetainedLog holdLog() {
-    Optional<Finding> conflict = control.call(READ_STANDBYS, SynchronousStandbys::conflict);
-    if (conflict.isPresent()) {
-      throw new SetupException(conflict.get().problem());
-    }
-    Connection connection = connections.openWatchedReplication();
-    String copy =
-        connections.abortOnFailure(connection, "copy the slot " + settings.slot(), slot::copy);
-    // A temporary slot belongs to its connection, so that one must also read it.
-    return new RetainedLog() {
-      @Override
-      public ChangeStream open(LogPosition after) {
-        return read(connection, copy, (WalPosition) after);
-      }
-
-      @Override
-      public void close() {
-        PostgresConnections.abort(connection);
-      }
-    };
+    return log.holdLog();
   }
 
   @Override
   public SourceSnapshot openSnapshot() {
-    TimelineHistory server = timelines();
+    TimelineHistory server = log.timelines();
     PostgresSnapshot snapshot = new PostgresSnapshot(copies);
     opening.add(snapshot);
     try {
-      snapshot.open(server::at);
+      snapshot.open(lsn -> log.positionAt(server, lsn));
       return snapshot;
     } finally {
       opening.remove(snapshot);
@@ -231,7 +202,8 @@ public final class PostgresSource implements Source {
 
           @Override
           public Optional<SourceTable> describedAfter(TableName name, long xid) {
-            return catalog.describedAfter(name, xid);
+            // A standby's snapshot does not list the transactions that are running.
+            return log.isKnownStandby() ? Optional.empty() : catalog.describedAfter(name, xid);
           }
 
           @Override
@@ -273,13 +245,12 @@ public final class PostgresSource implements Source {
 
   @Override
   public LogPosition position(String text) {
-    return WalPosition.parse(text);
+    return log.position(text);
   }
 
   @Override
   public boolean continues(LogPosition position) {
-    long end = control.call("look at the log", TimelineHistory::currentFlushLsn);
-    return timelines().gap((WalPosition) position, end).isEmpty();
+    return log.continues(position);
   }
 
   @Override
@@ -302,79 +273,6 @@ public final class PostgresSource implements Source {
           PIPELINE_BUSY,
           "Another icewake process is using the slot " + settings.slot() + ".",
           "Stop it first.");
-    }
-  }
-
-  private TimelineHistory timelines() {
-    TimelineHistory known = timelines;
-    if (known == null) {
-      try (Connection connection = connections.openWatchedReplication()) {
-        known = TimelineHistory.of(connection);
-      } catch (SQLException e) {
-        throw connections.failure("identify the server", e);
-      }
-      timelines = known;
-    }
-    return known;
-  }
-
-  /**
-   * Reads the pipeline's slot, or a temporary copy of it. The tuned reader takes the copy, so that
-   * {@code verify} does not rest on Debezium's connector.
-   */
-  private ChangeStream read(Connection replication, String slotName, WalPosition after) {
-    boolean isCopy = !slotName.equals(settings.slot());
-    WalStream.Confirmations confirmations =
-        new WalStream.Confirmations(
-            this::requireNoStandbyConflict, isCopy ? lsn -> {} : this::awaitConfirmed);
-    return connections.abortOnFailure(
-        replication,
-        "read the slot " + settings.slot(),
-        connection -> {
-          TimelineHistory server = TimelineHistory.of(connection);
-          requireNoGap(server, after, TimelineHistory.currentFlushLsn(connection));
-          long confirmed =
-              isCopy
-                  ? slot.copyConfirmedUpTo(connection, slotName, after)
-                  : slot.confirmedUpTo(connection, after);
-          publications.check(connection);
-          ReplicationStart start = new ReplicationStart(slotName, confirmed, server, after);
-          WalStream wal = new WalStream(connections, connection, start, confirmations);
-          return isCopy || settings.reader() == SourceReader.NATIVE
-              ? new WalReader(connections, wal, debezium).begin()
-              : readThroughEngine(wal, after);
-        });
-  }
-
-  private ChangeStream readThroughEngine(WalStream wal, WalPosition after) throws SQLException {
-    ChangeStream log = PostgresEngineReader.start(connections, wal, debezium, settings);
-    try {
-      // The slot was free while the connector started, and the server would skip in silence.
-      control.call(
-          "look at the slot", with -> slot.copyConfirmedUpTo(with, settings.slot(), after));
-      return log;
-    } catch (RuntimeException e) {
-      log.close();
-      throw e;
-    }
-  }
-
-  private void requireNoGap(TimelineHistory server, WalPosition after, long flushLsn) {
-    Optional<String> gap = server.gap(after, flushLsn);
-    if (gap.isPresent()) {
-      throw after.gap(settings.slot(), gap.get());
-    }
-  }
-
-  private void requireNoStandbyConflict() {
-    control
-        .call(READ_STANDBYS, SynchronousStandbys::conflict)
-        .ifPresent(SynchronousStandbys::failAsOutage);
-  }
-
-  private void awaitConfirmed(long lsn) {
-    if (!control.call("look at the slot", connection -> slot.awaitConfirmed(connection, lsn))) {
-      LOG.debug("The server did not take the last acknowledgement in time");
     }
   }
 }

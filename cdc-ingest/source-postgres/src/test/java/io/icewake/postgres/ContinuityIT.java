@@ -142,8 +142,6 @@ class ContinuityIT {
       Source source = follower.source();
       assertThat(source.inspect().findings())
           .anyMatch(finding -> finding.fix().contains("synchronized_standby_slots"));
-      assertThat(follower.sourceOn(standby).inspect().findings())
-          .anyMatch(one -> one.severity() == Severity.ERROR && one.message().contains("standby"));
       ChangeStream log = follower.open(source, establish(source));
       LogPosition shared;
       // The standby keeps its slot only once the primary's has caught up with it.
@@ -154,6 +152,12 @@ class ContinuityIT {
         shared = end(drain(source, log));
         log.acknowledge(shared);
       } while (copy.query("select from pg_replication_slots where not temporary").isEmpty());
+      Source early = follower.sourceOn(standby);
+      assertThat(early.inspect().findings())
+          .anyMatch(
+              one ->
+                  one.severity() == Severity.ERROR
+                      && one.message().contains("its copy of the primary's"));
       follower.asOwner("insert into t values (1)");
       List<LogEvent> replicated = drain(source, log);
       await(copy, "select pg_last_wal_replay_lsn() >= '" + end(replicated) + "'");

@@ -1,5 +1,6 @@
 package io.icewake.postgres.connection;
 
+import io.icewake.jdbc.Queries;
 import io.icewake.source.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -26,6 +27,10 @@ public final class PgSql {
   /** One DO statement that runs some others, so that all of them fail if one does. */
   public static String doBlock(List<String> statements) {
     return "DO " + literal("BEGIN " + String.join("; ", statements) + "; END");
+  }
+
+  public static boolean isStandby(Connection connection) throws SQLException {
+    return Queries.isTrue(connection, "SELECT pg_is_in_recovery()");
   }
 
   /** The server's major version, such as 18. */

@@ -6,6 +6,7 @@ import io.icewake.failure.ErrorCode;
 public enum PostgresErrorCode implements ErrorCode {
   POSTGRES_TLS_FAILED,
   POSTGRES_IS_STANDBY,
+  STANDBY_BEHIND,
   SYNCHRONOUS_STANDBY_CONFLICT,
   SLOT_UNUSABLE,
   SLOT_IN_USE,

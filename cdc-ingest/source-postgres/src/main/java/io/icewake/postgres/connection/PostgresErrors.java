@@ -77,9 +77,7 @@ public final class PostgresErrors {
               SOURCE_PRIVILEGE_MISSING,
               "`icewake check --sql` prints the grants that an administrator must run.");
       case "25006" ->
-          new Fix(
-              POSTGRES_IS_STANDBY,
-              "Use the primary, and a role whose transactions are not read-only.");
+          new Fix(POSTGRES_IS_STANDBY, "Use a role whose transactions are not read-only.");
       case "53400" ->
           new Fix(
               SOURCE_MISCONFIGURED,

@@ -13,7 +13,10 @@ import org.postgresql.PGConnection;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A new slot waits for every open transaction that has written. This says for which. */
+/**
+ * A new slot waits for every open transaction that has written. This says for which, or on a
+ * standby what else it waits for.
+ */
 public final class SlotWaitReporter {
   private static final Logger LOG = LoggerFactory.getLogger(SlotWaitReporter.class);
   private static final Backoff REPORTS = new Backoff(Duration.ofSeconds(5), Duration.ofMinutes(1));
@@ -40,6 +43,12 @@ public final class SlotWaitReporter {
     try {
       for (int i = 0; !done.await(REPORTS.delay(i).toMillis(), TimeUnit.MILLISECONDS); i++) {
         try (Connection connection = connections.openWatched()) {
+          if (PgSql.isStandby(connection)) {
+            LOG.warn(
+                "A new slot on a standby waits until the primary has logged its running transactions,"
+                    + " and those have ended. A quiet primary logs them only when asked, so run"
+                    + " there: SELECT pg_log_standby_snapshot();");
+          }
           Queries.list(connection, "SELECT unnest(pg_blocking_pids(?))", row -> row.getInt(1), pid)
               .forEach(SlotWaitReporter::report);
         }

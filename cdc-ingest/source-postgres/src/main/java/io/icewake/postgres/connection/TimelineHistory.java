@@ -1,8 +1,10 @@
 package io.icewake.postgres.connection;
 
 import static io.icewake.postgres.connection.PostgresErrorCode.POSTGRES_IS_STANDBY;
+import static io.icewake.postgres.connection.PostgresErrorCode.STANDBY_BEHIND;
 
 import io.icewake.failure.OutageException;
+import io.icewake.failure.Problem;
 import io.icewake.jdbc.Queries;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -14,17 +16,28 @@ import java.util.Optional;
  * Which WAL a server writes: its cluster and database, and the timelines that led to its own.
  *
  * @param ancestors oldest first
+ * @param standby whether it only replays that WAL
  */
-public record TimelineHistory(long system, long database, int timeline, List<Ancestor> ancestors) {
+public record TimelineHistory(
+    long system, long database, int timeline, List<Ancestor> ancestors, boolean standby) {
+  /** The first major version whose standby can decode its WAL. */
+  public static final int DECODES_ON_STANDBY = 16;
+
+  public static final Problem OLD_STANDBY =
+      new Problem(
+          POSTGRES_IS_STANDBY,
+          "The server is a standby, whose log PostgreSQL can decode only from version 16.",
+          "Point source.url at the primary, or upgrade.");
 
   /** An earlier timeline, which this server followed up to {@code end}. */
   public record Ancestor(int timeline, long end) {}
 
   /** Asks a replication connection. */
   public static TimelineHistory of(Connection replication) throws SQLException {
-    if (Queries.isTrue(replication, "SELECT pg_is_in_recovery()")) {
-      throw new OutageException(
-          POSTGRES_IS_STANDBY, "The source is a standby.", "icewake needs the primary.");
+    boolean standby = PgSql.isStandby(replication);
+    if (standby && PgSql.version(replication) < DECODES_ON_STANDBY) {
+      // It may be about to be promoted.
+      throw new OutageException(OLD_STANDBY, null);
     }
     String query = "SELECT oid FROM pg_database WHERE datname = current_database()";
     long database = Queries.one(replication, query, row -> row.getLong(1));
@@ -34,13 +47,18 @@ public record TimelineHistory(long system, long database, int timeline, List<Anc
             "IDENTIFY_SYSTEM",
             row ->
                 new TimelineHistory(
-                    Long.parseUnsignedLong(row.getString(1)), database, row.getInt(2), List.of()));
+                    Long.parseUnsignedLong(row.getString(1)),
+                    database,
+                    row.getInt(2),
+                    List.of(),
+                    standby));
     if (server.timeline == 1) {
       return server;
     }
     String history =
         Queries.one(replication, "TIMELINE_HISTORY " + server.timeline, row -> row.getString(2));
-    return new TimelineHistory(server.system, database, server.timeline, ancestors(history));
+    return new TimelineHistory(
+        server.system, database, server.timeline, ancestors(history), standby);
   }
 
   private static List<Ancestor> ancestors(String history) {
@@ -52,6 +70,11 @@ public record TimelineHistory(long system, long database, int timeline, List<Anc
       }
     }
     return List.copyOf(ancestors);
+  }
+
+  /** Whether this server may have been a standby when its WAL reached an LSN. */
+  public boolean mayHaveReplayed(long lsn) {
+    return standby || (!ancestors.isEmpty() && lsn <= ancestors.get(ancestors.size() - 1).end);
   }
 
   public WalPosition at(long lsn) {
@@ -68,7 +91,11 @@ public record TimelineHistory(long system, long database, int timeline, List<Anc
     return new WalPosition(system, database, timeline, lsn, commitMicros);
   }
 
-  /** Why the position is no part of this server's past, if it is not. */
+  /**
+   * Why the position is no part of this server's past, if it is not.
+   *
+   * @throws OutageException if it is a standby that may yet get there, as after its restart
+   */
   public Optional<String> gap(WalPosition position, long endOfLog) {
     if (position.system() != system) {
       return Optional.of(
@@ -78,6 +105,13 @@ public record TimelineHistory(long system, long database, int timeline, List<Anc
     if (position.database() != database) {
       return Optional.of(
           "this is a different database (OID %s, not %s)".formatted(database, position.database()));
+    }
+    if (standby && position.timeline() >= timeline && position.lsn() > endOfLog) {
+      throw new OutageException(
+          STANDBY_BEHIND,
+          "The standby has replayed its log up to %s, and the mirror is at %s."
+              .formatted(WalPosition.formatLsn(endOfLog), position),
+          "If it will never get there, run `icewake resync --all`.");
     }
     if (position.timeline() == timeline) {
       return position.lsn() <= endOfLog
@@ -101,8 +135,10 @@ public record TimelineHistory(long system, long database, int timeline, List<Anc
             .formatted(timeline, position.timeline()));
   }
 
-  /** How far a server has flushed its WAL. */
+  /** How far a server has flushed its WAL, or a standby has replayed it. */
   public static long currentFlushLsn(Connection connection) throws SQLException {
-    return WalPosition.queryLsn(connection, "SELECT pg_current_wal_flush_lsn()");
+    return WalPosition.queryLsn(
+        connection,
+        "SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END");
   }
 }

@@ -1,5 +1,6 @@
 package io.icewake.postgres.debezium;
 
+import io.icewake.postgres.wal.ProgressMarks;
 import io.icewake.postgres.wal.WalStream;
 import java.nio.ByteBuffer;
 import java.sql.SQLException;
@@ -46,6 +47,10 @@ final class GuardedStream implements PGReplicationStream {
     try {
       requireNoFailure();
       ByteBuffer message = hasRoom ? wal.readPending() : null;
+      while (message != null && ProgressMarks.isMark(message)) {
+        pending.add(new PendingRecords.Unrecorded(ProgressMarks.event(message, wal.start())));
+        message = wal.readPending();
+      }
       return message == null ? null : listener.observe(message);
     } finally {
       turn.unlock();

@@ -149,6 +149,10 @@ public final class PostgresEngineReader implements ChangeStream {
   public void acknowledge(LogPosition position) {
     long lsn = acknowledged.accumulateAndGet(((WalPosition) position).lsn(), Math::max);
     engine.commit(offset(LAST_COMMIT_LSN_KEY, lsn));
+    if (wal.start().timelines().standby()) {
+      // The engine commits an offset only with a record, and a standby's heartbeat is none.
+      wal.acknowledge(lsn);
+    }
   }
 
   @Override

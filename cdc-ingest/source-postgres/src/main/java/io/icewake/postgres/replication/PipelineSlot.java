@@ -1,6 +1,7 @@
 package io.icewake.postgres.replication;
 
 import static io.icewake.failure.StandardErrorCode.SOURCE_LOG_GAP;
+import static io.icewake.failure.StandardErrorCode.SOURCE_MISCONFIGURED;
 import static io.icewake.postgres.connection.PostgresErrorCode.SLOT_IN_USE;
 
 import io.icewake.config.Settings;
@@ -8,6 +9,7 @@ import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.jdbc.Queries;
 import io.icewake.postgres.connection.PgSql;
+import io.icewake.postgres.connection.TimelineHistory;
 import io.icewake.postgres.connection.WalPosition;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -66,10 +68,24 @@ public final class PipelineSlot {
       Queries.execute(connection, existing.get().dropSql());
     }
     stopIfClientDies(connection);
-    String options = failover && PgSql.version(connection) >= 17 ? ", failover => true" : "";
+    boolean standby = PgSql.isStandby(connection);
+    String options =
+        failover && !standby && PgSql.version(connection) >= 17 ? ", failover => true" : "";
     String create =
         "SELECT lsn FROM pg_create_logical_replication_slot(?, 'pgoutput'" + options + ")";
-    return WalPosition.queryLsn(connection, create, name);
+    try {
+      return WalPosition.queryLsn(connection, create, name);
+    } catch (SQLException e) {
+      // No query shows a standby its primary's setting.
+      if (standby && String.valueOf(e.getMessage()).contains("wal_level")) {
+        throw new SetupException(
+            SOURCE_MISCONFIGURED,
+            "wal_level is not logical on the primary, so the log does not carry rows.",
+            "Set it to logical on the primary and on the standby, and restart both.",
+            e);
+      }
+      throw e;
+    }
   }
 
   /**
@@ -158,7 +174,7 @@ public final class PipelineSlot {
   private long confirmed(Optional<ReplicationSlot> found, WalPosition after) {
     ReplicationSlot slot = found.orElseThrow(() -> after.gap(name, "the slot does not exist"));
     if (slot.invalidated()) {
-      throw after.gap(name, "the server invalidated the slot and removed its log");
+      throw after.gap(name, slot.invalidation());
     }
     if (slot.confirmed() > after.lsn()) {
       throw after.gap(name, "the slot has moved on to " + WalPosition.formatLsn(slot.confirmed()));
@@ -182,7 +198,11 @@ public final class PipelineSlot {
     return slot;
   }
 
+  /** A standby with a copy of the slot may be about to be promoted. */
   private static void requireUsable(ReplicationSlot slot) {
+    if (slot.synced()) {
+      throw new OutageException(slot.fault().orElseThrow(), null);
+    }
     if (slot.fault().isPresent()) {
       throw new SetupException(slot.fault().get());
     }
@@ -197,9 +217,12 @@ public final class PipelineSlot {
               .formatted(name),
           "Run `%s;` and then `icewake resync --all`.".formatted(slot.dropSql()));
     }
-    heartbeat(connection);
-    String advance = "SELECT end_lsn FROM pg_replication_slot_advance(?, pg_current_wal_lsn())";
-    return WalPosition.queryLsn(connection, advance, name);
+    if (!PgSql.isStandby(connection)) {
+      heartbeat(connection);
+    }
+    String advance = "SELECT end_lsn FROM pg_replication_slot_advance(?, ?::pg_lsn)";
+    String end = WalPosition.formatLsn(TimelineHistory.currentFlushLsn(connection));
+    return WalPosition.queryLsn(connection, advance, name, end);
   }
 
   /** Else a killed icewake's wait for other transactions would keep the slot in use. */

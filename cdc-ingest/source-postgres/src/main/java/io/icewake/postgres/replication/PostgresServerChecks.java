@@ -4,7 +4,6 @@ import static io.icewake.failure.StandardErrorCode.SOURCE_LOG_GAP;
 import static io.icewake.failure.StandardErrorCode.SOURCE_MISCONFIGURED;
 import static io.icewake.failure.StandardErrorCode.SOURCE_PRIVILEGE_MISSING;
 import static io.icewake.failure.StandardErrorCode.SOURCE_UNSUPPORTED;
-import static io.icewake.postgres.connection.PostgresErrorCode.POSTGRES_IS_STANDBY;
 import static io.icewake.postgres.connection.PostgresErrorCode.SLOT_UNCAPPED;
 
 import io.icewake.failure.ErrorCode;
@@ -12,6 +11,7 @@ import io.icewake.failure.Problem;
 import io.icewake.jdbc.Queries;
 import io.icewake.postgres.connection.PgSql;
 import io.icewake.postgres.connection.SynchronousStandbys;
+import io.icewake.postgres.connection.TimelineHistory;
 import io.icewake.source.Finding;
 import io.icewake.source.Finding.Severity;
 import java.sql.Connection;
@@ -50,11 +50,13 @@ public final class PostgresServerChecks {
 
   private final Connection connection;
   private final String slot;
+  private final boolean standby;
   private final List<Finding> findings = new ArrayList<>();
 
-  private PostgresServerChecks(Connection connection, String slot) {
+  private PostgresServerChecks(Connection connection, String slot) throws SQLException {
     this.connection = connection;
     this.slot = slot;
+    this.standby = PgSql.isStandby(connection);
   }
 
   /** Whether the other checks, and the discovery of tables, can run on this server at all. */
@@ -68,17 +70,24 @@ public final class PostgresServerChecks {
     checks.version();
     if (isSupported(connection)) {
       PgRole role = PgRole.of(connection);
-      checks.primary();
+      checks.standby();
       checks.walLevel(role);
       checks.privileges(role);
-      checks.room("max_replication_slots", "replication slots", OTHERS_SLOTS, slot);
-      checks.room("max_wal_senders", "log senders", OTHERS_SENDERS);
+      checks.room("max_replication_slots", "replication slots", SLOTS_NEEDED, OTHERS_SLOTS, slot);
+      // One more watches a standby's timeline.
+      checks.room(
+          "max_wal_senders",
+          "log senders",
+          SLOTS_NEEDED + (checks.standby ? 1 : 0),
+          OTHERS_SENDERS);
       checks.slot();
       checks.cap();
       checks.standbys();
       SynchronousStandbys.conflict(connection).ifPresent(checks.findings::add);
     }
-    return checks.findings;
+    return checks.standby
+        ? checks.findings.stream().map(PostgresServerChecks::forStandby).toList()
+        : checks.findings;
   }
 
   static boolean losesAddedTables(Connection connection) throws SQLException {
@@ -109,9 +118,41 @@ public final class PostgresServerChecks {
     }
   }
 
-  private void primary() throws SQLException {
-    if (Queries.isTrue(connection, "SELECT pg_is_in_recovery()")) {
-      error(POSTGRES_IS_STANDBY, "The server is a standby.", "Point source.url at the primary.");
+  /** The script is for the primary, so a change of the standby's own settings is left out of it. */
+  private static Finding forStandby(Finding finding) {
+    if (finding.sql().stream().noneMatch(sql -> sql.startsWith("ALTER SYSTEM"))) {
+      return finding;
+    }
+    return finding
+        .withFix(finding.fix() + " On the standby: " + String.join("; ", finding.sql()) + ";")
+        .withSql(List.of());
+  }
+
+  private void standby() throws SQLException {
+    if (!standby) {
+      return;
+    }
+    if (PgSql.version(connection) < TimelineHistory.DECODES_ON_STANDBY) {
+      findings.add(Finding.of(Severity.ERROR, TimelineHistory.OLD_STANDBY));
+      return;
+    }
+    ok("The server is a standby, so what `icewake check --sql` prints is for its primary.");
+    String risk =
+        " the primary can remove rows that the slot needs, and every table must then be copied again.";
+    if (!setting("hot_standby_feedback").equals("on")) {
+      warn(
+          SOURCE_MISCONFIGURED,
+          "hot_standby_feedback is off, so" + risk,
+          "Turn it on.",
+          "ALTER SYSTEM SET hot_standby_feedback = on",
+          "SELECT pg_catalog.pg_reload_conf()");
+    } else if (setting("primary_slot_name").isEmpty()) {
+      warn(
+          SOURCE_MISCONFIGURED,
+          "The standby has no primary_slot_name, so while it is disconnected" + risk,
+          "Make a physical slot on the primary, and name it in that setting on the standby.");
+    } else {
+      ok("hot_standby_feedback is on, through a slot of the primary.");
     }
   }
 
@@ -129,7 +170,9 @@ public final class PostgresServerChecks {
       error(
           SOURCE_MISCONFIGURED,
           fault,
-          "Set it to logical, and restart the server.",
+          standby
+              ? "Set it to logical here and on the primary, and restart both."
+              : "Set it to logical, and restart the server.",
           "ALTER SYSTEM SET wal_level = logical");
     }
   }
@@ -154,19 +197,20 @@ public final class PostgresServerChecks {
     }
   }
 
-  private void room(String setting, String things, String othersQuery, Object... parameters)
+  private void room(
+      String setting, String things, int needed, String othersQuery, Object... parameters)
       throws SQLException {
     int others = Queries.one(connection, othersQuery, row -> row.getInt(1), parameters);
     int free = Integer.parseInt(setting(setting)) - others;
     String room = "%s leaves room for %s %s".formatted(setting, free, things);
-    if (free > SLOTS_NEEDED) {
+    if (free > needed) {
       ok(room + ".");
       return;
     }
-    String cause = "%s. icewake needs %s, and `verify` one more.".formatted(room, SLOTS_NEEDED);
+    String cause = "%s. icewake needs %s, and `verify` one more.".formatted(room, needed);
     findings.add(
         Finding.warning(SOURCE_MISCONFIGURED, cause, "Raise it, and restart the server.")
-            .withSeverity(free < SLOTS_NEEDED ? Severity.ERROR : Severity.WARNING)
+            .withSeverity(free < needed ? Severity.ERROR : Severity.WARNING)
             .withSql(List.of("ALTER SYSTEM SET %s = %s".formatted(setting, others + 10))));
   }
 
@@ -179,7 +223,7 @@ public final class PostgresServerChecks {
       // No error, since that would also stop the command that fixes it.
       warn(
           SOURCE_LOG_GAP,
-          "The server invalidated the slot " + slot + " and removed its log.",
+          "The slot %s cannot be read: %s.".formatted(slot, found.get().invalidation()),
           "Run `icewake resync --all`.");
     } else {
       ok("The slot " + slot + (found.isPresent() ? " exists." : " does not exist yet."));
@@ -201,7 +245,8 @@ public final class PostgresServerChecks {
   }
 
   private void standbys() throws SQLException {
-    if (PgSql.version(connection) >= 17
+    if (!standby
+        && PgSql.version(connection) >= 17
         && setting("synchronized_standby_slots").isEmpty()
         && Queries.one(connection, STANDBYS, row -> row.getInt(1)) > 0) {
       warn(

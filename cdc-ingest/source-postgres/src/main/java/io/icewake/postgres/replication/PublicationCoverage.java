@@ -1,6 +1,7 @@
 package io.icewake.postgres.replication;
 
 import static io.icewake.failure.StandardErrorCode.SOURCE_PRIVILEGE_MISSING;
+import static io.icewake.postgres.connection.PostgresErrorCode.POSTGRES_IS_STANDBY;
 import static io.icewake.postgres.connection.PostgresErrorCode.PUBLICATION_INCOMPLETE;
 import static io.icewake.postgres.connection.PostgresErrorCode.TABLE_NOT_PUBLISHED;
 
@@ -43,6 +44,7 @@ final class PublicationCoverage {
   private final Set<Long> owned;
   private final int version;
   private final boolean losesAddedTables;
+  private final boolean standby;
 
   PublicationCoverage(
       Connection connection, SourceSettings source, Optional<Publication> publication)
@@ -54,6 +56,7 @@ final class PublicationCoverage {
     this.owned = Set.copyOf(Queries.list(connection, OWNED, row -> row.getLong(1)));
     this.version = PgSql.version(connection);
     this.losesAddedTables = PostgresServerChecks.losesAddedTables(connection);
+    this.standby = PgSql.isStandby(connection);
   }
 
   private String alterSql(String verb, TableName table) {
@@ -73,6 +76,9 @@ final class PublicationCoverage {
   /** In order, the statements for each table that is to be withdrawn or added. */
   Map<TableName, List<String>> changes(IncludedTables included) {
     Map<TableName, List<String>> changes = new LinkedHashMap<>();
+    if (standby) {
+      return changes;
+    }
     // Withdrawals go first: the updates of a table that lost its key fail until then.
     publication.listed().forEach(table -> changes.put(table, List.of(alterSql("DROP", table))));
     for (PgClass member : included.members()) {
@@ -86,7 +92,7 @@ final class PublicationCoverage {
   }
 
   private boolean canAdd(PgClass member) {
-    return publication.managed() && owned.contains(member.oid());
+    return !standby && publication.managed() && owned.contains(member.oid());
   }
 
   /** Statements that publish a table, to be run in one transaction. */
@@ -125,8 +131,16 @@ final class PublicationCoverage {
     return without(included, faults, findings);
   }
 
-  private Finding summary() {
+  /** Whether the publication is there and complete, or can be made. */
+  Finding summary() {
     String name = "The publication " + source.publication();
+    if (!exists && standby) {
+      return Finding.error(
+              POSTGRES_IS_STANDBY,
+              name + " does not exist, and a standby cannot create it.",
+              "Run what `icewake check --sql` prints on the primary.")
+          .withSql(createSql());
+    }
     if (!exists && !role.createsPublications()) {
       return Finding.error(
               SOURCE_PRIVILEGE_MISSING,
@@ -164,8 +178,10 @@ final class PublicationCoverage {
     if (publication.carried().contains(table) || canAdd(member)) {
       return Optional.empty();
     }
-    String fix = "Have its owner or an administrator run: " + asOne(publishSql(member)) + ";";
-    if (!publication.managed()) {
+    String fix =
+        "Have its owner or an administrator run%s: %s;"
+            .formatted(standby ? " on the primary" : "", asOne(publishSql(member)));
+    if (standby || !publication.managed()) {
       return leftOut(table, named + " does not have it", fix, addSql(member));
     }
     String reason = "only its owner can add it to " + named + ", and " + role.name() + " is not";
@@ -191,6 +207,12 @@ final class PublicationCoverage {
 
   /** Complete in itself, and harmless beside the same statements for other tables. */
   private List<String> addSql(PgClass member) {
+    List<String> sql = createSql();
+    sql.add(asOne(publishSql(member)));
+    return sql;
+  }
+
+  private List<String> createSql() {
     List<String> sql = new ArrayList<>();
     if (!exists) {
       if (!role.createsPublications()) {
@@ -204,7 +226,6 @@ final class PublicationCoverage {
               PgSql.identifier(role.name()));
       sql.add(PgSql.doBlock(List.of(create)));
     }
-    sql.add(asOne(publishSql(member)));
     return sql;
   }
 

@@ -60,6 +60,10 @@ public final class PublicationManager {
   /** Makes the publication unless there is one. */
   public void establish(Connection connection) throws SQLException {
     if (Publication.find(connection, source).isEmpty()) {
+      if (PgSql.isStandby(connection)) {
+        throw new SetupException(
+            new PublicationCoverage(connection, source, Optional.empty()).summary().problem());
+      }
       Queries.execute(connection, Publication.createSql(source, PgSql.version(connection)));
     }
     require(connection);
@@ -108,7 +112,12 @@ public final class PublicationManager {
     if (!publication.get().managed()) {
       return "Left the publication " + name + ", which this pipeline did not make.";
     }
-    Queries.execute(connection, "DROP PUBLICATION " + PgSql.identifier(name));
+    String drop = "DROP PUBLICATION " + PgSql.identifier(name);
+    if (PgSql.isStandby(connection)) {
+      return "Left the publication %s, which a standby cannot drop. Run on the primary: %s;"
+          .formatted(name, drop);
+    }
+    Queries.execute(connection, drop);
     return "Dropped the publication " + name + ".";
   }
 

@@ -28,8 +28,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The database as a new replication slot finds it, which is the only snapshot whose LSN is known.
- * The slot is dropped at once; a transaction keeps its snapshot for the scans.
+ * The database as a new replication slot finds it, which on a primary is the only snapshot whose
+ * LSN is known. The slot is dropped at once; a transaction keeps its snapshot for the scans. See
+ * also {@link StandbySnapshot}.
  */
 public final class PostgresSnapshot implements SourceSnapshot {
   private static final Logger LOG = LoggerFactory.getLogger(PostgresSnapshot.class);
@@ -75,7 +76,8 @@ public final class PostgresSnapshot implements SourceSnapshot {
     context.pacer().pay(0, () -> closed.getCount() == 0);
     try {
       CopySession holder = sessions.take();
-      long lsn = importSlotSnapshot(holder);
+      Optional<Long> replayed = StandbySnapshot.begin(holder.connection());
+      long lsn = replayed.isPresent() ? replayed.get() : importSlotSnapshot(holder);
       String snapshot = Queries.text(holder.connection(), "SELECT pg_export_snapshot()");
       opened = new Opened(positionOfLsn.apply(lsn), snapshot, describeTables(holder.connection()));
       Thread watcher = new Thread(() -> watch(holder), "icewake-copy-locks");

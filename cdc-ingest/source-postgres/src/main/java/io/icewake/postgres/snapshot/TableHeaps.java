@@ -27,6 +27,7 @@ final class TableHeaps {
   private static final long EXPANSION = 64;
 
   private static final int MOST_CONSTRAINTS = 64;
+  private static final String UNDEFINED_TABLE = "42P01";
   private static final String SIZES =
       """
       SELECT pg_relation_size(oid) / current_setting('block_size')::int, pg_table_size(oid),
@@ -129,7 +130,13 @@ final class TableHeaps {
     for (JsonNode scan : plan.findParents("Relation Name")) {
       scanned.add(new TableName(scan.path("Schema").asText(), scan.path("Relation Name").asText()));
     }
-    return oids().stream().filter(oid -> scanned.contains(relation(oid).leaf.name())).toList();
+    List<Long> found =
+        oids().stream().filter(oid -> scanned.contains(relation(oid).leaf.name())).toList();
+    if (found.size() < scanned.size()) {
+      // The lock does not keep a schema from being renamed, or a partition from being attached.
+      throw new SQLException("The plan names an unknown partition", UNDEFINED_TABLE);
+    }
+    return found;
   }
 
   /** The start of a query for some columns, to be followed by {@link Heap#rows}. */

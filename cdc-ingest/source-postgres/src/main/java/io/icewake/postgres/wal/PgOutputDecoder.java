@@ -69,7 +69,15 @@ final class PgOutputDecoder {
     return message.get(message.position()) == 'C';
   }
 
+  static long endOfCommit(ByteBuffer message) {
+    return message.getLong(message.position() + END_OF_COMMIT);
+  }
+
   void decode(ByteBuffer message) throws SQLException, InterruptedException {
+    if (ProgressMarks.isMark(message)) {
+      queue.add(ProgressMarks.event(message, start), EVENT_BYTES);
+      return;
+    }
     current = message;
     offset = message.position();
     relations.observe(message);
@@ -80,7 +88,7 @@ final class PgOutputDecoder {
             yield false;
           }
           case 'C' -> {
-            commitEnd = message.getLong(offset + END_OF_COMMIT);
+            commitEnd = endOfCommit(message);
             yield true;
           }
           case 'I', 'U', 'D' -> !replaying && admit();

@@ -33,7 +33,9 @@ public final class WalStream implements AutoCloseable {
   private final ReplicationStart start;
   private final Confirmations confirmations;
   private final AtomicLong acknowledged = new AtomicLong();
+  private final ProgressMarks marks;
   private @Nullable PGReplicationStream stream;
+  private @Nullable ByteBuffer afterMark;
   private long reported;
 
   /**
@@ -55,6 +57,7 @@ public final class WalStream implements AutoCloseable {
     this.connection = connection;
     this.start = start;
     this.confirmations = confirmations;
+    this.marks = new ProgressMarks(start);
     // A busy sender answers only once in half this time, and never if it is 0.
     Queries.execute(connection, "SET wal_sender_timeout = '60s'");
     Queries.execute(connection, "SET client_min_messages = warning");
@@ -83,9 +86,14 @@ public final class WalStream implements AutoCloseable {
     stream = started;
   }
 
-  /** The next message, if one has arrived. */
+  /** The next message, if one has arrived, or one of the {@link ProgressMarks}. */
   public @Nullable ByteBuffer readPending() throws SQLException {
-    ByteBuffer message = stream().readPending();
+    ByteBuffer message = afterMark;
+    if (message != null) {
+      afterMark = null;
+      return message;
+    }
+    message = stream().readPending();
     if (message == null && stream().isClosed()) {
       throw new OutageException(
           SOURCE_UNAVAILABLE, "The server ended the log's stream. It may be shutting down.", "");
@@ -93,7 +101,13 @@ public final class WalStream implements AutoCloseable {
     if (message != null && PgOutputDecoder.isCommit(message)) {
       checkWarnings();
     }
-    return message;
+    ByteBuffer mark = marks.before(message, stream().getLastReceiveLSN().asLong());
+    if (mark == null) {
+      return message;
+    }
+    checkWarnings();
+    afterMark = message;
+    return mark;
   }
 
   /** Has the next report confirm an LSN, unless the slot is there already. */
