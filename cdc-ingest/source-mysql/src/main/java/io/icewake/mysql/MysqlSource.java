@@ -1,4 +1,7 @@
 package io.icewake.mysql;
+import io.icewake.mysql.ddl.PartitionRows;
+import io.icewake.source.CaptureOptions;
+import io.icewake.writer.Slice;
 
 import static io.icewake.failure.StandardErrorCode.PIPELINE_BUSY;
 import static io.icewake.failure.StandardErrorCode.SOURCE_CHANGED;
@@ -97,7 +100,7 @@ public final class MysqlSource implements Source {
     MysqlCharsets charsets = new MysqlCharsets(control);
     log = BinlogClient.of(connections, metadata, charsets, captured, continuity.domains());
     MysqlCollations collations = new MysqlCollations(control);
-    decoding = new DecoderContext(log, metadata, collations, this::end, this::describe);
+    decoding = new DecoderContext(log, metadata, collations, this::end, this::describe, table -> CaptureOptions.of(settings, table).confidential());
     Set<TableName> lockFirst = ConcurrentHashMap.newKeySet();
     copying = new MysqlSnapshot.Context(log, catalog, settings.source(), lockFirst);
     claim = new NamedLock(control, database, settings.name());
@@ -233,6 +236,11 @@ public final class MysqlSource implements Source {
   @Override
   public Optional<SliceReader> sliceReader(SourceTable table) {
     return copying.sliceReader(table);
+  }
+
+  @Override
+  public Slice droppedPartitions(SourceTable stored, SourceTable later) {
+    return PartitionRows.dropped(MysqlTableDetails.of(stored).definition(), MysqlTableDetails.of(later).definition());
   }
 
   @Override

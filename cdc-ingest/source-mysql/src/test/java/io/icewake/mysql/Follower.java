@@ -1,4 +1,8 @@
 package io.icewake.mysql;
+import io.icewake.source.TableDetails;
+import io.icewake.source.PartitionChange;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import io.icewake.writer.Column;
 
 import static org.assertj.core.api.Assertions.assertThat;
@@ -46,7 +50,8 @@ final class Follower implements AutoCloseable {
   private final TableName name;
   private final List<Map<Integer, Object>> rows = new ArrayList<>();
   private final StringBuilder readers = new StringBuilder();
-  private TableDecoder decoder;
+  private final List<PartitionChange> partitionChanges = new ArrayList<>();
+private TableDecoder decoder;
   private LogPosition position;
   private ChangeStream log;
 
@@ -138,14 +143,39 @@ final class Follower implements AutoCloseable {
 
   /** What a new copy would give. */
   List<List<String>> present() {
-    List<List<String>> present = new ArrayList<>();
+    return scan().stream().map(row -> Stream.of(row).map(Follower::text).toList()).toList();
+  }
+
+  private List<Object[]> scan() {
+    List<Object[]> present = new ArrayList<>();
     try (SourceSnapshot snapshot = source.openSnapshot();
         SourceSnapshot.Scan scan = snapshot.scan(name)) {
-      scan.chunks()
-          .forEach(
-              chunk -> chunk.read(row -> present.add(Stream.of(row).map(Follower::text).toList())));
+      scan.chunks().forEach(chunk -> chunk.read(row -> present.add(row.clone())));
     }
     return present;
+  }
+
+  /** What it has carried out since the last call. */
+  List<PartitionChange> takePartitionChanges() {
+    List<PartitionChange> taken = List.copyOf(partitionChanges);
+    partitionChanges.clear();
+    return taken;
+  }
+
+  /** Takes a schema poll into account. */
+  Optional<String> reconcile() {
+    SourceTable polled =
+        source.discoverTables().tables().stream().filter(one -> one.name().equals(name)).findFirst().orElseThrow();
+    assertThat(polled.id()).isEqualTo(table().id());
+    Optional<String> reason = catchUp().or(() -> decoder.reconcile(polled));
+    replaceSlices();
+    return reason;
+  }
+
+  /** Makes a new decoder from the stored description, after an edit of its JSON. */
+  void restore(UnaryOperator<String> edit) {
+    TableDetails details = source.details(name, edit.apply(table().details().toJson()));
+    decoder = source.decoder(new SourceTable(name, table().id(), table().shape(), details));
   }
 
   Source source() {
@@ -189,7 +219,21 @@ final class Follower implements AutoCloseable {
           .filter(row -> !row.containsKey(column.id()))
           .forEach(row -> row.put(column.id(), decoder.initialDefault(column.id())));
     }
+    replaceSlices();
     return reason;
+  }
+
+  /** It reads the source as it is now, so no change may follow one whose rows are unknown. */
+  private void replaceSlices() {
+    for (PartitionChange change : decoder.takePartitionChanges()) {
+      partitionChanges.add(change);
+      Predicate<Object[]> inSlice = change.rows().bind(table().shape());
+      List<Column> columns = table().shape().columns();
+      rows.removeIf(row -> inSlice.test(columns.stream().map(one -> one.promote(row.get(one.id()))).toArray()));
+      if (change.remaining() == PartitionChange.Remaining.UNKNOWN) {
+        scan().stream().filter(inSlice).forEach(row -> rows.add(byId(row)));
+      }
+    }
   }
 
   /** As a row that has waited on disk. */

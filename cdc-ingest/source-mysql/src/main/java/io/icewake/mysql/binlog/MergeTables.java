@@ -37,7 +37,7 @@ public final class MergeTables {
   private static final int MOST_ENGINES_KEPT = 10_000;
   private static final String ENGINE =
       "SELECT engine FROM information_schema.tables WHERE table_schema = ? AND table_name = ?";
-  private static final String ANY_MYISAM =
+  static final String ANY_MYISAM =
       "SELECT 1 FROM information_schema.tables WHERE table_schema = ? AND engine = 'MyISAM' LIMIT 1";
   private static final String ALL =
       """

@@ -67,8 +67,9 @@ final class OutsideWrites implements TransactionAssembler.Statements {
   private boolean prove(LoggedWrite write, BinlogPosition transaction) {
     Connection connection = client.connections().open();
     try {
-      // The keys of a parent that the user cannot see may lead on to the target.
-      if (!new WriteReach(connection).endsAtTarget(write, client.tables().watchedElsewhere())) {
+      WriteReach reach = new WriteReach(connection, client.tables().database());
+// The keys of a parent that the user cannot see may lead on to the target.
+if (!reach.endsAtTarget(write, client.tables().watchedElsewhere())) {
         return false;
       }
       readAhead(transaction, BinlogStatus.end(connection, client.tables().server()));

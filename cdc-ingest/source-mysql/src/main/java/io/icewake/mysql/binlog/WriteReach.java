@@ -14,7 +14,7 @@ import java.util.Optional;
 import io.icewake.source.TableName;
 
 /** Asks the server's catalog whether a write can reach any table but its target. */
-record WriteReach(Connection connection) {
+record WriteReach(Connection connection, String mirroredDatabase) {
   private static final String TABLE =
       "SELECT table_type, engine FROM information_schema.tables WHERE table_schema = ? AND table_name = ?";
   private static final String TRIGGER =
@@ -39,6 +39,10 @@ record WriteReach(Connection connection) {
     if (!seesTriggers(target)
         || engine(target).filter(OWN_ROWS.asMatchPredicate()).isEmpty()
         || MysqlSql.value(connection, TRIGGER, target.schema(), target.table()).isPresent()) {
+      return false;
+    }
+    // A temporary MERGE table hides a table of its name, and is not in the catalog.
+    if (write.doubtful() && MysqlSql.value(connection, MergeTables.ANY_MYISAM, mirroredDatabase).isPresent()) {
       return false;
     }
     for (TableName table : Stream.concat(write.read().stream(), visible.stream()).toList()) {

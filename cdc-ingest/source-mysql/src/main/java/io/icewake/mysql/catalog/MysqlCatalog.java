@@ -1,4 +1,5 @@
 package io.icewake.mysql.catalog;
+import io.icewake.mysql.ddl.MysqlPartitioning;
 
 import static java.util.Objects.requireNonNull;
 
@@ -104,7 +105,8 @@ public final class MysqlCatalog {
       if (refusal.isPresent()) {
         leftOut.put(listing.name(), refusal.get());
       } else {
-        TableDefinition definition = eligibility.definition();
+        TableDefinition definition = withPartitions(connection, listing, eligibility.definition());
+lasting &= !MysqlPartitioning.UNKNOWN.equals(definition.partitioning());
         tables.add(table(listing.name(), definition, asOf, graph));
         findings.addAll(eligibility.warnings(definition));
         rows.put(listing.name(), listing.rows());
@@ -157,7 +159,7 @@ public final class MysqlCatalog {
           String charset = listing.columns().get(fields.size()).charset();
           fields.add(LabelResolver.resolve(connection, name, field, charset));
         }
-        return Optional.of(listed.withFields(fields));
+        return Optional.of(withPartitions(connection, listing, listed.withFields(fields)));
       }
     }
     return Optional.empty();
@@ -215,6 +217,25 @@ public final class MysqlCatalog {
       if (!MysqlErrors.isBusy(e)) {
         throw e;
       }
+    }
+  }
+
+  /** The catalog's own view of partitions may cut a long list of values short. */
+  private TableDefinition withPartitions(Connection connection, TableListing listing, TableDefinition table) throws SQLException {
+    if (!listing.partitioned()) {
+      return table;
+    }
+    try {
+      String show = "SHOW CREATE TABLE " + MysqlSql.identifier(listing.name());
+      String sql = Queries.one(connection, show, row -> row.getString(2));
+      return table
+          .withPartitioning(MysqlPartitioning.declared(sql, table, captured.server().isMariadb()))
+          .withoutBoundsOf(CaptureOptions.of(settings, listing.name()).confidential());
+    } catch (SQLException e) {
+      if (MysqlErrors.isBusy(e) || MysqlErrors.isDenied(e)) {
+        return table.withPartitioning(MysqlPartitioning.UNKNOWN);
+      }
+      throw e;
     }
   }
 

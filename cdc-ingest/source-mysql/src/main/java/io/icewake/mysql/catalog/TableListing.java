@@ -22,12 +22,12 @@ record TableListing(
     String type,
     String engine,
     String collation,
-    long rows,
+    long rows, boolean partitioned,
     List<ListedColumn> columns,
     Map<String, List<String>> indexes) {
   private static final String TABLES =
       """
-      SELECT table_schema, table_name, table_type, engine, table_collation, table_rows
+      SELECT table_schema, table_name, table_type, engine, table_collation, table_rows, create_options
       FROM information_schema.tables WHERE %s
         AND table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') ORDER BY table_name
       """;
@@ -96,7 +96,7 @@ record TableListing(
     TableName name = new TableName(row.get(0), row.get(1));
     long rows = row.get(5).isEmpty() ? 0 : Long.parseLong(row.get(5));
     return new TableListing(
-        name, row.get(2), row.get(3), row.get(4), rows, new ArrayList<>(), new LinkedHashMap<>());
+        name, row.get(2), row.get(3), row.get(4), rows, row.get(6).contains("partitioned"), new ArrayList<>(), new LinkedHashMap<>());
   }
 
   private static ListedColumn column(List<String> row) {

@@ -1,4 +1,6 @@
 package io.icewake.mysql.ddl;
+import java.util.function.BooleanSupplier;
+import io.icewake.source.PartitionChange;
 
 import io.icewake.mysql.ddl.TableEffect.Altered;
 import java.util.ArrayList;
@@ -31,10 +33,8 @@ public final class AlterTable {
               + "|COMPRESSION|DELAY_KEY_WRITE|ENCRYPT(ED|ION|ION_KEY_ID)|KEY_BLOCK_SIZE|M(AX|IN)_ROWS"
               + "|PACK_KEYS|PAGE_COMPRESS(ED|ION_LEVEL)|ROW_FORMAT|STATS_\\w+|TABLESPACE"
               + "|ENABLE|DISABLE|WITH(OUT)?");
-  private static final Pattern KEEPS_PARTITIONS_ROWS =
-      Pattern.compile("ADD|ANALYZE|CHECK|COALESCE|OPTIMIZE|REBUILD|REORGANIZE");
-
-  private final TableDefinition before;
+  
+private final TableDefinition before;
   private final SessionSettings session;
   private final boolean mariadb;
   private final ValueChanges valueChanges;
@@ -46,7 +46,8 @@ public final class AlterTable {
   private final Map<Integer, Object> initialDefaults = new HashMap<>();
 private String charset;
   private int highest;
-  private boolean mayCopyRows = true;
+  private boolean mayCopyRows;
+private boolean asksForCopy;
   private @Nullable String rewritten;
   private @Nullable String unsupported;
 
@@ -57,9 +58,10 @@ private String charset;
    * @param reason why they are, or else why its old rows may have changed, if they may
    * @param added the columns that the statement is sure to have added, in either case
    * @param initialDefaults by id, the values other than null that new columns have in the old rows
+   * @param partitions the rows that came or went with partitions
    */
   public record Outcome(
-      Optional<TableDefinition> table, Optional<String> reason, List<String> added, Map<Integer, Object> initialDefaults) {}
+      Optional<TableDefinition> table, Optional<String> reason, List<String> added, Map<Integer, Object> initialDefaults, List<PartitionChange> partitions) {}
 
   private AlterTable(TableDefinition before, SessionSettings session, boolean mariadb) {
     this.before = before;
@@ -70,17 +72,22 @@ private String charset;
     highest = before.highest();
   }
 
-  /** Follows a statement that succeeded. */
+  /** Follows a statement that succeeded, on a server that copies a table only where it must. */
   public static Outcome apply(TableDefinition before, Altered statement, boolean mariadb) {
-    return new AlterTable(before, statement.session(), mariadb).apply(statement.clauses());
+    return apply(before, statement, mariadb, () -> false);
   }
 
-  private Outcome apply(List<SqlToken> clauses) {
+  /** Takes whether the server copies each table that it alters, as under {@code old_alter_table}. */
+  public static Outcome apply(TableDefinition before, Altered statement, boolean mariadb, BooleanSupplier alwaysCopies) {
+    return new AlterTable(before, statement.session(), mariadb).apply(statement.clauses(), alwaysCopies);
+  }
+
+  private Outcome apply(List<SqlToken> tokens, BooleanSupplier alwaysCopies) {
+    int split = AlterPartitions.start(tokens);
+    List<TokenCursor> clauses = new TokenCursor(tokens.subList(0, split)).splitAtCommas();
+    mayCopyRows = !(split == tokens.size() && clauses.size() == 1 && takeRename(new TokenCursor(tokens)));
     List<TokenCursor> columnClauses = new ArrayList<>();
-    for (TokenCursor clause : new TokenCursor(clauses).splitAtCommas()) {
-      if (clause.has("PARTITION") && partitions(clause)) {
-        break;
-      }
+    for (TokenCursor clause : clauses) {
       if (clause.keyword().matches("ADD|DROP|MODIFY|CHANGE|RENAME")) {
         columnClauses.add(clause);
       } else if (clause.take("ALTER")) {
@@ -96,16 +103,31 @@ private String charset;
     List<ColumnDefinition> fields = new ArrayList<>();
     attempt(() -> arrange(fields));
     if (unsupported != null) {
-      return new Outcome(Optional.empty(), Optional.of(unsupported), added, Map.of());
+      return new Outcome(Optional.empty(), Optional.of(unsupported), added, Map.of(), List.of());
     }
     TableDefinition after =
         new TableDefinition(
-            fields, before.key(), before.keyIndex(), charset, highest, before.versioned());
+            fields, before.key(), before.keyIndex(), charset, highest, before.versioned(), before.partitioning());
+    AlterPartitions partitions =
+        new AlterPartitions(
+            after,
+            new TokenCursor(tokens.subList(split, tokens.size())),
+            new PartitionParser(session, mariadb),
+            () -> !mariadb && (asksForCopy || (mayCopyRows && alwaysCopies.getAsBoolean())));
     Optional<String> reason =
-        Optional.ofNullable(rewritten)
+        Optional.ofNullable(rewritten != null ? rewritten : partitions.rewritten)
             .or(() -> valueChanges.ofDroppedColumns(dropped, after))
-            .or(() -> mayCopyRows ? valueChanges.ofRebuild() : Optional.empty());
-    return new Outcome(Optional.of(after), reason, added, initialDefaults);
+            .or(() -> mayCopyRows && partitions.mayCopyRows ? valueChanges.ofRebuild() : Optional.empty());
+    return new Outcome(Optional.of(after.withPartitioning(partitions.after)), reason, added, initialDefaults, partitions.changes);
+  }
+
+  /** Takes the words before the table's new name, if a clause gives it one. */
+  static boolean takeRename(TokenCursor clause) {
+    if (!clause.take("RENAME") || clause.takeAny("COLUMN", "INDEX", "KEY")) {
+      return false;
+    }
+    clause.takeAny("TO", "AS", "=");
+    return true;
   }
 
   /** The clauses after one that cannot be followed are still read, for the columns they add. */
@@ -117,25 +139,6 @@ private String charset;
     }
   }
 
-  /** Whether a clause is about partitions, and so the last. */
-  private boolean partitions(TokenCursor clause) {
-    List<SqlToken> tokens = clause.rest();
-    if (clause.take("PARTITION", "BY")) {
-      return true;
-    }
-    if (tokens.size() < 2 || !tokens.get(1).keyword().equals("PARTITION")) {
-      return false;
-    }
-    // Rows whose value is left out of the new lists are dropped without a word.
-    boolean relists =
-        clause.keyword().equals("REORGANIZE")
-            && clause.mentions(token -> token.keyword().equals("IN"));
-    if (relists || !KEEPS_PARTITIONS_ROWS.matcher(clause.keyword()).matches()) {
-      rewritten = "a partition was dropped, emptied or exchanged";
-    }
-    return true;
-  }
-
   private void options(TokenCursor cursor) {
     while (!cursor.isAtEnd()) {
       cursor.take("DEFAULT");
@@ -143,12 +146,13 @@ private String charset;
       if (named.isPresent()) {
         charset = named.get();
         valueChanges.ofDefaultCollation().ifPresent(reason -> rewritten = reason);
-      } else if (!cursor.take("FORCE") && !cursor.take("REMOVE", "PARTITIONING")) {
+      } else if (!cursor.take("FORCE")) {
         String option = cursor.next().keyword();
         cursor.take("=");
         String value = cursor.next().text();
         if (option.equals("ALGORITHM")) {
           mayCopyRows = !value.matches("(?i)INSTANT|INPLACE|NOCOPY");
+asksForCopy = value.equalsIgnoreCase("COPY");
         }
         boolean harmless =
             option.equals("ENGINE")

@@ -22,7 +22,7 @@ record ColumnClause(
   private static final Pattern WITH_OPERAND =
       Pattern.compile(
           "DEFAULT|ON|REFERENCES|COMMENT|CONSTRAINT|CHECK|GENERATED|AS|SRID|REF_SYSTEM_ID|COMPRESSED"
-              + "|COLUMN_FORMAT|STORAGE|(SECONDARY_)?ENGINE_ATTRIBUTE|PARTITION|REMOVE");
+              + "|COLUMN_FORMAT|STORAGE|(SECONDARY_)?ENGINE_ATTRIBUTE");
 
   static ColumnClause read(
       TokenCursor cursor, String tableCharset, SessionSettings session, boolean mariadb) {

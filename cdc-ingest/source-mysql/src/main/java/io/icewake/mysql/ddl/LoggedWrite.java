@@ -18,9 +18,10 @@ import io.icewake.mysql.ddl.SqlToken.Form;
  * @param database the session's, in which stored functions are looked up
  * @param read the tables or views that it reads, and perhaps other names
  * @param calls in upper case, the words before parentheses, of which any may be a stored function
+ * @param doubtful whether a name may be a temporary table's, as MySQL says of many a DELETE
  */
 public record LoggedWrite(
-    TableName target, String database, Set<TableName> read, Set<String> calls) {
+    TableName target, String database, Set<TableName> read, Set<String> calls, boolean doubtful) {
   private static final Pattern MODIFIER =
       Pattern.compile("LOW_PRIORITY|HIGH_PRIORITY|DELAYED|QUICK|IGNORE|INTO");
   private static final Pattern BEGINS_TABLES = Pattern.compile("FROM|JOIN|STRAIGHT_JOIN|TABLE");
@@ -32,14 +33,14 @@ public record LoggedWrite(
 
   /** Empty for any other statement, and for one that may write to several tables. */
   public static Optional<LoggedWrite> of(SqlStatement statement, ServerInfo server) {
-    if (statement.doubtful() || SessionSettings.of(statement, server).emulates()) {
+    if (SessionSettings.of(statement, server).emulates()) {
       return Optional.empty();
     }
     try {
       TokenCursor cursor = new TokenCursor(statement.tokens(server));
       TableName target = server.fold(takeTarget(cursor, statement.database()));
       LoggedWrite write =
-          new LoggedWrite(target, statement.database(), new HashSet<>(), new HashSet<>());
+          new LoggedWrite(target, statement.database(), new HashSet<>(), new HashSet<>(), statement.doubtful());
       Deque<Level> levels = new ArrayDeque<>(List.of(new Level(cursor.rest(), false)));
       while (!levels.isEmpty()) {
         write.read(levels.pop(), levels, server);

@@ -72,8 +72,7 @@ public final class MergeTableParser {
     List<MergeTable> before = versions(name);
     options(cursor, before.isEmpty() ? List.of(new MergeTable(name, List.of(), "")) : before);
     for (TokenCursor clause : cursor.splitAtCommas()) {
-      if (clause.take("RENAME") && !clause.takeAny("COLUMN", "INDEX", "KEY")) {
-        clause.takeAny("TO", "AS", "=");
+      if (AlterTable.takeRename(clause)) {
         copy(name, table(clause));
       }
     }

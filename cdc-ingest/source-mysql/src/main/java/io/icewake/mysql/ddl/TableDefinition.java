@@ -1,4 +1,6 @@
 package io.icewake.mysql.ddl;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 import io.icewake.mysql.types.BinaryLabel;
 import io.icewake.mysql.types.MysqlCharsets;
@@ -21,6 +23,7 @@ import java.util.stream.IntStream;
  * @param charset what a new text column gets
  * @param highest the greatest id that a field has had
  * @param versioned whether it is system-versioned, so that the binlog has its history rows too
+ * @param partitioning null if it has no partitions, or was stored before they were read
  */
 public record TableDefinition(
     List<ColumnDefinition> fields,
@@ -28,9 +31,14 @@ public record TableDefinition(
     String keyIndex,
     String charset,
     int highest,
-    boolean versioned) {
+    boolean versioned, @Nullable MysqlPartitioning partitioning) {
   /** The name of the primary key's index. */
   public static final String PRIMARY = "PRIMARY";
+
+  /** A table with no partitions. */
+  public TableDefinition(List<ColumnDefinition> fields, List<Integer> key, String keyIndex, String charset, int highest, boolean versioned) {
+    this(fields, key, keyIndex, charset, highest, versioned, null);
+  }
 
   public TableShape shape() {
     List<ColumnDefinition> columns = mirroredFields();
@@ -43,7 +51,20 @@ public record TableDefinition(
   }
 
   public TableDefinition withFields(List<ColumnDefinition> others) {
-    return new TableDefinition(others, key, keyIndex, charset, highest, versioned);
+    return new TableDefinition(others, key, keyIndex, charset, highest, versioned, partitioning);
+  }
+
+  public TableDefinition withPartitioning(@Nullable MysqlPartitioning other) {
+    return new TableDefinition(fields, key, keyIndex, charset, highest, versioned, other);
+  }
+
+  /** This without its partitions' bounds, if they are values of a column of such a name. */
+  public TableDefinition withoutBoundsOf(Predicate<String> confidential) {
+    MysqlPartitioning scheme = partitioning;
+    return scheme != null
+            && fields.stream().anyMatch(one -> scheme.columns().contains(one.id()) && confidential.test(one.name()))
+        ? withPartitioning(scheme.withoutValues())
+        : this;
   }
 
   /** The columns of the {@link #shape}, in its order. */
@@ -94,7 +115,7 @@ public record TableDefinition(
       numbered.add(field.as(id, field.name()));
     }
     return new TableDefinition(
-        numbered, key.stream().map(ids::get).toList(), keyIndex, charset, last, versioned);
+        numbered, key.stream().map(ids::get).toList(), keyIndex, charset, last, versioned, partitioning == null ? null : partitioning.numbered(ids));
   }
 
   /** Whether two have the same columns and key, as far as the server's catalog can show. */

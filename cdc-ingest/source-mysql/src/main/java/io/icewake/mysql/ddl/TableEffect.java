@@ -25,6 +25,10 @@ public sealed interface TableEffect {
               && !AlterTable.OTHER_OBJECT.matcher(clause.keyword()).matches());
     }
 
+    public boolean touchesPartitions() {
+      return AlterPartitions.start(clauses) < clauses.size();
+    }
+
     public boolean touchesConstraints() {
       return new TokenCursor(clauses).mentions(one -> one.keyword().matches("FOREIGN|CONSTRAINT"));
     }

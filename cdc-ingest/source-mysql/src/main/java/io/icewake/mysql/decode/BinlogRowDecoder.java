@@ -1,4 +1,9 @@
 package io.icewake.mysql.decode;
+import io.icewake.mysql.ddl.PartitionRows;
+import java.util.Objects;
+import io.icewake.source.PartitionChange;
+import io.icewake.mysql.ddl.MysqlPartitioning;
+import io.icewake.writer.Slice;
 import java.util.HashMap;
 import java.nio.ByteBuffer;
 import java.util.Map;
@@ -55,6 +60,7 @@ public final class BinlogRowDecoder implements TableDecoder {
   private final DecoderContext context;
   private final CascadeDecoder cascades;
   private final Map<Integer, Object> initialDefaults = new HashMap<>();
+private final List<PartitionChange> partitionChanges = new ArrayList<>();
 private SourceTable table;
   private MysqlTableDetails details;
   private RowImageReader images;
@@ -117,6 +123,7 @@ private SourceTable table;
       return Optional.empty();
     }
     if (details.state() == State.KNOWN && seen.definition().matches(details.definition())) {
+      adoptPartitions(seen.definition());
       return complete();
     }
     // A change reaches the binlog a moment before the catalog, so one look proves nothing.
@@ -163,6 +170,13 @@ private SourceTable table;
   public @Nullable Object initialDefault(int column) {
     Object value = initialDefaults.get(column);
     return value instanceof ByteBuffer bytes ? bytes.duplicate() : value;
+  }
+
+  @Override
+  public List<PartitionChange> takePartitionChanges() {
+    List<PartitionChange> taken = List.copyOf(partitionChanges);
+    partitionChanges.clear();
+    return taken;
   }
 
   @Override
@@ -239,6 +253,27 @@ private SourceTable table;
     return Optional.empty();
   }
 
+  /** Takes the partitions of a schema poll that no statement has overtaken. */
+  private void adoptPartitions(TableDefinition polled) {
+    TableDefinition known = details.definition();
+    MysqlPartitioning seen = polled.partitioning();
+    if (seen == null && known.partitioning() == null) {
+      return;
+    }
+    TableDefinition next = known.withPartitioning(polled.numberedLike(known).partitioning());
+    if (next.equals(known)
+        || MysqlPartitioning.UNKNOWN.equals(seen)
+        || describe().filter(now -> Objects.equals(now.definition().partitioning(), seen)).isEmpty()) {
+      return;
+    }
+    Slice lost = PartitionRows.dropped(known, next);
+    if (known.partitioning() != null && !known.partitioning().partitions().isEmpty() && !lost.equals(Slice.none())) {
+      String reason = "its partitions differ from what the log has led to";
+      partitionChanges.add(new PartitionChange(lost, true, PartitionChange.Remaining.UNKNOWN, reason));
+    }
+    set(MysqlTableDetails.known(next, details.asOf()));
+  }
+
   private Optional<String> apply(TableEffect effect, String position) {
     boolean gone = details.state() == State.GONE;
     if (effect instanceof Altered altered) {
@@ -257,16 +292,19 @@ private SourceTable table;
 
   private Optional<String> alter(Altered statement, String position) {
     TableDefinition before = details.definition();
-    AlterTable.Outcome outcome = AlterTable.apply(before, statement, context.isMariadb());
+    AlterTable.Outcome outcome = AlterTable.apply(before, statement, context.isMariadb(), context::alwaysCopies);
     if (details.state() != State.KNOWN || !isBefore(details.asOf(), position)) {
       return lose(UNLOGGED, position, outcome.added());
     }
     if (outcome.table().isEmpty()) {
       return lose(outcome.reason().orElseThrow(), position, outcome.added());
     }
-    if (!outcome.table().get().equals(before)) {
-      set(MysqlTableDetails.known(outcome.table().get(), position));
+    TableDefinition after = outcome.table().get().withoutBoundsOf(context.confidential().apply(table.name()));
+    // Even a statement whose outcome is not known outdates the partitions of earlier schema polls.
+    if (!after.equals(before) || statement.touchesPartitions()) {
+      set(MysqlTableDetails.known(after, position));
     }
+    partitionChanges.addAll(outcome.partitions());
     initialDefaults.putAll(outcome.initialDefaults());
 return outcome.reason();
   }

@@ -1,4 +1,5 @@
 package io.icewake.mysql.decode;
+import io.icewake.jdbc.Queries;
 
 import io.icewake.jdbc.SharedConnection;
 import io.icewake.mysql.binlog.BinlogClient;
@@ -27,17 +28,23 @@ import java.util.function.Supplier;
  *
  * @param end gives the present end of the binlog
  * @param catalog describes a table as it is now
+ * @param confidential for a table, the columns whose values may not be stored
  */
 public record DecoderContext(
     BinlogClient log,
     SharedConnection session,
     MysqlCollations collations,
     Supplier<BinlogPosition> end,
-    Function<TableName, Optional<MysqlTableDetails>> catalog) {
+    Function<TableName, Optional<MysqlTableDetails>> catalog, Function<TableName, Predicate<String>> confidential) {
   private static final String READING = "read the foreign keys";
 
   boolean isMariadb() {
     return log.tables().server().isMariadb();
+  }
+
+  /** Whether sessions copy each table that they alter, unless they choose otherwise. */
+  boolean alwaysCopies() {
+    return session.call("look up old_alter_table", connection -> Queries.isTrue(connection, "SELECT @@global.old_alter_table"));
   }
 
   TableName name(String id) {

@@ -104,7 +104,7 @@ final class RecordedBinlog {
             (event, bytes) -> take(event));
     context =
         new DecoderContext(
-            client, none, new MysqlCollations(none), () -> start, table -> Optional.empty());
+            client, none, new MysqlCollations(none), () -> start, table -> Optional.empty(), table -> column -> false);
   }
 
   /** Reads the files of some scripts that follow each other. */
