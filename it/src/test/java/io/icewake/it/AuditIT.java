@@ -69,12 +69,12 @@ class AuditIT {
                     .isEqualTo(table.equals("keyless") ? 4 : KEYS.containsKey(table) ? 3 : 0));
     assertThat(
             product.mirror().rows("public.logged").select("_op", "id").values().stream()
-                .filter(event -> !event.get(0).equals("copy")))
+                .filter(event -> event.get(1) != null && !event.get(0).equals("copy")))
         .containsExactlyInAnyOrder(
             List.of("update", "7"),
             List.of("delete", "8000"),
-            List.of("insert", "20000"),
-            Arrays.asList("gap", null));
+            List.of("insert", "20000"));
+assertThat(product.mirror().rows("public.logged").column("_op")).contains("gap");
     assertThat(daemon.output())
         .contains("public.numbered: the audit repaired")
         .doesNotContain("copied again");

@@ -99,7 +99,7 @@ final class ChangeApplier implements AutoCloseable {
   }
 
   /** What is outdated as of an open scan, once the table has had all events before its snapshot. */
-  PartitionTracker partitionsAt(SourceTable scanned) {
+  UnloggedSlices partitionsAt(SourceTable scanned) {
     beforeCopy(() -> reconcile(scanned));
     if (hasGap() || copyWanted() != null) {
       partitions().outdateAll();
@@ -185,7 +185,7 @@ final class ChangeApplier implements AutoCloseable {
         || (partitions().reason() != null && rules.mode() != TableMode.HISTORY);
   }
 
-  PartitionTracker partitions() {
+  UnloggedSlices partitions() {
     return schema.partitions();
   }
 

@@ -95,7 +95,7 @@ final class CopyLeg {
     }
     try {
       if (earlier != null && plan.slicesOnly()) {
-        PartitionTracker partitions = earlier.partitionsAt(scan.table());
+        UnloggedSlices partitions = earlier.partitionsAt(scan.table());
         slice = partitions.outdated();
         toRead = partitions.toRead();
       }
@@ -188,7 +188,7 @@ final class CopyLeg {
             : session.rejectedValues(rules, keptTable == null ? 0 : keptTable.rejectedValues());
     Supplier<RowMapper> mappers = () -> mapper(table, rejected);
     TableShape shape = mappers.get().shape();
-    PartitionTracker partitions = partitions(table.table(), shape);
+    UnloggedSlices partitions = partitions(table.table(), shape);
     Load load =
         isReplaced()
             ? writer.loadReplacement(shape, time, slice, partitions.archived())
@@ -301,7 +301,7 @@ final class CopyLeg {
 
   /** Ends the load, and then replaces the slices whose partitions have changed between its legs. */
   private void finish(
-      Load load, DecidedTable table, PartitionTracker partitions, ChunkReader.Target target) {
+      Load load, DecidedTable table, UnloggedSlices partitions, ChunkReader.Target target) {
     load.finish();
     if (last != null && load.differences() >= 0) {
       LOG.info(
@@ -320,7 +320,7 @@ final class CopyLeg {
   }
 
   /** What is archived, and what partitions have outdated of the rows that earlier legs read. */
-  private PartitionTracker partitions(SourceTable table, TableShape shape) {
+  private UnloggedSlices partitions(SourceTable table, TableShape shape) {
     SourceTable known = written();
     Slice archived = Slice.none();
     if (known != null && rules.keepsDroppedPartitions()) {
@@ -336,11 +336,11 @@ final class CopyLeg {
       archived = Slices.carried(archived, known.shape(), shape, isReplaced());
     }
     if (kept == null || keptTable == null || patch == null) {
-      return new PartitionTracker(rules, archived);
+      return new UnloggedSlices(rules, archived);
     }
     TableShape then = keptTable.table(session.source(), rules).shape();
-    PartitionTracker partitions =
-        new PartitionTracker(
+    UnloggedSlices partitions =
+        new UnloggedSlices(
             rules,
             Slices.union(archived, Slices.carried(keptTable.archived(rules), then, shape, false)));
     Slice outdated = Slices.carried(SliceCodec.decode(kept.outdated()), then, shape, false);

@@ -27,7 +27,7 @@ final class SchemaFollower {
   private final TableApplier target;
   private final TableDecoder decoder;
   private final AppliedColumns columns;
-  private final PartitionTracker partitions;
+  private final UnloggedSlices partitions;
   private final Runnable beforeChange;
 
   private SourceTable mapped;
@@ -49,7 +49,7 @@ final class SchemaFollower {
     this.rules = rules;
     this.target = target;
     this.beforeChange = beforeChange;
-    partitions = new PartitionTracker(rules, metadata.archived(rules));
+    partitions = new UnloggedSlices(rules, metadata.archived(rules));
     missed = metadata.missed();
     DecidedTable stored = metadata.decided(session.source(), rules);
     decoder = session.source().decoder(stored.table());
@@ -71,7 +71,7 @@ final class SchemaFollower {
     return columns;
   }
 
-  PartitionTracker partitions() {
+  UnloggedSlices partitions() {
     return partitions;
   }
 

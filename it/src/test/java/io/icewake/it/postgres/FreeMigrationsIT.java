@@ -187,7 +187,7 @@ class FreeMigrationsIT {
       }
       assertThat(source.value("select min(id) from ev")).isNotEqualTo("0");
 
-      server.run("pg_repack", "--dbname", source.name(), "--table", "plain");
+      server.run("pg_repack", "--dbname=host=127.0.0.1 port=%d user=postgres password=%s dbname=%s".formatted(server.port(), server.password(), source.name()), "--table=plain");
       source.execute("update plain set v = 'after' where id = 1");
       assertThat(new SourceReads(source).during(product::runOnce)).isZero();
       product.assertMirrored("public.plain");
@@ -245,7 +245,7 @@ class FreeMigrationsIT {
     source.execute("create table events (id int primary key); insert into events values (9)");
     product.setForTable("public.log", "columns", Map.of()).runOnce();
     product.command("verify", "public.events", "public.log").assertExit(0);
-    assertThat(product.mirror().table("public.events").name()).endsWith("public.events");
+    assertThat(product.mirror().table("public.events").location()).endsWith("public/events");
   }
 
   @Test

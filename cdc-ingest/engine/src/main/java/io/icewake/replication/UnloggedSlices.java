@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Under {@code on-partition-drop: keep}, archived rows stay although the source lacks them. In
  * doubt the archive grows, since a row that is kept by mistake can still be deleted.
  */
-final class PartitionTracker {
+final class UnloggedSlices {
   private final TableRules rules;
   private Slice archived;
   private Slice outdated = Slice.none();
@@ -32,7 +32,7 @@ final class PartitionTracker {
   private @Nullable TableShape boundTo;
   private Predicate<@Nullable Object[]> isOutdated = row -> false;
 
-  PartitionTracker(TableRules rules, Slice archived) {
+  UnloggedSlices(TableRules rules, Slice archived) {
     this.rules = rules;
     this.archived = archived;
   }
