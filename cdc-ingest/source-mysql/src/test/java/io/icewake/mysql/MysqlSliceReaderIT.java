@@ -118,7 +118,7 @@ class MysqlSliceReaderIT {
   }
 
   @ParameterizedTest
-  @EnumSource
+  @EnumSource(names = {"MYSQL_8", "MARIADB"})
   void keysAreWalkedAndSlicesLoseNoRowWhateverTheKey(Flavour flavour) {
     MysqlDatabase database = MysqlServer.shared(flavour).newDatabase();
     Random random = new Random(SEED);

@@ -221,14 +221,35 @@ class MysqlSnapshotIT {
         (position, rows) -> assertThat(inLog.get(position)).as("%s", position).isEqualTo(rows));
   }
 
+  @ParameterizedTest
+  @EnumSource(names = {"MYSQL", "MYSQL_8"})
+  void aViewTakesALockOnlyWhileSomeTransactionMayBeHalfCommitted(Flavour flavour)
+      throws SQLException {
+    MysqlDatabase database = MysqlServer.shared(flavour).newDatabase();
+    database.execute("create table t (n int)");
+    String locks = "show global status where variable_name in ('Com_flush', 'Com_lock_tables')";
+    try (Connection committing = database.connect();
+        Source source = Follower.source(database.url())) {
+      List<List<String>> before = database.query(locks);
+      source.openSnapshot().close();
+      assertThat(database.query(locks)).isEqualTo(before);
+
+      MysqlDatabase.execute(committing, PendingCommitsIT.lingeringCommit(flavour));
+      source.openSnapshot().close();
+      assertThat(database.query(locks)).isNotEqualTo(before);
+    }
+  }
+
   @Test
   void aLongQueryMakesAViewTakeTableLocksSoThatOtherQueriesGoOn() throws SQLException {
     MysqlDatabase database = MysqlServer.shared(Flavour.MYSQL).newDatabase();
     database.execute("create table t (n int)");
     String flushes = "show global status like 'Com_flush'";
     try (Connection reader = database.connect();
+        Connection committing = database.connect();
         Source source = Follower.source(database.url())) {
       MysqlDatabase.execute(reader, "lock tables t read");
+      MysqlDatabase.execute(committing, PendingCommitsIT.lingeringCommit(Flavour.MYSQL));
       List<List<String>> before = database.query(flushes);
       source.openSnapshot().close();
 
@@ -246,10 +267,13 @@ class MysqlSnapshotIT {
     AtomicBoolean stop = new AtomicBoolean();
     List<CompletableFuture<Void>> writers =
         repeat(database, "begin; update t set n = n + 1; do sleep(0.05); commit", 4, stop);
-    try (Source source = Follower.source(url);
-        SourceSnapshot snapshot =
-            CompletableFuture.supplyAsync(source::openSnapshot).get(2, TimeUnit.MINUTES)) {
-      assertThat(count(snapshot, table(database, "t"))).isEqualTo(1);
+    try (Connection committing = database.connect();
+        Source source = Follower.source(url)) {
+      MysqlDatabase.execute(committing, PendingCommitsIT.lingeringCommit(flavour));
+      try (SourceSnapshot snapshot =
+          CompletableFuture.supplyAsync(source::openSnapshot).get(2, TimeUnit.MINUTES)) {
+        assertThat(count(snapshot, table(database, "t"))).isEqualTo(1);
+      }
     } finally {
       stop.set(true);
       writers.forEach(CompletableFuture::join);
@@ -265,7 +289,8 @@ class MysqlSnapshotIT {
       database.execute("set global read_only = on");
       try (Connection writer = database.connect();
           Source source = Follower.source(url)) {
-        MysqlDatabase.execute(writer, "begin; update t set n = 1");
+        MysqlDatabase.execute(writer, PendingCommitsIT.lingeringCommit(Flavour.MYSQL));
+        MysqlDatabase.execute(writer, "update t set n = 1");
         CompletableFuture<SourceSnapshot> opening =
             CompletableFuture.supplyAsync(source::openSnapshot);
         // The fifth request is for the write lock, which is refused once it is free.

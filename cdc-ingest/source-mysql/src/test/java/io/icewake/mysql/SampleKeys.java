@@ -48,8 +48,10 @@ final class SampleKeys {
 
   static void create(MysqlDatabase database, String type, String value, int rows, int padding) {
     database.execute(
+        "set sql_mode = 'ALLOW_INVALID_DATES'",
         "drop table if exists t",
-        "create table t (k %s not null, n int, pad mediumtext, primary key (k, n))".formatted(type),
+        "create table t (k %s not null, n int, pad mediumtext, primary key (k, n)) stats_auto_recalc = 0"
+            .formatted(type),
         "insert into t select %s, n, repeat('x', %s) from %s"
             .formatted(value, padding, numbers(rows)));
   }

@@ -32,9 +32,9 @@ public final class MysqlErrors {
     return error.getErrorCode() == 1290;
   }
 
-  /** Whether a wait for a lock ran out, or was ended as a deadlock. */
+  /** Whether a wait for a lock or a statement's time ran out, or it was ended as a deadlock. */
   public static boolean isBlocked(SQLException error) {
-    return error.getErrorCode() == 1205 || error.getErrorCode() == 1213;
+    return Set.of(1205, 1213, 1969, 3024).contains(error.getErrorCode());
   }
 
   /** Whether a table is gone, or is not what it was when the transaction began. */

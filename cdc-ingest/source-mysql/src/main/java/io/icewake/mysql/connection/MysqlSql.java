@@ -25,6 +25,11 @@ public final class MysqlSql {
     return identifier(table.schema()) + '.' + identifier(table.table());
   }
 
+  /** Takes a table's metadata lock for the transaction, and fails unless all of it may be read. */
+  public static void open(Connection connection, TableName table) throws SQLException {
+    PacketReader.rows(connection, "SELECT * FROM " + identifier(table) + " LIMIT 0").next();
+  }
+
   /** The first value of the first row; empty if that is null or there is none. */
   public static Optional<String> value(Connection connection, String sql, Object... values)
       throws SQLException {

@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import io.icewake.jdbc.Queries;
 import io.icewake.mysql.connection.MysqlSql;
-import io.icewake.mysql.connection.PacketReader;
 import io.icewake.mysql.connection.ServerInfo;
 import io.icewake.mysql.ddl.ColumnDefinition;
 import io.icewake.mysql.ddl.TableDefinition;
@@ -43,8 +42,7 @@ record HeldTable(TableName name, IndexOrder key, boolean blocksWriters, boolean 
       throws SQLException {
     Queries.execute(connection, "SET TRANSACTION ISOLATION LEVEL " + isolation);
     Queries.execute(connection, "START TRANSACTION READ ONLY");
-    // This fails unless every column may be read.
-    PacketReader.rows(connection, "SELECT * FROM " + MysqlSql.identifier(name) + " LIMIT 0").next();
+    MysqlSql.open(connection, name);
     List<List<String>> listed = MysqlSql.rows(connection, COLUMNS, name.schema(), name.table());
     List<ColumnDefinition> fields = definition.fields();
     boolean same = listed.size() == fields.size();

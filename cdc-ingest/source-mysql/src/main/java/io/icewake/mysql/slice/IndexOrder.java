@@ -2,12 +2,14 @@ package io.icewake.mysql.slice;
 
 import static java.util.stream.Collectors.joining;
 
+import io.icewake.mysql.catalog.MysqlTableDetails;
 import io.icewake.mysql.connection.MysqlSql;
 import io.icewake.mysql.connection.ServerInfo;
 import io.icewake.mysql.ddl.ColumnDefinition;
 import io.icewake.mysql.ddl.GenerationKind;
 import io.icewake.mysql.ddl.TableDefinition;
 import io.icewake.mysql.types.TypeKind;
+import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -62,8 +64,22 @@ public record IndexOrder(String name, List<Part> parts, boolean unique) {
     }
   }
 
+  /** The primary key, in whose order InnoDB stores the rows, or else the index of the key. */
+  public static IndexOrder clustered(Connection connection, ServerInfo server, SourceTable table)
+      throws SQLException {
+    TableDefinition definition = MysqlTableDetails.of(table).definition();
+    if (definition.keyIndex().isEmpty()) {
+      return NONE;
+    }
+    IndexOrder primary =
+        read(connection, server, table.name(), definition, TableDefinition.PRIMARY);
+    return primary.equals(NONE)
+        ? read(connection, server, table.name(), definition, definition.keyIndex())
+        : primary;
+  }
+
   /** Reads an index of a table whose definition the caller holds still. */
-  public static IndexOrder read(
+  static IndexOrder read(
       Connection connection,
       ServerInfo server,
       TableName table,

@@ -1,34 +1,46 @@
 package io.icewake.mysql.snapshot;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.stream.Collectors.joining;
+
 import io.icewake.jdbc.Queries;
-import io.icewake.mysql.catalog.MysqlTableDetails;
 import io.icewake.mysql.connection.MysqlSql;
-import io.icewake.mysql.ddl.ColumnDefinition;
-import io.icewake.mysql.types.MysqlType;
+import io.icewake.mysql.connection.PacketReader;
+import io.icewake.mysql.slice.IndexOrder;
+import io.icewake.mysql.slice.MysqlSliceFilter;
+import io.icewake.mysql.types.TextProtocolValues;
 import io.icewake.mysql.types.TypeKind;
-import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import java.math.BigInteger;
+import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.LocalDate;
-import java.time.format.DateTimeParseException;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
-import java.util.UUID;
+import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /**
- * Splits a table into ranges of its primary key's first column, which is the order of its storage.
+ * Splits a table's rows into ranges of an index that hold about as many each, and reads hardly any
+ * to do so.
  *
- * @param table as SQL, like {@code column}
+ * <p>Dense integers are split evenly. Other keys are split by halving the range that the optimizer
+ * takes to be the largest, at a key that the server finds within it, so the bounds are in the
+ * server's own order. Small neighbours are then joined.
+ *
+ * @param filter a condition that the rows meet
  */
-record MysqlChunkPlanner(Connection connection, String table, String column, MysqlType type) {
+record MysqlChunkPlanner(Connection connection, TableName table, IndexOrder index, String filter) {
   private static final long CHUNK_BYTES = 100L << 20;
   private static final long SMALL_BYTES = 4L << 20;
-  private static final long MOST_CHUNKS = 1000;
+  private static final long MOST_ROUNDS = 16;
+  private static final int MOST_SPLITS = 256;
+  private static final int PIECES_PER_CHUNK = 4;
 
   /** Up to this many numbers for each row, equal ranges of them hold about as many rows. */
   private static final long DENSE = 4;
@@ -37,12 +49,6 @@ record MysqlChunkPlanner(Connection connection, String table, String column, Mys
       """
       SELECT table_rows, data_length FROM information_schema.tables
       WHERE table_schema = ? AND table_name = ?
-      """;
-  private static final String FIRST_KEY_COLUMN =
-      """
-      SELECT column_name FROM information_schema.statistics
-      WHERE table_schema = ? AND table_name = ? AND index_name = 'PRIMARY' AND seq_in_index = 1
-        AND sub_part IS NULL
       """;
 
   /** The server's estimate of a table. */
@@ -53,94 +59,159 @@ record MysqlChunkPlanner(Connection connection, String table, String column, Mys
       return Queries.first(connection, SIZE, size, name.schema(), name.table())
           .orElse(new Size(0, 0));
     }
+
+    long rowBytes() {
+      return Math.max(1, bytes / Math.max(1, rows));
+    }
   }
 
-  /** Conditions of which each row meets exactly one. */
-  static List<String> plan(Connection connection, SourceTable table, Size size, int threads)
-      throws SQLException {
-    TableName name = table.name();
-    long rounds = 1 + size.bytes / (CHUNK_BYTES * threads);
-    long chunks = Math.min(Math.min(rounds * threads, MOST_CHUNKS), size.bytes / SMALL_BYTES);
-    Optional<ColumnDefinition> key =
-        chunks < 2
-            ? Optional.empty()
-            : MysqlSql.value(connection, FIRST_KEY_COLUMN, name.schema(), name.table())
-                .flatMap(MysqlTableDetails.of(table).definition()::find);
-    if (key.isEmpty()) {
-      return List.of("true");
+  private record Piece(KeyRange range, long rows, boolean splittable) {}
+
+  /**
+   * Ranges of which each row lies in exactly one.
+   *
+   * @param hurry whether to make do with the ranges so far
+   */
+  List<KeyRange> plan(Size whole, int threads, BooleanSupplier hurry) throws SQLException {
+    if (index.parts().isEmpty() || whole.bytes < 2 * SMALL_BYTES) {
+      return List.of(KeyRange.ALL);
     }
-    String column = MysqlSql.identifier(key.get().name());
-    return new MysqlChunkPlanner(connection, MysqlSql.identifier(name), column, key.get().type())
-        .conditions(size.rows, chunks);
+    boolean all = filter.equals(MysqlSliceFilter.ALL);
+    long rows = all ? whole.rows : Math.min(whole.rows, estimate(KeyRange.ALL));
+    long bytes = all ? whole.bytes : rows * whole.rowBytes();
+    long rounds = Math.min(MOST_ROUNDS, 1 + bytes / (CHUNK_BYTES * threads));
+    long chunks = Math.min(rounds * threads, bytes / SMALL_BYTES);
+    List<List<String>> bounds = chunks < 2 ? List.of() : evenBounds(rows, chunks);
+    if (chunks >= 2 && bounds.isEmpty()) {
+      bounds = joined(pieces(rows, chunks, hurry), chunks);
+    }
+    List<KeyRange> ranges = new ArrayList<>();
+    List<String> after = List.of();
+    for (List<String> bound : bounds) {
+      ranges.add(new KeyRange(after, bound));
+      after = bound;
+    }
+    ranges.add(new KeyRange(after, List.of()));
+    return ranges;
   }
 
-  private List<String> conditions(long rows, long chunks) throws SQLException {
-    List<String> bounds = type.kind() == TypeKind.INTEGER ? evenBounds(rows, chunks) : List.of();
-    if (bounds.isEmpty()) {
-      bounds = walkedBounds(Math.max(1, rows / chunks));
+  private List<List<String>> evenBounds(long rows, long chunks) throws SQLException {
+    IndexOrder.Part part = index.parts().get(0);
+    if (part.column().type().kind() != TypeKind.INTEGER || part.descending()) {
+      return List.of();
     }
-    List<String> conditions = new ArrayList<>();
-    String from = "true";
-    for (String bound : bounds) {
-      conditions.add("%s AND %s < %s".formatted(from, column, bound));
-      from = column + " >= " + bound;
-    }
-    conditions.add(from);
-    return conditions;
-  }
-
-  private List<String> evenBounds(long rows, long chunks) throws SQLException {
-    BigInteger least = extreme("MIN");
-    BigInteger range = extreme("MAX").subtract(least);
-    if (range.compareTo(BigInteger.valueOf(DENSE * rows)) > 0) {
+    BigInteger least = number(end(MysqlSliceFilter.ALL, false));
+    BigInteger range = number(end(MysqlSliceFilter.ALL, true)).subtract(least);
+    if (range.compareTo(BigInteger.valueOf(DENSE * rows)) > 0
+        || range.longValue() < rows / DENSE + chunks) {
       return List.of();
     }
     return LongStream.range(1, chunks)
         .mapToObj(i -> least.add(BigInteger.valueOf(range.longValue() * i / chunks)).toString())
-        .distinct()
+        .map(bound -> List.of(HexFormat.of().formatHex(bound.getBytes(ISO_8859_1))))
         .toList();
   }
 
-  private BigInteger extreme(String function) throws SQLException {
-    String sql = "SELECT %s(%s) FROM %s".formatted(function, column, table);
-    return new BigInteger(MysqlSql.value(connection, sql).orElse("0"));
-  }
-
-  /** Lets the server step along the index, so that the bounds are in its own order. */
-  private List<String> walkedBounds(long step) throws SQLException {
-    String literal =
-        switch (type.kind()) {
-          case INTEGER, DECIMAL -> "CONCAT(%s)".formatted(column);
-          case DATE, DATETIME, TIMESTAMP, UUID -> "QUOTE(CONCAT(%s))".formatted(column);
-          case BINARY, VARBINARY -> "CONCAT('x''', HEX(%s), '''')".formatted(column);
-          case CHAR, VARCHAR ->
-              "CONCAT('_%s x''', HEX(%s), '''')".formatted(type.charset(), column);
-          default -> "";
-        };
-    List<String> bounds = new ArrayList<>();
-    String from = "true";
-    while (!literal.isEmpty() && bounds.size() < MOST_CHUNKS) {
-      String sql = "SELECT %s FROM %s WHERE %s ORDER BY %s LIMIT 1 OFFSET %s";
-      Optional<String> bound =
-          MysqlSql.value(connection, sql.formatted(literal, table, from, column, step));
-      if (bound.isEmpty() || bounds.contains(bound.get()) || !isComparable(bound.get())) {
+  private List<Piece> pieces(long rows, long chunks, BooleanSupplier hurry) throws SQLException {
+    List<Piece> pieces = new ArrayList<>(List.of(new Piece(KeyRange.ALL, rows, true)));
+    for (int splits = 0; splits < MOST_SPLITS && !hurry.getAsBoolean(); splits++) {
+      Piece largest =
+          Collections.max(
+              pieces, Comparator.comparing(Piece::splittable).thenComparing(Piece::rows));
+      if (!largest.splittable || largest.rows * chunks * PIECES_PER_CHUNK <= total(pieces)) {
         break;
       }
-      bounds.add(bound.get());
-      from = column + " > " + bound.get();
+      int at = pieces.indexOf(largest);
+      Optional<List<String>> bound = split(largest.range);
+      if (bound.isEmpty()) {
+        pieces.set(at, new Piece(largest.range, largest.rows, false));
+      } else {
+        KeyRange lower = new KeyRange(largest.range.after(), bound.get());
+        KeyRange upper = new KeyRange(bound.get(), largest.range.through());
+        // An estimate may be far off, and is trusted only for its ratio to its neighbour's.
+        double below = 1.0 + estimate(lower);
+        long share = Math.round(largest.rows * below / (below + 1 + estimate(upper)));
+        pieces.set(at, new Piece(lower, share, true));
+        pieces.add(at + 1, new Piece(upper, largest.rows - share, true));
+      }
+    }
+    return pieces;
+  }
+
+  private static List<List<String>> joined(List<Piece> pieces, long chunks) {
+    double share = Math.max(1, total(pieces)) / (double) chunks;
+    List<List<String>> bounds = new ArrayList<>();
+    long before = 0;
+    long shares = 1;
+    for (int i = 0; i < pieces.size() - 1; i++) {
+      before += pieces.get(i).rows;
+      double middleOfNext = before + pieces.get(i + 1).rows / 2.0;
+      if (shares < chunks && middleOfNext >= shares * share) {
+        bounds.add(pieces.get(i).range.through());
+        shares = (long) (middleOfNext / share) + 1;
+      }
     }
     return bounds;
   }
 
-  /** A column can hold a date such as 2024-02-30, but the server will not compare with one. */
-  private boolean isComparable(String literal) {
-    if (!Set.of(TypeKind.DATE, TypeKind.DATETIME, TypeKind.TIMESTAMP).contains(type.kind())) {
-      return true;
+  /** A key of the range that is not its last, in the first column in which its keys differ. */
+  private Optional<List<String>> split(KeyRange range) throws SQLException {
+    String within = range.condition(index).orElseThrow();
+    List<String> first = end(within, false);
+    List<String> last = end(within, true);
+    List<String> literals = KeyRange.literals(index, last).orElse(List.of());
+    for (int i = 0; i < literals.size(); i++) {
+      List<IndexOrder.Part> parts = index.parts().subList(0, i + 1);
+      for (String middle : KeyMidpoints.of(parts.get(i), first.get(i), last.get(i))) {
+        List<String> tuple = new ArrayList<>(literals.subList(0, i));
+        tuple.add(middle);
+        List<String> bound =
+            end(within + " AND " + IndexOrder.beyond(parts, tuple, false, false), true);
+        if (!bound.isEmpty() && !bound.equals(last)) {
+          return Optional.of(bound).filter(found -> KeyRange.literals(index, found).isPresent());
+        }
+      }
     }
-    try {
-      return LocalDate.parse(literal.substring(1, "'yyyy-mm-dd".length())).getYear() > 0;
-    } catch (DateTimeParseException e) {
-      return false;
+    return Optional.empty();
+  }
+
+  /** The first or last key that meets a condition; empty if none does. */
+  private List<String> end(String condition, boolean last) throws SQLException {
+    String key =
+        index.columns().stream()
+            .map(column -> TextProtocolValues.expression(column.name(), column.type()))
+            .collect(joining(", "));
+    String sql =
+        "SELECT %s FROM %s WHERE %s AND %s%s LIMIT 1"
+            .formatted(key, index.from(table), filter, condition, index.orderBy(last));
+    PacketReader result = PacketReader.rows(connection, sql);
+    List<Integer> positions = IntStream.range(0, index.parts().size()).boxed().toList();
+    List<String> tuple = List.of();
+    for (ByteBuffer row = result.next(); row != null; row = result.next()) {
+      tuple = KeyRange.tuple(row, positions);
     }
+    return tuple;
+  }
+
+  /** Under FORCE INDEX, MySQL would not look into the index for it. */
+  private long estimate(KeyRange range) throws SQLException {
+    String sql =
+        "EXPLAIN FORMAT=TRADITIONAL SELECT * FROM %s USE INDEX (%s) WHERE %s AND %s"
+            .formatted(
+                MysqlSql.identifier(table),
+                MysqlSql.identifier(index.name()),
+                filter,
+                range.condition(index).orElseThrow());
+    return Queries.one(connection, sql, row -> row.getLong("rows"));
+  }
+
+  private static long total(List<Piece> pieces) {
+    return pieces.stream().mapToLong(Piece::rows).sum();
+  }
+
+  private static BigInteger number(List<String> key) {
+    return key.isEmpty()
+        ? BigInteger.ZERO
+        : new BigInteger(new String(HexFormat.of().parseHex(key.get(0)), ISO_8859_1));
   }
 }

@@ -5,7 +5,6 @@ import static io.icewake.failure.StandardErrorCode.TABLE_BUSY;
 import static io.icewake.failure.StandardErrorCode.TABLE_UNREADABLE;
 import static io.icewake.mysql.connection.MysqlErrorCode.MYSQL_TABLE_DAMAGED;
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import io.icewake.config.Settings;
 import io.icewake.config.SourceSettings;
@@ -19,7 +18,7 @@ import io.icewake.mysql.catalog.UserGrants;
 import io.icewake.mysql.connection.MysqlConnections;
 import io.icewake.mysql.connection.MysqlErrors;
 import io.icewake.mysql.connection.MysqlSql;
-import io.icewake.mysql.connection.PacketReader;
+import io.icewake.mysql.slice.IndexOrder;
 import io.icewake.mysql.slice.MysqlSliceReader;
 import io.icewake.mysql.slice.SliceSession;
 import io.icewake.mysql.snapshot.SnapshotCoordinator.ConsistentRead;
@@ -58,7 +57,6 @@ import org.slf4j.LoggerFactory;
  */
 public final class MysqlSnapshot implements SourceSnapshot {
   private static final Logger LOG = LoggerFactory.getLogger(MysqlSnapshot.class);
-  private static final long WATCH_MILLIS = 250;
   private static final Duration EARLY_LOCK_TIME = Duration.ofSeconds(10);
   private static final Backoff PAUSES = new Backoff(Duration.ofMillis(250), Duration.ofSeconds(15));
 
@@ -73,9 +71,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
   /** Locked from the start, and freed unless their scan begins soon. It may be in another copy. */
   private final Set<TableName> lockedEarly = ConcurrentHashMap.newKeySet();
 
-  /** The tables on which the snapshot's transactions hold off DDL. */
-  private final Set<TableName> guarded = ConcurrentHashMap.newKeySet();
-
+  private final DdlWatcher ddl = new DdlWatcher();
   private final CountDownLatch closed = new CountDownLatch(1);
   private volatile @Nullable Held held;
   private volatile String ending = "the snapshot that it shared with another table has ended";
@@ -277,10 +273,12 @@ public final class MysqlSnapshot implements SourceSnapshot {
     if (size.bytes() > maxBytes) {
       return Optional.empty();
     }
-    // This holds off DDL from now on, and fails unless every column may be read.
-    PacketReader.rows(first, "SELECT * FROM " + MysqlSql.identifier(name) + " LIMIT 0").next();
-    if (transactional) {
-      guarded.add(name);
+    // Each holds off DDL from now on, so that none has to queue up behind a statement that waits.
+    for (Connection reader : readers) {
+      MysqlSql.open(reader, name);
+      if (transactional) {
+        ddl.guard(name);
+      }
     }
     Optional<SourceTable> table =
         context.catalog().describeWithKeys(first, name, position().text());
@@ -291,16 +289,18 @@ public final class MysqlSnapshot implements SourceSnapshot {
       throw busy("it changed as its copy began");
     }
     context.lockFirst().remove(name);
-    return Optional.of(
-        new MysqlTableScan(
-            table.get(),
-            size.bytes(),
-            MysqlChunkPlanner.plan(first, table.get(), size, readers.size()),
+    IndexOrder index =
+        transactional
+            ? IndexOrder.clustered(first, connections.server(), table.get())
+            : IndexOrder.NONE;
+    ScanReaders pool =
+        new ScanReaders(
+            name,
             readers,
-            context.log().charsets(),
             error -> failure(name, error),
             this::isClosed,
-            reusable -> release(name, given, reusable)));
+            reusable -> release(name, given, reusable));
+    return Optional.of(new MysqlTableScan(context, table.get(), size, index, pool, ddl::isAwaited));
   }
 
   private synchronized Connection lock(TableName table) throws SQLException {
@@ -326,7 +326,7 @@ public final class MysqlSnapshot implements SourceSnapshot {
   /** Going back to a savepoint keeps the snapshot. On MySQL it also frees the table for DDL. */
   private void release(TableName table, List<Connection> readers, boolean reusable) {
     if (!connections.server().isMariadb()) {
-      guarded.remove(table);
+      ddl.release(table);
     }
     unlock(table);
     try {
@@ -345,16 +345,15 @@ public final class MysqlSnapshot implements SourceSnapshot {
     }
   }
 
-  /** DDL that waits for a copy holds up every later query of that table, and so this one too. */
   private void watch(Connection control) {
     long start = System.nanoTime();
     try {
-      while (!closed.await(WATCH_MILLIS + guarded.size(), TimeUnit.MILLISECONDS)) {
+      DdlWatcher.prepare(control, connections.server());
+      while (!closed.await(ddl.pauseMillis(), TimeUnit.MILLISECONDS)) {
         if (System.nanoTime() - start > EARLY_LOCK_TIME.toNanos()) {
           unlockUnused();
         }
-        List<TableName> tables = List.copyOf(guarded);
-        if (!tables.isEmpty() && isAwaited(control, tables) && guarded.containsAll(tables)) {
+        if (ddl.isOverdue(control)) {
           ending = "it gave way to a statement that was waiting for a table";
           close();
         }
@@ -365,22 +364,6 @@ public final class MysqlSnapshot implements SourceSnapshot {
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       close();
-    }
-  }
-
-  private static boolean isAwaited(Connection control, List<TableName> tables) throws SQLException {
-    try {
-      Queries.execute(
-          control,
-          tables.stream()
-              .map(table -> "SELECT 1 FROM " + MysqlSql.identifier(table) + " WHERE false")
-              .collect(joining(" UNION ALL ")));
-      return false;
-    } catch (SQLException e) {
-      if (MysqlErrors.isBusy(e) || MysqlErrors.isDenied(e)) {
-        return MysqlErrors.isBlocked(e);
-      }
-      throw e;
     }
   }
 

@@ -13,6 +13,7 @@ import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.mysql.position.BinlogStatus;
 import io.icewake.mysql.position.Gtid;
 import io.icewake.mysql.position.MariadbGtids;
+import io.icewake.mysql.slice.PendingCommits;
 import io.icewake.source.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -33,12 +34,13 @@ import java.util.concurrent.locks.LockSupport;
  * the binlog. Neither server can share a snapshot, so no commit may fall between the starts.
  *
  * <p>MariaDB tells each transaction's position, so it is enough to try until they agree. MySQL
- * needs a lock for that moment. No lock is waited for longer than a second, since the server's
- * other clients queue up behind the request.
+ * needs a pause between commits, and a lock makes one if none comes. No lock is waited for longer
+ * than a second, since the server's other clients queue up behind the request.
  */
 final class SnapshotCoordinator {
   private static final String GLOBAL_LOCK = "FLUSH TABLES WITH READ LOCK";
   private static final int UNLOCKED_TRIES = 20;
+  private static final int QUIET_TRIES = 8;
   private static final int ROUNDS_PER_WRITE_LOCK = 4;
   private static final int IDLE_SAMPLES = 40;
   private static final Duration SAMPLE_PAUSE = Duration.ofMillis(25);
@@ -74,8 +76,12 @@ final class SnapshotCoordinator {
   }
 
   private Optional<ConsistentRead> start(List<TableName> tables) throws SQLException {
-    if (!server.isMariadb() || (xaCommits() > 0 && grants.mayLock())) {
-      return locked(tables);
+    if (!server.isMariadb() || (PendingCommits.xaCommits(control) > 0 && grants.mayLock())) {
+      Optional<ConsistentRead> all =
+          server.isMariadb()
+              ? unlocked(QUIET_TRIES).filter(some -> some.readers().size() == readers.size())
+              : betweenCommits();
+      return all.isPresent() ? all : locked(tables);
     }
     Optional<ConsistentRead> some = unlocked(UNLOCKED_TRIES);
     if (some.isPresent()
@@ -85,6 +91,25 @@ final class SnapshotCoordinator {
       return all.isPresent() ? all : unlocked(1);
     }
     return some;
+  }
+
+  /**
+   * MySQL logs a transaction before it shows it. If all that is logged can be seen, and nothing
+   * more is logged while the readers start, each of them sees exactly that. Aurora commits
+   * otherwise.
+   */
+  private Optional<ConsistentRead> betweenCommits() throws SQLException {
+    boolean aurora = !MysqlSql.show(control, "GLOBAL VARIABLES", "aurora_version").isEmpty();
+    for (int attempt = 0; attempt < QUIET_TRIES && !aurora; attempt++) {
+      BinlogPosition before = BinlogStatus.end(control, server);
+      if (PendingCommits.now(log, control).areVisible()) {
+        startAll();
+        if (BinlogStatus.end(control, server).equals(before)) {
+          return Optional.of(new ConsistentRead(before, readers));
+        }
+      }
+    }
+    return Optional.empty();
   }
 
   private Optional<ConsistentRead> locked(List<TableName> tables) throws SQLException {
@@ -166,9 +191,9 @@ final class SnapshotCoordinator {
     Map<String, String> variables =
         MysqlSql.show(control, "GLOBAL VARIABLES", "binlog_order_commits", "gtid_mode");
     if (variables.equals(Map.of("binlog_order_commits", "OFF", "gtid_mode", "ON"))) {
-      String owned = MysqlSql.value(control, "SELECT @@GLOBAL.gtid_owned").orElse("");
+      String owned = PendingCommits.ownedGtids(control);
       String sql = "SELECT WAIT_FOR_EXECUTED_GTID_SET(?, 1)";
-      if (!MysqlSql.value(control, sql, owned.replaceAll("#\\d+", "")).orElse("").equals("0")) {
+      if (!MysqlSql.value(control, sql, owned).orElse("").equals("0")) {
         throw new SQLException("a transaction is taking long to commit");
       }
     }
@@ -178,7 +203,7 @@ final class SnapshotCoordinator {
   private Optional<ConsistentRead> unlocked(int tries) throws SQLException {
     // MariaDB counts an XA transaction into a position a moment before its rows can be seen. It
     // lists the transaction as prepared until then.
-    long xaCommits = xaCommits();
+    long xaCommits = PendingCommits.xaCommits(control);
     if (xaCommits > 0 && !Queries.list(control, "XA RECOVER", row -> true).isEmpty()) {
       return Optional.empty();
     }
@@ -190,34 +215,24 @@ final class SnapshotCoordinator {
       startAll();
       groups.clear();
       for (Connection reader : readers) {
-        groups.computeIfAbsent(snapshotOffset(reader), offset -> new ArrayList<>()).add(reader);
+        groups
+            .computeIfAbsent(
+                PendingCommits.snapshotOffset(reader, server), offset -> new ArrayList<>())
+            .add(reader);
       }
     }
     Map.Entry<BinlogPosition, List<Connection>> most =
         Collections.max(groups.entrySet(), Comparator.comparing(group -> group.getValue().size()));
     BinlogPosition offset = most.getKey();
     // A transaction is in the binlog before it has committed, and the snapshot must have it.
-    if (xaCommits() != xaCommits || !log.transactions(offset, passed).isEmpty()) {
+    if (PendingCommits.xaCommits(control) != xaCommits
+        || !log.transactions(offset, passed).isEmpty()) {
       return Optional.empty();
     }
     // BINLOG_GTID_POS reads the whole file, and fails at an event larger than max_allowed_packet.
     MariadbGtids gtids =
         ((MariadbGtids) requireNonNull(logged.gtids())).plusAll(log.transactions(logged, offset));
     return Optional.of(new ConsistentRead(offset.withGtids(gtids), most.getValue()));
-  }
-
-  /** How many XA COMMIT statements the server has begun. */
-  private long xaCommits() throws SQLException {
-    Map<String, String> status = MysqlSql.show(control, "GLOBAL STATUS", "com_xa_commit");
-    return Long.parseLong(requireNonNull(status.get("com_xa_commit")));
-  }
-
-  private BinlogPosition snapshotOffset(Connection reader) throws SQLException {
-    Map<String, String> status =
-        MysqlSql.show(reader, "STATUS", "binlog_snapshot_file", "binlog_snapshot_position");
-    String file = requireNonNull(status.get("binlog_snapshot_file"));
-    long offset = Long.parseLong(requireNonNull(status.get("binlog_snapshot_position")));
-    return new BinlogPosition(server.id(), file, 0, offset, null, null);
   }
 
   private void startAll() throws SQLException {
