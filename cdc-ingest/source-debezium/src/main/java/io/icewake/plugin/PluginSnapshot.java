@@ -20,12 +20,15 @@ import io.icewake.source.TableName;
 import io.icewake.writer.RowBuilder;
 import io.icewake.writer.RowChange;
 import io.icewake.writer.TableShape;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.LongConsumer;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +41,18 @@ final class PluginSnapshot implements SourceSnapshot {
   private final LogPosition position;
   private final Consumer<TableName> catchUp;
   private final Map<TableName, Integer> failures;
+  private final LongConsumer throttle;
   private volatile boolean ended;
+
+  /** One that reads at any rate. */
+  PluginSnapshot(
+      PluginConnector connector,
+      List<CapturedTable> tables,
+      LogPosition position,
+      Consumer<TableName> catchUp,
+      Map<TableName, Integer> failures) {
+    this(connector, tables, position, catchUp, failures, bytes -> {});
+  }
 
   /**
    * Starts no connector yet.
@@ -47,18 +61,22 @@ final class PluginSnapshot implements SourceSnapshot {
    * @param catchUp deals with the changes between the position and the end of a table's snapshot,
    *     and throws a {@link ScanException} if the rows may not be used
    * @param failures how many of each table's scans have failed in a row, across snapshots
+   * @param throttle the source's {@link io.icewake.source.CopyThrottle#acquire}. While it waits,
+   *     the connector's queue fills and holds up the connector's query.
    */
   PluginSnapshot(
       PluginConnector connector,
       List<CapturedTable> tables,
       LogPosition position,
       Consumer<TableName> catchUp,
-      Map<TableName, Integer> failures) {
+      Map<TableName, Integer> failures,
+      LongConsumer throttle) {
     this.connector = connector;
     this.tables = tables;
     this.position = position;
     this.catchUp = catchUp;
     this.failures = failures;
+    this.throttle = throttle;
   }
 
   @Override
@@ -95,6 +113,23 @@ final class PluginSnapshot implements SourceSnapshot {
       failures.remove(table);
     }
     return new ScanException(cause.problem(), again);
+  }
+
+  /** About how many bytes a database sends for a value. */
+  static long sentBytes(@Nullable Object value) {
+    if (value instanceof String text) {
+      return 1 + text.length();
+    }
+    if (value instanceof ByteBuffer bytes) {
+      return 1 + bytes.remaining();
+    }
+    if (value instanceof Collection<?> values) {
+      return values.stream().mapToLong(PluginSnapshot::sentBytes).sum();
+    }
+    if (value instanceof Map<?, ?> map) {
+      return sentBytes(map.keySet()) + sentBytes(map.values());
+    }
+    return value == null ? 1 : Long.BYTES;
   }
 
   private static CapturedTable find(List<CapturedTable> tables, TableName name) {
@@ -200,6 +235,7 @@ final class PluginSnapshot implements SourceSnapshot {
             }
           }
           @Nullable Object[] values = ((RowChange.Insert) decoder.decode(row)).row();
+          throttle.accept(sentBytes(Arrays.asList(values)));
           for (int i = 0; i < kept.length; i++) {
             values[i] = values[kept[i]];
           }
