@@ -118,10 +118,10 @@ final class PluginSnapshot implements SourceSnapshot {
   /** About how many bytes a database sends for a value. */
   static long sentBytes(@Nullable Object value) {
     if (value instanceof String text) {
-      return 1 + text.length();
+      return 1L + text.length();
     }
     if (value instanceof ByteBuffer bytes) {
-      return 1 + bytes.remaining();
+      return 1L + bytes.remaining();
     }
     if (value instanceof Collection<?> values) {
       return values.stream().mapToLong(PluginSnapshot::sentBytes).sum();
