@@ -18,6 +18,8 @@ import java.util.stream.Stream;
 
 /** The differences between a table's partitions at two moments. */
 final class PartitionComparison {
+  static final String LEFT = "a partition was detached or dropped";
+
   private final PartitionLayout earlier;
   private final PartitionLayout later;
   private final PostgresDetails mirror;
@@ -103,9 +105,7 @@ final class PartitionComparison {
                 .noneMatch(sibling -> later.isDefault(sibling) && !sibling.isLeaf())
             && unlogged.stream()
                 .allMatch(change -> SliceOverlap.areDisjoint(slice.rows(), change.rows(), shape));
-    departures.add(
-        new PartitionChange(
-            slice.rows(), true, logged ? LOGGED : UNKNOWN, "a partition was detached or dropped"));
+    departures.add(new PartitionChange(slice.rows(), true, logged ? LOGGED : UNKNOWN, LEFT));
     earlier.subtree(partition.oid()).forEach(oid -> departed.put(oid, slice.rows()));
   }
 

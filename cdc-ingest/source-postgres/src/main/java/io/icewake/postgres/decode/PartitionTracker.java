@@ -92,13 +92,18 @@ final class PartitionTracker {
   }
 
   /**
-   * Takes a schema poll that the WAL has passed.
+   * Takes a schema poll that the WAL has passed, or the table as a read of slices saw it. Such a
+   * read may have brought the rows of a partition that no other description has.
    *
    * @param invisible the transactions that the latest description may still have missed
    */
   PostgresDetails reconcile(RelationDefinition polled, List<Long> invisible) {
     AheadOfWal ahead = details.ahead().withInvisible(invisible);
     if (!polled.partitions().equals(details.catalog().partitions())) {
+      PartitionLayout then = new PartitionLayout(polled);
+      for (Partition partition : then.leftBy(layout)) {
+        rereadDropped(then.rows(partition, details).rows(), PartitionComparison.LEFT);
+      }
       return remember(ahead);
     }
     departed.clear();
@@ -201,9 +206,7 @@ final class PartitionTracker {
       return reportStrays();
     }
     // The slice may have been replaced before these rows were written, if the partition came back.
-    if (changes.stream().noneMatch(one -> one.dropped() && one.rows().equals(rows))) {
-      reread(rows, true, GONE);
-    }
+    rereadDropped(rows, GONE);
     named.add(rows);
     return remember(details.ahead().withStrays());
   }
@@ -217,6 +220,12 @@ final class PartitionTracker {
   /** The bounds of a partition that was created empty may have been another's before. */
   private Slice boundedRows() {
     return layout.boundedRows(Set.copyOf(details.ahead().created()), details);
+  }
+
+  private void rereadDropped(Slice rows, String reason) {
+    if (changes.stream().noneMatch(one -> one.dropped() && one.rows().equals(rows))) {
+      reread(rows, true, reason);
+    }
   }
 
   private void reread(Slice rows, boolean dropped, String reason) {

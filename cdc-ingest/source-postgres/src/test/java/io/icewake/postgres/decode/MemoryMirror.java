@@ -61,6 +61,9 @@ final class MemoryMirror implements AutoCloseable {
   private final List<Slice> unread = new ArrayList<>();
   private int rowsRead;
 
+  /** The table as the last read saw it, until the decoder has been told. */
+  private SourceTable lastRead;
+
   MemoryMirror(Database database) throws SQLException {
     this(database, "");
   }
@@ -85,6 +88,7 @@ final class MemoryMirror implements AutoCloseable {
   void copyAgain() throws SQLException {
     log.drain();
     held.clear();
+    lastRead = null;
     watched.clear();
     unread.clear();
     try (SourceSnapshot snapshot = tables.openView();
@@ -131,6 +135,10 @@ final class MemoryMirror implements AutoCloseable {
   List<String> follow(int events) throws SQLException {
     log.drain().stream().filter(event -> event.tableId().equals(table().id())).forEach(held::add);
     List<String> causes = new ArrayList<>();
+    if (lastRead != null) {
+      reconcile(lastRead).ifPresent(causes::add);
+      lastRead = null;
+    }
     for (int left = events; left > 0 && !held.isEmpty(); left--) {
       if (held.remove() instanceof PgOutputRow row) {
         if (followed != row.schema()) {
@@ -182,10 +190,11 @@ final class MemoryMirror implements AutoCloseable {
   }
 
   /** Finishes each change of partitions so far. The log must have been followed to its end. */
-  void readSlices() {
+  void readSlices() throws SQLException {
     watched.clear();
     if (!unread.isEmpty()) {
       Slice slice = Slice.anyOf(unread);
+      lastRead = survey();
       delete(slice);
       Predicate<Object[]> wanted = bind(slice);
       for (List<Object> row : tables.copy(table())) {

@@ -208,6 +208,19 @@ class PartitionChangeIT extends MirroredTable {
   }
 
   @Test
+  void rowsThatOnlyAReadHasSeenLeaveWithTheirPartition() throws SQLException {
+    given(RANGES + DEFAULT + PUBLISH);
+    run("truncate rest; insert into t values (13)");
+    assertThat(mirror.follow()).isEmpty();
+    run(
+        "create table top (like t); insert into top values (21); alter table t attach partition top for values from (20) to (30)");
+    mirror.readSlices();
+    assertThat(mirror.rows()).hasSize(5);
+    run("drop table top");
+    assertFollowedByReading(0);
+  }
+
+  @Test
   void aPartitionThatWasFilledAsItWasCreatedIsReadAlone() throws SQLException {
     given(RANGES + DEFAULT + PUBLISH);
     database.execute(
