@@ -69,7 +69,9 @@ final class DataFileRewriter {
     List<DataFile> files =
         group.inputs().stream().map(input -> plan.sources().get(input).file()).toList();
     boolean repartitions = files.get(0).specId() != spec.specId() && !spec.fields().isEmpty();
-    PartitionKey key = new PartitionKey(spec, plan.layout().schema());
+    // Just after a commit that widens a column, Iceberg's spec still has the narrow transform.
+    PartitionSpec bound = spec.toUnbound().bind(plan.layout().schema());
+    PartitionKey key = new PartitionKey(bound, plan.layout().schema());
     Function<PackedRow, RewriteRow> rowOf =
         values -> {
           if (repartitions) {

@@ -206,6 +206,25 @@ class DifferentialCopyTest {
   }
 
   @Test
+  void theOldFilesAreCompactedJustAfterTheirPartitionColumnIsWidened() {
+    bench.partitionBy = List.of("truncate(50, id)");
+    bench.start(SHAPE, row(1, "a"), row(2, "b"), row(3, "c"));
+    for (int file = 0; file < 12; file++) {
+      bench.insert(4 + file, "d");
+      bench.commit();
+    }
+    TableShape wide = keyed(new Column(1, "id", Types.LongType.get()), VALUE);
+    Slice low = new Slice.Range(List.of(1), List.of(), List.of(4));
+    finish(bench.writer.load(wide, NOW, low, Slice.none()), row(1L, "a"), row(3L, "new"));
+    bench.commit();
+
+    assertThat(bench.maintain(false)).isPositive();
+
+    assertThat(bench.liveDataFiles()).hasSize(1);
+    assertThat(bench.rows()).hasSize(14).contains(values(3L, "new"), values(15L, "d"));
+  }
+
+  @Test
   void anOutageDoesNotGiveAHistoryASecondCopy() {
     bench.mode = TableMode.HISTORY;
     bench.start(SHAPE, row(1, "a"));

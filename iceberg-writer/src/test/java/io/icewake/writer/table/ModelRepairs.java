@@ -133,7 +133,8 @@ final class ModelRepairs {
         int column = run.addColumn();
         defaults.put(column, 5);
         source.replaceAll((key, row) -> row.with(column, 5));
-      } else if (random.nextInt(3) == 0) {
+      } else if (random.nextInt(3) == 0 && !(first && setup.partitioned())) {
+        // Until a table exists, a swap of names would give it another partition column.
         run.changeColumns();
       }
     }
