@@ -55,6 +55,9 @@ class SliceReaderIT {
           """)
   void aWalkOfTheKeyGivesSlicesWhoseDigestsAndRowsAreTheTables(
       boolean ordered, String type, String value, String partitioning) {
+    if (type.contains("icu")) {
+      TestTables.requireIcu(database);
+    }
     database.execute(
         "create extension citext",
         "create table t (v text, b bigint, a %s, primary key (a, b)) %s"

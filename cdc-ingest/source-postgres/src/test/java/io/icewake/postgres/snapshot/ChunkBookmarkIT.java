@@ -52,7 +52,7 @@ class ChunkBookmarkIT {
     try (TestTables tables = new TestTables(database.url(), "  copy-rate: 12MiB\n")) {
       List<String> left = leg(tables, null).orElseThrow();
       assertThat(left).hasSize(TestTables.THREADS);
-      for (int i = 0; !left.isEmpty(); i++) {
+      for (int i = 0; i < 3; i++) {
         database.execute(
             "alter table t add c%s int default 1".formatted(i),
             i == 0 ? "alter table t rename id to k" : upkeep,
@@ -60,6 +60,7 @@ class ChunkBookmarkIT {
             FILL.formatted(100001 + i * 500, 100500 + i * 500));
         left = leg(tables, left).orElseThrow();
       }
+      finish(tables, left);
     }
     assertThat(ids.stream().filter(id -> id <= 30000 && id % 100 != 0).sorted().toList())
         .isEqualTo(LongStream.rangeClosed(1, 30000).filter(id -> id % 100 != 0).boxed().toList());
@@ -79,9 +80,7 @@ class ChunkBookmarkIT {
       assertThat(ids).isNotEmpty().hasSizeLessThan(1000);
       database.execute(
           "drop table b; create table d partition of t default", FILL.formatted(5000, 5010));
-      while (!left.isEmpty()) {
-        left = leg(tables, left).orElseThrow();
-      }
+      finish(tables, leg(tables, left).orElseThrow());
     }
     assertThat(ids).hasSize(2000).doesNotHaveDuplicates().allMatch(id -> id <= 3000);
   }
@@ -92,9 +91,7 @@ class ChunkBookmarkIT {
     try (TestTables tables = new TestTables(database.url(), RATE)) {
       List<String> first = leg(tables, null).orElseThrow();
       database.execute("vacuum full c");
-      for (List<String> left = first; !left.isEmpty(); ) {
-        left = leg(tables, left).orElseThrow();
-      }
+      finish(tables, leg(tables, first).orElseThrow());
       assertThat(ids).hasSize(3000).doesNotHaveDuplicates();
 
       database.execute("vacuum full a");
@@ -164,6 +161,15 @@ class ChunkBookmarkIT {
           return false;
         });
     return counts.stream().mapToInt(count -> count).max().orElseThrow();
+  }
+
+  private void finish(TestTables tables, List<String> bookmarks) {
+    assertThat(bookmarks).isNotEmpty();
+    try (SourceSnapshot snapshot = tables.openView();
+        SourceSnapshot.Scan scan = snapshot.scan(T)) {
+      TestTables.rows(scan.resume(bookmarks).orElseThrow())
+          .forEach(row -> ids.add(((Number) row.get(0)).longValue()));
+    }
   }
 
   /** Runs one statement of each chunk in a new snapshot, and returns the bookmarks of the rest. */

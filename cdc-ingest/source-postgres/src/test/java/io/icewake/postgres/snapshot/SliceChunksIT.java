@@ -70,6 +70,7 @@ class SliceChunksIT {
     long seed = Long.getLong("seed", 1);
     System.out.println("SliceChunksIT seed " + seed);
     Random random = new Random(seed);
+    TestTables.requireIcu(database);
     createTableOfAllTypes(random);
     try (TestTables tables = new TestTables(database);
         SourceSnapshot snapshot = tables.openView();

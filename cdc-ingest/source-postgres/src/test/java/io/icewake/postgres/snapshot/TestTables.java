@@ -15,6 +15,7 @@ import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import io.icewake.testing.Database;
+import io.icewake.testing.Tools;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -110,6 +111,13 @@ public final class TestTables implements LiveCatalog, AutoCloseable {
     PostgresSnapshot view = newView();
     view.open(TestTables::position);
     return view;
+  }
+
+  /** Not every build of the server has ICU's collations. */
+  public static void requireIcu(Database database) {
+    if (database.query("select from pg_collation where collname = 'und-x-icu'").isEmpty()) {
+      throw Tools.missing("PostgreSQL with ICU");
+    }
   }
 
   static LogPosition position(long lsn) {
