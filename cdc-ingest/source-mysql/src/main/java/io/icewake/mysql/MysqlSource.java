@@ -1,25 +1,28 @@
 package io.icewake.mysql;
-import io.icewake.mysql.ddl.PartitionRows;
-import io.icewake.source.CaptureOptions;
-import io.icewake.writer.Slice;
 
 import static io.icewake.failure.StandardErrorCode.PIPELINE_BUSY;
 import static io.icewake.failure.StandardErrorCode.SOURCE_CHANGED;
+import static java.util.Objects.requireNonNullElse;
 
 import io.icewake.config.Settings;
 import io.icewake.config.SourceReader;
+import io.icewake.failure.LogGapException;
 import io.icewake.failure.OutageException;
 import io.icewake.failure.SetupException;
 import io.icewake.jdbc.SharedConnection;
 import io.icewake.mysql.binlog.BinlogClient;
 import io.icewake.mysql.binlog.BinlogContinuity;
+import io.icewake.mysql.binlog.BinlogSchemaChange;
 import io.icewake.mysql.binlog.BinlogSettings;
 import io.icewake.mysql.binlog.MergeTables;
 import io.icewake.mysql.binlog.RowValueSource;
+import io.icewake.mysql.binlog.TableRenames;
 import io.icewake.mysql.capture.CapturedTables;
+import io.icewake.mysql.catalog.ForeignKeyGraph;
 import io.icewake.mysql.catalog.MysqlCatalog;
 import io.icewake.mysql.catalog.MysqlTableDetails;
 import io.icewake.mysql.connection.MysqlConnections;
+import io.icewake.mysql.ddl.PartitionRows;
 import io.icewake.mysql.debezium.BinlogConnectorRows;
 import io.icewake.mysql.debezium.BinlogConnectorSettings;
 import io.icewake.mysql.decode.BinlogRowDecoder;
@@ -32,6 +35,7 @@ import io.icewake.mysql.setup.NamedLock;
 import io.icewake.mysql.snapshot.MysqlSnapshot;
 import io.icewake.mysql.types.MysqlCharsets;
 import io.icewake.mysql.types.MysqlCollations;
+import io.icewake.source.CaptureOptions;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.ColumnMatch;
 import io.icewake.source.DiscoveredTables;
@@ -45,6 +49,7 @@ import io.icewake.source.TableDecoder;
 import io.icewake.source.TableDetails;
 import io.icewake.source.TableName;
 import io.icewake.text.Json;
+import io.icewake.writer.Slice;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -84,7 +89,9 @@ public final class MysqlSource implements Source {
 
   /** What the checkpoint keeps of the server's past, because its catalog may no longer show it. */
   record History(
-      List<MergeTables.Stored> mergeTables, List<DeletedDomains.Deleted> deletedDomains) {}
+      List<MergeTables.Stored> mergeTables,
+      List<DeletedDomains.Deleted> deletedDomains,
+      @Nullable List<TableRenames.StoredAlias> aliases) {}
 
   /** Does not connect yet. */
   public MysqlSource(Settings settings) {
@@ -100,7 +107,14 @@ public final class MysqlSource implements Source {
     MysqlCharsets charsets = new MysqlCharsets(control);
     log = BinlogClient.of(connections, metadata, charsets, captured, continuity.domains());
     MysqlCollations collations = new MysqlCollations(control);
-    decoding = new DecoderContext(log, metadata, collations, this::end, this::describe, table -> CaptureOptions.of(settings, table).confidential());
+    decoding =
+        new DecoderContext(
+            log,
+            metadata,
+            collations,
+            this::end,
+            this::describe,
+            table -> CaptureOptions.of(settings, table).confidential());
     Set<TableName> lockFirst = ConcurrentHashMap.newKeySet();
     copying = new MysqlSnapshot.Context(log, catalog, settings.source(), lockFirst);
     claim = new NamedLock(control, database, settings.name());
@@ -131,8 +145,10 @@ public final class MysqlSource implements Source {
 
   @Override
   public Optional<String> schemaHistory() {
-    History history = new History(log.merges().stored(), continuity.domains().all());
-    boolean isEmpty = history.mergeTables.isEmpty() && history.deletedDomains.isEmpty();
+    List<TableRenames.StoredAlias> aliases = log.renames().stored();
+    History history = new History(log.merges().stored(), continuity.domains().all(), aliases);
+    boolean isEmpty =
+        history.mergeTables.isEmpty() && history.deletedDomains.isEmpty() && aliases.isEmpty();
     return isEmpty ? Optional.empty() : Optional.of(Json.write(history));
   }
 
@@ -141,10 +157,12 @@ public final class MysqlSource implements Source {
     History history = Json.read(text, History.class, "what the checkpoint keeps of the source");
     log.merges().restore(history.mergeTables());
     history.deletedDomains().forEach(continuity.domains()::add);
+    log.renames().restore(requireNonNullElse(history.aliases(), List.of()));
   }
 
   @Override
   public LogPosition initializeLog() {
+    log.renames().clear();
     return control.call(LOOKING, continuity::end);
   }
 
@@ -158,7 +176,10 @@ public final class MysqlSource implements Source {
               if (!faults.isEmpty()) {
                 throw SetupException.of(faults.stream().map(Finding::problem).toList());
               }
-              return catalog.discover(connection, continuity.currentEnd(connection).text());
+              BinlogPosition asOf = continuity.currentEnd(connection);
+              DiscoveredTables found = catalog.discover(connection, asOf.text());
+              log.renames().notePoll(found.tables().stream().map(SourceTable::id), asOf);
+              return found;
             });
     // Before a copy's snapshot is opened, so that the copy misses none of their changes.
     discovered.tables().forEach(table -> captured.watch(ancestors(table), this::end));
@@ -179,7 +200,9 @@ public final class MysqlSource implements Source {
 
   @Override
   public ChangeStream openLog(LogPosition after) {
-    return openLog(after, usesDebezium());
+    ChangeStream stream = openLog(after, usesDebezium());
+    log.renames().startAt((BinlogPosition) after);
+    return stream;
   }
 
   private ChangeStream openLog(LogPosition after, boolean throughDebezium) {
@@ -220,7 +243,7 @@ public final class MysqlSource implements Source {
     MysqlTableDetails details = MysqlTableDetails.of(earlier);
     return switch (details.state()) {
       case KNOWN -> ColumnMatch.FOLLOWED;
-      case GONE -> ColumnMatch.REPLACED;
+      case GONE, RENAMED -> ColumnMatch.REPLACED;
       case LOST ->
           details.reason().equals(MysqlTableDetails.REPLACED)
               ? ColumnMatch.REPLACED
@@ -230,6 +253,7 @@ public final class MysqlSource implements Source {
 
   @Override
   public TableDecoder decoder(SourceTable table) {
+    log.renames().noteDecoder(table.id());
     return new BinlogRowDecoder(table, decoding);
   }
 
@@ -240,7 +264,38 @@ public final class MysqlSource implements Source {
 
   @Override
   public Slice droppedPartitions(SourceTable stored, SourceTable later) {
-    return PartitionRows.dropped(MysqlTableDetails.of(stored).definition(), MysqlTableDetails.of(later).definition());
+    return PartitionRows.dropped(
+        MysqlTableDetails.of(stored).definition(), MysqlTableDetails.of(later).definition());
+  }
+
+  @Override
+  public Optional<TableName> renamedTo(TableName name, String id, LogPosition since) {
+    BinlogPosition after;
+    List<BinlogSchemaChange> changes;
+    try {
+      after = require(since);
+      changes = log.schemaChanges(after, end());
+    } catch (LogGapException purged) {
+      return Optional.empty();
+    }
+    return log.renames()
+        .follow(id, after.withPrepared(null), changes)
+        .map(
+            next ->
+                metadata.call(
+                    "look up a renamed table", connection -> catalog.spelt(connection, next)))
+        .filter(next -> settings.source().includes(next.schema(), next.table()));
+  }
+
+  @Override
+  public SourceTable renamed(SourceTable stored, TableName name) {
+    MysqlTableDetails details = MysqlTableDetails.of(stored);
+    String id = captured.id(name);
+    ForeignKeyGraph keys = details.ancestry();
+    return details
+        .renamed(true, details.asOf())
+        .with(keys == null ? null : keys.withId(stored.id(), id))
+        .table(name, id);
   }
 
   @Override

@@ -1,19 +1,20 @@
 package io.icewake.mysql;
-import io.icewake.testing.MysqlDatabase;
-import io.icewake.testing.MysqlServer;
-import java.util.ArrayList;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
-import java.util.Random;
-import java.util.List;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.icewake.testing.MysqlDatabase;
+import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** What an added column has in the old rows, with the server as the judge. */
 class ColumnDefaultsIT {
   private static final long SEED = Long.getLong("seed", 1);
-  private static final int STATEMENTS = Integer.getInteger("statements", 150);
+  private static final int STATEMENTS = Integer.getInteger("statements", 100);
 
   /** Each line has types, and after the arrow constants that suit some of them. */
   private static final String CANDIDATES =

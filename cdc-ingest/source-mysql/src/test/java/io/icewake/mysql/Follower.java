@@ -1,9 +1,4 @@
 package io.icewake.mysql;
-import io.icewake.source.TableDetails;
-import io.icewake.source.PartitionChange;
-import java.util.function.Predicate;
-import java.util.function.UnaryOperator;
-import io.icewake.writer.Column;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -12,15 +7,20 @@ import io.icewake.config.SourceReader;
 import io.icewake.mysql.types.DeserializedRow;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.DataChangeEvent;
+import io.icewake.source.ForeignKeyDecoder;
 import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
+import io.icewake.source.PartitionChange;
+import io.icewake.source.RejectedValue;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.Source;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
+import io.icewake.source.TableDetails;
 import io.icewake.source.TableName;
 import io.icewake.testing.MysqlDatabase;
+import io.icewake.writer.Column;
 import io.icewake.writer.RowChange;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -38,6 +38,9 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** Follows one table through a source as the pipeline does, but into memory. */
@@ -46,12 +49,13 @@ final class Follower implements AutoCloseable {
   private static final SourceReader READER =
       SourceReader.valueOf(System.getProperty("reader", "NATIVE"));
 
-  private final Source source;
-  private final TableName name;
+  private final Supplier<Source> sources;
   private final List<Map<Integer, Object>> rows = new ArrayList<>();
   private final StringBuilder readers = new StringBuilder();
   private final List<PartitionChange> partitionChanges = new ArrayList<>();
-private TableDecoder decoder;
+  private Source source;
+  private TableName name;
+  private TableDecoder decoder;
   private LogPosition position;
   private ChangeStream log;
 
@@ -64,7 +68,8 @@ private TableDecoder decoder;
   }
 
   Follower(String url, String database, String table, SourceReader reader) {
-    source = source(url, reader);
+    sources = () -> source(url, reader);
+    source = sources.get();
     name = new TableName(database, table);
     copy();
   }
@@ -126,6 +131,10 @@ private TableDecoder decoder;
     return taken;
   }
 
+  ForeignKeyDecoder foreignKeys() {
+    return decoder.foreignKeys().orElseThrow();
+  }
+
   LogPosition position() {
     return position;
   }
@@ -165,17 +174,46 @@ private TableDecoder decoder;
   /** Takes a schema poll into account. */
   Optional<String> reconcile() {
     SourceTable polled =
-        source.discoverTables().tables().stream().filter(one -> one.name().equals(name)).findFirst().orElseThrow();
+        source.discoverTables().tables().stream()
+            .filter(one -> one.name().equals(name))
+            .findFirst()
+            .orElseThrow();
     assertThat(polled.id()).isEqualTo(table().id());
     Optional<String> reason = catchUp().or(() -> decoder.reconcile(polled));
     replaceSlices();
     return reason;
   }
 
+  /** Goes on with a new source, from what a checkpoint and the table's commit would hold. */
+  void restart() {
+    restart(UnaryOperator.identity());
+  }
+
+  /** Looks for the table's new name as the pipeline does, and restarts under it. */
+  Optional<String> followRename() {
+    Optional<TableName> next = source.renamedTo(name, table().id(), position);
+    next.ifPresent(found -> restart(stored -> source.renamed(stored, found)));
+    return next.map(TableName::table);
+  }
+
+  private void restart(UnaryOperator<SourceTable> change) {
+    Optional<String> history = source.schemaHistory();
+    close();
+    source = sources.get();
+    history.ifPresent(source::restoreSchemaHistory);
+    decoder = source.decoder(change.apply(stored(json -> json)));
+    name = table().name();
+    reopen();
+  }
+
   /** Makes a new decoder from the stored description, after an edit of its JSON. */
   void restore(UnaryOperator<String> edit) {
+    decoder = source.decoder(stored(edit));
+  }
+
+  private SourceTable stored(UnaryOperator<String> edit) {
     TableDetails details = source.details(name, edit.apply(table().details().toJson()));
-    decoder = source.decoder(new SourceTable(name, table().id(), table().shape(), details));
+    return new SourceTable(name, table().id(), table().shape(), details);
   }
 
   Source source() {
@@ -208,6 +246,8 @@ private TableDecoder decoder;
       } else {
         rows.clear();
       }
+    } else if (event instanceof SchemaChangeEvent ddl) {
+      decoder.foreignKeys().orElseThrow().applyToAncestor(ddl);
     }
     return Optional.empty();
   }
@@ -227,9 +267,15 @@ private TableDecoder decoder;
   private void replaceSlices() {
     for (PartitionChange change : decoder.takePartitionChanges()) {
       partitionChanges.add(change);
-      Predicate<Object[]> inSlice = change.rows().bind(table().shape());
+      Predicate<Object[]> bound = change.rows().bind(table().shape());
+      Predicate<Object[]> inSlice =
+          row ->
+              bound.test(
+                  Stream.of(row).map(one -> one instanceof RejectedValue ? null : one).toArray());
       List<Column> columns = table().shape().columns();
-      rows.removeIf(row -> inSlice.test(columns.stream().map(one -> one.promote(row.get(one.id()))).toArray()));
+      rows.removeIf(
+          row ->
+              inSlice.test(columns.stream().map(one -> one.promote(row.get(one.id()))).toArray()));
       if (change.remaining() == PartitionChange.Remaining.UNKNOWN) {
         scan().stream().filter(inSlice).forEach(row -> rows.add(byId(row)));
       }

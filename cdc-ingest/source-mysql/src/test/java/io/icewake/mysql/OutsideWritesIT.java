@@ -1,14 +1,15 @@
 package io.icewake.mysql;
-import io.icewake.testing.MysqlServer;
-import io.icewake.config.SourceReader;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.List;
-import org.junit.jupiter.params.provider.EnumSource;
-import java.util.stream.Stream;
-import io.icewake.testing.MysqlDatabase;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.icewake.config.SourceReader;
+import io.icewake.testing.MysqlDatabase;
+import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Logged statements that read the mirrored database, and whose target is in another. */
 class OutsideWritesIT {
@@ -27,24 +28,26 @@ class OutsideWritesIT {
     create(flavour);
     try (Follower follower = new Follower(database, "t")) {
       for (MysqlDatabase session : List.of(database, tools)) {
-        for (String sql : List.of(CHECKSUM,
-            "UPDATE `$TOOLS`.`sums` SET crc = '1' WHERE name = 't'",
-            "create table if not exists $TOOLS.sums (name int)",
-            "insert ignore into $TOOLS.sums select trim(leading 'x' from a.v), count(*)"
-                + " from $DB.t a join (select id from $DB.t) b using (id), $DB.t c group by 1"
-                + " on duplicate key update crc = 1, name = 'u'",
-            "update $TOOLS.sums s set crc = (select max(id) from $DB.t) where s.name in ('t', 'u')",
-            "delete from $TOOLS.sums where exists (select 1 from $DB.t where id = crc)",
-            "insert into $TOOLS.sums (name) value (concat('v', 1))",
-            "delete from $TOOLS.sums")) {
-log(session, sql);
-assertThat(follower.catchUp()).as(sql).isEmpty();
-}
+        for (String sql :
+            List.of(
+                CHECKSUM,
+                "UPDATE `$TOOLS`.`sums` SET crc = '1' WHERE name = 't'",
+                "create table if not exists $TOOLS.sums (name int)",
+                "insert ignore into $TOOLS.sums select trim(leading 'x' from a.v), count(*)"
+                    + " from $DB.t a join (select id from $DB.t) b using (id), $DB.t c group by 1"
+                    + " on duplicate key update crc = 1, name = 'u'",
+                "update $TOOLS.sums s set crc = (select max(id) from $DB.t) where s.name in ('t', 'u')",
+                "delete from $TOOLS.sums where exists (select 1 from $DB.t where id = crc)",
+                "insert into $TOOLS.sums (name) value (concat('v', 1))",
+                "delete from $TOOLS.sums")) {
+          log(session, sql);
+          assertThat(follower.catchUp()).as(sql).isEmpty();
+        }
       }
       follower.pause();
       log(tools, CHECKSUM);
       database.execute("alter table t add c int; insert into t values (2, 'b', 2)");
-follower.reopen();
+      follower.reopen();
 
       assertThat(follower.catchUp()).isEmpty();
       assertThat(follower.rows()).containsExactlyInAnyOrderElementsOf(follower.present());
@@ -69,7 +72,8 @@ follower.reopen();
             List.of(trigger, "insert into sums select id, id from $DB.t2", "drop trigger onward"),
             List.of("replace into sums select 'f', bump() from $DB.t2"),
             List.of("replace into sums select 'f', $TOOLS.`bump` () from $DB.t2"),
-            List.of("replace into sums select 'v', n from $DB.t2 force index for order by (primary), calls"),
+            List.of(
+                "replace into sums select 'v', n from $DB.t2 force index for order by (primary), calls"),
             List.of("update sums set crc = (select n from ($DB.t2, calls))"),
             List.of(
                 "replace into sums select 'v', n from $DB.t2 join calls",

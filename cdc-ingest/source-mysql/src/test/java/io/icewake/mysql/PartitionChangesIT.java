@@ -1,28 +1,30 @@
 package io.icewake.mysql;
-import java.nio.file.Path;
-import io.icewake.writer.Slice;
-import java.util.stream.Stream;
-import java.util.stream.IntStream;
-import java.util.stream.Collectors;
-import java.util.List;
-import io.icewake.source.PartitionChange;
-import io.icewake.testing.MysqlDatabase;
-import org.junit.jupiter.params.provider.EnumSource;
-import io.icewake.source.Source;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.Map;
-import io.icewake.source.SourceTable;
-import io.icewake.config.SettingsFile;
-import io.icewake.testing.MysqlServer;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.icewake.config.SettingsFile;
+import io.icewake.source.PartitionChange;
 import io.icewake.source.PartitionChange.Remaining;
+import io.icewake.source.Source;
+import io.icewake.source.SourceTable;
+import io.icewake.testing.MysqlDatabase;
+import io.icewake.testing.MysqlServer;
 import io.icewake.testing.MysqlServer.Flavour;
+import io.icewake.writer.Slice;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Rows that come and go with partitions, with the server as the judge of which those are. */
 class PartitionChangesIT {
-  private static final String NUMBERS = "(null), (-7), (0), (9), (10), (19), (20), (29), (30), (99)";
+  private static final String NUMBERS =
+      "(null), (-7), (0), (9), (10), (19), (20), (29), (30), (99)";
   private static final String DATES =
       "('0001-01-01'), ('2022-12-31 23:59:59'), ('2023-01-01'), ('2023-12-31 23:59:59'),"
           + " ('2024-01-01'), ('2024-12-31 23:59:59'), ('2025-01-01'), ('2031-06-01')";
@@ -51,19 +53,31 @@ class PartitionChangesIT {
           new Layout("v timestamp null", years("unix_timestamp(%s)"), ODD_DATES, "N"),
           new Layout(
               "v int, w int",
-              ranges("range columns (v, w)", "1, 5", "2, maxvalue", "4, 0").replace("(maxvalue)", "(maxvalue, maxvalue)"),
+              ranges("range columns (v, w)", "1, 5", "2, maxvalue", "4, 0")
+                  .replace("(maxvalue)", "(maxvalue, maxvalue)"),
               "(null, 9), (1, null), (1, 4), (1, 5), (2, 99), (3, null), (4, null), (4, -1), (4, 0)",
               "N"),
           new Layout("v int", lists("list (v)", "-7, null", "0, 9", "10", "99"), NUMBERS, "N"),
           new Layout(
-              "v date primary key", lists("list (year(v))", "1", "2022, 2024", "2023", "2025"), DATES, "N"),
+              "v date primary key",
+              lists("list (year(v))", "1", "2022, 2024", "2023", "2025"),
+              DATES,
+              "N"),
           new Layout(
               "v varchar(5), w int",
-              lists("list columns (v, w)", "('eu', 1), (null, 1)", "('eu', 2)", "('é', 1)", "('x', 1)"),
+              lists(
+                  "list columns (v, w)",
+                  "('eu', 1), (null, 1)",
+                  "('eu', 2)",
+                  "('é', 1)",
+                  "('x', 1)"),
               "('eu', 1), ('EU', 1), (null, 1), ('eu', 2), ('Eu', 2), ('e', 1), ('é', 1), ('X', 1)",
               "NU"),
           new Layout(
-              "v varchar(5)", ranges("range columns (v)", "'b'", "'d'", "'f'"), "('a'), ('C'), ('E'), ('g')", "A"),
+              "v varchar(5)",
+              ranges("range columns (v)", "'b'", "'d'", "'f'"),
+              "('a'), ('C'), ('E'), ('g')",
+              "A"),
           new Layout("v int", ranges("range (abs(v))", "5", "20", "30"), NUMBERS, "A"));
 
   @ParameterizedTest
@@ -77,7 +91,13 @@ class PartitionChangesIT {
       database.execute("create table t (%s)".formatted(layout.columns), partition, fill);
       try (Follower follower = new Follower(database, "t")) {
         // The bounds come from the catalog first, and then from the log.
-        for (String clause : List.of("truncate partition p0", "drop partition P1", "", "drop partition p2, p0", "truncate partition p3")) {
+        for (String clause :
+            List.of(
+                "truncate partition p0",
+                "drop partition P1",
+                "",
+                "drop partition p2, p0",
+                "truncate partition p3")) {
           if (clause.isEmpty()) {
             database.execute("alter table t remove partitioning", partition, fill);
             continue;
@@ -97,7 +117,7 @@ class PartitionChangesIT {
       SourceTable stored = follower.table();
       database.execute(
           "alter table t reorganize partition p3 into (partition p3 values less than (50), partition p4 values less than maxvalue)",
-"alter table t drop partition p4",
+          "alter table t drop partition p4",
           "alter table t add partition (partition p5 values less than (200))",
           "alter table t add c int default 1 first; alter table t drop partition p1",
           "insert into t (v) values (15), (150)",
@@ -108,9 +128,11 @@ class PartitionChangesIT {
       assertThat(follower.takePartitionChanges()).isEmpty();
 
       assertThat(follower.source().droppedPartitions(stored, follower.table()))
-          .isEqualTo(Slice.anyOf(List.of(
-              new Slice.Range(List.of(1), List.of(10), List.of(20)),
-              new Slice.Range(List.of(1), List.of(30), List.of()))));
+          .isEqualTo(
+              Slice.anyOf(
+                  List.of(
+                      new Slice.Range(List.of(1), List.of(10), List.of(20)),
+                      new Slice.Range(List.of(1), List.of(30), List.of()))));
       assertThat(follower.source().droppedPartitions(stored, stored)).isEqualTo(Slice.none());
     }
   }
@@ -197,7 +219,8 @@ class PartitionChangesIT {
     String yaml =
         "{source: {url: '%s'}, target: {warehouse: .}, tables: {%s.t: {columns: {v: drop}}}}"
             .formatted(database.url(), database.name());
-    try (Source source = new MysqlSource(SettingsFile.parse(yaml, Path.of("."), Map.of(), 1L << 30))) {
+    try (Source source =
+        new MysqlSource(SettingsFile.parse(yaml, Path.of("."), Map.of(), 1L << 30))) {
       assertThat(source.discoverTables().tables().get(0).details().toJson())
           .contains("LIST")
           .doesNotContain("424242");
@@ -219,7 +242,8 @@ class PartitionChangesIT {
   private static MysqlDatabase table(Flavour flavour, String partitions) {
     MysqlDatabase database = MysqlServer.shared(flavour).newDatabase();
     database.execute(
-        "create table t (v int) partition by " + partitions, "insert ignore into t values " + NUMBERS);
+        "create table t (v int) partition by " + partitions,
+        "insert ignore into t values " + NUMBERS);
     return database;
   }
 
@@ -232,7 +256,8 @@ class PartitionChangesIT {
   }
 
   private static String ranges(String by, String... bounds) {
-    return partitions(by, "less than", Stream.concat(Stream.of(bounds), Stream.of("maxvalue")).toList());
+    return partitions(
+        by, "less than", Stream.concat(Stream.of(bounds), Stream.of("maxvalue")).toList());
   }
 
   private static String lists(String by, String... members) {

@@ -1,15 +1,15 @@
 package io.icewake.mysql.binlog;
-import io.icewake.mysql.ddl.SqlStatement;
-import io.icewake.mysql.binlog.TransactionAssembler.Statements;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.icewake.failure.SetupException;
 import io.icewake.jdbc.SharedConnection;
+import io.icewake.mysql.binlog.TransactionAssembler.Statements;
 import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.mysql.connection.MysqlConnections;
 import io.icewake.mysql.connection.MysqlErrors;
+import io.icewake.mysql.ddl.SqlStatement;
 import io.icewake.mysql.ddl.TableEffect;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.mysql.position.DeletedDomains;
@@ -36,7 +36,8 @@ public record BinlogClient(
     CapturedTables tables,
     DeletedDomains domains,
     MergeTables merges,
-    StatementInterpreter statements) {
+    StatementInterpreter statements,
+    TableRenames renames) {
   private static final String READING = "read the binary log";
 
   /** Does not connect yet. */
@@ -48,7 +49,8 @@ public record BinlogClient(
       DeletedDomains domains) {
     MergeTables merges = new MergeTables(catalog, tables);
     StatementInterpreter statements = new StatementInterpreter(catalog, tables, merges);
-    return new BinlogClient(connections, charsets, tables, domains, merges, statements);
+    return new BinlogClient(
+        connections, charsets, tables, domains, merges, statements, new TableRenames());
   }
 
   /**
@@ -69,7 +71,13 @@ public record BinlogClient(
         values,
         sink -> {
           TransactionAssembler assembler =
-              assembler(after, adoptAfter, tables::isCaptured, values, new OutsideWrites(this), sink);
+              assembler(
+                  after,
+                  adoptAfter,
+                  tables::isCaptured,
+                  values,
+                  new OutsideWrites(this),
+                  renames.repeating(sink));
           // A quiet binlog would never show a reader that it has got as far as it wanted to.
           assembler.emitCommit(TimeUnit.MILLISECONDS.toMicros(System.currentTimeMillis()));
           read(dump, assembler, event -> noteDomains(event, assembler), () -> false);
@@ -80,6 +88,32 @@ public record BinlogClient(
   public void read(
       BinlogPosition after, BinlogPosition end, Set<String> rowsOf, Consumer<LogEvent> events) {
     read(after, end, rowsOf, this::effects, events, event -> {});
+  }
+
+  /**
+   * The schema changes between two positions, which may be of different servers.
+   *
+   * @param after from {@link BinlogContinuity#require}
+   */
+  public List<BinlogSchemaChange> schemaChanges(BinlogPosition after, BinlogPosition end) {
+    List<BinlogSchemaChange> changes = new ArrayList<>();
+    EventSink sink =
+        (event, bytes) -> {
+          if (event instanceof BinlogSchemaChange change
+              && !(change.effect() instanceof TableEffect.Rewritten)) {
+            changes.add(change);
+          }
+        };
+    BinlogPosition start = after.withPrepared(null);
+    if (start.isBefore(end)) {
+      TransactionAssembler assembler =
+          assembler(
+              start, Long.MAX_VALUE, table -> false, RowValueSource.DRIVER, this::effects, sink);
+      try (BinlogDump dump = dump(start)) {
+        read(dump, assembler, event -> {}, () -> !assembler.position().isBefore(end));
+      }
+    }
+    return changes;
   }
 
   /** Hands over the statements between two offsets in this server's files. */
@@ -129,7 +163,8 @@ public record BinlogClient(
   private void read(
       BinlogPosition after,
       BinlogPosition end,
-      Set<String> rowsOf, Statements reader,
+      Set<String> rowsOf,
+      Statements reader,
       Consumer<LogEvent> events,
       Consumer<BinlogEvent> raw) {
     BinlogPosition start = after.withGtids(null);
@@ -140,7 +175,9 @@ public record BinlogClient(
               start,
               Long.MAX_VALUE,
               wanted,
-              RowValueSource.DRIVER, reader, (event, bytes) -> events.accept(event));
+              RowValueSource.DRIVER,
+              reader,
+              (event, bytes) -> events.accept(event));
       try (BinlogDump dump = dump(start)) {
         read(dump, assembler, raw, () -> !assembler.position().isBefore(end));
       }
@@ -166,7 +203,9 @@ public record BinlogClient(
       BinlogPosition start,
       long adoptAfter,
       Predicate<TableName> wanted,
-      RowValueSource values, Statements reader, EventSink sink) {
+      RowValueSource values,
+      Statements reader,
+      EventSink sink) {
     PositionTracker tracker = new PositionTracker(tables.server().id(), start, adoptAfter);
     return new TransactionAssembler(this, tracker, wanted, values, reader, sink);
   }

@@ -1,24 +1,25 @@
 package io.icewake.mysql.binlog;
-import io.icewake.mysql.ddl.LoggedWrite;
-import java.util.Map;
-import io.icewake.mysql.ddl.TableEffect;
-import java.time.Duration;
-import io.icewake.mysql.connection.MysqlErrors;
-import io.icewake.mysql.position.BinlogPosition;
-import java.sql.Connection;
-import io.icewake.mysql.capture.CapturedTables;
-import java.util.Deque;
-import java.sql.SQLException;
-import io.icewake.mysql.position.BinlogStatus;
+
 import io.icewake.failure.LogGapException;
-import java.util.HashMap;
-import java.util.ArrayDeque;
+import io.icewake.mysql.capture.CapturedTables;
+import io.icewake.mysql.connection.MysqlErrors;
+import io.icewake.mysql.connection.ServerInfo;
+import io.icewake.mysql.ddl.LoggedWrite;
 import io.icewake.mysql.ddl.Redefinition;
 import io.icewake.mysql.ddl.SqlStatement;
-import io.icewake.mysql.connection.ServerInfo;
+import io.icewake.mysql.ddl.TableEffect;
+import io.icewake.mysql.position.BinlogPosition;
+import io.icewake.mysql.position.BinlogStatus;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Clears, for one reader of the binlog, the logged statements that wrote only to another database.
@@ -68,8 +69,8 @@ final class OutsideWrites implements TransactionAssembler.Statements {
     Connection connection = client.connections().open();
     try {
       WriteReach reach = new WriteReach(connection, client.tables().database());
-// The keys of a parent that the user cannot see may lead on to the target.
-if (!reach.endsAtTarget(write, client.tables().watchedElsewhere())) {
+      // The keys of a parent that the user cannot see may lead on to the target.
+      if (!reach.endsAtTarget(write, client.tables().watchedElsewhere())) {
         return false;
       }
       readAhead(transaction, BinlogStatus.end(connection, client.tables().server()));

@@ -1,7 +1,9 @@
 package io.icewake.mysql.binlog;
-import java.nio.ByteBuffer;
-import io.icewake.mysql.connection.WireFormat;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.icewake.mysql.connection.WireFormat;
+import java.nio.ByteBuffer;
 
 /**
  * The session's settings in a query event. MySQL's {@code statement_events.h} lists their codes

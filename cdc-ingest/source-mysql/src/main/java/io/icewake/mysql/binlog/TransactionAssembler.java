@@ -1,15 +1,15 @@
 package io.icewake.mysql.binlog;
-import io.icewake.mysql.ddl.TableEffect;
-import java.util.List;
 
 import static io.icewake.mysql.connection.MysqlErrorCode.BINLOG_EVENT_UNKNOWN;
 import static io.icewake.source.SchemaChangeEvent.EVERY_TABLE;
 
 import io.icewake.mysql.ddl.SqlStatement;
+import io.icewake.mysql.ddl.TableEffect;
 import io.icewake.mysql.position.BinlogPosition;
 import io.icewake.source.LogEvent;
 import io.icewake.source.TableName;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
@@ -34,17 +34,17 @@ final class TransactionAssembler {
   private final TransactionRereader rereader;
   private final RowValueSource values;
   private final Statements statements;
-private final EventSink sink;
+  private final EventSink sink;
   private final Map<String, Prepared> prepared = new LinkedHashMap<>();
   private TransactionBuffer changes;
   private @Nullable GtidEvent gtidEvent;
   private BinlogPosition transaction;
-private boolean begun;
+  private boolean begun;
   private String xid = "";
 
   /** Tells what a logged statement did. */
   interface Statements {
-    /** Takes the file and offset before the statement's transaction too. */
+    /** Takes the file and offset after the GTID event of the statement's transaction too. */
     List<TableEffect> effects(SqlStatement statement, BinlogPosition transaction);
   }
 
@@ -58,8 +58,8 @@ private boolean begun;
       RowValueSource values,
       Statements statements,
       EventSink sink) {
-      this.statements = statements;
-      transaction = tracker.fileOffset();
+    this.statements = statements;
+    transaction = tracker.fileOffset();
     this.client = client;
     this.tracker = tracker;
     this.values = values;
@@ -81,9 +81,6 @@ private boolean begun;
     if (event.type() == BinlogEvent.FORMAT_DESCRIPTION || event.type() == BinlogEvent.ROTATE) {
       // A file that ends inside a transaction was cut short by a crash.
       reset();
-    }
-    if (event.isGtid()) {
-      transaction = tracker.fileOffset();
     }
     tracker.advance(event, gtidEvent != null);
     event.unpack(this::interpret);
@@ -109,7 +106,8 @@ private boolean begun;
         if (event.isGtid()) {
           gtidEvent = GtidEvent.of(event);
           begun = gtidEvent.isBegun();
-          changes.clear(tracker.fileOffset());
+          transaction = tracker.fileOffset();
+          changes.clear(transaction);
         } else if (event.holdsRows()) {
           changes.take(event, router);
         } else if (!event.isIgnorable()

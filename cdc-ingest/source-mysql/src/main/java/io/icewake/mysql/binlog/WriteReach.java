@@ -1,17 +1,18 @@
 package io.icewake.mysql.binlog;
+
+import io.icewake.jdbc.Queries;
+import io.icewake.mysql.connection.MysqlSql;
 import io.icewake.mysql.ddl.LoggedWrite;
-import java.util.regex.Pattern;
+import io.icewake.source.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
-import io.icewake.mysql.connection.MysqlSql;
-import java.util.Collections;
-import io.icewake.jdbc.Queries;
-import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import java.util.Optional;
-import io.icewake.source.TableName;
 
 /** Asks the server's catalog whether a write can reach any table but its target. */
 record WriteReach(Connection connection, String mirroredDatabase) {
@@ -42,7 +43,8 @@ record WriteReach(Connection connection, String mirroredDatabase) {
       return false;
     }
     // A temporary MERGE table hides a table of its name, and is not in the catalog.
-    if (write.doubtful() && MysqlSql.value(connection, MergeTables.ANY_MYISAM, mirroredDatabase).isPresent()) {
+    if (write.doubtful()
+        && MysqlSql.value(connection, MergeTables.ANY_MYISAM, mirroredDatabase).isPresent()) {
       return false;
     }
     for (TableName table : Stream.concat(write.read().stream(), visible.stream()).toList()) {

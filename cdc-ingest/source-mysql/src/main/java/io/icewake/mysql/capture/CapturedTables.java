@@ -89,6 +89,11 @@ public final class CapturedTables {
     return (isOwnDatabase(table.schema()) && included.test(table)) || isWatched(table);
   }
 
+  /** Whether an id is that of an included table of the URL's database. */
+  public boolean isIncluded(String id) {
+    return !id.isEmpty() && !isOutside(id);
+  }
+
   public boolean isWatched(TableName table) {
     return !watched.isEmpty() && watched.containsKey(id(table));
   }
@@ -101,7 +106,10 @@ public final class CapturedTables {
 
   /** The watched tables of all other databases. */
   public List<TableName> watchedElsewhere() {
-    return watched.keySet().stream().filter(id -> id.indexOf(SEPARATOR) >= 0).map(this::name).toList();
+    return watched.keySet().stream()
+        .filter(id -> id.indexOf(SEPARATOR) >= 0)
+        .map(this::name)
+        .toList();
   }
 
   private boolean isOutside(String id) {

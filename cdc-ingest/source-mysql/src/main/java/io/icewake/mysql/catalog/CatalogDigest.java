@@ -28,8 +28,12 @@ final class CatalogDigest {
               "table_schema",
               "constraint_name ordinal_position column_name referenced_table_schema"
                   + " referenced_table_name referenced_column_name"),
-          sum("partitions", "table_schema", "partition_name partition_method partition_expression partition_description"),
-sum("referential_constraints",
+          sum(
+              "partitions",
+              "table_schema",
+              "partition_name partition_method partition_expression partition_description"),
+          sum(
+              "referential_constraints",
               "constraint_schema",
               "constraint_name update_rule delete_rule"));
   private static final String QUERY = String.join(" UNION ALL ", PARTS);

@@ -107,6 +107,44 @@ public record ForeignKeyGraph(
         followed, parents, rename(computedFrom, isOwn, renamed), asOf, doubt);
   }
 
+  /** This once a table has another id. */
+  public ForeignKeyGraph withId(String old, String next) {
+    UnaryOperator<String> id = table -> table.equals(old) ? next : table;
+    List<Link> followed = new ArrayList<>();
+    for (Link link : links) {
+      ForeignKey key = link.key;
+      ForeignKey moved =
+          new ForeignKey(
+              id.apply(key.child()),
+              key.columns(),
+              id.apply(key.parent()),
+              key.parentColumns(),
+              key.onDelete(),
+              key.onUpdate(),
+              key.collations());
+      followed.add(new Link(link.name, moved, link.types));
+    }
+    Map<String, List<String>> parents = new HashMap<>();
+    columns.forEach((table, names) -> parents.put(id.apply(table), names));
+    // A parent that had the new id is gone, and the binlog has yet to show that.
+    boolean collides = columns.containsKey(next);
+    return new ForeignKeyGraph(
+        followed,
+        parents,
+        computedFrom,
+        asOf,
+        collides ? "it has taken the name of a table that it referred to" : doubt);
+  }
+
+  /** A name that InnoDB has chosen for a key changes with the table's. */
+  public ForeignKeyGraph withoutGeneratedNames() {
+    List<Link> unnamed =
+        links.stream()
+            .map(link -> link.name.contains("_ibfk_") ? new Link("", link.key, link.types) : link)
+            .toList();
+    return new ForeignKeyGraph(unnamed, columns, computedFrom, asOf, doubt);
+  }
+
   private static List<String> rename(
       List<String> names, boolean applies, UnaryOperator<String> renamed) {
     return applies ? names.stream().map(renamed).toList() : names;

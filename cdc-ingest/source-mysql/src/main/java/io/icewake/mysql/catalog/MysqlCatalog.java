@@ -1,5 +1,4 @@
 package io.icewake.mysql.catalog;
-import io.icewake.mysql.ddl.MysqlPartitioning;
 
 import static java.util.Objects.requireNonNull;
 
@@ -9,6 +8,7 @@ import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.mysql.connection.MysqlErrors;
 import io.icewake.mysql.connection.MysqlSql;
 import io.icewake.mysql.ddl.ColumnDefinition;
+import io.icewake.mysql.ddl.MysqlPartitioning;
 import io.icewake.mysql.ddl.TableDefinition;
 import io.icewake.source.CaptureOptions;
 import io.icewake.source.DiscoveredTables;
@@ -106,7 +106,7 @@ public final class MysqlCatalog {
         leftOut.put(listing.name(), refusal.get());
       } else {
         TableDefinition definition = withPartitions(connection, listing, eligibility.definition());
-lasting &= !MysqlPartitioning.UNKNOWN.equals(definition.partitioning());
+        lasting &= !MysqlPartitioning.UNKNOWN.equals(definition.partitioning());
         tables.add(table(listing.name(), definition, asOf, graph));
         findings.addAll(eligibility.warnings(definition));
         rows.put(listing.name(), listing.rows());
@@ -165,6 +165,15 @@ lasting &= !MysqlPartitioning.UNKNOWN.equals(definition.partitioning());
     return Optional.empty();
   }
 
+  /** The name of the table that has an id, in the case in which a schema poll gives it. */
+  public TableName spelt(Connection connection, String id) throws SQLException {
+    return TableListing.read(connection, database, captured.name(id).table()).stream()
+        .map(TableListing::name)
+        .filter(name -> captured.id(name).equals(id))
+        .findFirst()
+        .orElse(captured.name(id));
+  }
+
   /** A table with the foreign keys that reach it, unless some table on the way cannot be read. */
   public Optional<SourceTable> describeWithKeys(Connection connection, TableName name, String asOf)
       throws SQLException {
@@ -221,7 +230,8 @@ lasting &= !MysqlPartitioning.UNKNOWN.equals(definition.partitioning());
   }
 
   /** The catalog's own view of partitions may cut a long list of values short. */
-  private TableDefinition withPartitions(Connection connection, TableListing listing, TableDefinition table) throws SQLException {
+  private TableDefinition withPartitions(
+      Connection connection, TableListing listing, TableDefinition table) throws SQLException {
     if (!listing.partitioned()) {
       return table;
     }

@@ -35,7 +35,9 @@ public record MysqlTableDetails(
   /** How far a definition can be trusted. */
   public enum State {
     KNOWN,
-    /** The table was dropped, or renamed away. */
+    /** Known, but the table has left its name, and its events still come under the old id. */
+    RENAMED,
+    /** The table was dropped, or renamed away in a way that is not followed. */
     GONE,
     /** The table has changed in a way that could not be followed. */
     LOST
@@ -77,6 +79,24 @@ public record MysqlTableDetails(
   /** See {@link TableDefinition#numberedLike}. */
   public MysqlTableDetails numberedLike(MysqlTableDetails earlier) {
     return known(definition.numberedLike(earlier.definition), asOf).with(ancestry);
+  }
+
+  /** Whether the definition is that of the table's next rows. */
+  public boolean describesRows() {
+    return state == State.KNOWN || state == State.RENAMED;
+  }
+
+  /** For one that {@link #describesRows}, after a change that was followed. */
+  public MysqlTableDetails redefined(TableDefinition next, String position) {
+    return new MysqlTableDetails(next, state, position, "", null, ancestry);
+  }
+
+  /** After the table has left the name that its id stands for, or has come to have it. */
+  public MysqlTableDetails renamed(boolean hasItsName, String position) {
+    State next = hasItsName ? State.KNOWN : State.RENAMED;
+    return describesRows()
+        ? new MysqlTableDetails(definition, next, position, "", null, ancestry)
+        : this;
   }
 
   public MysqlTableDetails gone(String position) {

@@ -22,7 +22,8 @@ record TableListing(
     String type,
     String engine,
     String collation,
-    long rows, boolean partitioned,
+    long rows,
+    boolean partitioned,
     List<ListedColumn> columns,
     Map<String, List<String>> indexes) {
   private static final String TABLES =
@@ -96,7 +97,14 @@ record TableListing(
     TableName name = new TableName(row.get(0), row.get(1));
     long rows = row.get(5).isEmpty() ? 0 : Long.parseLong(row.get(5));
     return new TableListing(
-        name, row.get(2), row.get(3), row.get(4), rows, row.get(6).contains("partitioned"), new ArrayList<>(), new LinkedHashMap<>());
+        name,
+        row.get(2),
+        row.get(3),
+        row.get(4),
+        rows,
+        row.get(6).contains("partitioned"),
+        new ArrayList<>(),
+        new LinkedHashMap<>());
   }
 
   private static ListedColumn column(List<String> row) {

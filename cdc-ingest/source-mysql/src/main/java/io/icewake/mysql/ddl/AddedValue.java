@@ -1,20 +1,22 @@
 package io.icewake.mysql.ddl;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.icewake.mysql.ddl.DdlLiteral.Kind;
 import io.icewake.mysql.types.MysqlConverter;
+import io.icewake.mysql.types.MysqlType;
+import io.icewake.mysql.types.TypeKind;
 import java.math.BigDecimal;
 import java.math.BigInteger;
-import io.icewake.mysql.types.MysqlType;
-import java.util.function.UnaryOperator;
-import java.util.List;
-import java.util.Optional;
-import java.util.regex.Pattern;
-import io.icewake.mysql.types.TypeKind;
-import org.jspecify.annotations.Nullable;
-import java.util.UUID;
 import java.math.RoundingMode;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Locale;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import io.icewake.mysql.ddl.DdlLiteral.Kind;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a column that has just been added holds in the table's old rows. Each conversion takes only
@@ -57,7 +59,11 @@ record AddedValue(@Nullable Object value) {
 
   /** Takes what follows DEFAULT. */
   static Optional<AddedValue> take(
-      TokenCursor cursor, MysqlType type, boolean nullable, SessionSettings session, boolean mariadb) {
+      TokenCursor cursor,
+      MysqlType type,
+      boolean nullable,
+      SessionSettings session,
+      boolean mariadb) {
     boolean isExpression = cursor.isAt(SqlToken.Form.PARENTHESES);
     TokenCursor operand = isExpression ? new TokenCursor(cursor.next().inside()) : cursor;
     while (operand.isAt(SqlToken.Form.PARENTHESES) && operand.rest().size() == 1) {
@@ -72,7 +78,7 @@ record AddedValue(@Nullable Object value) {
     return literal
         .filter(one -> whole && (!isExpression || survivesPrinting(one)))
         .filter(one -> nullable || one.kind() != Kind.NULL)
-.flatMap(one -> convert(one, type, session, mariadb, isExpression));
+        .flatMap(one -> convert(one, type, session, mariadb, isExpression));
   }
 
   private static Optional<DdlLiteral> emptyJson(TokenCursor cursor) {
@@ -132,10 +138,14 @@ record AddedValue(@Nullable Object value) {
     boolean fits =
         switch (type.kind()) {
           // Other numbers, and the string '0', stand for years of two digits.
-          case YEAR -> literal.text().matches("19(?!00)\\d\\d|20\\d\\d|0000" + (isString ? "" : "|0"))
-              && !literal.isBinary();
-          case BIT -> !isString && literal.text().matches("\\p{XDigit}+")
-              && literal.kind() != Kind.APPROXIMATE && value.bitLength() <= type.size();
+          case YEAR ->
+              literal.text().matches("19(?!00)\\d\\d|20\\d\\d|0000" + (isString ? "" : "|0"))
+                  && !literal.isBinary();
+          case BIT ->
+              !isString
+                  && literal.text().matches("\\p{XDigit}+")
+                  && literal.kind() != Kind.APPROXIMATE
+                  && value.bitLength() <= type.size();
           default ->
               type.unsigned()
                   ? value.signum() >= 0 && value.bitLength() <= 8 * type.size()
@@ -245,12 +255,18 @@ record AddedValue(@Nullable Object value) {
     return Optional.of(MysqlConverter.of(type).labelled(number));
   }
 
-  /** Some collations pass over signs or doubled letters, or take I, J and Y or U, V and W as one. */
+  /**
+   * Some collations pass over signs or doubled letters, or take I, J and Y or U, V and W as one.
+   */
   private static boolean mayEqual(String one, String other) {
     UnaryOperator<String> outline =
-        text -> text.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9]", "")
-            .replaceAll("[jy]", "i").replaceAll("[vw]", "u").replaceAll("([a-z]{1,3})\\1", "$1")
-            .replaceAll("([a-z])\\1+", "$1");
+        text ->
+            text.toLowerCase(Locale.ROOT)
+                .replaceAll("[^a-z0-9]", "")
+                .replaceAll("[jy]", "i")
+                .replaceAll("[vw]", "u")
+                .replaceAll("([a-z]{1,3})\\1", "$1")
+                .replaceAll("([a-z])\\1+", "$1");
     return !isAscii(one) || !isAscii(other) || outline.apply(one).equals(outline.apply(other));
   }
 

@@ -1,16 +1,17 @@
 package io.icewake.mysql.ddl;
-import io.icewake.writer.Slice;
-import java.util.List;
-import io.icewake.source.PartitionChange;
-import java.util.regex.Pattern;
-import java.util.ArrayList;
-import java.util.Locale;
-import org.jspecify.annotations.Nullable;
+
 import static java.util.Objects.requireNonNullElse;
-import java.util.function.BooleanSupplier;
 
 import io.icewake.mysql.ddl.MysqlPartitioning.Method;
 import io.icewake.mysql.ddl.MysqlPartitioning.PartitionBounds;
+import io.icewake.source.PartitionChange;
+import io.icewake.writer.Slice;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.BooleanSupplier;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** What the last part of an ALTER TABLE did to a table's partitions, and to their rows. */
 final class AlterPartitions {
@@ -40,7 +41,10 @@ final class AlterPartitions {
    * @param copiesTable whether the server copied the table where it need not have
    */
   AlterPartitions(
-      TableDefinition table, TokenCursor clause, PartitionParser parser, BooleanSupplier copiesTable) {
+      TableDefinition table,
+      TokenCursor clause,
+      PartitionParser parser,
+      BooleanSupplier copiesTable) {
     this.table = table;
     this.parser = parser;
     this.copiesTable = copiesTable;
@@ -93,7 +97,8 @@ final class AlterPartitions {
       case "TRUNCATE" -> truncate(clause);
       case "EXCHANGE" -> arrive(table, names(clause), clause, "exchanged");
       case "REORGANIZE" -> reorganize(clause);
-      case "REPAIR", "DISCARD", "IMPORT" -> rewritten = "a partition's files were replaced or repaired";
+      case "REPAIR", "DISCARD", "IMPORT" ->
+          rewritten = "a partition's files were replaced or repaired";
       default -> {}
     }
   }
@@ -125,7 +130,8 @@ final class AlterPartitions {
     mayCopyRows = false;
     if (clause.take("ALL")) {
       changes =
-          new PartitionRows(Slice.all(), Slice.none()).removed(false, "all partitions were truncated");
+          new PartitionRows(Slice.all(), Slice.none())
+              .removed(false, "all partitions were truncated");
     } else {
       List<String> names = names(clause);
       changes = PartitionRows.of(table, names).removed(false, reason(names, "truncated"));

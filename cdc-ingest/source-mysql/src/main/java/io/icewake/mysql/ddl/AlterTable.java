@@ -1,8 +1,7 @@
 package io.icewake.mysql.ddl;
-import java.util.function.BooleanSupplier;
-import io.icewake.source.PartitionChange;
 
 import io.icewake.mysql.ddl.TableEffect.Altered;
+import io.icewake.source.PartitionChange;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -11,6 +10,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -33,8 +33,8 @@ public final class AlterTable {
               + "|COMPRESSION|DELAY_KEY_WRITE|ENCRYPT(ED|ION|ION_KEY_ID)|KEY_BLOCK_SIZE|M(AX|IN)_ROWS"
               + "|PACK_KEYS|PAGE_COMPRESS(ED|ION_LEVEL)|ROW_FORMAT|STATS_\\w+|TABLESPACE"
               + "|ENABLE|DISABLE|WITH(OUT)?");
-  
-private final TableDefinition before;
+
+  private final TableDefinition before;
   private final SessionSettings session;
   private final boolean mariadb;
   private final ValueChanges valueChanges;
@@ -44,10 +44,10 @@ private final TableDefinition before;
   private final Set<String> redefaulted = new HashSet<>();
   private final List<String> added = new ArrayList<>();
   private final Map<Integer, Object> initialDefaults = new HashMap<>();
-private String charset;
+  private String charset;
   private int highest;
   private boolean mayCopyRows;
-private boolean asksForCopy;
+  private boolean asksForCopy;
   private @Nullable String rewritten;
   private @Nullable String unsupported;
 
@@ -61,7 +61,11 @@ private boolean asksForCopy;
    * @param partitions the rows that came or went with partitions
    */
   public record Outcome(
-      Optional<TableDefinition> table, Optional<String> reason, List<String> added, Map<Integer, Object> initialDefaults, List<PartitionChange> partitions) {}
+      Optional<TableDefinition> table,
+      Optional<String> reason,
+      List<String> added,
+      Map<Integer, Object> initialDefaults,
+      List<PartitionChange> partitions) {}
 
   private AlterTable(TableDefinition before, SessionSettings session, boolean mariadb) {
     this.before = before;
@@ -77,15 +81,20 @@ private boolean asksForCopy;
     return apply(before, statement, mariadb, () -> false);
   }
 
-  /** Takes whether the server copies each table that it alters, as under {@code old_alter_table}. */
-  public static Outcome apply(TableDefinition before, Altered statement, boolean mariadb, BooleanSupplier alwaysCopies) {
-    return new AlterTable(before, statement.session(), mariadb).apply(statement.clauses(), alwaysCopies);
+  /**
+   * Takes whether the server copies each table that it alters, as under {@code old_alter_table}.
+   */
+  public static Outcome apply(
+      TableDefinition before, Altered statement, boolean mariadb, BooleanSupplier alwaysCopies) {
+    return new AlterTable(before, statement.session(), mariadb)
+        .apply(statement.clauses(), alwaysCopies);
   }
 
   private Outcome apply(List<SqlToken> tokens, BooleanSupplier alwaysCopies) {
     int split = AlterPartitions.start(tokens);
     List<TokenCursor> clauses = new TokenCursor(tokens.subList(0, split)).splitAtCommas();
-    mayCopyRows = !(split == tokens.size() && clauses.size() == 1 && takeRename(new TokenCursor(tokens)));
+    mayCopyRows =
+        !(split == tokens.size() && clauses.size() == 1 && takeRename(new TokenCursor(tokens)));
     List<TokenCursor> columnClauses = new ArrayList<>();
     for (TokenCursor clause : clauses) {
       if (clause.keyword().matches("ADD|DROP|MODIFY|CHANGE|RENAME")) {
@@ -107,7 +116,13 @@ private boolean asksForCopy;
     }
     TableDefinition after =
         new TableDefinition(
-            fields, before.key(), before.keyIndex(), charset, highest, before.versioned(), before.partitioning());
+            fields,
+            before.key(),
+            before.keyIndex(),
+            charset,
+            highest,
+            before.versioned(),
+            before.partitioning());
     AlterPartitions partitions =
         new AlterPartitions(
             after,
@@ -117,8 +132,17 @@ private boolean asksForCopy;
     Optional<String> reason =
         Optional.ofNullable(rewritten != null ? rewritten : partitions.rewritten)
             .or(() -> valueChanges.ofDroppedColumns(dropped, after))
-            .or(() -> mayCopyRows && partitions.mayCopyRows ? valueChanges.ofRebuild() : Optional.empty());
-    return new Outcome(Optional.of(after.withPartitioning(partitions.after)), reason, added, initialDefaults, partitions.changes);
+            .or(
+                () ->
+                    mayCopyRows && partitions.mayCopyRows
+                        ? valueChanges.ofRebuild()
+                        : Optional.empty());
+    return new Outcome(
+        Optional.of(after.withPartitioning(partitions.after)),
+        reason,
+        added,
+        initialDefaults,
+        partitions.changes);
   }
 
   /** Takes the words before the table's new name, if a clause gives it one. */
@@ -152,7 +176,7 @@ private boolean asksForCopy;
         String value = cursor.next().text();
         if (option.equals("ALGORITHM")) {
           mayCopyRows = !value.matches("(?i)INSTANT|INPLACE|NOCOPY");
-asksForCopy = value.equalsIgnoreCase("COPY");
+          asksForCopy = value.equalsIgnoreCase("COPY");
         }
         boolean harmless =
             option.equals("ENGINE")

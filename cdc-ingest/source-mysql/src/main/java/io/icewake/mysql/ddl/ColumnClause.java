@@ -1,10 +1,10 @@
 package io.icewake.mysql.ddl;
-import java.util.Optional;
-import java.util.ArrayList;
 
 import io.icewake.mysql.types.MysqlType;
 import io.icewake.mysql.types.TypeKind;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +17,10 @@ import org.jspecify.annotations.Nullable;
  * @param after the column that it goes after; empty for FIRST, and null for no move
  */
 record ColumnClause(
-    ColumnDefinition field, boolean surelyNullable, Optional<AddedValue> initial, @Nullable String after) {
+    ColumnDefinition field,
+    boolean surelyNullable,
+    Optional<AddedValue> initial,
+    @Nullable String after) {
   /** The attributes that leave old values alone, and are followed by words of their own. */
   private static final Pattern WITH_OPERAND =
       Pattern.compile(
@@ -34,7 +37,7 @@ record ColumnClause(
     boolean saysNull = false;
     List<TokenCursor> defaults = new ArrayList<>();
     boolean generated = false;
-boolean updates = false;
+    boolean updates = false;
     boolean inOperand = false;
     String after = null;
     while (!cursor.isAtEnd()) {
@@ -80,8 +83,8 @@ boolean updates = false;
         initial = Optional.of(AddedValue.NULL);
       } else if (plain && !updates) {
         // The session may have converted an enum's labels.
- boolean exact = type.labels().isEmpty() || session.keepsStrings(false);
- initial = AddedValue.implicit(type).filter(one -> exact);
+        boolean exact = type.labels().isEmpty() || session.keepsStrings(false);
+        initial = AddedValue.implicit(type).filter(one -> exact);
       }
     }
     GenerationKind generation = generated ? GenerationKind.UNCLASSIFIED : GenerationKind.NONE;

@@ -1,10 +1,11 @@
 package io.icewake.mysql.ddl;
-import java.util.regex.Pattern;
+
+import io.icewake.mysql.ddl.SqlToken.Form;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.util.Optional;
-import io.icewake.mysql.ddl.SqlToken.Form;
 import java.util.function.IntPredicate;
+import java.util.regex.Pattern;
 
 /**
  * A constant in a statement, before it is given a column's type.

@@ -1,15 +1,15 @@
 package io.icewake.mysql.ddl;
-import java.util.regex.Pattern;
-import java.util.HashSet;
-import java.util.Deque;
-import java.util.Set;
-import java.util.ArrayDeque;
+
 import io.icewake.mysql.connection.ServerInfo;
+import io.icewake.mysql.ddl.SqlToken.Form;
+import io.icewake.source.TableName;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
-import io.icewake.source.TableName;
-
-import io.icewake.mysql.ddl.SqlToken.Form;
+import java.util.Set;
+import java.util.regex.Pattern;
 
 /**
  * A statement in the binlog that writes to one table, with all else through which it could write.
@@ -40,7 +40,8 @@ public record LoggedWrite(
       TokenCursor cursor = new TokenCursor(statement.tokens(server));
       TableName target = server.fold(takeTarget(cursor, statement.database()));
       LoggedWrite write =
-          new LoggedWrite(target, statement.database(), new HashSet<>(), new HashSet<>(), statement.doubtful());
+          new LoggedWrite(
+              target, statement.database(), new HashSet<>(), new HashSet<>(), statement.doubtful());
       Deque<Level> levels = new ArrayDeque<>(List.of(new Level(cursor.rest(), false)));
       while (!levels.isEmpty()) {
         write.read(levels.pop(), levels, server);

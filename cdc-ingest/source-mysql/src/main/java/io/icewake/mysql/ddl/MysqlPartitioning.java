@@ -1,7 +1,8 @@
 package io.icewake.mysql.ddl;
-import java.util.Set;
-import java.util.Map;
+
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 
 /**
  * How a table is partitioned.
@@ -66,8 +67,10 @@ public record MysqlPartitioning(
   }
 
   MysqlPartitioning numbered(Map<Integer, Integer> ids) {
-    return ids.keySet().containsAll(columns) ? new MysqlPartitioning(
-        method, function, columns.stream().map(ids::get).toList(), partitions) : withoutValues();
+    return ids.keySet().containsAll(columns)
+        ? new MysqlPartitioning(
+            method, function, columns.stream().map(ids::get).toList(), partitions)
+        : withoutValues();
   }
 
   MysqlPartitioning withoutValues() {

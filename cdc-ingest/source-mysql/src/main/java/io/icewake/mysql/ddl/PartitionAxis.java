@@ -1,20 +1,21 @@
 package io.icewake.mysql.ddl;
-import java.time.ZoneOffset;
-import io.icewake.writer.Slice;
-import java.time.LocalDate;
-import java.util.Collections;
-import java.util.List;
-import java.util.Set;
-import java.time.LocalTime;
-import io.icewake.mysql.types.TypeKind;
-import org.jspecify.annotations.Nullable;
-import java.math.RoundingMode;
-import java.math.BigDecimal;
-import java.math.BigInteger;
-import java.time.LocalDateTime;
 
 import static io.icewake.mysql.ddl.PartitionParser.DAY_SECONDS;
 import static io.icewake.mysql.ddl.PartitionParser.EPOCH_DAY;
+
+import io.icewake.mysql.types.TypeKind;
+import io.icewake.writer.Slice;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.math.RoundingMode;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One column by which a table is partitioned, through a function that never falls. It turns the

@@ -1,16 +1,16 @@
 package io.icewake.mysql.ddl;
-import java.time.ZoneOffset;
-import java.util.List;
-import java.util.regex.Pattern;
-import java.util.ArrayList;
-import java.util.Locale;
-import java.math.BigDecimal;
-import java.time.LocalDateTime;
-import java.util.Optional;
 
 import io.icewake.mysql.ddl.MysqlPartitioning.Method;
 import io.icewake.mysql.ddl.MysqlPartitioning.PartitionBounds;
 import io.icewake.mysql.ddl.SqlToken.Form;
+import java.math.BigDecimal;
+import java.time.LocalDateTime;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.regex.Pattern;
 
 /** Reads PARTITION BY and the definitions of partitions, from a statement or from the catalog. */
 record PartitionParser(SessionSettings session, boolean mariadb) {
@@ -65,16 +65,18 @@ record PartitionParser(SessionSettings session, boolean mariadb) {
       tuples.add(last ? List.of(MysqlPartitioning.MAXVALUE) : tuple(cursor.parentheses()));
     } else if (cursor.take("VALUES", "IN")) {
       for (TokenCursor member : cursor.parentheses()) {
-        tuples.add(tuple(width > 1 && !member.has("DEFAULT") ? member.parentheses() : List.of(member)));
+        tuples.add(
+            tuple(width > 1 && !member.has("DEFAULT") ? member.parentheses() : List.of(member)));
       }
     } else {
       UnsupportedDdlException.throwIf(!cursor.take("DEFAULT"));
       tuples.add(List.of(MysqlPartitioning.DEFAULT));
     }
-    boolean known =
-        tuples.stream().allMatch(tuple -> tuple.size() == width && !tuple.contains(""));
+    boolean known = tuples.stream().allMatch(tuple -> tuple.size() == width && !tuple.contains(""));
     PartitionBounds read = new PartitionBounds(name, tuples);
-    return width > 0 && (known || read.takesTheRest()) ? read : new PartitionBounds(name, List.of());
+    return width > 0 && (known || read.takesTheRest())
+        ? read
+        : new PartitionBounds(name, List.of());
   }
 
   private List<String> tuple(List<TokenCursor> values) {

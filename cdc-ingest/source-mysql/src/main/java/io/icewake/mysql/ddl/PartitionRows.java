@@ -1,17 +1,17 @@
 package io.icewake.mysql.ddl;
-import io.icewake.writer.Slice;
-import java.util.stream.Stream;
-import java.util.List;
-import io.icewake.source.PartitionChange;
-import java.util.Set;
-import java.util.ArrayList;
-import io.icewake.mysql.types.TypeKind;
-import org.jspecify.annotations.Nullable;
-import java.util.LinkedHashSet;
 
 import io.icewake.mysql.ddl.MysqlPartitioning.Method;
 import io.icewake.mysql.ddl.MysqlPartitioning.PartitionBounds;
+import io.icewake.mysql.types.TypeKind;
+import io.icewake.source.PartitionChange;
 import io.icewake.source.PartitionChange.Remaining;
+import io.icewake.writer.Slice;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where the mirror has the rows of some partitions.
@@ -150,7 +150,8 @@ public record PartitionRows(Slice certain, Slice possible) {
       }
     }
     boolean collates = axes.stream().anyMatch(PartitionAxis::isText);
-    Slice unlisted = collates || takesRest ? Slice.all().without(listed(every, axes)) : Slice.none();
+    Slice unlisted =
+        collates || takesRest ? Slice.all().without(listed(every, axes)) : Slice.none();
     Slice certain = Slice.anyOf(List.of(listed(own, axes), collates ? Slice.none() : unlisted));
     Slice nulls = falseNulls(axes);
     return new PartitionRows(

@@ -1,12 +1,13 @@
 package io.icewake.mysql.ddl;
-import java.util.Set;
-import java.util.Locale;
-import java.util.Collections;
-import java.util.stream.Collectors;
+
 import io.icewake.mysql.connection.ServerInfo;
-import java.util.stream.Stream;
-import java.util.Optional;
 import io.icewake.source.TableName;
+import java.util.Collections;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * A statement that may have removed or replaced a table, a view, a trigger or a database.

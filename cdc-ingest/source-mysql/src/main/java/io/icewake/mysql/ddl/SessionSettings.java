@@ -1,8 +1,9 @@
 package io.icewake.mysql.ddl;
-import java.util.regex.Pattern;
-import java.time.ZoneOffset;
+
 import io.icewake.mysql.connection.ServerInfo;
+import java.time.ZoneOffset;
 import java.util.Optional;
+import java.util.regex.Pattern;
 
 /**
  * The settings of the session that ran a statement, as far as they decide what it did to values.
@@ -12,9 +13,15 @@ import java.util.Optional;
  * @param offset of the zone in which it converted a time, if it did and that zone has only one
  * @param charset as in {@link SqlStatement}, like {@code explicitDefaults}
  */
-public record SessionSettings(long mode, boolean usedShiftingZone, Optional<ZoneOffset> offset, String charset, boolean explicitDefaults) {
+public record SessionSettings(
+    long mode,
+    boolean usedShiftingZone,
+    Optional<ZoneOffset> offset,
+    String charset,
+    boolean explicitDefaults) {
   /** Those under which the server's catalog is read. */
-  static final SessionSettings CATALOG = new SessionSettings(0, false, Optional.empty(), "utf8mb4", true);
+  static final SessionSettings CATALOG =
+      new SessionSettings(0, false, Optional.empty(), "utf8mb4", true);
 
   private static final long REAL_AS_FLOAT = 1;
   private static final long ORACLE_OR_MAXDB = 1L << 9 | 1L << 12;
@@ -35,12 +42,14 @@ public record SessionSettings(long mode, boolean usedShiftingZone, Optional<Zone
       offset = Optional.of(ZoneOffset.of(zone));
     }
     boolean shifts = !zone.isEmpty() && offset.isEmpty();
-    return new SessionSettings(statement.mode(), shifts, offset, statement.charset(), statement.explicitDefaults());
+    return new SessionSettings(
+        statement.mode(), shifts, offset, statement.charset(), statement.explicitDefaults());
   }
 
   /** Assumes the worst of a statement that set a mode of its own. */
   SessionSettings withUnknownMode() {
-    return new SessionSettings((mode & ~STRICT) | PAD_CHAR_TO_FULL_LENGTH, usedShiftingZone, Optional.empty(), "", false);
+    return new SessionSettings(
+        (mode & ~STRICT) | PAD_CHAR_TO_FULL_LENGTH, usedShiftingZone, Optional.empty(), "", false);
   }
 
   /** Whether a string in the statement certainly stood for its text. */

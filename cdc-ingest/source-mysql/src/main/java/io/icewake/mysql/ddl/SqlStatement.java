@@ -15,7 +15,13 @@ import java.util.Locale;
  * @param explicitDefaults whether {@code explicit_defaults_for_timestamp} is known to have been on
  */
 public record SqlStatement(
-    String sql, String database, long mode, String timeZone, boolean doubtful, String charset, boolean explicitDefaults) {
+    String sql,
+    String database,
+    long mode,
+    String timeZone,
+    boolean doubtful,
+    String charset,
+    boolean explicitDefaults) {
   /** One that is not from the binlog. */
   public SqlStatement(String sql, String database, long mode, String timeZone, boolean doubtful) {
     this(sql, database, mode, timeZone, doubtful, "utf8mb4", false);

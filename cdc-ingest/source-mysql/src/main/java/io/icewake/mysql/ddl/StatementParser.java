@@ -1,19 +1,24 @@
 package io.icewake.mysql.ddl;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.mysql.connection.MysqlSql;
 import io.icewake.mysql.ddl.TableEffect.Altered;
 import io.icewake.mysql.ddl.TableEffect.CreatedIfAbsent;
 import io.icewake.mysql.ddl.TableEffect.Redefined;
 import io.icewake.mysql.ddl.TableEffect.Removed;
+import io.icewake.mysql.ddl.TableEffect.Renamed;
 import io.icewake.mysql.ddl.TableEffect.Replaced;
 import io.icewake.mysql.ddl.TableEffect.Rewritten;
 import io.icewake.mysql.ddl.TableEffect.Truncated;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.TableName;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Function;
@@ -39,12 +44,14 @@ public final class StatementParser {
    */
   public record Outcome(List<TableEffect> effects, Set<String> namesInWrite) {}
 
+  private record Move(String from, String to) {}
+
   private StatementParser(SqlStatement statement, CapturedTables tables) {
     this.statement = statement;
     this.tables = tables;
     cursor = new TokenCursor(statement.tokens(tables.server()));
     session = SessionSettings.of(statement, tables.server());
-}
+  }
 
   public static Outcome parse(SqlStatement statement, CapturedTables tables) {
     StatementParser parser = new StatementParser(statement, tables);
@@ -83,11 +90,13 @@ public final class StatementParser {
       drop();
     } else if (cursor.take("RENAME") && cursor.takeAny("TABLE", "TABLES")) {
       cursor.take("IF", "EXISTS");
+      List<Move> moves = new ArrayList<>();
       for (TokenCursor pair : cursor.splitAtCommas()) {
         String from = table(pair);
         pair.skipPast("TO");
-        rename(from, table(pair));
+        moves.add(new Move(from, table(pair)));
       }
+      rename(moves);
     } else if (cursor.take("TRUNCATE")) {
       cursor.take("TABLE");
       String id = table(cursor);
@@ -140,10 +149,10 @@ public final class StatementParser {
     if (dropsDuplicates) {
       add(new Rewritten(table, "ALTER IGNORE TABLE may have changed its rows"));
     }
+    String newName = table;
     for (TokenCursor clause : cursor.splitAtCommas()) {
-      if (clause.take("RENAME") && !clause.takeAny("COLUMN", "INDEX", "KEY")) {
-        clause.takeAny("TO", "AS", "=");
-        rename(table, table(clause));
+      if (AlterTable.takeRename(clause)) {
+        newName = table(clause);
       } else if (clause.skipPast("WITH", "TABLE")) {
         add(new Rewritten(table(clause), "it was exchanged with a partition"));
       } else if (clause.take("CONVERT", "TABLE")) {
@@ -152,6 +161,7 @@ public final class StatementParser {
         add(new Replaced(table(clause)));
       }
     }
+    rename(List.of(new Move(table, newName)));
   }
 
   private void create() {
@@ -201,10 +211,34 @@ public final class StatementParser {
             : new Altered(table, clauses, session));
   }
 
-  private void rename(String from, String to) {
-    if (!from.equals(to)) {
-      add(new Removed(from));
-      add(new Replaced(to));
+  private void rename(List<Move> moves) {
+    // By the name that each table has so far, the one that it had before the statement.
+    Map<String, String> origins = new HashMap<>();
+    Set<String> vacated = new HashSet<>();
+    for (Move move : moves) {
+      String origin = requireNonNullElse(origins.remove(move.from), move.from);
+      vacated.add(origin);
+      // The tables that do not count share the empty id, so none can be traced through it.
+      origins.put(move.to, move.to.isEmpty() ? "" : origin);
+    }
+    Map<String, Renamed> followed = new HashMap<>();
+
+    origins.forEach(
+        (to, from) -> {
+          if (!statement.doubtful()
+              && !origins.containsKey(from)
+              && !vacated.contains(to)
+              && tables.isIncluded(from)
+              && tables.isIncluded(to)) {
+            followed.put(from, new Renamed(from, to));
+          }
+        });
+    for (Move move : moves) {
+      if (!move.from.equals(move.to)) {
+        TableEffect renamed = followed.remove(move.from);
+        add(renamed == null ? new Removed(move.from) : renamed);
+        add(new Replaced(move.to));
+      }
     }
   }
 

@@ -1,6 +1,4 @@
 package io.icewake.mysql.ddl;
-import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
 
 import io.icewake.mysql.types.BinaryLabel;
 import io.icewake.mysql.types.MysqlCharsets;
@@ -13,7 +11,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What it takes to read a table's rows in the binlog, and to follow its changes.
@@ -31,12 +31,19 @@ public record TableDefinition(
     String keyIndex,
     String charset,
     int highest,
-    boolean versioned, @Nullable MysqlPartitioning partitioning) {
+    boolean versioned,
+    @Nullable MysqlPartitioning partitioning) {
   /** The name of the primary key's index. */
   public static final String PRIMARY = "PRIMARY";
 
   /** A table with no partitions. */
-  public TableDefinition(List<ColumnDefinition> fields, List<Integer> key, String keyIndex, String charset, int highest, boolean versioned) {
+  public TableDefinition(
+      List<ColumnDefinition> fields,
+      List<Integer> key,
+      String keyIndex,
+      String charset,
+      int highest,
+      boolean versioned) {
     this(fields, key, keyIndex, charset, highest, versioned, null);
   }
 
@@ -62,7 +69,9 @@ public record TableDefinition(
   public TableDefinition withoutBoundsOf(Predicate<String> confidential) {
     MysqlPartitioning scheme = partitioning;
     return scheme != null
-            && fields.stream().anyMatch(one -> scheme.columns().contains(one.id()) && confidential.test(one.name()))
+            && fields.stream()
+                .anyMatch(
+                    one -> scheme.columns().contains(one.id()) && confidential.test(one.name()))
         ? withPartitioning(scheme.withoutValues())
         : this;
   }
@@ -115,7 +124,13 @@ public record TableDefinition(
       numbered.add(field.as(id, field.name()));
     }
     return new TableDefinition(
-        numbered, key.stream().map(ids::get).toList(), keyIndex, charset, last, versioned, partitioning == null ? null : partitioning.numbered(ids));
+        numbered,
+        key.stream().map(ids::get).toList(),
+        keyIndex,
+        charset,
+        last,
+        versioned,
+        partitioning == null ? null : partitioning.numbered(ids));
   }
 
   /** Whether two have the same columns and key, as far as the server's catalog can show. */

@@ -1,16 +1,17 @@
 package io.icewake.mysql.ddl;
-import java.time.ZoneOffset;
-import java.util.regex.Matcher;
-import java.time.LocalTime;
+
 import io.icewake.mysql.types.MysqlConverter;
+import io.icewake.mysql.types.MysqlType;
+import io.icewake.mysql.types.TypeKind;
+import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
-import io.icewake.mysql.types.MysqlType;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
 import java.util.Optional;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import io.icewake.mysql.types.TypeKind;
 import org.jspecify.annotations.Nullable;
-import java.time.DateTimeException;
 
 /** Reads dates and times in their usual forms, as a column with some digits of seconds has them. */
 record TemporalLiterals(SessionSettings session, boolean mariadb) {

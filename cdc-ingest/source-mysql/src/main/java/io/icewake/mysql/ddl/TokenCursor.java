@@ -83,7 +83,9 @@ final class TokenCursor {
 
   /** Takes a pair of parentheses, if one comes next, and gives its parts. */
   List<TokenCursor> parentheses() {
-    return isAt(SqlToken.Form.PARENTHESES) ? new TokenCursor(next().inside()).splitAtCommas() : List.of();
+    return isAt(SqlToken.Form.PARENTHESES)
+        ? new TokenCursor(next().inside()).splitAtCommas()
+        : List.of();
   }
 
   /** The remaining tokens, in the groups that commas separate. */

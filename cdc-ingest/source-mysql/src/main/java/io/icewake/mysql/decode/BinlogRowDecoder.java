@@ -1,12 +1,4 @@
 package io.icewake.mysql.decode;
-import io.icewake.mysql.ddl.PartitionRows;
-import java.util.Objects;
-import io.icewake.source.PartitionChange;
-import io.icewake.mysql.ddl.MysqlPartitioning;
-import io.icewake.writer.Slice;
-import java.util.HashMap;
-import java.nio.ByteBuffer;
-import java.util.Map;
 
 import static io.icewake.mysql.position.BinlogPosition.isBefore;
 import static io.icewake.mysql.position.BinlogPosition.parse;
@@ -19,12 +11,15 @@ import io.icewake.mysql.catalog.MysqlTableDetails.State;
 import io.icewake.mysql.ddl.AlterTable;
 import io.icewake.mysql.ddl.ColumnDefinition;
 import io.icewake.mysql.ddl.GenerationKind;
+import io.icewake.mysql.ddl.MysqlPartitioning;
+import io.icewake.mysql.ddl.PartitionRows;
 import io.icewake.mysql.ddl.TableDefinition;
 import io.icewake.mysql.ddl.TableEffect;
 import io.icewake.mysql.ddl.TableEffect.Altered;
 import io.icewake.mysql.ddl.TableEffect.CreatedIfAbsent;
 import io.icewake.mysql.ddl.TableEffect.Redefined;
 import io.icewake.mysql.ddl.TableEffect.Removed;
+import io.icewake.mysql.ddl.TableEffect.Renamed;
 import io.icewake.mysql.ddl.TableEffect.Replaced;
 import io.icewake.mysql.ddl.TableEffect.Rewritten;
 import io.icewake.mysql.types.ChangedRow;
@@ -33,14 +28,20 @@ import io.icewake.mysql.types.RowImageReader;
 import io.icewake.mysql.types.TableMap;
 import io.icewake.source.DataChangeEvent;
 import io.icewake.source.ForeignKeyDecoder;
+import io.icewake.source.PartitionChange;
 import io.icewake.source.RowSchema;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.SourceTable;
 import io.icewake.source.TableDecoder;
 import io.icewake.writer.RowChange;
+import io.icewake.writer.Slice;
 import io.icewake.writer.TableStateException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
@@ -60,8 +61,8 @@ public final class BinlogRowDecoder implements TableDecoder {
   private final DecoderContext context;
   private final CascadeDecoder cascades;
   private final Map<Integer, Object> initialDefaults = new HashMap<>();
-private final List<PartitionChange> partitionChanges = new ArrayList<>();
-private SourceTable table;
+  private final List<PartitionChange> partitionChanges = new ArrayList<>();
+  private SourceTable table;
   private MysqlTableDetails details;
   private RowImageReader images;
   private int rowEndOrdinal;
@@ -74,6 +75,9 @@ private SourceTable table;
   private @Nullable SchemaChangeEvent lastChange;
 
   private Optional<String> lastOutcome = Optional.empty();
+
+  /** The position of the RENAME by which this very table took the name that its id stands for. */
+  private String arrivedAt = "";
 
   public BinlogRowDecoder(SourceTable table, DecoderContext context) {
     this.context = context;
@@ -98,7 +102,7 @@ private SourceTable table;
 
   @Override
   public Optional<String> follow(RowSchema schema) {
-    return details.state() == State.KNOWN && fits((TableMap) schema, details.definition())
+    return details.describesRows() && fits((TableMap) schema, details.definition())
         ? complete()
         : lose(UNLOGGED, details.asOf());
   }
@@ -247,7 +251,7 @@ private SourceTable table;
       fields.add(classifies ? field.withGeneration(shown.generation()) : field);
     }
     if (!fields.equals(known.fields())) {
-      set(MysqlTableDetails.known(known.withFields(fields), details.asOf()));
+      set(details.redefined(known.withFields(fields), details.asOf()));
       completed = true;
     }
     return Optional.empty();
@@ -263,15 +267,20 @@ private SourceTable table;
     TableDefinition next = known.withPartitioning(polled.numberedLike(known).partitioning());
     if (next.equals(known)
         || MysqlPartitioning.UNKNOWN.equals(seen)
-        || describe().filter(now -> Objects.equals(now.definition().partitioning(), seen)).isEmpty()) {
+        || describe()
+            .filter(now -> Objects.equals(now.definition().partitioning(), seen))
+            .isEmpty()) {
       return;
     }
     Slice lost = PartitionRows.dropped(known, next);
-    if (known.partitioning() != null && !known.partitioning().partitions().isEmpty() && !lost.equals(Slice.none())) {
+    if (known.partitioning() != null
+        && !known.partitioning().partitions().isEmpty()
+        && !lost.equals(Slice.none())) {
       String reason = "its partitions differ from what the log has led to";
-      partitionChanges.add(new PartitionChange(lost, true, PartitionChange.Remaining.UNKNOWN, reason));
+      partitionChanges.add(
+          new PartitionChange(lost, true, PartitionChange.Remaining.UNKNOWN, reason));
     }
-    set(MysqlTableDetails.known(next, details.asOf()));
+    set(details.redefined(next, details.asOf()));
   }
 
   private Optional<String> apply(TableEffect effect, String position) {
@@ -280,7 +289,14 @@ private SourceTable table;
       return alter(altered, position);
     } else if (effect instanceof Redefined redefined) {
       return lose(redefined.reason(), position);
-    } else if (effect instanceof Replaced || (effect instanceof CreatedIfAbsent && gone)) {
+    } else if (effect instanceof Renamed renamed) {
+      boolean arrives = renamed.to().equals(table.id());
+      arrivedAt = arrives ? position : "";
+      set(details.renamed(arrives, position));
+    } else if (effect instanceof Replaced && position.equals(arrivedAt)) {
+      return Optional.empty();
+    } else if (effect instanceof Replaced
+        || (effect instanceof CreatedIfAbsent && (gone || details.state() == State.RENAMED))) {
       return lose(MysqlTableDetails.REPLACED, position);
     } else if (effect instanceof Rewritten rewritten && !gone) {
       return Optional.of(rewritten.reason());
@@ -292,21 +308,23 @@ private SourceTable table;
 
   private Optional<String> alter(Altered statement, String position) {
     TableDefinition before = details.definition();
-    AlterTable.Outcome outcome = AlterTable.apply(before, statement, context.isMariadb(), context::alwaysCopies);
-    if (details.state() != State.KNOWN || !isBefore(details.asOf(), position)) {
+    AlterTable.Outcome outcome =
+        AlterTable.apply(before, statement, context.isMariadb(), context::alwaysCopies);
+    if (!details.describesRows() || !isBefore(details.asOf(), position)) {
       return lose(UNLOGGED, position, outcome.added());
     }
     if (outcome.table().isEmpty()) {
       return lose(outcome.reason().orElseThrow(), position, outcome.added());
     }
-    TableDefinition after = outcome.table().get().withoutBoundsOf(context.confidential().apply(table.name()));
+    TableDefinition after =
+        outcome.table().get().withoutBoundsOf(context.confidential().apply(table.name()));
     // Even a statement whose outcome is not known outdates the partitions of earlier schema polls.
     if (!after.equals(before) || statement.touchesPartitions()) {
-      set(MysqlTableDetails.known(after, position));
+      set(details.redefined(after, position));
     }
     partitionChanges.addAll(outcome.partitions());
     initialDefaults.putAll(outcome.initialDefaults());
-return outcome.reason();
+    return outcome.reason();
   }
 
   private Optional<String> lose(String reason, String position) {

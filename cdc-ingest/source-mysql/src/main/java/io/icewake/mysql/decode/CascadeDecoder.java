@@ -45,7 +45,9 @@ final class CascadeDecoder implements ForeignKeyDecoder {
     this.id = id;
     this.table = table;
     this.context = context;
-    tracker = new ForeignKeyTracker(id, context);
+    tracker =
+        new ForeignKeyTracker(
+            id, context, () -> table.get().state() == MysqlTableDetails.State.RENAMED);
     ForeignKeyGraph stored = table.get().ancestry();
     set(stored == null ? adopt(table.get().asOf()) : stored);
   }

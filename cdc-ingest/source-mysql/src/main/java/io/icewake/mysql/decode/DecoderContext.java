@@ -1,6 +1,6 @@
 package io.icewake.mysql.decode;
-import io.icewake.jdbc.Queries;
 
+import io.icewake.jdbc.Queries;
 import io.icewake.jdbc.SharedConnection;
 import io.icewake.mysql.binlog.BinlogClient;
 import io.icewake.mysql.catalog.ForeignKeyCatalog;
@@ -35,7 +35,8 @@ public record DecoderContext(
     SharedConnection session,
     MysqlCollations collations,
     Supplier<BinlogPosition> end,
-    Function<TableName, Optional<MysqlTableDetails>> catalog, Function<TableName, Predicate<String>> confidential) {
+    Function<TableName, Optional<MysqlTableDetails>> catalog,
+    Function<TableName, Predicate<String>> confidential) {
   private static final String READING = "read the foreign keys";
 
   boolean isMariadb() {
@@ -44,7 +45,9 @@ public record DecoderContext(
 
   /** Whether sessions copy each table that they alter, unless they choose otherwise. */
   boolean alwaysCopies() {
-    return session.call("look up old_alter_table", connection -> Queries.isTrue(connection, "SELECT @@global.old_alter_table"));
+    return session.call(
+        "look up old_alter_table",
+        connection -> Queries.isTrue(connection, "SELECT @@global.old_alter_table"));
   }
 
   TableName name(String id) {

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 
 /**
  * Takes a table's foreign keys through the DDL of that table and of its ancestors. What a statement
@@ -33,10 +34,14 @@ final class ForeignKeyTracker {
   private final String table;
   private final DecoderContext context;
 
+  /** Whether the catalog no longer has the table under the name that its id stands for. */
+  private final BooleanSupplier renamed;
+
   /** The position of the last statement after which the whole graph was read anew. */
   private String reloaded = "";
 
-  ForeignKeyTracker(String table, DecoderContext context) {
+  ForeignKeyTracker(String table, DecoderContext context, BooleanSupplier renamed) {
+    this.renamed = renamed;
     this.table = table;
     this.context = context;
   }
@@ -50,6 +55,11 @@ final class ForeignKeyTracker {
       ForeignKeyGraph before, TableEffect effect, String position, TableDefinition definition) {
     String changed = effect.tableId();
     boolean own = changed.equals(table);
+    if (own && effect instanceof TableEffect.Renamed) {
+      return position.equals(reloaded)
+          ? unfollowed(before, changed)
+          : before.withoutGeneratedNames();
+    }
     if (position.equals(reloaded) || !(own || before.parents().contains(changed))) {
       return before;
     }
@@ -142,13 +152,17 @@ final class ForeignKeyTracker {
   private ForeignKeyGraph reload(ForeignKeyGraph before, String changed, String position) {
     reloaded = position;
     Optional<ForeignKeyGraph> present = context.graph(table, position);
-    if (present.isPresent()) {
+    if (present.isPresent() && !renamed.getAsBoolean()) {
       Set<String> tables = new HashSet<>(present.get().parents());
       tables.add(table);
       if (context.isUnchangedSince(position, tables, effect -> false)) {
         return present.get();
       }
     }
+    return unfollowed(before, changed);
+  }
+
+  private ForeignKeyGraph unfollowed(ForeignKeyGraph before, String changed) {
     return before.withDoubt(
         "its foreign keys cannot be followed through a change of " + context.name(changed));
   }

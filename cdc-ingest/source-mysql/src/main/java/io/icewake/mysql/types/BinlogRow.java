@@ -26,6 +26,11 @@ public record BinlogRow(
   private static final int OVERHEAD_BYTES = 120;
 
   @Override
+  public ChangedRow withTableId(String other) {
+    return new BinlogRow(other, timeMicros, schema, bytes, start, split, end, mayCascade);
+  }
+
+  @Override
   public boolean hasBefore() {
     return start < split;
   }

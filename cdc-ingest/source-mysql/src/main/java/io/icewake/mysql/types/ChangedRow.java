@@ -7,6 +7,8 @@ public sealed interface ChangedRow extends DataChangeEvent permits BinlogRow, De
   @Override
   TableMap schema();
 
+  ChangedRow withTableId(String other);
+
   boolean hasBefore();
 
   boolean hasAfter();

@@ -52,6 +52,11 @@ public record DeserializedRow(
   }
 
   @Override
+  public ChangedRow withTableId(String other) {
+    return new DeserializedRow(other, timeMicros, schema, before, after, mayCascade, sizeBytes);
+  }
+
+  @Override
   public boolean hasBefore() {
     return before.length > 0;
   }

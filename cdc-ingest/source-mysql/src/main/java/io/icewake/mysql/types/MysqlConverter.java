@@ -48,11 +48,12 @@ public final class MysqlConverter {
   public static MysqlConverter[] of(
       List<MysqlType> types, List<Integer> key, MysqlCharsets charsets) {
     return IntStream.range(0, types.size())
-        .mapToObj(index -> {
-          MysqlType type = types.get(index);
-          String charset = type.charset().isEmpty() ? "utf8mb4" : type.charset();
-          return new MysqlConverter(type, key.contains(index), charsets.decoder(charset));
-        })
+        .mapToObj(
+            index -> {
+              MysqlType type = types.get(index);
+              String charset = type.charset().isEmpty() ? "utf8mb4" : type.charset();
+              return new MysqlConverter(type, key.contains(index), charsets.decoder(charset));
+            })
         .toArray(MysqlConverter[]::new);
   }
 

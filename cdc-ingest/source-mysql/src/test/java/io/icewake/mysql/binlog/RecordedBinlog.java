@@ -100,11 +100,17 @@ final class RecordedBinlog {
             start,
             Long.MAX_VALUE,
             tables::isCaptured,
-            RowValueSource.DRIVER, new OutsideWrites(client),
+            RowValueSource.DRIVER,
+            new OutsideWrites(client),
             (event, bytes) -> take(event));
     context =
         new DecoderContext(
-            client, none, new MysqlCollations(none), () -> start, table -> Optional.empty(), table -> column -> false);
+            client,
+            none,
+            new MysqlCollations(none),
+            () -> start,
+            table -> Optional.empty(),
+            table -> column -> false);
   }
 
   /** Reads the files of some scripts that follow each other. */

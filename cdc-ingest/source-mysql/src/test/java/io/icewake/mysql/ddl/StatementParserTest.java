@@ -26,6 +26,10 @@ class StatementParserTest {
           other | truncate table shop . t                                | t TRUNCATED
           shop  | truncate other.t                                       |
           shop  | rename table t to old, other.ghost to t                | t REMOVED, old REPLACED, t REPLACED
+          shop  | rename table a to tmp, tmp to b, c to d                | a RENAMED, tmp REPLACED, tmp REMOVED, b REPLACED, c RENAMED, d REPLACED
+          shop  | rename table a to other.x, other.y to b                | a REMOVED, b REPLACED
+          shop  | rename table t to old, ghost to t                      | t REMOVED, old REPLACED, ghost REMOVED, t REPLACED
+          shop  | alter table t add c int, rename u                      | t ALTERED, t RENAMED, u REPLACED
           shop  | alter table t rename to other.t                        | t ALTERED, t REMOVED
           other | alter table t add c int, rename as shop.u              | u REPLACED
           shop  | alter table t rename column a to b                     | t ALTERED
