@@ -16,7 +16,7 @@ import io.icewake.mysql.binlog.BinlogSchemaChange;
 import io.icewake.mysql.binlog.BinlogSettings;
 import io.icewake.mysql.binlog.MergeTables;
 import io.icewake.mysql.binlog.RowValueSource;
-import io.icewake.mysql.binlog.TableRenames;
+import io.icewake.mysql.binlog.TableAliases;
 import io.icewake.mysql.capture.CapturedTables;
 import io.icewake.mysql.catalog.ForeignKeyGraph;
 import io.icewake.mysql.catalog.MysqlCatalog;
@@ -91,7 +91,7 @@ public final class MysqlSource implements Source {
   record History(
       List<MergeTables.Stored> mergeTables,
       List<DeletedDomains.Deleted> deletedDomains,
-      @Nullable List<TableRenames.StoredAlias> aliases) {}
+      @Nullable List<TableAliases.StoredAlias> aliases) {}
 
   /** Does not connect yet. */
   public MysqlSource(Settings settings) {
@@ -145,7 +145,7 @@ public final class MysqlSource implements Source {
 
   @Override
   public Optional<String> schemaHistory() {
-    List<TableRenames.StoredAlias> aliases = log.renames().stored();
+    List<TableAliases.StoredAlias> aliases = log.aliases().stored();
     History history = new History(log.merges().stored(), continuity.domains().all(), aliases);
     boolean isEmpty =
         history.mergeTables.isEmpty() && history.deletedDomains.isEmpty() && aliases.isEmpty();
@@ -157,12 +157,12 @@ public final class MysqlSource implements Source {
     History history = Json.read(text, History.class, "what the checkpoint keeps of the source");
     log.merges().restore(history.mergeTables());
     history.deletedDomains().forEach(continuity.domains()::add);
-    log.renames().restore(requireNonNullElse(history.aliases(), List.of()));
+    log.aliases().restore(requireNonNullElse(history.aliases(), List.of()));
   }
 
   @Override
   public LogPosition initializeLog() {
-    log.renames().clear();
+    log.aliases().clear();
     return control.call(LOOKING, continuity::end);
   }
 
@@ -178,7 +178,7 @@ public final class MysqlSource implements Source {
               }
               BinlogPosition asOf = continuity.currentEnd(connection);
               DiscoveredTables found = catalog.discover(connection, asOf.text());
-              log.renames().notePoll(found.tables().stream().map(SourceTable::id), asOf);
+              log.aliases().notePoll(found.tables().stream().map(SourceTable::id), asOf);
               return found;
             });
     // Before a copy's snapshot is opened, so that the copy misses none of their changes.
@@ -201,7 +201,7 @@ public final class MysqlSource implements Source {
   @Override
   public ChangeStream openLog(LogPosition after) {
     ChangeStream stream = openLog(after, usesDebezium());
-    log.renames().startAt((BinlogPosition) after);
+    log.aliases().startAt((BinlogPosition) after);
     return stream;
   }
 
@@ -253,7 +253,7 @@ public final class MysqlSource implements Source {
 
   @Override
   public TableDecoder decoder(SourceTable table) {
-    log.renames().noteDecoder(table.id());
+    log.aliases().noteDecoder(table.id());
     return new BinlogRowDecoder(table, decoding);
   }
 
@@ -278,7 +278,7 @@ public final class MysqlSource implements Source {
     } catch (LogGapException purged) {
       return Optional.empty();
     }
-    return log.renames()
+    return log.aliases()
         .follow(id, after.withPrepared(null), changes)
         .map(
             next ->

@@ -37,7 +37,7 @@ public record BinlogClient(
     DeletedDomains domains,
     MergeTables merges,
     StatementInterpreter statements,
-    TableRenames renames) {
+    TableAliases aliases) {
   private static final String READING = "read the binary log";
 
   /** Does not connect yet. */
@@ -50,7 +50,7 @@ public record BinlogClient(
     MergeTables merges = new MergeTables(catalog, tables);
     StatementInterpreter statements = new StatementInterpreter(catalog, tables, merges);
     return new BinlogClient(
-        connections, charsets, tables, domains, merges, statements, new TableRenames());
+        connections, charsets, tables, domains, merges, statements, new TableAliases());
   }
 
   /**
@@ -77,7 +77,7 @@ public record BinlogClient(
                   tables::isCaptured,
                   values,
                   new OutsideWrites(this),
-                  renames.repeating(sink));
+                  aliases.repeating(sink));
           // A quiet binlog would never show a reader that it has got as far as it wanted to.
           assembler.emitCommit(TimeUnit.MILLISECONDS.toMicros(System.currentTimeMillis()));
           read(dump, assembler, event -> noteDomains(event, assembler), () -> false);

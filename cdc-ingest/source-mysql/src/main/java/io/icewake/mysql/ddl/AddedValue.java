@@ -184,7 +184,7 @@ record AddedValue(@Nullable Object value) {
       // As Field_real::truncate does for FLOAT(M,D).
       double unit = Double.parseDouble("1e" + type.scale());
       value = Math.floor(value) + Math.rint((value - Math.floor(value)) * unit) / unit;
-      limit = Math.min(limit, Math.pow(10, type.size() - type.scale()) - 1 / unit);
+      limit = Math.min(limit, Math.pow(10, (int) type.size() - type.scale()) - 1 / unit);
     }
     boolean negative = literal.text().startsWith("-");
     boolean tiny = Math.abs(value) < Float.MIN_NORMAL && (negative || value != 0);

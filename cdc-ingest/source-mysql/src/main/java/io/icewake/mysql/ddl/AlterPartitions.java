@@ -24,6 +24,7 @@ final class AlterPartitions {
   private final MysqlPartitioning before;
   private final PartitionParser parser;
   private final BooleanSupplier copiesTable;
+  private final boolean validates;
 
   /** Null if the table has no partitions afterwards. */
   @Nullable MysqlPartitioning after;
@@ -35,23 +36,24 @@ final class AlterPartitions {
   @Nullable String rewritten;
 
   /**
-   * Follows the tokens from {@link #start} on.
+   * Follows a statement's clauses from {@link #start} on.
    *
    * @param table with the columns that the statement has left
    * @param copiesTable whether the server copied the table where it need not have
    */
   AlterPartitions(
       TableDefinition table,
-      TokenCursor clause,
+      List<SqlToken> clauses,
       PartitionParser parser,
       BooleanSupplier copiesTable) {
     this.table = table;
     this.parser = parser;
+    validates = !new TokenCursor(clauses).has("WITHOUT", "VALIDATION");
     this.copiesTable = copiesTable;
     before = requireNonNullElse(table.partitioning(), MysqlPartitioning.UNKNOWN);
     after = table.partitioning();
     try {
-      follow(clause);
+      follow(new TokenCursor(clauses.subList(start(clauses), clauses.size())));
     } catch (UnsupportedDdlException e) {
       after = MysqlPartitioning.UNKNOWN;
       rewritten = "its partitions were changed in a way that cannot be followed";
@@ -95,7 +97,7 @@ final class AlterPartitions {
         }
       }
       case "TRUNCATE" -> truncate(clause);
-      case "EXCHANGE" -> arrive(table, names(clause), clause, "exchanged");
+      case "EXCHANGE" -> arrive(table, names(clause), "exchanged");
       case "REORGANIZE" -> reorganize(clause);
       case "REPAIR", "DISCARD", "IMPORT" ->
           rewritten = "a partition's files were replaced or repaired";
@@ -143,13 +145,12 @@ final class AlterPartitions {
     UnsupportedDdlException.throwIf(!clause.take("TO"));
     PartitionBounds added = parser.partition(clause, before.columns().size());
     after = replace(List.of(), List.of(added));
-    arrive(table.withPartitioning(after), List.of(added.name()), clause, "made from a table");
+    arrive(table.withPartitioning(after), List.of(added.name()), "made from a table");
   }
 
-  private void arrive(TableDefinition into, List<String> names, TokenCursor rest, String how) {
+  private void arrive(TableDefinition into, List<String> names, String how) {
     mayCopyRows = false;
-    PartitionRows rows =
-        rest.has("WITHOUT", "VALIDATION") ? PartitionRows.ANYWHERE : PartitionRows.of(into, names);
+    PartitionRows rows = validates ? PartitionRows.of(into, names) : PartitionRows.ANYWHERE;
     changes = rows.replaced(false, reason(names, how));
   }
 

@@ -126,7 +126,7 @@ public final class AlterTable {
     AlterPartitions partitions =
         new AlterPartitions(
             after,
-            new TokenCursor(tokens.subList(split, tokens.size())),
+            tokens,
             new PartitionParser(session, mariadb),
             () -> !mariadb && (asksForCopy || (mayCopyRows && alwaysCopies.getAsBoolean())));
     Optional<String> reason =

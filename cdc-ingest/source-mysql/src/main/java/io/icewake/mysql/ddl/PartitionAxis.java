@@ -12,6 +12,7 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
+import java.time.temporal.ChronoField;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
@@ -122,7 +123,7 @@ record PartitionAxis(ColumnDefinition column, String function, boolean inKey) {
   private BigInteger date(String value) {
     LocalDateTime moment =
         TemporalLiterals.moment(new DdlLiteral(DdlLiteral.Kind.STRING, value.substring(1)))
-            .filter(one -> one.getNano() == 0)
+            .filter(one -> one.get(ChronoField.MICRO_OF_SECOND) == 0)
             .orElseThrow(UnsupportedDdlException::new);
     if (column.type().kind() == TypeKind.DATETIME) {
       return BigInteger.valueOf(moment.toEpochSecond(ZoneOffset.UTC)).multiply(MICROS);

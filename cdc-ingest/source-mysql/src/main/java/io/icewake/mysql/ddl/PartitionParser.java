@@ -6,6 +6,7 @@ import io.icewake.mysql.ddl.SqlToken.Form;
 import java.math.BigDecimal;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
+import java.time.temporal.ChronoField;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -95,7 +96,7 @@ record PartitionParser(SessionSettings session, boolean mariadb) {
     if (argument.isPresent()) {
       return literal
           .flatMap(TemporalLiterals::moment)
-          .filter(moment -> moment.getNano() == 0)
+          .filter(moment -> moment.get(ChronoField.MICRO_OF_SECOND) == 0)
           .flatMap(moment -> call(word, moment))
           .map(String::valueOf);
     }

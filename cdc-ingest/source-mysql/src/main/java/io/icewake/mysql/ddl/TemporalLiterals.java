@@ -8,6 +8,7 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.ZoneOffset;
+import java.time.temporal.ChronoField;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -52,7 +53,7 @@ record TemporalLiterals(SessionSettings session, boolean mariadb) {
     }
     boolean zoned = type.kind() == TypeKind.TIMESTAMP;
     Optional<ZoneOffset> offset = zoned ? session.offset() : Optional.of(ZoneOffset.UTC);
-    long fraction = rounded(moment.getNano() / 1000, type.scale());
+    long fraction = rounded(moment.get(ChronoField.MICRO_OF_SECOND), type.scale());
     return offset
         .map(zone -> moment.toEpochSecond(zone) * MICROS + fraction)
         .filter(micros -> fraction < MICROS || moment.getYear() < LAST_YEAR)

@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  * table has that name. And once {@link #follow} has found the new name, a reader repeats the events
  * from before the RENAME under the new id.
  */
-public final class TableRenames {
+public final class TableAliases {
   private final List<Alias> aliases = new CopyOnWriteArrayList<>();
 
   /** The ids that a decoder has been made for. */

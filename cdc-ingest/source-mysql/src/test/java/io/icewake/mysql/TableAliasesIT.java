@@ -14,7 +14,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** A renamed table keeps its rows, wherever its mirror stands as the new name is found. */
-class TableRenamesIT {
+class TableAliasesIT {
   private static final long SEED = Long.getLong("seed", 1);
   private static final int STEPS = Integer.getInteger("steps", 40);
 
