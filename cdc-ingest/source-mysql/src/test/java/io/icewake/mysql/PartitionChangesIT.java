@@ -85,10 +85,10 @@ class PartitionChangesIT {
   void theSlicesOfDroppedAndTruncatedPartitionsHoldJustTheirRows(Flavour flavour) {
     for (Layout layout : LAYOUTS) {
       MysqlDatabase database = MysqlServer.shared(flavour).newDatabase();
-      String fill =
-          "set sql_mode = 'allow_invalid_dates'; insert ignore into t values " + layout.rows;
+      String mode = "set sql_mode = 'allow_invalid_dates'";
+String fill = "insert ignore into t values " + layout.rows;
       String partition = "alter table t partition by " + layout.partitions;
-      database.execute("create table t (%s)".formatted(layout.columns), partition, fill);
+      database.execute(mode, "create table t (%s)".formatted(layout.columns), partition, fill);
       try (Follower follower = new Follower(database, "t")) {
         // The bounds come from the catalog first, and then from the log.
         for (String clause :
@@ -99,7 +99,7 @@ class PartitionChangesIT {
                 "drop partition p2, p0",
                 "truncate partition p3")) {
           if (clause.isEmpty()) {
-            database.execute("alter table t remove partitioning", partition, fill);
+            database.execute(mode, "alter table t remove partitioning", partition, fill);
             continue;
           }
           database.execute("alter table t " + clause);
