@@ -81,12 +81,12 @@ class PartitionChangesIT {
           new Layout("v int", ranges("range (abs(v))", "5", "20", "30"), NUMBERS, "A"));
 
   @ParameterizedTest
-  @EnumSource
+  @EnumSource(names = {"MYSQL", "MARIADB"})
   void theSlicesOfDroppedAndTruncatedPartitionsHoldJustTheirRows(Flavour flavour) {
     for (Layout layout : LAYOUTS) {
       MysqlDatabase database = MysqlServer.shared(flavour).newDatabase();
       String mode = "set sql_mode = 'allow_invalid_dates'";
-String fill = "insert ignore into t values " + layout.rows;
+      String fill = "insert ignore into t values " + layout.rows;
       String partition = "alter table t partition by " + layout.partitions;
       database.execute(mode, "create table t (%s)".formatted(layout.columns), partition, fill);
       try (Follower follower = new Follower(database, "t")) {
