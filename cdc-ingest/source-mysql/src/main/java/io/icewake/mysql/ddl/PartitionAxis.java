@@ -1,20 +1,22 @@
 package io.icewake.mysql.ddl;
-import java.time.ZoneOffset;
-import io.icewake.writer.Slice;
-import java.time.LocalDate;
-import java.util.Collections;
-import java.util.List;
-import java.util.Set;
-import java.time.LocalTime;
-import io.icewake.mysql.types.TypeKind;
-import org.jspecify.annotations.Nullable;
-import java.math.RoundingMode;
-import java.math.BigDecimal;
-import java.math.BigInteger;
-import java.time.LocalDateTime;
 
 import static io.icewake.mysql.ddl.PartitionParser.DAY_SECONDS;
 import static io.icewake.mysql.ddl.PartitionParser.EPOCH_DAY;
+
+import io.icewake.mysql.types.TypeKind;
+import io.icewake.writer.Slice;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.math.RoundingMode;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoField;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One column by which a table is partitioned, through a function that never falls. It turns the
@@ -121,7 +123,7 @@ record PartitionAxis(ColumnDefinition column, String function, boolean inKey) {
   private BigInteger date(String value) {
     LocalDateTime moment =
         TemporalLiterals.moment(new DdlLiteral(DdlLiteral.Kind.STRING, value.substring(1)))
-            .filter(one -> one.getNano() == 0)
+            .filter(one -> one.get(ChronoField.MICRO_OF_SECOND) == 0)
             .orElseThrow(UnsupportedDdlException::new);
     if (column.type().kind() == TypeKind.DATETIME) {
       return BigInteger.valueOf(moment.toEpochSecond(ZoneOffset.UTC)).multiply(MICROS);

@@ -1,16 +1,18 @@
 package io.icewake.mysql.ddl;
-import java.time.ZoneOffset;
-import java.util.regex.Matcher;
-import java.time.LocalTime;
+
 import io.icewake.mysql.types.MysqlConverter;
+import io.icewake.mysql.types.MysqlType;
+import io.icewake.mysql.types.TypeKind;
+import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
-import io.icewake.mysql.types.MysqlType;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoField;
 import java.util.Optional;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import io.icewake.mysql.types.TypeKind;
 import org.jspecify.annotations.Nullable;
-import java.time.DateTimeException;
 
 /** Reads dates and times in their usual forms, as a column with some digits of seconds has them. */
 record TemporalLiterals(SessionSettings session, boolean mariadb) {
@@ -51,7 +53,7 @@ record TemporalLiterals(SessionSettings session, boolean mariadb) {
     }
     boolean zoned = type.kind() == TypeKind.TIMESTAMP;
     Optional<ZoneOffset> offset = zoned ? session.offset() : Optional.of(ZoneOffset.UTC);
-    long fraction = rounded(moment.getNano() / 1000, type.scale());
+    long fraction = rounded(moment.get(ChronoField.MICRO_OF_SECOND), type.scale());
     return offset
         .map(zone -> moment.toEpochSecond(zone) * MICROS + fraction)
         .filter(micros -> fraction < MICROS || moment.getYear() < LAST_YEAR)
