@@ -118,7 +118,9 @@ final class SchemaFollower {
     for (PartitionChange change : decoder.takePartitionChanges()) {
       beforeChange.run();
       changed = true;
-      partitions.take(change, target.mapper().shape(), this::remove);
+      if (!isVoid(change)) {
+        partitions.take(change, target.mapper().shape(), this::remove);
+      }
     }
     divergence.ifPresent(this::diverge);
     SourceTable table = decoder.table();
@@ -165,6 +167,24 @@ final class SchemaFollower {
     defaults
         .filter(values -> !values.isEmpty())
         .ifPresent(values -> rewrite(writer -> writer.fill(values)));
+  }
+
+  /** Whether a change only takes rows from a slice that had none. */
+  private boolean isVoid(PartitionChange change) {
+    if (change.remaining() != PartitionChange.Remaining.FEWER
+        || change.rows().equals(Slice.all())
+        || !partitions.canFind(change.rows(), target.mapper().shape())
+        || partitions.reason() != null) {
+      return false;
+    }
+    AtomicBoolean empty = new AtomicBoolean(true);
+    rewrite(
+        writer -> {
+          if (!writer.scan(change.rows(), row -> empty.set(false))) {
+            empty.set(false);
+          }
+        });
+    return empty.get();
   }
 
   /** Deletes the rows of a slice that are not archived, if the writer can find them. */

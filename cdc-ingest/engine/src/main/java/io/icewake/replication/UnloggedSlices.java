@@ -9,9 +9,17 @@ import io.icewake.writer.RowChange;
 import io.icewake.writer.Slice;
 import io.icewake.writer.TableMode;
 import io.icewake.writer.TableShape;
+import io.icewake.writer.TableWriter;
 import io.icewake.writer.Unchanged;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.NavigableSet;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import org.apache.iceberg.types.Comparators;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +31,12 @@ import org.jspecify.annotations.Nullable;
 final class UnloggedSlices {
   private final TableRules rules;
   private Slice archived;
+
+  /**
+   * Archived too, but reaching into ranges that later partitions may take, as a default one does.
+   */
+  private Slice unbounded = Slice.none();
+
   private Slice outdated = Slice.none();
 
   /** The part of {@link #outdated} in which the source may have rows. */
@@ -38,7 +52,7 @@ final class UnloggedSlices {
   }
 
   Slice archived() {
-    return archived;
+    return Slices.union(archived, unbounded);
   }
 
   /** What a copy must replace. */
@@ -64,13 +78,69 @@ final class UnloggedSlices {
   void take(PartitionChange change, TableShape stored, Predicate<Slice> remover) {
     boolean usable = canFind(change.rows(), stored);
     Slice rows = usable ? change.rows() : Slice.all();
-    if (change.dropped() && rules.keepsDroppedPartitions()) {
+    PartitionChange.Remaining remaining =
+        usable && change.remaining() != PartitionChange.Remaining.FEWER
+            ? change.remaining()
+            : PartitionChange.Remaining.UNKNOWN;
+    boolean settled;
+    if (!change.dropped() || !rules.keepsDroppedPartitions()) {
+      settled = remaining == PartitionChange.Remaining.NONE && remover.test(rows);
+    } else if (isBounded(rows)) {
       archived = Slices.union(archived, rows);
-    } else if (!usable
-        || change.remaining() != PartitionChange.Remaining.NONE
-        || !remover.test(rows)) {
+      settled = remaining != PartitionChange.Remaining.UNKNOWN;
+    } else {
+      unbounded = Slices.union(unbounded, rows);
+      settled = false;
+    }
+    if (!settled) {
       reason = requireNonNullElse(reason, change.reason());
-      outdate(rows, !usable || change.remaining() != PartitionChange.Remaining.LOGGED);
+      outdate(rows, remaining == PartitionChange.Remaining.UNKNOWN);
+    }
+  }
+
+  /** Cuts the archive down to the rows that it has, once the log has brought all of them. */
+  void narrow(TableWriter writer, TableShape stored) {
+    List<Integer> candidates =
+        unbounded.columnIds().isEmpty()
+            ? stored.key()
+            : IntStream.range(0, stored.columns().size())
+                .filter(at -> unbounded.columnIds().contains(stored.columns().get(at).id()))
+                .boxed()
+                .toList();
+    if (unbounded.equals(Slice.none()) || candidates.isEmpty()) {
+      return;
+    }
+    int at = candidates.get(0);
+    Column column = stored.columns().get(at);
+    if (column.id() < 0 || !column.type().isPrimitiveType()) {
+      return;
+    }
+    NavigableSet<Object> ends = new TreeSet<>(Comparators.forType(column.type().asPrimitiveType()));
+    Set<List<@Nullable Object>> points = new LinkedHashSet<>();
+    boolean complete =
+        writer.scan(
+            unbounded.without(archived),
+            row -> {
+              Object value = row[at];
+              if (value == null) {
+                points.add(Collections.singletonList(null));
+              } else if (ends.add(value) && ends.size() > 2) {
+                ends.remove(ends.higher(ends.first()));
+              }
+            });
+    if (complete) {
+      List<Integer> id = List.of(column.id());
+      Slice span =
+          ends.isEmpty()
+              ? Slice.none()
+              : new Slice.Range(id, List.of(ends.first()), List.of(ends.last()));
+      ends.forEach(end -> points.add(List.of(end)));
+      Slice found = Slice.anyOf(List.of(span, new Slice.Values(id, points)));
+      archived =
+          points.isEmpty()
+              ? archived
+              : Slices.union(archived, new Slice.AllOf(List.of(unbounded, found)));
+      unbounded = Slice.none();
     }
   }
 
@@ -81,6 +151,7 @@ final class UnloggedSlices {
 
   void reshaped(TableShape before, TableShape stored) {
     archived = Slices.carried(archived, before, stored, false);
+    unbounded = Slices.carried(unbounded, before, stored, false);
     if (!Slices.carried(outdated, before, stored, false).equals(outdated)) {
       outdateAll();
     }
@@ -136,7 +207,19 @@ final class UnloggedSlices {
             .containsAll(outdated.columnIds());
   }
 
-  private boolean canFind(Slice rows, TableShape stored) {
+  /** Whether no later partition's rows can be in a slice, unless that has the same bounds. */
+  private static boolean isBounded(Slice rows) {
+    if (rows instanceof Slice.Range range) {
+      return !range.until().isEmpty();
+    } else if (rows instanceof Slice.AnyOf any) {
+      return any.slices().stream().allMatch(UnloggedSlices::isBounded);
+    } else if (rows instanceof Slice.AllOf all) {
+      return all.slices().stream().anyMatch(UnloggedSlices::isBounded);
+    }
+    return rows instanceof Slice.Values;
+  }
+
+  boolean canFind(Slice rows, TableShape stored) {
     return stored.columns().stream().map(Column::id).toList().containsAll(rows.columnIds())
         && (rules.mode() != TableMode.HISTORY || !stored.key().isEmpty());
   }

@@ -6,7 +6,7 @@ import io.icewake.writer.Slice;
  * Rows have come or gone with a partition, and the log has no events for them.
  *
  * @param rows holds every row of the partition. It may hold more, up to {@link Slice#all}, only if
- *     {@code remaining} is {@code UNKNOWN}.
+ *     {@code remaining} is {@code FEWER} or {@code UNKNOWN}.
  * @param dropped whether the partition has left the table, by a drop or a detach
  * @param reason in a few words, such as "the partition orders_2026 was dropped"
  */
@@ -20,6 +20,8 @@ public record PartitionChange(Slice rows, boolean dropped, Remaining remaining, 
      * rows that the log brings from here on, if any.
      */
     LOGGED,
+    /** Some of those that it had before this very place in the log, and no others. */
+    FEWER,
     /** Only reading them tells. */
     UNKNOWN
   }

@@ -44,16 +44,6 @@ final class PluginSnapshot implements SourceSnapshot {
   private final LongConsumer throttle;
   private volatile boolean ended;
 
-  /** One that reads at any rate. */
-  PluginSnapshot(
-      PluginConnector connector,
-      List<CapturedTable> tables,
-      LogPosition position,
-      Consumer<TableName> catchUp,
-      Map<TableName, Integer> failures) {
-    this(connector, tables, position, catchUp, failures, bytes -> {});
-  }
-
   /**
    * Starts no connector yet.
    *

@@ -15,6 +15,7 @@ import io.icewake.plugin.database.DatabaseQueries;
 import io.icewake.plugin.loader.ConnectorPlugin;
 import io.icewake.source.ChangeStream;
 import io.icewake.source.ColumnMatch;
+import io.icewake.source.CopyThrottle;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.LogPosition;
@@ -51,6 +52,7 @@ public final class PluginSource implements Source {
 
   private final ConnectorPlugin plugin;
   private final PluginConnector connector;
+  private final CopyThrottle throttle;
   private final Map<TableName, Integer> failedCopies = new ConcurrentHashMap<>();
   private volatile ConnectorSchemaHistory history = new ConnectorSchemaHistory();
   private volatile @Nullable ConnectorLog log;
@@ -59,6 +61,7 @@ public final class PluginSource implements Source {
   private PluginSource(Settings settings, ConnectorPlugin plugin) {
     this.plugin = plugin;
     connector = new PluginConnector(settings, plugin);
+    throttle = new CopyThrottle(settings.source());
   }
 
   /** Gives a new source each time. They all share the plug-in's classes. */
@@ -174,7 +177,8 @@ public final class PluginSource implements Source {
       List<CapturedTable> tables = connector.dialect().tables();
       LogPosition present = heartbeat();
       awaitVisible();
-      return new PluginSnapshot(connector, tables, present, table -> {}, new HashMap<>());
+      return new PluginSnapshot(
+          connector, tables, present, table -> {}, new HashMap<>(), throttle::acquire);
     }
     // Older changes may be those of a table that has since been dropped and made anew.
     List<CapturedTable> tables = connector.dialect().pollSchemas(stream);
@@ -182,7 +186,12 @@ public final class PluginSource implements Source {
     LogPosition present = stream.await(heartbeat());
     awaitVisible();
     return new PluginSnapshot(
-        connector, tables, present, table -> catchUp(stream, table, partial), failedCopies);
+        connector,
+        tables,
+        present,
+        table -> catchUp(stream, table, partial),
+        failedCopies,
+        throttle::acquire);
   }
 
   @Override

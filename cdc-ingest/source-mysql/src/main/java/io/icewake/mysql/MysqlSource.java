@@ -116,7 +116,7 @@ public final class MysqlSource implements Source {
             this::describe,
             table -> CaptureOptions.of(settings, table).confidential());
     Set<TableName> lockFirst = ConcurrentHashMap.newKeySet();
-    copying = new MysqlSnapshot.Context(log, catalog, settings.source(), lockFirst);
+    copying = new MysqlSnapshot.Context(log, catalog, settings, lockFirst);
     claim = new NamedLock(control, database, settings.name());
   }
 

@@ -276,7 +276,7 @@ final class Follower implements AutoCloseable {
       rows.removeIf(
           row ->
               inSlice.test(columns.stream().map(one -> one.promote(row.get(one.id()))).toArray()));
-      if (change.remaining() == PartitionChange.Remaining.UNKNOWN) {
+      if (change.remaining() != PartitionChange.Remaining.NONE) {
         scan().stream().filter(inSlice).forEach(row -> rows.add(byId(row)));
       }
     }

@@ -17,8 +17,8 @@ import io.icewake.postgres.connection.PostgresConnections;
 import io.icewake.postgres.connection.SlotWaitReporter;
 import io.icewake.postgres.connection.TimelineHistory;
 import io.icewake.postgres.debezium.PostgresEngineReader;
-import io.icewake.postgres.decode.LiveCatalog;
 import io.icewake.postgres.decode.PostgresTableDecoder;
+import io.icewake.postgres.decode.QueriedCatalog;
 import io.icewake.postgres.replication.PipelineSlot;
 import io.icewake.postgres.replication.PostgresServerChecks;
 import io.icewake.postgres.replication.PublicationManager;
@@ -191,32 +191,8 @@ public final class PostgresSource implements Source {
 
   @Override
   public TableDecoder decoder(SourceTable table) {
-    String doing = "describe " + table.name();
     return new PostgresTableDecoder(
-        table,
-        new LiveCatalog() {
-          @Override
-          public Optional<SourceTable> describe(long oid) {
-            return catalogQueries.call(doing, with -> catalog.describe(with, oid));
-          }
-
-          @Override
-          public Optional<SourceTable> describedAfter(TableName name, long xid) {
-            // A standby's snapshot does not list the transactions that are running.
-            return log.isKnownStandby() ? Optional.empty() : catalog.describedAfter(name, xid);
-          }
-
-          @Override
-          public int highestColumn(long oid) {
-            return catalogQueries.call(doing, with -> PostgresCatalog.highestColumn(with, oid));
-          }
-
-          @Override
-          public boolean isCreatedSince(long partition, long xid) {
-            return catalogQueries.call(
-                doing, with -> PostgresCatalog.isCreatedSince(with, partition, xid));
-          }
-        });
+        table, new QueriedCatalog(catalogQueries, catalog, table.name(), log::isKnownStandby));
   }
 
   @Override

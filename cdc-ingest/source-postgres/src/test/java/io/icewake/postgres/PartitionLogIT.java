@@ -93,7 +93,8 @@ class PartitionLogIT {
           new QueriedCatalog(
               new SharedConnection(catalog::connection, IllegalStateException::new),
               new PostgresCatalog(Follower.settings(follower.url())),
-              table.name());
+              table.name(),
+              () -> false);
       AtomicInteger descriptions = new AtomicInteger();
       TableDecoder decoder =
           new PostgresTableDecoder(

@@ -73,14 +73,16 @@ public record PartitionRows(Slice certain, Slice possible) {
   List<PartitionChange> removed(boolean dropped, String reason) {
     return Stream.of(
             new PartitionChange(certain, dropped, Remaining.NONE, reason),
-            new PartitionChange(possible, dropped, Remaining.UNKNOWN, reason))
+            new PartitionChange(possible, dropped, Remaining.FEWER, reason))
         .filter(change -> !change.rows().equals(Slice.none()))
         .toList();
   }
 
   /** The change after which only the source tells which of these rows it has. */
   List<PartitionChange> replaced(boolean dropped, String reason) {
-    return new PartitionRows(Slice.none(), all()).removed(dropped, reason);
+    return all().equals(Slice.none())
+        ? List.of()
+        : List.of(new PartitionChange(all(), dropped, Remaining.UNKNOWN, reason));
   }
 
   private static PartitionRows ranges(

@@ -103,19 +103,6 @@ public final class MysqlSnapshot implements SourceSnapshot {
           new SliceSession(log.connections()));
     }
 
-    /** Without the tables' rules any column may be confidential, so no chunk has a bookmark. */
-    public Context(
-        BinlogClient log, MysqlCatalog catalog, SourceSettings settings, Set<TableName> lockFirst) {
-      this(
-          log,
-          catalog,
-          settings,
-          lockFirst,
-          table -> column -> true,
-          new CopyThrottle(settings),
-          new SliceSession(log.connections()));
-    }
-
     public Optional<SliceReader> sliceReader(SourceTable table) {
       return Optional.of(new MysqlSliceReader(log, slices, throttle, table));
     }

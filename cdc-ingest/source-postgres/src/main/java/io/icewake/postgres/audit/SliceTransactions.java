@@ -109,7 +109,8 @@ public final class SliceTransactions {
       throw new ScanException(now.refusal().get().problem(), true);
     }
     RelationDefinition known = PostgresDetails.of(table).catalog();
-    RelationDefinition found = now.definition();
+    RelationDefinition found =
+        now.definition().withoutBoundsOn(PostgresDetails.of(table).stored().pinned());
     if (!known.columns().equals(found.columns())
         || !known.typeParts().equals(found.typeParts())
         || !known.refined().equals(found.refined())

@@ -39,13 +39,15 @@ final class CatalogQueries {
 
   // ATTACH PARTITION updates every column's row. So a column whose row comes from the same command
   // as that of ctid shows that the table was created as a partition, with no rows in it.
+  // Recovery sets every command id to 0, which then shows nothing. Aurora refuses to say.
   private static final String RELATIONS =
       """
       SELECT t.root, c.oid, %s, c.relkind, c.relpersistence = 'u' AS unlogged,
         c.relreplident, c.relfilenode, c.reltoastrelid, t.link,
         c.relispartition AND EXISTS (SELECT FROM pg_attribute s JOIN pg_attribute a USING (attrelid)
           WHERE attrelid = c.oid AND s.attnum = -1 AND a.attnum > 0 AND NOT a.attisdropped
-            AND a.xmin = s.xmin AND a.cmin = s.cmin) AS born,
+            AND a.xmin = s.xmin AND a.cmin = s.cmin AND (NOT s.cmin = '0' OR CASE
+              WHEN to_regproc('aurora_version') IS NULL THEN pg_last_wal_replay_lsn() IS NULL END)) AS born,
         has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') AS readable,
         c.relrowsecurity AND row_security_active(c.oid) AS filtered,
         greatest(c.reltuples, 0)::int8 AS estimate,

@@ -27,17 +27,11 @@ public interface LiveCatalog {
    * The transactions that attached a partition and each one above it; empty if it is no partition.
    * Far cheaper than a description.
    */
-  default List<Long> links(long partition) {
-    return List.of();
-  }
+  List<Long> links(long partition);
 
   /** Those of some committed transactions that a query might not see yet. */
-  default List<Long> invisible(List<Long> xids) {
-    return xids;
-  }
+  List<Long> invisible(List<Long> xids);
 
   /** See {@link MissingValue#read}. */
-  default List<MissingValue> missingValues(long table, PgAttribute column, List<Long> leaves) {
-    return List.of();
-  }
+  List<MissingValue> missingValues(long table, PgAttribute column, List<Long> leaves);
 }

@@ -8,15 +8,22 @@ import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 
 /** The catalog as one table's decoder asks it, over a connection that others share. */
 public final class QueriedCatalog implements LiveCatalog {
   private final SharedConnection connection;
   private final PostgresCatalog catalog;
   private final TableName name;
+  private final BooleanSupplier isStandby;
 
   /** The settings for this name go on applying to the table, whatever it is renamed to. */
-  public QueriedCatalog(SharedConnection connection, PostgresCatalog catalog, TableName name) {
+  public QueriedCatalog(
+      SharedConnection connection,
+      PostgresCatalog catalog,
+      TableName name,
+      BooleanSupplier isStandby) {
+    this.isStandby = isStandby;
     this.connection = connection;
     this.catalog = catalog;
     this.name = name;
@@ -29,7 +36,8 @@ public final class QueriedCatalog implements LiveCatalog {
 
   @Override
   public Optional<SourceTable> describedAfter(TableName table, long xid) {
-    return catalog.describedAfter(table, xid);
+    // A standby's snapshot does not list the transactions that are running.
+    return isStandby.getAsBoolean() ? Optional.empty() : catalog.describedAfter(table, xid);
   }
 
   @Override

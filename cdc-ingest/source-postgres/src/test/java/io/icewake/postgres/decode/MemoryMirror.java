@@ -80,7 +80,8 @@ final class MemoryMirror implements AutoCloseable {
         new QueriedCatalog(
             new SharedConnection(tables::connection, IllegalStateException::new),
             catalog,
-            TestTables.T);
+            TestTables.T,
+            () -> false);
     log = new PgOutput(tables.connection(), database.name());
     copyAgain();
   }

@@ -8,7 +8,6 @@ import io.icewake.postgres.catalog.IncludedTables;
 import io.icewake.postgres.catalog.PostgresCatalog;
 import io.icewake.postgres.connection.PostgresConnections;
 import io.icewake.postgres.connection.WalPosition;
-import io.icewake.postgres.decode.LiveCatalog;
 import io.icewake.source.LogPosition;
 import io.icewake.source.SliceReader;
 import io.icewake.source.SourceSnapshot;
@@ -27,7 +26,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** A database's catalog and views, with no log reader. Its publication is named {@code pub}. */
-public final class TestTables implements LiveCatalog, AutoCloseable {
+public final class TestTables implements AutoCloseable {
   public static final TableName T = new TableName("public", "t");
   static final int THREADS = 3;
 
@@ -67,7 +66,6 @@ public final class TestTables implements LiveCatalog, AutoCloseable {
     }
   }
 
-  @Override
   public int highestColumn(long oid) {
     try {
       return PostgresCatalog.highestColumn(connection, oid);
@@ -76,7 +74,6 @@ public final class TestTables implements LiveCatalog, AutoCloseable {
     }
   }
 
-  @Override
   public boolean isCreatedSince(long partition, long xid) {
     try {
       return PostgresCatalog.isCreatedSince(connection, partition, xid);
@@ -85,7 +82,6 @@ public final class TestTables implements LiveCatalog, AutoCloseable {
     }
   }
 
-  @Override
   public Optional<SourceTable> describe(long oid) {
     try {
       return catalog.describe(connection, oid);
