@@ -11,7 +11,6 @@ import io.icewake.state.TableCheckpoint;
 import io.icewake.testing.Database;
 import java.io.IOException;
 import java.time.Instant;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -71,10 +70,8 @@ class AuditIT {
             product.mirror().rows("public.logged").select("_op", "id").values().stream()
                 .filter(event -> event.get(1) != null && !event.get(0).equals("copy")))
         .containsExactlyInAnyOrder(
-            List.of("update", "7"),
-            List.of("delete", "8000"),
-            List.of("insert", "20000"));
-assertThat(product.mirror().rows("public.logged").column("_op")).contains("gap");
+            List.of("update", "7"), List.of("delete", "8000"), List.of("insert", "20000"));
+    assertThat(product.mirror().rows("public.logged").column("_op")).contains("gap");
     assertThat(daemon.output())
         .contains("public.numbered: the audit repaired")
         .doesNotContain("copied again");

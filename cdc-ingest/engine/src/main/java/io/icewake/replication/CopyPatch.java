@@ -42,7 +42,6 @@ final class CopyPatch {
   private static final int KEYS_PER_READ = 500;
 
   private final Source source;
-  private final TableRules rules;
   private final DecidedTable start;
   private final EventSpool events;
   private final SourceTable scanned;
@@ -71,7 +70,6 @@ final class CopyPatch {
   CopyPatch(
       Source source, TableRules rules, DecidedTable start, EventSpool events, SourceTable scanned) {
     this.source = source;
-    this.rules = rules;
     this.start = start;
     this.events = events;
     this.scanned = scanned;

@@ -46,6 +46,7 @@ public final class CopyScheduler implements AutoCloseable {
 
   private final PipelineSession session;
   private final Supplier<CompletableFuture<?>> checkpoint;
+  private CompletableFuture<?> storing = CompletableFuture.completedFuture(null);
   private final List<CopyBatch> batches = new ArrayList<>();
   private final IntervalTimer gathering;
   private Set<String> keptFiles = Set.of();
@@ -67,7 +68,6 @@ public final class CopyScheduler implements AutoCloseable {
   }
 
   /** Starts what can be started. */
-  @SuppressWarnings("FutureReturnValueIgnored") // The checkpoint's inbox keeps a failure.
   public void advance(Collection<ReplicatorHandle> tables) {
     batches.removeIf(CopyBatch::advance);
     List<TableCopy> waiting = new ArrayList<>();
@@ -81,10 +81,10 @@ public final class CopyScheduler implements AutoCloseable {
         waiting.add(copy);
       }
     }
-    if (!keptFiles.containsAll(kept)) {
-      checkpoint.get();
+    if (!keptFiles.containsAll(kept) && storing.isDone()) {
+      storing = checkpoint.get();
+      keptFiles = kept;
     }
-    keptFiles = kept;
     if (waiting.isEmpty()) {
       gathering.restart();
     } else if (batches.size() < MAX_BATCHES

@@ -144,10 +144,12 @@ final class TableComparison {
     Map<Integer, Object> values = new HashMap<>();
     for (SchemaChangeEvent change : log.schemaChanges(baseline.position(), end)) {
       TableShape before = decoder.table().shape();
-      decoder.apply(change); values.putAll(InitialDefaults.of(decoder, before));
+      decoder.apply(change);
+      values.putAll(InitialDefaults.of(decoder, before));
     }
     TableShape before = decoder.table().shape();
-    decoder.reconcile(target.table); values.putAll(InitialDefaults.of(decoder, before));
+    decoder.reconcile(target.table);
+    values.putAll(InitialDefaults.of(decoder, before));
     return InitialDefaults.stored(values, rules, new DecidedTable(target.table, target.decisions))
         .orElseThrow(
             () -> NotComparableException.untilCopied("a new column's default cannot be stored"));

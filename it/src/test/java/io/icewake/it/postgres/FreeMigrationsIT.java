@@ -187,7 +187,11 @@ class FreeMigrationsIT {
       }
       assertThat(source.value("select min(id) from ev")).isNotEqualTo("0");
 
-      server.run("pg_repack", "--dbname=host=127.0.0.1 port=%d user=postgres password=%s dbname=%s".formatted(server.port(), server.password(), source.name()), "--table=plain");
+      server.run(
+          "pg_repack",
+          "--dbname=host=127.0.0.1 port=%d user=postgres password=%s dbname=%s"
+              .formatted(server.port(), server.password(), source.name()),
+          "--table=plain");
       source.execute("update plain set v = 'after' where id = 1");
       assertThat(new SourceReads(source).during(product::runOnce)).isZero();
       product.assertMirrored("public.plain");
