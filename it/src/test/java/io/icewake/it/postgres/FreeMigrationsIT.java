@@ -189,8 +189,10 @@ class FreeMigrationsIT {
 
       server.run(
           "pg_repack",
-          "--dbname=host=127.0.0.1 port=%d user=postgres password=%s dbname=%s"
-              .formatted(server.port(), server.password(), source.name()),
+          "--host=" + server.data().getParent(),
+          "--port=" + server.port(),
+          "--username=postgres",
+          "--dbname=" + source.name(),
           "--table=plain");
       source.execute("update plain set v = 'after' where id = 1");
       assertThat(new SourceReads(source).during(product::runOnce)).isZero();
