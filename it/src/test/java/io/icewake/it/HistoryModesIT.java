@@ -32,7 +32,7 @@ class HistoryModesIT {
     source.execute(
         "update t set v = 'last' where id = 1; insert into t values (4, 'brief')",
         "delete from t where id in (1, 4)",
-        "alter table t add n int default 7",
+        "alter table t add n int default 7 + floor(random())",
         "update t set v = 'later' where id = 2; delete from t where id = 2");
     assertThat(product.runOnce().err()).contains("public.t is copied again");
 
@@ -76,11 +76,11 @@ class HistoryModesIT {
             .toList();
     assertThat(events)
         .map(row -> row.get(1) + " " + row.get(2))
-        .containsExactly("insert null", "update 1", "copy 1", "update 2");
+        .containsExactly("insert null", "update 1", "update 2");
   }
 
   @Test
-  void aRenamedTableAndADetachedPartitionWaitForColumnRulesOfTheirOwn() {
+  void aRenamedTableKeepsItsColumnRulesAndADetachedPartitionWaitsForItsOwn() {
     Database source = harness.database();
     source.execute(
         """
@@ -95,15 +95,14 @@ class HistoryModesIT {
     source.execute(
         "alter table people detach partition early", "alter table people rename to persons");
     assertThat(product.runOnce().err())
-        .contains("public.early is held back", "public.persons is held back", "ssn");
+        .contains("public.early is held back", "ssn")
+        .doesNotContain("public.persons is held back");
     assertThat(product.mirror().find("public.early")).isEmpty();
     assertThat(product.mirror().find("public.persons")).isEmpty();
+    assertThat(lines(product.mirror().rows("public.people"))).containsExactly("11");
 
-    product
-        .setForTable("public.persons", "columns", Map.of("ssn", "drop"))
-        .setForTable("public.early", "columns", Map.of("ssn", "keep"))
-        .runOnce();
-    assertThat(lines(product.mirror().rows("public.persons"))).containsExactly("11");
+    product.setForTable("public.early", "columns", Map.of("ssn", "keep")).runOnce();
+    assertThat(lines(product.mirror().rows("public.people"))).containsExactly("11");
     product.assertMirrored("public.early");
   }
 

@@ -1,4 +1,5 @@
 package io.icewake.monitor;
+import io.icewake.state.AuditProgress;
 
 import static io.icewake.failure.StandardErrorCode.CATALOG_UNAVAILABLE;
 import static io.icewake.state.TableCheckpoint.Phase.COPYING;
@@ -223,9 +224,7 @@ class PipelineMonitorTest {
   private static StatusSample withConsumer(ConsumerLag.State state, long commits) {
     ConsumerLag lag = new ConsumerLag("search", state, 1L, commits, NOW.minusSeconds(90));
     StatusReport report =
-        report(NOW, ORDERS)
-            .with(
-                new CatalogStatus(
+        report(NOW, ORDERS.withAudit(new AuditProgress(NOW, null, 0, NOW, 1, NOW, null))).with(new CatalogStatus(
                     SampleSettings.of("", "").maintenance(),
                     Map.of("public.orders", List.of(lag)),
                     List.of(),

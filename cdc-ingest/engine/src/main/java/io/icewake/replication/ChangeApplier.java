@@ -101,11 +101,15 @@ final class ChangeApplier implements AutoCloseable {
   /** What is outdated as of an open scan, once the table has had all events before its snapshot. */
   UnloggedSlices partitionsAt(SourceTable scanned) {
     beforeCopy(() -> reconcile(scanned));
-    beforeCopy(() -> partitions().narrow(writer(), target.mapper().shape()));
     if (hasGap() || copyWanted() != null) {
       partitions().outdateAll();
     }
     return partitions();
+  }
+
+  /** See {@link UnloggedSlices#narrow}. */
+  void narrowArchive() {
+    beforeCopy(() -> partitions().narrow(writer(), target.mapper().shape()));
   }
 
   private void beforeCopy(Runnable work) {

@@ -2,6 +2,7 @@ package io.icewake.replication;
 
 import io.icewake.rows.TableRules;
 import io.icewake.state.TableCheckpoint.Phase;
+import io.icewake.writer.Slice;
 import io.icewake.writer.TableMode;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
@@ -66,6 +67,9 @@ public final class CopyController {
     if (route.offeredCopy() == null && (nearCap || retry.isStalled() || route.kept().isOld())) {
       route.kept().clear();
     }
+    if (nearCap && copiesSlices() && !rules.keepsPast()) {
+      copyAnew("the source can hold its log no longer for a copy of its partitions");
+    }
     boolean exceeded = retry.exceedsLimit(logBytes, cap, route.hasLostEvents());
     if (exceeded && state.phase() == Phase.STREAMING && route.isIdle()) {
       LOG.warn(
@@ -124,6 +128,10 @@ public final class CopyController {
     boolean stands = outdated != null && rules.mode() != TableMode.HISTORY;
     if ((ready && why != null) || ((ready || stands) && (!inSource || CopyPlan.isWhole(wanted)))) {
       copyAfterChanges(why);
+    } else if (stands
+        && !rules.keepsPast()
+        && applier.partitions().outdated().equals(Slice.all())) {
+      copyAnew(outdated);
     } else if (stands || (ready && (wanted != null || outdated != null))) {
       route.copyAfterChanges(true);
       wanted = null;
@@ -169,6 +177,12 @@ public final class CopyController {
   private void start(String id, @Nullable String why, boolean keepChanges) {
     if (keepChanges && state.phase() == Phase.STREAMING && route.applier() != null) {
       route.copyAfterChanges(false);
+    } else if (keepChanges
+        && state.phase() == Phase.COPYING
+        && table.heldLogPosition().isPresent()) {
+      // The copy under way has changes that no commit has, so they must be taken again first.
+      copyWholeInstead();
+      return;
     } else {
       releaseLog();
       route.copyAnew(id);

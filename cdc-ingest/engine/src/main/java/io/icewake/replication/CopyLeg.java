@@ -8,7 +8,6 @@ import io.icewake.rows.RejectedValues;
 import io.icewake.rows.RowMapper;
 import io.icewake.rows.TableRules;
 import io.icewake.source.LogPosition;
-import io.icewake.source.PartitionChange;
 import io.icewake.source.RejectedValue;
 import io.icewake.source.SourceSnapshot;
 import io.icewake.source.SourceTable;
@@ -61,7 +60,7 @@ final class CopyLeg {
   private Slice slice = Slice.all();
   private Slice toRead = Slice.all();
   private boolean converted;
-  private boolean finishesAlone;
+
   private @Nullable Supplier<ChangeApplier> ending;
 
   CopyLeg(
@@ -99,6 +98,9 @@ final class CopyLeg {
         slice = partitions.outdated();
         toRead = partitions.toRead();
       }
+      if (earlier != null) {
+        earlier.narrowArchive();
+      }
       if (resumed != null) {
         follow(resumed);
       }
@@ -109,9 +111,9 @@ final class CopyLeg {
     }
   }
 
-  /** Whether {@link #finish} may take long, and needs neither the scan nor the snapshot. */
+  /** Whether {@link #finish} may take long. It needs neither the scan nor the snapshot. */
   boolean finishesAlone() {
-    return finishesAlone;
+    return last != null || kept != null;
   }
 
   /** Gives the applier that has the copied rows. */
@@ -154,12 +156,20 @@ final class CopyLeg {
     boolean keepsRows = written != null && rules.keepsPast();
     Set<Integer> hidden =
         decided.table().columnsMissingIn(mapper(decided, CopyLeg::ignore).shape());
+    if (followed != null && !columnIds(followed).equals(columnIds(decided.table()))) {
+      // The log has yet to show the columns that the snapshot has, and with them their defaults.
+      throw TableCopy.restart("its columns were changing as its copy began");
+    }
     Optional<SourceTable> fitted =
         scan.chooseTypes(
-            followed != null && (patch != null || toRead.equals(Slice.none()))
-                ? new SourceSnapshot.ScanTarget(followed, hidden, true, false, true)
-                : new SourceSnapshot.ScanTarget(
-                    known(), hidden, keepsRows || isSlice(), plan.resync() && !isSlice()));
+            followed != null
+                ? new SourceSnapshot.ScanTarget(
+                    followed,
+                    hidden,
+                    true,
+                    false,
+                    patch != null ? Slice.none() : scanned(toRead, decided))
+                : new SourceSnapshot.ScanTarget(known(), hidden, keepsRows, plan.resync()));
     DecidedTable table = new DecidedTable(fitted.orElse(decided.table()), decided.decisions());
     if (patch != null) {
       requireSame(
@@ -171,6 +181,10 @@ final class CopyLeg {
       writer.convert(conversions, true);
     }
     return table;
+  }
+
+  private static List<Integer> columnIds(SourceTable table) {
+    return table.shape().columns().stream().map(Column::id).toList();
   }
 
   private void requireSame(DecidedTable then, DecidedTable followed, DecidedTable now) {
@@ -198,7 +212,9 @@ final class CopyLeg {
     }
     Map<Integer, Object> defaults = new HashMap<>();
     List<SourceSnapshot.Chunk> chunks =
-        kept == null ? chunksOf(toRead, table) : resume(load, table, rejected, defaults, limits);
+        kept == null
+            ? chunksOf(scanned(toRead, table))
+            : resume(load, table, rejected, defaults, limits);
     ChunkReader.Target target =
         new ChunkReader.Target(load, mappers, time, limits.onRow, limits.bufferBytes);
     ChunkReader reader = new ChunkReader(session, target, chunks);
@@ -237,6 +253,10 @@ final class CopyLeg {
                     SliceCodec.encode(partitions.outdated()),
                     SliceCodec.encodeValue(defaults)));
           };
+      if (kept != null) {
+        // DDL may end the scan before any more is read, and the next patch would then be longer.
+        reader.keep(keeper);
+      }
       boolean done =
           reader.readUntil(
               () -> limits.isOver.getAsBoolean() || scan.isAwaited(), plan.began(), keeper);
@@ -252,12 +272,7 @@ final class CopyLeg {
       leg.giveUp(!converted);
       reader.readAll();
     }
-    finishesAlone = (last != null || kept != null) && partitions.outdated().equals(Slice.none());
-    ending =
-        () -> {
-          finish(load, table, partitions, target);
-          return new ChangeApplier(session, rules, writer, metadata.get(), rejected);
-        };
+    ending = () -> finish(load, metadata, rejected, partitions.outdated());
     return true;
   }
 
@@ -299,24 +314,19 @@ final class CopyLeg {
     return chunks;
   }
 
-  /** Ends the load, and then replaces the slices whose partitions have changed between its legs. */
-  private void finish(
-      Load load, DecidedTable table, UnloggedSlices partitions, ChunkReader.Target target) {
+  /** Ends the load. A sequel replaces the slices whose partitions have changed between its legs. */
+  private ChangeApplier finish(
+      Load load, Supplier<CommitMetadata> metadata, RejectedValues rejected, Slice outdated) {
     load.finish();
     if (last != null && load.differences() >= 0) {
       LOG.info(
           "{}: {} differed from the source", rules.name(), Units.count(load.differences(), "row"));
     }
-    if (!partitions.outdated().equals(Slice.none())) {
-      Load again =
-          writer.load(
-              target.mappers().get().shape(), time, partitions.outdated(), partitions.archived());
-      ChunkReader.Target rest =
-          new ChunkReader.Target(
-              again, target.mappers(), time, target.onRow(), target.bufferBytes());
-      new ChunkReader(session, rest, chunksOf(partitions.outdated(), table)).readAll();
-      again.finish();
+    ChangeApplier applier = new ChangeApplier(session, rules, writer, metadata.get(), rejected);
+    if (!outdated.equals(Slice.none())) {
+      applier.partitions().outdate(outdated, "its partitions changed during its copy");
     }
+    return applier;
   }
 
   /** What is archived, and what partitions have outdated of the rows that earlier legs read. */
@@ -344,10 +354,7 @@ final class CopyLeg {
             rules,
             Slices.union(archived, Slices.carried(keptTable.archived(rules), then, shape, false)));
     Slice outdated = Slices.carried(SliceCodec.decode(kept.outdated()), then, shape, false);
-    partitions.take(
-        new PartitionChange(outdated, false, PartitionChange.Remaining.UNKNOWN, ""),
-        shape,
-        rows -> false);
+    partitions.outdate(outdated, "");
     patch.partitionChanges().forEach(change -> partitions.take(change, shape, rows -> false));
     if (partitions.outdated().equals(Slice.all())) {
       throw new CopyPatch.OutdatedException("its partitions changed", false);
@@ -355,15 +362,16 @@ final class CopyLeg {
     return partitions;
   }
 
-  /** A source that gives columns no lasting ids numbers a scan's anew, and its slices with them. */
-  private List<SourceSnapshot.Chunk> chunksOf(Slice rows, DecidedTable table) {
+  private List<SourceSnapshot.Chunk> chunksOf(Slice rows) {
     if (rows.equals(Slice.none())) {
       return List.of();
     }
-    Slice scanned = Slices.carried(rows, table.table().shape(), scan.table().shape(), true);
-    return scanned.equals(Slice.all())
-        ? scan.chunks()
-        : scan.chunks(scanned).orElseGet(scan::chunks);
+    return rows.equals(Slice.all()) ? scan.chunks() : scan.chunks(rows).orElseGet(scan::chunks);
+  }
+
+  /** A source that gives columns no lasting ids numbers a scan's anew, and its slices with them. */
+  private Slice scanned(Slice rows, DecidedTable table) {
+    return Slices.carried(rows, table.table().shape(), scan.table().shape(), true);
   }
 
   /** The table as the stored rows have it. */

@@ -11,6 +11,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -170,7 +171,10 @@ public final class CopyScheduler implements AutoCloseable {
       SourceSnapshot opened = Workers.result(snapshot);
       copies.forEach(copy -> copy.snapshotOpened(opened.position()));
       List<TableCopy> ready =
-          copies.stream().filter(copy -> copy.isPrepared() || copy.isAbandoned()).toList();
+          copies.stream()
+              .filter(copy -> copy.isPrepared() || copy.isAbandoned())
+              .sorted(Comparator.comparingInt(TableCopy::legsMissed).reversed())
+              .toList();
       ready.forEach(copies::remove);
       if (!ready.isEmpty()) {
         boolean last = copies.isEmpty();

@@ -59,6 +59,8 @@ public final class TableCopy implements AutoCloseable {
 
   private @Nullable CopyLeg unfinished;
   private volatile boolean large;
+  private volatile boolean hadTurn;
+  private int legsMissed;
   private volatile boolean resumes;
   private boolean inTransaction;
   private boolean trimmed;
@@ -162,10 +164,16 @@ public final class TableCopy implements AutoCloseable {
     return loaded.isDone() && !loaded.isCompletedExceptionally() && loaded.join().isEmpty();
   }
 
+  /** For how many legs in a row it has held the log while other tables took all the time. */
+  int legsMissed() {
+    return legsMissed;
+  }
+
   /** Takes this one's place, between transactions. */
   TableCopy nextLeg() {
     TableCopy next = new TableCopy(session, plan, spool);
     next.large = large;
+    next.legsMissed = !hadTurn && (resumes || earlier != null) ? legsMissed + 1 : 0;
     next.rows.add(rows.sum());
     return next;
   }
@@ -322,6 +330,7 @@ public final class TableCopy implements AutoCloseable {
             rows.increment();
           };
       rows.reset();
+      hadTurn = true;
       CopyLeg reading = new CopyLeg(session, plan, requireNonNull(leg), scan, writer);
       if (!reading.read(
           snapshot, resumed, new CopyLeg.Limits(bufferBytes, isOver, rows::add, onRow))) {
@@ -361,7 +370,11 @@ public final class TableCopy implements AutoCloseable {
    */
   private void lendForInterim(ChangeApplier applier) {
     LogPosition at = earlier == null ? position : logged;
-    if (interim != null && at != null && position != null && !position.isBefore(at)) {
+    if (interim != null
+        && applier.partitions().reason() == null
+        && at != null
+        && position != null
+        && !position.isBefore(at)) {
       interim.accept(applier, at);
     }
     interim = null;

@@ -144,6 +144,12 @@ final class UnloggedSlices {
     }
   }
 
+  /** Only a read of the source can tell these rows. */
+  void outdate(Slice rows, String why) {
+    reason = requireNonNullElse(reason, why);
+    outdate(rows, true);
+  }
+
   /** The table has changed in a way that only a copy of all of it makes up for. */
   void outdateAll() {
     outdate(Slice.all(), true);

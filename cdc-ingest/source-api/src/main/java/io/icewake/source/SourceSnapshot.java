@@ -50,18 +50,19 @@ public interface SourceSnapshot extends AutoCloseable {
    * @param pinned see {@link TableDecoder#pinTypes}
    * @param keepsRows whether it keeps rows that the scan lacks
    * @param resync whether the user asked for the copy, so that a column may get a better type
-   * @param measured whether {@code stored} is this table as the log has it at the snapshot, with
-   *     types that hold all its values, so that none need be read to choose them
+   * @param unmeasured unless this is all rows, {@code stored} is this table as the log has it at
+   *     the snapshot, and its types hold the values of all other rows, which need not be read to
+   *     choose them
    */
   record ScanTarget(
       @Nullable SourceTable stored,
       Set<Integer> pinned,
       boolean keepsRows,
       boolean resync,
-      boolean measured) {
+      Slice unmeasured) {
     public ScanTarget(
         @Nullable SourceTable stored, Set<Integer> pinned, boolean keepsRows, boolean resync) {
-      this(stored, pinned, keepsRows, resync, false);
+      this(stored, pinned, keepsRows, resync, Slice.all());
     }
   }
 

@@ -54,8 +54,8 @@ public record ArchivedRows(TableLayout layout, FileWriters writers, Slice archiv
    * @param old the table's layout, with the copy's column ids
    */
   public void addTo(StagedRows copy, TableFiles table, TableLayout old, Places rows) {
-    RowProjection projection =
-        new RowProjection(old.schema(), old.columns().fields(), layout, Map.of());
+    StoredRowProjection projection =
+        new StoredRowProjection(old.schema(), old.columns().fields(), layout, Map.of());
     List<DataFile> written =
         BulkWriter.write(
             layout,

@@ -31,8 +31,8 @@ record PartLayout(String schemaJson, String specJson, Map<Integer, Integer> fiel
     return PartitionSpecParser.fromJson(schema(), specJson);
   }
 
-  RowProjection projectedTo(TableLayout layout, Map<Integer, Object> defaults) {
-    return new RowProjection(schema(), fields, layout, defaults);
+  StoredRowProjection projectedTo(TableLayout layout, Map<Integer, Object> defaults) {
+    return new StoredRowProjection(schema(), fields, layout, defaults);
   }
 
   /**

@@ -174,7 +174,7 @@ public final class StagedRows implements IncomingRows {
     return fitted;
   }
 
-  private List<DataFile> project(List<DataFile> old, RowProjection projection) {
+  private List<DataFile> project(List<DataFile> old, StoredRowProjection projection) {
     return BulkWriter.write(
         layout,
         writers,

@@ -15,6 +15,7 @@ import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
+import java.util.UUID;
 import org.apache.iceberg.util.DateTimeUtil;
 
 /** Guesses at values between two of a column. A bad guess only makes chunks uneven. */
@@ -26,7 +27,8 @@ final class KeyMidpoints {
   /**
    * Literals to try in turn, of which the last is that of {@code last}; none if the two are equal.
    *
-   * @param first a field of a {@link KeyRange}'s tuple, as is {@code last}, which has a literal
+   * @param first a field of a {@link PrimaryKeyRange}'s tuple, as is {@code last}, which has a
+   *     literal
    */
   static List<String> of(IndexOrder.Part part, String first, String last) {
     if (first.equals(last)) {

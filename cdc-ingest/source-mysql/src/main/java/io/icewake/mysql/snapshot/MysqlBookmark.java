@@ -17,7 +17,8 @@ import java.util.stream.IntStream;
  * @param width how many columns the table has
  * @param slice from {@link KeySliceCodec}, with each column as its place in the index
  */
-record MysqlBookmark(int format, int width, List<KeyColumn> key, KeyRange range, String slice) {
+record MysqlBookmark(
+    int format, int width, List<KeyColumn> key, PrimaryKeyRange range, String slice) {
   private static final int FORMAT = 1;
 
   /**
@@ -58,7 +59,8 @@ record MysqlBookmark(int format, int width, List<KeyColumn> key, KeyRange range,
   }
 
   /** A slice that names other columns than the index's, or is long, is left out. */
-  static MysqlBookmark of(TableDefinition table, IndexOrder index, KeyRange range, Slice slice) {
+  static MysqlBookmark of(
+      TableDefinition table, IndexOrder index, PrimaryKeyRange range, Slice slice) {
     List<KeyColumn> key = index.parts().stream().map(part -> KeyColumn.of(part, table)).toList();
     return new MysqlBookmark(
         FORMAT, table.fields().size(), key, range, KeySliceCodec.write(slice, ids(index)));

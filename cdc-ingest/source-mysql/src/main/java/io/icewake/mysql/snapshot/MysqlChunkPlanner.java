@@ -65,19 +65,19 @@ record MysqlChunkPlanner(Connection connection, TableName table, IndexOrder inde
     }
   }
 
-  private record Piece(KeyRange range, long rows, boolean splittable) {}
+  private record Piece(PrimaryKeyRange range, long rows, boolean splittable) {}
 
   /**
    * Ranges of which each row lies in exactly one.
    *
    * @param hurry whether to make do with the ranges so far
    */
-  List<KeyRange> plan(Size whole, int threads, BooleanSupplier hurry) throws SQLException {
+  List<PrimaryKeyRange> plan(Size whole, int threads, BooleanSupplier hurry) throws SQLException {
     if (index.parts().isEmpty() || whole.bytes < 2 * SMALL_BYTES) {
-      return List.of(KeyRange.ALL);
+      return List.of(PrimaryKeyRange.ALL);
     }
     boolean all = filter.equals(MysqlSliceFilter.ALL);
-    long rows = all ? whole.rows : Math.min(whole.rows, estimate(KeyRange.ALL));
+    long rows = all ? whole.rows : Math.min(whole.rows, estimate(PrimaryKeyRange.ALL));
     long bytes = all ? whole.bytes : rows * whole.rowBytes();
     long rounds = Math.min(MOST_ROUNDS, 1 + bytes / (CHUNK_BYTES * threads));
     long chunks = Math.min(rounds * threads, bytes / SMALL_BYTES);
@@ -85,13 +85,13 @@ record MysqlChunkPlanner(Connection connection, TableName table, IndexOrder inde
     if (chunks >= 2 && bounds.isEmpty()) {
       bounds = joined(pieces(rows, chunks, hurry), chunks);
     }
-    List<KeyRange> ranges = new ArrayList<>();
+    List<PrimaryKeyRange> ranges = new ArrayList<>();
     List<String> after = List.of();
     for (List<String> bound : bounds) {
-      ranges.add(new KeyRange(after, bound));
+      ranges.add(new PrimaryKeyRange(after, bound));
       after = bound;
     }
-    ranges.add(new KeyRange(after, List.of()));
+    ranges.add(new PrimaryKeyRange(after, List.of()));
     return ranges;
   }
 
@@ -113,7 +113,7 @@ record MysqlChunkPlanner(Connection connection, TableName table, IndexOrder inde
   }
 
   private List<Piece> pieces(long rows, long chunks, BooleanSupplier hurry) throws SQLException {
-    List<Piece> pieces = new ArrayList<>(List.of(new Piece(KeyRange.ALL, rows, true)));
+    List<Piece> pieces = new ArrayList<>(List.of(new Piece(PrimaryKeyRange.ALL, rows, true)));
     for (int splits = 0; splits < MOST_SPLITS && !hurry.getAsBoolean(); splits++) {
       Piece largest =
           Collections.max(
@@ -126,8 +126,8 @@ record MysqlChunkPlanner(Connection connection, TableName table, IndexOrder inde
       if (bound.isEmpty()) {
         pieces.set(at, new Piece(largest.range, largest.rows, false));
       } else {
-        KeyRange lower = new KeyRange(largest.range.after(), bound.get());
-        KeyRange upper = new KeyRange(bound.get(), largest.range.through());
+        PrimaryKeyRange lower = new PrimaryKeyRange(largest.range.after(), bound.get());
+        PrimaryKeyRange upper = new PrimaryKeyRange(bound.get(), largest.range.through());
         // An estimate may be far off, and is trusted only for its ratio to its neighbour's.
         double below = 1.0 + estimate(lower);
         long share = Math.round(largest.rows * below / (below + 1 + estimate(upper)));
@@ -155,11 +155,11 @@ record MysqlChunkPlanner(Connection connection, TableName table, IndexOrder inde
   }
 
   /** A key of the range that is not its last, in the first column in which its keys differ. */
-  private Optional<List<String>> split(KeyRange range) throws SQLException {
+  private Optional<List<String>> split(PrimaryKeyRange range) throws SQLException {
     String within = range.condition(index).orElseThrow();
     List<String> first = end(within, false);
     List<String> last = end(within, true);
-    List<String> literals = KeyRange.literals(index, last).orElse(List.of());
+    List<String> literals = PrimaryKeyRange.literals(index, last).orElse(List.of());
     for (int i = 0; i < literals.size(); i++) {
       List<IndexOrder.Part> parts = index.parts().subList(0, i + 1);
       for (String middle : KeyMidpoints.of(parts.get(i), first.get(i), last.get(i))) {
@@ -168,7 +168,8 @@ record MysqlChunkPlanner(Connection connection, TableName table, IndexOrder inde
         List<String> bound =
             end(within + " AND " + IndexOrder.beyond(parts, tuple, false, false), true);
         if (!bound.isEmpty() && !bound.equals(last)) {
-          return Optional.of(bound).filter(found -> KeyRange.literals(index, found).isPresent());
+          return Optional.of(bound)
+              .filter(found -> PrimaryKeyRange.literals(index, found).isPresent());
         }
       }
     }
@@ -188,13 +189,13 @@ record MysqlChunkPlanner(Connection connection, TableName table, IndexOrder inde
     List<Integer> positions = IntStream.range(0, index.parts().size()).boxed().toList();
     List<String> tuple = List.of();
     for (ByteBuffer row = result.next(); row != null; row = result.next()) {
-      tuple = KeyRange.tuple(row, positions);
+      tuple = PrimaryKeyRange.tuple(row, positions);
     }
     return tuple;
   }
 
   /** Under FORCE INDEX, MySQL would not look into the index for it. */
-  private long estimate(KeyRange range) throws SQLException {
+  private long estimate(PrimaryKeyRange range) throws SQLException {
     String sql =
         "EXPLAIN FORMAT=TRADITIONAL SELECT * FROM %s USE INDEX (%s) WHERE %s AND %s"
             .formatted(

@@ -133,7 +133,7 @@ final class MysqlTableScan implements SourceSnapshot.Scan {
   }
 
   private List<Chunk> plan(Slice slice, String filter) {
-    List<KeyRange> ranges =
+    List<PrimaryKeyRange> ranges =
         readers.call(
             reader ->
                 new MysqlChunkPlanner(reader, table.name(), index, filter)
@@ -174,11 +174,11 @@ final class MysqlTableScan implements SourceSnapshot.Scan {
 
   /** The rows of a range that meet the filter of a slice. */
   private final class RangeChunk implements Chunk {
-    private final KeyRange range;
+    private final PrimaryKeyRange range;
     private final Slice slice;
     private final String filter;
 
-    RangeChunk(KeyRange range, Slice slice, String filter) {
+    RangeChunk(PrimaryKeyRange range, Slice slice, String filter) {
       this.range = range;
       this.slice = slice;
       this.filter = filter;
@@ -208,7 +208,7 @@ final class MysqlTableScan implements SourceSnapshot.Scan {
       }
       List<Integer> key =
           index.columns().stream().map(definition.mirroredFields()::indexOf).toList();
-      KeyRange left = range;
+      PrimaryKeyRange left = range;
       // Rows whose keys have no literal, such as 2024-02-30, are passed over by their number.
       long passed = 0;
       while (true) {
@@ -219,7 +219,8 @@ final class MysqlTableScan implements SourceSnapshot.Scan {
           return Optional.empty();
         }
         sizer.observe(result.rows, result.bytes, result.nanos);
-        KeyRange rest = new KeyRange(KeyRange.tuple(result.last, key), range.through());
+        PrimaryKeyRange rest =
+            new PrimaryKeyRange(PrimaryKeyRange.tuple(result.last, key), range.through());
         if (rest.condition(index).isEmpty()) {
           passed += result.rows;
         } else if (stop.getAsBoolean()) {
@@ -231,7 +232,7 @@ final class MysqlTableScan implements SourceSnapshot.Scan {
       }
     }
 
-    private String query(KeyRange keys) {
+    private String query(PrimaryKeyRange keys) {
       return select(index, filter + " AND " + keys.condition(index).orElseThrow());
     }
   }

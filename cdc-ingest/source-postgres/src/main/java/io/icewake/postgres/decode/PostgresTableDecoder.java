@@ -48,7 +48,7 @@ public final class PostgresTableDecoder implements TableDecoder {
       new Problem(TABLE_KEY_UNUSABLE, "two of its rows have the same key.", KeyOrigin.REPEAT_FIX);
 
   private final LiveCatalog live;
-  private final InitialDefaults defaults;
+  private final AddedColumns defaults;
   private final PartitionTracker partitions;
   private SourceTable table;
   private PostgresDetails details;
@@ -69,7 +69,7 @@ public final class PostgresTableDecoder implements TableDecoder {
 
   public PostgresTableDecoder(SourceTable table, LiveCatalog live) {
     this.live = live;
-    defaults = new InitialDefaults(live, Long.parseLong(table.id()));
+    defaults = new AddedColumns(live, Long.parseLong(table.id()));
     partitions = new PartitionTracker(live, PostgresDetails.of(table));
     adopt(table);
   }
@@ -307,7 +307,7 @@ public final class PostgresTableDecoder implements TableDecoder {
     if (next.equals(details)) {
       return Optional.empty();
     }
-    InitialDefaults.Outcome added = defaults.follow(details, next);
+    AddedColumns.Outcome added = defaults.follow(details, next);
     Optional<String> cause = SilentChanges.between(details.catalog(), catalog).or(added::cause);
     if (cause.isPresent()) {
       reportedColumns = catalog.columns();

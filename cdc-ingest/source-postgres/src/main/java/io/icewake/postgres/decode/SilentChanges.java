@@ -12,7 +12,7 @@ import org.postgresql.core.Oid;
 
 /**
  * Finds what may have changed any of a table's rows with no event in the WAL. New columns are for
- * {@link InitialDefaults}, and partitions for {@link PartitionTracker}.
+ * {@link AddedColumns}, and partitions for {@link PartitionTracker}.
  */
 final class SilentChanges {
   static final String KEY_CHANGED = "its key or replica identity changed";

@@ -100,20 +100,22 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
 
   @Override
   public Optional<SourceTable> chooseTypes(ScanTarget given) {
-    // A resync forgets the stored digits, which are all that a measured target has.
+    // A resync forgets the stored digits, which are all that is known of the measured rows.
     ScanTarget target =
-        given.measured()
-            ? new ScanTarget(given.stored(), given.pinned(), given.keepsRows(), false, true)
-            : given;
-    List<PgAttribute> numerics =
-        TypeChanges.toMeasure(table(), target).stream()
-            .filter(column -> !isMeasured(column, target))
-            .toList();
+        given.unmeasured().equals(Slice.all())
+            ? given
+            : new ScanTarget(
+                given.stored(), given.pinned(), given.keepsRows(), false, given.unmeasured());
+    List<PgAttribute> numerics = TypeChanges.toMeasure(table(), target);
+    Slice rows =
+        numerics.stream().allMatch(column -> isStored(column, target))
+            ? target.unmeasured()
+            : Slice.all();
     Map<Integer, NumericDigits> digits =
-        numerics.isEmpty()
+        numerics.isEmpty() || rows.equals(Slice.none())
             ? Map.of()
             : sessions.query(
-                ScanPlan.WHOLE, with -> ValueQueries.digits(with, all(with), numerics));
+                ScanPlan.WHOLE, with -> ValueQueries.digits(with, heapsWith(with, rows), numerics));
     adopt(TypeChanges.forCopy(table(), target, digits).table(name, table().id()));
     return Optional.of(table());
   }
@@ -190,10 +192,17 @@ final class PostgresTableScan implements SourceSnapshot.Scan {
         new CopyReader(described, locked().heaps, locked().encoding, sessions, context.pacer());
   }
 
-  private boolean isMeasured(PgAttribute column, ScanTarget target) {
+  private List<Heap> heapsWith(Connection connection, Slice rows) throws SQLException {
+    String condition = new SliceConditions(connection, table(), rows.columnIds()).covering(rows);
+    TableHeaps heaps = locked().heaps;
+    return condition.equals(SliceConditions.EVERY_ROW)
+        ? all(connection)
+        : heaps.each(connection, heaps.matching(connection, condition));
+  }
+
+  private boolean isStored(PgAttribute column, ScanTarget target) {
     SourceTable stored = target.stored();
-    return target.measured()
-        && stored != null
+    return stored != null
         && stored.id().equals(table().id())
         && PostgresDetails.of(stored).columns().hasWithType(column)
         && !PostgresDetails.of(stored).stored().pinned().contains(column.number());

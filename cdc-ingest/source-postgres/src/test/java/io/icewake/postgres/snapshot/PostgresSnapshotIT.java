@@ -16,6 +16,7 @@ import io.icewake.source.TableName;
 import io.icewake.testing.Database;
 import io.icewake.testing.PostgresServer;
 import io.icewake.testing.SharedServer;
+import io.icewake.writer.Slice;
 import java.sql.Connection;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -204,7 +205,8 @@ class PostgresSnapshotIT {
         "create table t (id int primary key, n numeric); insert into t values (1, 1e25)");
     SourceTable stored = chooseTypes(new ScanTarget(null, Set.of(), false, false));
     database.execute("update t set n = 1e35");
-    assertThat(chooseTypes(new ScanTarget(stored, Set.of(), false, true, true))).isEqualTo(stored);
+    assertThat(chooseTypes(new ScanTarget(stored, Set.of(), false, true, Slice.none())))
+        .isEqualTo(stored);
     assertThat(chooseTypes(new ScanTarget(stored, Set.of(), false, false)).shape())
         .isNotEqualTo(stored.shape());
   }

@@ -11,8 +11,8 @@ import java.util.Optional;
  * The entries of an index after one tuple, up to and with another. A tuple has the fields that a
  * query sent for some leading columns, in hexadecimal, and is empty for no bound.
  */
-record KeyRange(List<String> after, List<String> through) {
-  static final KeyRange ALL = new KeyRange(List.of(), List.of());
+record PrimaryKeyRange(List<String> after, List<String> through) {
+  static final PrimaryKeyRange ALL = new PrimaryKeyRange(List.of(), List.of());
 
   /** Empty if a bound has no literals. */
   Optional<String> condition(IndexOrder index) {

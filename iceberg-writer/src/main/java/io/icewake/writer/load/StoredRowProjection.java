@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 import org.roaringbitmap.RoaringBitmap;
 
 /** Reads files of one schema as rows of another layout, matching the source's columns by id. */
-final class RowProjection {
+final class StoredRowProjection {
   private final TableLayout layout;
   private final List<NestedField> read = new ArrayList<>();
 
@@ -34,7 +34,7 @@ final class RowProjection {
    * @param fields the files' field id for each source column id
    * @param defaults by column id, the values of columns that the files lack
    */
-  RowProjection(
+  StoredRowProjection(
       Schema schema,
       Map<Integer, Integer> fields,
       TableLayout layout,

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * by its {@link MissingValue}, or by having none and the same file as before. A leaf that came or
  * was rewritten meanwhile is read anyway. The value is fetched when the WAL brings the column.
  */
-final class InitialDefaults {
+final class AddedColumns {
   /**
    * The table with its new columns accounted for.
    *
@@ -38,7 +38,7 @@ final class InitialDefaults {
   /** By column number. They are converted when asked for, since a pin may change the type. */
   private final Map<Integer, String> texts = new HashMap<>();
 
-  InitialDefaults(LiveCatalog live, long table) {
+  AddedColumns(LiveCatalog live, long table) {
     this.live = live;
     this.table = table;
   }
