@@ -51,6 +51,7 @@ final class ColumnMatcher {
 
   private final List<RelationMessage.Column> columns;
   private final List<Candidate> candidates;
+  private final boolean rewritten;
   private final int lastRequired;
   private final int[] chosen;
   private final BitSet disputed = new BitSet();
@@ -59,7 +60,9 @@ final class ColumnMatcher {
   private boolean doubt;
   private int steps;
 
-  private ColumnMatcher(List<RelationMessage.Column> columns, List<Candidate> candidates) {
+  private ColumnMatcher(
+      List<RelationMessage.Column> columns, List<Candidate> candidates, boolean rewritten) {
+    this.rewritten = rewritten;
     this.columns = columns;
     this.candidates = candidates;
     this.chosen = new int[columns.size()];
@@ -80,8 +83,12 @@ final class ColumnMatcher {
         candidates.add(new Candidate(number, before, after, added));
       }
     }
-    ColumnMatcher matcher = new ColumnMatcher(relation.columns(), candidates);
+    ColumnMatcher matcher = new ColumnMatcher(relation.columns(), candidates, false);
     matcher.search(0, 0, 0);
+    if (matcher.best == null) {
+      matcher = new ColumnMatcher(relation.columns(), candidates, true);
+      matcher.search(0, 0, 0);
+    }
     int[] best = matcher.best;
     if (best == null) {
       return byName(relation, earlier, later.columns());
@@ -199,14 +206,14 @@ final class ColumnMatcher {
     return candidates.get(candidate).later() != null;
   }
 
-  private static boolean mayBe(Candidate candidate, RelationMessage.Column column) {
+  private boolean mayBe(Candidate candidate, RelationMessage.Column column) {
     PgAttribute earlier = candidate.earlier();
     if (earlier != null && earlier.equals(candidate.later())) {
       // Not altered from the one moment to the other.
       return earlier.name().equals(column.name())
           && earlier.hasType(column.typeOid(), column.typeModifier());
     }
-    return candidate.required()
+    return (rewritten && candidate.required())
         || candidate.versions().findAny().isEmpty()
         || candidate.versions().anyMatch(known -> mayShareStorage(known, column));
   }
