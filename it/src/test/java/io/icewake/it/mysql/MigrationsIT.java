@@ -28,39 +28,53 @@ class MigrationsIT {
   /** Those that need no new copy. */
   private static final Map<String, String> FOLLOWED =
       Map.of(
-          "added", "alter table $ add c text first; insert into $ values ('x', 4, 'd', 4)",
-          "added_last", "alter table $ add c datetime(3) null",
+          "defaulted",
+          "alter table $ add c int not null default 7 after id; alter table $ alter c set default 9; insert into $ values (4, 8, 'd', 4)",
+          "added",
+          "alter table $ add c text first; insert into $ values ('x', 4, 'd', 4)",
+          "added_last",
+          "alter table $ add c datetime(3) null",
           "renamed",
-              "alter table $ rename column v to n, rename column n to v; update $ set v = 7 where id = 1",
-          "readded", "alter table $ drop v, add v int; insert into $ values (4, 4, 4)",
+          "alter table $ rename column v to n, rename column n to v; update $ set v = 7 where id = 1",
+          "readded",
+          "alter table $ drop v, add v int; insert into $ values (4, 4, 4)",
           "widened",
-              "alter table $ modify id bigint, change v w text after n; insert into $ values (5000000000, 4, 'd')",
+          "alter table $ modify id bigint, change v w text after n; insert into $ values (5000000000, 4, 'd')",
           "indexed",
-              "create index i on $ (v); drop index i on $; optimize table $; alter table $ alter n set default 5; insert into $ (id) values (4)",
+          "create index i on $ (v); drop index i on $; optimize table $; alter table $ alter n set default 5; insert into $ (id) values (4)",
           "truncated",
-              "insert into $ values (4, 'd', 4); truncate $; insert into $ values (1, 'z', 9)",
-          "not_created", "create table if not exists $ (other text); delete from $ where id = 1",
+          "insert into $ values (4, 'd', 4); truncate $; insert into $ values (1, 'z', 9)",
+          "not_created",
+          "create table if not exists $ (other text); delete from $ where id = 1",
           "grown_parts",
-              "alter table $ add partition (partition more values less than (999)); insert into $ values (500, 'd', 4)");
+          "alter table $ add partition (partition more values less than (999)); insert into $ values (500, 'd', 4)");
 
   private static final Map<String, String> COPIED =
       Map.of(
-          "defaulted",
-              "alter table $ add c int not null default 7 after id; insert into $ values (4, 8, 'd', 4)",
-          "retyped", "alter table $ modify n varchar(9); update $ set n = 'x' where id = 1",
-          "rekeyed", "alter table $ drop primary key; insert into $ values (1, 'a', 1)",
+          "computed",
+          "alter table $ add c int not null default (id + 7) after id; insert into $ values (4, 8, 'd', 4)",
+          "retyped",
+          "alter table $ modify n varchar(9); update $ set n = 'x' where id = 1",
+          "rekeyed",
+          "alter table $ drop primary key; insert into $ values (1, 'a', 1)",
           "converted",
-              "alter table $ convert to character set latin1; insert into $ values (4, 'é', 4)",
+          "alter table $ convert to character set latin1; insert into $ values (4, 'é', 4)",
           "ghosted",
-              "create table _$_gho like $; alter table _$_gho add c int default 3; insert into _$_gho (id, v, n) select * from $; rename table $ to _$_del, _$_gho to $; drop table _$_del; update $ set c = 4 where id = 1",
+          "create table _$_gho like $; alter table _$_gho add c int default 3; insert into _$_gho (id, v, n) select * from $; rename table $ to _$_del, _$_gho to $; drop table _$_del; update $ set c = 4 where id = 1",
           "recreated",
-              "drop table $; create table if not exists $ (id int primary key, v varchar(10), n int); insert into $ values (9, 'z', 9)",
+          "drop table $; create table if not exists $ (id int primary key, v varchar(10), n int); insert into $ values (9, 'z', 9)",
           "selected",
-              "drop table $; create table $ (primary key (id)) as select 8 as id, 'z' as other",
-          "dropped_parts", "alter table $ drop partition low",
-          "emptied_parts", "alter table $ truncate partition high",
+          "drop table $; create table $ (primary key (id)) as select 8 as id, 'z' as other");
+
+  /** Those that replace only a partition's rows. */
+  private static final Map<String, String> SLICED =
+      Map.of(
+          "dropped_parts",
+          "alter table $ drop partition low",
+          "emptied_parts",
+          "alter table $ truncate partition high",
           "exchanged_parts",
-              "create table _$_x like $; alter table _$_x remove partitioning; alter table $ exchange partition low with table _$_x; drop table _$_x");
+          "create table _$_x like $; alter table _$_x remove partitioning; alter table $ exchange partition low with table _$_x; drop table _$_x");
 
   @RegisterExtension final TestHarness harness = new TestHarness();
 
@@ -72,6 +86,7 @@ class MigrationsIT {
     Oracle oracle = new Oracle(source, product);
     Map<String, String> all = new TreeMap<>(FOLLOWED);
     all.putAll(COPIED);
+    all.putAll(SLICED);
     for (String prefix : List.of("live_", "stopped_")) {
       all.keySet()
           .forEach(
@@ -92,8 +107,7 @@ class MigrationsIT {
     String output = daemon.output() + product.runOnce().output();
 
     oracle.assertMirrored(oracle.tables());
-    FOLLOWED
-        .keySet()
+    Stream.concat(FOLLOWED.keySet().stream(), SLICED.keySet().stream())
         .forEach(
             name ->
                 assertThat(output)
@@ -168,5 +182,49 @@ class MigrationsIT {
     assertThat(product.command("run", "--once").assertExit(2).output())
         .contains("discarded is suspended");
     oracle.assertMirrored(List.of("names"));
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"MYSQL", "MARIADB"})
+  void renamedTablesKeepTheirMirrorsAndTheAuditRepairsUnloggedWrites(Flavour flavour) {
+    harness.expectRepairs();
+    MysqlDatabase source = MysqlServer.shared(flavour).newDatabase();
+    String in = source.name() + ".";
+    Stream.of("live", "stopped", "quiet")
+        .forEach(name -> source.execute(TABLE.formatted(name, "")));
+    source.execute(TABLE.formatted("kept", PARTITIONS));
+    Product product =
+        harness
+            .product()
+            .set("source.url", source.url())
+            .set("audit.every", "3s")
+            .setForTable(in + "live", "columns", Map.of("v", "drop"))
+            .setForTable(in + "stopped", "mode", "history")
+            .setForTable(in + "kept", "on-partition-drop", "keep");
+    Oracle oracle = new Oracle(source, product);
+    product.runOnce();
+    source.execute(
+        "update stopped set n = 5 where id = 1; rename table stopped to stopped2",
+        "delete from stopped2 where id = 2");
+
+    Command daemon = product.start();
+    daemon.awaitOutput("Mirroring");
+    source.execute(
+        "alter table kept drop partition low",
+        "rename table live to live2; insert into live2 values (4, 'd', 4)",
+        "set sql_log_bin = 0; update quiet set n = 8 where id = 2; delete from kept where id = 30; set sql_log_bin = 1");
+    oracle.awaitMirrored(daemon, List.of("quiet"));
+    daemon.await("the repair", () -> oracle.mirrored("kept").column("id").size() == 2);
+    daemon.terminate().assertExit(0);
+    source.execute("delete from live2 where id = 1");
+    String output = daemon.output() + product.runOnce().output();
+
+    assertThat(output).doesNotContain("copied again", "copy published");
+    assertThat(oracle.mirrored("kept").column("id")).containsExactlyInAnyOrder("1", "2");
+    assertThat(oracle.mirrored("live").columns()).containsExactly("id", "n");
+    assertThat(oracle.mirrored("live").column("id")).containsExactlyInAnyOrder("2", "4", "30");
+    assertThat(oracle.mirrored("stopped").column("_op"))
+        .containsExactlyInAnyOrder("copy", "copy", "copy", "update", "delete");
+    product.command("verify").assertExit(0);
   }
 }
