@@ -2,18 +2,18 @@ package io.icewake.config;
 
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
-import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import java.util.Map;
 
 /**
  * A pattern over {@code schema.table}. {@code *} is any run of characters, dots included, and
  * {@code ?} is one character. A backslash makes the next character literal. Case matters.
  *
- * @param renamed the present names of tables that it matched before the source renamed them
+ * @param renamed the tables that it matched before the source renamed them: by the present name of
+ *     each, its earlier ones in order
  */
-public record Glob(String pattern, Set<String> renamed) {
+public record Glob(String pattern, Map<String, List<String>> renamed) {
   static final String LACKS_SCHEMA = "matches no table, since it has no schema.";
   static final String ADD_SCHEMA = "Write schema.table, such as public.orders.";
 
@@ -21,12 +21,12 @@ public record Glob(String pattern, Set<String> renamed) {
   private static final int ANY_ONE = -2;
 
   public Glob(String pattern) {
-    this(pattern, Set.of());
+    this(pattern, Map.of());
   }
 
   public boolean matches(String schema, String table) {
     String name = schema + "." + table;
-    return renamed.contains(name) || spells(name);
+    return renamed.containsKey(name) || spells(name);
   }
 
   /** Whether the pattern itself matches a {@code schema.table}. */
@@ -34,9 +34,10 @@ public record Glob(String pattern, Set<String> renamed) {
     return matchesText(name.codePoints().toArray());
   }
 
-  Glob alsoMatching(String name) {
-    return new Glob(
-        pattern, Stream.concat(renamed.stream(), Stream.of(name)).collect(Collectors.toSet()));
+  Glob alsoMatching(String name, List<String> earlier) {
+    Map<String, List<String>> more = new HashMap<>(renamed);
+    more.put(name, earlier);
+    return new Glob(pattern, Map.copyOf(more));
   }
 
   /** Whether this matches the one table that an exact pattern names. */

@@ -6,7 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
+import java.util.function.BinaryOperator;
 
 /**
  * One entry of {@code tables} as written. What it leaves empty comes from other rules.
@@ -79,22 +79,26 @@ public record TableRule(
     for (TableRule rule : rules) {
       Glob glob =
           earlier.stream().anyMatch(rule.tables::spells)
-              ? rule.tables.alsoMatching(now)
+              ? rule.tables.alsoMatching(now, earlier)
               : rule.tables;
       carried.add(rule.with(glob, rule.name));
     }
-    Optional<String> named =
-        rules.stream()
-            .filter(rule -> rule.tables.isExact() && rule.tables.spells(now))
-            .flatMap(rule -> rule.name.stream())
-            .findAny();
-    carried.add(
-        NONE.with(
-            new Glob("", Set.of(now)), named.or(() -> Optional.of(String.join(".", target)))));
+    Optional<String> name = ownName(rules, now).or(() -> Optional.of(String.join(".", target)));
+    carried.add(NONE.with(new Glob("", Map.of(now, earlier)), name));
     return carried;
   }
 
+  /** The {@code name} of the entry that spells just this {@code schema.table}. */
+  public static Optional<String> ownName(List<TableRule> rules, String table) {
+    return spelling(rules, table, true).name;
+  }
+
   private TableRule with(Glob otherTables, Optional<String> otherName) {
+    return with(otherTables, otherName, columns);
+  }
+
+  private TableRule with(
+      Glob otherTables, Optional<String> otherName, Map<String, ColumnRule> otherColumns) {
     return new TableRule(
         otherTables,
         otherName,
@@ -102,16 +106,43 @@ public record TableRule(
         key,
         partitionBy,
         givesColumns,
-        columns,
+        otherColumns,
         properties,
         onPartitionDrop);
   }
 
-  /** The rules that match a table as one: the globs in their order, and then its exact name. */
+  /**
+   * The rules that match a table as one: the globs in their order, and then its exact name. A table
+   * that was renamed goes through each of its names in turn.
+   */
   public static TableRule merge(List<TableRule> rules, String schema, String table) {
+    String now = schema + "." + table;
+    List<TableRule> matching =
+        rules.stream().filter(each -> each.tables.matches(schema, table)).toList();
+    TableRule rename = matching.stream().filter(each -> !each.isWritten()).findAny().orElse(NONE);
+    TableRule merged = NONE;
+    for (String earlier : rename.tables.renamed().getOrDefault(now, List.of())) {
+      merged = merged.takingName(matching, earlier);
+    }
+    return merged.then(rename).takingName(matching, now);
+  }
+
+  /**
+   * What a table with these rules has under a new name. They prevail over that name's globs, unless
+   * those are stricter about a column, and yield to its exact entry.
+   */
+  private TableRule takingName(List<TableRule> rules, String next) {
+    TableRule globs = spelling(rules, next, false);
+    Map<String, ColumnRule> strictest = new HashMap<>(columns);
+    globs.columns.forEach(
+        (column, rule) ->
+            strictest.merge(column, rule, BinaryOperator.minBy(Comparator.naturalOrder())));
+    return globs.then(with(tables, name, strictest)).then(spelling(rules, next, true));
+  }
+
+  private static TableRule spelling(List<TableRule> rules, String table, boolean exact) {
     return rules.stream()
-        .filter(each -> each.tables().matches(schema, table))
-        .sorted(Comparator.comparing(each -> each.tables().isExact()))
+        .filter(each -> each.tables.isExact() == exact && each.tables.spells(table))
         .reduce(NONE, TableRule::then);
   }
 }
