@@ -175,6 +175,7 @@ class StatusTextTest {
             Approvals.NONE,
             null,
             null,
+            List.of(),
             List.of());
 
     assertThat(StatusText.lines(StatusReport.of(SETTINGS, state, OBSERVER, NOW)))
@@ -235,6 +236,7 @@ class StatusTextTest {
             Approvals.NONE,
             null,
             NOW,
+            List.of(),
             List.of());
     return StatusReport.of(settings, state, OBSERVER, NOW);
   }

@@ -70,7 +70,8 @@ record CheckpointBuilder(
             registry.approvals(statuses),
             session.source().schemaHistory().orElse(null),
             poller.retainedLogTime(),
-            registry.formerTables(tables));
+            registry.formerTables(tables),
+            router.renamedWithoutEntry(tables));
     UnaryOperator<List<AdminRequest>> progress = requests.progress();
     return base ->
         described

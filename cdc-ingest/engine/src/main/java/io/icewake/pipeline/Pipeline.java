@@ -87,7 +87,7 @@ public final class Pipeline implements AutoCloseable {
     idlePoll = once || settings.commit().interval().toSeconds() < 5 ? POLL : POLL.multipliedBy(8);
 
     groups = new TransactionGroups(clock, state.groups());
-    router = new TableRouter(session, groups);
+    router = new TableRouter(session, groups, state);
     cursor = new LogCursor(router, start.position(), clock.instant());
     audit = new AuditScheduler(session, state.tables(), !once, router::cascadeGroups);
     registry = new TableRegistry(session, router, state);

@@ -28,7 +28,7 @@ public record PipelineContext(
     Clock clock) {
   /** The settings as they apply to a state's tables. */
   Settings settings(PipelineState state) {
-    return TableRenames.settings(settings, state.tables());
+    return TableRenames.settings(settings, state);
   }
 
   PipelineSession open(Source source, PipelineState state) {

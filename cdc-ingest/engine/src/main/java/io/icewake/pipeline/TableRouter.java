@@ -11,7 +11,10 @@ import io.icewake.source.LogEvent;
 import io.icewake.source.LogPosition;
 import io.icewake.source.SchemaChangeEvent;
 import io.icewake.source.TableName;
+import io.icewake.state.PipelineState;
+import io.icewake.state.RenamedTable;
 import io.icewake.state.TableCheckpoint;
+import io.icewake.state.TableRenames;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -46,8 +49,10 @@ final class TableRouter {
   private int recoveriesAtRest;
   private final PipelineSession session;
   private final TransactionGroups groups;
+  private final Map<TableName, RenamedTable> renamed = new LinkedHashMap<>();
 
-  TableRouter(PipelineSession session, TransactionGroups groups) {
+  TableRouter(PipelineSession session, TransactionGroups groups, PipelineState state) {
+    TableRenames.all(state).forEach(table -> renamed.put(table.source(), table));
     this.session = session;
     this.groups = groups;
   }
@@ -97,17 +102,26 @@ final class TableRouter {
     return cascades.groups();
   }
 
-  /** The table of this name, which is added if there is none. */
+  /** The table of this name, which is added if there is none. It keeps its earlier names. */
   ReplicatorHandle table(TableName name, @Nullable TableCheckpoint stored) {
     return tables.computeIfAbsent(
         name,
         none -> {
           TableRules rules = new TableRules(session.settings(), name);
+          RenamedTable known = renamed.get(name);
+          TableCheckpoint entry = stored == null && known != null ? known.newEntry() : stored;
           ReplicatorHandle table =
-              new ReplicatorHandle(session, rules, stored, cascades, this::wake);
+              new ReplicatorHandle(session, rules, entry, cascades, this::wake);
           wake(table);
           return table;
         });
+  }
+
+  /** The renamed tables whose earlier names are in none of a checkpoint's entries. */
+  List<RenamedTable> renamedWithoutEntry(List<TableCheckpoint> entries) {
+    Map<TableName, RenamedTable> others = new LinkedHashMap<>(renamed);
+    entries.forEach(entry -> others.remove(entry.source()));
+    return List.copyOf(others.values());
   }
 
   /** Routes the events of an id to a table, ahead of a command that may make it the table's own. */

@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  * @param groups optional in the stored form, as are those after it
  * @param sourceMemory from {@link io.icewake.source.Source#schemaHistory}
  * @param retainedLogTime when {@code retainedLogBytes} was measured
+ * @param renamedTables those that have no entry in {@code tables}
  */
 public record PipelineState(
     int formatVersion,
@@ -39,7 +40,8 @@ public record PipelineState(
     Approvals approvals,
     @JsonInclude(NON_EMPTY) @Nullable String sourceMemory,
     @JsonInclude(NON_EMPTY) @Nullable Instant retainedLogTime,
-    @JsonInclude(NON_EMPTY) @JsonSetter(nulls = AS_EMPTY) List<FormerTable> formerTables) {
+    @JsonInclude(NON_EMPTY) @JsonSetter(nulls = AS_EMPTY) List<FormerTable> formerTables,
+    @JsonInclude(NON_EMPTY) @JsonSetter(nulls = AS_EMPTY) List<RenamedTable> renamedTables) {
 
   /** The version of the stored form that this release writes. */
   public static final int FORMAT_VERSION = 3;
@@ -59,6 +61,7 @@ public record PipelineState(
           Approvals.NONE,
           null,
           null,
+          List.of(),
           List.of());
 
   public PipelineState {
@@ -67,6 +70,7 @@ public record PipelineState(
     warnings = List.copyOf(warnings);
     groups = List.copyOf(groups);
     formerTables = List.copyOf(formerTables);
+    renamedTables = List.copyOf(renamedTables);
     approvals = Objects.requireNonNullElse(approvals, Approvals.NONE);
   }
 
@@ -145,6 +149,7 @@ public record PipelineState(
         approvals,
         sourceMemory,
         retainedLogTime,
-        formerTables);
+        formerTables,
+        renamedTables);
   }
 }

@@ -83,7 +83,8 @@ record StatePatch(
         new Approvals(approvals.applyTo(base.approvals), matchedRules.applyTo(base.matchedRules)),
         memory.isEmpty() ? null : String.join("\n", memory),
         head.retainedLogTime(),
-        formerTables.applyTo(base.formerTables));
+        formerTables.applyTo(base.formerTables),
+        head.renamedTables());
   }
 
   /** The number of entries that it changes. */

@@ -1,6 +1,7 @@
 package io.icewake.state;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import io.icewake.config.Settings;
 import io.icewake.config.TableRule;
@@ -12,15 +13,14 @@ import io.icewake.source.SourceTable;
 import io.icewake.source.TableName;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,21 +34,26 @@ public final class TableRenames {
   private TableRenames() {}
 
   /** The settings of a file, as they apply to a pipeline whose tables may have been renamed. */
+  public static Settings settings(Settings written, PipelineState state) {
+    return written.withTables(carried(written.tables(), all(state)));
+  }
+
+  /** The same, for only the tables that have these entries. */
   public static Settings settings(Settings written, List<TableCheckpoint> tables) {
     return written.withTables(rules(written.tables(), tables));
   }
 
   /** The same for the entries of {@code tables}. */
   public static List<TableRule> rules(List<TableRule> written, List<TableCheckpoint> tables) {
-    List<TableRule> rules = written;
-    for (TableCheckpoint table : tables) {
-      TableRename rename = table.rename();
-      if (rename != null) {
-        List<String> earlier = rename.earlier().stream().map(TableName::toString).toList();
-        rules = TableRule.carried(rules, earlier, table.source().toString(), table.target());
-      }
-    }
-    return rules;
+    return carried(written, among(tables));
+  }
+
+  /** Every table that is known to have had another name. */
+  public static List<RenamedTable> all(PipelineState state) {
+    return Stream.concat(
+            among(state.tables()).stream(),
+            state.renamedTables().stream().filter(one -> state.table(one.source()).isEmpty()))
+        .toList();
   }
 
   /**
@@ -63,41 +68,43 @@ public final class TableRenames {
       Instant now) {
     Set<TableName> names =
         present.tables().stream().map(SourceTable::name).collect(Collectors.toSet());
-    Set<TableName> taken = new HashSet<>();
+    Set<TableName> free = new HashSet<>(names);
     tables.stream()
         .filter(table -> table.published() != null || table.isActive())
-        .forEach(table -> taken.add(table.source()));
-    Map<TableName, TableCheckpoint> found = new LinkedHashMap<>();
+        .forEach(table -> free.remove(table.source()));
+    Map<TableName, TableCheckpoint> moves = new LinkedHashMap<>();
     for (TableCheckpoint table : tables) {
       TableName name = table.source();
-      TableRename rename = table.rename();
-      TableCheckpoint.Published published = table.published();
-      TableName first = rename == null ? name : rename.earlier().get(0);
-      if (published == null) {
-        continue;
-      }
+      String through = table.published() == null ? null : table.published().through();
       if (!names.contains(name)
           && !present.leftOut().containsKey(name)
           && table.sourceId() != null
-          && published.through() != null) {
+          && through != null) {
         source
-            .renamedTo(name, table.sourceId(), source.position(published.through()))
-            .filter(next -> names.contains(next) && !taken.contains(next))
+            .renamedTo(name, table.sourceId(), source.position(through))
+            .filter(free::contains)
             .map(next -> moved(table, next, now))
             .filter(next -> keepsRules(written, table, next))
-            .ifPresent(next -> found.put(name, next));
+            .ifPresent(next -> moves.put(name, next));
       }
-      if (rename != null
-          && !found.containsKey(name)
-          && names.contains(first)
-          && !taken.contains(first)
-          && (now.isBefore(rename.time().plus(SWAP))
-              || table.phase() == TableCheckpoint.Phase.ENDED)) {
-        TableCheckpoint back = table.renamed(first, null);
-        found.put(name, back.with(published.withThrough(null), back.warnings()));
-      }
-      Optional.ofNullable(found.get(name)).ifPresent(next -> taken.add(next.source()));
     }
+    // A swap has the first claim on a name, since its newcomer may be a mirrored table too.
+    Map<TableName, TableCheckpoint> found = new LinkedHashMap<>();
+    for (TableCheckpoint table : tables) {
+      TableCheckpoint back = swappedBack(written, table, free, now);
+      if (back != null) {
+        TableCheckpoint move = moves.get(table.source());
+        found.put(
+            table.source(), move != null && move.source().equals(back.source()) ? move : back);
+        free.remove(back.source());
+      }
+    }
+    moves.forEach(
+        (name, next) -> {
+          if (!found.containsKey(name) && free.remove(next.source())) {
+            found.put(name, next);
+          }
+        });
     return found;
   }
 
@@ -141,7 +148,8 @@ public final class TableRenames {
             state.approvals().matchedRules()),
         schemaHistory,
         state.retainedLogTime(),
-        state.formerTables());
+        state.formerTables(),
+        state.renamedTables().stream().filter(one -> !next.contains(one.source())).toList());
   }
 
   /** The stored entry may be older than the one that the rename was found with. */
@@ -153,14 +161,54 @@ public final class TableRenames {
             : stored.renamed(renamed.source(), renamed.rename());
   }
 
+  private static List<RenamedTable> among(List<TableCheckpoint> tables) {
+    return tables.stream()
+        .filter(table -> table.rename() != null)
+        .map(
+            table ->
+                new RenamedTable(table.source(), table.target(), requireNonNull(table.rename())))
+        .toList();
+  }
+
+  private static List<TableRule> carried(List<TableRule> written, List<RenamedTable> tables) {
+    List<TableRule> rules = written;
+    for (RenamedTable table : tables) {
+      List<String> earlier = table.rename().earlier().stream().map(TableName::toString).toList();
+      rules = TableRule.carried(rules, earlier, table.source().toString(), table.target());
+    }
+    return rules;
+  }
+
   private static TableCheckpoint moved(TableCheckpoint table, TableName next, Instant now) {
-    List<TableName> earlier =
-        new ArrayList<>(table.rename() == null ? List.of() : table.rename().earlier());
-    earlier.add(table.source());
-    earlier
-        .subList(earlier.contains(next) ? earlier.indexOf(next) : earlier.size(), earlier.size())
-        .clear();
-    return table.renamed(next, earlier.isEmpty() ? null : new TableRename(earlier, now));
+    TableRename known = requireNonNullElse(table.rename(), new TableRename(List.of(), List.of()));
+    return table.renamed(next, known.leaving(table.source(), now).before(next));
+  }
+
+  /**
+   * The entry under an earlier name that a table with no mirror has now, if the name was left a
+   * short time ago or the renamed table is gone. A table that was given a {@code name} keeps its
+   * mirror.
+   */
+  private static @Nullable TableCheckpoint swappedBack(
+      Settings written, TableCheckpoint table, Set<TableName> free, Instant now) {
+    TableRename rename = table.rename();
+    TableCheckpoint.Published published = table.published();
+    if (rename == null
+        || published == null
+        || TableRule.ownName(written.tables(), table.source().toString()).isPresent()) {
+      return null;
+    }
+    for (int at = rename.earlier().size() - 1; at >= 0; at--) {
+      TableName name = rename.earlier().get(at);
+      if (free.contains(name)
+          && (now.isBefore(rename.times().get(at).plus(SWAP))
+              || table.phase() == TableCheckpoint.Phase.ENDED)) {
+        return table
+            .renamed(name, rename.before(name))
+            .with(published.withThrough(null), table.warnings());
+      }
+    }
+    return null;
   }
 
   /** Whether the stored rows fit the new name's settings, and show no column that those hide. */
@@ -173,6 +221,7 @@ public final class TableRenames {
             || after.digest().equals(before.digest());
     return sameCopy
         && after.identifier().equals(table.identifier())
-        && after.hiding().entrySet().containsAll(own.hiding().entrySet());
+        && after.hiding().equals(before.hiding())
+        && before.hiding().entrySet().containsAll(own.hiding().entrySet());
   }
 }

@@ -341,7 +341,8 @@ class StateStorageTest {
         new Approvals(List.of(), some),
         some.isEmpty() ? null : "\n" + String.join("\n\n", some) + "\n",
         null,
-        some.stream().map(name -> new FormerTable(new TableName("s", name), some, NOW)).toList());
+        some.stream().map(name -> new FormerTable(new TableName("s", name), some, NOW)).toList(),
+        List.of());
   }
 
   /**
@@ -369,6 +370,7 @@ class StateStorageTest {
         Approvals.NONE,
         null,
         null,
+        List.of(),
         List.of());
   }
 

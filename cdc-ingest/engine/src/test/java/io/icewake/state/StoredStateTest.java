@@ -41,6 +41,7 @@ class StoredStateTest {
             Approvals.NONE,
             null,
             null,
+            List.of(),
             List.of());
     stored =
         stored.next(

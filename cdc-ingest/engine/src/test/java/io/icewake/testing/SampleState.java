@@ -97,6 +97,7 @@ public final class SampleState {
         Approvals.NONE,
         null,
         NOW,
+        List.of(),
         List.of());
   }
 }

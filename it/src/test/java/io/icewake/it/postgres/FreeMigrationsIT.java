@@ -255,6 +255,36 @@ class FreeMigrationsIT {
   }
 
   @Test
+  void aRenamedTableKeepsItsRulesThroughANewNameAndAnExclusion() {
+    Database source = harness.database();
+    source.execute(
+        "create table a (id int primary key, ssn text); insert into a values (1, 'secret')",
+        "create table other (id int primary key)");
+    Product product =
+        harness
+            .product(source)
+            .setForTable("public.a", "columns", Map.of("ssn", "drop"))
+            .setForTable("public.a", "mode", "history");
+    product.runOnce();
+    source.execute("alter table a rename to b");
+    product.runOnce();
+
+    product.set("source.exclude", List.of("public.b")).runOnce();
+    product.set("source.exclude", List.of()).setForTable("public.b", "name", "b").runOnce();
+    product.setForTable("public.b", "name", "c").runOnce();
+    product.command("resync", "public.b").assertExit(0);
+
+    assertThat(product.mirror().tables())
+        .filteredOn(table -> table.location().matches(".*/public/[abc]"))
+        .hasSize(3)
+        .allSatisfy(
+            table ->
+                assertThat(WarehouseReader.rows(table).columns())
+                    .contains("_op")
+                    .doesNotContain("ssn"));
+  }
+
+  @Test
   void aTableThatIsReadAgainGetsOnlyItsDifferences() {
     Database source = harness.database();
     Product product =
