@@ -9,6 +9,7 @@ import io.icewake.writer.RowChange;
 import io.icewake.writer.Slice;
 import io.icewake.writer.TableShape;
 import io.icewake.writer.Unchanged;
+import io.icewake.writer.files.RowSize;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -28,10 +29,15 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The order is: {@link #watch}, read the source, let the table pass a heartbeat that was sent
  * after the read, {@link #replace}. A window lapses if the table changes in any other way than row
- * by row. All methods but the first four belong in the table's own tasks.
+ * by row, or if too many of its keys change. All methods but the first four belong in the table's
+ * own tasks.
  */
 public final class SliceWindow {
-  private static final int MOST_CHANGED_KEYS = 200_000;
+  /** Of heap. In a table with no key, a key is a whole row. */
+  private static final long MOST_CHANGED_BYTES = 8 << 20;
+
+  /** What a set spends on an entry that is a list. */
+  private static final int ENTRY_BYTES = 64;
 
   private final TableRules rules;
   private final DecidedTable table;
@@ -40,6 +46,7 @@ public final class SliceWindow {
   private final TableApplier target;
   private final List<Integer> key;
   private final Set<List<@Nullable Object>> changed = new HashSet<>();
+  private long changedBytes;
   private @Nullable Predicate<@Nullable Object[]> watched;
   private volatile boolean open = true;
 
@@ -144,8 +151,11 @@ public final class SliceWindow {
     List<@Nullable Object> values = new ArrayList<>(key.size());
     key.forEach(
         at -> values.add(row[at] instanceof Unchanged && before != null ? before[at] : row[at]));
-    changed.add(values);
-    if (changed.size() > MOST_CHANGED_KEYS) {
+    if (changed.add(values)) {
+      changedBytes += ENTRY_BYTES + RowSize.of(values.toArray());
+    }
+    if (changedBytes > MOST_CHANGED_BYTES) {
+      changed.clear();
       close();
     }
   }
