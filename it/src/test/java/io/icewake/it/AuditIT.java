@@ -100,6 +100,24 @@ class AuditIT {
   }
 
   @Test
+  void aHistoryWithNoKeyIsAuditedUntilItHasAnUpdate() {
+    Database source = harness.database();
+    source.execute(
+        "create table t (v int); alter table t replica identity full; insert into t values (1), (2)");
+    Product product =
+        harness.product(source).setForTable("public.t", "mode", "history").set("audit.every", "1s");
+    Command daemon = product.set("audit.duty", "100%").start();
+    daemon.await(
+        "a round",
+        () -> audits(product).values().stream().anyMatch(audit -> audit.completed() != null));
+
+    source.execute("update t set v = 3 where v = 1");
+    daemon.await("the warning", () -> daemon.output().contains("public.t is not being audited"));
+
+    assertThat(daemon.output()).doesNotContain("a key twice", "copied again");
+  }
+
+  @Test
   void aRoundGoesOnAfterARestart() {
     Database source = harness.database();
     source.execute(

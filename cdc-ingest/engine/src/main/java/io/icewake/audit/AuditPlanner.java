@@ -37,7 +37,7 @@ final class AuditPlanner implements AutoCloseable {
   private static final long MOST_ROWS_WITHOUT_KEY = 1_000_000;
 
   /** About how long a slice should keep the source busy. */
-  private static final Duration STATEMENT = Duration.ofMillis(250);
+  static final Duration STATEMENT = Duration.ofMillis(250);
 
   private final Supplier<Table> mirror;
   private int sliceRows = FIRST_ROWS;
@@ -57,8 +57,14 @@ final class AuditPlanner implements AutoCloseable {
    * @param columns the ids of those to compare
    * @param next the cursor after it; null if it ends the round
    * @param rows how far it takes the round, which has as many rows as the table
+   * @param fromMirror whether its keys were read from the mirror
    */
-  record Plan(List<Slice> pieces, List<Integer> columns, @Nullable String next, long rows) {}
+  record Plan(
+      List<Slice> pieces,
+      List<Integer> columns,
+      @Nullable String next,
+      long rows,
+      boolean fromMirror) {}
 
   private enum Walk {
     RANGES,
@@ -90,7 +96,7 @@ final class AuditPlanner implements AutoCloseable {
     List<Column> key = shape.key().stream().map(shape.columns()::get).toList();
     List<Integer> ids = key.stream().map(Column::id).toList();
     List<Integer> columns = shape.columns().stream().map(Column::id).toList();
-    Plan whole = new Plan(List.of(Slice.all()), columns, null, rows);
+    Plan whole = new Plan(List.of(Slice.all()), columns, null, rows, false);
     Cursors cursors =
         new Cursors(
             key.stream().map(one -> one.id() + " " + one.type()).toList()
@@ -124,7 +130,7 @@ final class AuditPlanner implements AutoCloseable {
           last
               ? cursors.write(Walk.MIRROR_KEYS, List.of())
               : cursors.write(walk, keys.get(count - 1));
-      return new Plan(listed(ids, keys), columns, next, keys.size() / 2);
+      return new Plan(listed(ids, keys), columns, next, keys.size() / 2, false);
     }
     List<Slice> pieces = new ArrayList<>();
     List<Object> from = after;
@@ -136,7 +142,7 @@ final class AuditPlanner implements AutoCloseable {
       pieces.add(new Slice.Range(ids, from, List.of()));
     }
     return new Plan(
-        pieces, columns, last ? null : cursors.write(walk, from), (long) step * keys.size());
+        pieces, columns, last ? null : cursors.write(walk, from), (long) step * keys.size(), false);
   }
 
   @Override
@@ -163,7 +169,7 @@ final class AuditPlanner implements AutoCloseable {
     List<List<Object>> keys = waiting.take(count);
     mirrorCursor =
         keys.size() < count ? null : cursors.write(Walk.MIRROR_KEYS, keys.get(count - 1));
-    lastListed = new Plan(listed(ids, keys), ids, mirrorCursor, keys.size() / 2);
+    lastListed = new Plan(listed(ids, keys), ids, mirrorCursor, keys.size() / 2, true);
     lastListedAt = cursor;
     return lastListed;
   }

@@ -10,6 +10,7 @@ import io.icewake.state.AuditProgress;
 import io.icewake.state.TableCheckpoint;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -21,7 +22,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Audits one slice at a time, of whichever table is most overdue, and rests after each for as long
+ * Audits one slice at a time, of each table that is due in turn, and rests after each for as long
  * as {@code audit.duty} asks. Only the pipeline's thread uses it.
  */
 public final class AuditScheduler implements AutoCloseable {
@@ -35,6 +36,7 @@ public final class AuditScheduler implements AutoCloseable {
   private final Supplier<Collection<List<ReplicatorHandle>>> groups;
   private final Map<TableName, AuditProgress> stored = new HashMap<>();
   private final Map<TableName, TableAudit> audits = new HashMap<>();
+  private final TurnOrder order = new TurnOrder();
 
   /** The tables that a user is waiting for, until their repairs are committed. */
   private final Set<ReplicatorHandle> requested = new LinkedHashSet<>();
@@ -115,6 +117,15 @@ public final class AuditScheduler implements AutoCloseable {
     return news;
   }
 
+  /** Counts a slice that was compared since the last {@link #advance}, and starts nothing. */
+  public void recordFinished() {
+    Turn last = turn;
+    if (last != null && last.slice.outcome() instanceof SliceAudit.Compared compared) {
+      turn = null;
+      end(last, compared);
+    }
+  }
+
   @Override
   public void close() {
     if (turn != null) {
@@ -126,18 +137,19 @@ public final class AuditScheduler implements AutoCloseable {
   private void begin(Collection<ReplicatorHandle> tables) {
     Instant now = session.clock().instant();
     boolean rests = !scheduled || now.isBefore(restUntil);
-    ReplicatorHandle first = null;
-    Instant earliest = now;
+    List<TurnOrder.Due> waiting = new ArrayList<>();
+    Map<TableName, ReplicatorHandle> byName = new HashMap<>();
     for (ReplicatorHandle table : rests ? requested : tables) {
       ReplicatorStatus status = table.status();
       if (status.isFollowing() && !status.isReplaying() && (!rests || auditOf(table).isUrgent())) {
         Instant due = auditOf(table).due(status.checkpoint().figures().writer().rows());
-        if (!due.isAfter(earliest)) {
-          first = table;
-          earliest = due;
+        if (!due.isAfter(now)) {
+          waiting.add(new TurnOrder.Due(table.name(), due, auditOf(table).isUrgent()));
+          byName.put(table.name(), table);
         }
       }
     }
+    ReplicatorHandle first = order.next(waiting).map(byName::get).orElse(null);
     if (first != null) {
       TableAudit audit = auditOf(first);
       turn =

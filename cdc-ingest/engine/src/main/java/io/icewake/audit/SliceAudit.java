@@ -10,7 +10,9 @@ import io.icewake.replication.SliceWindow;
 import io.icewake.replication.Slices;
 import io.icewake.source.LogPosition;
 import io.icewake.source.SliceReader;
+import io.icewake.source.TableName;
 import io.icewake.source.ValueCodec;
+import io.icewake.text.Units;
 import io.icewake.writer.Column;
 import io.icewake.writer.Slice;
 import io.icewake.writer.TableShape;
@@ -31,6 +33,8 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Compares one slice of a table with the source, and repairs it. Its steps take turns between a
@@ -41,6 +45,8 @@ import org.jspecify.annotations.Nullable;
  * once the log has had its say.
  */
 final class SliceAudit implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(SliceAudit.class);
+
   private final PipelineSession session;
   private final ReplicatorHandle table;
   private final Supplier<Collection<List<ReplicatorHandle>>> groups;
@@ -99,6 +105,11 @@ final class SliceAudit implements AutoCloseable {
     return Optional.of(outcome);
   }
 
+  /** Null until its last step has run. */
+  @Nullable Outcome outcome() {
+    return outcome;
+  }
+
   Duration sourceTime() {
     return Duration.ofMillis(sourceMillis.get());
   }
@@ -130,8 +141,14 @@ final class SliceAudit implements AutoCloseable {
             .source()
             .sliceReader(open.table())
             .orElseThrow(() -> new NotAuditableException("its source cannot read a part of it"));
+    long start = session.clock().millis();
     AuditPlanner.Plan plan =
         planner.next(source, open, cursor, table.status().checkpoint().figures().writer().rows());
+    if (plan.fromMirror()) {
+      long listing = Math.max(0, session.clock().millis() - start);
+      sourceMillis.addAndGet(-listing);
+      mirrorMillis.addAndGet(listing);
+    }
     // A hashed column has a negative id, and the source does not know the secret.
     SliceReader.Digester digester =
         plan.columns().stream().allMatch(id -> id > 0)
@@ -189,11 +206,33 @@ final class SliceAudit implements AutoCloseable {
   }
 
   private Step read(SliceWindow open, SliceReader source, AuditPlanner.Plan plan, Slice suspect) {
-    source.read(suspect, row -> rows.append(out -> ValueCodec.writeTuple(row, out)));
+    // A read first waits for the table's writers, which costs the source nothing. Finding its first
+    // row costs no more than the digests did.
+    long free =
+        session.clock().millis() + Math.max(sourceMillis.get(), AuditPlanner.STATEMENT.toMillis());
+    try {
+      source.read(
+          suspect,
+          row -> {
+            if (rows.size() == 0) {
+              uncount(free);
+            }
+            rows.append(out -> ValueCodec.writeTuple(row, out));
+          });
+    } finally {
+      if (rows.size() == 0) {
+        uncount(free);
+      }
+    }
     Instant time = session.clock().instant();
     LogPosition heartbeat = session.source().heartbeat();
     return log ->
         log.isBefore(heartbeat) ? null : atMirror(open, () -> replace(open, plan, suspect, time));
+  }
+
+  /** Takes the time since a moment, if that has passed, out of the source's. */
+  private void uncount(long since) {
+    sourceMillis.addAndGet(-Math.max(0, session.clock().millis() - since));
   }
 
   private Step replace(SliceWindow open, AuditPlanner.Plan plan, Slice suspect, Instant time) {
@@ -206,14 +245,21 @@ final class SliceAudit implements AutoCloseable {
               .iterator();
         };
     OptionalLong repaired = open.replace(suspect, read, time);
+    if (repaired.orElse(0) > 0) {
+      LOG.warn(
+          "{}: the audit repaired {} that differed from the source. Either something wrote to the source past its log, or this is a bug in icewake.",
+          table.name(),
+          Units.count(repaired.getAsLong(), "row"));
+    }
     if (repaired.isPresent()) {
       return end(new Compared(plan, repaired.getAsLong()));
     }
     return end(
-        open.scan(Slice.none(), row -> {})
+        open.scan(suspect, row -> {})
             ? new Duplicated()
             : new Failed(
-                new NotAuditableException("its history does not tell which rows are present")));
+                new NotAuditableException(
+                    "its stored rows do not tell which rows and values are the present ones")));
   }
 
   /** Neighbouring ranges become one, and so do all lists of keys. */
@@ -245,10 +291,18 @@ final class SliceAudit implements AutoCloseable {
   }
 
   private CompletableFuture<Step> atMirror(SliceWindow open, Supplier<Step> work) {
+    List<TableName> held =
+        groups.get().stream()
+            .filter(group -> group.contains(table))
+            .findAny()
+            .orElse(List.of(table))
+            .stream()
+            .map(ReplicatorHandle::name)
+            .toList();
     return table.ask(
         replicator ->
             replicator
-                .through(open, () -> timed(mirrorMillis, work))
+                .through(open, held, () -> timed(mirrorMillis, work))
                 .orElseGet(() -> end(new Lapsed())),
         groups.get());
   }

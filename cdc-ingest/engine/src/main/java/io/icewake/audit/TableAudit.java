@@ -8,7 +8,6 @@ import io.icewake.replication.PipelineSession;
 import io.icewake.source.TableName;
 import io.icewake.state.AuditProgress;
 import io.icewake.state.TableCheckpoint;
-import io.icewake.text.Units;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
@@ -136,10 +135,6 @@ final class TableAudit {
   private void advance(SliceAudit.Compared compared, Instant now) {
     failures = 0;
     if (compared.repairedRows() > 0) {
-      LOG.warn(
-          "{}: the audit repaired {} that differed from the source. Either something wrote to the source past its log, or this is a bug in icewake.",
-          name,
-          Units.count(compared.repairedRows(), "row"));
       progress = progress.repaired(compared.repairedRows(), now);
     }
     String next = compared.plan().next();

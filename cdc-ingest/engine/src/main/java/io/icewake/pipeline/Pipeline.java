@@ -249,6 +249,7 @@ public final class Pipeline implements AutoCloseable {
   void storeCheckpoint() {
     session.workers().join(drain());
     barriers.advance();
+    audit.recordFinished();
     checkpoints.storeAndWait();
   }
 
@@ -256,6 +257,7 @@ public final class Pipeline implements AutoCloseable {
   void storeCheckpoint(Duration patience) {
     session.workers().await(drain(), patience);
     barriers.advance();
+    audit.recordFinished();
     checkpoints.storeAndWait();
   }
 
@@ -364,11 +366,14 @@ public final class Pipeline implements AutoCloseable {
         || commits.isDue(cursor.logTime())
         || (copyWaits && (!moreCopies || earlyBarriers.isDue()))) {
       sendBarrier(lastBarrierWanted);
-      lastBarrierWanted = false;
     }
+    // A repair that followed the last barrier would be counted and not committed.
+    boolean repaired =
+        !lastBarrierWanted
+            && audit.advance(router.all(), cursor.position(), () -> sendBarrier(true));
+    lastBarrierWanted = false;
     // A table keeps the changes so far when it is copied again.
     Consumer<AdminRequest> barrier = request -> sendBarrier(true);
-    boolean repaired = audit.advance(router.all(), cursor.position(), () -> sendBarrier(true));
     if (requests.advance(barrier.andThen(this::resync)) || repaired) {
       checkpoints.storeSoon();
     }

@@ -310,13 +310,27 @@ public final class TableReplicator implements AutoCloseable {
         .map(ChangeApplier::openWindow);
   }
 
-  /** Does work with an open window. Empty if that has lapsed, or the table has failed. */
-  public <T> Optional<T> through(SliceWindow window, Supplier<T> work) {
+  /**
+   * Does work with an open window. Empty if that has lapsed, or the table has failed.
+   *
+   * @param held the tables whose inboxes wait for the work
+   */
+  public <T> Optional<T> through(SliceWindow window, List<TableName> held, Supplier<T> work) {
     List<T> result = new ArrayList<>();
     if (window.isOpen() && isFollowing()) {
-      route.withApplier(live -> session.rewrites().during(name(), () -> result.add(work.get())));
+      route.withApplier(live -> rewriting(held, () -> result.add(work.get())));
     }
     return result.stream().findFirst();
+  }
+
+  private void rewriting(List<TableName> tables, Runnable work) {
+    if (tables.isEmpty()) {
+      work.run();
+    } else {
+      session
+          .rewrites()
+          .during(tables.get(0), () -> rewriting(tables.subList(1, tables.size()), work));
+    }
   }
 
   void stop(Phase next, Problem why, boolean untilResync) {
