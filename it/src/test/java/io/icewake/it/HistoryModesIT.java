@@ -98,11 +98,11 @@ class HistoryModesIT {
         .contains("public.early is held back", "ssn")
         .doesNotContain("public.persons is held back");
     assertThat(product.mirror().find("public.early")).isEmpty();
-    assertThat(product.mirror().find("public.persons")).isEmpty();
-    assertThat(lines(product.mirror().rows("public.people"))).containsExactly("11");
+    assertThat(product.mirror().table("public.persons").location()).endsWith("/people");
+    assertThat(lines(product.mirror().rows("public.persons"))).containsExactly("11");
 
     product.setForTable("public.early", "columns", Map.of("ssn", "keep")).runOnce();
-    assertThat(lines(product.mirror().rows("public.people"))).containsExactly("11");
+    assertThat(lines(product.mirror().rows("public.persons"))).containsExactly("11");
     product.assertMirrored("public.early");
   }
 

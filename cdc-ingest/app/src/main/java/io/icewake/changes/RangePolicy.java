@@ -52,7 +52,7 @@ public final class RangePolicy implements Consumer<List<ChangeSet>> {
             ? PipelineState.EMPTY
             : new StateTable(catalog, pipeline).read();
     approvals = state.approvals().tables();
-    rules = TableRenames.rules(settings.tables(), state.tables());
+    rules = TableRenames.rules(settings.tables(), state);
   }
 
   @Override

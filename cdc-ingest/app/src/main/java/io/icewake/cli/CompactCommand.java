@@ -60,7 +60,7 @@ final class CompactCommand extends SettingsCommand {
       Settings settings, Catalog catalog, PipelineState state, List<TableName> names) {
     TableWriters writers =
         WriterSettings.writers(settings, catalog, state.epoch(), Clock.systemUTC());
-    Settings current = TableRenames.settings(settings, state.tables());
+    Settings current = TableRenames.settings(settings, state);
     List<String> failures = new ArrayList<>();
     Map<UUID, Stamp> stamps = new HashMap<>();
     for (TableCheckpoint table : state.tables()) {

@@ -80,7 +80,7 @@ final class VerifyCommand extends SettingsCommand {
     Catalog catalog = Catalogs.openExisting(written.target()).orElseThrow(Verifier::neverRan);
     try {
       AdminRequestClient requests = new AdminRequestClient(written, catalog);
-      Settings settings = TableRenames.settings(written, requests.state().tables());
+      Settings settings = TableRenames.settings(written, requests.state());
       VerifyReport found = verify(settings, catalog, tables);
       List<String> different =
           found.tables().stream()

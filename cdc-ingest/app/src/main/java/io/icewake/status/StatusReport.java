@@ -107,7 +107,7 @@ public record StatusReport(
     Map<TableName, TableApproval> approvals = new HashMap<>();
     state.approvals().tables().forEach(approval -> approvals.put(approval.name(), approval));
     List<TableStatus> tables = new ArrayList<>();
-    Settings current = TableRenames.settings(settings, state.tables());
+    Settings current = TableRenames.settings(settings, state);
     for (TableCheckpoint table : state.tables()) {
       Optional<TableApproval> approval = Optional.ofNullable(approvals.get(table.source()));
       tables.add(TableStatus.of(current, table, approval, activity == Activity.RUNNING, now));

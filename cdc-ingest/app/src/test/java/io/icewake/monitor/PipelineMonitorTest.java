@@ -1,5 +1,4 @@
 package io.icewake.monitor;
-import io.icewake.state.AuditProgress;
 
 import static io.icewake.failure.StandardErrorCode.CATALOG_UNAVAILABLE;
 import static io.icewake.state.TableCheckpoint.Phase.COPYING;
@@ -13,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.icewake.failure.OutageException;
 import io.icewake.monitor.Health.Status;
+import io.icewake.state.AuditProgress;
 import io.icewake.state.PipelineState;
 import io.icewake.state.TableCheckpoint;
 import io.icewake.status.CatalogStatus;
@@ -224,7 +224,9 @@ class PipelineMonitorTest {
   private static StatusSample withConsumer(ConsumerLag.State state, long commits) {
     ConsumerLag lag = new ConsumerLag("search", state, 1L, commits, NOW.minusSeconds(90));
     StatusReport report =
-        report(NOW, ORDERS.withAudit(new AuditProgress(NOW, null, 0, NOW, 1, NOW, null))).with(new CatalogStatus(
+        report(NOW, ORDERS.withAudit(new AuditProgress(NOW, null, 0, NOW, 1, NOW, null)))
+            .with(
+                new CatalogStatus(
                     SampleSettings.of("", "").maintenance(),
                     Map.of("public.orders", List.of(lag)),
                     List.of(),

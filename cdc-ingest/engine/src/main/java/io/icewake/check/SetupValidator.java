@@ -124,7 +124,7 @@ public final class SetupValidator {
       throw e;
     }
     catalog = opened;
-    Settings current = TableRenames.settings(settings, state.tables());
+    Settings current = TableRenames.settings(settings, state);
     if (!current.equals(settings)) {
       source.close();
       settings = current;

@@ -353,12 +353,8 @@ final class CopyLeg {
         new UnloggedSlices(
             rules,
             Slices.union(archived, Slices.carried(keptTable.archived(rules), then, shape, false)));
-    Slice outdated = Slices.carried(SliceCodec.decode(kept.outdated()), then, shape, false);
-    partitions.outdate(outdated, "");
-    patch.partitionChanges().forEach(change -> partitions.take(change, shape, rows -> false));
-    if (partitions.outdated().equals(Slice.all())) {
-      throw new CopyPatch.OutdatedException("its partitions changed", false);
-    }
+    patch.outdate(
+        partitions, Slices.carried(SliceCodec.decode(kept.outdated()), then, shape, false), shape);
     return partitions;
   }
 

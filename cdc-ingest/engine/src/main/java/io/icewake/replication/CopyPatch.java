@@ -95,8 +95,14 @@ final class CopyPatch {
     return initialDefaults;
   }
 
-  List<PartitionChange> partitionChanges() {
-    return partitions;
+  /** Adds what partitions have outdated since the last leg to what they had before it. */
+  void outdate(UnloggedSlices slices, Slice earlier, TableShape stored) {
+    String reason = "its partitions changed";
+    slices.outdate(earlier, reason);
+    partitions.forEach(change -> slices.take(change, stored, rows -> false));
+    if (slices.outdated().equals(Slice.all())) {
+      throw new OutdatedException(reason, false);
+    }
   }
 
   /** Writes the changed keys' rows, in the shape of the table that the scan gives. */

@@ -15,6 +15,7 @@ import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.NavigableSet;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
@@ -191,11 +192,26 @@ final class UnloggedSlices {
     if (row == null || !(open || isOutdated.test(row))) {
       return false;
     }
-    unknown = outdated;
+    if (open
+        || !(change instanceof RowChange.Update)
+        || !isByKey(stored)
+        || (before != null && moves(before, row, stored))) {
+      // The row may have entered the slice after the drop.
+      unknown = outdated;
+    }
     return !open
         && !rules.keepsPast()
         && (change instanceof RowChange.Insert
             || (isByKey(stored) && (before == null || isOutdated.test(before))));
+  }
+
+  private boolean moves(@Nullable Object[] before, @Nullable Object[] row, TableShape stored) {
+    Set<Integer> ids = outdated.columnIds();
+    return IntStream.range(0, row.length)
+        .anyMatch(
+            at ->
+                ids.contains(stored.columns().get(at).id())
+                    && !Objects.equals(before[at], row[at]));
   }
 
   private void outdate(Slice rows, boolean mayHaveRows) {

@@ -35,17 +35,12 @@ public final class TableRenames {
 
   /** The settings of a file, as they apply to a pipeline whose tables may have been renamed. */
   public static Settings settings(Settings written, PipelineState state) {
-    return written.withTables(carried(written.tables(), all(state)));
-  }
-
-  /** The same, for only the tables that have these entries. */
-  public static Settings settings(Settings written, List<TableCheckpoint> tables) {
-    return written.withTables(rules(written.tables(), tables));
+    return written.withTables(rules(written.tables(), state));
   }
 
   /** The same for the entries of {@code tables}. */
-  public static List<TableRule> rules(List<TableRule> written, List<TableCheckpoint> tables) {
-    return carried(written, among(tables));
+  public static List<TableRule> rules(List<TableRule> written, PipelineState state) {
+    return carried(written, all(state));
   }
 
   /** Every table that is known to have had another name. */
@@ -213,8 +208,8 @@ public final class TableRenames {
 
   /** Whether the stored rows fit the new name's settings, and show no column that those hide. */
   private static boolean keepsRules(Settings written, TableCheckpoint table, TableCheckpoint next) {
-    TableRules before = new TableRules(settings(written, List.of(table)), table.source());
-    TableRules after = new TableRules(settings(written, List.of(next)), next.source());
+    TableRules before = new TableRules(settings(written, table), table.source());
+    TableRules after = new TableRules(settings(written, next), next.source());
     TableRules own = new TableRules(written, next.source());
     boolean sameCopy =
         after.copyDigest().equals(requireNonNull(table.published()).rules())
@@ -223,5 +218,9 @@ public final class TableRenames {
         && after.identifier().equals(table.identifier())
         && after.hiding().equals(before.hiding())
         && before.hiding().entrySet().containsAll(own.hiding().entrySet());
+  }
+
+  private static Settings settings(Settings written, TableCheckpoint only) {
+    return written.withTables(carried(written.tables(), among(List.of(only))));
   }
 }

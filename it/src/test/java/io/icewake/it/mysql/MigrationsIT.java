@@ -150,23 +150,22 @@ class MigrationsIT {
         "alter table history add index (n)",
         "alter table shifted drop primary key, add c int; insert into shifted values (4, 'd', 5, 6)",
         "alter table shifted drop n",
-        "alter table reused add c int default 1; alter table reused rename column v to old_v",
+        "alter table reused add c int default (id + 1); alter table reused rename column v to old_v",
         "alter table reused add v varchar(10)",
         "update soft set v = 'last' where id = 1; delete from soft where id = 1",
-        "alter table soft add c int default 1; alter table soft rename column v to w",
-        "alter table secret rename column v to w, add c int default 1",
+        "alter table soft add c int default (id + 1); alter table soft rename column v to w",
+        "alter table secret rename column v to w, add c int default (id + 1)",
         "alter table unsure rename column v to w, drop primary key",
         "delete from gone where id = 1; drop table gone",
         "update names set k = 'ANN' where k = 'ann'; replace into names values ('BOB')");
     Command run = product.command("run", "--once").assertExit(2);
 
     assertThat(oracle.mirrored("history").select("_op", "id", "c").values())
-        .hasSize(9)
+        .hasSize(6)
         .contains(
             Arrays.asList("delete", "1", null),
             List.of("insert", "4", "5"),
-            Arrays.asList("gap", null, null),
-            List.of("copy", "4", "5"));
+            Arrays.asList("gap", null, null));
     assertThat(oracle.mirrored("soft").where("id", "1").select("w", "_deleted").values())
         .containsExactly(List.of("last", "true"));
     assertThat(oracle.mirrored("secret").columns()).containsExactly("id", "n");
@@ -221,9 +220,9 @@ class MigrationsIT {
 
     assertThat(output).doesNotContain("copied again", "copy published");
     assertThat(oracle.mirrored("kept").column("id")).containsExactlyInAnyOrder("1", "2");
-    assertThat(oracle.mirrored("live").columns()).containsExactly("id", "n");
-    assertThat(oracle.mirrored("live").column("id")).containsExactlyInAnyOrder("2", "4", "30");
-    assertThat(oracle.mirrored("stopped").column("_op"))
+    assertThat(oracle.mirrored("live2").columns()).containsExactly("id", "n");
+    assertThat(oracle.mirrored("live2").column("id")).containsExactlyInAnyOrder("2", "4", "30");
+    assertThat(oracle.mirrored("stopped2").column("_op"))
         .containsExactlyInAnyOrder("copy", "copy", "copy", "update", "delete");
     product.command("verify").assertExit(0);
   }

@@ -62,7 +62,7 @@ class FreeMigrationsIT {
         table -> HISTORY.stream().skip(8).forEach(sql -> source.execute(sql.replace("$", table))));
     product.command("verify").assertExit(0);
 
- assertThat(new SourceReads(source).during(product::runOnce)).isZero();
+    assertThat(new SourceReads(source).during(product::runOnce)).isZero();
     assertThat(daemon.output()).doesNotContain("copied again");
     product.assertMirrored("public.mirror");
     product.command("verify").assertExit(0);

@@ -90,10 +90,7 @@ class StoredTypesIT {
     source.execute(
         "alter table empty add later numeric; insert into empty values (1, 7, 1e-30)",
         "insert into large values (0, 1e25)");
-    assertThat(product.runOnce().output().lines().filter(line -> line.contains("copied again")))
-        .singleElement()
-        .asString()
-        .contains("public.large");
+    assertThat(product.runOnce().output()).doesNotContain("copied again");
     assertTypes("decimal(38, 4)", "decimal(38, 31)", "list<decimal(38, 26)>");
     assertThat(type("public.large", "n")).isEqualTo("decimal(38, 6)");
     product.assertMirrored("public.empty");
