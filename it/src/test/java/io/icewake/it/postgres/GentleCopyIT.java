@@ -101,6 +101,33 @@ class GentleCopyIT {
     assertThat(snapshots).hasSizeGreaterThan(1);
   }
 
+  @Test
+  void partitionsThatChangeBetweenLegsAreReplacedBeforeTheCopyIsPublished() {
+    Database source = harness.database();
+    source.execute(
+        """
+        create table t (id int primary key, n numeric, v text) partition by range (id);
+        create table t_a partition of t for values from (0) to (1000);
+        create table t_b partition of t for values from (1000) to (2000);
+        create table t_c partition of t for values from (2000) to (99000);
+        create table t_d (like t including all);
+        insert into t select g, g, repeat('v', 180) from generate_series(0, 30000) g;
+        insert into t_d values (-1, 1e-30, 'attached'); analyze t""");
+    Product product =
+        harness
+            .product(source)
+            .set("source.copy-rate", "1MiB")
+            .set("source.exclude", List.of("*.t_d"));
+    Command daemon = product.start();
+    daemon.await("some of the rows", () -> keptRows(product) > 3000);
+    source.execute(
+        "drop table t_a; truncate t_b; alter table t attach partition t_d for values from (-9) to (0)");
+    daemon.awaitOutput("public.t: copy published");
+
+    product.assertMirrored("public.t");
+    assertThat(daemon.output()).doesNotContain("must start again");
+  }
+
   /** About 12 MiB, with some large values that an update leaves out of the log. */
   private Database table() {
     Database source = harness.database();
