@@ -278,7 +278,7 @@ class VerifyIT {
         "drop table ended", "insert into suspended values ('NaN')", "update log set n = 2");
     assertThat(product.command("run", "--once").exitCode()).isNotZero();
     source.execute(
-        "alter table filled add w int default 5",
+        "alter table filled add w float default random()",
         "alter table renamed rename v to open",
         "create table fresh (id int primary key)");
     product
@@ -292,7 +292,7 @@ class VerifyIT {
         .contains("public.bare: skipped\n  It is left out")
         .contains("public.ended: skipped\n  It is ended")
         .contains("public.log: skipped\n  A history with no key")
-        .contains("public.filled: not compared", "column w was added with a default")
+        .contains("public.filled: not compared\n  The log cannot bring the mirror up to the source")
         .contains("public.fresh: not compared\n  It is not copied yet")
         .contains("public.rekeyed: not compared\n  It was copied with another mode")
         .contains("public.suspended: not compared\n  It is suspended");

@@ -16,16 +16,26 @@ public final class Namespaces {
       Namespace namespace = Namespace.of(Arrays.copyOf(wanted.levels(), depth));
       if (catalog instanceof SupportsNamespaces spaces && !spaces.namespaceExists(namespace)) {
         missing = true;
-        try {
-          spaces.createNamespace(namespace);
-        } catch (RuntimeException e) {
-          // Each catalog reports a lost race in its own way.
-          if (!spaces.namespaceExists(namespace)) {
-            throw e;
-          }
-        }
+        createAlone(spaces, namespace);
       }
     }
     return missing;
+  }
+
+  /**
+   * The Hive Metastore deletes the folder that the loser of a race has made, with all that the
+   * winner's tables have written there. So threads take turns.
+   */
+  private static synchronized void createAlone(SupportsNamespaces spaces, Namespace namespace) {
+    try {
+      if (!spaces.namespaceExists(namespace)) {
+        spaces.createNamespace(namespace);
+      }
+    } catch (RuntimeException e) {
+      // Each catalog reports a lost race in its own way.
+      if (!spaces.namespaceExists(namespace)) {
+        throw e;
+      }
+    }
   }
 }

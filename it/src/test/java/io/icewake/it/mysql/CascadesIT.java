@@ -250,7 +250,7 @@ class CascadesIT {
     Map<String, List<String>> byId = new LinkedHashMap<>();
     for (List<String> event : events) {
       switch (event.get(operation)) {
-        case "gap" -> byId.clear();
+        case "gap" -> {}
         case "delete" -> assertThat(byId.remove(event.get(0))).as("deleted %s", event).isNotNull();
         default -> byId.put(event.get(0), event);
       }
