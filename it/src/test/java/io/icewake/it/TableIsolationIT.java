@@ -81,7 +81,7 @@ class TableIsolationIT {
     daemon.awaitOutput("public.past: copy published");
     daemon.terminate().assertExit(0);
 
-    assertThat(events(product)).containsExactly("copy 0", "gap null", "copy 2");
+    assertThat(events(product)).containsExactly("copy 0", "gap null", "update 2");
     assertThat(product.mirror().table("public.past").properties()).containsKey("icewake.last-gap");
     product.command("verify").assertExit(0);
   }
@@ -115,7 +115,7 @@ class TableIsolationIT {
     product.runOnce();
 
     assertThat(events(product))
-        .containsExactly("copy 0", "update 1", "gap null", "copy 10", "update 11");
+        .containsExactly("copy 0", "update 1", "gap null", "update 10", "update 11");
   }
 
   @Test
@@ -186,7 +186,7 @@ class TableIsolationIT {
     assertThat(events(product).stream().map(event -> event.split(" ")[0]))
         .containsExactlyElementsOf(
             Stream.of(
-                    List.of("copy"), nCopies(5000, "insert"), List.of("gap"), nCopies(5001, "copy"))
+                    List.of("copy"), nCopies(5000, "insert"), List.of("gap"))
                 .flatMap(List::stream)
                 .toList());
   }

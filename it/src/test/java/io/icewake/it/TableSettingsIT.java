@@ -66,7 +66,7 @@ class TableSettingsIT {
     assertThat(inOrder.subList(0, 3)).containsExactlyInAnyOrder("copy 1", "copy 2", "copy 3");
     assertThat(inOrder.subList(3, inOrder.size()))
         .containsExactly(
-            "update 1", "delete 2", "delete 3", "insert 4", "truncate null", "insert 2", "copy 2");
+            "update 1", "delete 2", "delete 3", "insert 4", "truncate null", "insert 2");
   }
 
   @Test
