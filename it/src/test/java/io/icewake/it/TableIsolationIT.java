@@ -185,8 +185,7 @@ class TableIsolationIT {
     product.runOnce();
     assertThat(events(product).stream().map(event -> event.split(" ")[0]))
         .containsExactlyElementsOf(
-            Stream.of(
-                    List.of("copy"), nCopies(5000, "insert"), List.of("gap"))
+            Stream.of(List.of("copy"), nCopies(5000, "insert"), List.of("gap"))
                 .flatMap(List::stream)
                 .toList());
   }
