@@ -14,6 +14,7 @@ import io.icewake.failure.Problem;
 import io.icewake.source.DiscoveredTables;
 import io.icewake.source.Finding;
 import io.icewake.source.Source;
+import io.icewake.source.TableName;
 import io.icewake.state.PipelineLease;
 import io.icewake.state.PipelineOwner;
 import io.icewake.state.PipelineState;
@@ -21,8 +22,10 @@ import io.icewake.state.StateTable;
 import io.icewake.state.TableCheckpoint;
 import io.icewake.text.Units;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -49,6 +52,10 @@ public final class PipelineRunner {
   private volatile Inbox.@Nullable RunningTask oldestTask;
   private Settings settings;
   private boolean checked;
+
+  /** Held back while a table is missing, since a rename that the start finds would outdate them. */
+  private List<Finding> warnings = List.of();
+
   private volatile PipelineState state = PipelineState.EMPTY;
   private volatile @Nullable Problem trouble;
 
@@ -137,6 +144,7 @@ public final class PipelineRunner {
       return attempt(once);
     } catch (TablesRenamedException e) {
       settings = context.settings(e.store(context.catalog(), lease));
+      checked &= warnings.isEmpty();
       return false;
     }
   }
@@ -145,6 +153,7 @@ public final class PipelineRunner {
   private boolean attempt(boolean once) {
     try (Pipeline pipeline = Pipeline.start(context, settings, checkedSource(), lease, once)) {
       retries.started();
+      logWarnings();
       state = pipeline.state();
       LOG.info(
           "{} {} into {}",
@@ -192,11 +201,24 @@ public final class PipelineRunner {
         context.clock(), Duration.ofMillis(Math.max(REPORT_PERIOD.toMillis(), millis)));
   }
 
+  private void logWarnings() {
+    warnings.forEach(finding -> LOG.warn("{}", finding.problem()));
+    warnings = List.of();
+  }
+
+  private static boolean lacksATable(DiscoveredTables found, PipelineState stored) {
+    Set<TableName> names = new HashSet<>(found.leftOut().keySet());
+    found.tables().forEach(table -> names.add(table.name()));
+    return stored.tables().stream()
+        .anyMatch(table -> table.isActive() && !names.contains(table.source()));
+  }
+
   private Source checkedSource() {
     Source source = context.sources().apply(settings);
     try {
       if (!checked) {
         List<Finding> findings;
+        boolean missing;
         try (Workers workers = context.workers().get()) {
           AtomicReference<DiscoveredTables> tables = new AtomicReference<>(DiscoveredTables.NONE);
           AtomicReference<PipelineState> stored = new AtomicReference<>(PipelineState.EMPTY);
@@ -213,11 +235,16 @@ public final class PipelineRunner {
                   workers,
                   requireNonNull(tables.get()),
                   requireNonNull(stored.get()));
+          missing = lacksATable(requireNonNull(tables.get()), requireNonNull(stored.get()));
         }
         StartupChecks.require(findings);
-        findings.stream()
-            .filter(finding -> finding.severity() == Finding.Severity.WARNING)
-            .forEach(finding -> LOG.warn("{}", finding.problem()));
+        warnings =
+            findings.stream()
+                .filter(finding -> finding.severity() == Finding.Severity.WARNING)
+                .toList();
+        if (!missing) {
+          logWarnings();
+        }
         checked = true;
       }
       return source;
