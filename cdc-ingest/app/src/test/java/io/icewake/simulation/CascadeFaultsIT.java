@@ -366,7 +366,7 @@ class CascadeFaultsIT {
     for (Record event : events) {
       List<Object> id = key.stream().map(event::getField).toList();
       switch ((String) event.getField("_op")) {
-        case "gap" -> rows.clear();
+        case "gap" -> {}
         case "delete" -> assertThat(rows.remove(id)).as("a row before %s", event).isNotNull();
         default -> rows.put(id, event);
       }
